@@ -257,3 +257,37 @@ impl<const D: usize> From<IndexBox<D>> for StridedBox<D> {
         Self { bounds, step: Index::splat(1) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random_box(rng: &mut fastrand::Rng) -> IndexBox<3> {
+        let begin = Index::from_fn(|_| rng.i64(-3..3));
+        IndexBox::between(begin, begin + Index::from_fn(|_| rng.i64(0..8)))
+    }
+
+    #[test]
+    fn without_lists_each_cell_outside_the_hole_once() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let (cells, hole) = (random_box(&mut rng), random_box(&mut rng));
+            let parts = cells.without(&hole);
+            assert!(parts.iter().all(|part| !part.is_empty()));
+            let mut listed: Vec<_> = parts.iter().flat_map(IndexBox::iter).collect();
+            listed.sort_unstable();
+            assert_eq!(listed, Vec::from_iter(cells.iter().filter(|&i| !hole.contains(i))));
+        }
+    }
+
+    #[test]
+    fn a_hull_runs_from_the_first_chosen_cell_to_the_last() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..300 {
+            let step = [(); 3].map(|()| rng.usize(1..5));
+            let strided = random_box(&mut rng).strided(step).unwrap();
+            assert_eq!(strided.hull().iter().next(), strided.iter().next());
+            assert_eq!(strided.hull().iter().last(), strided.iter().last());
+        }
+    }
+}
