@@ -4,4 +4,4 @@ mod error;
 mod layout;
 
 pub use error::{Error, ErrorKind, Result};
-pub use layout::{Index, IndexBox, StridedBox};
+pub use layout::{Index, IndexBox, Partition, StridedBox};

@@ -1,7 +1,13 @@
 //! Pure geometry: indices, boxes, partitions, and who sends which box to whom.
 
+mod cut_tree;
+mod even_split;
+mod halo_plan;
 mod index;
 mod index_box;
+mod partition;
 
+pub(crate) use halo_plan::{HaloPlan, HaloShape, Transfer};
 pub use index::Index;
 pub use index_box::{IndexBox, StridedBox};
+pub use partition::Partition;

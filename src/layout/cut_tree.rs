@@ -1,0 +1,105 @@
+//! A box divided among ranks by nested axis-aligned cuts.
+
+use super::{Index, IndexBox};
+
+/// A plane through a box. The first `lower_ranks` of the box's ranks get the cells below it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Cut {
+    pub(super) axis: usize,
+    pub(super) at: i64,
+    pub(super) lower_ranks: usize,
+}
+
+/// A binary tree of cuts whose leaves are the ranks in order, none of them empty.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct CutTree<const D: usize> {
+    domain: IndexBox<D>,
+    /// In preorder. A subtree of `n` ranks has `n - 1` cuts, so nodes need no links.
+    cuts: Vec<Cut>,
+}
+
+impl<const D: usize> CutTree<D> {
+    /// Asks `choose` for the cut of every box that has several ranks.
+    pub(super) fn build(
+        domain: IndexBox<D>,
+        ranks: usize,
+        mut choose: impl FnMut(&IndexBox<D>, usize) -> Cut,
+    ) -> Self {
+        let mut cuts = Vec::with_capacity(ranks - 1);
+        let mut pending = vec![(domain, ranks)];
+        while let Some((cells, ranks)) = pending.pop() {
+            debug_assert!(ranks > 0 && !cells.is_empty());
+            if ranks > 1 {
+                let cut = choose(&cells, ranks);
+                let (lower, upper) = cells.split(cut.axis, cut.at);
+                pending.extend([(upper, ranks - cut.lower_ranks), (lower, cut.lower_ranks)]);
+                cuts.push(cut);
+            }
+        }
+        Self { domain, cuts }
+    }
+
+    pub(super) fn domain(&self) -> IndexBox<D> {
+        self.domain
+    }
+
+    /// The cells of `rank`, if it is a leaf.
+    pub(super) fn cells_of(&self, rank: usize) -> Option<IndexBox<D>> {
+        (rank <= self.cuts.len()).then(|| self.descend(|upper| rank >= upper.first_rank).cells)
+    }
+
+    /// The rank that holds `index`, if it is in the domain.
+    pub(super) fn rank_at(&self, index: Index<D>) -> Option<usize> {
+        let is_inside = self.domain.contains(index);
+        is_inside.then(|| self.descend(|upper| upper.cells.contains(index)).first_rank)
+    }
+
+    /// Calls `visit` in rank order with each rank's part of `cells`, unless that is empty.
+    pub(super) fn for_each_overlap(
+        &self,
+        cells: &IndexBox<D>,
+        mut visit: impl FnMut(usize, IndexBox<D>),
+    ) {
+        let mut pending = vec![Subtree { cells: self.domain.intersect(cells), ..self.root() }];
+        while let Some(subtree) = pending.pop() {
+            if subtree.cells.is_empty() {
+                continue;
+            }
+            match subtree.halves() {
+                Some((lower, upper)) => pending.extend([upper, lower]),
+                None => visit(subtree.first_rank, subtree.cells),
+            }
+        }
+    }
+
+    fn root(&self) -> Subtree<'_, D> {
+        Subtree { cells: self.domain, first_rank: 0, cuts: &self.cuts }
+    }
+
+    fn descend(&self, take_upper: impl Fn(&Subtree<'_, D>) -> bool) -> Subtree<'_, D> {
+        let mut subtree = self.root();
+        while let Some((lower, upper)) = subtree.halves() {
+            subtree = if take_upper(&upper) { upper } else { lower };
+        }
+        subtree
+    }
+}
+
+struct Subtree<'tree, const D: usize> {
+    cells: IndexBox<D>,
+    first_rank: usize,
+    cuts: &'tree [Cut],
+}
+
+impl<const D: usize> Subtree<'_, D> {
+    /// The parts below and above the first cut, or `None` for a single rank.
+    fn halves(&self) -> Option<(Self, Self)> {
+        let (cut, rest) = self.cuts.split_first()?;
+        let (lower_cuts, upper_cuts) = rest.split_at(cut.lower_ranks - 1);
+        let (lower, upper) = self.cells.split(cut.axis, cut.at);
+        Some((
+            Self { cells: lower, first_rank: self.first_rank, cuts: lower_cuts },
+            Self { cells: upper, first_rank: self.first_rank + cut.lower_ranks, cuts: upper_cuts },
+        ))
+    }
+}

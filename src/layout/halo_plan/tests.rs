@@ -1,0 +1,140 @@
+//! Plans against an oracle that looks at one cell at a time.
+
+use std::array::from_fn;
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+use super::*;
+
+fn partition<const D: usize>(shape: [usize; D], ranks: usize, periodic: [bool; D]) -> Partition<D> {
+    Partition::new(IndexBox::from_shape(shape).unwrap(), ranks, periodic, [true; D]).unwrap()
+}
+
+fn random_partition<const D: usize>(rng: &mut Rng, longest: usize) -> Partition<D> {
+    let cells = IndexBox::<D>::from_shape(from_fn(|_| rng.usize(1..=longest))).unwrap();
+    let domain = cells.shift(Index::from_fn(|_| rng.i64(-20..20)));
+    let periodic = from_fn(|_| rng.bool());
+    let splittable = from_fn(|_| rng.u8(..5) > 0);
+    Partition::new(domain, rng.usize(1..=13), periodic, splittable).unwrap()
+}
+
+/// Every ghost of `rank` that is not beyond a wall, in order, with the cell that it copies.
+fn expected_ghosts<const D: usize>(
+    partition: &Partition<D>,
+    rank: usize,
+    shape: HaloShape<D>,
+) -> Vec<(Index<D>, Index<D>)> {
+    let (domain, owned) = (partition.domain(), partition.owned(rank));
+    let mut ghosts = Vec::new();
+    for ghost in owned.grow_by_axis(Index::from_fn(|axis| shape.depth[axis] as i64)).iter() {
+        let inside = |axis: usize| (owned.begin()[axis]..owned.end()[axis]).contains(&ghost[axis]);
+        let axes_outside = (0..D).filter(|&axis| !inside(axis)).count();
+        let mut cell = ghost;
+        for axis in (0..D).filter(|&axis| partition.periodic()[axis]) {
+            let (begin, period) = (domain.begin()[axis], domain.shape()[axis] as i64);
+            cell[axis] = begin + (ghost[axis] - begin).rem_euclid(period);
+        }
+        if (axes_outside == 1 || axes_outside > 1 && shape.corners) && domain.contains(cell) {
+            ghosts.push((ghost, cell));
+        }
+    }
+    ghosts
+}
+
+/// Plays the exchange on all ranks, with each cell's index as its value.
+fn check_exchange<const D: usize>(partition: &Partition<D>, shape: HaloShape<D>) {
+    let peers = |transfers: &[Transfer<D>]| Vec::from_iter(transfers.iter().map(|t| t.rank));
+    for rank in 0..partition.ranks() {
+        let case = format!("rank {rank} of {partition}, {shape:?}");
+        let plan = partition.halo_plan(rank, shape);
+        let neighbours = peers(&plan.receives);
+        assert_eq!(peers(&plan.sends), neighbours, "{case}");
+        assert!(neighbours.is_sorted_by(|a, b| a < b) && !neighbours.contains(&rank), "{case}");
+
+        let mut written = Vec::new();
+        let mut copy = |owner: usize, source: &IndexBox<D>, ghosts: &IndexBox<D>| {
+            assert!(!source.is_empty() && partition.owned(owner).covers(source), "{case}");
+            assert_eq!(source.shape(), ghosts.shape(), "{case}");
+            written.extend(ghosts.iter().zip(source.iter()));
+        };
+        for (source, ghosts) in &plan.local {
+            copy(rank, source, ghosts);
+        }
+        for receive in &plan.receives {
+            let theirs = partition.halo_plan(receive.rank, shape);
+            let send = theirs.sends.iter().find(|send| send.rank == rank).expect(&case);
+            assert!(!send.boxes.is_empty() && send.boxes.len() == receive.boxes.len(), "{case}");
+            for (source, ghosts) in send.boxes.iter().zip(&receive.boxes) {
+                copy(receive.rank, source, ghosts);
+            }
+        }
+        written.sort_unstable();
+        assert_eq!(written, expected_ghosts(partition, rank, shape), "{case}");
+    }
+}
+
+fn check_random_exchanges<const D: usize>(cases: usize, longest: usize, deepest: usize) {
+    let mut rng = Rng::with_seed(D as u64);
+    for _ in 0..cases {
+        let partition = random_partition::<D>(&mut rng, longest);
+        let depth = from_fn(|_| rng.usize(0..=deepest));
+        for corners in [false, true] {
+            check_exchange(&partition, HaloShape { depth, corners });
+        }
+    }
+}
+
+#[test]
+fn every_ghost_is_written_once_from_the_right_cell() {
+    check_random_exchanges::<1>(200, 20, 25);
+    check_random_exchanges::<2>(200, 12, 7);
+    check_random_exchanges::<3>(100, 7, 4);
+    check_random_exchanges::<4>(40, 5, 3);
+    check_random_exchanges::<5>(20, 4, 2);
+    check_random_exchanges::<6>(15, 3, 2);
+}
+
+#[test]
+fn thin_and_empty_ranks_and_deep_halos() {
+    for ranks in [1, 2, 3, 4, 6, 7, 12] {
+        for periodic in [false, true] {
+            let corners = true;
+            check_exchange(&partition([2], ranks, [periodic]), HaloShape { depth: [3], corners });
+            let square = partition([3, 3], ranks, [periodic, true]);
+            check_exchange(&square, HaloShape { depth: [1; 2], corners });
+            let cube = partition([4; 3], ranks, [periodic; 3]);
+            check_exchange(&cube, HaloShape { depth: [4; 3], corners });
+        }
+    }
+}
+
+#[test]
+fn a_face_is_one_box_and_corners_add_neighbours() {
+    let partition = partition([64, 64, 4], 16, [true; 3]);
+    let faces = partition.halo_plan(5, HaloShape { depth: [2; 3], corners: false });
+    assert_eq!((faces.local.len(), faces.sends.len()), (2, 4));
+    assert!(faces.sends.iter().all(|send| send.boxes.len() == 1));
+    assert_eq!(partition.halo_plan(5, HaloShape { depth: [2; 3], corners: true }).sends.len(), 8);
+}
+
+#[test]
+fn plans_are_cached_and_do_not_affect_equality() {
+    let (used, fresh) = (partition([8], 2, [true]), partition([8], 2, [true]));
+    let shape = HaloShape { depth: [1], corners: false };
+    assert!(Arc::ptr_eq(&used.halo_plan(0, shape), &used.halo_plan(0, shape)));
+    assert_eq!(used, fresh);
+}
+
+#[test]
+fn overlaps_are_the_intersections_with_each_rank() {
+    let mut rng = Rng::with_seed(7);
+    for _ in 0..500 {
+        let partition = random_partition::<3>(&mut rng, 9);
+        let begin = partition.domain().begin() + Index::from_fn(|_| rng.i64(-3..5));
+        let cells = IndexBox::between(begin, begin + Index::from_fn(|_| rng.i64(0..12)));
+        let parts = (0..partition.ranks()).map(|r| (r, partition.owned(r).intersect(&cells)));
+        let expected: Vec<_> = parts.filter(|(_, part)| !part.is_empty()).collect();
+        assert_eq!(partition.overlaps(&cells), expected, "{cells} in {partition}");
+    }
+}
