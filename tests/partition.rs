@@ -36,9 +36,9 @@ fn check_random_tilings<const D: usize>(longest: usize) {
             cells += owned.len();
         }
         assert_eq!(cells, domain.len(), "{partition}");
-        for axis in 0..D {
+        for (axis, extent) in shape.into_iter().enumerate() {
             assert_eq!(partition.owner(domain.begin().down(axis)), None);
-            assert_eq!(partition.owner(domain.begin().shifted(axis, shape[axis] as i64)), None);
+            assert_eq!(partition.owner(domain.begin().shifted(axis, extent as i64)), None);
         }
     }
 }
