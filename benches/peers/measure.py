@@ -1,0 +1,55 @@
+"""How the Python peers time, check and report a case."""
+
+import argparse
+import json
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+Array: TypeAlias = Any  # NumPy's or CuPy's
+
+WARM_UP_RUNS = 3
+TIMED_RUNS = 21
+SWEEP_BYTES_PER_CELL = 16
+TOLERANCE = 1e-12
+
+
+def positive(text: str) -> int:
+    """An argparse type for counts."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
+
+
+def median_seconds(run: Callable[[], None], timed_runs: int = TIMED_RUNS) -> float:
+    """The median time of `run`, which must return only when its work is done."""
+    seconds = []
+    for _ in range(WARM_UP_RUNS + timed_runs):
+        start = time.perf_counter()
+        run()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds[WARM_UP_RUNS:])
+
+
+def check_close(name: str, found: Array, expected: Array) -> None:
+    """Ends the program unless the arrays agree. A NaN never agrees."""
+    error = float(abs(found - expected).max())
+    if not error <= TOLERANCE:
+        raise SystemExit(f"the {name} is wrong by {error:g}, above the limit of {TOLERANCE:g}")
+
+
+def check_sweep(before: Array, after: Array) -> None:
+    """Checks every interior cell, a plane at a time so that temporaries stay small."""
+    for i in range(1, before.shape[0] - 1):
+        plane = before[i]
+        centre = plane[1:-1, 1:-1]
+        around = before[i - 1, 1:-1, 1:-1] + before[i + 1, 1:-1, 1:-1]
+        around += plane[:-2, 1:-1] + plane[2:, 1:-1] + plane[1:-1, :-2] + plane[1:-1, 2:]
+        check_close("sweep", after[i, 1:-1, 1:-1], centre + 0.1 * (around - 6.0 * centre))
+
+
+def report(name: str, moved_bytes: int, seconds: float, **details: str) -> None:
+    """Prints the line that every program of the comparison prints."""
+    line = {"name": name, "gb_per_second": moved_bytes / seconds / 1e9, "seconds": seconds}
+    print(json.dumps(line | details, separators=(",", ":")), flush=True)
