@@ -1,0 +1,85 @@
+"""Installs and builds the CPU peers under target/peers. Only the first use needs the network."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+PEERS = ROOT / "target" / "peers"
+VENV = PEERS / "venv"
+
+# Without py-cpuinfo, pystencils finds no vector instructions.
+PYSTENCILS_PACKAGES = ["pystencils==2.0", "py-cpuinfo"]
+# Its source package holds Kokkos 3.4.
+KOKKOS_PACKAGE, KOKKOS_PACKAGE_VERSION = "pykokkos-base", "0.0.7"
+
+Command = Sequence[str | Path]
+
+
+def run(command: Command, environment: Mapping[str, str] | None = None) -> str:
+    """The output of a command run in the repository's root. A failure ends the program."""
+    words = [str(word) for word in command]
+    try:
+        done = subprocess.run(words, cwd=ROOT, env=environment, capture_output=True, text=True)
+    except OSError as error:
+        raise SystemExit(f"cannot start {words[0]}: {error.strerror}") from error
+    if done.returncode != 0:
+        output = done.stdout + done.stderr
+        raise SystemExit(f"{output}`{shlex.join(words)}` ended with status {done.returncode}")
+    return done.stdout
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def pip(*arguments: str) -> None:
+    if not (VENV / "bin" / "pip").exists():
+        run([sys.executable, "-m", "venv", VENV])
+    run([VENV / "bin" / "python", "-m", "pip", "--disable-pip-version-check", *arguments])
+
+
+def pystencils_python() -> Path:
+    """An interpreter that has pystencils."""
+    progress(f"Preparing pystencils in {VENV}")
+    pip("install", *PYSTENCILS_PACKAGES)
+    return VENV / "bin" / "python"
+
+
+def kokkos_source() -> Path:
+    source = PEERS / "kokkos-source"
+    if not source.exists():
+        PEERS.mkdir(parents=True, exist_ok=True)
+        # Moved into place when whole, so that an interrupted run leaves nothing half done.
+        with tempfile.TemporaryDirectory(dir=PEERS) as scratch:
+            wanted = f"{KOKKOS_PACKAGE}=={KOKKOS_PACKAGE_VERSION}"
+            pip("download", "--no-deps", "--no-binary", KOKKOS_PACKAGE, "--dest", scratch, wanted)
+            name = f"{KOKKOS_PACKAGE}-{KOKKOS_PACKAGE_VERSION}"
+            with tarfile.open(Path(scratch, f"{name}.tar.gz")) as archive:
+                archive.extractall(scratch, filter="data")
+            Path(scratch, name, "external", "kokkos").rename(source)
+    return source
+
+
+def cmake() -> Path:
+    if installed := shutil.which("cmake"):
+        return Path(installed)
+    pip("install", "cmake")
+    return VENV / "bin" / "cmake"
+
+
+def kokkos_program() -> Path:
+    """The Kokkos benchmark, rebuilt if its source has changed."""
+    build = PEERS / "kokkos-build"
+    progress(f"Preparing Kokkos in {build}")
+    program = cmake()
+    run([program, "-S", HERE / "kokkos", "-B", build, f"-DKOKKOS_SOURCE={kokkos_source()}"])
+    run([program, "--build", build, "--parallel", str(os.cpu_count() or 1)])
+    return build / "kokkos_sweep"
