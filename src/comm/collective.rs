@@ -1,0 +1,216 @@
+//! The calls that all ranks of a group make together.
+
+use bytemuck::Pod;
+
+use super::communicator::Communicator;
+use super::envelope::Call;
+use super::outcome::{decode_error, encode_error};
+use super::round::{Round, check_same_size};
+use crate::error::{Result, bail};
+
+/// # Collective calls
+///
+/// Each of these fails with [`Communication`](crate::ErrorKind::Communication) if a rank that it
+/// needs has returned or failed, or if it meets a rank that is in another collective call or gave
+/// another root. The ranks are out of step after such an error, so pass it on.
+impl Communicator {
+    /// Returns once every rank has called it.
+    ///
+    /// # Errors
+    ///
+    /// Those of every [collective call](#collective-calls).
+    pub fn barrier(&self) -> Result<()> {
+        Round::new(self, Call::Barrier)?.all_reduce(Vec::new(), |_, _| Ok(Vec::new())).map(drop)
+    }
+
+    /// Returns the `data` of rank `root` on every rank. What the others pass is ignored.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if there is no rank `root`, and those of
+    /// every [collective call](#collective-calls).
+    ///
+    /// ```
+    /// let communicator = halofield::Communicator::single();
+    /// let text = if communicator.rank() == 0 { b"steps = 3".to_vec() } else { Vec::new() };
+    /// assert_eq!(communicator.broadcast(0, text)?, b"steps = 3");
+    /// # Ok::<(), halofield::Error>(())
+    /// ```
+    pub fn broadcast<T: Pod + Send>(&self, root: usize, data: Vec<T>) -> Result<Vec<T>> {
+        Round::rooted(self, Call::Broadcast, root)?.broadcast(data)
+    }
+
+    /// Joins the values of all ranks, in rank order, and gives every rank the same bits.
+    ///
+    /// `join` should be associative, and need not be commutative. The grouping depends on the
+    /// number of ranks alone, so a sum of floats repeats from run to run.
+    ///
+    /// # Errors
+    ///
+    /// [`Communication`](crate::ErrorKind::Communication) if `T` differs in size between ranks,
+    /// and those of every [collective call](#collective-calls).
+    ///
+    /// ```
+    /// let communicator = halofield::Communicator::single();
+    /// let ranks = communicator.all_reduce(1, |a, b| a + b)?;
+    /// assert_eq!(ranks, communicator.size());
+    /// # Ok::<(), halofield::Error>(())
+    /// ```
+    pub fn all_reduce<T: Pod + Send>(&self, value: T, join: impl Fn(T, T) -> T) -> Result<T> {
+        let read = |bytes: &[u8]| {
+            check_same_size::<T>(bytes.len()).map(|()| bytemuck::pod_read_unaligned::<T>(bytes))
+        };
+        let write = |value: T| bytemuck::bytes_of(&value).to_vec();
+        let round = Round::new(self, Call::AllReduce)?;
+        read(&round.all_reduce(write(value), |a, b| Ok(write(join(read(a)?, read(b)?))))?)
+    }
+
+    /// [`all_reduce`](Self::all_reduce) for values whose length is not fixed.
+    pub(crate) fn all_reduce_bytes(
+        &self,
+        value: Vec<u8>,
+        join: impl Fn(&[u8], &[u8]) -> Vec<u8>,
+    ) -> Result<Vec<u8>> {
+        Round::new(self, Call::AllReduce)?.all_reduce(value, |left, right| Ok(join(left, right)))
+    }
+
+    /// Returns the `data` of every rank, in rank order, on every rank. The lengths may differ.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`all_reduce`](Self::all_reduce).
+    ///
+    /// ```
+    /// let communicator = halofield::Communicator::single();
+    /// assert_eq!(communicator.all_gather(&[4, 5])?, [[4, 5]]);
+    /// # Ok::<(), halofield::Error>(())
+    /// ```
+    pub fn all_gather<T: Pod + Send>(&self, data: &[T]) -> Result<Vec<Vec<T>>> {
+        Round::new(self, Call::AllGather)?.all_gather(data)
+    }
+
+    /// Returns the `data` of every rank, in rank order, on rank `root`, and `None` elsewhere. The
+    /// lengths may differ.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if there is no rank `root`, and those of
+    /// [`all_reduce`](Self::all_reduce).
+    pub fn gather<T: Pod + Send>(&self, root: usize, data: &[T]) -> Result<Option<Vec<Vec<T>>>> {
+        Round::rooted(self, Call::Gather, root)?.gather(data)
+    }
+
+    /// Sends `parts[r]` to each rank `r`, and returns what each rank sent to this one. The lengths
+    /// may differ.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) unless there is one part for each rank,
+    /// and those of every [collective call](#collective-calls).
+    pub fn all_to_all<T: Pod + Send>(&self, parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
+        if parts.len() != self.size() {
+            bail!(
+                InvalidInput,
+                "all_to_all was given {} parts for {} ranks; give one for each rank, empty if need be",
+                parts.len(),
+                self.size()
+            );
+        }
+        Round::new(self, Call::AllToAll)?.all_to_all(parts)
+    }
+
+    /// Makes a group of the ranks that give the same `colour`, ordered by `key` and then by their
+    /// rank here. Its messages never mix with those of any other communicator.
+    ///
+    /// # Errors
+    ///
+    /// Those of every [collective call](#collective-calls).
+    ///
+    /// ```
+    /// let all = halofield::Communicator::single();
+    /// let row = all.split(all.rank() / 4, all.rank())?;
+    /// assert_eq!(row.rank(), all.rank() % 4);
+    /// # Ok::<(), halofield::Error>(())
+    /// ```
+    pub fn split(&self, colour: usize, key: usize) -> Result<Communicator> {
+        let mine = [colour as u64, key as u64, self.unused_group_id()];
+        let all = Round::new(self, Call::Split)?.all_gather(&[mine])?.concat();
+        let mut members: Vec<_> = (all.into_iter().enumerate())
+            .filter(|&(_, [their_colour, ..])| their_colour == colour as u64)
+            .map(|(rank, [_, key, id])| (key, rank, id))
+            .collect();
+        members.sort_unstable();
+        let (_, _, first_members_id) = members[0];
+        let ranks: Vec<_> = members.iter().map(|&(_, rank, _)| rank).collect();
+        let rank = ranks.iter().take_while(|&&rank| rank != self.rank()).count();
+        Ok(self.subgroup(first_members_id, &ranks, rank))
+    }
+
+    /// The ranks that share memory with this one, in their order here.
+    pub(crate) fn split_by_node(&self) -> Result<Communicator> {
+        let mine = self.transport().node_name()?;
+        let names = Round::new(self, Call::Split)?.all_gather(&mine)?;
+        self.split(names.iter().take_while(|&name| *name != mine).count(), 0)
+    }
+
+    /// Makes a failure on some ranks a failure on all.
+    ///
+    /// Use it after a step that may fail on one rank alone, such as opening a file, so that every
+    /// rank takes the same path afterwards.
+    ///
+    /// # Errors
+    ///
+    /// The error of the lowest rank that has one, and those of every
+    /// [collective call](#collective-calls).
+    ///
+    /// ```
+    /// use halofield::{Communicator, Error};
+    ///
+    /// let communicator = Communicator::single();
+    /// let steps = communicator.agree("many".parse::<u32>().map_err(Error::other));
+    /// assert!(steps.is_err());
+    /// ```
+    pub fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
+        let mine = outcome.as_ref().err().map(encode_error).unwrap_or_default();
+        let lowest = Round::new(self, Call::Agree).and_then(|round| {
+            round.all_reduce(mine, |low, high| Ok(if low.is_empty() { high } else { low }.to_vec()))
+        });
+        match lowest {
+            Ok(lowest) => decode_error(&lowest).map_or(outcome, Err),
+            // This rank's own error says more than the failure to share it.
+            Err(error) => outcome.and(Err(error)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::comm::launch;
+
+    #[test]
+    fn byte_reductions_join_in_rank_order() {
+        let joined = launch(Some(7), &|all| {
+            all.all_reduce_bytes(vec![all.rank() as u8], |left, right| [left, right].concat())
+        });
+        assert_eq!(joined.unwrap(), [[0, 1, 2, 3, 4, 5, 6]; 7]);
+    }
+
+    #[test]
+    fn threads_share_one_node() {
+        let places = launch(Some(3), &|all| all.split_by_node().map(|n| (n.rank(), n.size())));
+        assert_eq!(places.unwrap(), [(0, 3), (1, 3), (2, 3)]);
+    }
+
+    #[test]
+    fn halos_pass_tagged_messages_and_collectives() {
+        let halos = launch(Some(2), &|all| {
+            let other = 1 - all.rank();
+            let halo = all.start_halo_receive(other, vec![0])?;
+            all.send(other, 0, vec![9_u8])?;
+            all.barrier()?;
+            all.start_halo_send(other, vec![all.rank() as u8])?.wait()?;
+            halo.wait()
+        });
+        assert_eq!(halos.unwrap(), [[1], [0]]);
+    }
+}

@@ -1,0 +1,33 @@
+//! Ranks and messages: one rank, threads as ranks, or MPI.
+//!
+//! A [`Transport`](transport::Transport) only moves a message from one rank of the job to another.
+//! Matching, groups, collectives and the verdict on a failed job are written once, above it, so
+//! that a program behaves alike on threads and under `mpirun`.
+
+mod backoff;
+mod buffer;
+mod collective;
+mod communicator;
+mod completion;
+mod envelope;
+mod launch;
+mod launcher;
+mod mailbox;
+#[cfg(feature = "mpi")]
+mod mpi;
+mod outcome;
+mod request;
+mod round;
+mod threads;
+mod transport;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use communicator::Communicator;
+pub(crate) use launch::{launch, launch_or_exit};
+pub use request::Request;
+
+/// Ignores poisoning: after a panic the other ranks still have to be told of it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

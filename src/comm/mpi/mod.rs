@@ -1,0 +1,139 @@
+//! MPI processes as ranks.
+//!
+//! Every message begins with a short packet on one MPI tag. It holds the envelope, the length and,
+//! if they fit, the data. Longer data follow on a tag of their own, straight from the sender's
+//! buffer into the receiver's. So a length is checked before MPI writes a byte, groups and tags
+//! are not bound by MPI's limits, and the news that a rank has ended cannot pass its last message.
+
+mod engine;
+mod job;
+mod packet;
+mod wire;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use self::engine::Engine;
+pub(super) use self::job::run;
+use self::wire::Wire;
+use super::backoff::Backoff;
+use super::buffer::Buffer;
+use super::communicator::Communicator;
+use super::completion::{Completion, Operation};
+use super::envelope::Envelope;
+use super::lock;
+use super::mailbox::Receive;
+use super::transport::Transport;
+use crate::error::Result;
+
+impl Communicator {
+    /// The ranks of a communicator of a program that starts and finalises MPI itself. This is
+    /// collective over `communicator`.
+    ///
+    /// The communicator is duplicated, so the library's messages never meet the caller's, and the
+    /// result may be dropped after `MPI_Finalize`. With `MPI_THREAD_SINGLE` or `FUNNELED` only the
+    /// thread that started MPI can use it. With `SERIALIZED` any can, but not while another is in
+    /// an MPI call of the caller's own.
+    ///
+    /// A message above 2 KiB begins to move only in a call on the receiving communicator, one split
+    /// from it or one of their requests, so wait for requests before blocking in MPI itself. Ending
+    /// the job when a rank fails is left to the caller.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for an inter-communicator.
+    /// [`Communication`](crate::ErrorKind::Communication) if MPI is not running, does not allow
+    /// calls from this thread, or fails.
+    ///
+    /// ```no_run
+    /// let universe = mpi::initialize().expect("MPI starts once");
+    /// let communicator = halofield::Communicator::from_mpi(&universe.world())?;
+    /// println!("rank {} of {}", communicator.rank(), communicator.size());
+    /// # Ok::<(), halofield::Error>(())
+    /// ```
+    pub fn from_mpi(communicator: &impl ::mpi::topology::Communicator) -> Result<Self> {
+        Ok(MpiRank::new(Wire::duplicate(communicator)?).communicator())
+    }
+}
+
+struct MpiRank(Mutex<Engine>);
+
+impl MpiRank {
+    fn new(wire: Wire<engine::Errand>) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(Engine::new(wire))))
+    }
+
+    fn communicator(self: &Arc<Self>) -> Communicator {
+        let (rank, size) = lock(&self.0).place();
+        Communicator::whole_job(Arc::<Self>::clone(self), rank, size)
+    }
+
+    /// Moves messages until `is_over`. No lock is held between two looks.
+    fn progress_until(&self, mut is_over: impl FnMut(&Engine) -> bool) -> Result<()> {
+        poll(|| {
+            let mut engine = lock(&self.0);
+            engine.progress()?;
+            Ok(match (is_over(&engine), engine.is_quiet()) {
+                (true, _) => Poll::Over,
+                (false, true) => Poll::Idle,
+                (false, false) => Poll::Moving,
+            })
+        })
+    }
+}
+
+enum Poll {
+    Over,
+    /// MPI may move data only while it is called, so sleeping would slow it down.
+    Moving,
+    Idle,
+}
+
+fn poll(mut look: impl FnMut() -> Result<Poll>) -> Result<()> {
+    const SPINS: u32 = 20;
+    const YIELD_FOR: Duration = Duration::from_millis(20);
+    const NAP: Duration = Duration::from_micros(100);
+    let mut backoff = Backoff::new(SPINS, YIELD_FOR);
+    loop {
+        let may_sleep = match look()? {
+            Poll::Over => return Ok(()),
+            Poll::Moving => false,
+            Poll::Idle => true,
+        };
+        if backoff.pause() && may_sleep {
+            std::thread::sleep(NAP);
+        }
+    }
+}
+
+impl Transport for MpiRank {
+    fn check_usable(&self) -> Result<()> {
+        lock(&self.0).check_usable()
+    }
+
+    fn start_send(
+        &self,
+        to: usize,
+        envelope: Envelope,
+        data: Buffer,
+        completion: Arc<Completion>,
+    ) -> Result<()> {
+        lock(&self.0).start_send(to, envelope, data, completion)
+    }
+
+    fn start_receive(&self, receive: Receive) -> Result<()> {
+        lock(&self.0).start_receive(receive)
+    }
+
+    fn progress(&self) -> Result<()> {
+        lock(&self.0).progress()
+    }
+
+    fn wait(&self, completion: &Arc<Completion>, _: &Operation) -> Result<()> {
+        self.progress_until(|_| completion.is_done())
+    }
+
+    fn node_name(&self) -> Result<Vec<u8>> {
+        wire::processor_name()
+    }
+}

@@ -1,0 +1,279 @@
+//! Every call into MPI, behind a safe interface.
+
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use mpi::environment::{self, Threading};
+use mpi::ffi;
+use mpi::topology::{Communicator, SimpleCommunicator};
+
+use super::{Poll, poll};
+use crate::comm::buffer::Buffer;
+use crate::comm::lock;
+use crate::error::{Result, bail};
+
+/// MPI counts in `int`, so longer data go in pieces.
+const PIECE_BYTES: usize = 1 << 30;
+
+/// Held around each call, which is all that `MPI_THREAD_SERIALIZED` asks for.
+static CALLS: Mutex<()> = Mutex::new(());
+
+/// Takes the lock, if MPI is running and may be called from this thread.
+fn enter() -> Result<MutexGuard<'static, ()>> {
+    let guard = lock(&CALLS);
+    if !environment::is_initialized() || environment::is_finalized() {
+        bail!(Communication, "MPI is not running; communicate between MPI_Init and MPI_Finalize");
+    }
+    let level = environment::threading_support();
+    if matches!(level, Threading::Single | Threading::Funneled) {
+        let mut is_main = 0;
+        // SAFETY: MPI is running, and any thread may ask this.
+        check(unsafe { ffi::MPI_Is_thread_main(&mut is_main) })?;
+        if is_main == 0 {
+            bail!(
+                Communication,
+                "MPI runs at the thread level {level:?}, so only the thread that started it may \
+                 communicate; use that thread, or start MPI with Threading::Serialized"
+            );
+        }
+    }
+    Ok(guard)
+}
+
+fn check(code: c_int) -> Result<()> {
+    if code == ffi::MPI_SUCCESS as c_int {
+        return Ok(());
+    }
+    let (mut text, mut length) = ([0_u8; ffi::MPI_MAX_ERROR_STRING as usize], 0);
+    // SAFETY: `text` has the length that MPI asks for.
+    unsafe { ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut length) };
+    bail!(Communication, "MPI failed: {}", String::from_utf8_lossy(&text[..length as usize]))
+}
+
+/// Starts MPI and has `at_exit` called when the process ends, unless MPI was started before.
+pub(super) fn initialise(at_exit: extern "C" fn()) -> Result<bool> {
+    unsafe extern "C" {
+        safe fn atexit(callback: extern "C" fn()) -> c_int;
+    }
+    let _guard = lock(&CALLS);
+    let Some(started) = environment::initialize_with_threading(Threading::Serialized) else {
+        return Ok(false);
+    };
+    // Dropping the universe would finalise.
+    std::mem::forget(started);
+    if atexit(at_exit) != 0 {
+        bail!(OutOfMemory, "there is no room to have MPI finalised when the process exits");
+    }
+    Ok(true)
+}
+
+pub(super) fn finalise() {
+    if let Ok(_guard) = enter() {
+        // SAFETY: MPI is running, and `enter` refuses every later call.
+        unsafe { ffi::MPI_Finalize() };
+    }
+}
+
+pub(super) fn abort(status: i32) -> ! {
+    if let Ok(_guard) = enter() {
+        // SAFETY: MPI is running.
+        unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, status) };
+    }
+    std::process::exit(status)
+}
+
+pub(super) fn processor_name() -> Result<Vec<u8>> {
+    let _guard = enter()?;
+    Ok(environment::processor_name().map_or_else(|error| error.into_bytes(), String::into_bytes))
+}
+
+/// As in "Open MPI v4.1.4".
+pub(super) fn library_name() -> String {
+    let _guard = lock(&CALLS);
+    let version = environment::library_version().unwrap_or_default();
+    let first_item = version.split([',', '\n', '\0']).next().unwrap_or_default();
+    first_item.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Direction {
+    Send,
+    Receive,
+}
+
+/// A private MPI communicator, and the buffers that MPI is using, each with an errand `E`.
+pub(super) struct Wire<E> {
+    handle: ffi::MPI_Comm,
+    pub(super) rank: usize,
+    pub(super) size: usize,
+    pub(super) max_tag: u32,
+    requests: Vec<ffi::MPI_Request>,
+    /// The buffer of each request. The pieces of one message share it, and the last gives it back.
+    loans: Vec<Arc<(Buffer, E)>>,
+    finished: Vec<c_int>,
+}
+
+// SAFETY: the handles are used only after `enter`, and no `Arc` of a loan leaves the wire.
+unsafe impl<E: Send> Send for Wire<E> {}
+
+impl<E> Wire<E> {
+    pub(super) fn duplicate_world() -> Result<Self> {
+        Self::duplicate(&SimpleCommunicator::world())
+    }
+
+    pub(super) fn duplicate(original: &impl Communicator) -> Result<Self> {
+        let guard = enter()?;
+        if original.test_inter() {
+            bail!(InvalidInput, "an inter-communicator has two groups; merge them into one first");
+        }
+        let (rank, size) = (original.rank() as usize, original.size() as usize);
+        let max_tag = max_tag(&guard)?;
+        // On the heap and leaked on failure, since MPI may write it as late as it likes.
+        let handle = Box::into_raw(Box::new(MaybeUninit::<ffi::MPI_Comm>::uninit()));
+        let mut request = MaybeUninit::uninit();
+        // SAFETY: `original` is live, and both outputs are writable.
+        check(unsafe {
+            ffi::MPI_Comm_idup(original.as_raw(), handle.cast(), request.as_mut_ptr())
+        })?;
+        drop(guard);
+        poll(|| {
+            let (_guard, mut is_done) = (enter()?, 0);
+            // SAFETY: the request was set above and has not finished before.
+            check(unsafe {
+                ffi::MPI_Test(request.as_mut_ptr(), &mut is_done, ffi::RSMPI_STATUS_IGNORE)
+            })?;
+            Ok(if is_done == 0 { Poll::Idle } else { Poll::Over })
+        })?;
+        // SAFETY: the box was leaked above, and the finished request has filled it.
+        let handle = unsafe { Box::from_raw(handle).assume_init_read() };
+        let _guard = enter()?;
+        // SAFETY: the communicator is live and ours.
+        check(unsafe { ffi::MPI_Comm_set_errhandler(handle, ffi::RSMPI_ERRORS_RETURN) })?;
+        let (requests, loans, finished) = Default::default();
+        Ok(Self { handle, rank, size, max_tag, requests, loans, finished })
+    }
+
+    pub(super) fn check_usable(&self) -> Result<()> {
+        enter().map(drop)
+    }
+
+    /// Lends `buffer` to MPI. Both sides of a message must have buffers of one length.
+    pub(super) fn start(
+        &mut self,
+        direction: Direction,
+        peer: usize,
+        tag: u32,
+        mut buffer: Buffer,
+        errand: E,
+    ) -> Result<()> {
+        let _guard = enter()?;
+        let (peer, tag) = (peer as c_int, tag as c_int);
+        let bytes = buffer.bytes_mut();
+        let (start, length) = (bytes.as_mut_ptr(), bytes.len());
+        let loan = Arc::new((buffer, errand));
+        for offset in (0..length).step_by(PIECE_BYTES) {
+            let piece = start.wrapping_add(offset).cast::<c_void>();
+            let count = (length - offset).min(PIECE_BYTES) as c_int;
+            let mut request = MaybeUninit::uninit();
+            let (comm, out) = (self.handle, request.as_mut_ptr());
+            // SAFETY: the piece lies in the buffer, whose bytes neither move nor are touched while
+            // it is in `loans`, and which holds plain data.
+            check(unsafe {
+                let byte = ffi::RSMPI_UINT8_T;
+                match direction {
+                    Direction::Send => ffi::MPI_Isend(piece, count, byte, peer, tag, comm, out),
+                    Direction::Receive => ffi::MPI_Irecv(piece, count, byte, peer, tag, comm, out),
+                }
+            })?;
+            // SAFETY: the call succeeded, so it has set the request.
+            self.requests.push(unsafe { request.assume_init() });
+            self.loans.push(Arc::clone(&loan));
+        }
+        Ok(())
+    }
+
+    /// Receives a short message from any rank if one is here, and gives its sender and length.
+    pub(super) fn receive_arrived(
+        &mut self,
+        tag: u32,
+        inbox: &mut [u8],
+    ) -> Result<Option<(usize, usize)>> {
+        let _guard = enter()?;
+        let (comm, tag) = (self.handle, tag as c_int);
+        let (mut has_arrived, mut length, mut status) = (0, 0, MaybeUninit::zeroed());
+        // SAFETY: the communicator is live, and both outputs are writable.
+        check(unsafe {
+            ffi::MPI_Iprobe(ffi::RSMPI_ANY_SOURCE, tag, comm, &mut has_arrived, status.as_mut_ptr())
+        })?;
+        if has_arrived == 0 {
+            return Ok(None);
+        }
+        // SAFETY: a status is plain integers, and the datatype is a constant of MPI's.
+        let (mut status, byte) = unsafe { (status.assume_init(), ffi::RSMPI_UINT8_T) };
+        // SAFETY: the probe has filled the status.
+        check(unsafe { ffi::MPI_Get_count(&status, byte, &mut length) })?;
+        let (from, room) = (status.MPI_SOURCE, inbox[..length as usize].as_mut_ptr().cast());
+        // SAFETY: `room` has the length of the probed message, which nobody else can take.
+        check(unsafe { ffi::MPI_Recv(room, length, byte, from, tag, comm, &mut status) })?;
+        Ok(Some((from as usize, length as usize)))
+    }
+
+    /// Hands out the buffers that MPI has finished with.
+    pub(super) fn collect_finished(
+        &mut self,
+        mut on_finished: impl FnMut(Buffer, E),
+    ) -> Result<()> {
+        if self.requests.is_empty() {
+            return Ok(());
+        }
+        let guard = enter()?;
+        self.finished.resize(self.requests.len(), 0);
+        let (total, mut count) = (self.requests.len() as c_int, 0);
+        let (requests, places) = (self.requests.as_mut_ptr(), self.finished.as_mut_ptr());
+        // SAFETY: both arrays have `total` elements, and the requests are live or null.
+        check(unsafe {
+            ffi::MPI_Testsome(total, requests, &mut count, places, ffi::RSMPI_STATUSES_IGNORE)
+        })?;
+        drop(guard);
+        self.finished.truncate(count.max(0) as usize);
+        // From the back, so that a removal leaves the places still to come as they are.
+        self.finished.sort_unstable();
+        for &place in self.finished.iter().rev() {
+            self.requests.swap_remove(place as usize);
+            if let Some((buffer, errand)) = Arc::into_inner(self.loans.swap_remove(place as usize))
+            {
+                on_finished(buffer, errand);
+            }
+        }
+        Ok(())
+    }
+
+    /// The errands of the buffers that MPI still holds.
+    pub(super) fn errands(&self) -> impl Iterator<Item = &E> {
+        self.loans.iter().map(|loan| &loan.1)
+    }
+}
+
+impl<E> Drop for Wire<E> {
+    fn drop(&mut self) {
+        // Waiting could block for ever, so what MPI may still use is leaked.
+        let _ = self.collect_finished(|_, _| ());
+        if !self.loans.is_empty() {
+            std::mem::forget(std::mem::take(&mut self.loans));
+        } else if let Ok(_guard) = enter() {
+            // SAFETY: the communicator is live and ours, and is not used again.
+            unsafe { ffi::MPI_Comm_free(&mut self.handle) };
+        }
+    }
+}
+
+fn max_tag(_entered: &MutexGuard<'static, ()>) -> Result<u32> {
+    const GUARANTEED: u32 = 32767;
+    let (mut value, mut is_set) = (std::ptr::null::<c_int>(), 0);
+    let (key, out) = (ffi::MPI_TAG_UB as c_int, (&raw mut value).cast());
+    // SAFETY: MPI is running, and writes one pointer to `out`.
+    check(unsafe { ffi::MPI_Comm_get_attr(ffi::RSMPI_COMM_WORLD, key, out, &mut is_set) })?;
+    // SAFETY: the pointer is still null, or points to an `int` that MPI keeps.
+    Ok(unsafe { value.as_ref() }.map_or(GUARANTEED, |&bound| bound as u32))
+}

@@ -1,0 +1,175 @@
+//! The patterns of messages behind the collective calls.
+
+use bytemuck::Pod;
+
+use super::communicator::Communicator;
+use super::envelope::{Call, Purpose};
+use super::request::Request;
+use crate::error::{Result, bail};
+
+/// One collective call on one rank.
+pub(super) struct Round<'a> {
+    communicator: &'a Communicator,
+    root: usize,
+    purpose: Purpose,
+}
+
+impl<'a> Round<'a> {
+    pub(super) fn new(communicator: &'a Communicator, call: Call) -> Result<Self> {
+        Self::rooted(communicator, call, 0)
+    }
+
+    pub(super) fn rooted(communicator: &'a Communicator, call: Call, root: usize) -> Result<Self> {
+        // A refused call is not counted, so the ranks stay in step.
+        communicator.check_rank("root", root)?;
+        communicator.transport().check_usable()?;
+        let number = communicator.count_collective_call();
+        let purpose = Purpose::Collective { call, root: root as u32, number };
+        Ok(Self { communicator, root, purpose })
+    }
+
+    /// Recursive doubling. Each join has the lower ranks on its left, and the ranks that repeat it
+    /// have the same operands, so all end with the same bits.
+    pub(super) fn all_reduce(
+        &self,
+        mut value: Vec<u8>,
+        join: impl Fn(&[u8], &[u8]) -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        let (rank, size) = (self.communicator.rank(), self.communicator.size());
+        // The first ranks share a seat in pairs, to leave a power of two.
+        let seats = 1 << size.ilog2();
+        let pairs = size - seats;
+        let is_paired = rank < 2 * pairs;
+        if is_paired && rank % 2 == 1 {
+            self.start_send(rank - 1, value)?.wait()?;
+            return self.receive(rank - 1);
+        }
+        if is_paired {
+            value = join(&value, &self.receive(rank + 1)?)?;
+        }
+        let seat = if is_paired { rank / 2 } else { rank - pairs };
+        for level in 0..size.ilog2() {
+            let other_seat = seat ^ (1 << level);
+            let partner = other_seat + other_seat.min(pairs);
+            let send = self.start_send(partner, value.clone())?;
+            let theirs = self.receive(partner)?;
+            send.wait()?;
+            value = if rank < partner { join(&value, &theirs) } else { join(&theirs, &value) }?;
+        }
+        if is_paired {
+            self.start_send(rank + 1, value.clone())?.wait()?;
+        }
+        Ok(value)
+    }
+
+    pub(super) fn all_gather<T: Pod>(&self, data: &[T]) -> Result<Vec<Vec<T>>> {
+        unframe(&self.all_reduce(frame(data), |left, right| Ok([left, right].concat()))?)
+    }
+
+    pub(super) fn broadcast<T: Pod + Send>(&self, data: Vec<T>) -> Result<Vec<T>> {
+        let data = self.parent().map_or(Ok(data), |parent| self.receive(parent))?;
+        // The child with the most descendants goes first.
+        for child in self.children().into_iter().rev() {
+            self.start_send(child, data.clone())?.wait()?;
+        }
+        Ok(data)
+    }
+
+    pub(super) fn gather<T: Pod>(&self, data: &[T]) -> Result<Option<Vec<Vec<T>>>> {
+        let mut frames = frame(data);
+        for child in self.children() {
+            frames.extend_from_slice(&self.receive(child)?);
+        }
+        if let Some(parent) = self.parent() {
+            self.start_send(parent, frames)?.wait()?;
+            return Ok(None);
+        }
+        let mut parts = unframe(&frames)?;
+        parts.rotate_right(self.root);
+        Ok(Some(parts))
+    }
+
+    /// All messages are under way at once, and each part is moved only once.
+    pub(super) fn all_to_all<T: Pod + Send>(&self, mut parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
+        let (rank, size) = (self.communicator.rank(), self.communicator.size());
+        // Each rank begins with its neighbour, so that they do not all address rank 0 first.
+        let peers = (1..size).map(|step| (rank + step) % size);
+        let mut exchanges = Vec::with_capacity(size);
+        for peer in peers {
+            let receive = self.communicator.post_receive(peer, self.purpose, None)?;
+            let send = self.start_send(peer, std::mem::take(&mut parts[peer]))?;
+            exchanges.push((peer, receive, send));
+        }
+        for (peer, receive, send) in exchanges {
+            parts[peer] = receive.wait()?;
+            send.wait()?;
+        }
+        Ok(parts)
+    }
+
+    /// This rank's place in a binomial tree whose root has place 0.
+    fn place(&self) -> usize {
+        let size = self.communicator.size();
+        (self.communicator.rank() + size - self.root) % size
+    }
+
+    fn rank_at(&self, place: usize) -> usize {
+        (place + self.root) % self.communicator.size()
+    }
+
+    fn parent(&self) -> Option<usize> {
+        let place = self.place();
+        (place > 0).then(|| self.rank_at(place & (place - 1)))
+    }
+
+    /// In the order of their places, and the places below each child follow it without a gap.
+    fn children(&self) -> Vec<usize> {
+        let place = self.place();
+        (0..place.trailing_zeros())
+            .map(|level| place + (1 << level))
+            .take_while(|&child| child < self.communicator.size())
+            .map(|child| self.rank_at(child))
+            .collect()
+    }
+
+    fn start_send<T: Pod + Send>(&self, to: usize, data: Vec<T>) -> Result<Request<T>> {
+        self.communicator.post_send(to, self.purpose, data)
+    }
+
+    fn receive<T: Pod + Send>(&self, from: usize) -> Result<Vec<T>> {
+        self.communicator.post_receive(from, self.purpose, None)?.wait()
+    }
+}
+
+/// Puts the count and the size of the elements in front, so that parts can be concatenated.
+fn frame<T: Pod>(data: &[T]) -> Vec<u8> {
+    let shape = [data.len() as u64, size_of::<T>() as u64];
+    [bytemuck::bytes_of(&shape), bytemuck::cast_slice(data)].concat()
+}
+
+fn unframe<T: Pod>(mut frames: &[u8]) -> Result<Vec<Vec<T>>> {
+    let mut parts = Vec::new();
+    while let Some((shape, rest)) = frames.split_at_checked(size_of::<[u64; 2]>()) {
+        let [count, element_size] = bytemuck::pod_read_unaligned::<[u64; 2]>(shape);
+        check_same_size::<T>(element_size as usize)?;
+        let mut part = bytemuck::zeroed_vec::<T>(count as usize);
+        let bytes;
+        (bytes, frames) = rest.split_at(size_of_val(part.as_slice()));
+        bytemuck::cast_slice_mut(&mut part).copy_from_slice(bytes);
+        parts.push(part);
+    }
+    Ok(parts)
+}
+
+pub(super) fn check_same_size<T>(theirs: usize) -> Result<()> {
+    if theirs != size_of::<T>() {
+        bail!(
+            Communication,
+            "another rank gave values of {theirs} bytes to a collective call, but this one gave \
+             {} of {} bytes; every rank must use the same type",
+            std::any::type_name::<T>(),
+            size_of::<T>()
+        );
+    }
+    Ok(())
+}
