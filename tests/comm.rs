@@ -1,0 +1,173 @@
+//! Communication between threads as ranks.
+
+#[path = "support/mpirun.rs"]
+mod mpirun;
+#[path = "support/comm_suite.rs"]
+mod suite;
+
+use halofield::{Communicator, Error, ErrorKind, Result};
+use suite::assert_mentions;
+
+fn launch<R: Send>(
+    ranks: usize,
+    body: impl Fn(Communicator) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    halofield::temporary::launch(Some(ranks), &body)
+}
+
+fn launch_or_exit(ranks: usize, body: impl Fn(Communicator) -> Result<()> + Sync) {
+    halofield::temporary::launch_or_exit(Some(ranks), &body)
+}
+
+macro_rules! on_each_number_of_ranks {
+    ($($case:ident)*) => {$(
+        #[test]
+        fn $case() {
+            for ranks in [1, 2, 3, 4, 7, 12] {
+                launch(ranks, suite::$case).unwrap_or_else(|error| panic!("{ranks} ranks: {error}"));
+            }
+        }
+    )*};
+}
+suite::with_every_case!(on_each_number_of_ranks);
+
+#[test]
+fn many_alternating_exchanges() {
+    launch(3, suite::many_alternating_exchanges).unwrap();
+}
+
+#[test]
+fn a_message_above_2_gib() {
+    launch(2, suite::a_message_above_2_gib).unwrap();
+}
+
+#[test]
+fn results_come_in_rank_order() {
+    assert_eq!(launch(3, |all| Ok((all.rank(), all.size()))).unwrap(), [(0, 3), (1, 3), (2, 3)]);
+}
+
+#[test]
+fn one_rank_runs_on_the_calling_thread() {
+    let here = std::thread::current().id();
+    assert_eq!(launch(1, |_| Ok(std::thread::current().id())).unwrap(), [here]);
+}
+
+#[test]
+fn absurd_numbers_of_ranks_are_refused() {
+    for ranks in [0, 1_000_000] {
+        let error = launch(ranks, |_| Ok(())).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidInput);
+        assert_mentions(error, &[&ranks.to_string(), "1 to 1024"]);
+    }
+}
+
+#[test]
+fn the_cause_of_a_failure_is_reported_and_not_its_echoes() {
+    for ranks in [2, 3, 7, 12] {
+        let fail = |all| suite::sum_without_rank_1(all, || Err(Error::new(ErrorKind::Io, "full")));
+        assert_eq!(launch(ranks, fail), Err(Error::new(ErrorKind::Io, "rank 1: full")));
+        let panic = |all| suite::sum_without_rank_1(all, || panic!("oh no"));
+        assert_eq!(launch(ranks, panic), Err(Error::other("rank 1: panicked: oh no")));
+    }
+}
+
+#[test]
+fn a_shared_error_names_no_rank() {
+    for ranks in [1, 2, 7] {
+        let error = launch(ranks, |all| all.agree(suite::bad_input(all.clone()))).unwrap_err();
+        assert_eq!(error.to_string(), "the step is negative");
+    }
+}
+
+#[test]
+fn a_failure_stops_ranks_that_only_talk_to_each_other() {
+    let error = launch(3, |all| -> Result<()> {
+        let group = all.split(all.rank() / 2, 0)?;
+        while all.rank() < 2 {
+            group.barrier()?;
+        }
+        Err(Error::other("full"))
+    });
+    assert_eq!(error, Err(Error::other("rank 2: full")));
+}
+
+#[test]
+fn returning_early_is_an_error_that_names_both_ranks() {
+    let error = launch(3, |all| suite::sum_without_rank_1(all, || Ok(()))).unwrap_err();
+    assert_mentions(error, &["rank 1 has returned", "rank 0 waits to receive", "all_reduce"]);
+    let error = launch(2, suite::send_to_a_rank_that_returns).unwrap_err();
+    assert_mentions(error, &["rank 1 has returned", "rank 0 waits to send", "tag 4"]);
+}
+
+#[test]
+fn different_collectives_are_an_error() {
+    let error = launch(2, suite::call_different_collectives).unwrap_err();
+    assert_mentions(error, &["barrier", "all_gather"]);
+
+    let two_roots = launch(2, |all| all.broadcast(all.rank(), vec![1]).and_then(|_| all.barrier()));
+    assert_mentions(two_roots.unwrap_err(), &["barrier", "broadcast from rank 1"]);
+
+    let two_types = launch(2, |all| match all.rank() {
+        0 => all.all_reduce(1.0, f32::max).map(drop),
+        _ => all.all_reduce(1.0, f64::max).map(drop),
+    });
+    assert_mentions(two_types.unwrap_err(), &["8 bytes", "f32", "same type"]);
+}
+
+#[test]
+fn a_deadlock_is_an_error() {
+    let error = launch(3, |all| match all.rank() {
+        0 => all.receive::<u8>(1, 3).map(drop),
+        1 => all.send(0, 4, suite::pattern(0, suite::LONG)),
+        _ => Ok(()),
+    });
+    let waits =
+        ["deadlock", "rank 0 waits to receive from rank 1", "rank 1 waits to send to rank 0"];
+    assert_mentions(error.unwrap_err(), &waits);
+    assert_mentions(Communicator::single().receive::<u8>(0, 0).unwrap_err(), &["deadlock"]);
+}
+
+#[test]
+fn a_slow_rank_is_not_a_deadlock() {
+    let slow = launch(3, |all| {
+        if all.rank() == 0 {
+            std::thread::sleep(std::time::Duration::from_millis(2200));
+        }
+        all.barrier()
+    });
+    slow.unwrap();
+}
+
+#[test]
+fn a_failure_ends_the_process_while_others_compute() {
+    if mpirun::is_rerun() {
+        return launch_or_exit(3, suite::fail_while_others_compute);
+    }
+    let job = mpirun::rerun("a_failure_ends_the_process_while_others_compute", &[]);
+    assert_eq!((job.only_error(), job.status.code()), ("rank 1: the disk is full", Some(1)));
+}
+
+#[test]
+fn bad_input_is_printed_once() {
+    if mpirun::is_rerun() {
+        return launch_or_exit(4, suite::bad_input);
+    }
+    let job = mpirun::rerun("bad_input_is_printed_once", &[]);
+    assert_eq!((job.only_error(), job.status.code()), ("the step is negative", Some(2)));
+}
+
+#[test]
+#[cfg(not(feature = "mpi"))]
+fn a_build_without_mpi_refuses_several_processes() {
+    if mpirun::is_rerun() {
+        return launch_or_exit(1, |_| Ok(()));
+    }
+    let as_process = |rank, size| {
+        let variables = [("OMPI_COMM_WORLD_RANK", rank), ("OMPI_COMM_WORLD_SIZE", size)];
+        mpirun::rerun("a_build_without_mpi_refuses_several_processes", &variables)
+    };
+    let (first, second) = (as_process("0", "2"), as_process("1", "2"));
+    assert_mentions(first.only_error(), &["2 processes", "--features mpi"]);
+    assert_eq!((second.status.code(), second.stderr.as_str()), (Some(2), ""));
+    as_process("0", "1").assert_success();
+}

@@ -1,0 +1,130 @@
+//! Running one test of the current test binary again, under `mpirun` or as a plain process.
+//!
+//! ```text
+//! #[test]
+//! fn sums() {
+//!     if mpirun::is_rerun() {
+//!         return what_each_rank_does();
+//!     }
+//!     mpirun::mpirun(3, "sums").assert_success();
+//! }
+//! ```
+
+// Each test binary uses a part of this.
+#![allow(dead_code)]
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+const RERUN_VARIABLE: &str = "HALOFIELD_TEST_RERUN";
+/// Only a hang takes this long.
+const TIMEOUT: Duration = Duration::from_secs(180);
+
+/// Whether this process was started by [`mpirun`] or [`rerun`].
+pub(crate) fn is_rerun() -> bool {
+    env::var_os(RERUN_VARIABLE).is_some()
+}
+
+/// Runs the test with this full name on `ranks` processes. `HALOFIELD_TEST_MPIRUN` names the
+/// launcher, and may hold options after it.
+pub(crate) fn mpirun(ranks: usize, test: &str) -> Finished {
+    // Ranks poll, so jobs side by side would only slow each other down.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+
+    let launcher = env::var("HALOFIELD_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".into());
+    let mut words = launcher.split_whitespace();
+    let mut command = Command::new(words.next().expect("HALOFIELD_TEST_MPIRUN is empty"));
+    command.args(words).arg("-n").arg(ranks.to_string()).arg(env::current_exe().unwrap());
+    // Variables, because MPICH would refuse Open MPI's options. PRTE is Open MPI 5.
+    command.envs([
+        ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+        ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+        ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+        ("OMPI_MCA_hwloc_base_binding_policy", "none"),
+        ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+        ("PRTE_MCA_hwloc_default_binding_policy", "none"),
+    ]);
+    finish(command, test)
+}
+
+/// Runs the test with this full name in one process of its own, with these variables set.
+pub(crate) fn rerun(test: &str, variables: &[(&str, &str)]) -> Finished {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.envs(variables.iter().copied());
+    finish(command, test)
+}
+
+/// A job that has ended by itself.
+#[derive(Debug)]
+pub(crate) struct Finished {
+    pub(crate) status: ExitStatus,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Finished {
+    #[track_caller]
+    pub(crate) fn assert_success(&self) {
+        assert!(self.status.success(), "{}\n{}\n{}", self.status, self.stdout, self.stderr);
+    }
+
+    /// Checks that the job failed and printed exactly one `error: ` line, and returns the rest of it.
+    #[track_caller]
+    pub(crate) fn only_error(&self) -> &str {
+        let lines = self.stderr.lines();
+        let errors: Vec<_> = lines.filter_map(|line| Some(line.split_once("error: ")?.1)).collect();
+        assert!(!self.status.success() && errors.len() == 1, "{}\n{}", self.status, self.stderr);
+        errors[0]
+    }
+}
+
+fn finish(mut command: Command, test: &str) -> Finished {
+    // Files, since a full pipe would block the job.
+    let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
+    let mut child = command
+        .args([test, "--exact", "--nocapture", "--test-threads=1"])
+        .env(RERUN_VARIABLE, "1")
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone().unwrap())
+        .stderr(stderr.try_clone().unwrap())
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
+    let status = wait_at_most(&mut child, TIMEOUT);
+    if status.is_none() {
+        stop(&mut child);
+    }
+    let (stdout, stderr) = (contents(stdout), contents(stderr));
+    let status = status.unwrap_or_else(|| panic!("{test} hangs\n{stdout}\n{stderr}"));
+    assert!(!stdout.contains("running 0 tests"), "there is no test named {test}");
+    Finished { status, stdout, stderr }
+}
+
+fn wait_at_most(child: &mut Child, limit: Duration) -> Option<ExitStatus> {
+    let start = Instant::now();
+    loop {
+        let status = child.try_wait().unwrap();
+        if status.is_some() || start.elapsed() > limit {
+            return status;
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Asks first, because a launcher that is killed outright leaves its ranks running.
+fn stop(child: &mut Child) {
+    let _ = Command::new("sh").arg("-c").arg(format!("kill {}", child.id())).status();
+    if wait_at_most(child, Duration::from_secs(5)).is_none() {
+        child.kill().and_then(|()| child.wait()).unwrap();
+    }
+}
+
+fn contents(mut file: File) -> String {
+    let mut bytes = Vec::new();
+    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).unwrap();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
