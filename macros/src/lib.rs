@@ -1,1 +1,32 @@
-//! x
+//! The procedural macros of halofield. They handle syntax only; use them through that crate,
+//! which documents them.
+
+mod helper;
+mod kernel;
+mod reducer;
+mod translate;
+
+use proc_macro::TokenStream;
+
+/// Makes a portable kernel from a closure.
+#[proc_macro]
+pub fn kernel(input: TokenStream) -> TokenStream {
+    expression(syn::parse(input).and_then(kernel::expand))
+}
+
+/// Lets kernels call a function.
+#[proc_macro_attribute]
+pub fn kernel_fn(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let function = syn::parse::<syn::parse::Nothing>(arguments).and_then(|_| syn::parse(item));
+    function.and_then(helper::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Makes a reducer from an identity and a closure that joins two values.
+#[proc_macro]
+pub fn reducer(input: TokenStream) -> TokenStream {
+    expression(syn::parse(input).and_then(reducer::expand))
+}
+
+fn expression(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    expansion.unwrap_or_else(syn::Error::into_compile_error).into()
+}

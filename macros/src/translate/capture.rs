@@ -1,0 +1,180 @@
+//! What a body takes from its surroundings, and the rules that keep it free of data races.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{Error, Expr, Ident, Result, UnOp};
+
+use super::{Owner, Translator, generated_at, node, support};
+
+/// Functions without arguments, such as `T::zero()`, that stand for constants in generic code.
+const CONSTANT_FUNCTIONS: &[&str] = &[
+    "zero",
+    "one",
+    "epsilon",
+    "infinity",
+    "neg_infinity",
+    "nan",
+    "min_value",
+    "max_value",
+    "min_positive_value",
+    "PI",
+    "TAU",
+    "E",
+    "SQRT_2",
+    "LN_2",
+];
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Access {
+    Value,
+    /// Indexed or borrowed: it may be a field, which only its type tells.
+    Indexed,
+    Written,
+}
+
+/// One place in the body that names a capture.
+struct Mention {
+    tokens: TokenStream,
+    access: Access,
+    at_own_index: bool,
+}
+
+pub(crate) struct Capture {
+    pub(crate) source: Expr,
+    pub(crate) name: String,
+    pub(crate) handle: Ident,
+    /// Named like a constant, so loops over it are worth unrolling.
+    pub(crate) is_constant: bool,
+    /// The body still names it, so that rustc can fold it.
+    in_place: bool,
+    mentions: Vec<Mention>,
+}
+
+impl Capture {
+    pub(crate) fn access(&self) -> Access {
+        let accesses = self.mentions.iter().map(|mention| mention.access);
+        accesses.fold(Access::Value, |most, access| if access > most { access } else { most })
+    }
+}
+
+impl Translator {
+    /// Whether `expr` is a name from outside, or a member of one, such as `self.mesh.spacing`.
+    pub(super) fn is_outside(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Path(path) => {
+                path.qself.is_some()
+                    || path.path.get_ident().is_none_or(|name| !self.scope.is_local(name))
+            }
+            Expr::Field(syn::ExprField { base: inner, .. })
+            | Expr::Paren(syn::ExprParen { expr: inner, .. })
+            | Expr::Group(syn::ExprGroup { expr: inner, .. })
+            | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: inner, .. }) => {
+                self.is_outside(inner)
+            }
+            Expr::Call(call) => call.args.is_empty() && is_constant_function(&call.func),
+            _ => false,
+        }
+    }
+
+    /// Replaces a name from outside by its handle.
+    pub(super) fn capture(
+        &mut self,
+        expr: &mut Expr,
+        access: Access,
+        at_own_index: bool,
+    ) -> TokenStream {
+        let mut source = &*expr;
+        while let Expr::Paren(syn::ExprParen { expr: inner, .. })
+        | Expr::Group(syn::ExprGroup { expr: inner, .. }) = source
+        {
+            source = inner;
+        }
+        let name = source.to_token_stream().to_string().replace(' ', "");
+        let is_constant = is_named_like_a_constant(source);
+        let in_place = is_constant && access == Access::Value && self.owner == Owner::Kernel;
+        let known =
+            self.captures.iter().position(|known| known.name == name && known.in_place == in_place);
+        let number = known.unwrap_or(self.captures.len());
+        let span = generated_at(source);
+        if known.is_none() {
+            let handle =
+                format_ident!("__capture_{number}", span = Span::mixed_site().located_at(span));
+            let (source, mentions) = (source.clone(), Vec::new());
+            self.captures.push(Capture { source, name, handle, is_constant, in_place, mentions });
+        }
+        let capture = &mut self.captures[number];
+        capture.mentions.push(Mention { tokens: expr.to_token_stream(), access, at_own_index });
+        let (mut handle, source, support) = (capture.handle.clone(), &capture.source, support());
+        handle.set_span(handle.span().located_at(span));
+        *expr = if in_place {
+            Expr::Verbatim(quote_spanned!(span=> #support::builtin::constant(*#handle, #source)))
+        } else if self.owner == Owner::Kernel {
+            syn::parse_quote_spanned!(span=> *#handle)
+        } else {
+            syn::parse_quote!(#handle)
+        };
+        node(quote!(Capture(#number)))
+    }
+
+    /// The captures of a kernel, if no two indices can race on them.
+    pub(crate) fn into_captures(self) -> Result<Vec<Capture>> {
+        for capture in self.captures.iter().filter(|capture| capture.access() == Access::Written) {
+            let name = &capture.name;
+            let strays = capture.mentions.iter().filter(|mention| !mention.at_own_index);
+            let Some(stray) = strays.min_by_key(|mention| mention.access != Access::Written) else {
+                continue;
+            };
+            let message = match stray.access {
+                Access::Written => format!(
+                    "data race: every index would write `{name}` here. A kernel writes an array \
+                     only at its own index; to combine values, use `parallel_reduce`"
+                ),
+                _ => format!(
+                    "data race: this kernel writes `{name}`, so it may read it only at its own \
+                     index; write the result to a second field"
+                ),
+            };
+            return Err(Error::new_spanned(&stray.tokens, message));
+        }
+        Ok(self.captures)
+    }
+
+    /// For a function that is not a kernel: the statements that evaluate the constants it names,
+    /// and the list that describes them.
+    pub(crate) fn constants(&self) -> Result<(TokenStream, TokenStream)> {
+        let declare = self.captures.iter().map(|capture| {
+            let Capture { source, handle, name, .. } = capture;
+            if capture.access() == Access::Written {
+                return Err(Error::new_spanned(
+                    source,
+                    format!("`{name}` is not a variable of this function"),
+                ));
+            }
+            // A join may use variables from outside: they are copied once, and built in.
+            Ok(match source {
+                Expr::Call(_) => quote!(let #handle = #source;),
+                _ if self.owner == Owner::Join => quote!(let #handle = #source;),
+                _ => quote_spanned!(generated_at(source)=> let #handle = const { #source };),
+            })
+        });
+        let (declare, support) = (declare.collect::<Result<TokenStream>>()?, support());
+        let constants = self.captures.iter().map(|Capture { source, handle, .. }| match source {
+            // Unlike a `const`, a function need not give the same value to the body.
+            Expr::Call(_) => quote!(#support::Constant::unproved(#handle)),
+            _ => quote!(#support::Constant::new(#handle)),
+        });
+        Ok((declare, quote!(::std::vec![#(#constants),*])))
+    }
+}
+
+fn is_constant_function(function: &Expr) -> bool {
+    let Expr::Path(function) = function else { return false };
+    let segments = &function.path.segments;
+    let last = segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+    (segments.len() > 1 || function.qself.is_some()) && CONSTANT_FUNCTIONS.contains(&last.as_str())
+}
+
+fn is_named_like_a_constant(expr: &Expr) -> bool {
+    let Expr::Path(path) = expr else { return false };
+    path.path.get_ident().is_none_or(|name| name.to_string().starts_with(char::is_uppercase))
+}

@@ -1,0 +1,173 @@
+//! Blocks, branches and loops.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Block, Error, Expr, RangeLimits, Result, Stmt};
+
+use super::{Translator, node, refuse, support, unit};
+
+const MACRO_REMEDY: &str = "only plain expressions also run on a GPU";
+
+impl Translator {
+    pub(super) fn block(&mut self, block: &mut Block) -> Result<TokenStream> {
+        let mark = self.scope.mark();
+        let mut statements = Vec::new();
+        for statement in &mut block.stmts {
+            statements.push(self.statement(statement)?);
+        }
+        if let Some(Stmt::Expr(_, Some(_))) = block.stmts.last() {
+            statements.push(unit());
+        }
+        self.scope.forget_since(mark);
+        Ok(node(quote!(Block(&[#(#statements),*]))))
+    }
+
+    fn statement(&mut self, statement: &mut Stmt) -> Result<TokenStream> {
+        match statement {
+            Stmt::Expr(expr, _) => self.expression(expr),
+            Stmt::Local(local) => match &mut local.init {
+                Some(init) if init.diverge.is_none() => {
+                    let value = self.expression(&mut init.expr)?;
+                    let pattern = self.scope.bind(&local.pat)?;
+                    Ok(node(quote!(Let(#pattern, &#value))))
+                }
+                Some(_) => refuse(local, "`let ... else`", "use `if`"),
+                None => {
+                    refuse(local, "`let` without a value", "give it one, as in `let x = if ...`")
+                }
+            },
+            Stmt::Item(item) => refuse(item, "an item", "move it outside"),
+            Stmt::Macro(call) => refuse(call, "a macro", MACRO_REMEDY),
+        }
+    }
+
+    pub(super) fn control(&mut self, expr: &mut Expr) -> Result<TokenStream> {
+        Ok(node(match expr {
+            Expr::Block(block) => {
+                let label = self.scope.enter(block.label.as_ref(), false);
+                let body = self.block(&mut block.block)?;
+                self.scope.leave();
+                match block.label {
+                    Some(_) => quote!(Labelled(#label, &#body)),
+                    None => return Ok(body),
+                }
+            }
+            Expr::If(branch) => {
+                let condition = self.expression(&mut branch.cond)?;
+                let then = self.block(&mut branch.then_branch)?;
+                let otherwise = self.optional(branch.else_branch.as_mut().map(|(_, expr)| expr))?;
+                quote!(If(&#condition, &#then, &#otherwise))
+            }
+            Expr::Loop(endless) => {
+                let label = self.scope.enter(endless.label.as_ref(), true);
+                let body = self.loop_body(label, &mut endless.body)?;
+                quote!(Loop { label: #label, body: &#body })
+            }
+            Expr::While(repeat) => {
+                let label = self.scope.enter(repeat.label.as_ref(), true);
+                let condition = self.expression(&mut repeat.cond)?;
+                let (body, unit) = (self.loop_body(label, &mut repeat.body)?, unit());
+                let stop = node(quote!(Break(#label, &#unit)));
+                let turn = node(quote!(If(&#condition, &#body, &#stop)));
+                quote!(Loop { label: #label, body: &#turn })
+            }
+            Expr::ForLoop(repeat) => {
+                let (items, mark) = (self.items(&mut repeat.expr)?, self.scope.mark());
+                let pattern = self.scope.bind(&repeat.pat)?;
+                let label = self.scope.enter(repeat.label.as_ref(), true);
+                let body = self.loop_body(label, &mut repeat.body)?;
+                self.scope.forget_since(mark);
+                quote!(For { label: #label, pattern: #pattern, items: #items, body: &#body })
+            }
+            Expr::Break(exit) => {
+                let label = self.scope.target(&mut exit.label).ok_or_else(|| no_loop(exit))?;
+                let value = self.optional(exit.expr.as_mut())?;
+                quote!(Break(#label, &#value))
+            }
+            Expr::Continue(exit) => {
+                let label = self.scope.target(&mut exit.label).ok_or_else(|| no_loop(exit))? + 1;
+                let unit = unit();
+                quote!(Break(#label, &#unit))
+            }
+            Expr::Return(exit) => {
+                let value = self.optional(exit.expr.as_mut())?;
+                quote!(Break(0, &#value))
+            }
+            Expr::Match(_) | Expr::Let(_) => return refuse(expr, "pattern matching", "use `if`"),
+            Expr::Closure(_) => return refuse(expr, "a closure", "write a `#[kernel_fn]`"),
+            Expr::Macro(_) => return refuse(expr, "a macro", MACRO_REMEDY),
+            Expr::Struct(_) => {
+                return refuse(expr, "a struct", "use a tuple, a `Vector` or `Complex::new`");
+            }
+            Expr::Unsafe(_) => return refuse(expr, "`unsafe`", ""),
+            _ => return refuse(expr, "this kind of expression", ""),
+        }))
+    }
+
+    fn optional(&mut self, expr: Option<&mut Box<Expr>>) -> Result<TokenStream> {
+        expr.map_or(Ok(unit()), |expr| self.expression(expr))
+    }
+
+    /// One turn of the loop that was entered last, which `continue` leaves.
+    fn loop_body(&mut self, label: usize, body: &mut Block) -> Result<TokenStream> {
+        let (body, turn) = (self.block(body)?, label + 1);
+        self.scope.leave();
+        Ok(node(quote!(Labelled(#turn, &#body))))
+    }
+
+    fn items(&mut self, items: &mut Expr) -> Result<TokenStream> {
+        let support = support();
+        let (mut step, mut reversed) = (quote!(None), false);
+        let mut inner = bare(items);
+        if is_call(inner, "step_by", 1) {
+            let Expr::MethodCall(call) = inner else { unreachable!() };
+            let cells = self.expression(&mut call.args[0])?;
+            step = quote!(Some(&#cells));
+            inner = bare(&mut call.receiver);
+        }
+        if is_call(inner, "rev", 0) {
+            let Expr::MethodCall(call) = inner else { unreachable!() };
+            reversed = true;
+            inner = bare(&mut call.receiver);
+        }
+        let variant = match inner {
+            Expr::Range(syn::ExprRange { start: Some(begin), end: Some(end), limits, .. }) => {
+                let inclusive = matches!(limits, RangeLimits::Closed(_));
+                let (begin, end) = (self.expression(begin)?, self.expression(end)?);
+                quote!(Range {
+                    begin: &#begin,
+                    end: &#end,
+                    inclusive: #inclusive,
+                    reversed: #reversed,
+                    step: ::core::option::Option::#step,
+                })
+            }
+            Expr::Range(_) | Expr::MethodCall(_) => {
+                let remedy = "loop over an array, `a..b` or `a..=b`, with `.rev()` and then `.step_by(n)` if needed";
+                return refuse(inner, "this iterator", remedy);
+            }
+            array => {
+                let array = self.expression(array)?;
+                quote!(Array(&#array))
+            }
+        };
+        Ok(quote!(#support::syntax::Items::#variant))
+    }
+}
+
+fn no_loop(exit: &impl quote::ToTokens) -> Error {
+    Error::new_spanned(exit, "there is no such loop inside the kernel")
+}
+
+fn is_call(expr: &Expr, method: &str, arguments: usize) -> bool {
+    matches!(expr, Expr::MethodCall(call) if call.method == method && call.args.len() == arguments)
+}
+
+/// The expression inside any parentheses.
+fn bare(expr: &mut Expr) -> &mut Expr {
+    match expr {
+        Expr::Paren(syn::ExprParen { expr: inner, .. })
+        | Expr::Group(syn::ExprGroup { expr: inner, .. }) => bare(inner),
+        _ => expr,
+    }
+}

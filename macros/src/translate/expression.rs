@@ -1,0 +1,197 @@
+//! Values, operators and places.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{BinOp, Expr, ExprBinary, Ident, Lit, Member, Result, UnOp};
+
+use super::{Access, Translator, generated_at, node, refuse, support};
+
+impl Translator {
+    pub(super) fn expression(&mut self, expr: &mut Expr) -> Result<TokenStream> {
+        if let Some(digits) = number(expr) {
+            let probe = self.tie(expr);
+            return Ok(node(quote!(Number { digits: #digits, probe: #probe })));
+        }
+        if self.is_outside(expr) {
+            return Ok(self.capture(expr, Access::Value, false));
+        }
+        let support = support();
+        Ok(match expr {
+            Expr::Lit(syn::ExprLit { lit: Lit::Bool(value), .. }) => node(quote!(Bool(#value))),
+            Expr::Paren(syn::ExprParen { expr: inner, .. })
+            | Expr::Group(syn::ExprGroup { expr: inner, .. }) => self.expression(inner)?,
+            Expr::Path(_)
+            | Expr::Field(_)
+            | Expr::Index(_)
+            | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }) => {
+                self.place(expr, Access::Value)?
+            }
+            Expr::Reference(reference) if reference.mutability.is_some() => {
+                let target = self.place(&mut reference.expr, Access::Written)?;
+                node(quote!(BorrowMut(&#target)))
+            }
+            // What a shared reference points to cannot change, so it is as good as its value.
+            Expr::Reference(reference) => self.place(&mut reference.expr, Access::Indexed)?,
+            Expr::Unary(unary) => {
+                let value = self.expression(&mut unary.expr)?;
+                match unary.op {
+                    UnOp::Not(_) => node(quote!(Not(&#value))),
+                    _ => node(quote!(Negate(&#value))),
+                }
+            }
+            Expr::Binary(_) => self.binary(expr)?,
+            Expr::Assign(assign) => {
+                if let Expr::Tuple(_) | Expr::Array(_) | Expr::Infer(_) = *assign.left {
+                    return refuse(&assign.left, "assigning to a pattern", "use `let`");
+                }
+                let value = self.expression(&mut assign.right)?;
+                let place = self.place(&mut assign.left, Access::Written)?;
+                node(
+                    quote!(Assign { place: &#place, operator: ::core::option::Option::None, value: &#value }),
+                )
+            }
+            Expr::Cast(cast) => {
+                let value = self.expression(&mut cast.expr)?;
+                let probe = self.tie(expr);
+                node(quote!(Cast { value: &#value, probe: #probe }))
+            }
+            Expr::Array(array) => {
+                let parts = self.expressions(&mut array.elems)?;
+                node(quote!(Group(#support::Shape::Array, &[#(#parts),*])))
+            }
+            Expr::Tuple(tuple) => {
+                let parts = self.expressions(&mut tuple.elems)?;
+                node(quote!(Group(#support::Shape::Tuple, &[#(#parts),*])))
+            }
+            Expr::Repeat(repeat) => {
+                let value = self.expression(&mut repeat.expr)?;
+                let probe = self.tie(expr);
+                node(quote!(Splat { value: &#value, probe: #probe }))
+            }
+            Expr::Call(_) => self.call(expr)?,
+            Expr::MethodCall(_) => self.method(expr)?,
+            _ => self.control(expr)?,
+        })
+    }
+
+    pub(super) fn expressions<'a>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a mut Expr>,
+    ) -> Result<Vec<TokenStream>> {
+        exprs.into_iter().map(|expr| self.expression(expr)).collect()
+    }
+
+    /// An expression that may name storage, which is then used as `access` says.
+    fn place(&mut self, expr: &mut Expr, access: Access) -> Result<TokenStream> {
+        if self.is_outside(expr) {
+            return Ok(self.capture(expr, access, false));
+        }
+        Ok(match expr {
+            Expr::Paren(syn::ExprParen { expr: inner, .. })
+            | Expr::Group(syn::ExprGroup { expr: inner, .. }) => self.place(inner, access)?,
+            Expr::Path(path) => {
+                let local = self.scope.resolve(&mut path.path.segments[0].ident);
+                node(quote!(Local(#local)))
+            }
+            Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: reference, .. }) => {
+                let reference = self.place(reference, access)?;
+                node(quote!(Dereference(&#reference)))
+            }
+            Expr::Field(field) => {
+                let member = match &field.member {
+                    Member::Unnamed(position) => position.index as usize,
+                    Member::Named(name) if name == "re" => 0,
+                    Member::Named(name) if name == "im" => 1,
+                    Member::Named(name) => {
+                        return refuse(
+                            name,
+                            "a member of a struct",
+                            "only `re`, `im` and numbered members exist",
+                        );
+                    }
+                };
+                let whole = self.place(&mut field.base, access)?;
+                node(quote!(Member(&#whole, #member)))
+            }
+            Expr::Index(indexing) => {
+                let whole = if self.is_outside(&indexing.expr) {
+                    let access = if access == Access::Written { access } else { Access::Indexed };
+                    let at_own_index = self.scope.is_own_index(&indexing.index);
+                    self.capture(&mut indexing.expr, access, at_own_index)
+                } else {
+                    self.place(&mut indexing.expr, access)?
+                };
+                let index = self.expression(&mut indexing.index)?;
+                node(quote!(Index(&#whole, &#index)))
+            }
+            _ => self.expression(expr)?,
+        })
+    }
+
+    fn binary(&mut self, expr: &mut Expr) -> Result<TokenStream> {
+        let (span, support) = (generated_at(expr), support());
+        let Expr::Binary(ExprBinary { left, op, right, .. }) = expr else { unreachable!() };
+        let Some((name, assigns)) = operator(op) else { return refuse(op, "this operator", "") };
+        let name = Ident::new(name, Span::call_site());
+        if !assigns {
+            let (left, right) = (self.expression(left)?, self.expression(right)?);
+            return Ok(match op {
+                BinOp::And(_) | BinOp::Or(_) => node(quote!(#name(&#left, &#right))),
+                _ => node(quote!(Binary(#support::syntax::Operator::#name, &#left, &#right))),
+            });
+        }
+        let (value, place) = (self.expression(right)?, self.place(left, Access::Written)?);
+        // Which side Rust evaluates first depends on the types. The description says the right.
+        if !matches!(**left, Expr::Path(_)) {
+            let change = Ident::new("change", Span::mixed_site().located_at(span));
+            *expr =
+                Expr::Verbatim(quote_spanned!(span=> { let #change = #right; #left #op #change }));
+        }
+        let operator = quote!(::core::option::Option::Some(#support::syntax::Operator::#name));
+        Ok(node(quote!(Assign { place: &#place, operator: #operator, value: &#value })))
+    }
+}
+
+/// The digits of a literal. One that is negated or cast counts whole, since rustc types it whole.
+fn number(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::Lit(syn::ExprLit { lit: Lit::Int(value), .. }) => Some(value.base10_digits().into()),
+        Expr::Lit(syn::ExprLit { lit: Lit::Float(value), .. }) => {
+            Some(value.base10_digits().into())
+        }
+        Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr: inner, .. })
+            if matches!(**inner, Expr::Lit(_)) =>
+        {
+            number(inner)
+                .filter(|digits| !digits.starts_with('-'))
+                .map(|digits| format!("-{digits}"))
+        }
+        Expr::Cast(cast) => match &*cast.expr {
+            Expr::Lit(syn::ExprLit { lit: Lit::Int(value), .. }) if value.suffix().is_empty() => {
+                number(&cast.expr)
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// The operator's name in the description, and whether it assigns.
+fn operator(op: &BinOp) -> Option<(&'static str, bool)> {
+    macro_rules! operators {
+        ($($plain:ident $($assigning:ident)?),*) => {
+            match op {
+                $(
+                    BinOp::$plain(_) => Some((stringify!($plain), false)),
+                    $(BinOp::$assigning(_) => Some((stringify!($plain), true)),)?
+                )*
+                _ => None,
+            }
+        };
+    }
+    operators!(
+        Add AddAssign, Sub SubAssign, Mul MulAssign, Div DivAssign, Rem RemAssign,
+        BitAnd BitAndAssign, BitOr BitOrAssign, BitXor BitXorAssign, Shl ShlAssign, Shr ShrAssign,
+        And, Or, Eq, Ne, Lt, Le, Gt, Ge
+    )
+}

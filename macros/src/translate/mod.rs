@@ -1,0 +1,134 @@
+//! Walks a body once: checks it against the kernel language, puts probes into it, and returns its
+//! description as tokens.
+//!
+//! The library trusts the description, so the Rust that is left must mean the same. That is why
+//! names are resolved here and written back with the hygiene of the binding that was found.
+
+mod call;
+mod capture;
+mod control;
+mod expression;
+mod scope;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Block, Error, Expr, ExprClosure, Ident, Pat, Result};
+
+pub(crate) use self::capture::{Access, Capture};
+use self::scope::Scope;
+
+/// The hidden module of the library that expansions call.
+pub(crate) fn support() -> TokenStream {
+    quote!(::halofield::__private)
+}
+
+/// `Expr::` followed by `variant`, in the library's syntax module.
+fn node(variant: TokenStream) -> TokenStream {
+    let support = support();
+    quote!(#support::syntax::Expr::#variant)
+}
+
+fn unit() -> TokenStream {
+    node(quote!(Block(&[])))
+}
+
+/// An error at `tokens`, which are outside the language.
+fn refuse<T>(tokens: impl ToTokens, what: &str, remedy: &str) -> Result<T> {
+    let separator = if remedy.is_empty() { "" } else { "; " };
+    Err(Error::new_spanned(tokens, format!("{what} cannot be used in a kernel{separator}{remedy}")))
+}
+
+/// A span that points at `tokens`, but tells lints that the code is generated.
+fn generated_at(tokens: &impl Spanned) -> Span {
+    Span::call_site().located_at(tokens.span())
+}
+
+/// What the body belongs to.
+#[derive(PartialEq)]
+pub(crate) enum Owner {
+    Kernel,
+    Helper(Ident),
+    Join,
+}
+
+pub(crate) struct Translator {
+    owner: Owner,
+    scope: Scope,
+    captures: Vec<Capture>,
+    probes: Vec<Ident>,
+}
+
+impl Translator {
+    pub(crate) fn new(owner: Owner) -> Self {
+        Self { owner, scope: Scope::default(), captures: Vec::new(), probes: Vec::new() }
+    }
+
+    pub(crate) fn function<'a>(
+        &mut self,
+        name: &str,
+        parameters: impl IntoIterator<Item = &'a mut Pat>,
+        body: &mut Block,
+    ) -> Result<TokenStream> {
+        let parameters = self.parameters(parameters)?;
+        Ok(described(name, &parameters, &self.block(body)?))
+    }
+
+    pub(crate) fn closure(&mut self, name: &str, closure: &mut ExprClosure) -> Result<TokenStream> {
+        if let Some(keyword) = closure.asyncness {
+            return refuse(keyword, "`async`", "");
+        }
+        let parameters = self.parameters(&mut closure.inputs)?;
+        if self.owner == Owner::Kernel {
+            self.scope.fix_own_index(&closure.inputs[0])?;
+        }
+        Ok(described(name, &parameters, &self.expression(&mut closure.body)?))
+    }
+
+    fn parameters<'a>(
+        &mut self,
+        patterns: impl IntoIterator<Item = &'a mut Pat>,
+    ) -> Result<Vec<TokenStream>> {
+        patterns.into_iter().map(|pattern| self.scope.bind(pattern)).collect()
+    }
+
+    /// A new probe's number and variable.
+    fn probe(&mut self, at: Span) -> (usize, Ident) {
+        let number = self.probes.len();
+        let probe = format_ident!("__probe_{number}", span = Span::mixed_site().located_at(at));
+        self.probes.push(probe.clone());
+        (number, probe)
+    }
+
+    /// Passes `expr` through a new probe, and returns the probe's number.
+    fn tie(&mut self, expr: &mut Expr) -> usize {
+        let (span, support) = (generated_at(expr), support());
+        let (number, probe) = self.probe(span);
+        *expr = Expr::Verbatim(quote_spanned!(span=> #support::tie(#probe, #expr)));
+        number
+    }
+
+    /// The statements that declare the probes, and an expression that holds them all.
+    pub(crate) fn probes(&self) -> (TokenStream, TokenStream) {
+        let (probes, support) = (&self.probes, support());
+        (quote!(#(let #probes = #support::Probe::default();)*), balanced_tree(probes))
+    }
+}
+
+fn described(name: &str, parameters: &[TokenStream], body: &TokenStream) -> TokenStream {
+    let support = support();
+    quote!(#support::syntax::Function { name: #name, parameters: &[#(#parameters),*], body: #body })
+}
+
+/// Nested pairs, shallow enough for the trait solver however many probes there are.
+fn balanced_tree(probes: &[Ident]) -> TokenStream {
+    match probes {
+        [] => quote!(()),
+        [probe] => quote!(#probe),
+        _ => {
+            let (left, right) = probes.split_at(probes.len() / 2);
+            let (left, right) = (balanced_tree(left), balanced_tree(right));
+            quote!((#left, #right))
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Lowers branches, loops and the ways out of them.
+
+use super::Lowering;
+use super::term::{Lowered, Stop, Term};
+use crate::kernel::program::{Failure, Label, Operand, Operation, Statement};
+use crate::kernel::syntax::{Expr, Items, Operator, Pattern};
+
+/// Loops of constant length up to this are unrolled, which makes `i.up(axis)` a constant offset.
+const LONGEST_UNROLLED: i128 = 32;
+
+/// Once a program has this many variables, no further loop is unrolled.
+const UNROLLING_BUDGET: usize = 20_000;
+
+/// A block or loop that `break`, `continue` or `return` may leave.
+pub(super) struct Target {
+    source_label: usize,
+    label: Label,
+    /// Receives the value; present once something has left.
+    result: Option<Term>,
+}
+
+impl Lowering {
+    /// Runs `lower` with its statements going to a new list. The term is absent if it diverges.
+    fn nested(
+        &mut self,
+        lower: impl FnOnce(&mut Self) -> Lowered,
+    ) -> Lowered<(Vec<Statement>, Option<Term>)> {
+        let outer = std::mem::take(&mut self.builder.program.body);
+        let term = lower(self);
+        let statements = std::mem::replace(&mut self.builder.program.body, outer);
+        match term {
+            Ok(term) => Ok((statements, Some(term))),
+            Err(Stop::Diverged) => Ok((statements, None)),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Assigns `value` to `result`, whose variables are made by the first path that gets here.
+    fn deliver(&mut self, result: &mut Option<Term>, value: &Term) -> Lowered {
+        let variables = result.get_or_insert_with(|| self.variables_like(value));
+        self.assign(variables, value).map(|()| Term::unit())
+    }
+
+    fn delivered(&mut self, result: Option<Term>) -> Lowered {
+        Ok(result.ok_or(Stop::Diverged)?.map(&mut |operand| self.builder.snapshot(operand)))
+    }
+
+    fn enter(&mut self, source_label: usize) -> Label {
+        self.labels += 1;
+        self.frame.targets.push(Target { source_label, label: self.labels, result: None });
+        self.labels
+    }
+
+    fn leave(&mut self) -> Option<Term> {
+        self.frame.targets.pop().and_then(|target| target.result)
+    }
+
+    pub(super) fn exit(&mut self, source_label: usize, value: &Term) -> Lowered {
+        let position = self.frame.targets.iter().rposition(|t| t.source_label == source_label);
+        let position = position.expect("the macro resolves every label");
+        let mut result = self.frame.targets[position].result.take();
+        self.deliver(&mut result, value)?;
+        self.frame.targets[position].result = result;
+        self.builder.push(Statement::Exit(self.frame.targets[position].label));
+        Err(Stop::Diverged)
+    }
+
+    /// Lowers a block that may be left early. If nothing leaves it, it leaves no trace.
+    pub(super) fn labelled(
+        &mut self,
+        source_label: usize,
+        lower: impl FnOnce(&mut Self) -> Lowered,
+    ) -> Lowered {
+        let label = self.enter(source_label);
+        let (mut body, tail) = self.nested(lower)?;
+        let mut result = self.leave();
+        if result.is_none() {
+            self.builder.program.body.append(&mut body);
+            return tail.ok_or(Stop::Diverged);
+        }
+        if let Some(tail) = tail {
+            body.append(&mut self.nested(|this| this.deliver(&mut result, &tail))?.0);
+        }
+        self.builder.push(Statement::Block(label, body));
+        self.delivered(result)
+    }
+
+    pub(super) fn choose(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Lowered {
+        let condition = self.scalar(condition)?;
+        if let Some(known) = condition.known() {
+            return self.term(if known == 0 { otherwise } else { then });
+        }
+        let mut result = None;
+        let mut branch = |expr| {
+            self.nested(|this| this.term(expr).and_then(|value| this.deliver(&mut result, &value)))
+        };
+        let (then, otherwise) = (branch(then)?.0, branch(otherwise)?.0);
+        self.builder.push(Statement::If(condition, then, otherwise));
+        self.delivered(result)
+    }
+
+    pub(super) fn endless_loop(&mut self, source_label: usize, body: &Expr) -> Lowered {
+        let label = self.enter(source_label);
+        let (body, _) = self.nested(|this| this.term(body))?;
+        self.builder.push(Statement::Loop(label, body));
+        let result = self.leave();
+        self.delivered(result)
+    }
+
+    pub(super) fn for_loop(
+        &mut self,
+        label: usize,
+        pattern: &Pattern,
+        items: &Items,
+        body: &Expr,
+    ) -> Lowered {
+        let (begin, end, inclusive, descending, step) = match *items {
+            Items::Range { begin, end, inclusive, reversed, step } => {
+                (self.scalar(begin)?, self.scalar(end)?, inclusive, reversed, step)
+            }
+            Items::Array(array) => {
+                let array = self.term(array)?;
+                let by_reference = matches!(array, Term::Reference(_));
+                let item =
+                    |part: Term| if by_reference { Term::Reference(part.into()) } else { part };
+                let items = array.into_parts()?.into_iter().map(item).collect();
+                return self.unrolled(label, pattern, items, body);
+            }
+        };
+        let step = self.step(step, begin)?;
+        let runs =
+            self.builder.binary(if inclusive { Operator::Le } else { Operator::Lt }, begin, end);
+        if runs.known() == Some(0) {
+            return Ok(Term::unit());
+        }
+        let top = if inclusive { end } else { self.builder.with(Operator::Sub, end, 1.0) };
+        let (first, last) = if descending { (top, begin) } else { (begin, top) };
+
+        if let (Some(from), Some(to), Some(step @ 1..)) =
+            (first.known(), last.known(), step.known())
+            && (to - from).abs() / step < LONGEST_UNROLLED
+            && self.builder.program.variables.len() < UNROLLING_BUDGET
+        {
+            let signed_step = if descending { -step } else { step };
+            let counters = (0..=(to - from).abs() / step).map(|turn| from + turn * signed_step);
+            let items = counters.map(|counter| Term::Scalar(Operand::integer(first.ty(), counter)));
+            return self.unrolled(label, pattern, items.collect(), body);
+        }
+
+        let counter = self.builder.variable(first.ty(), false);
+        let label = self.enter(label);
+        let (body, _) = self.nested(|this| {
+            this.bind(pattern, Term::Scalar(Operand::Variable(first.ty(), counter)))?;
+            this.term(body)
+        })?;
+        self.leave();
+        let repeat = Statement::For { label, counter, first, last, step, descending, body };
+        self.builder.push(Statement::If(runs, vec![repeat], Vec::new()));
+        Ok(Term::unit())
+    }
+
+    /// The step of a loop, in the unsigned type of its counter's width.
+    fn step(&mut self, step: Option<&Expr>, counter: Operand) -> Lowered<Operand> {
+        let ty = counter.ty().unsigned();
+        let Some(step) = step else { return Ok(Operand::integer(ty, 1)) };
+        let mut step = self.scalar(step)?;
+        let moves = self.builder.with(Operator::Ne, step, 0.0);
+        self.builder.require(moves, Failure::ZeroStep);
+        if step.known().is_none_or(|step| step > ty.limits().1) {
+            let widest = Operand::integer(step.ty(), ty.limits().1);
+            step = self.builder.apply(Operation::Min, &[step, widest]);
+        }
+        Ok(self.builder.cast(step, ty))
+    }
+
+    fn unrolled(
+        &mut self,
+        label: usize,
+        pattern: &Pattern,
+        items: Vec<Term>,
+        body: &Expr,
+    ) -> Lowered {
+        self.labelled(label, |this| {
+            for item in items {
+                this.bind(pattern, item)?;
+                this.term(body)?;
+            }
+            Ok(Term::unit())
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! Turns the description of a kernel into its typed form.
+
+mod builder;
+mod control;
+mod expression;
+mod method;
+mod operator;
+mod output;
+mod place;
+mod term;
+
+use std::collections::HashMap;
+
+use self::builder::Builder;
+use self::control::Target;
+use self::term::{Lowered, Stop, Term, unsupported};
+use super::probe::{Description, Finding};
+use super::program::{ArrayType, Operand, Operation, Program};
+use super::scalar::ScalarType;
+use super::syntax::Pattern;
+use super::value::{Shape, Type};
+use crate::error::Result;
+
+/// Helpers are inlined, so only recursion gets this deep.
+const DEEPEST_CALL: usize = 32;
+
+/// What a kernel takes from its surroundings, as far as its typed form depends on it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Capture {
+    /// A value that may change with every launch.
+    Parameter(Type),
+    /// A value that is built in, so that loops over it unroll.
+    Constant(Type, Vec<u64>),
+    Array(ArrayType),
+}
+
+/// The typed form of a kernel over `dimensions` axes.
+pub(crate) fn lower_kernel(
+    description: Description,
+    dimensions: usize,
+    captures: &[Capture],
+) -> Result<Program> {
+    let mut lowering = Lowering::default();
+    let captures = captures.iter().map(|capture| lowering.capture(capture)).collect();
+    let coordinates = (0..dimensions)
+        .map(|axis| lowering.builder.define(ScalarType::I64, Operation::Coordinate(axis), &[]));
+    let index = Term::group(Shape::Index, coordinates);
+    lowering.finish(description, captures, vec![index])
+}
+
+/// The typed form of a helper function on its own. Its arguments are the program's parameters.
+pub(crate) fn lower_function(description: Description, arguments: &[Type]) -> Result<Program> {
+    let mut lowering = Lowering::default();
+    let arguments = arguments.iter().map(|ty| lowering.parameter(ty)).collect();
+    let constants = lowering.constants(&description);
+    lowering.finish(description, constants, arguments)
+}
+
+/// The names of the function that is being lowered.
+#[derive(Default)]
+struct Frame {
+    findings: Vec<Finding>,
+    captures: Vec<Term>,
+    locals: HashMap<usize, Term>,
+    targets: Vec<Target>,
+    depth: usize,
+}
+
+#[derive(Default)]
+struct Lowering {
+    builder: Builder,
+    frame: Frame,
+    /// For each array that is written, the variables of the kernel's own cell.
+    own_cells: Vec<Option<Term>>,
+    parameters: usize,
+    labels: usize,
+}
+
+impl Lowering {
+    fn finish(
+        mut self,
+        description: Description,
+        captures: Vec<Term>,
+        arguments: Vec<Term>,
+    ) -> Result<Program> {
+        let result = self.inline(description, captures, arguments);
+        self.builder.program.results = match result.and_then(|term| term.scalars()) {
+            Ok(results) => results,
+            Err(Stop::Diverged) => {
+                crate::error::bail!(InvalidInput, "its body never ends: a loop has no way out")
+            }
+            Err(Stop::Error(error)) => return Err(error),
+        };
+        let mut program = self.builder.program;
+        program.outputs = output::outputs(&program, &self.own_cells);
+        Ok(program)
+    }
+
+    fn parameter(&mut self, ty: &Type) -> Term {
+        Term::of_type(ty, &mut |ty| {
+            self.parameters += 1;
+            self.builder.define(ty, Operation::Parameter(self.parameters - 1), &[])
+        })
+    }
+
+    fn constants(&mut self, description: &Description) -> Vec<Term> {
+        let terms = description.constants.iter().map(|constant| {
+            let term = Term::constant(&constant.ty, &constant.words);
+            if constant.proved { term } else { self.opaque(&term) }
+        });
+        terms.collect()
+    }
+
+    /// Hides a term's integers from the reach analysis and from constant folding.
+    fn opaque(&mut self, term: &Term) -> Term {
+        term.map(&mut |x| match x.ty().is_float() {
+            true => x,
+            false => self.builder.apply(Operation::Opaque, &[x]),
+        })
+    }
+
+    fn capture(&mut self, capture: &Capture) -> Term {
+        match capture {
+            Capture::Parameter(ty) => self.parameter(ty),
+            Capture::Constant(ty, words) => Term::constant(ty, words),
+            Capture::Array(array) => {
+                let mut variable = |ty| Operand::Variable(ty, self.builder.variable(ty, true));
+                let own_cell = array.written.then(|| Term::of_type(&array.element, &mut variable));
+                self.own_cells.push(own_cell);
+                self.builder.program.arrays.push(*array);
+                Term::Array(self.own_cells.len() - 1)
+            }
+        }
+    }
+
+    fn call(&mut self, probe: usize, arguments: Vec<Term>) -> Lowered {
+        let Finding::Helper(describe) = self.frame.findings[probe] else {
+            unreachable!("the macro puts a helper's probe at every call")
+        };
+        let description = describe();
+        if self.frame.depth == DEEPEST_CALL {
+            return unsupported(format_args!("recursion, as in `{}`,", description.function.name));
+        }
+        let constants = self.constants(&description);
+        self.inline(description, constants, arguments)
+    }
+
+    fn inline(
+        &mut self,
+        description: Description,
+        captures: Vec<Term>,
+        arguments: Vec<Term>,
+    ) -> Lowered {
+        let Description { function, findings, .. } = description;
+        let frame = Frame { findings, captures, depth: self.frame.depth + 1, ..Frame::default() };
+        let caller = std::mem::replace(&mut self.frame, frame);
+        let result = self.labelled(0, |this| {
+            for (pattern, argument) in function.parameters.iter().zip(arguments) {
+                this.bind(pattern, argument)?;
+            }
+            this.term(&function.body)
+        });
+        self.frame = caller;
+        result
+    }
+
+    fn probed_type(&self, probe: usize) -> Type {
+        match self.frame.findings[probe] {
+            Finding::Type(ty) => ty,
+            Finding::Helper(_) => unreachable!("the macro puts a helper's probe only at a call"),
+        }
+    }
+
+    fn bind(&mut self, pattern: &Pattern, term: Term) -> Lowered<()> {
+        match *pattern {
+            Pattern::Ignore => {}
+            Pattern::Bind { local, mutable } => {
+                let term = if mutable { self.variables_holding(&term)? } else { term };
+                self.frame.locals.insert(local, term);
+            }
+            Pattern::Parts(patterns) => {
+                // Taking a reference apart gives references to the parts.
+                let by_reference = matches!(term, Term::Reference(_));
+                for (pattern, part) in patterns.iter().zip(term.into_parts()?) {
+                    let part = if by_reference { Term::Reference(part.into()) } else { part };
+                    self.bind(pattern, part)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

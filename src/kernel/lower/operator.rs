@@ -1,0 +1,72 @@
+//! Lowers operators on scalars, vectors, indices and complex numbers.
+
+use super::Lowering;
+use super::term::{Lowered, Term, unsupported};
+use crate::kernel::program::Operand;
+use crate::kernel::syntax::Operator::{self, Add, BitAnd, BitOr, Div, Eq, Mul, Ne, Sub};
+use crate::kernel::value::Shape;
+
+impl Lowering {
+    pub(super) fn operate(&mut self, operator: Operator, left: &Term, right: &Term) -> Lowered {
+        let (a, b) = (left.scalars()?, right.scalars()?);
+        let Some(shape) = left.shape().or(right.shape()) else {
+            return Ok(Term::Scalar(self.builder.binary(operator, a[0], b[0])));
+        };
+        if matches!(operator, Eq | Ne) {
+            let join = if operator == Eq { BitAnd } else { BitOr };
+            let verdict =
+                a.iter().zip(&b).fold(Operand::bool(operator == Eq), |so_far, (&a, &b)| {
+                    let part = self.builder.binary(operator, a, b);
+                    self.builder.binary(join, so_far, part)
+                });
+            return Ok(Term::Scalar(verdict));
+        }
+        if operator.compares() {
+            return unsupported("ordering values that are not numbers");
+        }
+        if shape == Shape::Complex {
+            return Ok(Term::group(shape, self.complex(operator, &a, &b)?));
+        }
+        // A scalar on either side meets every component.
+        let count = if left.shape().is_some() { a.len() } else { b.len() };
+        let pairs = a.iter().cycle().zip(b.iter().cycle()).take(count);
+        Ok(Term::group(shape, pairs.map(|(&a, &b)| self.builder.binary(operator, a, b))))
+    }
+
+    /// `a * b` joined with `c * d`.
+    pub(super) fn products(
+        &mut self,
+        [a, b]: [Operand; 2],
+        join: Operator,
+        [c, d]: [Operand; 2],
+    ) -> Operand {
+        let (first, second) = (self.builder.binary(Mul, a, b), self.builder.binary(Mul, c, d));
+        self.builder.binary(join, first, second)
+    }
+
+    /// The formulas of num-complex, so that the back ends agree to rounding.
+    pub(super) fn complex(
+        &mut self,
+        operator: Operator,
+        left: &[Operand],
+        right: &[Operand],
+    ) -> Lowered<[Operand; 2]> {
+        let mut apply = |a, b| self.builder.binary(operator, a, b);
+        Ok(match (left, operator, right) {
+            (&[a, b], Add | Sub, &[c, d]) => [apply(a, c), apply(b, d)],
+            (&[a, b], Add | Sub, &[c]) => [apply(a, c), b],
+            (&[a], Add | Sub, &[c, d]) => [apply(a, c), apply(Operand::number(a.ty(), 0.0), d)],
+            (&[a, b], Mul | Div, &[c]) | (&[c], Mul, &[a, b]) => [apply(a, c), apply(b, c)],
+            (&[a, b], Mul, &[c, d]) => {
+                [self.products([a, c], Sub, [b, d]), self.products([a, d], Add, [b, c])]
+            }
+            (&[a, ref imaginary @ ..], Div, &[c, d]) => {
+                let b = imaginary.first().copied().unwrap_or(Operand::number(a.ty(), 0.0));
+                let scale = self.products([c, c], Add, [d, d]);
+                [self.products([a, c], Add, [b, d]), self.products([b, c], Sub, [a, d])]
+                    .map(|part| self.builder.binary(Div, part, scale))
+            }
+            _ => return unsupported("this operator on complex numbers"),
+        })
+    }
+}

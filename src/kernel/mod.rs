@@ -1,0 +1,13 @@
+//! What a portable kernel is: its values, its description, its typed form and its reach.
+
+pub(crate) mod builtin;
+pub(crate) mod lower;
+pub(crate) mod probe;
+pub(crate) mod program;
+pub(crate) mod reach;
+pub(crate) mod scalar;
+pub(crate) mod site;
+pub(crate) mod span;
+pub(crate) mod syntax;
+pub(crate) mod value;
+pub(crate) mod vector;

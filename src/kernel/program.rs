@@ -1,0 +1,214 @@
+//! The typed form of a kernel: structured statements on scalars.
+//!
+//! Helpers are inlined, short loops unrolled, and vectors, arrays and tuples split into their
+//! scalars, so an analysis or a back end has few cases to handle.
+
+use super::scalar::ScalarType;
+use super::syntax::Operator;
+use super::value::Type;
+
+/// A position in [`Program::variables`].
+pub(crate) type Variable = usize;
+
+/// Names a [`Statement::Block`] or a loop, for leaving it.
+pub(crate) type Label = usize;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct VariableInfo {
+    pub(crate) ty: ScalarType,
+    /// Set by [`Statement::Assign`], and visible everywhere; else defined once, in its block.
+    pub(crate) mutable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Operand {
+    Constant(ScalarType, u64),
+    Variable(ScalarType, Variable),
+}
+
+impl Operand {
+    pub(crate) fn ty(self) -> ScalarType {
+        let (Self::Constant(ty, _) | Self::Variable(ty, _)) = self;
+        ty
+    }
+
+    /// An integer, or a bool as 0 or 1.
+    pub(crate) fn integer(ty: ScalarType, value: i128) -> Self {
+        Self::Constant(ty, ty.wrap(value))
+    }
+
+    pub(crate) fn bool(value: bool) -> Self {
+        Self::Constant(ScalarType::Bool, value.into())
+    }
+
+    /// A small whole number or a float, in any type.
+    pub(crate) fn number(ty: ScalarType, value: f64) -> Self {
+        Self::Constant(ty, if ty.is_float() { ty.float(value) } else { ty.wrap(value as i128) })
+    }
+
+    /// The value of a constant integer or bool.
+    pub(crate) fn known(self) -> Option<i128> {
+        match self {
+            Self::Constant(ty, word) if !ty.is_float() => Some(ty.integer(word)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn variable(self) -> Option<Variable> {
+        match self {
+            Self::Variable(_, variable) => Some(variable),
+            Self::Constant(..) => None,
+        }
+    }
+}
+
+/// An operation with Rust's meaning. Integers wrap, and divisors have been checked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Operation {
+    Copy,
+    /// A copy whose value no analysis may rely on.
+    Opaque,
+    /// A component of the kernel's index.
+    Coordinate(usize),
+    /// A captured scalar, by its position among all captured words.
+    Parameter(usize),
+    Negate,
+    Not,
+    Binary(Operator),
+    /// The second operand if the first is true, else the third.
+    Select,
+    /// `as`, to the variable's type.
+    Cast,
+    /// The same bits as the variable's type.
+    Reinterpret,
+    Min,
+    Max,
+    /// A float method that hardware has, such as `sqrt`, or an integer's `count_ones`.
+    Native(&'static str),
+    /// A float method, such as `exp`, for which a back end may need code of its own.
+    Elementary(&'static str),
+}
+
+/// Why a kernel stops. Rust panics in the same cases.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Failure {
+    Division,
+    ZeroStep,
+    Component { index: Operand, length: usize },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Statement {
+    Define(Variable, Operation, Vec<Operand>),
+    Assign(Variable, Operand),
+    /// Defines a variable for each component of one cell of an array that is only read.
+    Load {
+        array: usize,
+        index: Vec<Operand>,
+        components: Vec<Variable>,
+    },
+    Require(Operand, Failure),
+    If(Operand, Vec<Statement>, Vec<Statement>),
+    Block(Label, Vec<Statement>),
+    Loop(Label, Vec<Statement>),
+    /// Defines `counter` as `first`, then moves it by `step` for as long as it does not pass
+    /// `last`. It runs at least once.
+    For {
+        label: Label,
+        counter: Variable,
+        first: Operand,
+        last: Operand,
+        step: Operand,
+        descending: bool,
+        body: Vec<Statement>,
+    },
+    /// Goes on after the block or loop with this label.
+    Exit(Label),
+}
+
+impl Statement {
+    /// The operands that this statement itself reads.
+    pub(crate) fn operands(&self) -> Vec<Operand> {
+        match self {
+            Self::Define(_, _, operands) | Self::Load { index: operands, .. } => operands.clone(),
+            Self::Assign(_, operand) | Self::Require(operand, _) | Self::If(operand, ..) => {
+                vec![*operand]
+            }
+            Self::For { first, last, step, .. } => vec![*first, *last, *step],
+            Self::Block(..) | Self::Loop(..) | Self::Exit(_) => Vec::new(),
+        }
+    }
+}
+
+/// Calls `visit` on every statement, nested ones too, in the order of the source.
+pub(crate) fn walk<'a>(statements: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
+    for statement in statements {
+        visit(statement);
+        match statement {
+            Statement::If(_, then, otherwise) => {
+                walk(then, visit);
+                walk(otherwise, visit);
+            }
+            Statement::Block(_, body) | Statement::Loop(_, body) | Statement::For { body, .. } => {
+                walk(body, visit);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The type of a captured array.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct ArrayType {
+    pub(crate) element: Type,
+    pub(crate) dimensions: usize,
+    pub(crate) written: bool,
+}
+
+/// The kernel's own cell of an array that it writes, kept in variables while the body runs.
+#[derive(Clone, Debug)]
+pub(crate) struct Output {
+    pub(crate) array: usize,
+    pub(crate) components: Vec<OutputComponent>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OutputComponent {
+    pub(crate) variable: Variable,
+    /// The old value may be read or kept, so it is loaded first.
+    pub(crate) loaded: bool,
+    pub(crate) stored: bool,
+}
+
+impl Output {
+    /// Whether the whole cell is always replaced, and never read before that.
+    pub(crate) fn overwrites(&self) -> bool {
+        self.components.iter().all(|component| component.stored && !component.loaded)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Program {
+    pub(crate) variables: Vec<VariableInfo>,
+    pub(crate) body: Vec<Statement>,
+    pub(crate) arrays: Vec<ArrayType>,
+    pub(crate) outputs: Vec<Output>,
+    /// The scalars of the value that the body gives.
+    pub(crate) results: Vec<Operand>,
+}
+
+impl Program {
+    /// A rough count of the operations for one index.
+    pub(crate) fn cost(&self) -> usize {
+        let mut cost = 1;
+        walk(&self.body, &mut |statement| {
+            cost += match statement {
+                Statement::Loop(..) | Statement::For { .. } => 1000,
+                Statement::Define(_, Operation::Elementary(_), _) => 50,
+                Statement::Define(_, Operation::Copy | Operation::Parameter(_), _) => 0,
+                _ => 1,
+            }
+        });
+        cost
+    }
+}

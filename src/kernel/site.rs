@@ -1,0 +1,105 @@
+//! One `kernel!` in the source, with the typed forms that have been made from it.
+
+use std::any::TypeId;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use super::lower::{Capture, lower_kernel};
+use super::probe::{Description, Finding, Probes};
+use super::program::Program;
+use super::reach::{Reach, parameters_in_indices};
+use super::syntax::Function;
+use crate::error::{Result, lock};
+
+/// How many typed forms a site keeps, and how many reaches a typed form keeps.
+const KEPT: usize = 64;
+
+/// The static that `kernel!` makes. Instances of a generic function share it.
+pub struct Site {
+    function: Function,
+    typed: Mutex<Vec<(Instance, Vec<Capture>, Arc<TypedKernel>)>>,
+}
+
+/// The types with which a site was compiled.
+#[derive(Clone, Copy)]
+pub(crate) struct Instance {
+    probes: TypeId,
+    report: fn(&mut Vec<Finding>),
+    dimensions: usize,
+}
+
+impl Instance {
+    pub(crate) fn new<P: Probes>(dimensions: usize) -> Self {
+        Self { probes: TypeId::of::<P>(), report: P::report, dimensions }
+    }
+}
+
+impl Site {
+    /// A site with no typed form yet.
+    pub const fn new(function: Function) -> Self {
+        Self { function, typed: Mutex::new(Vec::new()) }
+    }
+
+    pub(crate) fn typed(
+        &'static self,
+        instance: Instance,
+        captures: &[Capture],
+    ) -> Result<Arc<TypedKernel>> {
+        let mut typed = lock(&self.typed);
+        let known = typed.iter().find(|(known, known_captures, _)| {
+            (known.probes, known.dimensions) == (instance.probes, instance.dimensions)
+                && known_captures == captures
+        });
+        if let Some((_, _, kernel)) = known {
+            return Ok(Arc::clone(kernel));
+        }
+        let mut findings = Vec::new();
+        (instance.report)(&mut findings);
+        let description = Description { function: &self.function, findings, constants: Vec::new() };
+        let kernel =
+            Arc::new(TypedKernel::new(lower_kernel(description, instance.dimensions, captures)?));
+        keep(&mut typed, (instance, captures.to_vec(), Arc::clone(&kernel)));
+        Ok(kernel)
+    }
+}
+
+fn keep<T>(cache: &mut Vec<T>, entry: T) {
+    if cache.len() == KEPT {
+        cache.remove(0);
+    }
+    cache.push(entry);
+}
+
+/// A kernel's typed form, with what has been worked out about it.
+pub(crate) struct TypedKernel {
+    /// Never used again in this process, so back ends can cache by it.
+    pub(crate) id: u64,
+    pub(crate) program: Program,
+    pub(crate) cost: usize,
+    parameters_in_indices: Vec<usize>,
+    reaches: Mutex<Vec<(Vec<u64>, Arc<Reach>)>>,
+}
+
+impl TypedKernel {
+    fn new(program: Program) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            cost: program.cost(),
+            parameters_in_indices: parameters_in_indices(&program),
+            reaches: Mutex::default(),
+            program,
+        }
+    }
+
+    pub(crate) fn reach(&self, parameters: &[u64]) -> Arc<Reach> {
+        let key: Vec<_> = self.parameters_in_indices.iter().map(|&p| parameters[p]).collect();
+        let mut reaches = lock(&self.reaches);
+        if let Some((_, reach)) = reaches.iter().find(|(known, _)| *known == key) {
+            return Arc::clone(reach);
+        }
+        let reach = Arc::new(Reach::of(&self.program, parameters));
+        keep(&mut reaches, (key, Arc::clone(&reach)));
+        reach
+    }
+}

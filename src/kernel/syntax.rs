@@ -1,0 +1,125 @@
+//! The description of a kernel's body that the macros emit as constant data.
+//!
+//! Locals, labels, captures and probes are numbered within one function. A probe is a place whose
+//! type rustc inferred; see [`super::probe`].
+#![allow(missing_docs)]
+
+use super::value::Shape;
+
+/// A kernel or a helper function. Label 0 is the function itself, so `return` is a `Break`.
+#[derive(Debug)]
+pub struct Function {
+    pub name: &'static str,
+    pub parameters: &'static [Pattern],
+    pub body: Expr,
+}
+
+#[derive(Debug)]
+pub enum Pattern {
+    Ignore,
+    Bind {
+        local: usize,
+        mutable: bool,
+    },
+    /// A tuple or an array, part by part.
+    Parts(&'static [Pattern]),
+}
+
+#[derive(Debug)]
+pub enum Expr {
+    Bool(bool),
+    Number {
+        digits: &'static str,
+        probe: usize,
+    },
+    Local(usize),
+    Capture(usize),
+    Negate(&'static Expr),
+    Not(&'static Expr),
+    Binary(Operator, &'static Expr, &'static Expr),
+    And(&'static Expr, &'static Expr),
+    Or(&'static Expr, &'static Expr),
+    Cast {
+        value: &'static Expr,
+        probe: usize,
+    },
+    BorrowMut(&'static Expr),
+    Dereference(&'static Expr),
+    Index(&'static Expr, &'static Expr),
+    /// `.0`, `.1` and so on; `.re` and `.im` are 0 and 1.
+    Member(&'static Expr, usize),
+    Group(Shape, &'static [Expr]),
+    /// `Index([..])` or `Vector([..])`.
+    Wrap(Shape, &'static Expr),
+    /// One value in every part of the probed type.
+    Splat {
+        value: &'static Expr,
+        probe: usize,
+    },
+    /// A method's name, and its receiver followed by its arguments.
+    Method(&'static str, &'static [Expr]),
+    Call {
+        probe: usize,
+        arguments: &'static [Expr],
+    },
+    Let(Pattern, &'static Expr),
+    Assign {
+        place: &'static Expr,
+        operator: Option<Operator>,
+        value: &'static Expr,
+    },
+    /// Statements, of which the last gives the value.
+    Block(&'static [Expr]),
+    Labelled(usize, &'static Expr),
+    If(&'static Expr, &'static Expr, &'static Expr),
+    Loop {
+        label: usize,
+        body: &'static Expr,
+    },
+    For {
+        label: usize,
+        pattern: Pattern,
+        items: Items,
+        body: &'static Expr,
+    },
+    Break(usize, &'static Expr),
+}
+
+/// What a `for` loop walks over.
+#[derive(Debug)]
+pub enum Items {
+    Range {
+        begin: &'static Expr,
+        end: &'static Expr,
+        inclusive: bool,
+        reversed: bool,
+        step: Option<&'static Expr>,
+    },
+    Array(&'static Expr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Shl,
+    Shr,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+impl Operator {
+    pub(crate) fn compares(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
+    }
+}

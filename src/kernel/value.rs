@@ -1,0 +1,212 @@
+//! The types that a kernel may hold, and their description.
+
+use std::fmt::Debug;
+
+use bytemuck::Pod;
+use num_complex::Complex;
+
+use super::scalar::{Real, Scalar, ScalarType};
+use super::vector::Vector;
+use crate::layout::Index;
+
+pub(crate) mod sealed {
+    pub trait Sealed {}
+}
+use sealed::Sealed;
+
+/// The kinds of value that are made of several others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Shape {
+    Array,
+    Vector,
+    Complex,
+    Index,
+    Tuple,
+}
+
+/// A type of the kernel language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Type {
+    Scalar(ScalarType),
+    /// So many parts of one type.
+    Repeated(Shape, &'static Type, usize),
+    Tuple(&'static [Type]),
+}
+
+impl Type {
+    /// The types of the scalars inside, in the order of [`Value::put_words`].
+    pub(crate) fn scalars(&self) -> Vec<ScalarType> {
+        match *self {
+            Self::Scalar(scalar) => vec![scalar],
+            Self::Repeated(_, part, count) => part.scalars().repeat(count),
+            Self::Tuple(parts) => parts.iter().flat_map(Self::scalars).collect(),
+        }
+    }
+
+    pub(crate) fn scalar_count(&self) -> usize {
+        match *self {
+            Self::Scalar(_) => 1,
+            Self::Repeated(_, part, count) => part.scalar_count() * count,
+            Self::Tuple(parts) => parts.iter().map(Self::scalar_count).sum(),
+        }
+    }
+
+    /// The one scalar type of an [`Element`], and how many it holds.
+    pub(crate) fn components(&self) -> (ScalarType, usize) {
+        match *self {
+            Self::Scalar(scalar) => (scalar, 1),
+            Self::Repeated(_, part, count) => {
+                let (scalar, components) = part.components();
+                (scalar, components * count)
+            }
+            Self::Tuple(_) => unreachable!("a tuple is no array element"),
+        }
+    }
+
+    /// The size of an [`Element`] in memory.
+    pub(crate) fn bytes(&self) -> usize {
+        let (scalar, components) = self.components();
+        scalar.bits() as usize / 8 * components
+    }
+}
+
+/// What a kernel can hold in a variable, capture or return: a [`Scalar`], `bool`, [`Vector`],
+/// [`Complex`] or [`Index`], or an array or tuple of these.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a value of the kernel language",
+    note = "kernels hold f32, f64, i32, u32, i64, u64, isize, usize, bool, Vector, Complex, \
+            Index, and arrays and tuples of them",
+    note = "index a field as `u[i]`, or pass it to a `#[kernel_fn]` as `&u`"
+)]
+pub trait Value: Sealed + Copy + Send + Sync + 'static {
+    #[doc(hidden)]
+    const TYPE: Type;
+
+    /// Gives the bits of each scalar, zero-extended to one word.
+    #[doc(hidden)]
+    fn put_words(&self, put: &mut impl FnMut(u64));
+
+    #[doc(hidden)]
+    fn take_words(words: &mut impl Iterator<Item = u64>) -> Self;
+}
+
+/// What a field's cell can hold: a [`Scalar`], a [`Complex`] number, a [`Vector`], or an array
+/// of these.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the element of a field or of an array in a kernel",
+    note = "elements are f32, f64, i32, u32, i64, u64, isize, usize, Complex, Vector, and arrays \
+            of them"
+)]
+pub trait Element: Value + Pod + PartialEq + Debug {
+    /// The numbers that it is made of.
+    type Component: Scalar;
+}
+
+pub(crate) fn words_of<V: Value>(value: &V) -> Vec<u64> {
+    let mut words = Vec::new();
+    value.put_words(&mut |word| words.push(word));
+    words
+}
+
+pub(crate) fn from_words<V: Value>(words: &[u64]) -> V {
+    V::take_words(&mut words.iter().copied())
+}
+
+/// Overwrites the start of `words` with `value`.
+pub(crate) fn store_words<V: Value>(value: &V, words: &mut [u64]) {
+    let mut next = 0;
+    value.put_words(&mut |word| {
+        words[next] = word;
+        next += 1;
+    });
+}
+
+impl Sealed for bool {}
+
+impl Value for bool {
+    const TYPE: Type = Type::Scalar(ScalarType::Bool);
+
+    fn put_words(&self, put: &mut impl FnMut(u64)) {
+        put((*self).into());
+    }
+
+    fn take_words(words: &mut impl Iterator<Item = u64>) -> Self {
+        words.next().is_some_and(|word| word != 0)
+    }
+}
+
+macro_rules! repeated_value {
+    ([$($generics:tt)*] $V:ty, $shape:ident of $count:tt $Part:ty, $parts:expr, $build:expr) => {
+        impl<$($generics)*> Sealed for $V {}
+
+        impl<$($generics)*> Value for $V {
+            const TYPE: Type = Type::Repeated(Shape::$shape, &<$Part>::TYPE, $count);
+
+            fn put_words(&self, put: &mut impl FnMut(u64)) {
+                let parts: fn(Self) -> [$Part; $count] = $parts;
+                parts(*self).iter().for_each(|part| part.put_words(put));
+            }
+
+            fn take_words(words: &mut impl Iterator<Item = u64>) -> Self {
+                let build: fn([$Part; $count]) -> Self = $build;
+                build(std::array::from_fn(|_| <$Part>::take_words(words)))
+            }
+        }
+    };
+}
+
+repeated_value!([T: Value, const N: usize] [T; N], Array of N T, |array| array, |array| array);
+repeated_value!([T: Scalar, const N: usize] Vector<T, N>, Vector of N T, |vector| vector.0, Vector);
+repeated_value!([const D: usize] Index<D>, Index of D i64, |index| index.0, Index);
+repeated_value!([T: Real] Complex<T>, Complex of 2 T, |z| [z.re, z.im], |[re, im]| Complex { re, im });
+
+impl<T: Element, const N: usize> Element for [T; N] {
+    type Component = T::Component;
+}
+
+impl<T: Scalar, const N: usize> Element for Vector<T, N> {
+    type Component = T;
+}
+
+impl<T: Real> Element for Complex<T> {
+    type Component = T;
+}
+
+macro_rules! tuple_value {
+    ($($Part:ident $Other:ident $position:tt),*) => {
+        impl<$($Part: Value),*> Sealed for ($($Part,)*) {}
+
+        #[allow(unused_variables, clippy::unused_unit)]
+        impl<$($Part: Value),*> Value for ($($Part,)*) {
+            const TYPE: Type = Type::Tuple(&[$($Part::TYPE),*]);
+
+            fn put_words(&self, put: &mut impl FnMut(u64)) {
+                $(self.$position.put_words(put);)*
+            }
+
+            fn take_words(words: &mut impl Iterator<Item = u64>) -> Self {
+                ($($Part::take_words(words),)*)
+            }
+        }
+    };
+}
+
+/// Calls a macro with two type names and the position of each part, for each tuple length that the library takes.
+macro_rules! for_each_tuple {
+    ($implement:ident) => {
+        $implement!(A V0 0);
+        $implement!(A V0 0, B V1 1);
+        $implement!(A V0 0, B V1 1, C V2 2);
+        $implement!(A V0 0, B V1 1, C V2 2, E V3 3);
+        $implement!(A V0 0, B V1 1, C V2 2, E V3 3, F V4 4);
+        $implement!(A V0 0, B V1 1, C V2 2, E V3 3, F V4 4, G V5 5);
+        $implement!(A V0 0, B V1 1, C V2 2, E V3 3, F V4 4, G V5 5, H V6 6);
+        $implement!(A V0 0, B V1 1, C V2 2, E V3 3, F V4 4, G V5 5, H V6 6, I V7 7);
+    };
+}
+pub(crate) use for_each_tuple;
+
+tuple_value!();
+for_each_tuple!(tuple_value);
