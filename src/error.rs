@@ -112,3 +112,9 @@ macro_rules! bail {
 }
 
 pub(crate) use {bail, error};
+
+/// Locks a mutex even after a panic elsewhere: that panic is already being reported, and the
+/// library leaves its shared state whole at every point that can panic.
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -5,18 +5,22 @@ mod mpirun;
 #[path = "support/comm_suite.rs"]
 mod suite;
 
-use halofield::{Communicator, Error, ErrorKind, Result};
+use halofield::{Communicator, DeviceKind, Error, ErrorKind, Job, Result};
 use suite::assert_mentions;
+
+fn job() -> Job {
+    Job::new().device(DeviceKind::Serial)
+}
 
 fn launch<R: Send>(
     ranks: usize,
     body: impl Fn(Communicator) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    halofield::temporary::launch(Some(ranks), &body)
+    job().ranks(ranks).try_run(|context| body(context.communicator().clone()))
 }
 
 fn launch_or_exit(ranks: usize, body: impl Fn(Communicator) -> Result<()> + Sync) {
-    halofield::temporary::launch_or_exit(Some(ranks), &body)
+    job().ranks(ranks).run(|context| body(context.communicator().clone()))
 }
 
 macro_rules! on_each_number_of_ranks {

@@ -7,20 +7,25 @@ mod mpirun;
 #[path = "support/comm_suite.rs"]
 mod suite;
 
-use halofield::{Communicator, Error, ErrorKind, Result};
+use halofield::{Communicator, DeviceKind, Error, ErrorKind, Job, Result};
 use mpi::traits::{Communicator as _, CommunicatorCollectives as _};
 use mpirun::{Finished, is_rerun, mpirun};
 use suite::assert_mentions;
+
+fn job() -> Job {
+    Job::new().device(DeviceKind::Serial)
+}
 
 fn launch<R: Send>(
     thread_ranks: Option<usize>,
     body: impl Fn(Communicator) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    halofield::temporary::launch(thread_ranks, &body)
+    let job = thread_ranks.into_iter().fold(job(), Job::ranks);
+    job.try_run(|context| body(context.communicator().clone()))
 }
 
 fn launch_or_exit(body: impl Fn(Communicator) -> Result<()> + Sync) {
-    halofield::temporary::launch_or_exit(None, &body)
+    job().run(|context| body(context.communicator().clone()))
 }
 
 /// Defines a test in which `$ranks` processes run `$body`, and `$check` looks at how they ended.

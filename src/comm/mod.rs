@@ -21,13 +21,8 @@ mod round;
 mod threads;
 mod transport;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use crate::error::lock;
 
 pub use communicator::Communicator;
 pub(crate) use launch::{launch, launch_or_exit};
 pub use request::Request;
-
-/// Ignores poisoning: after a panic the other ranks still have to be told of it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

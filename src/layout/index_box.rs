@@ -163,6 +163,16 @@ impl<const D: usize> IndexBox<D> {
         StridedBox::from(*self).iter()
     }
 
+    /// The cell at `position` in row-major order.
+    pub(crate) fn nth(&self, mut position: usize) -> Index<D> {
+        let (mut index, shape) = (self.begin, self.shape());
+        for axis in (0..D).rev() {
+            index[axis] += (position % shape[axis]) as i64;
+            position /= shape[axis];
+        }
+        index
+    }
+
     /// This box with another range on one axis.
     pub(crate) fn with_axis(&self, axis: usize, begin: i64, end: i64) -> Self {
         let (mut low, mut high) = (self.begin, self.end);
@@ -240,8 +250,29 @@ impl<const D: usize> StridedBox<D> {
         })
     }
 
+    pub(crate) fn first(&self) -> Index<D> {
+        self.bounds.begin
+    }
+
     pub(crate) fn step(&self) -> Index<D> {
         self.step
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.shape().into_iter().fold(1, usize::saturating_mul)
+    }
+
+    /// The chosen cells whose positions, counted from 0 along each axis, are in `positions`.
+    pub(crate) fn part(&self, positions: &IndexBox<D>) -> Self {
+        let at = |corner: Index<D>| {
+            Index::from_fn(|axis| self.bounds.begin[axis] + corner[axis] * self.step[axis])
+        };
+        let bounds = IndexBox::between(at(positions.begin), at(positions.end));
+        Self { bounds: bounds.intersect(&self.bounds), step: self.step }
+    }
+
+    pub(crate) fn widen(&self) -> StridedBox<{ super::AXES }> {
+        StridedBox { bounds: self.bounds.widen(), step: self.step.widen_with(1) }
     }
 
     /// The smallest box that holds the chosen cells.

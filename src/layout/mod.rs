@@ -6,8 +6,10 @@ mod halo_plan;
 mod index;
 mod index_box;
 mod partition;
+mod wide;
 
 pub(crate) use halo_plan::{HaloPlan, HaloShape, Transfer};
 pub use index::Index;
 pub use index_box::{IndexBox, StridedBox};
 pub use partition::Partition;
+pub(crate) use wide::{AXES, Cells, WideIndex};

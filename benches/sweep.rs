@@ -1,0 +1,207 @@
+//! Times kernels as a user would write them, and prints one line of JSON for each case.
+//!
+//! `cargo bench --bench sweep -- CASE... [--device cpu|gpu] [--threads N] [--size N]`
+
+use std::time::Instant;
+
+use halofield::prelude::*;
+use halofield::{Error, Result};
+
+const WARM_UPS: usize = 3;
+const ROUNDS: usize = 21;
+
+type Case = fn(&Context, usize) -> Result<Timing>;
+
+const CASES: &[(&str, Case)] = &[
+    ("sweep", sweep),
+    ("step", step),
+    ("triad", triad),
+    ("copy", copy),
+    ("launch", launch),
+    ("sum", |context, _| sum(context, Sum)),
+    ("exact-sum", |context, _| sum(context, ExactSum)),
+    ("dot", dot),
+];
+
+struct Timing {
+    seconds: f64,
+    /// Each array is counted as read once or written once.
+    bytes: usize,
+}
+
+fn main() -> Result<()> {
+    let (mut job, mut size, mut cases) = (Job::new(), None, Vec::new());
+    let mut arguments = std::env::args().skip(1);
+    while let Some(argument) = arguments.next() {
+        let mut value = || arguments.next().unwrap_or_default();
+        match &argument[..] {
+            "--bench" => {}
+            "--device" => job = job.device(value().parse()?),
+            "--threads" => job = job.threads(value().parse().map_err(Error::other)?),
+            "--size" => size = Some(value().parse().map_err(Error::other)?),
+            name => match CASES.iter().find(|(known, _)| *known == name) {
+                Some(case) => cases.push(*case),
+                None => return Err(Error::other(format_args!("there is no case `{name}`"))),
+            },
+        }
+    }
+    job.run(|context| {
+        let size = size.unwrap_or(if on_gpu(context) { 512 } else { 256 });
+        for (name, case) in if cases.is_empty() { CASES } else { &cases } {
+            let Timing { seconds, bytes } = case(context, size)?;
+            if context.rank() == 0 {
+                let (rate, device) = (bytes as f64 / seconds / 1e9, context.device());
+                println!(r#"{{"name":"{name}","gb_per_second":{rate:.2},"seconds":{seconds:.3e},"device":"{device}"}}"#);
+            }
+        }
+        Ok(())
+    });
+    Ok(())
+}
+
+fn on_gpu(context: &Context) -> bool {
+    context.device().kind() == DeviceKind::Gpu
+}
+
+/// The median time of `work`. A GPU runs it `batch` times between two waits.
+fn time(context: &Context, batch: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    let batch = if on_gpu(context) { batch } else { 1 };
+    let mut times = Vec::new();
+    for _ in 0..WARM_UPS + ROUNDS {
+        context.communicator().barrier()?;
+        let start = Instant::now();
+        (0..batch).try_for_each(|_| work())?;
+        context.device().fence()?;
+        times.push(start.elapsed().as_secs_f64() / batch as f64);
+    }
+    times.drain(..WARM_UPS);
+    times.sort_by(f64::total_cmp);
+    context.communicator().all_reduce(times[ROUNDS / 2], f64::max)
+}
+
+/// A number in [0, 1) that looks random and has all its bits, from an index and a seed.
+fn noise<const D: usize>(index: Index<D>, seed: u64) -> f64 {
+    let key =
+        index.0.iter().fold(seed, |key, &component| key.wrapping_mul(1_000_003) + component as u64);
+    fastrand::Rng::with_seed(key).f64()
+}
+
+fn check(what: &str, got: f64, expected: f64) -> Result<()> {
+    if (got - expected).abs() <= 1e-9 * expected.abs() {
+        return Ok(());
+    }
+    Err(Error::other(format_args!("{what} gave {got}, not {expected}")))
+}
+
+fn cell<const D: usize>(field: &Field<f64, D>, index: Index<D>) -> Result<f64> {
+    let mut value = [0.0];
+    field.copy_to_slice(IndexBox::new(index, index + Index::splat(1))?, &mut value)?;
+    Ok(value[0])
+}
+
+fn diffusion(u: &Field<f64, 3>, next: &mut Field<f64, 3>) -> impl Kernel<3, Output = ()> {
+    kernel!(|i| {
+        let mut around = -6.0 * u[i];
+        for axis in 0..3 {
+            around += u[i.up(axis)] + u[i.down(axis)];
+        }
+        next[i] = u[i] + 0.1 * around;
+    })
+}
+
+/// The 7-point sweep alone, as the peers run it: the cells around the grid stay as they are.
+fn sweep(context: &Context, size: usize) -> Result<Timing> {
+    let layout = Layout::builder([size; 3]).build(context)?;
+    let mut u = Field::from_fn(&layout, |i| noise(i, 1))?;
+    let mut next = u.zeros_like()?;
+    let seconds = time(context, 50, || {
+        // The walls are untouched and one rank has no neighbours, so nothing is exchanged.
+        stencil("sweep", diffusion(&u, &mut next))?;
+        std::mem::swap(&mut u, &mut next);
+        Ok(())
+    })?;
+    let i = layout.owned().begin() + [3, 1, 2];
+    let neighbours = (0..3).flat_map(|axis| [i.up(axis), i.down(axis)]);
+    let around = neighbours.map(|j| cell(&next, j)).sum::<Result<f64>>()?;
+    check("the sweep", cell(&u, i)?, 0.4 * cell(&next, i)? + 0.1 * around)?;
+    Ok(Timing { seconds, bytes: 16 * size.pow(3) })
+}
+
+/// The sweep on a periodic grid, halo included.
+fn step(context: &Context, size: usize) -> Result<Timing> {
+    let layout = Layout::builder([size; 3]).periodic([true; 3]).build(context)?;
+    let mut u = Field::from_fn(&layout, |i| noise(i, 1))?;
+    let (mut next, total) = (u.zeros_like()?, u.sum()?);
+    let seconds = time(context, 50, || {
+        stencil("step", diffusion(&u, &mut next))?;
+        std::mem::swap(&mut u, &mut next);
+        Ok(())
+    })?;
+    check("the total after diffusion", u.sum()?, total)?;
+    Ok(Timing { seconds, bytes: 16 * size.pow(3) })
+}
+
+/// Fields of noise that are far larger than any cache.
+fn long_fields<const N: usize>(context: &Context) -> Result<([Field<f64, 1>; N], usize)> {
+    let length = if on_gpu(context) { 1 << 27 } else { 1 << 26 };
+    let layout = Layout::builder([length]).ghost_width(0).build(context)?;
+    let fields = (0..N as u64).map(|seed| Field::from_fn(&layout, |i| noise(i, seed << 20)));
+    let fields = fields.collect::<Result<Vec<_>>>()?;
+    Ok((fields.try_into().expect("N were made"), length))
+}
+
+fn triad(context: &Context, _: usize) -> Result<Timing> {
+    let ([mut a, b, c], length) = long_fields(context)?;
+    let seconds = time(context, 50, || {
+        parallel_for("triad", a.owned(), kernel!(|i| a[i] = b[i] + 3.0 * c[i]))
+    })?;
+    check("the triad", a.sum()?, b.sum()? + 3.0 * c.sum()?)?;
+    Ok(Timing { seconds, bytes: 24 * length })
+}
+
+fn copy(context: &Context, _: usize) -> Result<Timing> {
+    let ([mut a, b], length) = long_fields(context)?;
+    let seconds = time(context, 50, || parallel_for("copy", a.owned(), kernel!(|i| a[i] = b[i])))?;
+    check("the copy", a.sum()?, b.sum()?)?;
+    Ok(Timing { seconds, bytes: 16 * length })
+}
+
+/// Launches of a tiny kernel, each of which depends on the last.
+fn launch(context: &Context, _: usize) -> Result<Timing> {
+    const LAUNCHES: usize = 2000;
+    let layout = Layout::builder([8; 3]).build(context)?;
+    let mut u = Field::from_fn(&layout, |i| noise(i, 1))?;
+    let (mut next, total) = (u.zeros_like()?, u.sum()?);
+    let seconds = time(context, 1, || {
+        (0..LAUNCHES).try_for_each(|_| {
+            parallel_for("tick", u.owned(), kernel!(|i| next[i] = u[i] + 1.0))?;
+            std::mem::swap(&mut u, &mut next);
+            Ok(())
+        })
+    })?;
+    check("the ticks", u.sum()?, total + (512 * LAUNCHES * (WARM_UPS + ROUNDS)) as f64)?;
+    Ok(Timing { seconds: seconds / LAUNCHES as f64, bytes: 16 * 512 })
+}
+
+/// Each sum is read on the host before the next starts.
+fn sum(
+    context: &Context,
+    reducer: impl halofield::Reducer<f64, 1, Output = f64> + Copy,
+) -> Result<Timing> {
+    let (([x], length), mut total) = (long_fields(context)?, 0.0);
+    let seconds = time(context, 10, || {
+        stencil_reduce("sum", reducer, kernel!(|i| x[i])).map(|sum| total = sum)
+    })?;
+    check("the sum", total, context.communicator().all_reduce(x.to_local()?.sum(), |a, b| a + b)?)?;
+    Ok(Timing { seconds, bytes: 8 * length })
+}
+
+fn dot(context: &Context, _: usize) -> Result<Timing> {
+    let (([x, y], length), mut total) = (long_fields(context)?, 0.0);
+    let seconds = time(context, 10, || {
+        stencil_reduce("dot", Sum, kernel!(|i| x[i] * y[i])).map(|sum| total = sum)
+    })?;
+    let own = x.to_local()?.dot(&y.to_local()?);
+    check("the dot product", total, context.communicator().all_reduce(own, |a, b| a + b)?)?;
+    Ok(Timing { seconds, bytes: 16 * length })
+}

@@ -1,0 +1,145 @@
+//! Starts the ranks of a job, and ends them all when one fails.
+
+use std::fmt::Display;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use super::Context;
+use super::node::Node;
+use crate::comm::{self, Communicator};
+use crate::dispatch::device::{Device, DeviceKind};
+use crate::error::{Result, bail, error};
+
+/// Runs `body` on every rank: those of `mpirun` if it started the program, else one.
+///
+/// An error or a panic on any rank ends the whole job. Its message is printed once, and the status
+/// is 2 for bad input and 1 otherwise. [`Job`] has the settings, and a way to get the error back.
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// halofield::run(|context| {
+///     let layout = Layout::builder([8, 4]).build(context)?;
+///     let u = Field::from_fn(&layout, |i| i[0] * i[1])?;
+///     assert_eq!(u.max()?, 21);
+///     Ok(())
+/// });
+/// ```
+pub fn run(body: impl Fn(&Context) -> Result<()> + Sync) {
+    Job::new().run(body);
+}
+
+/// The settings of a job. Each that is not set comes from the environment.
+///
+/// | Setting | Variable | Default |
+/// |---|---|---|
+/// | [`device`](Self::device) | `HALOFIELD_DEVICE` | `cpu` |
+/// | [`threads`](Self::threads) | `HALOFIELD_THREADS` | this rank's share of the node's cores |
+/// | [`ranks`](Self::ranks) | `HALOFIELD_RANKS` | those of `mpirun`, else 1 |
+///
+/// Threads as ranks let `cargo test` run distributed code:
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// let cells = Job::new().ranks(3).try_run(|context| {
+///     Ok(Layout::builder([10]).build(context)?.owned().len())
+/// })?;
+/// assert_eq!(cells.iter().sum::<usize>(), 10);
+/// # Ok::<(), halofield::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Job {
+    device: Option<DeviceKind>,
+    threads: Option<usize>,
+    ranks: Option<usize>,
+}
+
+impl Job {
+    /// A job with nothing set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the back end. Ranks on one node take its GPUs in turn.
+    pub fn device(self, device: DeviceKind) -> Self {
+        Self { device: Some(device), ..self }
+    }
+
+    /// Sets the threads of each rank.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Runs this many ranks as threads of this process. Under `mpirun` the ranks are MPI's.
+    pub fn ranks(self, ranks: usize) -> Self {
+        Self { ranks: Some(ranks), ..self }
+    }
+
+    /// Runs `body` on every rank, and ends the process if one fails, as [`run`] does.
+    pub fn run(&self, body: impl Fn(&Context) -> Result<()> + Sync) {
+        match setting(self.ranks, "HALOFIELD_RANKS") {
+            Ok(ranks) => comm::launch_or_exit(ranks, &|all| self.on_rank(all, &body)),
+            Err(error) => comm::launch_or_exit(None, &|_| Err(error.clone())),
+        }
+    }
+
+    /// Runs `body` on every rank, and returns the results of this process's ranks in order.
+    ///
+    /// # Errors
+    /// The first error or panic of a rank. Under `mpirun` a failure that the other ranks do not
+    /// share ends the process instead, since they could be left waiting.
+    pub fn try_run<R: Send>(&self, body: impl Fn(&Context) -> Result<R> + Sync) -> Result<Vec<R>> {
+        comm::launch(setting(self.ranks, "HALOFIELD_RANKS")?, &|all| self.on_rank(all, &body))
+    }
+
+    fn on_rank<R: Send>(
+        &self,
+        all: Communicator,
+        body: &(dyn Fn(&Context) -> Result<R> + Sync),
+    ) -> Result<R> {
+        let context = self.context(all)?;
+        context.device.enter(|| {
+            let result = body(&context)?;
+            // A kernel's fault must not go unseen because nothing was read after it.
+            context.device.fence()?;
+            Ok(result)
+        })
+    }
+
+    fn context(&self, communicator: Communicator) -> Result<Context> {
+        let node = Arc::new(Node::survey(&communicator)?);
+        let device = communicator.agree(self.open_device(&node))?;
+        if let Some(adapter) = device.adapter().filter(|_| communicator.rank() == 0) {
+            if adapter.is_software {
+                eprintln!("warning: no GPU was found; {} stands in for one, slowly", adapter.name);
+            }
+            if !adapter.has_f64 {
+                eprintln!("warning: {} has no f64, so only f32 kernels will run", adapter.name);
+            }
+        }
+        Ok(Context { communicator, device, node })
+    }
+
+    fn open_device(&self, node: &Node) -> Result<Device> {
+        let threads = setting(self.threads, "HALOFIELD_THREADS")?.unwrap_or(node.cores);
+        match setting(self.device, "HALOFIELD_DEVICE")?.unwrap_or(DeviceKind::Cpu) {
+            DeviceKind::Serial => Ok(Device::serial()),
+            DeviceKind::Cpu => Device::cpu(threads),
+            DeviceKind::Gpu => Device::cpu(threads)?.with_gpu(node.position),
+        }
+    }
+}
+
+/// The `given` value, else that of an environment variable that is not blank.
+fn setting<T: FromStr<Err: Display>>(given: Option<T>, variable: &str) -> Result<Option<T>> {
+    let Some(text) = std::env::var_os(variable).filter(|_| given.is_none()) else {
+        return Ok(given);
+    };
+    let Some(text) = text.to_str().map(str::trim) else {
+        bail!(InvalidInput, "{variable} is not text")
+    };
+    let value = (!text.is_empty()).then(|| text.parse()).transpose();
+    value.map_err(|cause| error!(InvalidInput, "{variable}={text}: {cause}"))
+}

@@ -1,0 +1,130 @@
+//! Memory on any device.
+
+use super::copy::CopyList;
+use super::cpu::{self, HostMemory};
+use super::device::Device;
+use super::geometry::Geometry;
+use super::gpu::GpuBuffer;
+use crate::error::Result;
+use crate::layout::{AXES, Cells};
+
+/// Boxes move to and from a GPU in slabs of about this size, which bounds the staging memory.
+const SLAB_BYTES: usize = 16 << 20;
+
+pub(crate) enum Memory {
+    Host(HostMemory),
+    Gpu(GpuBuffer),
+}
+
+/// Bytes that start as zeros. Its owner decides who may write which of them, so the methods that
+/// copy are unsafe: each needs its list to lie within the buffer, no one else to write the cells
+/// that it reads, and no one else to use the cells that it writes.
+pub(crate) struct Buffer {
+    pub(crate) device: Device,
+    pub(crate) memory: Memory,
+}
+
+impl Buffer {
+    pub(crate) fn zeroed(device: &Device, bytes: usize) -> Result<Self> {
+        let memory = match device.as_gpu() {
+            Some(gpu) => Memory::Gpu(GpuBuffer::zeroed(gpu, bytes)?),
+            None => Memory::Host(HostMemory::zeroed(device.host_threads(), bytes)?),
+        };
+        Ok(Self { device: device.clone(), memory })
+    }
+
+    pub(crate) fn host_pointer(&self) -> Option<*mut u8> {
+        match &self.memory {
+            Memory::Host(memory) => Some(memory.pointer()),
+            Memory::Gpu(_) => None,
+        }
+    }
+
+    /// Runs each packing list into its bytes. On a GPU this waits, once.
+    pub(crate) unsafe fn pack(&self, jobs: &mut [(&CopyList, &mut [u8])]) -> Result<()> {
+        assert!(jobs.iter().all(|(list, packed)| packed.len() == list.bytes()));
+        let memory = match &self.memory {
+            Memory::Host(memory) => memory,
+            Memory::Gpu(buffer) => return buffer.pack(jobs),
+        };
+        for (list, packed) in jobs {
+            // SAFETY: the caller vouches for the buffer's side, and `packed` is long enough.
+            unsafe {
+                cpu::copy(self.device.host_threads(), list, memory.pointer(), packed.as_mut_ptr())
+            };
+        }
+        Ok(())
+    }
+
+    /// Runs each unpacking list from its bytes.
+    pub(crate) unsafe fn unpack(&self, jobs: &[(&CopyList, &[u8])]) -> Result<()> {
+        assert!(jobs.iter().all(|(list, packed)| packed.len() == list.bytes()));
+        let memory = match &self.memory {
+            Memory::Host(memory) => memory,
+            Memory::Gpu(buffer) => return buffer.unpack(jobs),
+        };
+        for (list, packed) in jobs {
+            // SAFETY: the caller vouches for the buffer's side, and `packed` is long enough.
+            unsafe {
+                cpu::copy(self.device.host_threads(), list, packed.as_ptr(), memory.pointer())
+            };
+        }
+        Ok(())
+    }
+
+    pub(crate) unsafe fn copy_within(&self, list: &CopyList) -> Result<()> {
+        match &self.memory {
+            // SAFETY: the caller vouches for both sides.
+            Memory::Host(memory) => unsafe {
+                cpu::copy(self.device.host_threads(), list, memory.pointer(), memory.pointer());
+            },
+            Memory::Gpu(buffer) => buffer.copy_within(list)?,
+        }
+        Ok(())
+    }
+
+    /// Copies the cells of `part`, which lies in this buffer, to `packed` in row-major order.
+    pub(crate) unsafe fn read(
+        &self,
+        part: &Geometry,
+        element_bytes: usize,
+        mut packed: &mut [u8],
+    ) -> Result<()> {
+        for slab in slabs(part.cells, element_bytes) {
+            let list = CopyList::packing(element_bytes, part, &[slab]);
+            let piece = packed.split_off_mut(..list.bytes()).expect("one element for each cell");
+            // SAFETY: the slab is within `part`, for which the caller vouches.
+            unsafe { self.pack(&mut [(&list, piece)])? };
+        }
+        Ok(())
+    }
+
+    /// The reverse of [`Self::read`].
+    pub(crate) unsafe fn write(
+        &self,
+        part: &Geometry,
+        element_bytes: usize,
+        mut packed: &[u8],
+    ) -> Result<()> {
+        for slab in slabs(part.cells, element_bytes) {
+            let list = CopyList::unpacking(element_bytes, part, &[slab]);
+            let piece = packed.split_off(..list.bytes()).expect("one element for each cell");
+            // SAFETY: the slab is within `part`, for which the caller vouches.
+            unsafe { self.unpack(&[(&list, piece)])? };
+        }
+        Ok(())
+    }
+}
+
+/// Cuts `cells` into boxes of bounded size that follow each other in row-major order.
+pub(crate) fn slabs(cells: Cells, element_bytes: usize) -> impl Iterator<Item = Cells> {
+    let (shape, mut step) = (cells.shape(), [1; AXES]);
+    let mut room = SLAB_BYTES / element_bytes.max(1);
+    for axis in (0..AXES).rev() {
+        step[axis] = shape[axis].min(room).max(1);
+        room /= shape[axis].max(1);
+    }
+    let corners = cells.strided(step).expect("steps are at least 1").iter();
+    corners
+        .map(move |begin| Cells::between(begin, begin + step.map(|n| n as i64)).intersect(&cells))
+}

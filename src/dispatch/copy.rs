@@ -1,0 +1,101 @@
+//! Lists of strided copies: packing messages, periodic images, and moving boxes to the host.
+
+use std::sync::OnceLock;
+
+use super::geometry::Geometry;
+use super::gpu::CopyTable;
+use crate::layout::{AXES, Cells};
+
+/// One loop of a copy, in units.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Run {
+    pub(crate) count: usize,
+    pub(crate) from_stride: isize,
+    pub(crate) to_stride: isize,
+}
+
+/// The copy of one box, as nested loops with the outermost first. There is at least one.
+#[derive(Clone, Debug)]
+pub(crate) struct Block {
+    pub(crate) from: isize,
+    pub(crate) to: isize,
+    pub(crate) runs: Vec<Run>,
+}
+
+impl Block {
+    pub(crate) fn units(&self) -> usize {
+        self.runs.iter().map(|run| run.count).product()
+    }
+}
+
+/// Copies whose targets overlap neither each other nor a source, so they can run at once.
+pub(crate) struct CopyList {
+    /// The bytes that move as one: 8 where the element allows it, else 4.
+    pub(crate) unit: usize,
+    units_per_element: usize,
+    pub(crate) blocks: Vec<Block>,
+    elements: usize,
+    /// The blocks in a GPU's memory, from their first use there.
+    pub(crate) table: OnceLock<CopyTable>,
+}
+
+impl CopyList {
+    pub(crate) fn new(element_bytes: usize) -> Self {
+        let unit = if element_bytes.is_multiple_of(8) { 8 } else { 4 };
+        let units_per_element = element_bytes / unit;
+        Self { unit, units_per_element, blocks: Vec::new(), elements: 0, table: OnceLock::new() }
+    }
+
+    /// The list that packs `boxes` of an array, one after another and each row-major.
+    pub(crate) fn packing(element_bytes: usize, array: &Geometry, boxes: &[Cells]) -> Self {
+        let mut list = Self::new(element_bytes);
+        for &cells in boxes {
+            list.push(&array.part(cells), &list.next_packed(cells));
+        }
+        list
+    }
+
+    /// The reverse of [`Self::packing`].
+    pub(crate) fn unpacking(element_bytes: usize, array: &Geometry, boxes: &[Cells]) -> Self {
+        let mut list = Self::new(element_bytes);
+        for &cells in boxes {
+            list.push(&list.next_packed(cells), &array.part(cells));
+        }
+        list
+    }
+
+    fn next_packed(&self, cells: Cells) -> Geometry {
+        Geometry { first: self.elements as isize, ..Geometry::packed(cells) }
+    }
+
+    /// Adds the copy between two boxes of one shape.
+    pub(crate) fn push(&mut self, from: &Geometry, to: &Geometry) {
+        let (shape, scale) = (from.cells.shape(), self.units_per_element as isize);
+        assert_eq!(shape, to.cells.shape());
+        if from.cells.is_empty() || scale == 0 {
+            return;
+        }
+        // Loops that continue each other are merged, and those of one turn left out.
+        let mut runs = vec![Run { count: scale as usize, from_stride: 1, to_stride: 1 }];
+        for axis in (0..AXES).rev().filter(|&axis| shape[axis] > 1) {
+            let [from_stride, to_stride] = [from, to].map(|side| side.strides[axis] * scale);
+            let (run, inner) = (Run { count: shape[axis], from_stride, to_stride }, &mut runs[0]);
+            let count = inner.count as isize;
+            if count == 1 {
+                *inner = run;
+            } else if (from_stride, to_stride)
+                == (inner.from_stride * count, inner.to_stride * count)
+            {
+                inner.count *= run.count;
+            } else {
+                runs.insert(0, run);
+            }
+        }
+        self.blocks.push(Block { from: from.first * scale, to: to.first * scale, runs });
+        self.elements += from.cells.len();
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.elements * self.units_per_element * self.unit
+    }
+}

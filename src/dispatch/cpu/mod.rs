@@ -1,0 +1,16 @@
+//! The back ends on the host: `serial`, and `cpu`, which is the same work shared among threads.
+
+mod copy;
+mod isa;
+mod memory;
+mod rows;
+mod streaming;
+mod sweep;
+mod threads;
+mod tiling;
+
+pub(crate) use copy::copy;
+pub(crate) use memory::HostMemory;
+pub(crate) use rows::{for_each, reduce};
+pub(crate) use streaming::tune;
+pub(crate) use threads::Threads;

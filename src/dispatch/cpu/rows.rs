@@ -1,0 +1,126 @@
+//! The innermost loops: the only code that is compiled for each kernel.
+
+use std::mem::MaybeUninit;
+use std::sync::Mutex;
+
+use super::isa::{Isa, multiversion};
+use super::sweep::{Sheet, Sweep};
+use crate::dispatch::cursor::{Cursor, Slot};
+use crate::dispatch::kernel::Launchable;
+use crate::dispatch::launch::{Launch, Range};
+use crate::dispatch::reduce::{Reduce, empty_state};
+use crate::error::{Result, lock};
+use crate::kernel::value::Value;
+
+/// A reduction's values pass through a buffer of this size, which stays in the first-level cache.
+const BUFFER_BYTES: usize = 4096;
+
+/// Runs `kernel` over a sheet and puts its values in `values`, in order.
+#[inline(always)]
+fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
+    kernel: &K,
+    slots: &[Slot],
+    sheet: &Sheet,
+    values: &mut [MaybeUninit<K::Output>],
+) {
+    let (mut start, step) = (sheet.start.narrow::<D>(), if GENERAL { sheet.step } else { 1 });
+    for row in values.chunks_exact_mut(sheet.length).take(sheet.rows) {
+        for (position, value) in row.iter_mut().enumerate() {
+            let index = start.shifted(D - 1, position as i64 * step);
+            value.write(kernel.run(Cursor { index, slots, general: GENERAL }));
+        }
+        if D > 1 {
+            start[D - 2] += sheet.row_step;
+        }
+    }
+}
+
+multiversion! {
+    fn sheet_runner[K: Launchable<D>, const D: usize, const GENERAL: bool](
+        kernel: &K, slots: &[Slot], sheet: &Sheet, values: &mut [MaybeUninit<K::Output>]
+    ) = run_sheet[K, D, GENERAL];
+}
+
+pub(super) type SheetRunner<K, Output> = unsafe fn(&K, &[Slot], &Sheet, &mut [MaybeUninit<Output>]);
+
+pub(super) fn runner<K: Launchable<D>, const D: usize>(sweep: &Sweep) -> SheetRunner<K, K::Output> {
+    match sweep.is_general() {
+        true => sheet_runner::<K, D, true>(Isa::best()),
+        false => sheet_runner::<K, D, false>(Isa::best()),
+    }
+}
+
+pub(crate) fn for_each<K: Launchable<D, Output = ()>, const D: usize>(
+    launch: &Launch,
+    kernel: &K,
+    range: &Range,
+) -> Result<()> {
+    let sweep = Sweep::for_threads(launch, range);
+    let run = runner::<K, D>(&sweep);
+    sweep.run(&|part| {
+        let mut nothing = [MaybeUninit::uninit(); usize::MAX];
+        // SAFETY: the processor has the instructions of its best level.
+        part.sheets(usize::MAX, &mut |slots, sheet| unsafe {
+            run(kernel, slots, sheet, &mut nothing)
+        });
+    })
+}
+
+#[inline(always)]
+fn fold_sheet<R: Reduce<T, D>, T: Value, const D: usize>(
+    reducer: &R,
+    state: &mut [u64],
+    values: &[T],
+    sheet: &Sheet,
+) {
+    reducer.fold(state, values, |value| *value, |position| sheet.index(position).narrow());
+}
+
+multiversion! {
+    fn sheet_folder[R: Reduce<T, D>, T: Value, const D: usize](
+        reducer: &R, state: &mut [u64], values: &[T], sheet: &Sheet
+    ) = fold_sheet[R, T, D];
+}
+
+/// Calls `take` with the values of each sheet of a part.
+pub(super) fn with_values<K: Launchable<D, Output = T>, T: Value, const D: usize>(
+    part: &super::sweep::Part,
+    kernel: &K,
+    run: SheetRunner<K, T>,
+    mut take: impl FnMut(&[T], &Sheet),
+) {
+    let capacity = (BUFFER_BYTES / size_of::<T>().max(1)).max(1).min(part.most_cells());
+    let mut buffer = Box::new_uninit_slice(capacity);
+    part.sheets(capacity, &mut |slots, sheet| {
+        let values = &mut buffer[..sheet.length * sheet.rows];
+        // SAFETY: the processor has the runner's instructions, and it writes all of `values`.
+        let values = unsafe {
+            run(kernel, slots, sheet, values);
+            std::slice::from_raw_parts(values.as_ptr().cast::<T>(), values.len())
+        };
+        take(values, sheet);
+    });
+}
+
+/// Adds the values of `kernel` over `range` to `state`.
+pub(crate) fn reduce<K: Launchable<D, Output = T>, R: Reduce<T, D>, T: Value, const D: usize>(
+    launch: &Launch,
+    kernel: &K,
+    range: &Range,
+    reducer: &R,
+    state: &mut [u64],
+) -> Result<()> {
+    let sweep = Sweep::in_fixed_parts(launch, range);
+    let (run, fold) = (runner::<K, D>(&sweep), sheet_folder::<R, T, D>(Isa::best()));
+    let states = Mutex::new(vec![Vec::new(); sweep.parts()]);
+    sweep.run(&|part| {
+        let mut state = empty_state(reducer);
+        // SAFETY: the processor has the instructions of its best level.
+        with_values(part, kernel, run, |values, sheet| unsafe {
+            fold(reducer, &mut state, values, sheet)
+        });
+        lock(&states)[part.number] = state;
+    })?;
+    lock(&states).iter().for_each(|part| reducer.merge(state, part));
+    Ok(())
+}

@@ -1,0 +1,203 @@
+//! Shares a launch among the threads, and walks each share row by row.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::streaming::Streams;
+use super::threads::share;
+use super::tiling::Tiling;
+use crate::dispatch::cursor::Slot;
+use crate::dispatch::guard::Fault;
+use crate::dispatch::launch::{Launch, Range};
+use crate::dispatch::policy::Schedule;
+use crate::error::{Error, Result, error, lock};
+use crate::layout::{AXES, Index, WideIndex};
+
+/// The operations that make it worth handing a part to another thread.
+const WORTH_A_PART: usize = 1 << 16;
+
+/// A closure could do anything, so each of its indices counts as this many operations.
+const CLOSURE_COST: usize = 1 << 12;
+
+/// The most parts of a reduction. It does not depend on the threads, so neither does the result.
+const FIXED_PARTS: usize = 256;
+
+const DYNAMIC_PARTS_PER_THREAD: usize = 16;
+
+const LAST: usize = AXES - 1;
+const ROWS: usize = AXES - 2;
+
+/// Rows that follow each other: what a kernel's compiled loop gets at a time.
+#[derive(Clone, Copy)]
+pub(super) struct Sheet {
+    pub(super) start: WideIndex,
+    pub(super) length: usize,
+    pub(super) rows: usize,
+    pub(super) step: i64,
+    pub(super) row_step: i64,
+}
+
+impl Sheet {
+    pub(super) fn index(&self, position: usize) -> WideIndex {
+        let (row, column) = ((position / self.length) as i64, (position % self.length) as i64);
+        self.start.shifted(ROWS, row * self.row_step).shifted(LAST, column * self.step)
+    }
+}
+
+pub(super) struct Sweep<'a> {
+    launch: &'a Launch<'a>,
+    range: &'a Range,
+    tiling: Tiling,
+    parts: usize,
+}
+
+impl<'a> Sweep<'a> {
+    pub(super) fn for_threads(launch: &'a Launch, range: &'a Range) -> Self {
+        let (threads, worth) = (launch.device.threads(), worthwhile_parts(launch, range));
+        let parts = match launch.tuning {
+            _ if worth == 1 => 1,
+            tuning if tuning.schedule == Schedule::Static => threads.min(worth),
+            tuning if tuning.tile.is_some() => usize::MAX,
+            _ => worth.min(threads * DYNAMIC_PARTS_PER_THREAD),
+        };
+        Self::new(launch, range, parts, true)
+    }
+
+    pub(super) fn in_fixed_parts(launch: &'a Launch, range: &'a Range) -> Self {
+        Self::new(launch, range, worthwhile_parts(launch, range).min(FIXED_PARTS), false)
+    }
+
+    fn new(launch: &'a Launch, range: &'a Range, parts: usize, slabs: bool) -> Self {
+        let tiling = match launch.tuning.tile {
+            Some(tile) => Tiling::explicit(range.shape(), tile),
+            None => Tiling::automatic(range.shape(), parts, slabs, reused_bytes(launch)),
+        };
+        Self { launch, range, parts: parts.min(tiling.tiles()), tiling }
+    }
+
+    pub(super) fn parts(&self) -> usize {
+        self.parts
+    }
+
+    /// Whether reads must be checked, or rows have gaps.
+    pub(super) fn is_general(&self) -> bool {
+        self.range.step()[LAST] != 1
+            || self.launch.guards.iter().any(|guard| guard.checked)
+            || self.launch.arrays().iter().any(|array| array.geometry.strides[LAST] != 1)
+    }
+
+    /// Calls `work` for each part. If several fail, the first part's failure is the one reported.
+    pub(super) fn run(&self, work: &(dyn Fn(&Part) + Sync)) -> Result<()> {
+        let (next, failure) = (AtomicUsize::new(0), Mutex::new(None));
+        let attempt = |number: usize| {
+            let outcome = catch_unwind(AssertUnwindSafe(|| work(&Part { sweep: self, number })));
+            outcome.map_err(|payload| {
+                let mut failure = lock(&failure);
+                if failure.as_ref().is_none_or(|(earlier, _)| number < *earlier) {
+                    *failure = Some((number, self.explain(&*payload)));
+                }
+            })
+        };
+        self.launch.device.host_threads().on_each_if(self.parts > 1, &|thread, threads| {
+            let _ = match self.launch.tuning.schedule {
+                Schedule::Static => share(self.parts, thread, threads).try_for_each(attempt),
+                Schedule::Dynamic => {
+                    std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+                        .take_while(|&number| number < self.parts)
+                        .try_for_each(attempt)
+                }
+            };
+        });
+        lock(&failure).take().map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    fn explain(&self, payload: &(dyn Any + Send)) -> Error {
+        match payload.downcast_ref::<Fault>() {
+            Some(fault) => self.launch.explain(fault),
+            None => {
+                error!(KernelFault, "kernel `{}` {}", self.launch.label, Error::from_panic(payload))
+            }
+        }
+    }
+}
+
+/// A run of tiles for one thread.
+pub(super) struct Part<'a> {
+    sweep: &'a Sweep<'a>,
+    pub(super) number: usize,
+}
+
+impl Part<'_> {
+    pub(super) fn most_cells(&self) -> usize {
+        self.sweep.range.len()
+    }
+
+    /// Calls `visit` with sheets of at most `most_cells` that together are this part.
+    pub(super) fn sheets(&self, most_cells: usize, visit: &mut dyn FnMut(&[Slot], &Sheet)) {
+        let Sweep { launch, range, tiling, parts } = self.sweep;
+        let mut slots = slots(launch);
+        let mut streams = if self.sweep.is_general() { None } else { Streams::new(launch, range) };
+        let most_cells =
+            streams.as_ref().map_or(most_cells, |streams| most_cells.min(streams.capacity()));
+        for tile in share(tiling.tiles(), self.number, *parts) {
+            let tile = range.part(&tiling.tile(tile));
+            sheets_of(&tile, most_cells, &mut |sheet| match &mut streams {
+                Some(streams) => streams.run(&mut slots, sheet, visit),
+                None => visit(&slots, sheet),
+            });
+        }
+    }
+}
+
+pub(super) fn slots(launch: &Launch) -> Vec<Slot> {
+    let slots = launch.arrays().iter().zip(&launch.guards).map(|(array, guard)| Slot {
+        base: array.host_pointer().expect("the launch has checked that its arrays are on the host"),
+        origin: array.geometry.offset(Index::splat(0)),
+        strides: array.geometry.strides,
+        guard,
+    });
+    slots.collect()
+}
+
+/// Visits `tile` in row-major order, in sheets of at most `most_cells`.
+pub(super) fn sheets_of(tile: &Range, most_cells: usize, visit: &mut dyn FnMut(&Sheet)) {
+    let (shape, step, hull) = (tile.shape(), tile.step(), tile.hull());
+    let length = shape[LAST].min(most_cells);
+    let rows = (most_cells / shape[LAST]).clamp(1, shape[ROWS]);
+    let mut jumps = step.0.map(|step| step as usize);
+    (jumps[ROWS], jumps[LAST]) = (jumps[ROWS] * rows, jumps[LAST] * length);
+    for start in hull.strided(jumps).expect("jumps are at least 1").iter() {
+        let left = |axis: usize| match (hull.end()[axis] - start[axis]) as usize {
+            cells if step[axis] == 1 => cells,
+            cells => cells.div_ceil(step[axis] as usize),
+        };
+        let (length, rows) = (length.min(left(LAST)), rows.min(left(ROWS)));
+        visit(&Sheet { start, length, rows, step: step[LAST], row_step: step[ROWS] });
+    }
+}
+
+fn worthwhile_parts(launch: &Launch, range: &Range) -> usize {
+    let cost = launch.typed.as_ref().map_or(CLOSURE_COST, |typed| typed.cost);
+    (range.len().saturating_mul(cost) / WORTH_A_PART).clamp(1, range.len())
+}
+
+/// For each axis along which the kernel reads neighbours, the bytes that it has in use for one
+/// cell of a layer across that axis.
+fn reused_bytes(launch: &Launch) -> [usize; AXES] {
+    std::array::from_fn(|wide_axis| {
+        let Some(axis) = (wide_axis + launch.dimensions).checked_sub(AXES) else { return 0 };
+        let (mut bytes, mut reused) = (0, false);
+        for (number, array) in launch.arrays().iter().enumerate() {
+            let spans =
+                launch.reads(number).unwrap_or_default().iter().flat_map(|read| &read.spans);
+            let along = spans.filter(|span| span.axis == Some(axis));
+            let (low, high) =
+                along.fold((0, 0), |(low, high), span| (span.low.min(low), span.high.max(high)));
+            reused |= low != high;
+            bytes += array.ty.element.bytes() * (high - low + 1).min(16) as usize;
+        }
+        if reused { bytes } else { 0 }
+    })
+}

@@ -1,0 +1,131 @@
+//! Which ghost cells of an array are up to date, and who is using them.
+//!
+//! Ghosts are filled through a shared borrow of their field, so the borrow checker cannot keep
+//! readers and the filler apart. This does, at run time, by refusing rather than waiting.
+
+use std::sync::Mutex;
+
+use crate::error::{Result, bail, lock};
+use crate::layout::{AXES, Cells, Index, WideIndex};
+
+/// Layers of ghosts around the owned cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Layers {
+    pub(crate) depth: WideIndex,
+    /// Includes the cells that are outside on more than one axis.
+    pub(crate) corners: bool,
+}
+
+impl Layers {
+    pub(crate) const NONE: Self = Self { depth: Index::splat(0), corners: true };
+
+    /// The layers around `owned` that hold all of `cells`.
+    pub(crate) fn holding(owned: &Cells, cells: &Cells) -> Self {
+        let (below, above) = (owned.begin() - cells.begin(), cells.end() - owned.end());
+        let depth = Index::from_fn(|axis| below[axis].max(above[axis]).max(0));
+        Self { depth, corners: true }
+    }
+
+    /// Whether cells outside on more than one axis are missing.
+    pub(crate) fn lacks_corners(&self) -> bool {
+        !self.corners && self.axes() > 1
+    }
+
+    pub(crate) fn axes(&self) -> usize {
+        self.depth.0.iter().filter(|&&depth| depth > 0).count()
+    }
+
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        (0..AXES).all(|axis| self.depth[axis] >= other.depth[axis])
+            && (self.corners || !other.corners || other.axes() <= 1)
+    }
+
+    fn least(self, other: Self) -> Self {
+        let depth = Index::from_fn(|axis| self.depth[axis].min(other.depth[axis]));
+        Self { depth, corners: self.corners && other.corners }
+    }
+}
+
+struct State {
+    fresh: Layers,
+    readers: usize,
+    filling: bool,
+}
+
+pub(crate) struct Ghosts {
+    pub(crate) owned: Cells,
+    state: Mutex<State>,
+}
+
+impl Ghosts {
+    pub(crate) fn new(owned: Cells, fresh: Layers) -> Self {
+        Self { owned, state: Mutex::new(State { fresh, readers: 0, filling: false }) }
+    }
+
+    pub(crate) fn fresh(&self) -> Layers {
+        lock(&self.state).fresh
+    }
+
+    /// Returns the layers that were fresh before.
+    pub(crate) fn set_fresh(&self, fresh: Layers) -> Layers {
+        std::mem::replace(&mut lock(&self.state).fresh, fresh)
+    }
+
+    /// Notes that a kernel writes within `hull`: all of it if `dense`, and without regard to the
+    /// old values if it `overwrites`.
+    pub(crate) fn note_write(&self, hull: &Cells, dense: bool, overwrites: bool) {
+        // Writing ghosts alone, as at a wall, outdates nothing.
+        if hull.intersect(&self.owned).is_empty() {
+            return;
+        }
+        let (below, above) = (self.owned.begin() - hull.begin(), hull.end() - self.owned.end());
+        let depth = Index::from_fn(|axis| below[axis].min(above[axis]).max(0));
+        let written = if dense && hull.covers(&self.owned) {
+            Layers { depth, corners: true }
+        } else {
+            Layers::NONE
+        };
+        let mut state = lock(&self.state);
+        state.fresh = if overwrites { written } else { written.least(state.fresh) };
+    }
+
+    /// Keeps the ghosts as they are while the result lives.
+    pub(crate) fn read(&self) -> Result<Reading<'_>> {
+        let mut state = lock(&self.state);
+        if state.filling {
+            bail!(InvalidInput, "a field is read while another thread fills its ghosts");
+        }
+        state.readers += 1;
+        Ok(Reading(self))
+    }
+
+    /// The sole right to the ghosts while the result lives.
+    pub(crate) fn fill(&self) -> Result<Filling<'_>> {
+        let mut state = lock(&self.state);
+        if state.filling || state.readers > 0 {
+            bail!(
+                InvalidInput,
+                "a field's ghosts cannot be filled while they are in use: drop its view with \
+                 ghosts, or let the kernel on the other thread end first"
+            );
+        }
+        state.filling = true;
+        Ok(Filling(self))
+    }
+}
+
+pub(crate) struct Reading<'a>(&'a Ghosts);
+
+impl Drop for Reading<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.state).readers -= 1;
+    }
+}
+
+pub(crate) struct Filling<'a>(&'a Ghosts);
+
+impl Drop for Filling<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.state).filling = false;
+    }
+}

@@ -1,0 +1,55 @@
+//! Stands in for the GPU back end in a build without the feature `gpu`. None of its types has a
+//! value, so the rest of the library needs no conditions.
+
+use std::sync::Arc;
+
+use super::copy::CopyList;
+use super::device::Adapter;
+use super::launch::{Launch, Range};
+use super::reduce::Leaf;
+use crate::error::{Result, bail};
+
+pub(crate) enum Gpu {}
+pub(crate) enum GpuBuffer {}
+pub(crate) enum GpuReduction {}
+pub(crate) enum CopyTable {}
+
+pub(crate) fn adapters() -> Vec<Adapter> {
+    Vec::new()
+}
+
+/// Methods that take a value of one of the empty types, and so are never called.
+macro_rules! never_called {
+    ($($Type:ident { $(fn $name:ident($($parameter:tt)*) $(-> $Output:ty)?;)* })*) => {$(
+        #[allow(unused_variables)]
+        impl $Type {
+            $(pub(crate) fn $name($($parameter)*) $(-> $Output)? { unreachable!() })*
+        }
+    )*};
+}
+
+impl Gpu {
+    pub(crate) fn open(_rank_on_node: usize, _use_subgroups: bool) -> Result<Self> {
+        bail!(Unsupported, "this build has no GPU back end; turn on halofield's feature `gpu`")
+    }
+}
+
+never_called! {
+    Gpu {
+        fn adapter(&self) -> &Adapter;
+        fn fence(&self) -> Result<()>;
+        fn flush(&self);
+        fn for_each(self: &Arc<Self>, launch: &Launch, range: &Range) -> Result<()>;
+    }
+    GpuBuffer {
+        fn zeroed(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self>;
+        fn pack(&self, jobs: &mut [(&CopyList, &mut [u8])]) -> Result<()>;
+        fn unpack(&self, jobs: &[(&CopyList, &[u8])]) -> Result<()>;
+        fn copy_within(&self, list: &CopyList) -> Result<()>;
+    }
+    GpuReduction {
+        fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Result<Self>;
+        fn add(&mut self, launch: &Launch, range: &Range) -> Result<()>;
+        fn read(self) -> Result<Vec<u64>>;
+    }
+}

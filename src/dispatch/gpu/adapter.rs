@@ -1,0 +1,93 @@
+//! Finding the GPUs, and opening the one for a rank.
+
+use std::sync::LazyLock;
+
+use wgpu::{Backend, Backends, DeviceType, Features, InstanceFlags};
+
+use crate::dispatch::device::Adapter;
+use crate::error::{Result, bail, error};
+
+/// Indices are 64 bits wide.
+const REQUIRED: Features = Features::SHADER_INT64;
+
+const WANTED: Features = Features::SHADER_F64
+    .union(Features::SHADER_INT64_ATOMIC_ALL_OPS)
+    .union(Features::SHADER_INT64_ATOMIC_MIN_MAX)
+    .union(Features::SUBGROUP)
+    .union(Features::SUBGROUP_BARRIER)
+    .union(Features::TIMESTAMP_QUERY);
+
+/// Asking the drivers is slow, and ranks as threads would each do it.
+static USABLE: LazyLock<Vec<(Adapter, wgpu::Adapter)>> = LazyLock::new(usable);
+
+/// Lower is better. A card can appear once for each interface, and only Vulkan has `f64`.
+fn class(info: &wgpu::AdapterInfo) -> (u8, bool) {
+    let kind = match info.device_type {
+        DeviceType::DiscreteGpu => 0,
+        DeviceType::IntegratedGpu => 1,
+        DeviceType::VirtualGpu | DeviceType::Other => 2,
+        DeviceType::Cpu => 3,
+    };
+    (kind, info.backend != Backend::Vulkan)
+}
+
+fn usable() -> Vec<(Adapter, wgpu::Adapter)> {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.backends = Backends::PRIMARY;
+    // The defaults differ between debug and release builds, and cap buffers at 4 GiB.
+    descriptor.flags = InstanceFlags::empty();
+    let instance = wgpu::Instance::new(descriptor.with_env());
+    let mut found = pollster::block_on(instance.enumerate_adapters(Backends::all()));
+    found.retain(|adapter| adapter.features().contains(REQUIRED));
+    // The bus address gives every process on the node the same order.
+    found.sort_by_cached_key(|adapter| {
+        (class(&adapter.get_info()), adapter.get_info().device_pci_bus_id)
+    });
+    let best = found.first().map(|adapter| class(&adapter.get_info()));
+    let describe = |adapter: wgpu::Adapter| {
+        let (info, features, limits) = (adapter.get_info(), adapter.features(), adapter.limits());
+        let description = Adapter {
+            interface: info.backend.to_string(),
+            is_software: info.device_type == DeviceType::Cpu,
+            has_f64: features.contains(Features::SHADER_F64),
+            has_i64_atomics: features.contains(Features::SHADER_INT64_ATOMIC_ALL_OPS),
+            has_subgroups: features.contains(Features::SUBGROUP | Features::SUBGROUP_BARRIER),
+            // Shaders address an array with 32 bits.
+            largest_array: limits
+                .max_storage_buffer_binding_size
+                .min(limits.max_buffer_size)
+                .min(u32::MAX.into()),
+            is_preferred: Some(class(&info)) == best,
+            name: info.name,
+        };
+        (description, adapter)
+    };
+    found.into_iter().map(describe).collect()
+}
+
+pub(crate) fn adapters() -> Vec<Adapter> {
+    USABLE.iter().map(|(description, _)| description.clone()).collect()
+}
+
+pub(super) fn open(rank_on_node: usize) -> Result<(Adapter, wgpu::Device, wgpu::Queue)> {
+    let mut preferred = USABLE.clone();
+    preferred.retain(|(description, _)| description.is_preferred);
+    if preferred.is_empty() {
+        bail!(
+            Unsupported,
+            "no GPU with 64-bit integers was found; install the card's Vulkan driver and the \
+             Vulkan loader (libvulkan1 on Debian), or choose the device cpu"
+        );
+    }
+    let (description, adapter) = preferred.swap_remove(rank_on_node % preferred.len());
+    let request = adapter.request_device(&wgpu::DeviceDescriptor {
+        label: Some("halofield"),
+        required_features: REQUIRED | (adapter.features() & WANTED),
+        required_limits: adapter.limits(),
+        memory_hints: wgpu::MemoryHints::MemoryUsage,
+        ..Default::default()
+    });
+    let (device, queue) = pollster::block_on(request)
+        .map_err(|cause| error!(Device, "cannot open the GPU {}: {cause}", description.name))?;
+    Ok((description, device, queue))
+}

@@ -1,0 +1,272 @@
+//! Batches dispatches, and waits for them only when the host needs a result.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use wgpu::{Buffer, BufferUsages};
+
+use super::fault::{self, Faults};
+use super::pipeline::Pipeline;
+use crate::error::{Error, Result, error, lock};
+
+/// The parameters of one batch. Its size is also the most that one kernel can capture.
+pub(super) const PARAMETER_BYTES: usize = 64 << 10;
+
+/// A submission costs tens of microseconds, so a batch goes out only when it is this long, or
+/// holds enough cells to keep the GPU busy while the next is recorded.
+const BATCH_DISPATCHES: usize = 128;
+const BATCH_CELLS: usize = 1 << 28;
+
+/// The host runs at most this many batches ahead.
+const BATCHES_IN_FLIGHT: usize = 4;
+
+const KEPT_BIND_GROUPS: usize = 4096;
+
+/// Buffers that the back end keeps between launches, and grows when needed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Workspace {
+    /// Packed cells on their way to or from the host.
+    Staging,
+    /// What the host can map.
+    ReadBack,
+    /// Each group's part of a reduction.
+    Partials,
+    /// The digits of exact sums, which are zero between launches.
+    Digits,
+}
+
+pub(super) struct Queue {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    // Before the encoder, since it must end first.
+    pass: Option<wgpu::ComputePass<'static>>,
+    encoder: Option<wgpu::CommandEncoder>,
+    dispatches: usize,
+    cells: usize,
+    parameters: Vec<u8>,
+    parameter_buffer: Buffer,
+    parameter_alignment: usize,
+    in_flight: VecDeque<wgpu::SubmissionIndex>,
+    bind_groups: HashMap<(wgpu::BindGroupLayout, Vec<Buffer>), wgpu::BindGroup>,
+    workspaces: HashMap<Workspace, Buffer>,
+    /// Small buffers for the states of reductions, kept since making one is slow.
+    pub(super) spare_states: Vec<Buffer>,
+    pub(super) faults: Faults,
+    /// The first thing that wgpu has reported. Nothing can be trusted after it.
+    broken: Arc<Mutex<Option<Error>>>,
+}
+
+pub(super) const STORAGE: BufferUsages =
+    BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
+
+pub(super) fn new_buffer(device: &wgpu::Device, bytes: usize, usage: BufferUsages) -> Buffer {
+    // An empty buffer cannot be bound.
+    let size = bytes.max(8) as u64;
+    device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size,
+        usage,
+        mapped_at_creation: false,
+    })
+}
+
+impl Queue {
+    pub(super) fn new(device: &wgpu::Device, queue: wgpu::Queue) -> Self {
+        let broken = Arc::new(Mutex::new(None));
+        let (on_error, on_loss) = (Arc::clone(&broken), Arc::clone(&broken));
+        device.on_uncaptured_error(Arc::new(move |cause| {
+            lock(&on_error).get_or_insert(match cause {
+                wgpu::Error::OutOfMemory { .. } => error!(OutOfMemory, "the GPU's memory is full"),
+                cause => error!(Device, "the GPU reports: {cause}"),
+            });
+        }));
+        device.set_device_lost_callback(move |_, cause| {
+            lock(&on_loss).get_or_insert(error!(Device, "the GPU was lost: {cause}"));
+        });
+        Self {
+            device: device.clone(),
+            queue,
+            pass: None,
+            encoder: None,
+            dispatches: 0,
+            cells: 0,
+            parameters: Vec::new(),
+            parameter_buffer: new_buffer(
+                device,
+                PARAMETER_BYTES,
+                BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+            ),
+            parameter_alignment: device.limits().min_uniform_buffer_offset_alignment as usize,
+            in_flight: VecDeque::new(),
+            bind_groups: HashMap::new(),
+            workspaces: HashMap::new(),
+            spare_states: Vec::new(),
+            faults: Faults::new(new_buffer(device, fault::RECORD_BYTES, STORAGE)),
+            broken,
+        }
+    }
+
+    pub(super) fn workspace(&mut self, workspace: Workspace, bytes: usize) -> Buffer {
+        if let Some(old) = self.workspaces.get(&workspace).cloned() {
+            if old.size() >= bytes as u64 {
+                return old;
+            }
+            self.forget(&old);
+        }
+        let mappable = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+        let usage = if workspace == Workspace::ReadBack { mappable } else { STORAGE };
+        let buffer = new_buffer(&self.device, bytes.next_multiple_of(1 << 16), usage);
+        self.workspaces.insert(workspace, buffer.clone());
+        buffer
+    }
+
+    /// Lets go of a buffer, so that its memory is freed once the launches that use it have run.
+    pub(super) fn forget(&mut self, buffer: &Buffer) {
+        self.bind_groups.retain(|(_, buffers), _| !buffers.contains(buffer));
+    }
+
+    /// Records a dispatch of `groups` groups that works on about `cells` cells.
+    pub(super) fn dispatch(
+        &mut self,
+        pipeline: &Pipeline,
+        buffers: Vec<Buffer>,
+        words: &[u64],
+        groups: usize,
+        cells: usize,
+    ) {
+        let bytes = pipeline.parameter_bytes;
+        if self.parameters.len().next_multiple_of(self.parameter_alignment) + bytes
+            > PARAMETER_BYTES
+        {
+            self.flush();
+        }
+        let offset = self.parameters.len().next_multiple_of(self.parameter_alignment);
+        self.parameters.resize(offset, 0);
+        self.parameters.extend_from_slice(bytemuck::cast_slice(words));
+        self.parameters.resize(offset + bytes, 0);
+
+        if self.bind_groups.len() == KEPT_BIND_GROUPS {
+            self.bind_groups.clear();
+        }
+        let bind_group = self.bind_groups.entry((pipeline.layout.clone(), buffers));
+        let bind_group = bind_group.or_insert_with_key(|(_, buffers)| {
+            pipeline.bind(&self.device, &self.parameter_buffer, buffers)
+        });
+        let encoder = self
+            .encoder
+            .get_or_insert_with(|| self.device.create_command_encoder(&Default::default()));
+        let pass = self.pass.get_or_insert_with(|| {
+            encoder.begin_compute_pass(&Default::default()).forget_lifetime()
+        });
+        pass.set_pipeline(&pipeline.pipeline);
+        pass.set_bind_group(0, &*bind_group, &[offset as u32]);
+        // An axis takes 65,535 groups. Shaders number them across both, and skip the excess.
+        let rows = groups.div_ceil(0xffff);
+        pass.dispatch_workgroups(groups.div_ceil(rows) as u32, rows as u32, 1);
+
+        self.dispatches += 1;
+        self.cells = self.cells.saturating_add(cells);
+        if self.dispatches >= BATCH_DISPATCHES || self.cells >= BATCH_CELLS {
+            self.flush();
+        }
+    }
+
+    /// The encoder, for a command that is not a dispatch.
+    pub(super) fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
+        self.pass = None;
+        self.encoder.get_or_insert_with(|| self.device.create_command_encoder(&Default::default()))
+    }
+
+    pub(super) fn flush(&mut self) {
+        self.pass = None;
+        if let Some(encoder) = self.encoder.take() {
+            if !self.parameters.is_empty() {
+                self.queue.write_buffer(&self.parameter_buffer, 0, &self.parameters);
+            }
+            self.in_flight.extend(self.queue.submit([encoder.finish()]));
+        }
+        self.parameters.clear();
+        (self.dispatches, self.cells) = (0, 0);
+        if self.in_flight.len() > BATCHES_IN_FLIGHT {
+            let oldest = self.in_flight.pop_front();
+            self.wait_for(oldest);
+        }
+    }
+
+    /// Waits for a submission, or for all. A failure is kept for the next read.
+    fn wait_for(&self, submission_index: Option<wgpu::SubmissionIndex>) {
+        if let Err(cause) =
+            self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None })
+        {
+            lock(&self.broken).get_or_insert(error!(Device, "waiting for the GPU failed: {cause}"));
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        lock(&self.broken).clone().map_or(Ok(()), Err)
+    }
+
+    /// Writes `parts` in turn, after everything recorded so far, and before everything recorded later.
+    pub(super) fn write(&mut self, buffer: &Buffer, parts: &[&[u8]]) -> Result<()> {
+        // A write takes effect ahead of the next submission.
+        self.flush();
+        self.write_unused(buffer, parts);
+        self.check()
+    }
+
+    /// Writes a buffer that no recorded command uses.
+    pub(super) fn write_unused(&mut self, buffer: &Buffer, parts: &[&[u8]]) {
+        parts.iter().fold(0, |offset, part| {
+            self.queue.write_buffer(buffer, offset, part);
+            offset + part.len() as u64
+        });
+        // So that the next flush submits, even if nothing else is recorded.
+        self.encoder.get_or_insert_with(|| self.device.create_command_encoder(&Default::default()));
+    }
+
+    pub(super) fn fence(&mut self) -> Result<()> {
+        if self.faults.are_possible() {
+            return self.read(&self.faults.record.clone(), 0, |_| ());
+        }
+        self.idle();
+        self.check()
+    }
+
+    /// Waits for everything, and reports nothing.
+    pub(super) fn idle(&mut self) {
+        self.flush();
+        self.wait_for(None);
+        self.in_flight.clear();
+    }
+
+    /// Waits for everything, then lends the first `bytes` of `buffer` to `take`, and reports any kernel's fault.
+    pub(super) fn read(
+        &mut self,
+        buffer: &Buffer,
+        bytes: usize,
+        take: impl FnOnce(&[u8]),
+    ) -> Result<()> {
+        let total = fault::RECORD_BYTES + bytes;
+        let target = self.workspace(Workspace::ReadBack, total);
+        let record_bytes = fault::RECORD_BYTES as u64;
+        if self.faults.are_possible() {
+            let record = self.faults.record.clone();
+            self.encoder().copy_buffer_to_buffer(&record, 0, &target, 0, record_bytes);
+            self.encoder().clear_buffer(&record, 0, None);
+        }
+        self.encoder().copy_buffer_to_buffer(buffer, 0, &target, record_bytes, bytes as u64);
+        self.flush();
+        target.map_async(wgpu::MapMode::Read, ..total as u64, drop);
+        self.idle();
+        self.check()?;
+        let mapped = target.get_mapped_range(..total as u64);
+        let mapped =
+            mapped.map_err(|cause| error!(Device, "reading from the GPU failed: {cause}"))?;
+        let (record, data) = mapped.split_at(fault::RECORD_BYTES);
+        take(data);
+        let outcome = self.faults.settle(record);
+        drop(mapped);
+        target.unmap();
+        outcome
+    }
+}

@@ -1,0 +1,143 @@
+//! Reductions and scans over the threads of a group.
+//!
+//! They use subgroup operations where the GPU has them, and a raking grid in workgroup memory
+//! otherwise and for wide values. Every thread of the group must call them.
+
+use super::operation::{from_word, literal};
+use super::{Shader, joined};
+use crate::dispatch::raking::RakingLayout;
+use crate::dispatch::reduce::Leaf;
+use crate::error::{Result, bail};
+use crate::kernel::lower::lower_function;
+use crate::kernel::scalar::ScalarType;
+
+/// Values of more bytes take too many shuffles, and are raked.
+const WIDEST_SHUFFLED_BYTES: usize = 32;
+
+/// What nearly all GPUs have. Other figures would only change the speed.
+const SUBGROUP_WIDTH: usize = 32;
+const BANKS: usize = 32;
+
+/// The narrowest subgroup that WebGPU allows.
+const NARROWEST_SUBGROUP: usize = 4;
+
+/// A join in a shader.
+pub(super) struct Monoid {
+    pub(super) members: Vec<ScalarType>,
+    /// The struct of those members.
+    pub(super) ty: String,
+    /// An expression.
+    pub(super) identity: String,
+    /// A function of two such structs.
+    pub(super) join: String,
+}
+
+impl Monoid {
+    fn bytes(&self) -> usize {
+        // As if each member were as wide as the widest, which bounds any padding.
+        self.members.len() * self.members.iter().map(|ty| ty.bits() as usize / 8).max().unwrap_or(4)
+    }
+
+    /// The struct whose members are `member` of their number and type.
+    pub(super) fn build(&self, mut member: impl FnMut(usize, ScalarType) -> String) -> String {
+        format!(
+            "{}({})",
+            self.ty,
+            joined(self.members.iter().enumerate().map(|(n, ty)| member(n, *ty)), ", ")
+        )
+    }
+}
+
+impl Shader {
+    /// Adds the join of one leaf, or of several side by side.
+    pub(super) fn monoid(&mut self, leaves: &[Leaf]) -> Result<Monoid> {
+        let (mut members, mut identities, mut calls, mut results) =
+            (Vec::new(), Vec::new(), String::new(), Vec::new());
+        let mut parts = Vec::new();
+        for leaf in leaves {
+            let Leaf::Joined { state, identity, join, .. } = leaf else {
+                bail!(Unsupported, "an exact sum has no join of two numbers");
+            };
+            let own = members.len()..members.len() + identity.len();
+            members.extend(state.scalars());
+            identities.extend(
+                state.scalars().into_iter().zip(identity).map(|(ty, word)| literal(ty, *word)),
+            );
+            parts.push((lower_function(join.clone(), &[*state, *state])?, own));
+        }
+        let (ty, join) = (self.values(&members), self.fresh_name("join"));
+        for (number, (program, own)) in parts.into_iter().enumerate() {
+            let side = |side| own.clone().map(move |n| format!("{side}.v{n}"));
+            let parameters: Vec<_> = side("a").chain(side("b")).collect();
+            self.function(
+                &format!("{join}_{number}"),
+                &format!("a: {ty}, b: {ty}"),
+                &program,
+                &parameters,
+            );
+            calls += &format!("let part_{number} = {join}_{number}(a, b);\n");
+            results.extend((0..own.len()).map(|n| format!("part_{number}.v{n}")));
+        }
+        self.add(format!(
+            "fn {join}(a: {ty}, b: {ty}) -> {ty} {{\n{calls}return {ty}({});\n}}",
+            joined(results, ", ")
+        ));
+        Ok(Monoid { identity: format!("{ty}({})", joined(identities, ", ")), members, ty, join })
+    }
+
+    /// Adds a function that moves a value between lanes with the built-in `shuffle`.
+    pub(super) fn shuffle(&mut self, monoid: &Monoid, shuffle: &str) -> String {
+        self.declare("lane", |_| "var<private> lane: u32;\nvar<private> lanes: u32;".into());
+        let name = format!("{shuffle}_{}", monoid.ty);
+        // Not every driver shuffles 64 bits at once.
+        let moved = monoid.build(|n, ty| {
+            let word = super::operation::to_word(&format!("value.v{n}"), ty);
+            let half = |shift| format!("(u64({shuffle}(u32({word} >> {shift}u), by)) << {shift}u)");
+            from_word(
+                &if ty.bits() == 64 { format!("({} | {})", half(0), half(32)) } else { half(0) },
+                ty,
+            )
+        });
+        self.declare(&name, |_| {
+            format!("fn {name}(value: {0}, by: u32) -> {0} {{\nreturn {moved};\n}}", monoid.ty)
+        });
+        name
+    }
+
+    /// Adds a function from each thread's value to a pair: the join of the values of the threads
+    /// `before` it, and the `total`. A driver drops the half that is not used.
+    pub(super) fn group_scan(&mut self, monoid: &Monoid, threads: usize) -> Result<String> {
+        let name = self.fresh_name("group_scan");
+        let pair = format!("Scanned_{}", monoid.ty);
+        self.declare(&pair, |_| format!("struct {pair} {{ before: {0}, total: {0} }}", monoid.ty));
+        let mut totals = threads.div_ceil(NARROWEST_SUBGROUP);
+        let text = if self.has_subgroups && monoid.bytes() <= WIDEST_SHUFFLED_BYTES {
+            include_str!("scan_by_subgroups.wgsl")
+                .replace("SHUFFLE_UP", &self.shuffle(monoid, "subgroupShuffleUp"))
+        } else {
+            let layout = RakingLayout::new(threads, SUBGROUP_WIDTH, BANKS)?;
+            totals = layout.raking_threads();
+            self.workgroup_array(
+                &format!("{name}_grid"),
+                &monoid.ty,
+                monoid.bytes(),
+                layout.grid_cells(),
+            );
+            include_str!("scan_by_raking.wgsl")
+                .replace("SEGMENT", &format!("{}u", layout.segment_length()))
+                .replace("STRIDE", &format!("{}u", layout.raking_offset(1)))
+                .replace("RAKERS", &format!("{totals}u"))
+        };
+        self.workgroup_array(&format!("{name}_totals"), &monoid.ty, monoid.bytes(), totals);
+        let substitutions = [
+            ("NAME", &name),
+            ("PAIR", &pair),
+            ("VALUE", &monoid.ty),
+            ("JOIN", &monoid.join),
+            ("IDENTITY", &monoid.identity),
+            ("THREADS", &format!("{threads}u")),
+        ];
+        self.add(substitutions.into_iter().fold(text, |text, (from, to)| text.replace(from, to)));
+        Ok(name)
+    }
+}

@@ -1,0 +1,27 @@
+//! The shader that runs a list of strided copies.
+
+use super::{Binding, GROUP_THREADS, Shader, Word};
+
+/// Binds the table, the target and, unless the copy is `within` the target, the source. Its words
+/// are the number of units, the number of blocks, and where source and target start.
+pub(in crate::dispatch::gpu) fn write_copy(shader: &mut Shader, unit_bytes: usize, within: bool) {
+    let units = if unit_bytes == 8 { "array<vec2<u32>>" } else { "array<u32>" };
+    shader.bind(Binding::Extra(0), "table", "array<u32>", true);
+    shader.bind(Binding::Extra(1), "to_units", units, false);
+    if !within {
+        shader.bind(Binding::Extra(2), "from_units", units, true);
+    }
+    let source = if within { "to_units" } else { "from_units" };
+    let [count, blocks, from, to] = [0, 1, 2, 3].map(|extra| shader.unsigned(Word::Extra(extra)));
+    shader.add(include_str!("copy.wgsl"));
+    let entry = shader.entry(GROUP_THREADS);
+    shader.add(format!(
+        "{entry}
+        let unit = group * {GROUP_THREADS}u + thread;
+        if unit < {count} {{
+            let ends = locate(unit, {blocks});
+            to_units[{to} + ends.y] = {source}[{from} + ends.x];
+        }}
+        }}"
+    ));
+}

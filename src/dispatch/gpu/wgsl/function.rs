@@ -1,0 +1,236 @@
+//! Writes a typed form as a WGSL function.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use super::operation::{Typed, cast, literal, operation};
+use super::{Binding, Shader, Word, joined, type_name};
+use crate::dispatch::gpu::fault::Cause;
+use crate::dispatch::guard::Guard;
+use crate::kernel::program::{Failure, Label, Operand, Operation, Program, Statement};
+use crate::kernel::scalar::ScalarType;
+use crate::layout::AXES;
+
+impl Shader {
+    /// Adds `fn body()`, which runs a kernel for the index `at` and returns its values.
+    pub(in crate::dispatch::gpu) fn kernel(&mut self, program: &Program, guards: &[Guard]) {
+        Function::new(self, program, Source::Kernel(guards)).write("body", "");
+    }
+
+    /// Adds a function whose parameters are, in turn, the expressions `parameters`.
+    pub(super) fn function(
+        &mut self,
+        name: &str,
+        signature: &str,
+        program: &Program,
+        parameters: &[String],
+    ) {
+        Function::new(self, program, Source::Helper(parameters)).write(name, signature);
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    Kernel(&'a [Guard]),
+    Helper(&'a [String]),
+}
+
+pub(super) struct Function<'a> {
+    pub(super) shader: &'a mut Shader,
+    pub(super) program: &'a Program,
+    pub(super) source: Source<'a>,
+    text: String,
+    result_type: String,
+    /// The enclosing loops, each with the labels further out that are left from inside it.
+    loops: Vec<(Label, BTreeSet<Label>)>,
+    /// WGSL leaves one loop at a time, so leaving several sets a flag for the outermost.
+    flags: BTreeSet<Label>,
+}
+
+/// Appends a formatted line to a function.
+macro_rules! emit {
+    ($function:expr, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        $function.push(&line)
+    }};
+}
+pub(super) use emit;
+
+impl<'a> Function<'a> {
+    fn new(shader: &'a mut Shader, program: &'a Program, source: Source<'a>) -> Self {
+        let result_type =
+            shader.values(&program.results.iter().map(|result| result.ty()).collect::<Vec<_>>());
+        Self {
+            shader,
+            program,
+            source,
+            text: String::new(),
+            result_type,
+            loops: Vec::new(),
+            flags: BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn push(&mut self, line: &str) {
+        self.text += line;
+        self.text.push('\n');
+    }
+
+    fn write(mut self, name: &str, signature: &str) {
+        self.load_own_cells();
+        self.statements(&self.program.body);
+        self.store_own_cells();
+        let results = joined(self.program.results.iter().map(|result| self.operand(*result)), ", ");
+        let Self { shader, program, text, result_type, flags, .. } = self;
+        let mut variables = String::new();
+        for (number, variable) in
+            program.variables.iter().enumerate().filter(|(_, variable)| variable.mutable)
+        {
+            let _ = writeln!(variables, "var v{number}: {};", type_name(variable.ty));
+        }
+        variables.extend(flags.iter().map(|label| format!("var leaving_{label}: bool;\n")));
+        shader.add(format!("fn {name}({signature}) -> {result_type} {{\n{variables}{text}return {result_type}({results});\n}}"));
+    }
+
+    pub(super) fn operand(&self, operand: Operand) -> String {
+        match operand {
+            Operand::Constant(ty, word) => literal(ty, word),
+            Operand::Variable(_, variable) => format!("v{variable}"),
+        }
+    }
+
+    fn statements(&mut self, statements: &[Statement]) {
+        statements.iter().for_each(|statement| self.statement(statement));
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Define(variable, operation, operands) => {
+                let value = self.value(*operation, self.program.variables[*variable].ty, operands);
+                emit!(self, "let v{variable} = {value};");
+            }
+            Statement::Assign(variable, value) => {
+                emit!(self, "v{variable} = {};", self.operand(*value))
+            }
+            Statement::Load { array, index, components } => self.load(*array, index, components),
+            Statement::Require(condition, failure) => self.require(*condition, *failure),
+            Statement::If(condition, then, otherwise) => {
+                emit!(self, "if {} {{", self.operand(*condition));
+                self.statements(then);
+                if !otherwise.is_empty() {
+                    self.push("} else {");
+                    self.statements(otherwise);
+                }
+                self.push("}");
+            }
+            Statement::Block(label, body) => self.looped(*label, |function| {
+                function.statements(body);
+                function.push("break;");
+            }),
+            Statement::Loop(label, body) => {
+                self.looped(*label, |function| function.statements(body))
+            }
+            Statement::For { label, counter, first, last, step, descending, body } => {
+                let (ty, unsigned) = (type_name(first.ty()), type_name(step.ty()));
+                let [first, last, step] = [first, last, step].map(|operand| self.operand(*operand));
+                let (high, low, sign) =
+                    if *descending { (&first, &last, '-') } else { (&last, &first, '+') };
+                // Counting down what is left cannot overflow, even at the ends of the type.
+                emit!(self, "var next_{label} = {first};");
+                emit!(self, "var left_{label} = bitcast<{unsigned}>({high} - {low});");
+                self.looped(*label, |function| {
+                    emit!(function, "let v{counter} = next_{label};");
+                    function.statements(body);
+                    emit!(function, "if left_{label} < {step} {{ break; }}");
+                    emit!(function, "left_{label} -= {step};");
+                    emit!(function, "next_{label} {sign}= bitcast<{ty}>({step});");
+                });
+            }
+            Statement::Exit(label) => self.exit(*label),
+        }
+    }
+
+    fn value(&mut self, what: Operation, ty: ScalarType, operands: &[Operand]) -> String {
+        match (what, self.source) {
+            (Operation::Coordinate(axis), _) => format!("at[{}]", self.shader.axes().start + axis),
+            (Operation::Parameter(number), Source::Kernel(_)) => {
+                self.shader.word(Word::Parameter(number), ty)
+            }
+            (Operation::Parameter(number), Source::Helper(parameters)) => {
+                parameters[number].clone()
+            }
+            _ => {
+                let operands: Vec<Typed> =
+                    operands.iter().map(|&x| (self.operand(x), x.ty())).collect();
+                operation(what, ty, &operands)
+            }
+        }
+    }
+
+    fn looped(&mut self, label: Label, body: impl FnOnce(&mut Self)) {
+        self.loops.push((label, BTreeSet::new()));
+        self.push("loop {");
+        body(self);
+        self.push("}");
+        let further = self.loops.pop().map(|(_, further)| further).unwrap_or_default();
+        if self.flags.contains(&label) {
+            emit!(self, "leaving_{label} = false;");
+        }
+        for outer in further {
+            emit!(self, "if leaving_{outer} {{ break; }}");
+            if let Some((_, further)) = self.loops.last_mut().filter(|(label, _)| *label != outer) {
+                further.insert(outer);
+            }
+        }
+    }
+
+    fn exit(&mut self, label: Label) {
+        if let Some((_, further)) =
+            self.loops.last_mut().filter(|(innermost, _)| *innermost != label)
+        {
+            further.insert(label);
+            self.flags.insert(label);
+            emit!(self, "leaving_{label} = true;");
+        }
+        // Under a condition, so that what follows is not unreachable code to naga.
+        self.push("if true { break; }");
+    }
+
+    fn require(&mut self, condition: Operand, failure: Failure) {
+        let (cause, details) = match failure {
+            Failure::Division => (Cause::Division, Vec::new()),
+            Failure::ZeroStep => (Cause::ZeroStep, Vec::new()),
+            Failure::Component { index, length } => {
+                let position = cast(&self.operand(index), index.ty(), ScalarType::I64);
+                (Cause::Component, vec![position, format!("{length}li")])
+            }
+        };
+        let details = details.into_iter().chain(std::iter::repeat("0li".into())).take(AXES);
+        self.fail_unless(&self.operand(condition), cause, details);
+    }
+
+    /// Records a fault, with a wide index that says more, and stops this index's work.
+    pub(super) fn fail_unless(
+        &mut self,
+        condition: &str,
+        cause: Cause,
+        index: impl Iterator<Item = String>,
+    ) {
+        // A reducer's join has no launch to blame, and goes on with WGSL's own safe result.
+        if let Source::Helper(_) = self.source {
+            return;
+        }
+        self.shader.declare("fail", |shader| {
+            shader.bind(Binding::Fault, "fault", "Fault", false);
+            include_str!("fault.wgsl")
+                .replace("TICKET", &shader.unsigned(Word::Ticket))
+                .replace("AXES", &AXES.to_string())
+        });
+        let (cause, index) = (cause.number(), joined(index, ", "));
+        emit!(
+            self,
+            "if !({condition}) {{ fail({cause}u, array<i64, {AXES}>({index})); return {}(); }}",
+            self.result_type
+        );
+    }
+}

@@ -1,0 +1,223 @@
+//! Writes WGSL: a kernel's typed form as a function, and the entry points around it.
+
+mod array;
+mod collective;
+mod copy;
+mod function;
+mod maths;
+mod operation;
+mod range;
+mod reduce;
+
+use std::collections::HashSet;
+
+pub(super) use self::copy::write_copy;
+pub(super) use self::range::write_for;
+pub(super) use self::reduce::{
+    DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS, joined_words, write_join, write_shares,
+};
+use crate::kernel::scalar::ScalarType;
+use crate::layout::AXES;
+
+/// The threads of a group, unless a policy says otherwise. Every GPU allows so many.
+pub(super) const GROUP_THREADS: usize = 256;
+
+/// What a shader may ask about one axis of its grid.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Axis {
+    Begin,
+    Step,
+    Count,
+    Span,
+    ThreadShift,
+    Groups,
+    Reciprocal,
+    ReciprocalShift,
+}
+
+/// What a shader may ask about one axis of an array's guard.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Bound {
+    ReadableBegin,
+    ReadableEnd,
+    OwnedBegin,
+    OwnedEnd,
+    Radius,
+}
+
+/// A number that the host supplies with each dispatch. Axes are counted as in a wide index.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Word {
+    Range(Axis, usize),
+    Origin(usize),
+    Stride(usize, usize),
+    Guard(usize, Bound, usize),
+    LacksCorners(usize),
+    Parameter(usize),
+    Ticket,
+    /// Known to one entry point and to the code that dispatches it.
+    Extra(usize),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Binding {
+    Array(usize),
+    Fault,
+    Extra(usize),
+}
+
+/// A shader that is being written. It gets only the words and bindings that it asks for.
+pub(super) struct Shader {
+    text: String,
+    declared: HashSet<String>,
+    pub(super) words: Vec<(Word, ScalarType)>,
+    /// With whether each is only read.
+    pub(super) bindings: Vec<(Binding, bool)>,
+    pub(super) workgroup_bytes: usize,
+    has_subgroups: bool,
+    dimensions: usize,
+    strided: bool,
+    names_made: usize,
+}
+
+impl Shader {
+    pub(super) fn new(has_subgroups: bool) -> Self {
+        Self {
+            text: String::new(),
+            declared: HashSet::new(),
+            words: Vec::new(),
+            bindings: Vec::new(),
+            workgroup_bytes: 0,
+            has_subgroups,
+            dimensions: 0,
+            strided: false,
+            names_made: 0,
+        }
+    }
+
+    pub(super) fn set_range(&mut self, dimensions: usize, strided: bool) {
+        (self.dimensions, self.strided) = (dimensions, strided);
+        self.add(format!("var<private> at: array<i64, {AXES}>;"));
+    }
+
+    /// The kernel's axes, counted as in a wide index.
+    fn axes(&self) -> std::ops::Range<usize> {
+        AXES - self.dimensions..AXES
+    }
+
+    fn add(&mut self, item: impl AsRef<str>) {
+        self.text += item.as_ref();
+        self.text.push('\n');
+    }
+
+    /// Adds the item that `write` gives, unless one of this name is there.
+    fn declare(&mut self, name: &str, write: impl FnOnce(&mut Self) -> String) {
+        if self.declared.insert(name.into()) {
+            let item = write(self);
+            self.add(item);
+        }
+    }
+
+    fn fresh_name(&mut self, stem: &str) -> String {
+        self.names_made += 1;
+        format!("{stem}_{}", self.names_made)
+    }
+
+    /// The expression for a word.
+    fn word(&mut self, word: Word, ty: ScalarType) -> String {
+        let number =
+            self.words.iter().position(|known| *known == (word, ty)).unwrap_or_else(|| {
+                self.words.push((word, ty));
+                self.words.len() - 1
+            });
+        if ty == ScalarType::Bool {
+            format!("(words.w{number} != 0u)")
+        } else {
+            format!("words.w{number}")
+        }
+    }
+
+    fn unsigned(&mut self, word: Word) -> String {
+        self.word(word, ScalarType::U32)
+    }
+
+    fn bind(&mut self, binding: Binding, name: &str, ty: &str, read_only: bool) {
+        self.declare(name, |shader| {
+            shader.bindings.push((binding, read_only));
+            let (number, access) =
+                (shader.bindings.len(), if read_only { "read" } else { "read_write" });
+            format!("@group(0) @binding({number}) var<storage, {access}> {name}: {ty};")
+        });
+    }
+
+    fn workgroup_array(&mut self, name: &str, element: &str, element_bytes: usize, length: usize) {
+        self.workgroup_bytes += (element_bytes * length.max(1)).next_multiple_of(16);
+        self.add(format!("var<workgroup> {name}: array<{element}, {}>;", length.max(1)));
+    }
+
+    /// The struct with these members, `v0`, `v1` and so on.
+    fn values(&mut self, members: &[ScalarType]) -> String {
+        let name = format!("Values_{}", joined(members.iter().map(|ty| type_name(*ty)), "_"));
+        self.declare(&name, |_| {
+            let members =
+                members.iter().enumerate().map(|(n, ty)| format!("v{n}: {}", type_name(*ty)));
+            // A struct cannot be empty.
+            let members = Some(joined(members, ", ")).filter(|list| !list.is_empty());
+            format!("struct {name} {{ {} }}", members.unwrap_or("unused: u32".into()))
+        });
+        name
+    }
+
+    /// The start of the entry point, after which `thread`, `group` and `groups` are defined.
+    fn entry(&mut self, threads: usize) -> String {
+        let mut inputs = String::from(
+            "@builtin(local_invocation_index) local: u32, @builtin(workgroup_id) id: vec3<u32>, \
+             @builtin(num_workgroups) size: vec3<u32>",
+        );
+        let mut start = String::from(
+            "thread = local;\nlet group = id.y * size.x + id.x;\nlet groups = size.x * size.y;",
+        );
+        self.add("var<private> thread: u32;");
+        if self.declared.contains("lane") {
+            inputs += ", @builtin(subgroup_invocation_id) own_lane: u32, @builtin(subgroup_size) width: u32";
+            start += "\nlane = own_lane;\nlanes = width;";
+        }
+        format!("@compute @workgroup_size({threads})\nfn main({inputs}) {{\n{start}")
+    }
+
+    pub(super) fn parameter_bytes(&self) -> usize {
+        (8 * self.words.len().max(1)).next_multiple_of(16)
+    }
+
+    pub(super) fn source(&self) -> String {
+        // Each word takes 8 bytes whatever its type, so the host can write them all alike.
+        let member = |(number, (_, ty)): (usize, &(Word, ScalarType))| {
+            let ty = if *ty == ScalarType::Bool { ScalarType::U32 } else { *ty };
+            format!("@size(8) w{number}: {},\n", type_name(ty))
+        };
+        let members = joined(self.words.iter().enumerate().map(member), "");
+        let members = if members.is_empty() { "unused: u32".into() } else { members };
+        let text = format!(
+            "struct Words {{\n{members}}}\n@group(0) @binding(0) var<uniform> words: Words;\n{}{}",
+            self.text,
+            maths::needed_by(&self.text),
+        );
+        if text.contains("f64") { format!("enable wgpu_f64;\n{text}") } else { text }
+    }
+}
+
+fn type_name(ty: ScalarType) -> &'static str {
+    match ty {
+        ScalarType::Bool => "bool",
+        ScalarType::I32 => "i32",
+        ScalarType::U32 => "u32",
+        ScalarType::I64 => "i64",
+        ScalarType::U64 => "u64",
+        ScalarType::F32 => "f32",
+        ScalarType::F64 => "f64",
+    }
+}
+
+fn joined(parts: impl IntoIterator<Item = impl AsRef<str>>, separator: &str) -> String {
+    parts.into_iter().map(|part| part.as_ref().to_owned()).collect::<Vec<_>>().join(separator)
+}

@@ -1,0 +1,197 @@
+//! The two entry points of `parallel_reduce`.
+//!
+//! Both bind, as extras, each group's partial states, the digits of exact sums, and the state.
+//! Their words are the groups that cover the range, the groups that run, and whether the state
+//! already holds something.
+
+use std::fmt::Write;
+
+use super::collective::Monoid;
+use super::operation::{from_word, to_word};
+use super::{Binding, GROUP_THREADS, Shader, Word, type_name};
+use crate::dispatch::reduce::Leaf;
+use crate::dispatch::reduce::superaccumulator::{self, DIGITS};
+use crate::error::Result;
+use crate::kernel::lower::lower_function;
+use crate::kernel::program::Operand;
+use crate::kernel::scalar::ScalarType;
+use crate::kernel::value::{Shape, Type};
+
+/// The most groups that run at once: a few for each processor of a large GPU.
+pub(in crate::dispatch::gpu) const REDUCING_GROUPS: usize = 8192;
+
+/// The most values that one thread takes in one dispatch. An exact sum's window holds so many.
+pub(in crate::dispatch::gpu) const ITEMS_PER_THREAD: usize = 1024;
+
+/// The `u32` digits and flags of one exact sum.
+pub(in crate::dispatch::gpu) const DIGIT_WORDS: usize = 2 * DIGITS + 3;
+
+/// The words of the leaves that have a join.
+pub(in crate::dispatch::gpu) fn joined_words(leaves: &[Leaf]) -> usize {
+    leaves
+        .iter()
+        .map(|leaf| if let Leaf::Joined { identity, .. } = leaf { identity.len() } else { 0 })
+        .sum()
+}
+
+fn partial(word: usize, group: &str) -> String {
+    format!("partials[{}u + {group}]", word * REDUCING_GROUPS)
+}
+
+/// The statements with which thread 0 puts the join of all threads' `value` in `target(member)`.
+fn gather(
+    shader: &mut Shader,
+    monoid: &Monoid,
+    value: &str,
+    target: impl Fn(usize) -> String,
+) -> Result<String> {
+    let scan = shader.group_scan(monoid, GROUP_THREADS)?;
+    let mut text = format!("{{\nlet total = {scan}({value}).total;\nif thread == 0u {{\n");
+    for (n, ty) in monoid.members.iter().enumerate() {
+        let _ = writeln!(text, "{} = {};", target(n), to_word(&format!("total.v{n}"), *ty));
+    }
+    Ok(text + "}\n}\n")
+}
+
+fn exact_sum(shader: &mut Shader, number: usize, ty: ScalarType) -> String {
+    let name = format!("exact_{number}");
+    shader.bind(Binding::Extra(1), "digits", "array<atomic<u32>>", false);
+    shader.workgroup_array(&format!("{name}_digits"), "atomic<u32>", 4, DIGIT_WORDS);
+    let (fraction_bits, top_exponent, first_position) =
+        if ty == ScalarType::F64 { (52, 0x7ff, 0) } else { (23, 0xff, 1074 - 149) };
+    let numbers = [
+        ("DIGITS", DIGITS),
+        ("OFFSET", number * DIGIT_WORDS),
+        ("SIGN_BIT", ty.bits() as usize - 1),
+        ("FRACTION_BITS", fraction_bits),
+        ("TOP_EXPONENT", top_exponent),
+        ("POSITION_OF_EXPONENT_1", first_position),
+    ];
+    let text = include_str!("exact.wgsl").replace("NAME", &name).replace("FLOAT", type_name(ty));
+    let text = text.replace("UNSIGNED", type_name(ty.unsigned()));
+    shader.add(
+        numbers.into_iter().fold(text, |text, (from, to)| text.replace(from, &format!("{to}u"))),
+    );
+    name
+}
+
+/// The first stage, around a kernel that gives `results`.
+pub(in crate::dispatch::gpu) fn write_shares(
+    shader: &mut Shader,
+    results: &[Operand],
+    leaves: &[Leaf],
+    unrolled: usize,
+) -> Result<()> {
+    let values = shader.values(&results.iter().map(|result| result.ty()).collect::<Vec<_>>());
+    let (mut start, mut take, mut end) = (String::new(), String::new(), String::new());
+    let (mut next_value, mut next_word) = (0, 0);
+    for (number, leaf) in leaves.iter().enumerate() {
+        match leaf {
+            Leaf::Exact(ty) => {
+                let name = exact_sum(shader, number, *ty);
+                let _ = writeln!(
+                    start,
+                    "if thread < {DIGIT_WORDS}u {{ atomicStore(&{name}_digits[thread], 0u); }}\nworkgroupBarrier();"
+                );
+                let _ = writeln!(take, "{name}_add(values.v{next_value});");
+                let _ = writeln!(end, "{name}_publish();");
+                next_value += 1;
+            }
+            Leaf::Joined { state, lift, .. } => {
+                let monoid = shader.monoid(std::slice::from_ref(leaf))?;
+                let taken = lift.as_ref().map_or(state, |(value, _)| value).scalar_count();
+                let mut lifted = monoid.build(|n, _| format!("values.v{}", next_value + n));
+                if let Some((value, lift)) = lift {
+                    let index = Type::Repeated(
+                        Shape::Index,
+                        &Type::Scalar(ScalarType::I64),
+                        shader.dimensions,
+                    );
+                    let own = (next_value..next_value + taken).map(|n| format!("values.v{n}"));
+                    let parameters: Vec<_> =
+                        own.chain(shader.axes().map(|axis| format!("at[{axis}]"))).collect();
+                    let program = lower_function(lift.clone(), &[*value, index])?;
+                    shader.function(
+                        &format!("lift_{number}"),
+                        &format!("values: {values}"),
+                        &program,
+                        &parameters,
+                    );
+                    lifted = format!("lift_{number}(values)");
+                }
+                shader.bind(Binding::Extra(0), "partials", "array<u64>", false);
+                shader.add(format!("var<private> state_{number}: {};", monoid.ty));
+                let _ = writeln!(start, "state_{number} = {};", monoid.identity);
+                let _ =
+                    writeln!(take, "state_{number} = {}(state_{number}, {lifted});", monoid.join);
+                end += &gather(shader, &monoid, &format!("state_{number}"), |n| {
+                    partial(next_word + n, "group")
+                })?;
+                next_value += taken;
+                next_word += monoid.members.len();
+            }
+        }
+    }
+    shader.add(format!("fn take(values: {values}) {{\n{take}}}"));
+    shader.place();
+
+    // All loads of a turn are issued before the first value is needed.
+    let (mut run, mut join) = (String::new(), String::new());
+    for k in 0..unrolled {
+        let _ = writeln!(
+            run,
+            "let inside_{k} = place(first + {k}u);\nlet at_{k} = at;\nvar values_{k} = {values}();"
+        );
+        let _ = writeln!(run, "if inside_{k} {{ values_{k} = body(); }}");
+        let _ = writeln!(join, "if inside_{k} {{ at = at_{k}; take(values_{k}); }}");
+    }
+    let (covering, entry) = (shader.unsigned(Word::Extra(0)), shader.entry(GROUP_THREADS));
+    shader.add(format!(
+        "{entry}\n{start}for (var first = group * {unrolled}u; first < {covering}; first += groups * {unrolled}u) {{\n{run}{join}}}\n{end}}}"
+    ));
+    Ok(())
+}
+
+/// The second stage, for one group.
+pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf]) -> Result<()> {
+    shader.bind(Binding::Extra(2), "state", "array<u64>", false);
+    let has_begun = shader.word(Word::Extra(2), ScalarType::Bool);
+    let (mut text, mut next_partial, mut next_word) = (String::new(), 0, 0);
+    for (number, leaf) in leaves.iter().enumerate() {
+        if let Leaf::Exact(_) = leaf {
+            shader.bind(Binding::Extra(1), "digits", "array<atomic<u32>>", false);
+            let (offset, words) = (number * DIGIT_WORDS, superaccumulator::WORDS);
+            let _ = writeln!(
+                text,
+                "if thread < {words}u {{
+                var word = u64(atomicExchange(&digits[{offset}u + {DIGITS}u + thread], 0u));
+                if thread < {DIGITS}u {{ word = u64(atomicExchange(&digits[{offset}u + thread], 0u)) - word; }}
+                state[{next_word}u + thread] = word + select(0lu, state[{next_word}u + thread], {has_begun});
+                }}"
+            );
+            next_word += words;
+            continue;
+        }
+        shader.bind(Binding::Extra(0), "partials", "array<u64>", true);
+        let (monoid, shares) =
+            (shader.monoid(std::slice::from_ref(leaf))?, shader.unsigned(Word::Extra(1)));
+        let state = |n: usize| format!("state[{}]", next_word + n);
+        let (earlier, share) = (
+            monoid.build(|n, ty| from_word(&state(n), ty)),
+            monoid.build(|n, ty| from_word(&partial(next_partial + n, "share"), ty)),
+        );
+        let _ = writeln!(
+            text,
+            "var state_{number} = {};
+            if thread == 0u && {has_begun} {{ state_{number} = {earlier}; }}
+            for (var share = thread; share < {shares}; share += {GROUP_THREADS}u) {{ state_{number} = {}(state_{number}, {share}); }}",
+            monoid.identity, monoid.join,
+        );
+        text += &gather(shader, &monoid, &format!("state_{number}"), state)?;
+        next_partial += monoid.members.len();
+        next_word += monoid.members.len();
+    }
+    let entry = shader.entry(GROUP_THREADS);
+    shader.add(format!("{entry}\n{text}}}"));
+    Ok(())
+}

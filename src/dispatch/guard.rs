@@ -1,0 +1,161 @@
+//! Which cells of an array a launch may read, and what to say when it reads another.
+
+use super::ghosts::Layers;
+use crate::error::{Error, error};
+use crate::kernel::reach::Read;
+use crate::layout::{AXES, Cells, Index, WideIndex};
+
+/// A read that its guard refused.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fault {
+    pub(crate) array: usize,
+    pub(crate) index: WideIndex,
+    /// The kernel's own index.
+    pub(crate) at: WideIndex,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Guard {
+    pub(crate) array: usize,
+    pub(crate) name: &'static str,
+    pub(crate) dimensions: usize,
+    /// Some reads are not proved, so each is tested while the kernel runs.
+    pub(crate) checked: bool,
+    stored: Cells,
+    pub(crate) owned: Cells,
+    /// The owned cells with the fresh layers of ghosts.
+    pub(crate) readable: Cells,
+    /// Of those, the ones outside the owned cells on several axes are stale.
+    pub(crate) lacks_corners: bool,
+    /// How far from the kernel's own index a read may be.
+    pub(crate) radius: WideIndex,
+}
+
+impl Guard {
+    pub(crate) fn new(array: usize, name: &'static str, dimensions: usize, stored: Cells) -> Self {
+        let (owned, readable, radius) = (stored, stored, Index::splat(i64::MAX));
+        Self {
+            array,
+            name,
+            dimensions,
+            checked: false,
+            stored,
+            owned,
+            readable,
+            lacks_corners: false,
+            radius,
+        }
+    }
+
+    /// Allows only `owned` and the `fresh` layers around it.
+    pub(crate) fn restrict(&mut self, owned: Cells, fresh: Layers) {
+        self.owned = owned;
+        self.readable = owned.grow_by_axis(fresh.depth).intersect(&self.stored);
+        self.lacks_corners = fresh.lacks_corners();
+    }
+
+    /// A quick test that passes most reads that are allowed, and none that is not.
+    #[inline(always)]
+    pub(crate) fn plainly_allows<const N: usize>(&self, index: Index<N>, at: &WideIndex) -> bool {
+        let cells = if self.lacks_corners { &self.owned } else { &self.readable };
+        let mut allowed = true;
+        for axis in 0..N {
+            let (wide, index) = (AXES - N + axis, index[axis]);
+            allowed &= (cells.begin()[wide] <= index) & (index < cells.end()[wide]);
+            allowed &= index.abs_diff(at[wide]) <= self.radius[wide] as u64;
+        }
+        allowed
+    }
+
+    fn within_radius(&self, index: WideIndex, at: WideIndex) -> bool {
+        (0..AXES).all(|axis| index[axis].abs_diff(at[axis]) <= self.radius[axis] as u64)
+    }
+
+    pub(crate) fn allows(&self, index: WideIndex, at: WideIndex) -> bool {
+        self.readable.contains(index)
+            && self.within_radius(index, at)
+            && self.allows_all(&Cells::between(index, index + Index::splat(1)))
+    }
+
+    fn allows_all(&self, cells: &Cells) -> bool {
+        self.readable.covers(cells)
+            && !(self.lacks_corners && Layers::holding(&self.owned, cells).axes() > 1)
+    }
+
+    /// Compares `reads` over the range `hull` with what may be read. Reads that might be out of
+    /// bounds make the guard `checked`; one that surely is gives its fault.
+    pub(crate) fn prove(
+        &mut self,
+        reads: &[Read],
+        hull: &Cells,
+        kernel_dimensions: usize,
+    ) -> Option<Fault> {
+        for read in reads {
+            let cells = self.cells_read(read, hull, kernel_dimensions);
+            if !self.allows_all(&cells) {
+                self.checked = true;
+                if let Some(fault) =
+                    self.witness(read, hull, kernel_dimensions).filter(|_| read.certain)
+                {
+                    return Some(fault);
+                }
+            }
+        }
+        None
+    }
+
+    fn cells_read(&self, read: &Read, hull: &Cells, kernel_dimensions: usize) -> Cells {
+        const FAR: i128 = 1 << 61;
+        let (mut begin, mut end) = (Index::splat(0), Index::splat(1));
+        for (axis, span) in (AXES - self.dimensions..).zip(&read.spans) {
+            let (low, high) = span.axis.map_or((0, 0), |source| {
+                let source = AXES - kernel_dimensions + source;
+                (hull.begin()[source], hull.end()[source] - 1)
+            });
+            begin[axis] = (span.low + i128::from(low)).clamp(-FAR, FAR) as i64;
+            end[axis] = (span.high + i128::from(high)).clamp(-FAR, FAR) as i64 + 1;
+        }
+        Cells::between(begin, end)
+    }
+
+    /// A corner of the range at which `read` is refused.
+    fn witness(&self, read: &Read, hull: &Cells, kernel_dimensions: usize) -> Option<Fault> {
+        let last = hull.end() - Index::splat(1);
+        (0..1 << kernel_dimensions).find_map(|corner: usize| {
+            let high = |axis| corner >> (AXES - 1 - axis) & 1 == 1;
+            let at =
+                Index::from_fn(|axis| if high(axis) { last[axis] } else { hull.begin()[axis] });
+            let one = Cells::between(at, at + Index::splat(1));
+            let index = self.cells_read(read, &one, kernel_dimensions).begin();
+            (!self.allows(index, at)).then_some(Fault { array: self.array, index, at })
+        })
+    }
+
+    pub(crate) fn explain(&self, label: &str, kernel_dimensions: usize, fault: &Fault) -> Error {
+        let (name, dimensions) = (self.name, self.dimensions);
+        let (index, at) = (fault.index.shown(dimensions), fault.at.shown(kernel_dimensions));
+        let read = format!("kernel `{label}` at index {at} reads `{name}` at {index}");
+        if !self.within_radius(fault.index, fault.at) {
+            let radius = self.radius.shown(dimensions);
+            error!(
+                KernelFault,
+                "{read}, but its ghosts reach only {radius} cells from that index; give the \
+                 layout a larger ghost width"
+            )
+        } else if !self.stored.contains(fault.index) {
+            let stored = self.stored.shown(dimensions);
+            let remedy = if self.stored == self.owned {
+                ""
+            } else {
+                " or give the layout a larger ghost width"
+            };
+            error!(KernelFault, "{read}, outside its cells {stored}; shrink the range{remedy}")
+        } else {
+            error!(
+                StaleGhosts,
+                "{read}, a ghost cell that has not been filled since `{name}` changed; call \
+                 `{name}.fill_halo()` first, or launch with `stencil`, which does"
+            )
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What can be launched.
+
+use super::arguments::Arguments;
+use super::cursor::Cursor;
+use crate::kernel::probe::Probes;
+use crate::kernel::site::{Instance, Site};
+use crate::layout::Index;
+
+/// Work to do for each index of a `D`-dimensional range.
+///
+/// [`kernel!`](crate::kernel) makes one for every back end. [`closure`](crate::closure),
+/// [`functor`](crate::functor) and a bare closure `|i: Index<D>| ...` hold any Rust, and run on
+/// the CPU.
+pub trait Kernel<const D: usize>: Launchable<D> {}
+
+impl<K: Launchable<D>, const D: usize> Kernel<D> for K {}
+
+/// The workings of a [`Kernel`], which users cannot name.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kernel over {D} dimensions",
+    note = "wrap a closure in `kernel!(...)`, or give a plain closure's index its type"
+)]
+pub trait Launchable<const D: usize>: Sync {
+    /// What it gives for each index.
+    type Output;
+
+    /// Its captures, and its description if it has one.
+    fn parts(&self) -> Parts<'_>;
+
+    /// Runs it for one index.
+    fn run(&self, cursor: Cursor<'_, D>) -> Self::Output;
+}
+
+/// A kernel without its body.
+#[derive(Clone, Copy)]
+pub struct Parts<'a> {
+    pub(crate) arguments: &'a Arguments<'a>,
+    pub(crate) description: Option<(&'static Site, Instance)>,
+}
+
+/// A body with the arguments that it was made for.
+pub struct Bound<'a, Body, const D: usize> {
+    arguments: Arguments<'a>,
+    description: Option<(&'static Site, Instance)>,
+    body: Body,
+}
+
+impl<'a, Body, const D: usize> Bound<'a, Body, D> {
+    /// A kernel without a description, whose body must check all its reads.
+    pub(crate) fn opaque(arguments: Arguments<'a>, body: Body) -> Self {
+        Self { arguments, description: None, body }
+    }
+}
+
+impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, const D: usize> Launchable<D> for Bound<'_, Body, D> {
+    type Output = R;
+
+    fn parts(&self) -> Parts<'_> {
+        Parts { arguments: &self.arguments, description: self.description }
+    }
+
+    #[inline(always)]
+    fn run(&self, cursor: Cursor<'_, D>) -> R {
+        (self.body)(cursor)
+    }
+}
+
+impl<F: Fn(Index<D>) -> R + Sync, R, const D: usize> Launchable<D> for F {
+    type Output = R;
+
+    fn parts(&self) -> Parts<'_> {
+        static NONE: Arguments =
+            Arguments { captures: Vec::new(), parameters: Vec::new(), arrays: Vec::new() };
+        Parts { arguments: &NONE, description: None }
+    }
+
+    #[inline(always)]
+    fn run(&self, cursor: Cursor<'_, D>) -> R {
+        self(cursor.index)
+    }
+}
+
+/// Gives a closure the signature of a body.
+#[inline(always)]
+pub fn body<Body: Fn(Cursor<'_, D>) -> R, R, const D: usize>(body: Body) -> Body {
+    body
+}
+
+/// The kernel that `kernel!` expands to.
+///
+/// # Safety
+/// `site` and `P` must describe `body`, and its handles must come from `arguments`.
+pub unsafe fn portable<'a, P: Probes, Body: Fn(Cursor<'_, D>) -> R, R, const D: usize>(
+    site: &'static Site,
+    _: P,
+    arguments: Arguments<'a>,
+    body: Body,
+) -> Bound<'a, Body, D> {
+    Bound { arguments, description: Some((site, Instance::new::<P>(D))), body }
+}

@@ -1,0 +1,21 @@
+//! Runs kernels: policies, `parallel_for` and `parallel_reduce`, device memory, and the back ends.
+
+pub(crate) mod arguments;
+pub(crate) mod buffer;
+pub(crate) mod capture;
+pub(crate) mod closure;
+pub(crate) mod copy;
+pub(crate) mod cpu;
+pub(crate) mod cursor;
+pub(crate) mod device;
+pub(crate) mod geometry;
+pub(crate) mod ghosts;
+#[cfg_attr(not(feature = "gpu"), path = "gpu/absent.rs")]
+pub(crate) mod gpu;
+pub(crate) mod guard;
+pub(crate) mod kernel;
+pub(crate) mod launch;
+pub(crate) mod parallel;
+pub(crate) mod policy;
+pub(crate) mod raking;
+pub(crate) mod reduce;

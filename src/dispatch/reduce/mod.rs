@@ -1,0 +1,202 @@
+//! Reducers, and a reduction in progress.
+
+pub(crate) mod combiner;
+pub(crate) mod exact;
+pub(crate) mod extreme;
+pub(crate) mod superaccumulator;
+
+use std::marker::PhantomData;
+
+use super::cpu;
+use super::gpu::GpuReduction;
+use super::kernel::Launchable;
+use super::launch::{Launch, Range};
+use crate::comm::Communicator;
+use crate::error::Result;
+use crate::kernel::probe::Description;
+use crate::kernel::scalar::ScalarType;
+use crate::kernel::value::{Type, Value, for_each_tuple};
+use crate::layout::Index;
+
+/// A way to combine the values `T` that a kernel gives over a `D`-dimensional range.
+///
+/// | Reducer | Values | Result |
+/// |---|---|---|
+/// | [`Sum`](crate::Sum), [`Product`](crate::Product) | numbers, vectors, complex numbers | the same type |
+/// | [`ExactSum`](crate::ExactSum) | the same | the same bits in any order |
+/// | [`Min`](crate::Min), [`Max`](crate::Max) | numbers, vectors | the same type; NaN if any is |
+/// | [`MinMax`](crate::MinMax) | numbers | both |
+/// | [`MinLocation`](crate::MinLocation), [`MaxLocation`](crate::MaxLocation) | numbers | the value and its lowest index |
+/// | [`All`](crate::All), [`Any`](crate::Any) | `bool` | `bool` |
+/// | [`BitAnd`](crate::BitAnd), [`BitOr`](crate::BitOr), [`BitXor`](crate::BitXor) | integers | the same type |
+/// | [`reducer!`](crate::reducer) | any value | the same type |
+/// | a tuple of these | a tuple | a tuple |
+pub trait Reducer<T, const D: usize>: Reduce<T, D> {}
+
+impl<R: Reduce<T, D>, T, const D: usize> Reducer<T, D> for R {}
+
+/// The workings of a [`Reducer`], which users cannot name. Its state is a list of words, which is
+/// the same on every back end and travels between ranks as it is.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot reduce values of type `{T}`",
+    note = "the kernel's last expression is the value; a tuple of reducers takes a tuple"
+)]
+pub trait Reduce<T, const D: usize>: Sync {
+    /// The result.
+    type Output;
+
+    /// The length of the state.
+    fn words(&self) -> usize;
+
+    /// Makes `state` that of an empty range.
+    fn reset(&self, state: &mut [u64]);
+
+    /// Adds `value` of each of `items`, where the `n`-th belongs to `index(n)`.
+    fn fold<Item>(
+        &self,
+        state: &mut [u64],
+        items: &[Item],
+        value: impl Fn(&Item) -> T + Copy,
+        index: impl Fn(usize) -> Index<D> + Copy,
+    );
+
+    /// Adds another state.
+    fn merge(&self, state: &mut [u64], other: &[u64]);
+
+    /// The result of a state.
+    fn finish(&self, state: &[u64]) -> Self::Output;
+
+    /// Describes it for a GPU.
+    fn describe(&self, leaves: &mut Vec<Leaf>);
+}
+
+/// An independent part of a reducer. Leaves take the scalars of the value, and the words of the
+/// state, in turn.
+#[derive(Clone, PartialEq)]
+#[allow(missing_docs)]
+pub enum Leaf {
+    Joined {
+        state: Type,
+        identity: Vec<u64>,
+        /// For a state that is not the value itself: the value's type, and the function of it and
+        /// its index that gives a state.
+        lift: Option<(Type, Description)>,
+        join: Description,
+    },
+    /// One float, summed into a [`superaccumulator`].
+    Exact(ScalarType),
+}
+
+macro_rules! tuple_reducer {
+    ($($Part:ident $Value:ident $position:tt),*) => {
+        #[allow(unused_assignments)]
+        impl<$($Part: Reduce<$Value, D>, $Value,)* const D: usize> Reduce<($($Value,)*), D> for ($($Part,)*) {
+            type Output = ($($Part::Output,)*);
+
+            fn words(&self) -> usize {
+                0 $(+ self.$position.words())*
+            }
+
+            fn reset(&self, mut state: &mut [u64]) {
+                $(self.$position.reset(front_mut(&mut state, self.$position.words()));)*
+            }
+
+            #[inline(always)]
+            fn fold<Item>(
+                &self,
+                mut state: &mut [u64],
+                items: &[Item],
+                value: impl Fn(&Item) -> ($($Value,)*) + Copy,
+                index: impl Fn(usize) -> Index<D> + Copy,
+            ) {$(
+                let part = front_mut(&mut state, self.$position.words());
+                self.$position.fold(part, items, move |item| value(item).$position, index);
+            )*}
+
+            fn merge(&self, mut state: &mut [u64], mut other: &[u64]) {$(
+                let words = self.$position.words();
+                self.$position.merge(front_mut(&mut state, words), front(&mut other, words));
+            )*}
+
+            fn finish(&self, mut state: &[u64]) -> Self::Output {
+                ($(self.$position.finish(front(&mut state, self.$position.words())),)*)
+            }
+
+            fn describe(&self, leaves: &mut Vec<Leaf>) {
+                $(self.$position.describe(leaves);)*
+            }
+        }
+    };
+}
+
+for_each_tuple!(tuple_reducer);
+
+fn front<'a>(words: &mut &'a [u64], count: usize) -> &'a [u64] {
+    words.split_off(..count).expect("a tuple's state holds that of each part")
+}
+
+fn front_mut<'a>(words: &mut &'a mut [u64], count: usize) -> &'a mut [u64] {
+    words.split_off_mut(..count).expect("a tuple's state holds that of each part")
+}
+
+pub(crate) fn empty_state<T, const D: usize>(reducer: &impl Reduce<T, D>) -> Vec<u64> {
+    let mut state = vec![0; reducer.words()];
+    reducer.reset(&mut state);
+    state
+}
+
+/// A reduction over one or more ranges. On a GPU its state stays there until it is asked for.
+pub(crate) struct Reduction<'r, R, T, const D: usize> {
+    reducer: &'r R,
+    state: Vec<u64>,
+    on_gpu: Option<GpuReduction>,
+    value: PhantomData<T>,
+}
+
+impl<'r, R: Reduce<T, D>, T: Value, const D: usize> Reduction<'r, R, T, D> {
+    pub(crate) fn new(reducer: &'r R) -> Self {
+        Self { reducer, state: empty_state(reducer), on_gpu: None, value: PhantomData }
+    }
+
+    /// Runs `kernel`, from which `launch` was made, over a part of the admitted range.
+    pub(crate) fn add(
+        &mut self,
+        launch: &Launch,
+        kernel: &impl Launchable<D, Output = T>,
+        range: &Range,
+    ) -> Result<()> {
+        if range.len() == 0 {
+            return Ok(());
+        }
+        let _ghosts = launch.hold_ghosts()?;
+        let Some(gpu) = launch.device.as_gpu() else {
+            return cpu::reduce(launch, kernel, range, self.reducer, &mut self.state);
+        };
+        let on_gpu = match &mut self.on_gpu {
+            Some(on_gpu) => on_gpu,
+            None => {
+                let mut leaves = Vec::new();
+                self.reducer.describe(&mut leaves);
+                self.on_gpu.insert(GpuReduction::new(gpu, leaves, self.state.len())?)
+            }
+        };
+        on_gpu.add(launch, range)
+    }
+
+    pub(crate) fn into_state(self) -> Result<Vec<u64>> {
+        self.on_gpu.map_or(Ok(self.state), GpuReduction::read)
+    }
+
+    /// The result over all ranks, which each of them gets. Collective.
+    pub(crate) fn finish_on_all(self, ranks: &Communicator) -> Result<R::Output> {
+        let reducer = self.reducer;
+        let words = bytemuck::pod_collect_to_vec::<u8, u64>;
+        let state = bytemuck::pod_collect_to_vec(&self.into_state()?);
+        let total = ranks.all_reduce_bytes(state, |left, right| {
+            let mut state = words(left);
+            reducer.merge(&mut state, &words(right));
+            bytemuck::pod_collect_to_vec(&state)
+        })?;
+        Ok(reducer.finish(&words(&total)))
+    }
+}

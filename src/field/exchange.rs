@@ -1,0 +1,246 @@
+//! Fills the halos of fields, with one message to each neighbour.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use super::Field;
+use super::halo::HaloCopies;
+use super::layout::Layout;
+use super::storage::Storage;
+use crate::comm::Request;
+use crate::dispatch::copy::CopyList;
+use crate::dispatch::ghosts::Layers;
+use crate::error::{Result, bail, lock};
+use crate::kernel::value::Element;
+use crate::layout::{HaloShape, Index, IndexBox};
+
+/// A halo fill of one or more fields of one partition, which share their messages.
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// Job::new().ranks(2).try_run(|context| {
+///     let layout = Layout::builder([8, 6]).periodic([true; 2]).build(context)?;
+///     let density = Field::from_fn(&layout, |i| i[0] as f64)?;
+///     let label = Field::from_fn(&layout, |i| i[1] as i32)?;
+///     let pending = Halo::of(&density).and(&label).faces_only().start()?;
+///     // Work on the owned cells can go here.
+///     pending.finish()?;
+///     assert_eq!(label.view_with_ghosts()?.view()[[1, 0]], 5);
+///     Ok(())
+/// })?;
+/// # Ok::<(), halofield::Error>(())
+/// ```
+#[must_use = "nothing is exchanged before `fill` or `start`"]
+pub struct Halo<'a, const D: usize> {
+    fields: Vec<(&'a Storage<D>, HaloShape<D>)>,
+    faces_only: bool,
+}
+
+impl<'a, const D: usize> Halo<'a, D> {
+    /// The whole halo of `field`, with edges and corners.
+    pub fn of<T: Element>(field: &'a Field<T, D>) -> Self {
+        Self::empty().and(field)
+    }
+
+    /// Adds another field, of any element type and ghost width.
+    pub fn and<T: Element>(mut self, field: &'a Field<T, D>) -> Self {
+        self.add(
+            &field.storage,
+            HaloShape { depth: [field.layout().ghost_width(); D], corners: true },
+        );
+        self
+    }
+
+    /// Leaves out the edges and corners, which takes fewer messages.
+    pub fn faces_only(self) -> Self {
+        Self { faces_only: true, ..self }
+    }
+
+    pub(super) fn empty() -> Self {
+        Self { fields: Vec::new(), faces_only: false }
+    }
+
+    pub(super) fn add(&mut self, storage: &'a Storage<D>, shape: HaloShape<D>) {
+        match self.fields.iter_mut().find(|(known, _)| std::ptr::eq(*known, storage)) {
+            Some((_, known)) => {
+                known.depth = std::array::from_fn(|axis| known.depth[axis].max(shape.depth[axis]));
+                known.corners |= shape.corners;
+            }
+            None => self.fields.push((storage, shape)),
+        }
+    }
+
+    /// Starts the fill and finishes it. Collective.
+    ///
+    /// # Errors
+    /// As for [`start`](Self::start) and [`PendingHalo::finish`].
+    pub fn fill(self) -> Result<()> {
+        self.start()?.finish()
+    }
+
+    /// Sends this rank's cells. Collective: all ranks start their fills in the same order. The
+    /// ghosts count as stale until the fill is finished.
+    ///
+    /// # Errors
+    /// If the fields have different partitions, a view of their ghosts is held, or another rank or
+    /// the device has failed.
+    pub fn start(self) -> Result<PendingHalo<'a, D>> {
+        let mut pending =
+            PendingHalo { fields: Vec::new(), sends: Vec::new(), receives: Vec::new() };
+        for &(storage, shape) in &self.fields {
+            let first = &self.fields[0].0.layout;
+            if !storage.layout.matches(first) {
+                let other = &storage.layout;
+                bail!(
+                    InvalidInput,
+                    "one halo fill cannot mix layouts: {first:?}, and {other:?}; fill them apart"
+                );
+            }
+            let shape = HaloShape { corners: shape.corners && !self.faces_only, ..shape };
+            let filled = Layers {
+                depth: Index(shape.depth.map(|depth| depth as i64)).widen(),
+                corners: shape.corners,
+            };
+            let fresh = Some(storage.ghosts.fresh())
+                .filter(|fresh| fresh.covers(&filled))
+                .unwrap_or(filled);
+            pending.fields.push(Filling { storage, copies: storage.halo(shape), fresh });
+        }
+        pending.post_messages()?;
+        for Filling { storage, copies, .. } in &pending.fields {
+            let _sole_right = storage.ghosts.fill()?;
+            storage.ghosts.set_fresh(Layers::NONE);
+            // SAFETY: the lists write ghosts, to which this has the sole right, and the field is
+            // borrowed, so its owned cells do not change.
+            std::iter::once(&copies.local)
+                .chain(&copies.walls)
+                .try_for_each(|list| unsafe { storage.buffer.copy_within(list) })?;
+        }
+        Ok(pending)
+    }
+}
+
+struct Filling<'a, const D: usize> {
+    storage: &'a Storage<D>,
+    copies: Arc<HaloCopies<D>>,
+    /// What is fresh once the fill has finished.
+    fresh: Layers,
+}
+
+/// A halo fill that has been started. The fields can be read meanwhile, but not written.
+#[must_use = "the ghosts stay stale until `finish`"]
+pub struct PendingHalo<'a, const D: usize> {
+    fields: Vec<Filling<'a, D>>,
+    sends: Vec<Request<u8>>,
+    receives: Vec<(usize, Request<u8>)>,
+}
+
+impl<'a, const D: usize> PendingHalo<'a, D> {
+    fn layout(&self) -> Option<&'a Layout<D>> {
+        self.fields.first().map(|field| &field.storage.layout)
+    }
+
+    /// For each neighbour, room for the lists that `side` picks from every field.
+    fn messages(
+        &self,
+        layout: &Layout<D>,
+        side: fn(&HaloCopies<D>) -> &[(usize, CopyList)],
+    ) -> BTreeMap<usize, Vec<u8>> {
+        let mut lengths = BTreeMap::<usize, usize>::new();
+        for (rank, list) in self.fields.iter().flat_map(|field| side(&field.copies)) {
+            *lengths.entry(*rank).or_default() += list.bytes();
+        }
+        lengths
+            .into_iter()
+            .map(|(rank, bytes)| (rank, layout.spare_messages().take(bytes)))
+            .collect()
+    }
+
+    fn post_messages(&mut self) -> Result<()> {
+        let Some(layout) = self.layout() else { return Ok(()) };
+        let ranks = layout.context().communicator();
+        for (rank, room) in self.messages(layout, |copies| &copies.receives) {
+            self.receives.push((rank, ranks.start_halo_receive(rank, room)?));
+        }
+        let mut messages = self.messages(layout, |copies| &copies.sends);
+        let mut unfilled: BTreeMap<_, _> =
+            messages.iter_mut().map(|(rank, bytes)| (*rank, &mut bytes[..])).collect();
+        for Filling { storage, copies, .. } in &self.fields {
+            let jobs = copies.sends.iter().filter_map(|(rank, list)| {
+                Some((list, unfilled.get_mut(rank)?.split_off_mut(..list.bytes())?))
+            });
+            // SAFETY: the lists read owned cells, which do not change while the field is borrowed.
+            unsafe { storage.buffer.pack(&mut jobs.collect::<Vec<_>>())? };
+        }
+        for (rank, message) in messages {
+            self.sends.push(ranks.start_halo_send(rank, message)?);
+        }
+        Ok(())
+    }
+
+    /// The cells of `owned` whose neighbours are all in place already.
+    pub(super) fn interior(&self, owned: IndexBox<D>) -> IndexBox<D> {
+        self.fields.iter().fold(owned, |cells, field| cells.intersect(&field.copies.interior))
+    }
+
+    /// Waits for the other ranks' cells, and puts them in the ghosts.
+    ///
+    /// # Errors
+    /// If another rank or the device has failed, or a view of the ghosts is held.
+    pub fn finish(self) -> Result<()> {
+        let Some(layout) = self.layout() else { return Ok(()) };
+        if !self.receives.is_empty() {
+            // A GPU works on what was launched since the start while the host waits.
+            layout.context().device().flush();
+        }
+        let arrived = self.receives.into_iter().map(|(rank, request)| Ok((rank, request.wait()?)));
+        let arrived = arrived.collect::<Result<BTreeMap<_, _>>>()?;
+        let mut unread: BTreeMap<_, _> =
+            arrived.iter().map(|(rank, bytes)| (*rank, &bytes[..])).collect();
+        for Filling { storage, copies, fresh } in &self.fields {
+            let jobs = copies.receives.iter().filter_map(|(rank, list)| {
+                Some((list, unread.get_mut(rank)?.split_off(..list.bytes())?))
+            });
+            let walls = if copies.walls_need_messages { &copies.walls[..] } else { &[] };
+            let _sole_right = storage.ghosts.fill()?;
+            // SAFETY: as when the fill was started.
+            unsafe {
+                storage.buffer.unpack(&jobs.collect::<Vec<_>>())?;
+                walls.iter().try_for_each(|list| storage.buffer.copy_within(list))?;
+            }
+            storage.ghosts.set_fresh(*fresh);
+        }
+        let sent = self.sends.into_iter().map(Request::wait).collect::<Result<Vec<_>>>()?;
+        layout.spare_messages().keep(arrived.into_values().chain(sent));
+        Ok(())
+    }
+}
+
+/// The buffers of finished messages, so that a steady exchange allocates none.
+#[derive(Default)]
+pub(super) struct SpareMessages(Mutex<Vec<Vec<u8>>>);
+
+impl SpareMessages {
+    /// Enough for a halo with corners in four dimensions.
+    const KEPT: usize = 256;
+
+    fn take(&self, bytes: usize) -> Vec<u8> {
+        let mut spares = lock(&self.0);
+        let roomy = spares.iter().enumerate().filter(|(_, spare)| spare.capacity() >= bytes);
+        let best = roomy.min_by_key(|(_, spare)| (spare.len() != bytes, spare.capacity()));
+        let mut message = best
+            .map(|(number, _)| number)
+            .map(|number| spares.swap_remove(number))
+            .unwrap_or_default();
+        message.resize(bytes, 0);
+        message
+    }
+
+    fn keep(&self, messages: impl Iterator<Item = Vec<u8>>) {
+        let mut spares = lock(&self.0);
+        spares.extend(messages.filter(|message| message.capacity() > 0));
+        let excess = spares.len().saturating_sub(Self::KEPT);
+        spares.drain(..excess);
+    }
+}

@@ -1,0 +1,170 @@
+//! Distributed fields: a partition bound to a context, their storage, halos and `stencil`.
+
+mod convert;
+mod exchange;
+mod halo;
+mod layout;
+mod stencil;
+mod storage;
+mod view;
+mod wall;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use halofield_macros::kernel;
+
+pub use self::exchange::{Halo, PendingHalo};
+pub use self::layout::{Layout, LayoutBuilder};
+pub use self::stencil::{stencil, stencil_reduce};
+use self::storage::Storage;
+pub use self::view::ViewWithGhosts;
+pub use self::wall::Wall;
+use crate::dispatch::arguments::Arguments;
+use crate::dispatch::capture::Array;
+use crate::dispatch::parallel::parallel_for;
+use crate::dispatch::policy::View;
+use crate::dispatch::reduce::Reducer;
+use crate::dispatch::reduce::combiner::{Max, Min};
+use crate::dispatch::reduce::exact::ExactSum;
+use crate::error::Result;
+use crate::kernel::value::Element;
+use crate::layout::IndexBox;
+
+/// A `D`-dimensional array of `T`, shared among the ranks of a job, with ghost cells around each
+/// rank's part. It lives on its context's device, and is indexed globally.
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// halofield::run(|context| {
+///     let layout = Layout::builder([6, 4]).periodic([true, false]).build(context)?;
+///     let u = Field::from_fn(&layout, |i| i[0] as f64)?;
+///     let mut slope = u.zeros_like()?;
+///     stencil("slope", kernel!(|i| slope[i] = u[i.up(0)] - u[i]))?;
+///     assert_eq!((slope.min()?, slope.max()?), (-5.0, 1.0));
+///     Ok(())
+/// });
+/// ```
+pub struct Field<T, const D: usize> {
+    storage: Storage<D>,
+    element: PhantomData<T>,
+}
+
+impl<T: Element, const D: usize> Field<T, D> {
+    /// A field of zeros, ghosts included. It does not communicate.
+    ///
+    /// # Errors
+    /// If it does not fit in the node's or the GPU's memory.
+    pub fn zeros(layout: &Layout<D>) -> Result<Self> {
+        Ok(Self { storage: Storage::zeroed(layout, size_of::<T>())?, element: PhantomData })
+    }
+
+    /// A field of zeros with the layout and the walls of this one.
+    ///
+    /// # Errors
+    /// As for [`zeros`](Self::zeros).
+    pub fn zeros_like(&self) -> Result<Self> {
+        let mut zeros = Self::zeros(self.layout())?;
+        zeros.storage.walls = self.storage.walls;
+        Ok(zeros)
+    }
+
+    /// A second field with the same values, ghosts and walls.
+    ///
+    /// # Errors
+    /// As for [`zeros`](Self::zeros).
+    pub fn try_clone(&self) -> Result<Self> {
+        let mut copy = self.zeros_like()?;
+        self.storage.launch_over_all_cells("clone", kernel!(|i| copy[i] = self[i]))?;
+        copy.storage.ghosts.set_fresh(self.storage.ghosts.fresh());
+        Ok(copy)
+    }
+
+    /// How it is shared among the ranks.
+    pub fn layout(&self) -> &Layout<D> {
+        &self.storage.layout
+    }
+
+    /// The cells that this rank owns.
+    pub fn owned(&self) -> IndexBox<D> {
+        self.layout().owned()
+    }
+
+    /// Sets every owned cell to `value`.
+    ///
+    /// # Errors
+    /// If the device fails, or lacks this type.
+    pub fn fill(&mut self, value: T) -> Result<()> {
+        let (owned, field) = (self.owned(), self);
+        parallel_for("fill", owned, kernel!(|i| field[i] = value))
+    }
+
+    /// Sets what a halo fill puts in the ghosts beyond the ends of the axes that are not periodic.
+    pub fn set_walls(&mut self, walls: Wall) {
+        self.storage.set_walls(walls);
+    }
+
+    /// Copies into every ghost cell, edges and corners too, the cell that it stands for.
+    /// Collective. [`Halo`] has the other ways to do so, and [`stencil`] does it by itself.
+    ///
+    /// # Errors
+    /// If another rank or the device has failed, or a view of the ghosts is still held.
+    pub fn fill_halo(&self) -> Result<()> {
+        Halo::of(self).fill()
+    }
+
+    /// The sum over all ranks, exact and rounded once, so it does not depend on their number.
+    /// Collective.
+    ///
+    /// # Errors
+    /// If another rank, the device or an earlier kernel on it has failed.
+    pub fn sum(&self) -> Result<T> {
+        self.reduce("sum", ExactSum)
+    }
+
+    /// The least value on any rank, by component; NaN if there is one. Collective.
+    ///
+    /// # Errors
+    /// As for [`sum`](Self::sum).
+    pub fn min(&self) -> Result<T> {
+        self.reduce("min", Min)
+    }
+
+    /// The greatest value on any rank, by component; NaN if there is one. Collective.
+    ///
+    /// # Errors
+    /// As for [`sum`](Self::sum).
+    pub fn max(&self) -> Result<T> {
+        self.reduce("max", Max)
+    }
+
+    fn reduce<R: Reducer<T, D>>(&self, label: &str, reducer: R) -> Result<R::Output> {
+        stencil_reduce(label, reducer, kernel!(|i| self[i]))
+    }
+}
+
+// SAFETY: the storage describes its own buffer, which is row-major.
+unsafe impl<T: Element, const D: usize> Array<D> for Field<T, D> {
+    type Element = T;
+
+    fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
+        arguments.array(self.storage.argument::<T>(name, false))
+    }
+
+    fn lend_mut<'a>(&'a mut self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
+        arguments.array(self.storage.argument::<T>(name, true))
+    }
+}
+
+impl<T: Element, const D: usize> View<D> for Field<T, D> {
+    fn index_box(&self) -> IndexBox<D> {
+        self.layout().with_ghosts()
+    }
+}
+
+impl<T: Element, const D: usize> fmt::Debug for Field<T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Field<{}> on {:?}", std::any::type_name::<T>(), self.layout())
+    }
+}

@@ -1,0 +1,134 @@
+//! One rank's part of a field, whatever its element type.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use super::halo::HaloCopies;
+use super::layout::Layout;
+use super::wall::Wall;
+use crate::context::Reservation;
+use crate::dispatch::arguments::{ArrayArgument, Distributed, Place};
+use crate::dispatch::buffer::Buffer;
+use crate::dispatch::capture::array_type;
+use crate::dispatch::geometry::Geometry;
+use crate::dispatch::ghosts::{Ghosts, Layers};
+use crate::dispatch::kernel::Kernel;
+use crate::dispatch::launch::Launch;
+use crate::dispatch::policy::Tuning;
+use crate::error::{Error, Result, lock};
+use crate::kernel::value::Element;
+use crate::layout::{HaloShape, IndexBox, StridedBox};
+
+/// Rows are padded for alignment only while that adds less than this fraction.
+const MOST_PADDING: f64 = 0.125;
+
+pub(super) struct Storage<const D: usize> {
+    pub(super) layout: Layout<D>,
+    pub(super) element_bytes: usize,
+    pub(super) geometry: Geometry,
+    pub(super) buffer: Buffer,
+    pub(super) ghosts: Ghosts,
+    pub(super) walls: Wall,
+    halos: Mutex<HashMap<HaloShape<D>, Arc<HaloCopies<D>>>>,
+    _reservation: Option<Reservation>,
+}
+
+impl<const D: usize> Storage<D> {
+    pub(super) fn zeroed(layout: &Layout<D>, element_bytes: usize) -> Result<Self> {
+        let (context, width) = (layout.context(), layout.ghost_width());
+        let on_gpu = context.device().as_gpu().is_some();
+        // A cache line, or what a GPU's subgroup loads at once.
+        let alignment = if on_gpu { 128 } else { 64 };
+        let geometry_of = |owned| aligned(owned, width, element_bytes, alignment);
+        let bytes_of = |geometry: Geometry| geometry.length().saturating_mul(element_bytes);
+        let too_large = |error: Error| {
+            let shape = layout.domain().shape().map(|extent| extent.to_string()).join("x");
+            error.context(format_args!(
+                "a field of {shape} cells of {element_bytes} bytes does not fit"
+            ))
+        };
+        let reserve =
+            || context.reserve(|rank| bytes_of(geometry_of(layout.partition().owned(rank))));
+        let reservation = (!on_gpu).then(reserve).transpose().map_err(too_large)?;
+        let geometry = geometry_of(layout.owned());
+        Ok(Self {
+            layout: layout.clone(),
+            element_bytes,
+            geometry,
+            buffer: Buffer::zeroed(context.device(), bytes_of(geometry)).map_err(too_large)?,
+            ghosts: Ghosts::new(
+                layout.owned().widen(),
+                Layers { depth: layout.full_depth().widen(), corners: true },
+            ),
+            walls: Wall::default(),
+            halos: Mutex::default(),
+            _reservation: reservation,
+        })
+    }
+
+    pub(super) fn argument<T: Element>(
+        &self,
+        name: &'static str,
+        written: bool,
+    ) -> ArrayArgument<'_> {
+        ArrayArgument {
+            name,
+            ty: array_type::<T>(D, written),
+            geometry: self.geometry,
+            place: Place::Device(&self.buffer),
+            field: Some(Distributed { ghosts: &self.ghosts, storage: self }),
+        }
+    }
+
+    /// Notes that owned cells change, through an exclusive borrow.
+    pub(super) fn outdate_ghosts(&mut self) {
+        self.ghosts.set_fresh(Layers::NONE);
+    }
+
+    pub(super) fn set_walls(&mut self, walls: Wall) {
+        if std::mem::replace(&mut self.walls, walls) != walls {
+            lock(&self.halos).clear();
+            self.outdate_ghosts();
+        }
+    }
+
+    pub(super) fn halo(&self, shape: HaloShape<D>) -> Arc<HaloCopies<D>> {
+        Arc::clone(
+            lock(&self.halos)
+                .entry(shape)
+                .or_insert_with(|| Arc::new(HaloCopies::new(self, shape))),
+        )
+    }
+
+    /// Runs a kernel over the owned cells and the ghosts, stale or not. It must use only fields of
+    /// this layout, and only at its own index.
+    pub(super) fn launch_over_all_cells(
+        &self,
+        label: &str,
+        kernel: impl Kernel<D, Output = ()>,
+    ) -> Result<()> {
+        let launch = Launch::new(label, D, kernel.parts(), None, Tuning::default())?;
+        launch.run(&kernel, &StridedBox::from(self.geometry.cells))
+    }
+}
+
+/// The geometry in which each row's first owned cell starts a cache line, if that is cheap.
+fn aligned<const D: usize>(
+    owned: IndexBox<D>,
+    ghost_width: usize,
+    element_bytes: usize,
+    alignment: usize,
+) -> Geometry {
+    let cells = owned.grow(ghost_width as i64);
+    let row = cells.shape()[D - 1];
+    let elements_per_line = (alignment >> element_bytes.trailing_zeros().min(6)).max(1);
+    let pitch = row.next_multiple_of(elements_per_line);
+    if (pitch - row) as f64 > MOST_PADDING * row as f64 {
+        return Geometry::packed(cells.widen());
+    }
+    Geometry::with_pitch(
+        cells.widen(),
+        pitch,
+        ghost_width.next_multiple_of(elements_per_line) - ghost_width,
+    )
+}
