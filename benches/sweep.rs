@@ -99,7 +99,7 @@ fn cell<const D: usize>(field: &Field<f64, D>, index: Index<D>) -> Result<f64> {
     Ok(value[0])
 }
 
-fn diffusion(u: &Field<f64, 3>, next: &mut Field<f64, 3>) -> impl Kernel<3, Output = ()> {
+fn diffusion<'a>(u: &'a Field<f64, 3>, next: &'a mut Field<f64, 3>) -> impl Kernel<3, Output = ()> {
     kernel!(|i| {
         let mut around = -6.0 * u[i];
         for axis in 0..3 {

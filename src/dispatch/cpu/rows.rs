@@ -24,7 +24,8 @@ fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
     values: &mut [MaybeUninit<K::Output>],
 ) {
     let (mut start, step) = (sheet.start.narrow::<D>(), if GENERAL { sheet.step } else { 1 });
-    for row in values.chunks_exact_mut(sheet.length).take(sheet.rows) {
+    for row in 0..sheet.rows {
+ let row = &mut values[row * sheet.length..][..sheet.length];
         for (position, value) in row.iter_mut().enumerate() {
             let index = start.shifted(D - 1, position as i64 * step);
             value.write(kernel.run(Cursor { index, slots, general: GENERAL }));

@@ -1,113 +1,112 @@
-//! Writes large outputs past the cache.
+//! Moves arrays that are too large for the cache at the speed of the memory.
 //!
-//! A plain store first reads its cache line from memory, which is a third of a sweep's traffic.
-//! When a kernel replaces a large array whole, its rows go to a small buffer instead, and from
-//! there to memory by stores that read nothing.
+//! Before each stretch of a row, the lines that will soon be read are asked for. And since a plain
+//! store first reads its line from memory, which is a third of a sweep's traffic, an output that
+//! is replaced whole goes to a small buffer, and from there by stores that read nothing.
 
 use super::memory::HostMemory;
 use super::sweep::Sheet;
 use super::threads::Threads;
+use crate::dispatch::arguments::ArrayArgument;
 use crate::dispatch::cursor::Slot;
 use crate::dispatch::launch::{Launch, Range};
-use crate::layout::AXES;
+use crate::layout::{AXES, Index, WideIndex};
 
-/// Smaller outputs are likely to be in cache when the next kernel reads them.
+/// Smaller arrays are likely to be in cache when the next kernel reads them.
 const STREAMED_FROM_BYTES: usize = 32 << 20;
 
 /// In a shorter row, too many cache lines are only partly written.
 const SHORTEST_ROW_BYTES: usize = 512;
 
-const BUFFER_BYTES: usize = 2048;
+/// Loads and stores overlap only if they take turns often.
+const STRETCH_BYTES: usize = 1024;
+
+const PREFETCH_DISTANCE_BYTES: isize = 4096;
 const CACHE_LINE: usize = 64;
 const LAST: usize = AXES - 1;
 
-struct Stream {
-    array: usize,
+/// One array, walked at a fixed offset from the kernel's index.
+struct Stream<'a> {
+    number: usize,
+    array: &'a ArrayArgument<'a>,
     element_bytes: usize,
-    target: Slot,
-    buffer: HostMemory,
+    offset: WideIndex,
+    /// The next byte. It may be outside the array when it is only prefetched.
+    next: *mut u8,
+    /// What moves `next` from the end of a row to the start of the following one.
+    row_gap: isize,
+    /// Present for an output.
+    buffer: Option<HostMemory>,
 }
 
-pub(super) struct Streams {
-    streams: Vec<Stream>,
-    capacity: usize,
+pub(super) struct Streams<'a> {
+    inputs: Vec<Stream<'a>>,
+    outputs: Vec<Stream<'a>>,
+    stretch: usize,
+    distance: isize,
 }
 
-impl Streams {
-    /// The streams for the outputs of `launch`, if any gains by it.
-    pub(super) fn new(launch: &Launch, range: &Range) -> Option<Self> {
-        let (cells, row) = (range.len(), range.shape()[LAST]);
+impl<'a> Streams<'a> {
+    /// The streams of a launch whose rows have no gaps, if it gains by them.
+    pub(super) fn new(launch: &Launch<'a>, range: &Range) -> Option<Self> {
+        let widest = launch.arrays().iter().map(|array| array.ty.element.bytes()).max()?;
+        if !cfg!(target_arch = "x86_64")
+            || widest > STRETCH_BYTES
+            || range.len().saturating_mul(widest) < tune("HF_FROM", STREAMED_FROM_BYTES)
+            || range.shape()[LAST].saturating_mul(widest) < SHORTEST_ROW_BYTES
+        {
+            return None;
+        }
         let mut streams = Vec::new();
-        for (array, argument) in launch.arrays().iter().enumerate() {
-            let element_bytes = argument.ty.element.bytes();
-            if cfg!(target_arch = "x86_64")
-                && cells.saturating_mul(element_bytes) >= tune("HF_FROM", STREAMED_FROM_BYTES)
-                && row.saturating_mul(element_bytes) >= SHORTEST_ROW_BYTES
-                && element_bytes <= BUFFER_BYTES
-                && launch.overwrites(array) == Some(true)
-            {
-                let buffer =
-                    HostMemory::zeroed(&Threads::Caller, tune("HF_BUF", BUFFER_BYTES)).ok()?;
-                streams.push(Stream {
-                    array,
-                    element_bytes,
-                    target: super::sweep::slots(launch)[array],
-                    buffer,
-                });
-            }
+        for (number, array) in launch.arrays().iter().enumerate() {
+            let Some(offset) = leading_offset(launch, number) else { continue };
+            let is_replaced = launch.overwrites(number) == Some(true) && tune("HF_NT", 1) == 1;
+            let buffer = is_replaced.then(|| HostMemory::zeroed(&Threads::Caller, tune("HF_BUF", STRETCH_BYTES)).ok());
+            let (element_bytes, next) = (array.ty.element.bytes(), std::ptr::null_mut());
+            streams.push(Stream { number, array, element_bytes, offset, next, row_gap: 0, buffer: buffer.flatten() });
         }
-        let widest = streams.iter().map(|stream| stream.element_bytes).max()?;
+        let (outputs, mut inputs): (_, Vec<_>) = streams.into_iter().partition(|stream| stream.buffer.is_some());
+        let distance = tune("HF_PF", PREFETCH_DISTANCE_BYTES as usize) as isize;
+        if distance == 0 { inputs.clear(); }
         // A power of two, so that each stretch of a long row ends on a cache line.
-        Some(Self { streams, capacity: 1 << (tune("HF_BUF", BUFFER_BYTES) / widest).ilog2() })
+        Some(Self { inputs, outputs, stretch: 1 << (tune("HF_BUF", STRETCH_BYTES) / widest).ilog2(), distance })
     }
 
-    /// The most cells of a sheet.
-    pub(super) fn capacity(&self) -> usize {
-        self.capacity
-    }
-
-    /// Visits each row of `sheet` with the streamed slots pointing at their buffers.
-    pub(super) fn run(
-        &mut self,
-        slots: &mut [Slot],
-        sheet: &Sheet,
-        visit: &mut dyn FnMut(&[Slot], &Sheet),
-    ) {
-        assert!(sheet.length <= self.capacity);
-        for row in 0..sheet.rows as i64 {
-            let start = sheet.start.shifted(LAST - 1, row * sheet.row_step);
-            for stream in &self.streams {
-                let slot = &mut slots[stream.array];
-                (slot.base, slot.origin) = (stream.buffer.pointer(), -start[LAST] as isize);
-                slot.strides = [0; AXES];
+    /// Visits `sheet` stretch by stretch, with the outputs' slots pointing at their buffers.
+    pub(super) fn run(&mut self, slots: &mut [Slot], sheet: &Sheet, visit: &mut dyn FnMut(&[Slot], &Sheet)) {
+        self.inputs.iter_mut().chain(&mut self.outputs).for_each(|stream| stream.start(sheet));
+        for Stream { number, buffer, .. } in &self.outputs {
+            slots[*number].base = buffer.as_ref().map_or(slots[*number].base, HostMemory::pointer);
+            slots[*number].strides = [0; AXES];
+        }
+        let mut stretch = Sheet { rows: 1, ..*sheet };
+        for _ in 0..sheet.rows {
+            for column in (0..sheet.length).step_by(self.stretch) {
+                stretch.start[LAST] = sheet.start[LAST] + column as i64;
+                stretch.length = self.stretch.min(sheet.length - column);
+                for input in &mut self.inputs {
+                    let (from, bytes) = input.advance(stretch.length);
+                    prefetch(from.wrapping_offset(self.distance), bytes);
+                }
+                for output in &self.outputs {
+                    slots[output.number].origin = -stretch.start[LAST] as isize;
+                }
+                visit(slots, &stretch);
+                for output in &mut self.outputs {
+                    let (to, bytes) = output.advance(stretch.length);
+                    // SAFETY: the stretch is in the array, is this thread's, and fits the buffer.
+                    unsafe { stream_out(slots[output.number].base, to, bytes) };
+                }
             }
-            visit(slots, &Sheet { start, rows: 1, ..*sheet });
-            for Stream { element_bytes, target, buffer, .. } in &self.streams {
-                let steps = start
-                    .0
-                    .iter()
-                    .zip(target.strides)
-                    .map(|(&at, stride)| stride.wrapping_mul(at as isize));
-                let offset =
-                    steps.fold(target.origin, isize::wrapping_add) * *element_bytes as isize;
-                // SAFETY: the row is in the array and is this thread's, and fits in the buffer.
-                unsafe {
-                    stream_out(
-                        buffer.pointer(),
-                        target.base.offset(offset),
-                        sheet.length * element_bytes,
-                    )
-                };
+            stretch.start[LAST - 1] += sheet.row_step;
+            for stream in self.inputs.iter_mut().chain(&mut self.outputs) {
+                stream.next = stream.next.wrapping_offset(stream.row_gap);
             }
         }
     }
 }
 
-pub(crate) fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
-impl Drop for Streams {
+impl Drop for Streams<'_> {
     fn drop(&mut self) {
         // SAFETY: every x86-64 has this. It orders the streamed stores before whatever follows.
         #[cfg(target_arch = "x86_64")]
@@ -117,14 +116,63 @@ impl Drop for Streams {
     }
 }
 
+impl Stream<'_> {
+    fn start(&mut self, sheet: &Sheet) {
+        let (geometry, bytes) = (&self.array.geometry, self.element_bytes as isize);
+        let first = geometry.offset(sheet.start + self.offset).wrapping_mul(bytes);
+        self.next = self.array.host_pointer().unwrap_or_default().wrapping_offset(first);
+        let row = geometry.strides[LAST - 1].wrapping_mul(sheet.row_step as isize);
+        self.row_gap = row.wrapping_sub(sheet.length as isize).wrapping_mul(bytes);
+    }
+
+    /// The next `cells`, as their first byte and their size.
+    fn advance(&mut self, cells: usize) -> (*mut u8, usize) {
+        let (first, bytes) = (self.next, cells * self.element_bytes);
+        self.next = first.wrapping_add(bytes);
+        (first, bytes)
+    }
+}
+
+/// The offset at which the kernel first meets each cell of `array`, if it walks the array in step.
+fn leading_offset(launch: &Launch, array: usize) -> Option<WideIndex> {
+    let ty = launch.arrays()[array].ty;
+    if ty.dimensions != launch.dimensions {
+        return None;
+    }
+    let own = ty.written.then_some(Index::splat(0));
+    let offsets = launch.reads(array).unwrap_or_default().iter().filter_map(|read| {
+        let mut offset = Index::splat(0);
+        for (axis, span) in read.spans.iter().enumerate() {
+            offset[AXES - ty.dimensions + axis] = (span.axis == Some(axis)).then_some(span.high as i64)?;
+        }
+        Some(offset)
+    });
+    offsets.max().or(own)
+}
+
+pub(crate) fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+#[allow(unused_variables)]
+fn prefetch(from: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in (0..bytes).step_by(CACHE_LINE) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 has this, and it never faults, whatever the address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(from.wrapping_add(line).cast()) };
+    }
+}
+
 /// Copies `bytes`, streaming the whole cache lines of the target.
 unsafe fn stream_out(from: *const u8, to: *mut u8, bytes: usize) {
     let head = to.align_offset(CACHE_LINE).min(bytes);
     let tail = head + (bytes - head) / CACHE_LINE * CACHE_LINE;
     // SAFETY: the three parts make up the caller's range, and the middle one is aligned.
     unsafe {
-        for edge in [0..head, tail..bytes].into_iter().filter(|edge| !edge.is_empty()) {
-            to.add(edge.start).copy_from_nonoverlapping(from.add(edge.start), edge.len());
+        if head > 0 || tail < bytes {
+            to.copy_from_nonoverlapping(from, head);
+            to.add(tail).copy_from_nonoverlapping(from.add(tail), bytes - tail);
         }
         #[cfg(target_arch = "x86_64")]
         for line in (head..tail).step_by(CACHE_LINE) {

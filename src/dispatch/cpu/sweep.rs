@@ -139,8 +139,6 @@ impl Part<'_> {
         let Sweep { launch, range, tiling, parts } = self.sweep;
         let mut slots = slots(launch);
         let mut streams = if self.sweep.is_general() { None } else { Streams::new(launch, range) };
-        let most_cells =
-            streams.as_ref().map_or(most_cells, |streams| most_cells.min(streams.capacity()));
         for tile in share(tiling.tiles(), self.number, *parts) {
             let tile = range.part(&tiling.tile(tile));
             sheets_of(&tile, most_cells, &mut |sheet| match &mut streams {
@@ -167,7 +165,7 @@ pub(super) fn sheets_of(tile: &Range, most_cells: usize, visit: &mut dyn FnMut(&
     let length = shape[LAST].min(most_cells);
     let rows = (most_cells / shape[LAST]).clamp(1, shape[ROWS]);
     let mut jumps = step.0.map(|step| step as usize);
-    (jumps[ROWS], jumps[LAST]) = (jumps[ROWS] * rows, jumps[LAST] * length);
+    (jumps[ROWS], jumps[LAST]) = (jumps[ROWS].saturating_mul(rows), jumps[LAST].saturating_mul(length));
     for start in hull.strided(jumps).expect("jumps are at least 1").iter() {
         let left = |axis: usize| match (hull.end()[axis] - start[axis]) as usize {
             cells if step[axis] == 1 => cells,

@@ -3,8 +3,9 @@
 use super::threads::share;
 use crate::layout::{AXES, Cells, Index, WideIndex};
 
-/// What a tile may use of a core's second-level cache.
-const CACHE_BYTES: usize = 256 << 10;
+/// What a tile may use of the caches near a core. Less was slower even where the second level is
+/// smaller, since short runs of rows defeat the hardware's prefetching.
+const CACHE_BYTES: usize = 1 << 20;
 
 /// Cutting an axis into pieces this long leaves them within a few percent of each other.
 const EVEN_ENOUGH: usize = 16;
