@@ -29,22 +29,37 @@ mod layout;
 
 pub use comm::{Communicator, Request};
 pub use context::{Context, Job, run};
+pub use dispatch::array::DeviceArray;
+pub use dispatch::atomic::Atomics;
 pub use dispatch::closure::{Functor, Operands, closure, functor};
 pub use dispatch::cursor::{Position, Reader};
 pub use dispatch::device::{Adapter, Device, DeviceKind};
-pub use dispatch::kernel::Kernel;
-pub use dispatch::parallel::{parallel_for, parallel_reduce};
-pub use dispatch::policy::{IntoRangePolicy, RangePolicy, Schedule, View};
+pub use dispatch::frame::Progress;
+pub use dispatch::graph::{Graph, Resident};
+pub use dispatch::kernel::{Indices, Kernel, Teams};
+pub use dispatch::parallel::{
+    parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
+};
+pub use dispatch::policy::{Policy, RangePolicy, Schedule, View};
 pub use dispatch::raking::RakingLayout;
 pub use dispatch::reduce::Reducer;
-pub use dispatch::reduce::combiner::{All, Any, BitAnd, BitOr, BitXor, Max, Min, Product, Sum};
+pub use dispatch::reduce::combiner::{
+    All, Any, BitAnd, BitOr, BitXor, Combiner, Max, Min, Product, Sum,
+};
 pub use dispatch::reduce::exact::ExactSum;
 pub use dispatch::reduce::extreme::{MaxLocation, MinLocation, MinMax};
+pub use dispatch::scan::{Scan, compact, parallel_scan};
+pub use dispatch::scatter::Scatter;
+pub use dispatch::team::Team;
+pub use dispatch::team::capture::Scratch;
+pub use dispatch::team::members::Members;
+pub use dispatch::team::policy::TeamPolicy;
+pub use dispatch::value::DeviceValue;
 pub use error::{Error, ErrorKind, Result};
 pub use field::{
     Field, Halo, Layout, LayoutBuilder, PendingHalo, ViewWithGhosts, Wall, stencil, stencil_reduce,
 };
-pub use halofield_macros::{kernel, kernel_fn, reducer};
+pub use halofield_macros::{kernel, kernel_fn, reducer, team_kernel};
 pub use kernel::scalar::{Real, Scalar};
 pub use kernel::value::{Element, Value};
 pub use kernel::vector::Vector;
@@ -56,10 +71,12 @@ pub use {approx, ndarray, num_complex, num_traits};
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        All, Any, Communicator, Complex, Context, Device, DeviceKind, ExactSum, Field, Functor,
-        Halo, Index, IndexBox, Job, Kernel, Layout, Max, MaxLocation, Min, MinLocation, MinMax,
-        Product, RangePolicy, Reader, Real, Scalar, Sum, Vector, Wall, closure, functor, kernel,
-        kernel_fn, parallel_for, parallel_reduce, reducer, stencil, stencil_reduce,
+        All, Any, Communicator, Complex, Context, Device, DeviceArray, DeviceKind, DeviceValue,
+        ExactSum, Field, Functor, Graph, Halo, Index, IndexBox, Job, Kernel, Layout, Max,
+        MaxLocation, Min, MinLocation, MinMax, Product, RangePolicy, Reader, Real, Scalar, Scan,
+        Scatter, Scratch, Sum, TeamPolicy, Vector, Wall, closure, compact, functor, kernel,
+        kernel_fn, parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
+        parallel_scan, reducer, stencil, stencil_reduce, team_kernel,
     };
 }
 
@@ -67,12 +84,18 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::dispatch::arguments::Arguments;
-    pub use crate::dispatch::capture::{Handle, IndexedInKernel, WrittenInKernel};
-    pub use crate::dispatch::kernel::{body, portable};
+    pub use crate::dispatch::capture::Handle;
+    pub use crate::dispatch::kernel::{Indices, Teams, body, portable};
     pub use crate::dispatch::reduce::combiner::custom_reducer;
     pub use crate::kernel::probe::{Called, Constant, Description, Helper, Probe, tie};
     pub use crate::kernel::site::Site;
     pub use crate::kernel::value::Shape;
+
+    pub mod methods {
+        pub use crate::dispatch::atomic::UpdatedInKernel as _;
+        pub use crate::dispatch::capture::{IndexedInKernel as _, WrittenInKernel as _};
+        pub use crate::dispatch::team::capture::WrittenByTeam as _;
+    }
 
     pub mod builtin {
         pub use crate::kernel::builtin::*;

@@ -1,79 +1,112 @@
-//! `kernel!`: captures, the body for the CPU, and the description.
+//! `kernel!` and `team_kernel!`: captures, the body for the CPU, and the description.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, ExprClosure, Ident, Result};
 
-use crate::translate::{Access, Capture, Owner, Translator, support};
+use crate::translate::{Access, Capture, Owner, Translator, cursor, reopen, support};
 
-pub(crate) fn expand(mut closure: ExprClosure) -> Result<TokenStream> {
-    if closure.inputs.len() != 1 {
-        let message = "a kernel takes one argument, its index: `kernel!(|i| ...)`";
-        return Err(Error::new_spanned(&closure.inputs, message));
+pub(crate) fn expand(mut closure: ExprClosure, owner: Owner) -> Result<TokenStream> {
+    let for_teams = owner == Owner::TeamKernel;
+    let (most_inputs, usage) = match for_teams {
+        true => (1, "a team kernel takes one argument, its team: `team_kernel!(|team| ...)`"),
+        false => (2, "a kernel takes its index, and if wanted its progress: `kernel!(|i| ...)`"),
+    };
+    if !(1..=most_inputs).contains(&closure.inputs.len()) {
+        return Err(Error::new_spanned(&closure, usage));
     }
-    let mut translator = Translator::new(Owner::Kernel);
+    let mut translator = Translator::new(owner);
     let function = translator.closure("kernel", &mut closure)?;
     let (declare_probes, probes) = translator.probes();
+    let has_lanes = translator.has_lanes();
     let captures = translator.into_captures()?;
 
-    let support = support();
-    let [arguments, cursor, body] = ["arguments", "cursor", "body"].map(hidden);
-    let take = captures.iter().map(|capture| take(capture, &arguments));
-    let open = captures.iter().map(|capture| open(capture, &cursor));
-    let (index, output, block) = (&closure.inputs[0], &closure.output, &closure.body);
+    let (support, cursor) = (support(), cursor());
+    let [arguments, body] = ["arguments", "body"].map(|name| Ident::new(name, Span::mixed_site()));
+    let take = captures.iter().map(|capture| take(capture, for_teams, &arguments));
+    let open: Vec<_> = captures.iter().map(open).collect();
+    let (kind, getters, prepare) = if for_teams {
+        (quote!(Teams), vec![quote!(team)], quote!(#arguments.for_teams(#has_lanes);))
+    } else {
+        (quote!(Indices), vec![quote!(index), quote!(progress)], quote!())
+    };
+    let written = captures.iter().filter(|capture| capture.access() == Access::Written);
+    let written: TokenStream = written.map(self::open).collect();
+    let block = reopened(closure.body.to_token_stream(), &written);
+    let (inputs, output) = (closure.inputs.iter(), &closure.output);
     Ok(quote! {{
         #[allow(unused_imports)]
-        use #support::{IndexedInKernel as _, WrittenInKernel as _};
+        use #support::methods::*;
         #declare_probes
         #[allow(unused_mut)]
         let mut #arguments = #support::Arguments::default();
+        #prepare
         #(#take)*
         let #body = #support::body(#[inline(always)] move |#cursor| #output {
+
             #(#open)*
-            let #index = #cursor.index();
+            #(let #inputs = #cursor.#getters();)*
             #block
         });
         static __HALOFIELD_SITE: #support::Site = #support::Site::new(#function);
         // SAFETY: the site describes this body, whose handles come from these arguments.
-        unsafe { #support::portable(&__HALOFIELD_SITE, #probes, #arguments, #body) }
+        unsafe { #support::portable(#support::#kind, &__HALOFIELD_SITE, #probes, #arguments, #body) }
     }})
 }
 
-fn hidden(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
-}
-
 /// The statement that takes a capture from the surroundings.
-fn take(capture: &Capture, arguments: &Ident) -> TokenStream {
-    let Capture { source, name, handle, is_constant, .. } = capture;
+fn take(capture: &Capture, for_teams: bool, arguments: &Ident) -> TokenStream {
+    let Capture { source, name, is_constant, .. } = capture;
     let span = Span::call_site().located_at(source.span());
     let source = match source {
         syn::Expr::Unary(_) => quote_spanned!(span=> (#source)),
         _ => quote!(#source),
     };
-    match capture.access() {
-        Access::Value => {
-            quote_spanned!(span=> let #handle = #arguments.value(#source, #is_constant);)
+    let handle = match capture.access() {
+        Access::Value => quote_spanned!(span=> #arguments.value(#source, #is_constant)),
+        Access::Combiner => quote_spanned!(span=> #arguments.combiner(#source)),
+        Access::Indexed => {
+            quote_spanned!(span=> #source.__indexed_in_kernel(#name, #is_constant, &mut #arguments))
         }
-        Access::Indexed => quote_spanned! {span=>
-            let #handle = #source.__indexed_in_kernel(#name, #is_constant, &mut #arguments);
-        },
-        Access::Written => quote_spanned! {span=>
-            let #handle = #source.__written_in_kernel(#name, &mut #arguments);
+        Access::Written if for_teams => {
+            quote_spanned!(span=> #source.__written_by_team(#name, &mut #arguments))
+        }
+        Access::Written => {
+            quote_spanned!(span=> #source.__written_in_kernel(#name, &mut #arguments))
+        }
+        Access::Updated => {
+            quote_spanned!(span=> #source.__updated_in_kernel(#name, &mut #arguments))
+        }
+    };
+    let held = capture.held();
+    quote!(let #held = #handle;)
+}
+
+/// The statement that makes a capture usable for one index.
+fn open(capture: &Capture) -> TokenStream {
+    let (held, handle, support, cursor) = (capture.held(), &capture.handle, support(), cursor());
+    match capture.access() {
+        Access::Value | Access::Combiner => quote!(let #handle = &#held;),
+        Access::Indexed | Access::Written | Access::Updated => quote! {
+            #[allow(unused_mut, unused_variables)]
+            // SAFETY: the handle comes from the arguments of the launch that made the cursor.
+            let mut #handle = unsafe { #support::Handle::open(&#held, #cursor) };
         },
     }
 }
 
-/// The statement that makes a capture usable for one index.
-fn open(capture: &Capture, cursor: &Ident) -> TokenStream {
-    let (handle, support) = (&capture.handle, support());
-    match capture.access() {
-        Access::Value => quote!(let #handle = &#handle;),
-        Access::Indexed | Access::Written => quote! {
-            #[allow(unused_mut)]
-            // SAFETY: the handle comes from the arguments of the launch that made the cursor.
-            let mut #handle = unsafe { #support::Handle::open(&#handle, #cursor) };
-        },
-    }
+/// Puts `open` at the start of each nested range's closure. That is `Fn`, so that it cannot change
+/// the team's variables, and so to write an array it must open that anew.
+fn reopened(tokens: TokenStream, open: &TokenStream) -> TokenStream {
+    let replace = |token| match token {
+        TokenTree::Ident(name) if name == reopen() => open.clone(),
+        TokenTree::Group(group) => {
+            let mut filled = Group::new(group.delimiter(), reopened(group.stream(), open));
+            filled.set_span(group.span());
+            filled.into_token_stream()
+        }
+        other => other.into(),
+    };
+    tokens.into_iter().map(replace).collect()
 }

@@ -8,10 +8,18 @@ mod translate;
 
 use proc_macro::TokenStream;
 
+use crate::translate::Owner;
+
 /// Makes a portable kernel from a closure.
 #[proc_macro]
 pub fn kernel(input: TokenStream) -> TokenStream {
-    expression(syn::parse(input).and_then(kernel::expand))
+    expression(syn::parse(input).and_then(|closure| kernel::expand(closure, Owner::Kernel)))
+}
+
+/// Makes a portable kernel for teams from a closure.
+#[proc_macro]
+pub fn team_kernel(input: TokenStream) -> TokenStream {
+    expression(syn::parse(input).and_then(|closure| kernel::expand(closure, Owner::TeamKernel)))
 }
 
 /// Lets kernels call a function.

@@ -5,6 +5,7 @@ use std::any::Any;
 use super::buffer::Buffer;
 use super::geometry::Geometry;
 use super::ghosts::Ghosts;
+use super::reduce::combiner::{Combine, Fixed};
 use crate::kernel::lower::Capture;
 use crate::kernel::program::ArrayType;
 use crate::kernel::value::{Value, words_of};
@@ -14,6 +15,8 @@ pub(crate) enum Place<'a> {
     /// The element at offset 0 of a slice or an ndarray.
     Host(*mut u8),
     Device(&'a Buffer),
+    /// Each team gets its own.
+    Scratch,
 }
 
 /// What a field adds to a plain array.
@@ -44,17 +47,21 @@ impl ArrayArgument<'_> {
         match self.place {
             Place::Host(pointer) => Some(pointer),
             Place::Device(buffer) => buffer.host_pointer(),
+            Place::Scratch => None,
         }
     }
 }
 
 /// The captures of one kernel, in the order of its description.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Arguments<'a> {
     pub(crate) captures: Vec<Capture>,
     /// The scalars of all captures that are parameters.
     pub(crate) parameters: Vec<u64>,
+    /// The captured arrays, and after them any to which the launch itself writes a result.
     pub(crate) arrays: Vec<ArrayArgument<'a>>,
+    /// For a team's kernel: whether it has a range of lanes.
+    pub(crate) has_lanes: Option<bool>,
 }
 
 impl<'a> Arguments<'a> {
@@ -68,6 +75,36 @@ impl<'a> Arguments<'a> {
             value.put_words(&mut |word| self.parameters.push(word));
         }
         value
+    }
+
+    /// Captures the reducer of a team's nested range.
+    pub fn combiner<T, C: Combine<T>>(&mut self, combiner: C) -> Fixed<C, T> {
+        self.captures.push(Capture::Combiner(combiner.described()));
+        Fixed::new(combiner)
+    }
+
+    /// Notes what a team kernel needs of its teams.
+    pub fn for_teams(&mut self, has_lanes: bool) {
+        self.has_lanes = Some(has_lanes);
+    }
+
+    /// The same, with every borrowed array pointing nowhere.
+    pub(crate) fn without_borrows(&self) -> Arguments<'static> {
+        let forget = |&ArrayArgument { name, ty, geometry, place, .. }: &ArrayArgument| {
+            let place = if let Place::Scratch = place {
+                Place::Scratch
+            } else {
+                Place::Host(std::ptr::null_mut())
+            };
+            ArrayArgument { name, ty, geometry, place, field: None }
+        };
+        let (captures, parameters) = (self.captures.clone(), self.parameters.clone());
+        Arguments {
+            captures,
+            parameters,
+            arrays: self.arrays.iter().map(forget).collect(),
+            has_lanes: self.has_lanes,
+        }
     }
 
     /// Captures an array, and returns its number.

@@ -1,5 +1,7 @@
 //! Memory on any device.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use super::copy::CopyList;
 use super::cpu::{self, HostMemory};
 use super::device::Device;
@@ -20,6 +22,8 @@ pub(crate) enum Memory {
 /// copy are unsafe: each needs its list to lie within the buffer, no one else to write the cells
 /// that it reads, and no one else to use the cells that it writes.
 pub(crate) struct Buffer {
+    /// Never used again in this process.
+    pub(crate) id: u64,
     pub(crate) device: Device,
     pub(crate) memory: Memory,
 }
@@ -30,7 +34,8 @@ impl Buffer {
             Some(gpu) => Memory::Gpu(GpuBuffer::zeroed(gpu, bytes)?),
             None => Memory::Host(HostMemory::zeroed(device.host_threads(), bytes)?),
         };
-        Ok(Self { device: device.clone(), memory })
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), device: device.clone(), memory })
     }
 
     pub(crate) fn host_pointer(&self) -> Option<*mut u8> {

@@ -12,7 +12,7 @@ use super::arguments::{Arguments, ArrayArgument, Place};
 use super::cursor::{Cursor, OwnCell, Reader};
 use super::geometry::Geometry;
 use super::policy::box_of_shape;
-use crate::kernel::program::ArrayType;
+use crate::kernel::program::{Access, ArrayType};
 use crate::kernel::scalar::Scalar;
 use crate::kernel::value::{Element, Value};
 use crate::kernel::vector::Vector;
@@ -31,11 +31,16 @@ pub unsafe trait Array<const N: usize> {
     fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize;
 
     /// Captures it for writing, and returns its number.
-    fn lend_mut<'a>(&'a mut self, name: &'static str, arguments: &mut Arguments<'a>) -> usize;
+    fn lend_mut<'a>(
+        &'a mut self,
+        name: &'static str,
+        access: Access,
+        arguments: &mut Arguments<'a>,
+    ) -> usize;
 }
 
-pub(crate) fn array_type<T: Element>(dimensions: usize, written: bool) -> ArrayType {
-    ArrayType { element: T::TYPE, dimensions, written }
+pub(crate) fn array_type<T: Element>(dimensions: usize, access: Access) -> ArrayType {
+    ArrayType { element: T::TYPE, dimensions, access }
 }
 
 fn host_array<'a, T: Element, const N: usize>(
@@ -43,11 +48,11 @@ fn host_array<'a, T: Element, const N: usize>(
     shape: &[usize],
     strides: &[isize],
     first: *mut T,
-    written: bool,
+    access: Access,
 ) -> ArrayArgument<'a> {
     let strides = Index::<N>::from_fn(|axis| strides[axis] as i64).widen().0.map(|n| n as isize);
     let geometry = Geometry { cells: box_of_shape::<N>(shape).widen(), strides, first: 0 };
-    let (ty, place) = (array_type::<T>(N, written), Place::Host(first.cast()));
+    let (ty, place) = (array_type::<T>(N, access), Place::Host(first.cast()));
     ArrayArgument { name, ty, geometry, place, field: None }
 }
 
@@ -61,12 +66,17 @@ unsafe impl<T: Element> Array<1> for [T] {
             &[self.len()],
             &[1],
             self.as_ptr().cast_mut(),
-            false,
+            Access::Read,
         ))
     }
 
-    fn lend_mut<'a>(&'a mut self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
-        arguments.array(host_array::<T, 1>(name, &[self.len()], &[1], self.as_mut_ptr(), true))
+    fn lend_mut<'a>(
+        &'a mut self,
+        name: &'static str,
+        access: Access,
+        arguments: &mut Arguments<'a>,
+    ) -> usize {
+        arguments.array(host_array::<T, 1>(name, &[self.len()], &[1], self.as_mut_ptr(), access))
     }
 }
 
@@ -80,8 +90,8 @@ macro_rules! arrays_by_deref {
                 (**self).lend(name, arguments)
             }
 
-            fn lend_mut<'a>(&'a mut self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
-                (**self).lend_mut(name, arguments)
+            fn lend_mut<'a>(&'a mut self, name: &'static str, access: Access, arguments: &mut Arguments<'a>) -> usize {
+                (**self).lend_mut(name, access, arguments)
             }
         }
     )*};
@@ -107,13 +117,18 @@ where
             self.shape(),
             self.strides(),
             self.as_ptr().cast_mut(),
-            false,
+            Access::Read,
         ))
     }
 
-    fn lend_mut<'a>(&'a mut self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
+    fn lend_mut<'a>(
+        &'a mut self,
+        name: &'static str,
+        access: Access,
+        arguments: &mut Arguments<'a>,
+    ) -> usize {
         let first = self.as_mut_ptr();
-        arguments.array(host_array::<T, N>(name, self.shape(), self.strides(), first, true))
+        arguments.array(host_array::<T, N>(name, self.shape(), self.strides(), first, access))
     }
 }
 
@@ -175,7 +190,7 @@ pub trait WrittenInKernel<const N: usize>: Array<N> {
         name: &'static str,
         arguments: &mut Arguments<'a>,
     ) -> WriteHandle<Self::Element, N> {
-        WriteHandle(self.lend_mut(name, arguments), PhantomData)
+        WriteHandle(self.lend_mut(name, Access::Own, arguments), PhantomData)
     }
 }
 
@@ -191,8 +206,8 @@ pub trait Handle<const D: usize> {
     /// Prepares it for one index.
     ///
     /// # Safety
-    /// The cursor must come from a launch with the arguments that made this handle. It is opened
-    /// once for each cursor, and read only as the kernel's description says.
+    /// The cursor must come from a launch with the arguments that made this handle. It is used
+    /// only as the kernel's description says.
     unsafe fn open<'a>(&'a self, cursor: Cursor<'a, D>) -> Self::Opened<'a>;
 }
 

@@ -4,6 +4,7 @@ use super::arguments::Arguments;
 use super::capture::Array;
 use super::cursor::{Cursor, Reader};
 use super::kernel::{Bound, Kernel, body};
+use crate::kernel::program::Access;
 use crate::kernel::value::for_each_tuple;
 use crate::layout::Index;
 
@@ -65,7 +66,7 @@ impl<'a, A: Array<D> + ?Sized, const D: usize> Lend<'a, D> for &'a mut A {
     type Held = *mut A::Element;
 
     fn lend(self, arguments: &mut Arguments<'a>) {
-        self.lend_mut(name(arguments), arguments);
+        self.lend_mut(name(arguments), Access::Own, arguments);
     }
 
     #[inline(always)]

@@ -3,7 +3,9 @@
 use std::marker::PhantomData;
 use std::ops;
 
+use super::frame::{Frame, Progress};
 use super::guard::{Fault, Guard};
+use super::team::Team;
 use crate::layout::{AXES, Index, WideIndex};
 
 /// One array, as the rows of a launch see it.
@@ -14,6 +16,10 @@ pub(crate) struct Slot {
     pub(crate) origin: isize,
     pub(crate) strides: [isize; AXES],
     pub(crate) guard: *const Guard,
+    /// No other thread uses this memory.
+    pub(crate) is_private: bool,
+    /// The size of scratch memory, which is cleared for each team; else 0.
+    pub(crate) scratch_bytes: usize,
 }
 
 /// The argument of a kernel's body: an index, and the arrays of the launch.
@@ -21,6 +27,7 @@ pub(crate) struct Slot {
 pub struct Cursor<'a, const D: usize> {
     pub(crate) index: Index<D>,
     pub(crate) slots: &'a [Slot],
+    pub(crate) frame: &'a Frame,
     /// Reads are checked, and rows may have any stride. This is a constant wherever a body is
     /// inlined, so the fast rows pay nothing for it.
     pub(crate) general: bool,
@@ -31,6 +38,34 @@ impl<'a, const D: usize> Cursor<'a, D> {
     #[inline(always)]
     pub fn index(&self) -> Index<D> {
         self.index
+    }
+
+    /// Where that is in the launch.
+    #[inline(always)]
+    pub fn progress(&self) -> Progress<'a> {
+        Progress { item: self.frame.item(self.index), frame: self.frame }
+    }
+
+    /// Starts the team whose tile begins at that index.
+    #[inline(always)]
+    pub fn team(&self) -> Team<D> {
+        for slot in self.slots.iter().filter(|slot| slot.scratch_bytes > 0) {
+            // SAFETY: the scratch is this thread's, and the last team that used it has ended.
+            unsafe { slot.base.write_bytes(0, slot.scratch_bytes) };
+        }
+        let (range, begin) = (&self.frame.range, self.index);
+        let (next, end) = (begin + range.step().narrow::<D>(), range.end().narrow::<D>());
+        let (size, vector_length) =
+            self.frame.team.as_ref().map_or((1, 1), |team| (team.size, team.vector_length));
+        Team {
+            begin,
+            end: Index::from_fn(|axis| next[axis].min(end[axis])),
+            league_rank: self.frame.item(begin),
+            league_size: range.len(),
+            size,
+            vector_length,
+            rank: 0.into(),
+        }
     }
 
     /// # Safety
@@ -75,12 +110,29 @@ impl<'a, const D: usize> Cursor<'a, D> {
 pub trait Position<const N: usize>: crate::kernel::value::Value {
     #[doc(hidden)]
     fn to_index(self) -> Index<N>;
+
+    #[doc(hidden)]
+    fn component(self, axis: usize) -> i128;
+
+    /// Moved by an offset, after which it still fits its type.
+    #[doc(hidden)]
+    fn moved(self, offset: Index<N>) -> Self;
 }
 
 impl<const N: usize> Position<N> for Index<N> {
     #[inline(always)]
     fn to_index(self) -> Self {
         self
+    }
+
+    #[inline(always)]
+    fn component(self, axis: usize) -> i128 {
+        self[axis].into()
+    }
+
+    #[inline(always)]
+    fn moved(self, offset: Self) -> Self {
+        self + offset
     }
 }
 
@@ -91,12 +143,35 @@ macro_rules! integer_positions {
             fn to_index(self) -> Index<1> {
                 Index([self as i64])
             }
+
+            #[inline(always)]
+            fn component(self, _: usize) -> i128 {
+                self as i128
+            }
+
+            #[inline(always)]
+            fn moved(self, offset: Index<1>) -> Self {
+                self + offset[0] as $Integer
+            }
         }
 
         impl<const N: usize> Position<N> for [$Integer; N] {
             #[inline(always)]
             fn to_index(self) -> Index<N> {
                 Index::from_fn(|axis| self[axis] as i64)
+            }
+
+            #[inline(always)]
+            fn component(self, axis: usize) -> i128 {
+                self[axis] as i128
+            }
+
+            #[inline(always)]
+            fn moved(mut self, offset: Index<N>) -> Self {
+                for axis in 0..N {
+                    self[axis] += offset[axis] as $Integer;
+                }
+                self
             }
         }
     )*};
@@ -130,6 +205,30 @@ impl<T, const N: usize> Reader<T, N> {
         // SAFETY: the offset of a cell is inside the array's memory.
         unsafe { self.base.offset(offset) }
     }
+
+    /// The address of a cell. It stops the kernel if its guard does not allow that one.
+    #[inline(always)]
+    pub(crate) fn cell(&self, index: Index<N>) -> *mut T {
+        if self.checked && !self.guard().plainly_allows(index, &self.centre) {
+            check_closely(self.guard(), index.widen(), self.centre);
+        }
+        // SAFETY: the index was proved before the launch, or checked just now.
+        unsafe { self.address(index) }
+    }
+
+    /// Stops the kernel if `index` is outside the tile of its team, which has `D` axes.
+    #[inline(always)]
+    pub(crate) fn check_tile<const D: usize>(&self, index: Index<N>) {
+        if self.checked && !self.guard().is_in_tile(&index.0, &self.centre.0[AXES - D..]) {
+            check_closely(self.guard(), index.widen(), self.centre);
+        }
+    }
+
+    #[inline(always)]
+    fn guard(&self) -> &Guard {
+        // SAFETY: readers are only lent to a body, during the launch that owns the guard.
+        unsafe { &*self.guard }
+    }
 }
 
 impl<T, P: Position<N>, const N: usize> ops::Index<P> for Reader<T, N> {
@@ -137,17 +236,8 @@ impl<T, P: Position<N>, const N: usize> ops::Index<P> for Reader<T, N> {
 
     #[inline(always)]
     fn index(&self, position: P) -> &T {
-        let index = position.to_index();
-        if self.checked {
-            // SAFETY: readers are only lent to a body, during the launch that owns the guard.
-            let guard = unsafe { &*self.guard };
-            if !guard.plainly_allows(index, &self.centre) {
-                check_closely(guard, index.widen(), self.centre);
-            }
-        }
-        // SAFETY: the read was proved before the launch or checked just now, and nothing writes
-        // an array while a kernel reads it.
-        unsafe { &*self.address(index) }
+        // SAFETY: the cell exists, and nothing writes an array while a kernel reads it.
+        unsafe { &*self.cell(position.to_index()) }
     }
 }
 
@@ -157,7 +247,7 @@ fn check_closely(guard: &Guard, index: WideIndex, at: WideIndex) {
     if !guard.allows(index, at) {
         let fault = Fault { array: guard.array, index, at };
         if cfg!(panic = "abort") {
-            panic!("a kernel read outside an array: {fault:?}");
+            panic!("a kernel went outside an array: {fault:?}");
         }
         // Unlike `panic!`, this prints nothing: the launch turns it into an error.
         std::panic::resume_unwind(Box::new(fault));

@@ -29,6 +29,9 @@ pub(crate) struct Guard {
     pub(crate) lacks_corners: bool,
     /// How far from the kernel's own index a read may be.
     pub(crate) radius: WideIndex,
+    /// For an array that teams write: the extents of a team's tile on the leading axes.
+    pub(crate) tile: Vec<i64>,
+    pub(crate) is_written: bool,
 }
 
 impl Guard {
@@ -44,6 +47,8 @@ impl Guard {
             readable,
             lacks_corners: false,
             radius,
+            tile: Vec::new(),
+            is_written: false,
         }
     }
 
@@ -67,6 +72,17 @@ impl Guard {
         allowed
     }
 
+    /// Whether the leading components of `index` are in the tile that begins `at`.
+    #[inline(always)]
+    pub(crate) fn is_in_tile(&self, index: &[i64], at: &[i64]) -> bool {
+        let offsets = index.iter().zip(at).map(|(index, at)| index.wrapping_sub(*at) as u64);
+        offsets.zip(&self.tile).all(|(offset, extent)| offset < *extent as u64)
+    }
+
+    fn is_own(&self, index: WideIndex, at: WideIndex) -> bool {
+        self.is_in_tile(&index.0[AXES - self.dimensions..], &at.0[AXES - self.tile.len()..])
+    }
+
     fn within_radius(&self, index: WideIndex, at: WideIndex) -> bool {
         (0..AXES).all(|axis| index[axis].abs_diff(at[axis]) <= self.radius[axis] as u64)
     }
@@ -74,6 +90,7 @@ impl Guard {
     pub(crate) fn allows(&self, index: WideIndex, at: WideIndex) -> bool {
         self.readable.contains(index)
             && self.within_radius(index, at)
+            && self.is_own(index, at)
             && self.allows_all(&Cells::between(index, index + Index::splat(1)))
     }
 
@@ -92,7 +109,11 @@ impl Guard {
     ) -> Option<Fault> {
         for read in reads {
             let cells = self.cells_read(read, hull, kernel_dimensions);
-            if !self.allows_all(&cells) {
+            let mut leading = read.spans.iter().zip(&self.tile).enumerate();
+            let stays_in_tile = leading.all(|(axis, (span, &extent))| {
+                span.axis == Some(axis) && span.low >= 0 && span.high < extent.into()
+            });
+            if !self.allows_all(&cells) || !stays_in_tile {
                 self.checked = true;
                 if let Some(fault) =
                     self.witness(read, hull, kernel_dimensions).filter(|_| read.certain)
@@ -134,8 +155,16 @@ impl Guard {
     pub(crate) fn explain(&self, label: &str, kernel_dimensions: usize, fault: &Fault) -> Error {
         let (name, dimensions) = (self.name, self.dimensions);
         let (index, at) = (fault.index.shown(dimensions), fault.at.shown(kernel_dimensions));
-        let read = format!("kernel `{label}` at index {at} reads `{name}` at {index}");
-        if !self.within_radius(fault.index, fault.at) {
+        let verb = if self.is_written { "uses" } else { "reads" };
+        let read = format!("kernel `{label}` at index {at} {verb} `{name}` at {index}");
+        if !self.is_own(fault.index, fault.at) {
+            error!(
+                KernelFault,
+                "{read}, outside its team's tile of {:?}, where it could race with another team; \
+                 size the tiles with `TeamPolicy::tiled`, or use atomics",
+                self.tile
+            )
+        } else if !self.within_radius(fault.index, fault.at) {
             let radius = self.radius.shown(dimensions);
             error!(
                 KernelFault,

@@ -11,9 +11,64 @@ use crate::layout::Index;
 /// [`kernel!`](crate::kernel) makes one for every back end. [`closure`](crate::closure),
 /// [`functor`](crate::functor) and a bare closure `|i: Index<D>| ...` hold any Rust, and run on
 /// the CPU.
-pub trait Kernel<const D: usize>: Launchable<D> {}
+///
+/// A [`team_kernel!`](crate::team_kernel) is a `Kernel<D, Teams>`.
+pub trait Kernel<const D: usize, Kind = Indices>: Launchable<D, Kind = Kind> {}
 
-impl<K: Launchable<D>, const D: usize> Kernel<D> for K {}
+impl<K: Launchable<D>, const D: usize> Kernel<D, K::Kind> for K {}
+
+/// Marks the kernels and policies that run a body for each index.
+#[derive(Clone, Copy, Debug)]
+pub struct Indices;
+
+/// Marks the kernels and policies that run a body for each team.
+#[derive(Clone, Copy, Debug)]
+pub struct Teams;
+
+/// [`Indices`] or [`Teams`].
+pub trait KernelKind: Send + Sync + Copy + 'static {
+    /// Its rows step from tile to tile.
+    const IS_STRIDED: bool;
+}
+
+impl KernelKind for Indices {
+    const IS_STRIDED: bool = false;
+}
+
+impl KernelKind for Teams {
+    const IS_STRIDED: bool = true;
+}
+
+/// A kernel that a graph can keep: any that the macros make.
+#[diagnostic::on_unimplemented(
+    message = "a graph records only kernels made by `kernel!` or `team_kernel!`"
+)]
+pub trait Recordable<const D: usize>: Launchable<D> {
+    /// The kernel without its borrows.
+    type Detached: Launchable<D, Output = Self::Output> + Send + 'static;
+
+    /// The body alone.
+    ///
+    /// # Safety
+    /// It may only be launched with arguments like the original's, in place of its own.
+    unsafe fn detached(&self) -> Self::Detached;
+}
+
+impl<Body, R, Kind: KernelKind, const D: usize> Recordable<D> for Bound<'_, Body, D, Kind>
+where
+    Body: Fn(Cursor<'_, D>) -> R + Clone + Send + Sync + 'static,
+{
+    type Detached = Bound<'static, Body, D, Kind>;
+
+    unsafe fn detached(&self) -> Self::Detached {
+        Bound {
+            arguments: Arguments::default(),
+            description: self.description,
+            body: self.body.clone(),
+            kind: self.kind,
+        }
+    }
+}
 
 /// The workings of a [`Kernel`], which users cannot name.
 #[diagnostic::on_unimplemented(
@@ -23,6 +78,9 @@ impl<K: Launchable<D>, const D: usize> Kernel<D> for K {}
 pub trait Launchable<const D: usize>: Sync {
     /// What it gives for each index.
     type Output;
+
+    /// Whether it runs for indices or for teams.
+    type Kind: KernelKind;
 
     /// Its captures, and its description if it has one.
     fn parts(&self) -> Parts<'_>;
@@ -39,7 +97,8 @@ pub struct Parts<'a> {
 }
 
 /// A body with the arguments that it was made for.
-pub struct Bound<'a, Body, const D: usize> {
+pub struct Bound<'a, Body, const D: usize, Kind = Indices> {
+    kind: Kind,
     arguments: Arguments<'a>,
     description: Option<(&'static Site, Instance)>,
     body: Body,
@@ -48,11 +107,14 @@ pub struct Bound<'a, Body, const D: usize> {
 impl<'a, Body, const D: usize> Bound<'a, Body, D> {
     /// A kernel without a description, whose body must check all its reads.
     pub(crate) fn opaque(arguments: Arguments<'a>, body: Body) -> Self {
-        Self { arguments, description: None, body }
+        Self { arguments, description: None, body, kind: Indices }
     }
 }
 
-impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, const D: usize> Launchable<D> for Bound<'_, Body, D> {
+impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, Kind: KernelKind, const D: usize> Launchable<D>
+    for Bound<'_, Body, D, Kind>
+{
+    type Kind = Kind;
     type Output = R;
 
     fn parts(&self) -> Parts<'_> {
@@ -66,11 +128,16 @@ impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, const D: usize> Launchable<D> for B
 }
 
 impl<F: Fn(Index<D>) -> R + Sync, R, const D: usize> Launchable<D> for F {
+    type Kind = Indices;
     type Output = R;
 
     fn parts(&self) -> Parts<'_> {
-        static NONE: Arguments =
-            Arguments { captures: Vec::new(), parameters: Vec::new(), arrays: Vec::new() };
+        static NONE: Arguments = Arguments {
+            captures: Vec::new(),
+            parameters: Vec::new(),
+            arrays: Vec::new(),
+            has_lanes: None,
+        };
         Parts { arguments: &NONE, description: None }
     }
 
@@ -90,11 +157,12 @@ pub fn body<Body: Fn(Cursor<'_, D>) -> R, R, const D: usize>(body: Body) -> Body
 ///
 /// # Safety
 /// `site` and `P` must describe `body`, and its handles must come from `arguments`.
-pub unsafe fn portable<'a, P: Probes, Body: Fn(Cursor<'_, D>) -> R, R, const D: usize>(
+pub unsafe fn portable<'a, P: Probes, Body: Fn(Cursor<'_, D>) -> R, R, Kind, const D: usize>(
+    kind: Kind,
     site: &'static Site,
     _: P,
     arguments: Arguments<'a>,
     body: Body,
-) -> Bound<'a, Body, D> {
-    Bound { arguments, description: Some((site, Instance::new::<P>(D))), body }
+) -> Bound<'a, Body, D, Kind> {
+    Bound { kind, arguments, description: Some((site, Instance::new::<P>(D))), body }
 }

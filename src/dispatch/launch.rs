@@ -5,11 +5,13 @@ use std::sync::Arc;
 use super::arguments::{Arguments, ArrayArgument, Place};
 use super::cpu;
 use super::device::Device;
-use super::ghosts::Reading;
+use super::frame::{Frame, GROUP_THREADS};
+use super::ghosts::{Layers, Reading};
 use super::guard::{Fault, Guard};
 use super::kernel::{Launchable, Parts};
-use super::policy::Tuning;
+use super::policy::Settings;
 use crate::error::{Error, Result, bail};
+use crate::kernel::program::Access;
 use crate::kernel::reach::{Reach, Read};
 use crate::kernel::site::TypedKernel;
 use crate::layout::{AXES, StridedBox};
@@ -17,12 +19,16 @@ use crate::layout::{AXES, StridedBox};
 /// The indices of one launch, or of a part of it.
 pub(crate) type Range = StridedBox<AXES>;
 
+/// The scratch memory that a CPU gives a team. It is cleared for each, so more would be slow.
+const MOST_SCRATCH_ON_A_CPU: usize = 64 << 20;
+
 pub(crate) struct Launch<'a> {
     pub(crate) label: &'a str,
     pub(crate) dimensions: usize,
     pub(crate) arguments: &'a Arguments<'a>,
     pub(crate) device: Device,
-    pub(crate) tuning: Tuning,
+    pub(crate) settings: Settings,
+    pub(crate) frame: Frame,
     /// Absent for a closure.
     pub(crate) typed: Option<Arc<TypedKernel>>,
     reach: Option<Arc<Reach>>,
@@ -34,14 +40,17 @@ impl<'a> Launch<'a> {
     pub(crate) fn new(
         label: &'a str,
         dimensions: usize,
-        Parts { arguments, description }: Parts<'a>,
-        device: Option<Device>,
-        tuning: Tuning,
+        parts: Parts<'a>,
+        range: Range,
+        mut settings: Settings,
     ) -> Result<Self> {
-        let device = choose_device(label, arguments, device)?;
-        let typed = description.map(|(site, instance)| site.typed(instance, &arguments.captures));
-        let typed =
-            typed.transpose().map_err(|error| error.context(format_args!("kernel `{label}`")))?;
+        let Parts { arguments, description } = parts;
+        let device = choose_device(label, arguments, settings.device.take())?;
+        let in_kernel = |error: Error| error.context(format_args!("kernel `{label}`"));
+        let frame = frame(&device, arguments, dimensions, range, &settings).map_err(in_kernel)?;
+        let typed = description
+            .map(|(site, instance)| site.typed(instance, frame.team.as_ref(), &arguments.captures));
+        let typed = typed.transpose().map_err(in_kernel)?;
         if typed.is_none() && device.as_gpu().is_some() {
             bail!(
                 Unsupported,
@@ -58,26 +67,31 @@ impl<'a> Launch<'a> {
             dimensions,
             arguments,
             device,
-            tuning,
+            settings,
+            frame,
             typed,
             reach,
             guards: guards.collect(),
         })
     }
 
-    /// A launch that is local to the rank, with every array admitted for `range`.
+    /// A launch that is local to the rank, with every array admitted.
     pub(crate) fn local(
         label: &'a str,
         dimensions: usize,
         parts: Parts<'a>,
-        range: &Range,
-        device: Option<Device>,
-        tuning: Tuning,
+        range: Range,
+        settings: Settings,
     ) -> Result<Self> {
-        let mut launch = Self::new(label, dimensions, parts, device, tuning)?;
-        (0..launch.guards.len()).try_for_each(|array| launch.admit(array, range))?;
-        launch.note_writes(range);
+        let mut launch = Self::new(label, dimensions, parts, range, settings)?;
+        (0..launch.guards.len()).try_for_each(|array| launch.admit(array))?;
+        launch.note_writes();
         Ok(launch)
+    }
+
+    /// The array to which the launch itself writes its result.
+    pub(crate) fn output(&self) -> &'a ArrayArgument<'a> {
+        self.arrays().last().expect("this kind of launch adds its output to the kernel's arrays")
     }
 
     pub(crate) fn arrays(&self) -> &'a [ArrayArgument<'a>] {
@@ -86,7 +100,7 @@ impl<'a> Launch<'a> {
 
     /// How the kernel reads `array`, if that is known.
     pub(crate) fn reads(&self, array: usize) -> Option<&[Read]> {
-        self.reach.as_ref().map(|reach| &reach.0[array][..])
+        self.reach.as_ref().map(|reach| reach.0.get(array).map_or(&[][..], |reads| reads))
     }
 
     /// Whether each cell that the kernel writes in `array` is replaced without being read.
@@ -95,15 +109,14 @@ impl<'a> Launch<'a> {
         Some(outputs.iter().any(|output| output.array == array && output.overwrites()))
     }
 
-    /// Makes sure that over `range` the kernel stays within `array` and its fresh ghosts.
-    pub(crate) fn admit(&mut self, array: usize, range: &Range) -> Result<()> {
-        let (argument, hull) = (&self.arrays()[array], range.hull());
-        if hull.is_empty() {
-            return Ok(());
-        }
-        if argument.ty.written {
-            if !argument.geometry.cells.covers(&hull) {
-                let (label, name) = (self.label, argument.name);
+    /// Makes sure that the kernel stays within `array`, and within its fresh ghosts.
+    pub(crate) fn admit(&mut self, array: usize) -> Result<()> {
+        let (argument, hull) = (&self.arrays()[array], self.frame.range.hull());
+        let (label, name, guard) = (self.label, argument.name, &mut self.guards[array]);
+        guard.is_written = argument.ty.is_written();
+        match (argument.ty.access, argument.field, &self.frame.team) {
+            _ if hull.is_empty() => return Ok(()),
+            (Access::Own, ..) if !argument.geometry.cells.covers(&hull) => {
                 let [range, cells] =
                     [hull, argument.geometry.cells].map(|b| b.shown(self.dimensions));
                 bail!(
@@ -112,33 +125,42 @@ impl<'a> Launch<'a> {
                      the cells {cells}; take the range from it with `RangePolicy::from_view`"
                 );
             }
-            return Ok(());
+            (Access::Team, _, Some(team)) if argument.ty.dimensions >= self.dimensions => {
+                guard.tile.clone_from(&team.tile)
+            }
+            (Access::Team, ..) => bail!(
+                InvalidInput,
+                "kernel `{label}` writes `{name}`, which has fewer axes than the teams' tiles, so \
+                 they would share its cells; use atomics or a `Scatter`"
+            ),
+            (Access::Read, Some(field), _) => {
+                guard.restrict(field.ghosts.owned, field.ghosts.fresh())
+            }
+            _ => {}
         }
-        let guard = &mut self.guards[array];
-        if let Some(field) = argument.field {
-            guard.restrict(field.ghosts.owned, field.ghosts.fresh());
-        }
-        let fault = self
-            .reach
-            .as_ref()
-            .and_then(|reach| guard.prove(&reach.0[array], &hull, self.dimensions));
+        let reads = self.reach.as_ref().and_then(|reach| reach.0.get(array));
+        let fault = reads.and_then(|reads| guard.prove(reads, &hull, self.dimensions));
         fault.map_or(Ok(()), |fault| Err(self.explain(&fault)))
     }
 
-    /// Marks the ghosts of the written fields stale, as far as `range` makes them so.
-    pub(crate) fn note_writes(&self, range: &Range) {
-        let hull = range.hull();
+    /// Marks the ghosts of the written fields stale, as far as the range makes them so.
+    pub(crate) fn note_writes(&self) {
+        let (range, hull) = (&self.frame.range, self.frame.range.hull());
         for (number, array) in self.arrays().iter().enumerate() {
-            if let Some(field) = array.field.filter(|_| array.ty.written) {
-                let overwrites = self.overwrites(number).unwrap_or(true);
-                field.ghosts.note_write(&hull, range.len() == hull.len(), overwrites);
+            match (array.field, array.ty.access) {
+                (None, _) | (_, Access::Read) => {}
+                (Some(field), Access::Own) => {
+                    let overwrites = self.overwrites(number).unwrap_or(true);
+                    field.ghosts.note_write(&hull, range.len() == hull.len(), overwrites);
+                }
+                (Some(field), _) => _ = field.ghosts.set_fresh(Layers::NONE),
             }
         }
     }
 
     /// Keeps other threads from filling the ghosts that this launch reads.
     pub(crate) fn hold_ghosts(&self) -> Result<Vec<Reading<'a>>> {
-        let read = self.arrays().iter().filter(|array| !array.ty.written);
+        let read = self.arrays().iter().filter(|array| !array.ty.is_written());
         read.filter_map(|array| Some(array.field?.ghosts.read())).collect()
     }
 
@@ -163,10 +185,49 @@ impl<'a> Launch<'a> {
     }
 }
 
+/// Checks what the policy asks of the device.
+fn frame(
+    device: &Device,
+    arguments: &Arguments,
+    dimensions: usize,
+    range: Range,
+    settings: &Settings,
+) -> Result<Frame> {
+    let gpu = device.as_gpu();
+    let (group_size, largest) = (
+        settings.group_size.unwrap_or(GROUP_THREADS),
+        gpu.map_or(usize::MAX, |gpu| gpu.largest_group()),
+    );
+    if group_size == 0 || settings.grid == Some(0) {
+        bail!(InvalidInput, "a group size or a grid of 0 runs nothing; ask for at least 1");
+    }
+    if group_size > largest {
+        bail!(
+            InvalidInput,
+            "groups of {group_size} threads were asked for, but the limit of {device} is {largest}"
+        );
+    }
+    let scratch = arguments.arrays.iter().filter(|array| matches!(array.place, Place::Scratch));
+    let scratch = scratch
+        .map(|array| array.geometry.length().saturating_mul(array.ty.element.bytes()))
+        .fold(0, usize::saturating_add);
+    let most = gpu.map_or(MOST_SCRATCH_ON_A_CPU, |gpu| gpu.most_scratch());
+    if scratch > most {
+        bail!(
+            InvalidInput,
+            "it needs {scratch} bytes of scratch memory, but the limit of {device} is {most}; ask for less"
+        );
+    }
+    let team = arguments
+        .has_lanes
+        .map(|has_lanes| settings.team.shape(device, has_lanes, range.step(), dimensions));
+    Ok(Frame { range, group_size, grid: settings.grid, team: team.transpose()? })
+}
+
 fn choose_device(label: &str, arguments: &Arguments, wanted: Option<Device>) -> Result<Device> {
     let mut homes = arguments.arrays.iter().filter_map(|array| match array.place {
         Place::Device(buffer) => Some((array.name, &buffer.device)),
-        Place::Host(_) => None,
+        Place::Host(_) | Place::Scratch => None,
     });
     let first_home = || homes.clone().next().map(|(_, device)| device.clone());
     let device = wanted.or_else(first_home).unwrap_or_else(Device::current);

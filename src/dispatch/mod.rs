@@ -1,6 +1,8 @@
 //! Runs kernels: policies, `parallel_for` and `parallel_reduce`, device memory, and the back ends.
 
 pub(crate) mod arguments;
+pub(crate) mod array;
+pub(crate) mod atomic;
 pub(crate) mod buffer;
 pub(crate) mod capture;
 pub(crate) mod closure;
@@ -8,10 +10,12 @@ pub(crate) mod copy;
 pub(crate) mod cpu;
 pub(crate) mod cursor;
 pub(crate) mod device;
+pub(crate) mod frame;
 pub(crate) mod geometry;
 pub(crate) mod ghosts;
 #[cfg_attr(not(feature = "gpu"), path = "gpu/absent.rs")]
 pub(crate) mod gpu;
+pub(crate) mod graph;
 pub(crate) mod guard;
 pub(crate) mod kernel;
 pub(crate) mod launch;
@@ -19,3 +23,7 @@ pub(crate) mod parallel;
 pub(crate) mod policy;
 pub(crate) mod raking;
 pub(crate) mod reduce;
+pub(crate) mod scan;
+pub(crate) mod scatter;
+pub(crate) mod team;
+pub(crate) mod value;

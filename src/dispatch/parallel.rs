@@ -1,10 +1,14 @@
 //! The launches that are local to a rank.
 
-use super::kernel::Kernel;
-use super::launch::Launch;
-use super::policy::{IntoRangePolicy, RangePolicy};
+use super::arguments::Arguments;
+use super::kernel::{Kernel, Launchable, Parts};
+use super::launch::{Launch, Range};
+use super::policy::{Policy, Settings};
 use super::reduce::{Reducer, Reduction};
+use super::value::DeviceValue;
+use crate::comm::Communicator;
 use crate::error::Result;
+use crate::kernel::program::Access;
 use crate::kernel::value::Value;
 
 /// Runs `kernel` once for each index of `policy`, on this rank alone.
@@ -24,14 +28,23 @@ use crate::kernel::value::Value;
 /// # Errors
 /// If the kernel reads or writes outside an array, reads stale ghosts, panics, or cannot run on the
 /// device. The error names `label`.
-pub fn parallel_for<const D: usize>(
+pub fn parallel_for<Kind, const D: usize>(
     label: &str,
-    policy: impl IntoRangePolicy<D>,
-    kernel: impl Kernel<D, Output = ()>,
+    policy: impl Policy<D, Kind>,
+    kernel: impl Kernel<D, Kind, Output = ()>,
 ) -> Result<()> {
-    let RangePolicy { range, device, tuning } = policy_of(label, policy)?;
-    let range = range.widen();
-    Launch::local(label, D, kernel.parts(), &range, device, tuning)?.run(&kernel, &range)
+    let (range, settings) = range_of(label, policy)?;
+    launch_for(label, &kernel, kernel.parts(), range, settings)
+}
+
+pub(super) fn launch_for<const D: usize>(
+    label: &str,
+    kernel: &impl Launchable<D, Output = ()>,
+    parts: Parts,
+    range: Range,
+    settings: Settings,
+) -> Result<()> {
+    Launch::local(label, D, parts, range, settings)?.run(kernel, &range)
 }
 
 /// Combines what `kernel` gives for each index of `policy`, on this rank alone.
@@ -52,23 +65,98 @@ pub fn parallel_for<const D: usize>(
 ///
 /// # Errors
 /// As for [`parallel_for`].
-pub fn parallel_reduce<T: Value, R: Reducer<T, D>, const D: usize>(
+pub fn parallel_reduce<T: Value, R: Reducer<T, D>, Kind, const D: usize>(
     label: &str,
-    policy: impl IntoRangePolicy<D>,
+    policy: impl Policy<D, Kind>,
     reducer: R,
-    kernel: impl Kernel<D, Output = T>,
+    kernel: impl Kernel<D, Kind, Output = T>,
 ) -> Result<R::Output> {
-    let RangePolicy { range, device, tuning } = policy_of(label, policy)?;
-    let range = range.widen();
-    let launch = Launch::local(label, D, kernel.parts(), &range, device, tuning)?;
-    let mut reduction = Reduction::new(&reducer);
-    reduction.add(&launch, &kernel, &range)?;
-    Ok(reducer.finish(&reduction.into_state()?))
+    Ok(reducer.finish(&reduced(label, policy, &reducer, kernel)?.into_state()?))
 }
 
-fn policy_of<const D: usize>(
+/// Like [`parallel_reduce`], over the ranges of all `ranks`. Collective; each gets the same result.
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// Job::new().ranks(3).try_run(|context| {
+///     let own = 10 * context.rank()..10 * (context.rank() + 1);
+///     let total = parallel_reduce_all("gauss", context.communicator(), own, Sum, kernel!(|i| i[0]))?;
+///     assert_eq!(total, 435);
+///     Ok(())
+/// })?;
+/// # Ok::<(), halofield::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`parallel_for`], or if another rank has failed.
+pub fn parallel_reduce_all<T: Value, R: Reducer<T, D>, Kind, const D: usize>(
     label: &str,
-    policy: impl IntoRangePolicy<D>,
-) -> Result<RangePolicy<D>> {
-    policy.into_range_policy().map_err(|error| error.context(format_args!("kernel `{label}`")))
+    ranks: &Communicator,
+    policy: impl Policy<D, Kind>,
+    reducer: R,
+    kernel: impl Kernel<D, Kind, Output = T>,
+) -> Result<R::Output> {
+    reduced(label, policy, &reducer, kernel)?.finish_on_all(ranks)
+}
+
+fn reduced<'r, T: Value, R: Reducer<T, D>, Kind, const D: usize>(
+    label: &str,
+    policy: impl Policy<D, Kind>,
+    reducer: &'r R,
+    kernel: impl Kernel<D, Kind, Output = T>,
+) -> Result<Reduction<'r, R, T, D>> {
+    let (range, settings) = range_of(label, policy)?;
+    let mut reduction = Reduction::new(reducer);
+    reduction.add(&Launch::local(label, D, kernel.parts(), range, settings)?, &kernel, &range)?;
+    Ok(reduction)
+}
+
+/// Like [`parallel_reduce`], but the result stays on the device, so the host does not wait.
+/// [`DeviceValue`] has an example.
+///
+/// # Errors
+/// As for [`parallel_for`].
+pub fn parallel_reduce_into<T: Value, R: Reducer<T, D, Output: Value>, Kind, const D: usize>(
+    label: &str,
+    policy: impl Policy<D, Kind>,
+    reducer: R,
+    result: &mut DeviceValue<R::Output>,
+    kernel: impl Kernel<D, Kind, Output = T>,
+) -> Result<()> {
+    let ((range, settings), parts) = (range_of(label, policy)?, kernel.parts());
+    let arguments = &with_result(parts.arguments, result);
+    launch_reduce_into(label, &kernel, Parts { arguments, ..parts }, range, settings, &reducer)
+}
+
+pub(super) fn with_result<'a, V>(
+    arguments: &Arguments<'a>,
+    result: &'a mut DeviceValue<V>,
+) -> Arguments<'a> {
+    let mut arguments = arguments.clone();
+    arguments.arrays.push(result.words.argument("result", Access::Atomic));
+    arguments
+}
+
+pub(super) fn launch_reduce_into<T: Value, const D: usize>(
+    label: &str,
+    kernel: &impl Launchable<D, Output = T>,
+    parts: Parts,
+    range: Range,
+    settings: Settings,
+    reducer: &impl Reducer<T, D, Output: Value>,
+) -> Result<()> {
+    let (launch, mut reduction) =
+        (Launch::local(label, D, parts, range, settings)?, Reduction::new(reducer));
+    reduction.add(&launch, kernel, &range)?;
+    reduction.deliver(&launch)
+}
+
+pub(super) fn range_of<Kind, const D: usize>(
+    label: &str,
+    policy: impl Policy<D, Kind>,
+) -> Result<(Range, Settings)> {
+    let policy =
+        policy.into_range().map_err(|error| error.context(format_args!("kernel `{label}`")))?;
+    Ok((policy.range.widen(), policy.settings))
 }

@@ -5,6 +5,8 @@ use std::ops::Range;
 use ndarray::{ArrayBase, ArrayRef, Dim, Dimension, RawData};
 
 use super::device::Device;
+use super::kernel::Indices;
+use super::team::policy::TeamRequest;
 use crate::error::{Result, bail};
 use crate::layout::{Index, IndexBox, StridedBox, WideIndex};
 
@@ -19,11 +21,15 @@ pub enum Schedule {
     Dynamic,
 }
 
-/// The settings of a policy that only affect speed.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tuning {
+/// What a policy says besides its range.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    pub(crate) device: Option<Device>,
     pub(crate) schedule: Schedule,
     pub(crate) tile: Option<WideIndex>,
+    pub(crate) group_size: Option<usize>,
+    pub(crate) grid: Option<usize>,
+    pub(crate) team: TeamRequest,
 }
 
 /// A box of indices for [`parallel_for`](crate::parallel_for) and its siblings.
@@ -41,8 +47,7 @@ pub(crate) struct Tuning {
 #[derive(Clone, Debug)]
 pub struct RangePolicy<const D: usize> {
     pub(crate) range: StridedBox<D>,
-    pub(crate) device: Option<Device>,
-    pub(crate) tuning: Tuning,
+    pub(crate) settings: Settings,
 }
 
 impl RangePolicy<1> {
@@ -102,14 +107,14 @@ impl<const D: usize> RangePolicy<D> {
     /// Runs on `device`, which must be able to reach the fields that the kernel uses.
     #[must_use]
     pub fn on(mut self, device: &Device) -> Self {
-        self.device = Some(device.clone());
+        self.settings.device = Some(device.clone());
         self
     }
 
     /// Sets how a CPU's threads share the work.
     #[must_use]
     pub fn schedule(mut self, schedule: Schedule) -> Self {
-        self.tuning.schedule = schedule;
+        self.settings.schedule = schedule;
         self
     }
 
@@ -119,14 +124,30 @@ impl<const D: usize> RangePolicy<D> {
     pub fn tile(mut self, shape: [usize; D]) -> Self {
         let extent =
             |cells: usize| i64::try_from(cells).ok().filter(|&n| n > 0).unwrap_or(i64::MAX);
-        self.tuning.tile = Some(Index(shape.map(extent)).widen_with(1));
+        self.settings.tile = Some(Index(shape.map(extent)).widen_with(1));
+        self
+    }
+
+    /// Sets the threads of a GPU's groups, which then take the indices in row-major order. Without
+    /// this a group is a box of 256 that suits the range.
+    #[must_use]
+    pub fn group_size(mut self, threads: usize) -> Self {
+        self.settings.group_size = Some(threads);
+        self
+    }
+
+    /// Has a GPU run only this many groups, which loop over the range. Without this each index
+    /// gets a thread. [`Progress`](crate::Progress) tells a kernel where it is in the loop.
+    #[must_use]
+    pub fn grid_stride(mut self, groups: usize) -> Self {
+        self.settings.grid = Some(groups);
         self
     }
 }
 
 impl<const D: usize> From<StridedBox<D>> for RangePolicy<D> {
     fn from(range: StridedBox<D>) -> Self {
-        Self { range, device: None, tuning: Tuning::default() }
+        Self { range, settings: Settings::default() }
     }
 }
 
@@ -136,19 +157,21 @@ impl<const D: usize> From<IndexBox<D>> for RangePolicy<D> {
     }
 }
 
-/// What can stand for a [`RangePolicy`].
-pub trait IntoRangePolicy<const D: usize> {
-    /// The policy.
-    ///
-    /// # Errors
-    /// If the range runs backwards or is too large.
-    fn into_range_policy(self) -> Result<RangePolicy<D>>;
+/// What a launch takes as its range: a [`RangePolicy`] or something that stands for one, or for a
+/// team kernel a [`TeamPolicy`](crate::TeamPolicy).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a policy over {D} dimensions for this kernel",
+    note = "`kernel!` takes a range, a shape or a `RangePolicy`; `team_kernel!` takes a `TeamPolicy`"
+)]
+pub trait Policy<const D: usize, Kind = Indices> {
+    #[doc(hidden)]
+    fn into_range(self) -> Result<RangePolicy<D>>;
 }
 
-macro_rules! into_range_policy {
+macro_rules! policies {
     ($([$($generics:tt)*] $D:tt, $Source:ty, $convert:expr;)*) => {$(
-        impl<$($generics)*> IntoRangePolicy<$D> for $Source {
-            fn into_range_policy(self) -> Result<RangePolicy<$D>> {
+        impl<$($generics)*> Policy<$D> for $Source {
+            fn into_range(self) -> Result<RangePolicy<$D>> {
                 let convert: fn(Self) -> Result<RangePolicy<$D>> = $convert;
                 convert(self)
             }
@@ -156,7 +179,7 @@ macro_rules! into_range_policy {
     )*};
 }
 
-into_range_policy! {
+policies! {
     [const D: usize] D, RangePolicy<D>, Ok;
     [const D: usize] D, &RangePolicy<D>, |policy| Ok(policy.clone());
     [const D: usize] D, IndexBox<D>, |cells| Ok(cells.into());
@@ -165,8 +188,8 @@ into_range_policy! {
     [] 1, usize, RangePolicy::from_count;
 }
 
-impl<T: TryInto<i64>> IntoRangePolicy<1> for Range<T> {
-    fn into_range_policy(self) -> Result<RangePolicy<1>> {
+impl<T: TryInto<i64>> Policy<1> for Range<T> {
+    fn into_range(self) -> Result<RangePolicy<1>> {
         let [begin, end] = [self.start, self.end].map(|end| end.try_into().unwrap_or(i64::MAX));
         RangePolicy::new(begin, end)
     }

@@ -22,12 +22,14 @@ pub use self::view::ViewWithGhosts;
 pub use self::wall::Wall;
 use crate::dispatch::arguments::Arguments;
 use crate::dispatch::capture::Array;
+use crate::dispatch::graph::{LendToGraph, Lent};
 use crate::dispatch::parallel::parallel_for;
 use crate::dispatch::policy::View;
 use crate::dispatch::reduce::Reducer;
 use crate::dispatch::reduce::combiner::{Max, Min};
 use crate::dispatch::reduce::exact::ExactSum;
 use crate::error::Result;
+use crate::kernel::program::Access;
 use crate::kernel::value::Element;
 use crate::layout::IndexBox;
 
@@ -149,11 +151,22 @@ unsafe impl<T: Element, const D: usize> Array<D> for Field<T, D> {
     type Element = T;
 
     fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
-        arguments.array(self.storage.argument::<T>(name, false))
+        arguments.array(self.storage.argument::<T>(name, Access::Read))
     }
 
-    fn lend_mut<'a>(&'a mut self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
-        arguments.array(self.storage.argument::<T>(name, true))
+    fn lend_mut<'a>(
+        &'a mut self,
+        name: &'static str,
+        access: Access,
+        arguments: &mut Arguments<'a>,
+    ) -> usize {
+        arguments.array(self.storage.argument::<T>(name, access))
+    }
+}
+
+impl<T: Element, const D: usize> LendToGraph for Field<T, D> {
+    fn lend_to_graph(&self) -> Lent<'_> {
+        Lent(self.storage.argument::<T>("", Access::Read))
     }
 }
 

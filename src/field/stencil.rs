@@ -4,9 +4,10 @@ use super::exchange::Halo;
 use super::layout::Layout;
 use super::storage::Storage;
 use crate::dispatch::ghosts::Layers;
-use crate::dispatch::kernel::{Kernel, Parts};
+use crate::dispatch::graph::Graph;
+use crate::dispatch::kernel::{Kernel, Launchable, Parts, Recordable};
 use crate::dispatch::launch::{Launch, Range};
-use crate::dispatch::policy::Tuning;
+use crate::dispatch::policy::Settings;
 use crate::dispatch::reduce::{Reducer, Reduction};
 use crate::error::{Result, bail};
 use crate::kernel::reach::Read;
@@ -69,32 +70,53 @@ pub fn stencil_reduce<T: Value, R: Reducer<T, D>, const D: usize>(
     reduction.finish_on_all(layout.context().communicator())
 }
 
+impl Graph {
+    /// Records a [`stencil`], and returns its number. A replay is then collective.
+    ///
+    /// # Errors
+    /// If the kernel uses a slice or an ndarray.
+    pub fn stencil<const D: usize>(
+        &mut self,
+        label: &str,
+        kernel: impl Kernel<D, Output = ()> + Recordable<D>,
+    ) -> Result<usize> {
+        // SAFETY: each replay gives the body the kernel's arguments, with the same arrays.
+        let body = unsafe { kernel.detached() };
+        self.record(label, kernel.parts().arguments, true, move |label, arguments| {
+            let parts = Parts { arguments, ..body.parts() };
+            sweep::<D>(label, parts, &mut |launch, range| launch.run(&body, range)).map(drop)
+        })
+    }
+}
+
 /// Calls `run` for the interior, and for the shell once the halos have arrived.
 fn sweep<'a, const D: usize>(
     label: &'a str,
     parts: Parts<'a>,
     run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
 ) -> Result<&'a Layout<D>> {
-    let mut launch = Launch::new(label, D, parts, None, Tuning::default())?;
     let fields: Vec<Option<&Storage<D>>> =
-        launch.arrays().iter().map(|array| array.field?.storage.downcast_ref()).collect();
-    let layout = common_layout(&launch, &fields)?;
+        parts.arguments.arrays.iter().map(|array| array.field?.storage.downcast_ref()).collect();
+    let layout = common_layout(label, parts, &fields)?;
     let range = |cells: IndexBox<D>| Range::from(cells.widen());
     let (owned, mut halo) = (layout.owned(), Halo::empty());
+    let mut launch = Launch::new(label, D, parts, range(owned), Settings::default())?;
     for (array, field) in fields.into_iter().enumerate() {
-        match field.filter(|_| !launch.arrays()[array].ty.written) {
+        match field.filter(|_| !launch.arrays()[array].ty.is_written()) {
             Some(storage) => {
                 let shape = admit_with_halo(&mut launch, array, storage)?;
                 if shape.depth != [0; D] {
                     halo.add(storage, shape);
                 }
             }
-            None => launch.admit(array, &range(owned))?,
+            None => launch.admit(array)?,
         }
     }
-    launch.note_writes(&range(owned));
+    launch.note_writes();
     let pending = halo.start()?;
-    let interior = pending.interior(owned);
+    // A kernel that counts its items needs them in one launch.
+    let in_one_piece = launch.typed.as_ref().is_some_and(|typed| typed.asks_for_settings);
+    let interior = if in_one_piece { owned.with_axis(0, 0, 0) } else { pending.interior(owned) };
     run(&launch, &range(interior))?;
     pending.finish()?;
     owned.without(&interior).into_iter().try_for_each(|shell| run(&launch, &range(shell)))?;
@@ -102,12 +124,12 @@ fn sweep<'a, const D: usize>(
 }
 
 fn common_layout<'a, const D: usize>(
-    launch: &Launch,
+    label: &str,
+    parts: Parts,
     fields: &[Option<&'a Storage<D>>],
 ) -> Result<&'a Layout<D>> {
-    let named = launch.arrays().iter().zip(fields);
+    let named = parts.arguments.arrays.iter().zip(fields);
     let mut named = named.filter_map(|(array, field)| Some((array.name, &(*field)?.layout)));
-    let label = launch.label;
     let Some((first, layout)) = named.next() else {
         bail!(
             InvalidInput,

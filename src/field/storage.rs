@@ -14,8 +14,9 @@ use crate::dispatch::geometry::Geometry;
 use crate::dispatch::ghosts::{Ghosts, Layers};
 use crate::dispatch::kernel::Kernel;
 use crate::dispatch::launch::Launch;
-use crate::dispatch::policy::Tuning;
+use crate::dispatch::policy::Settings;
 use crate::error::{Error, Result, lock};
+use crate::kernel::program::Access;
 use crate::kernel::value::Element;
 use crate::layout::{HaloShape, IndexBox, StridedBox};
 
@@ -69,11 +70,11 @@ impl<const D: usize> Storage<D> {
     pub(super) fn argument<T: Element>(
         &self,
         name: &'static str,
-        written: bool,
+        access: Access,
     ) -> ArrayArgument<'_> {
         ArrayArgument {
             name,
-            ty: array_type::<T>(D, written),
+            ty: array_type::<T>(D, access),
             geometry: self.geometry,
             place: Place::Device(&self.buffer),
             field: Some(Distributed { ghosts: &self.ghosts, storage: self }),
@@ -107,8 +108,8 @@ impl<const D: usize> Storage<D> {
         label: &str,
         kernel: impl Kernel<D, Output = ()>,
     ) -> Result<()> {
-        let launch = Launch::new(label, D, kernel.parts(), None, Tuning::default())?;
-        launch.run(&kernel, &StridedBox::from(self.geometry.cells))
+        let range = StridedBox::from(self.geometry.cells);
+        Launch::new(label, D, kernel.parts(), range, Settings::default())?.run(&kernel, &range)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a portable kernel is: its values, its description, its typed form and its reach.
 
 pub(crate) mod builtin;
+pub(crate) mod leaf;
 pub(crate) mod lower;
 pub(crate) mod probe;
 pub(crate) mod program;

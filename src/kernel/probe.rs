@@ -37,7 +37,7 @@ pub fn tie<T: Value>(_: Probe<T>, value: T) -> T {
 pub struct Called<H>(PhantomData<H>);
 
 /// What a probe found.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub enum Finding {
     Type(Type),
@@ -84,7 +84,7 @@ pub unsafe trait Helper: 'static {
 }
 
 /// A function's syntax with the types and constants of one instance.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Description {
     pub(crate) function: &'static Function,
     pub(crate) findings: Vec<Finding>,
@@ -115,7 +115,7 @@ impl Description {
 }
 
 /// The value of a constant that a helper function names.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Constant {
     pub(crate) ty: Type,
     pub(crate) words: Vec<u64>,

@@ -3,8 +3,9 @@
 //! Helpers are inlined, short loops unrolled, and vectors, arrays and tuples split into their
 //! scalars, so an analysis or a back end has few cases to handle.
 
+use super::leaf::Leaf;
 use super::scalar::ScalarType;
-use super::syntax::Operator;
+use super::syntax::{Level, Operator};
 use super::value::Type;
 
 /// A position in [`Program::variables`].
@@ -72,6 +73,7 @@ pub(crate) enum Operation {
     Coordinate(usize),
     /// A captured scalar, by its position among all captured words.
     Parameter(usize),
+    Setting(Setting),
     Negate,
     Not,
     Binary(Operator),
@@ -89,11 +91,42 @@ pub(crate) enum Operation {
     Elementary(&'static str),
 }
 
+/// Something about the launch as a whole.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Setting {
+    /// The position of the kernel's index in the range, in row-major order.
+    Item,
+    Total,
+    GroupSize,
+    /// The groups that run side by side.
+    Grid,
+    /// The end of the range on an axis.
+    End(usize),
+}
+
+/// An atomic change of one scalar. `Min` and `Max` order floats as the reducers do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Update {
+    Add,
+    Sub,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Swap,
+    /// Its operands are the expected value and the new one.
+    CompareExchange,
+    Load,
+}
+
 /// Why a kernel stops. Rust panics in the same cases.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Failure {
     Division,
     ZeroStep,
+    LongRange,
     Component { index: Operand, length: usize },
 }
 
@@ -101,11 +134,26 @@ pub(crate) enum Failure {
 pub(crate) enum Statement {
     Define(Variable, Operation, Vec<Operand>),
     Assign(Variable, Operand),
-    /// Defines a variable for each component of one cell of an array that is only read.
+    /// Defines a variable for each component of one cell of an array.
     Load {
         array: usize,
         index: Vec<Operand>,
         components: Vec<Variable>,
+    },
+    /// Replaces a cell of an array that a team writes.
+    Store {
+        array: usize,
+        index: Vec<Operand>,
+        components: Vec<Operand>,
+    },
+    /// Changes one component of a cell atomically, and defines `result` as its old value.
+    Update {
+        array: usize,
+        index: Vec<Operand>,
+        component: usize,
+        update: Update,
+        operands: Vec<Operand>,
+        result: Variable,
     },
     Require(Operand, Failure),
     If(Operand, Vec<Statement>, Vec<Statement>),
@@ -124,6 +172,37 @@ pub(crate) enum Statement {
     },
     /// Goes on after the block or loop with this label.
     Exit(Label),
+    Nested(Box<Nested>),
+    /// One thread of the team, or one lane of the thread, runs `body` between two barriers. The
+    /// others then get its values of the `results`.
+    Once {
+        per_thread: bool,
+        body: Vec<Statement>,
+        results: Vec<Variable>,
+    },
+}
+
+/// A range that a team's members share, between two barriers.
+#[derive(Clone, Debug)]
+pub(crate) struct Nested {
+    pub(crate) level: Level,
+    pub(crate) count: Operand,
+    /// Defined for the bodies as each `u32` below `count`.
+    pub(crate) position: Variable,
+    pub(crate) body: Vec<Statement>,
+    pub(crate) fold: Option<Fold>,
+}
+
+/// The reduction or scan of a nested range. All its variables are mutable.
+#[derive(Clone, Debug)]
+pub(crate) struct Fold {
+    pub(crate) leaves: Vec<Leaf>,
+    /// What the range's body assigns.
+    pub(crate) values: Vec<Variable>,
+    pub(crate) totals: Vec<Variable>,
+    /// For a scan: the join of the values before each position, which `with_prefix` then uses.
+    pub(crate) prefixes: Vec<Variable>,
+    pub(crate) with_prefix: Vec<Statement>,
 }
 
 impl Statement {
@@ -135,7 +214,20 @@ impl Statement {
                 vec![*operand]
             }
             Self::For { first, last, step, .. } => vec![*first, *last, *step],
-            Self::Block(..) | Self::Loop(..) | Self::Exit(_) => Vec::new(),
+            Self::Store { index, components: operands, .. }
+            | Self::Update { index, operands, .. } => [&index[..], operands].concat(),
+            Self::Nested(nested) => vec![nested.count],
+            Self::Block(..) | Self::Loop(..) | Self::Exit(_) | Self::Once { .. } => Vec::new(),
+        }
+    }
+
+    /// The array and the index of a statement that uses a cell.
+    pub(crate) fn cell(&self) -> Option<(usize, &[Operand])> {
+        match self {
+            Self::Load { array, index, .. }
+            | Self::Store { array, index, .. }
+            | Self::Update { array, index, .. } => Some((*array, index)),
+            _ => None,
         }
     }
 }
@@ -152,9 +244,30 @@ pub(crate) fn walk<'a>(statements: &'a [Statement], visit: &mut impl FnMut(&'a S
             Statement::Block(_, body) | Statement::Loop(_, body) | Statement::For { body, .. } => {
                 walk(body, visit);
             }
+            Statement::Once { body, .. } => walk(body, visit),
+            Statement::Nested(nested) => {
+                walk(&nested.body, visit);
+                walk(nested.fold.as_ref().map_or(&[], |fold| &fold.with_prefix), visit);
+            }
             _ => {}
         }
     }
+}
+
+/// How a kernel uses an array.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Access {
+    Read,
+    /// Written and read, at the kernel's own index alone.
+    Own,
+    Atomic,
+    /// Like `Atomic`, but with one kind of update and no results, so copies of it may be used.
+    Scatter(Update),
+    /// Written and read by a team, within its own tile.
+    Team,
+    /// Memory that each team has for itself.
+    Scratch,
 }
 
 /// The type of a captured array.
@@ -162,7 +275,13 @@ pub(crate) fn walk<'a>(statements: &'a [Statement], visit: &mut impl FnMut(&'a S
 pub(crate) struct ArrayType {
     pub(crate) element: Type,
     pub(crate) dimensions: usize,
-    pub(crate) written: bool,
+    pub(crate) access: Access,
+}
+
+impl ArrayType {
+    pub(crate) fn is_written(&self) -> bool {
+        self.access != Access::Read
+    }
 }
 
 /// The kernel's own cell of an array that it writes, kept in variables while the body runs.
@@ -198,12 +317,22 @@ pub(crate) struct Program {
 }
 
 impl Program {
+    /// Whether it asks where it is in its launch.
+    pub(crate) fn asks_for_settings(&self) -> bool {
+        let mut asks = false;
+        walk(&self.body, &mut |statement| {
+            asks |= matches!(statement, Statement::Define(_, Operation::Setting(_), _))
+        });
+        asks
+    }
+
     /// A rough count of the operations for one index.
     pub(crate) fn cost(&self) -> usize {
         let mut cost = 1;
         walk(&self.body, &mut |statement| {
             cost += match statement {
                 Statement::Loop(..) | Statement::For { .. } => 1000,
+                Statement::Nested(_) => 10_000,
                 Statement::Define(_, Operation::Elementary(_), _) => 50,
                 Statement::Define(_, Operation::Copy | Operation::Parameter(_), _) => 0,
                 _ => 1,

@@ -40,13 +40,13 @@ impl Reach {
 pub(super) fn parameters_in_indices(program: &Program) -> Vec<usize> {
     let (mut pending, mut sources) = (Vec::new(), HashMap::<Variable, Vec<&Statement>>::new());
     walk(&program.body, &mut |statement| match statement {
-        Statement::Load { index, .. } => pending.extend(index),
+        Statement::Nested(nested) => sources.entry(nested.position).or_default().push(statement),
         Statement::Define(variable, ..)
         | Statement::Assign(variable, _)
         | Statement::For { counter: variable, .. } => {
             sources.entry(*variable).or_default().push(statement);
         }
-        _ => {}
+        _ => pending.extend(statement.cell().into_iter().flat_map(|(_, index)| index)),
     });
     let mut parameters = Vec::new();
     while let Some(operand) = pending.pop() {
@@ -102,7 +102,18 @@ impl Analysis<'_> {
                 self.spans[*variable] = self.result(*variable, *operation, operands);
             }
             Statement::Assign(variable, value) => self.spans[*variable] = self.span(*value),
-            Statement::Load { array, index, .. } => self.record(*array, index),
+            Statement::Load { array, index, .. }
+            | Statement::Store { array, index, .. }
+            | Statement::Update { array, index, .. } => self.record(*array, index),
+            // These assign nothing from outside but their results, which stay unknown.
+            Statement::Once { body, .. } => self.aside(body),
+            Statement::Nested(nested) => {
+                let count = self.span(nested.count);
+                self.spans[nested.position] =
+                    Span { axis: None, low: 0, high: (count.high - 1).max(0) };
+                self.aside(&nested.body);
+                self.aside(nested.fold.as_ref().map_or(&[], |fold| &fold.with_prefix));
+            }
             Statement::Require(..) => {}
             Statement::If(_, then, otherwise) => {
                 let before = self.spans.clone();
@@ -136,6 +147,14 @@ impl Analysis<'_> {
             }
         }
         true
+    }
+
+    fn aside(&mut self, body: &[Statement]) {
+        let before = self.spans.clone();
+        self.branches += 1;
+        self.run(body);
+        self.branches -= 1;
+        self.spans = before;
     }
 
     /// Goes on from the present path, if that is `alive`, and from the `other`.

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::lower::{Capture, lower_kernel};
+use super::lower::{Capture, TeamShape, lower_kernel};
 use super::probe::{Description, Finding, Probes};
 use super::program::Program;
 use super::reach::{Reach, parameters_in_indices};
@@ -17,7 +17,14 @@ const KEPT: usize = 64;
 /// The static that `kernel!` makes. Instances of a generic function share it.
 pub struct Site {
     function: Function,
-    typed: Mutex<Vec<(Instance, Vec<Capture>, Arc<TypedKernel>)>>,
+    typed: Mutex<Vec<Entry>>,
+}
+
+struct Entry {
+    instance: Instance,
+    team: Option<TeamShape>,
+    captures: Vec<Capture>,
+    kernel: Arc<TypedKernel>,
 }
 
 /// The types with which a site was compiled.
@@ -43,22 +50,37 @@ impl Site {
     pub(crate) fn typed(
         &'static self,
         instance: Instance,
+        team: Option<&TeamShape>,
         captures: &[Capture],
     ) -> Result<Arc<TypedKernel>> {
         let mut typed = lock(&self.typed);
-        let known = typed.iter().find(|(known, known_captures, _)| {
-            (known.probes, known.dimensions) == (instance.probes, instance.dimensions)
-                && known_captures == captures
+        let known = typed.iter().find(|known| {
+            (known.instance.probes, known.instance.dimensions)
+                == (instance.probes, instance.dimensions)
+                && known.team.as_ref() == team
+                && known.captures == captures
         });
-        if let Some((_, _, kernel)) = known {
-            return Ok(Arc::clone(kernel));
+        if let Some(known) = known {
+            return Ok(Arc::clone(&known.kernel));
         }
         let mut findings = Vec::new();
         (instance.report)(&mut findings);
         let description = Description { function: &self.function, findings, constants: Vec::new() };
-        let kernel =
-            Arc::new(TypedKernel::new(lower_kernel(description, instance.dimensions, captures)?));
-        keep(&mut typed, (instance, captures.to_vec(), Arc::clone(&kernel)));
+        let kernel = Arc::new(TypedKernel::new(lower_kernel(
+            description,
+            instance.dimensions,
+            team.cloned(),
+            captures,
+        )?));
+        keep(
+            &mut typed,
+            Entry {
+                instance,
+                team: team.cloned(),
+                captures: captures.to_vec(),
+                kernel: Arc::clone(&kernel),
+            },
+        );
         Ok(kernel)
     }
 }
@@ -76,6 +98,7 @@ pub(crate) struct TypedKernel {
     pub(crate) id: u64,
     pub(crate) program: Program,
     pub(crate) cost: usize,
+    pub(crate) asks_for_settings: bool,
     parameters_in_indices: Vec<usize>,
     reaches: Mutex<Vec<(Vec<u64>, Arc<Reach>)>>,
 }
@@ -86,6 +109,7 @@ impl TypedKernel {
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             cost: program.cost(),
+            asks_for_settings: program.asks_for_settings(),
             parameters_in_indices: parameters_in_indices(&program),
             reaches: Mutex::default(),
             program,

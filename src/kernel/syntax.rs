@@ -83,6 +83,34 @@ pub enum Expr {
         body: &'static Expr,
     },
     Break(usize, &'static Expr),
+    /// A method without arguments of the launch's progress or of the team.
+    Ask(&'static str),
+    /// A team's nested range: `for_each` has no combiner, and `scan` has a second stage.
+    Nested {
+        level: Level,
+        bounds: [&'static Expr; 2],
+        combiner: Option<usize>,
+        stages: &'static [Closure],
+    },
+    /// A section for one member, which may be given a rank.
+    Once {
+        rank: Option<&'static Expr>,
+        body: &'static Expr,
+    },
+}
+
+#[derive(Debug)]
+pub struct Closure {
+    pub parameters: &'static [Pattern],
+    pub body: Expr,
+}
+
+/// The members of a team among which a nested range is shared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Threads,
+    Lanes,
+    ThreadsAndLanes,
 }
 
 /// What a `for` loop walks over.

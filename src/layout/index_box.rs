@@ -250,10 +250,17 @@ impl<const D: usize> StridedBox<D> {
         })
     }
 
+    #[inline(always)]
     pub(crate) fn first(&self) -> Index<D> {
         self.bounds.begin
     }
 
+    #[inline(always)]
+    pub(crate) fn end(&self) -> Index<D> {
+        self.bounds.end
+    }
+
+    #[inline(always)]
     pub(crate) fn step(&self) -> Index<D> {
         self.step
     }

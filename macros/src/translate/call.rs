@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprCall, ExprMethodCall, Ident, Result};
 
+use super::capture::{Access, At};
 use super::{Owner, Translator, generated_at, node, refuse, support};
 
 /// Methods that become calls into the library, because the reach analysis relies on them.
@@ -25,18 +26,38 @@ const METHODS: &[&str] = &[
     "dot", "cross", "sum", "norm", "norm_sqr", "conj", "arg",
 ];
 
+/// Methods that change an array at any index.
+#[rustfmt::skip]
+const UPDATES: &[&str] = &[
+    "atomic_add", "atomic_sub", "atomic_min", "atomic_max", "atomic_and", "atomic_or", "atomic_xor",
+    "atomic_swap", "atomic_compare_exchange", "atomic_load", "atomic_store", "contribute",
+];
+
 impl Translator {
     pub(super) fn method(&mut self, expr: &mut Expr) -> Result<TokenStream> {
+        if let Some(described) = self.launch_method(expr)? {
+            return Ok(described);
+        }
         let Expr::MethodCall(ExprMethodCall { receiver, method, args, .. }) = expr else {
             unreachable!()
         };
         let name = method.to_string();
+        let reads_device_value = name == "get" && args.is_empty();
+        if (reads_device_value || UPDATES.contains(&name.as_str()))
+            && self.is_kernel()
+            && self.is_outside(receiver)
+        {
+            let access = if reads_device_value { Access::Indexed } else { Access::Updated };
+            let (array, arguments) =
+                (self.capture(receiver, access, At::default()), self.operands(args)?);
+            return Ok(node(quote!(Method(#name, &[#array, #(#arguments),*]))));
+        }
         let is_builtin = BUILTIN_METHODS.contains(&name.as_str());
         if !is_builtin && !METHODS.contains(&name.as_str()) {
             let remedy = "call it before the kernel and use its result, or write a `#[kernel_fn]`";
             return refuse(&method, &format!("the method `{name}`"), remedy);
         }
-        let operands = self.expressions(std::iter::once(&mut **receiver).chain(&mut *args))?;
+        let operands = [vec![self.expression(receiver)?], self.operands(&mut *args)?].concat();
         if is_builtin {
             let (span, support) = (generated_at(method), support());
             let receiver = match &**receiver {

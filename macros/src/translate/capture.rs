@@ -1,4 +1,4 @@
-//! What a body takes from its surroundings, and the rules that keep it free of data races.
+//! What a body takes from its surroundings.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -30,13 +30,27 @@ pub(crate) enum Access {
     /// Indexed or borrowed: it may be a field, which only its type tells.
     Indexed,
     Written,
+    /// Changed atomically, or a scatter target.
+    Updated,
+    /// The reducer of a nested range.
+    Combiner,
 }
 
 /// One place in the body that names a capture.
-struct Mention {
+pub(super) struct Mention {
     tokens: TokenStream,
-    access: Access,
-    at_own_index: bool,
+    pub(super) access: Access,
+    pub(super) at: At,
+}
+
+/// Where in an array a mention is.
+#[derive(Default)]
+pub(super) struct At {
+    pub(super) own_index: bool,
+    /// In a team: each enclosing range or section, and how the index keeps its members apart.
+    pub(super) regions: Vec<(usize, Option<String>)>,
+    pub(super) is_indexed: bool,
+    pub(super) is_borrowed: bool,
 }
 
 pub(crate) struct Capture {
@@ -47,10 +61,15 @@ pub(crate) struct Capture {
     pub(crate) is_constant: bool,
     /// The body still names it, so that rustc can fold it.
     in_place: bool,
-    mentions: Vec<Mention>,
+    pub(super) mentions: Vec<Mention>,
 }
 
 impl Capture {
+    /// The variable in which the body's closure holds it.
+    pub(crate) fn held(&self) -> Ident {
+        format_ident!("{}_held", self.handle)
+    }
+
     pub(crate) fn access(&self) -> Access {
         let accesses = self.mentions.iter().map(|mention| mention.access);
         accesses.fold(Access::Value, |most, access| if access > most { access } else { most })
@@ -77,12 +96,8 @@ impl Translator {
     }
 
     /// Replaces a name from outside by its handle.
-    pub(super) fn capture(
-        &mut self,
-        expr: &mut Expr,
-        access: Access,
-        at_own_index: bool,
-    ) -> TokenStream {
+    pub(super) fn capture(&mut self, expr: &mut Expr, access: Access, at: At) -> TokenStream {
+        let at = At { is_borrowed: std::mem::take(&mut self.next_is_borrowed), ..at };
         let mut source = &*expr;
         while let Expr::Paren(syn::ExprParen { expr: inner, .. })
         | Expr::Group(syn::ExprGroup { expr: inner, .. }) = source
@@ -91,9 +106,13 @@ impl Translator {
         }
         let name = source.to_token_stream().to_string().replace(' ', "");
         let is_constant = is_named_like_a_constant(source);
-        let in_place = is_constant && access == Access::Value && self.owner == Owner::Kernel;
+        let in_place = is_constant && access == Access::Value && self.is_kernel();
         let known =
             self.captures.iter().position(|known| known.name == name && known.in_place == in_place);
+        // Each use of a reducer may be for another type.
+        let known = known.filter(|&known| {
+            access != Access::Combiner && self.captures[known].access() != Access::Combiner
+        });
         let number = known.unwrap_or(self.captures.len());
         let span = generated_at(source);
         if known.is_none() {
@@ -102,13 +121,13 @@ impl Translator {
             let (source, mentions) = (source.clone(), Vec::new());
             self.captures.push(Capture { source, name, handle, is_constant, in_place, mentions });
         }
-        let capture = &mut self.captures[number];
-        capture.mentions.push(Mention { tokens: expr.to_token_stream(), access, at_own_index });
+        let (is_kernel, capture) = (self.is_kernel(), &mut self.captures[number]);
+        capture.mentions.push(Mention { tokens: expr.to_token_stream(), access, at });
         let (mut handle, source, support) = (capture.handle.clone(), &capture.source, support());
         handle.set_span(handle.span().located_at(span));
         *expr = if in_place {
             Expr::Verbatim(quote_spanned!(span=> #support::builtin::constant(*#handle, #source)))
-        } else if self.owner == Owner::Kernel {
+        } else if is_kernel && access != Access::Combiner {
             syn::parse_quote_spanned!(span=> *#handle)
         } else {
             syn::parse_quote!(#handle)
@@ -118,23 +137,16 @@ impl Translator {
 
     /// The captures of a kernel, if no two indices can race on them.
     pub(crate) fn into_captures(self) -> Result<Vec<Capture>> {
-        for capture in self.captures.iter().filter(|capture| capture.access() == Access::Written) {
-            let name = &capture.name;
-            let strays = capture.mentions.iter().filter(|mention| !mention.at_own_index);
-            let Some(stray) = strays.min_by_key(|mention| mention.access != Access::Written) else {
-                continue;
+        for capture in &self.captures {
+            let race = match capture.access() {
+                Access::Written if self.owner == Owner::TeamKernel => capture.race_within_a_team(),
+                Access::Written => capture.race_between_indices(),
+                Access::Updated => capture.race_with_updates(),
+                _ => None,
             };
-            let message = match stray.access {
-                Access::Written => format!(
-                    "data race: every index would write `{name}` here. A kernel writes an array \
-                     only at its own index; to combine values, use `parallel_reduce`"
-                ),
-                _ => format!(
-                    "data race: this kernel writes `{name}`, so it may read it only at its own \
-                     index; write the result to a second field"
-                ),
-            };
-            return Err(Error::new_spanned(&stray.tokens, message));
+            if let Some((mention, message)) = race {
+                return Err(Error::new_spanned(&mention.tokens, message));
+            }
         }
         Ok(self.captures)
     }
@@ -144,7 +156,7 @@ impl Translator {
     pub(crate) fn constants(&self) -> Result<(TokenStream, TokenStream)> {
         let declare = self.captures.iter().map(|capture| {
             let Capture { source, handle, name, .. } = capture;
-            if capture.access() == Access::Written {
+            if capture.access() >= Access::Written {
                 return Err(Error::new_spanned(
                     source,
                     format!("`{name}` is not a variable of this function"),

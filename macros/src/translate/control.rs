@@ -27,8 +27,10 @@ impl Translator {
             Stmt::Expr(expr, _) => self.expression(expr),
             Stmt::Local(local) => match &mut local.init {
                 Some(init) if init.diverge.is_none() => {
+                    let alias = self.shifted_index(&init.expr);
                     let value = self.expression(&mut init.expr)?;
                     let pattern = self.scope.bind(&local.pat)?;
+                    self.note_alias(&local.pat, alias);
                     Ok(node(quote!(Let(#pattern, &#value))))
                 }
                 Some(_) => refuse(local, "`let ... else`", "use `if`"),
@@ -91,7 +93,8 @@ impl Translator {
             }
             Expr::Return(exit) => {
                 let value = self.optional(exit.expr.as_mut())?;
-                quote!(Break(0, &#value))
+                let label = self.scope.return_label;
+                quote!(Break(#label, &#value))
             }
             Expr::Match(_) | Expr::Let(_) => return refuse(expr, "pattern matching", "use `if`"),
             Expr::Closure(_) => return refuse(expr, "a closure", "write a `#[kernel_fn]`"),
@@ -164,7 +167,7 @@ fn is_call(expr: &Expr, method: &str, arguments: usize) -> bool {
 }
 
 /// The expression inside any parentheses.
-fn bare(expr: &mut Expr) -> &mut Expr {
+pub(super) fn bare(expr: &mut Expr) -> &mut Expr {
     match expr {
         Expr::Paren(syn::ExprParen { expr: inner, .. })
         | Expr::Group(syn::ExprGroup { expr: inner, .. }) => bare(inner),

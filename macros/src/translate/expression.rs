@@ -4,6 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{BinOp, Expr, ExprBinary, Ident, Lit, Member, Result, UnOp};
 
+use super::capture::At;
 use super::{Access, Translator, generated_at, node, refuse, support};
 
 impl Translator {
@@ -13,7 +14,7 @@ impl Translator {
             return Ok(node(quote!(Number { digits: #digits, probe: #probe })));
         }
         if self.is_outside(expr) {
-            return Ok(self.capture(expr, Access::Value, false));
+            return Ok(self.capture(expr, Access::Value, At::default()));
         }
         let support = support();
         Ok(match expr {
@@ -27,11 +28,11 @@ impl Translator {
                 self.place(expr, Access::Value)?
             }
             Expr::Reference(reference) if reference.mutability.is_some() => {
-                let target = self.place(&mut reference.expr, Access::Written)?;
+                let target = self.borrowed(&mut reference.expr, Access::Written)?;
                 node(quote!(BorrowMut(&#target)))
             }
             // What a shared reference points to cannot change, so it is as good as its value.
-            Expr::Reference(reference) => self.place(&mut reference.expr, Access::Indexed)?,
+            Expr::Reference(reference) => self.borrowed(&mut reference.expr, Access::Indexed)?,
             Expr::Unary(unary) => {
                 let value = self.expression(&mut unary.expr)?;
                 match unary.op {
@@ -81,16 +82,40 @@ impl Translator {
         exprs.into_iter().map(|expr| self.expression(expr)).collect()
     }
 
+    /// Expressions that run while something may be borrowed.
+    pub(super) fn operands<'a>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a mut Expr>,
+    ) -> Result<Vec<TokenStream>> {
+        let outer = std::mem::replace(&mut self.is_in_operand, true);
+        let described = self.expressions(exprs);
+        self.is_in_operand = outer;
+        described
+    }
+
+    fn borrowed(&mut self, expr: &mut Expr, access: Access) -> Result<TokenStream> {
+        // The root of a place is the first thing in it to be mentioned.
+        let mut root = &*expr;
+        while let Some(inner) = inner_place(root).filter(|_| !self.is_outside(root)) {
+            root = inner;
+        }
+        self.next_is_borrowed = self.is_outside(root);
+        self.place(expr, access)
+    }
+
     /// An expression that may name storage, which is then used as `access` says.
     fn place(&mut self, expr: &mut Expr, access: Access) -> Result<TokenStream> {
         if self.is_outside(expr) {
-            return Ok(self.capture(expr, access, false));
+            return Ok(self.capture(expr, access, At::default()));
         }
         Ok(match expr {
             Expr::Paren(syn::ExprParen { expr: inner, .. })
             | Expr::Group(syn::ExprGroup { expr: inner, .. }) => self.place(inner, access)?,
             Expr::Path(path) => {
                 let local = self.scope.resolve(&mut path.path.segments[0].ident);
+                if local == self.scope.launch {
+                    return refuse(path, "the team or the progress as a value", "call its methods");
+                }
                 node(quote!(Local(#local)))
             }
             Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: reference, .. }) => {
@@ -116,12 +141,17 @@ impl Translator {
             Expr::Index(indexing) => {
                 let whole = if self.is_outside(&indexing.expr) {
                     let access = if access == Access::Written { access } else { Access::Indexed };
-                    let at_own_index = self.scope.is_own_index(&indexing.index);
-                    self.capture(&mut indexing.expr, access, at_own_index)
+                    let (own_index, regions) =
+                        (self.scope.is_own_index(&indexing.index), self.keys(&indexing.index));
+                    self.capture(
+                        &mut indexing.expr,
+                        access,
+                        At { own_index, regions, is_indexed: true, is_borrowed: false },
+                    )
                 } else {
                     self.place(&mut indexing.expr, access)?
                 };
-                let index = self.expression(&mut indexing.index)?;
+                let index = self.operands([&mut *indexing.index])?.remove(0);
                 node(quote!(Index(&#whole, &#index)))
             }
             _ => self.expression(expr)?,
@@ -149,6 +179,18 @@ impl Translator {
         }
         let operator = quote!(::core::option::Option::Some(#support::syntax::Operator::#name));
         Ok(node(quote!(Assign { place: &#place, operator: #operator, value: &#value })))
+    }
+}
+
+/// The place of which `expr` is a part.
+fn inner_place(expr: &Expr) -> Option<&Expr> {
+    match expr {
+        Expr::Paren(syn::ExprParen { expr: inner, .. })
+        | Expr::Group(syn::ExprGroup { expr: inner, .. })
+        | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: inner, .. })
+        | Expr::Field(syn::ExprField { base: inner, .. })
+        | Expr::Index(syn::ExprIndex { expr: inner, .. }) => Some(inner),
+        _ => None,
     }
 }
 

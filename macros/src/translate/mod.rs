@@ -8,7 +8,10 @@ mod call;
 mod capture;
 mod control;
 mod expression;
+mod own_index;
+mod race;
 mod scope;
+mod team;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -17,10 +20,21 @@ use syn::{Block, Error, Expr, ExprClosure, Ident, Pat, Result};
 
 pub(crate) use self::capture::{Access, Capture};
 use self::scope::Scope;
+use self::team::Region;
 
 /// The hidden module of the library that expansions call.
 pub(crate) fn support() -> TokenStream {
     quote!(::halofield::__private)
+}
+
+/// The argument of a kernel's body.
+pub(crate) fn cursor() -> Ident {
+    Ident::new("cursor", Span::mixed_site())
+}
+
+/// Marks where a team's written arrays are opened again.
+pub(crate) fn reopen() -> Ident {
+    Ident::new("__halofield_reopen", Span::mixed_site())
 }
 
 /// `Expr::` followed by `variant`, in the library's syntax module.
@@ -48,6 +62,7 @@ fn generated_at(tokens: &impl Spanned) -> Span {
 #[derive(PartialEq)]
 pub(crate) enum Owner {
     Kernel,
+    TeamKernel,
     Helper(Ident),
     Join,
 }
@@ -57,11 +72,37 @@ pub(crate) struct Translator {
     scope: Scope,
     captures: Vec<Capture>,
     probes: Vec<Ident>,
+    /// The nested ranges and sections of a team that enclose the present expression.
+    regions: Vec<Region>,
+    regions_made: usize,
+    has_lanes: bool,
+    /// A cell may be borrowed while the present expression runs.
+    is_in_operand: bool,
+    /// The next capture to be mentioned is behind `&` or `&mut`.
+    next_is_borrowed: bool,
 }
 
 impl Translator {
     pub(crate) fn new(owner: Owner) -> Self {
-        Self { owner, scope: Scope::default(), captures: Vec::new(), probes: Vec::new() }
+        Self {
+            owner,
+            scope: Scope::default(),
+            captures: Vec::new(),
+            probes: Vec::new(),
+            regions: Vec::new(),
+            regions_made: 0,
+            has_lanes: false,
+            is_in_operand: false,
+            next_is_borrowed: false,
+        }
+    }
+
+    fn is_kernel(&self) -> bool {
+        matches!(self.owner, Owner::Kernel | Owner::TeamKernel)
+    }
+
+    pub(crate) fn has_lanes(&self) -> bool {
+        self.has_lanes
     }
 
     pub(crate) fn function<'a>(
@@ -78,9 +119,18 @@ impl Translator {
         if let Some(keyword) = closure.asyncness {
             return refuse(keyword, "`async`", "");
         }
-        let parameters = self.parameters(&mut closure.inputs)?;
+        let plain = match self.owner {
+            Owner::Kernel => 1,
+            Owner::TeamKernel => 0,
+            _ => closure.inputs.len(),
+        };
+        let parameters = self.parameters(closure.inputs.iter_mut().take(plain))?;
         if self.owner == Owner::Kernel {
-            self.scope.fix_own_index(&closure.inputs[0])?;
+            self.scope.own_index = self.scope.fixed_name(&closure.inputs[0])?;
+        }
+        if let Some(launch) = closure.inputs.iter().nth(plain) {
+            self.scope.bind(launch)?;
+            self.scope.launch = self.scope.fixed_name(launch)?;
         }
         Ok(described(name, &parameters, &self.expression(&mut closure.body)?))
     }

@@ -14,11 +14,18 @@ struct Target {
     is_loop: bool,
 }
 
+/// What a closure hides.
+pub(super) struct Outside(Vec<Target>, usize, usize);
+
 #[derive(Default)]
 pub(super) struct Scope {
     locals: Vec<(Ident, usize)>,
-    locals_made: usize,
-    own_index: Option<usize>,
+    /// Variables are numbered in the order in which they are declared.
+    pub(super) locals_made: usize,
+    pub(super) own_index: Option<usize>,
+    /// The variable of the team or of the progress.
+    pub(super) launch: Option<usize>,
+    pub(super) return_label: usize,
     targets: Vec<Target>,
     labels_made: usize,
 }
@@ -46,21 +53,20 @@ impl Scope {
         Ok(quote!(#support::syntax::Pattern::#variant))
     }
 
-    /// Notes that the variable just bound by `pattern` is the kernel's own index.
-    pub(super) fn fix_own_index(&mut self, pattern: &Pat) -> Result<()> {
+    /// The variable that `pattern`, which was just bound, names for good.
+    pub(super) fn fixed_name(&self, pattern: &Pat) -> Result<Option<usize>> {
         match pattern {
-            Pat::Type(typed) => return self.fix_own_index(&typed.pat),
-            Pat::Wild(_) => {}
+            Pat::Type(typed) => self.fixed_name(&typed.pat),
+            Pat::Wild(_) => Ok(None),
             Pat::Ident(name) if name.mutability.is_none() => {
-                self.own_index = Some(self.locals_made - 1)
+                Ok(self.find(&name.ident).map(|(_, local)| *local))
             }
             _ => {
                 let message =
                     "a kernel's index is a plain name that cannot change; copy it with `let`";
-                return Err(Error::new_spanned(pattern, message));
+                Err(Error::new_spanned(pattern, message))
             }
         }
-        Ok(())
     }
 
     fn find(&self, name: &Ident) -> Option<&(Ident, usize)> {
@@ -78,15 +84,36 @@ impl Scope {
         Some(*local)
     }
 
-    pub(super) fn is_own_index(&self, expr: &Expr) -> bool {
+    /// The variable that `expr` is, if it is a plain name.
+    pub(super) fn local(&self, expr: &Expr) -> Option<usize> {
         match expr {
-            Expr::Group(group) => self.is_own_index(&group.expr),
-            Expr::Path(path) => {
-                let local = path.path.get_ident().and_then(|name| self.find(name));
-                local.is_some_and(|(_, local)| Some(*local) == self.own_index)
-            }
-            _ => false,
+            Expr::Group(group) => self.local(&group.expr),
+            Expr::Path(path) => Some(self.find(path.path.get_ident()?)?.1),
+            _ => None,
         }
+    }
+
+    pub(super) fn is_own_index(&self, expr: &Expr) -> bool {
+        self.local(expr).is_some_and(|local| Some(local) == self.own_index)
+    }
+
+    /// Whether `expr` names the kernel's team or progress.
+    pub(super) fn is_launch(&self, expr: &Expr) -> bool {
+        self.local(expr).is_some_and(|local| Some(local) == self.launch)
+    }
+
+    /// Starts a closure, which no `break` can leave, and returns the label of its `return`.
+    pub(super) fn enter_closure(&mut self) -> (usize, Outside) {
+        let label = self.enter(None, false);
+        self.leave();
+        let outside = Outside(std::mem::take(&mut self.targets), self.return_label, self.mark());
+        self.return_label = label;
+        (label, outside)
+    }
+
+    pub(super) fn leave_closure(&mut self, Outside(targets, return_label, mark): Outside) {
+        (self.targets, self.return_label) = (targets, return_label);
+        self.forget_since(mark);
     }
 
     /// A mark to which [`Self::forget_since`] goes back at the end of a block.

@@ -3,7 +3,9 @@
 mod copy;
 mod isa;
 mod memory;
+mod private;
 mod rows;
+mod scan;
 mod streaming;
 mod sweep;
 mod threads;
@@ -12,5 +14,6 @@ mod tiling;
 pub(crate) use copy::copy;
 pub(crate) use memory::HostMemory;
 pub(crate) use rows::{for_each, reduce};
+pub(crate) use scan::{compact, scan};
 pub(crate) use streaming::tune;
 pub(crate) use threads::Threads;

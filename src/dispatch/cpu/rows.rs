@@ -6,7 +6,8 @@ use std::sync::Mutex;
 use super::isa::{Isa, multiversion};
 use super::sweep::{Sheet, Sweep};
 use crate::dispatch::cursor::{Cursor, Slot};
-use crate::dispatch::kernel::Launchable;
+use crate::dispatch::frame::Frame;
+use crate::dispatch::kernel::{KernelKind, Launchable};
 use crate::dispatch::launch::{Launch, Range};
 use crate::dispatch::reduce::{Reduce, empty_state};
 use crate::error::{Result, lock};
@@ -19,16 +20,18 @@ const BUFFER_BYTES: usize = 4096;
 #[inline(always)]
 fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
     kernel: &K,
+    frame: &Frame,
     slots: &[Slot],
     sheet: &Sheet,
     values: &mut [MaybeUninit<K::Output>],
 ) {
-    let (mut start, step) = (sheet.start.narrow::<D>(), if GENERAL { sheet.step } else { 1 });
+    let (mut start, step) =
+        (sheet.start.narrow::<D>(), if GENERAL || K::Kind::IS_STRIDED { sheet.step } else { 1 });
     for row in 0..sheet.rows {
- let row = &mut values[row * sheet.length..][..sheet.length];
+        let row = &mut values[row * sheet.length..][..sheet.length];
         for (position, value) in row.iter_mut().enumerate() {
             let index = start.shifted(D - 1, position as i64 * step);
-            value.write(kernel.run(Cursor { index, slots, general: GENERAL }));
+            value.write(kernel.run(Cursor { index, slots, frame, general: GENERAL }));
         }
         if D > 1 {
             start[D - 2] += sheet.row_step;
@@ -38,11 +41,12 @@ fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
 
 multiversion! {
     fn sheet_runner[K: Launchable<D>, const D: usize, const GENERAL: bool](
-        kernel: &K, slots: &[Slot], sheet: &Sheet, values: &mut [MaybeUninit<K::Output>]
+        kernel: &K, frame: &Frame, slots: &[Slot], sheet: &Sheet, values: &mut [MaybeUninit<K::Output>]
     ) = run_sheet[K, D, GENERAL];
 }
 
-pub(super) type SheetRunner<K, Output> = unsafe fn(&K, &[Slot], &Sheet, &mut [MaybeUninit<Output>]);
+pub(super) type SheetRunner<K, Output> =
+    unsafe fn(&K, &Frame, &[Slot], &Sheet, &mut [MaybeUninit<Output>]);
 
 pub(super) fn runner<K: Launchable<D>, const D: usize>(sweep: &Sweep) -> SheetRunner<K, K::Output> {
     match sweep.is_general() {
@@ -62,7 +66,7 @@ pub(crate) fn for_each<K: Launchable<D, Output = ()>, const D: usize>(
         let mut nothing = [MaybeUninit::uninit(); usize::MAX];
         // SAFETY: the processor has the instructions of its best level.
         part.sheets(usize::MAX, &mut |slots, sheet| unsafe {
-            run(kernel, slots, sheet, &mut nothing)
+            run(kernel, part.frame(), slots, sheet, &mut nothing)
         });
     })
 }
@@ -96,7 +100,7 @@ pub(super) fn with_values<K: Launchable<D, Output = T>, T: Value, const D: usize
         let values = &mut buffer[..sheet.length * sheet.rows];
         // SAFETY: the processor has the runner's instructions, and it writes all of `values`.
         let values = unsafe {
-            run(kernel, slots, sheet, values);
+            run(kernel, part.frame(), slots, sheet, values);
             std::slice::from_raw_parts(values.as_ptr().cast::<T>(), values.len())
         };
         take(values, sheet);

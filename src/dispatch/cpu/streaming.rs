@@ -10,6 +10,7 @@ use super::threads::Threads;
 use crate::dispatch::arguments::ArrayArgument;
 use crate::dispatch::cursor::Slot;
 use crate::dispatch::launch::{Launch, Range};
+use crate::kernel::program::Access;
 use crate::layout::{AXES, Index, WideIndex};
 
 /// Smaller arrays are likely to be in cache when the next kernel reads them.
@@ -61,19 +62,41 @@ impl<'a> Streams<'a> {
         for (number, array) in launch.arrays().iter().enumerate() {
             let Some(offset) = leading_offset(launch, number) else { continue };
             let is_replaced = launch.overwrites(number) == Some(true) && tune("HF_NT", 1) == 1;
-            let buffer = is_replaced.then(|| HostMemory::zeroed(&Threads::Caller, tune("HF_BUF", STRETCH_BYTES)).ok());
+            let buffer = is_replaced
+                .then(|| HostMemory::zeroed(&Threads::Caller, tune("HF_BUF", STRETCH_BYTES)).ok());
             let (element_bytes, next) = (array.ty.element.bytes(), std::ptr::null_mut());
-            streams.push(Stream { number, array, element_bytes, offset, next, row_gap: 0, buffer: buffer.flatten() });
+            streams.push(Stream {
+                number,
+                array,
+                element_bytes,
+                offset,
+                next,
+                row_gap: 0,
+                buffer: buffer.flatten(),
+            });
         }
-        let (outputs, mut inputs): (_, Vec<_>) = streams.into_iter().partition(|stream| stream.buffer.is_some());
+        let (outputs, mut inputs): (_, Vec<_>) =
+            streams.into_iter().partition(|stream| stream.buffer.is_some());
         let distance = tune("HF_PF", PREFETCH_DISTANCE_BYTES as usize) as isize;
-        if distance == 0 { inputs.clear(); }
+        if distance == 0 {
+            inputs.clear();
+        }
         // A power of two, so that each stretch of a long row ends on a cache line.
-        Some(Self { inputs, outputs, stretch: 1 << (tune("HF_BUF", STRETCH_BYTES) / widest).ilog2(), distance })
+        Some(Self {
+            inputs,
+            outputs,
+            stretch: 1 << (tune("HF_BUF", STRETCH_BYTES) / widest).ilog2(),
+            distance,
+        })
     }
 
     /// Visits `sheet` stretch by stretch, with the outputs' slots pointing at their buffers.
-    pub(super) fn run(&mut self, slots: &mut [Slot], sheet: &Sheet, visit: &mut dyn FnMut(&[Slot], &Sheet)) {
+    pub(super) fn run(
+        &mut self,
+        slots: &mut [Slot],
+        sheet: &Sheet,
+        visit: &mut dyn FnMut(&[Slot], &Sheet),
+    ) {
         self.inputs.iter_mut().chain(&mut self.outputs).for_each(|stream| stream.start(sheet));
         for Stream { number, buffer, .. } in &self.outputs {
             slots[*number].base = buffer.as_ref().map_or(slots[*number].base, HostMemory::pointer);
@@ -139,11 +162,12 @@ fn leading_offset(launch: &Launch, array: usize) -> Option<WideIndex> {
     if ty.dimensions != launch.dimensions {
         return None;
     }
-    let own = ty.written.then_some(Index::splat(0));
+    let own = (ty.access == Access::Own).then_some(Index::splat(0));
     let offsets = launch.reads(array).unwrap_or_default().iter().filter_map(|read| {
         let mut offset = Index::splat(0);
         for (axis, span) in read.spans.iter().enumerate() {
-            offset[AXES - ty.dimensions + axis] = (span.axis == Some(axis)).then_some(span.high as i64)?;
+            offset[AXES - ty.dimensions + axis] =
+                (span.axis == Some(axis)).then_some(span.high as i64)?;
         }
         Some(offset)
     });

@@ -5,10 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::private::PrivateMemory;
 use super::streaming::Streams;
 use super::threads::share;
 use super::tiling::Tiling;
 use crate::dispatch::cursor::Slot;
+use crate::dispatch::frame::Frame;
 use crate::dispatch::guard::Fault;
 use crate::dispatch::launch::{Launch, Range};
 use crate::dispatch::policy::Schedule;
@@ -56,10 +58,10 @@ pub(super) struct Sweep<'a> {
 impl<'a> Sweep<'a> {
     pub(super) fn for_threads(launch: &'a Launch, range: &'a Range) -> Self {
         let (threads, worth) = (launch.device.threads(), worthwhile_parts(launch, range));
-        let parts = match launch.tuning {
+        let parts = match &launch.settings {
             _ if worth == 1 => 1,
-            tuning if tuning.schedule == Schedule::Static => threads.min(worth),
-            tuning if tuning.tile.is_some() => usize::MAX,
+            settings if settings.schedule == Schedule::Static => threads.min(worth),
+            settings if settings.tile.is_some() => usize::MAX,
             _ => worth.min(threads * DYNAMIC_PARTS_PER_THREAD),
         };
         Self::new(launch, range, parts, true)
@@ -69,8 +71,15 @@ impl<'a> Sweep<'a> {
         Self::new(launch, range, worthwhile_parts(launch, range).min(FIXED_PARTS), false)
     }
 
+    /// Parts that follow each other in row-major order, and do not depend on the threads.
+    pub(super) fn in_order(launch: &'a Launch, range: &'a Range) -> Self {
+        let parts = worthwhile_parts(launch, range).min(FIXED_PARTS);
+        let tiling = Tiling::in_order(range.shape(), parts);
+        Self { launch, range, parts: parts.min(tiling.tiles()), tiling }
+    }
+
     fn new(launch: &'a Launch, range: &'a Range, parts: usize, slabs: bool) -> Self {
-        let tiling = match launch.tuning.tile {
+        let tiling = match launch.settings.tile {
             Some(tile) => Tiling::explicit(range.shape(), tile),
             None => Tiling::automatic(range.shape(), parts, slabs, reused_bytes(launch)),
         };
@@ -83,7 +92,7 @@ impl<'a> Sweep<'a> {
 
     /// Whether reads must be checked, or rows have gaps.
     pub(super) fn is_general(&self) -> bool {
-        self.range.step()[LAST] != 1
+        (self.range.step()[LAST] != 1 && self.launch.frame.team.is_none())
             || self.launch.guards.iter().any(|guard| guard.checked)
             || self.launch.arrays().iter().any(|array| array.geometry.strides[LAST] != 1)
     }
@@ -101,7 +110,7 @@ impl<'a> Sweep<'a> {
             })
         };
         self.launch.device.host_threads().on_each_if(self.parts > 1, &|thread, threads| {
-            let _ = match self.launch.tuning.schedule {
+            let _ = match self.launch.settings.schedule {
                 Schedule::Static => share(self.parts, thread, threads).try_for_each(attempt),
                 Schedule::Dynamic => {
                     std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
@@ -130,6 +139,10 @@ pub(super) struct Part<'a> {
 }
 
 impl Part<'_> {
+    pub(super) fn frame(&self) -> &Frame {
+        &self.sweep.launch.frame
+    }
+
     pub(super) fn most_cells(&self) -> usize {
         self.sweep.range.len()
     }
@@ -138,7 +151,9 @@ impl Part<'_> {
     pub(super) fn sheets(&self, most_cells: usize, visit: &mut dyn FnMut(&[Slot], &Sheet)) {
         let Sweep { launch, range, tiling, parts } = self.sweep;
         let mut slots = slots(launch);
-        let mut streams = if self.sweep.is_general() { None } else { Streams::new(launch, range) };
+        let private = PrivateMemory::new(launch, &mut slots, *parts, range.len());
+        let has_plain_rows = !self.sweep.is_general() && launch.frame.team.is_none();
+        let mut streams = has_plain_rows.then(|| Streams::new(launch, range)).flatten();
         for tile in share(tiling.tiles(), self.number, *parts) {
             let tile = range.part(&tiling.tile(tile));
             sheets_of(&tile, most_cells, &mut |sheet| match &mut streams {
@@ -146,26 +161,31 @@ impl Part<'_> {
                 None => visit(&slots, sheet),
             });
         }
+        private.publish();
     }
 }
 
-pub(super) fn slots(launch: &Launch) -> Vec<Slot> {
+/// Scratch has no memory yet.
+fn slots(launch: &Launch) -> Vec<Slot> {
     let slots = launch.arrays().iter().zip(&launch.guards).map(|(array, guard)| Slot {
-        base: array.host_pointer().expect("the launch has checked that its arrays are on the host"),
+        base: array.host_pointer().unwrap_or_default(),
         origin: array.geometry.offset(Index::splat(0)),
         strides: array.geometry.strides,
         guard,
+        is_private: false,
+        scratch_bytes: 0,
     });
     slots.collect()
 }
 
 /// Visits `tile` in row-major order, in sheets of at most `most_cells`.
-pub(super) fn sheets_of(tile: &Range, most_cells: usize, visit: &mut dyn FnMut(&Sheet)) {
+fn sheets_of(tile: &Range, most_cells: usize, visit: &mut dyn FnMut(&Sheet)) {
     let (shape, step, hull) = (tile.shape(), tile.step(), tile.hull());
     let length = shape[LAST].min(most_cells);
     let rows = (most_cells / shape[LAST]).clamp(1, shape[ROWS]);
     let mut jumps = step.0.map(|step| step as usize);
-    (jumps[ROWS], jumps[LAST]) = (jumps[ROWS].saturating_mul(rows), jumps[LAST].saturating_mul(length));
+    (jumps[ROWS], jumps[LAST]) =
+        (jumps[ROWS].saturating_mul(rows), jumps[LAST].saturating_mul(length));
     for start in hull.strided(jumps).expect("jumps are at least 1").iter() {
         let left = |axis: usize| match (hull.end()[axis] - start[axis]) as usize {
             cells if step[axis] == 1 => cells,

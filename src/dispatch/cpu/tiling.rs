@@ -49,6 +49,16 @@ impl Tiling {
         Self { shape, cuts, tile: None }
     }
 
+    /// At least `parts` tiles where there are so many cells, each a stretch of the row-major order.
+    pub(super) fn in_order(shape: [usize; AXES], mut parts: usize) -> Self {
+        let cuts = shape.map(|extent| {
+            let cuts = extent.min(parts);
+            parts = parts.div_ceil(extent);
+            cuts
+        });
+        Self { shape, cuts, tile: None }
+    }
+
     pub(super) fn tiles(&self) -> usize {
         self.cuts.iter().product()
     }

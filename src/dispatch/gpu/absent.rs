@@ -3,10 +3,12 @@
 
 use std::sync::Arc;
 
+use super::buffer::Buffer;
 use super::copy::CopyList;
 use super::device::Adapter;
 use super::launch::{Launch, Range};
 use super::reduce::Leaf;
+use super::scan::Scan;
 use crate::error::{Result, bail};
 
 pub(crate) enum Gpu {}
@@ -32,6 +34,15 @@ impl Gpu {
     pub(crate) fn open(_rank_on_node: usize, _use_subgroups: bool) -> Result<Self> {
         bail!(Unsupported, "this build has no GPU back end; turn on halofield's feature `gpu`")
     }
+
+    pub(crate) fn compact<'a>(
+        &self,
+        _: &Launch,
+        _: &[Leaf],
+        _: impl FnOnce(usize) -> Result<&'a Buffer>,
+    ) -> Result<()> {
+        match *self {}
+    }
 }
 
 never_called! {
@@ -39,6 +50,9 @@ never_called! {
         fn adapter(&self) -> &Adapter;
         fn fence(&self) -> Result<()>;
         fn flush(&self);
+        fn largest_group(&self) -> usize;
+        fn most_scratch(&self) -> usize;
+        fn scan(self: &Arc<Self>, launch: &Launch, leaves: &[Leaf], kind: Scan) -> Result<Vec<u64>>;
         fn for_each(self: &Arc<Self>, launch: &Launch, range: &Range) -> Result<()>;
     }
     GpuBuffer {
@@ -48,7 +62,8 @@ never_called! {
         fn copy_within(&self, list: &CopyList) -> Result<()>;
     }
     GpuReduction {
-        fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Result<Self>;
+        fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Self;
+        fn deliver(&mut self, launch: &Launch) -> Result<()>;
         fn add(&mut self, launch: &Launch, range: &Range) -> Result<()>;
         fn read(self) -> Result<Vec<u64>>;
     }

@@ -84,7 +84,7 @@ pub(super) fn open(rank_on_node: usize) -> Result<(Adapter, wgpu::Device, wgpu::
         label: Some("halofield"),
         required_features: REQUIRED | (adapter.features() & WANTED),
         required_limits: adapter.limits(),
-        
+
         ..Default::default()
     });
     let (device, queue) = pollster::block_on(request)

@@ -6,26 +6,40 @@ use wgpu::Buffer;
 
 use super::Gpu;
 use super::buffer::GpuBuffer;
-use super::grid::Grid;
+use super::grid::{Grid, Mapping};
 use super::pipeline::{Pipeline, Variant};
 use super::wgsl::{Binding, Bound, Shader, Word};
 use crate::dispatch::arguments::{ArrayArgument, Place};
-use crate::dispatch::buffer::{Memory, slabs};
+use crate::dispatch::buffer::{self, Memory, slabs};
 use crate::dispatch::copy::CopyList;
 use crate::dispatch::cpu;
 use crate::dispatch::geometry::Geometry;
 use crate::dispatch::launch::{Launch, Range};
 use crate::dispatch::reduce::Leaf;
-use crate::error::{Result, lock};
+use crate::error::{Result, bail, lock};
+use crate::kernel::program::Access;
 use crate::kernel::site::TypedKernel;
 use crate::layout::Index;
 
+/// What a group's copies of scatter targets may take of its memory.
+const SCATTER_COPY_BYTES: usize = 16 << 10;
+
+/// Few enough that joining their copies is cheap, and enough to fill a large GPU.
+const GROUPS_WITH_COPIES: usize = 1024;
+
 /// A launch whose arrays are all in the GPU's memory.
-pub(super) struct Resident<'a> {
+pub(super) struct Placed<'a> {
     pub(super) gpu: &'a Arc<Gpu>,
     pub(super) launch: &'a Launch<'a>,
     pub(super) typed: &'a TypedKernel,
-    arrays: Vec<(Buffer, Geometry)>,
+    pub(super) mapping: Mapping,
+    /// The groups that may run at once; more are reached by a grid-stride loop.
+    pub(super) most_running: usize,
+    strided: bool,
+    /// Scratch has no buffer.
+    arrays: Vec<(Option<Buffer>, Geometry)>,
+    /// For each array, the scalars of it that a group has in its own memory.
+    in_group: Vec<usize>,
     /// The copies of the slices and ndarrays that the kernel uses, by their number.
     copies: Vec<(usize, GpuBuffer)>,
 }
@@ -37,25 +51,77 @@ pub(super) struct Extras<'a> {
     pub(super) words: &'a [u64],
 }
 
-impl<'a> Resident<'a> {
-    pub(super) fn new(gpu: &'a Arc<Gpu>, launch: &'a Launch) -> Result<Self> {
+impl<'a> Placed<'a> {
+    /// Takes the `mapping` that is given, else the one that the launch needs for `range`.
+    pub(super) fn new(
+        gpu: &'a Arc<Gpu>,
+        launch: &'a Launch,
+        range: &Range,
+        mapping: Option<Mapping>,
+    ) -> Result<Self> {
         let typed = launch.typed.as_deref().expect("a launch on a GPU has a typed form");
-        let mut resident = Self { gpu, launch, typed, arrays: Vec::new(), copies: Vec::new() };
+        let (mut arrays, mut copies) = (Vec::new(), Vec::new());
         for (number, array) in launch.arrays().iter().enumerate() {
-            if let Place::Device(buffer) = array.place
-                && let Memory::Gpu(buffer) = &buffer.memory
-            {
-                resident.arrays.push((buffer.buffer.clone(), array.geometry));
-                continue;
-            }
-            let geometry = Geometry::packed(array.geometry.cells);
-            let copy =
-                GpuBuffer::zeroed(gpu, geometry.length().saturating_mul(array.ty.element.bytes()))?;
-            resident.transfer(array, &copy, Direction::ToGpu)?;
-            resident.arrays.push((copy.buffer.clone(), geometry));
-            resident.copies.push((number, copy));
+            arrays.push(match array.place {
+                Place::Scratch => (None, array.geometry),
+                Place::Device(buffer::Buffer { memory: Memory::Gpu(buffer), .. }) => {
+                    (Some(buffer.buffer.clone()), array.geometry)
+                }
+                _ => {
+                    let geometry = Geometry::packed(array.geometry.cells);
+                    let copy = GpuBuffer::zeroed(
+                        gpu,
+                        geometry.length().saturating_mul(array.ty.element.bytes()),
+                    )?;
+                    transfer(launch, array, &copy, Direction::ToGpu)?;
+                    let buffer = copy.buffer.clone();
+                    copies.push((number, copy));
+                    (Some(buffer), geometry)
+                }
+            });
         }
-        Ok(resident)
+        let can_count = launch.dimensions == 1 || range.len() < 1 << 31;
+        // A copy for each group pays only if it gets many contributions.
+        let mut room = if can_count && launch.frame.team.is_none() {
+            SCATTER_COPY_BYTES.min(range.len() / 16)
+        } else {
+            0
+        };
+        let in_group = launch.arrays().iter().zip(&arrays).map(|(array, (_, geometry))| {
+            let (bytes, scalars) = (
+                geometry.length() * array.ty.element.bytes(),
+                geometry.length() * array.ty.element.components().1,
+            );
+            match array.ty.access {
+                Access::Scatter(_) if bytes <= room => room -= bytes,
+                Access::Scratch => {}
+                _ => return 0,
+            }
+            scalars
+        });
+        let (in_group, Launch { frame, settings, label, .. }): (Vec<_>, _) =
+            (in_group.collect(), launch);
+        let has_copies = frame.team.is_none() && in_group.iter().any(|&scalars| scalars > 0);
+        let by_items = has_copies
+            || typed.asks_for_settings
+            || settings.group_size.or(settings.grid).is_some();
+        let mapping = mapping.unwrap_or(match &frame.team {
+            Some(team) => Mapping::Teams(team.size * gpu.lanes_for(team.vector_length)),
+            None if by_items => Mapping::Items(frame.group_size),
+            None => Mapping::Boxes,
+        });
+        if mapping != Mapping::Boxes && !can_count {
+            bail!(
+                Unsupported,
+                "kernel `{label}` takes its {} indices in order, which over several axes a GPU \
+                 does for fewer than 2^31; launch it in parts",
+                range.len()
+            );
+        }
+        let most_running =
+            frame.grid.unwrap_or(if has_copies { GROUPS_WITH_COPIES } else { usize::MAX });
+        let strided = range.step() != Index::splat(1);
+        Ok(Self { gpu, launch, typed, mapping, most_running, strided, arrays, in_group, copies })
     }
 
     /// Brings what the kernel wrote back to the host's arrays.
@@ -63,67 +129,50 @@ impl<'a> Resident<'a> {
         let copies =
             self.copies.iter().map(|(number, copy)| (&self.launch.arrays()[*number], copy));
         copies
-            .filter(|(array, _)| array.ty.written)
-            .try_for_each(|(array, copy)| self.transfer(array, copy, Direction::ToHost))
-    }
-
-    fn transfer(
-        &self,
-        array: &ArrayArgument,
-        copy: &GpuBuffer,
-        direction: Direction,
-    ) -> Result<()> {
-        let (on_host, on_gpu) = (&array.geometry, &Geometry::packed(array.geometry.cells));
-        let (bytes, threads) = (array.ty.element.bytes(), self.launch.device.host_threads());
-        let host = array.host_pointer().expect("an array that is not on the GPU is on the host");
-        for slab in slabs(on_host.cells, bytes) {
-            let mut packed = vec![0u8; slab.len() * bytes];
-            if let Direction::ToGpu = direction {
-                // SAFETY: the slab is part of the borrowed array, and `packed` has room for it.
-                unsafe {
-                    cpu::copy(
-                        threads,
-                        &CopyList::packing(bytes, on_host, &[slab]),
-                        host,
-                        packed.as_mut_ptr(),
-                    )
-                };
-                copy.unpack(&[(&CopyList::unpacking(bytes, on_gpu, &[slab]), &packed)])?;
-            } else {
-                copy.pack(&mut [(&CopyList::packing(bytes, on_gpu, &[slab]), &mut packed)])?;
-                // SAFETY: as above, and a written array is borrowed exclusively.
-                unsafe {
-                    cpu::copy(
-                        threads,
-                        &CopyList::unpacking(bytes, on_host, &[slab]),
-                        packed.as_ptr(),
-                        host,
-                    )
-                };
-            }
-        }
-        Ok(())
+            .filter(|(array, _)| array.ty.is_written())
+            .try_for_each(|(array, copy)| transfer(self.launch, array, copy, Direction::ToHost))
     }
 
     /// The pipeline in which `write` surrounds the kernel, which is the function `body` by then.
     pub(super) fn pipeline(
         &self,
         purpose: &'static str,
-        range: &Range,
         leaves: &[Leaf],
         write: impl FnOnce(&mut Shader) -> Result<()>,
     ) -> Result<Arc<Pipeline>> {
-        let Launch { label, dimensions, guards, .. } = self.launch;
-        let strided = range.step() != Index::splat(1);
-        let settings =
-            guards.iter().map(|guard| guard.checked).chain([strided]).map(usize::from).collect();
+        let Launch { label, dimensions, guards, frame, .. } = self.launch;
+        let switches = guards
+            .iter()
+            .map(|guard| guard.checked)
+            .chain([self.strided, self.mapping == Mapping::Boxes]);
+        let settings = switches
+            .map(usize::from)
+            .chain([self.mapping.threads()])
+            .chain(self.in_group.iter().copied())
+            .collect();
         self.gpu.pipeline(
             label,
             Some(self.typed.id),
             Variant { purpose, settings, leaves: leaves.to_vec() },
             |shader| {
-                shader.set_range(*dimensions, strided);
-                shader.kernel(&self.typed.program, guards);
+                shader.set_range(*dimensions, self.strided, self.mapping);
+                if let Some(team) = &frame.team {
+                    shader.set_team(self.gpu.lanes_for(team.vector_length));
+                }
+                for (number, (array, &scalars)) in
+                    self.launch.arrays().iter().zip(&self.in_group).enumerate()
+                {
+                    match array.ty.access {
+                        Access::Scratch => {
+                            shader.scratch(number, array.ty.element.components().0, scalars)
+                        }
+                        Access::Scatter(update) if scalars > 0 => {
+                            shader.copy_for_each_group(number, array.ty, update, scalars)
+                        }
+                        _ => {}
+                    }
+                }
+                shader.kernel(&self.typed.program, guards)?;
                 write(shader)
             },
         )
@@ -144,13 +193,14 @@ impl<'a> Resident<'a> {
             ticket = queue.faults.ticket(self.launch);
         }
         let buffers = pipeline.bindings.iter().map(|binding| match *binding {
-            Binding::Array(array) => self.arrays[array].0.clone(),
+            Binding::Array(array) => self.arrays[array].0.clone().expect("scratch is not bound"),
             Binding::Fault => queue.faults.record.clone(),
             Binding::Extra(extra) => extras.buffers[extra].clone(),
         });
         let buffers = buffers.collect();
         let words = pipeline.words.iter().map(|word| match *word {
-            Word::Range(what, axis) => grid.word(what, axis),
+            Word::Range(what, axis) => grid.axis(what, axis),
+            Word::Grid(fact) => grid.fact(fact, groups, &self.launch.frame),
             Word::Origin(array) => self.arrays[array].1.offset(Index::splat(0)) as u64,
             Word::Stride(array, axis) => self.arrays[array].1.strides[axis] as u64,
             Word::Guard(array, bound, axis) => {
@@ -173,6 +223,44 @@ impl<'a> Resident<'a> {
     }
 }
 
+fn transfer(
+    launch: &Launch,
+    array: &ArrayArgument,
+    copy: &GpuBuffer,
+    direction: Direction,
+) -> Result<()> {
+    let (on_host, on_gpu) = (&array.geometry, &Geometry::packed(array.geometry.cells));
+    let (bytes, threads) = (array.ty.element.bytes(), launch.device.host_threads());
+    let host = array.host_pointer().expect("an array that is not on the GPU is on the host");
+    for slab in slabs(on_host.cells, bytes) {
+        let mut packed = vec![0u8; slab.len() * bytes];
+        if let Direction::ToGpu = direction {
+            // SAFETY: the slab is part of the borrowed array, and `packed` has room for it.
+            unsafe {
+                cpu::copy(
+                    threads,
+                    &CopyList::packing(bytes, on_host, &[slab]),
+                    host,
+                    packed.as_mut_ptr(),
+                )
+            };
+            copy.unpack(&[(&CopyList::unpacking(bytes, on_gpu, &[slab]), &packed)])?;
+        } else {
+            copy.pack(&mut [(&CopyList::packing(bytes, on_gpu, &[slab]), &mut packed)])?;
+            // SAFETY: as above, and a written array is borrowed exclusively.
+            unsafe {
+                cpu::copy(
+                    threads,
+                    &CopyList::unpacking(bytes, on_host, &[slab]),
+                    packed.as_ptr(),
+                    host,
+                )
+            };
+        }
+    }
+    Ok(())
+}
+
 #[derive(Clone, Copy)]
 enum Direction {
     ToGpu,
@@ -180,6 +268,12 @@ enum Direction {
 }
 
 impl Gpu {
+    /// The GPU's threads for each thread of a team. Lanes need subgroup operations to work
+    /// together, so where those are narrower or missing, each does the work of several.
+    fn lanes_for(&self, vector_length: usize) -> usize {
+        if self.adapter.has_subgroups { vector_length.min(self.narrowest_subgroup) } else { 1 }
+    }
+
     /// Dispatches a shader that holds no user's kernel.
     pub(super) fn dispatch_plain(
         &self,

@@ -6,9 +6,10 @@ use wgpu::Buffer;
 
 use super::pipeline::{Pipeline, Variant};
 use super::queue::{Queue, STORAGE, Workspace, new_buffer};
-use super::wgsl::{self, GROUP_THREADS};
+use super::wgsl;
 use super::{Gpu, Shared};
 use crate::dispatch::copy::CopyList;
+use crate::dispatch::frame::GROUP_THREADS;
 use crate::error::{Result, bail, lock};
 
 pub(crate) struct GpuBuffer {

@@ -10,6 +10,7 @@ use crate::layout::{AXES, Index};
 pub(super) enum Cause {
     Division,
     ZeroStep,
+    LongRange,
     /// The first two words of the recorded index are the position and the length.
     Component,
     Array(usize),
@@ -21,7 +22,8 @@ impl Cause {
             Self::Division => 0,
             Self::ZeroStep => 1,
             Self::Component => 2,
-            Self::Array(array) => 3 + array,
+            Self::LongRange => 3,
+            Self::Array(array) => 4 + array,
         }
     }
 }
@@ -109,6 +111,9 @@ impl Pending {
                 "an attempt to divide by zero, or with overflow".into()
             }
             _ if cause == Cause::ZeroStep.number() => "a loop with a step of 0".into(),
+            _ if cause == Cause::LongRange.number() => {
+                "a nested range has more than 2^31 - 1 indices".into()
+            }
             _ => format!(
                 "index out of bounds: the len is {} but the index is {}",
                 index[1], index[0] as u64

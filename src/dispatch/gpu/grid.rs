@@ -1,6 +1,7 @@
 //! Covers a range with groups of threads.
 
-use super::wgsl::{Axis, GROUP_THREADS};
+use super::wgsl::{Axis, Fact};
+use crate::dispatch::frame::{Frame, GROUP_THREADS};
 use crate::dispatch::launch::Range;
 use crate::layout::{AXES, Cells};
 
@@ -9,81 +10,119 @@ pub(super) const MOST_GROUPS: usize = 1 << 30;
 
 const LAST: usize = AXES - 1;
 
+/// How a shader's threads find their indices.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mapping {
+    /// Each group takes a box.
+    Boxes,
+    /// Each group takes so many indices, in row-major order.
+    Items(usize),
+    /// Each group is a team of so many threads, and takes one index.
+    Teams(usize),
+}
+
+impl Mapping {
+    pub(super) fn threads(self) -> usize {
+        match self {
+            Self::Boxes => GROUP_THREADS,
+            Self::Items(threads) | Self::Teams(threads) => threads,
+        }
+    }
+}
+
 /// A part of a range that one dispatch can cover.
 ///
-/// The shape of a group is a parameter and not a part of the shader, so that one pipeline, with
-/// one way of rounding, serves a field's interior and its thin shell on any number of ranks.
+/// The shape of a group's box is a parameter and not a part of the shader, so that one pipeline,
+/// with one way of rounding, serves a field's interior and its thin shell on any number of ranks.
 pub(super) struct Grid {
     pub(super) range: Range,
     counts: [usize; AXES],
-    /// A group spans two to the power of this along each axis.
+    /// A group's box spans two to the power of this along each axis.
     spans: [u32; AXES],
+    /// What a group's number is counted from, when groups take items.
+    first_group: usize,
+    pub(super) groups: usize,
+    /// What a position along each axis is counted up to: boxes, or else cells.
+    divisors: [usize; AXES],
 }
 
 impl Grid {
-    pub(super) fn new(range: Range) -> Self {
+    fn of_boxes(range: Range) -> Self {
         let counts = range.shape();
         let (mut spans, mut spare) = ([0; AXES], GROUP_THREADS.ilog2());
-        // Rows of 128 first: two such rows share the neighbours that they read.
+        // Rows of 64 first: four such rows share most of the neighbours that they read.
         let tune = crate::dispatch::cpu::tune;
-        for (axis, widest) in [(LAST, tune("HF_X", 7) as u32), (LAST - 1, tune("HF_Y", 8) as u32)]
+        for (axis, widest) in [(LAST, tune("HF_X", 6) as u32)]
             .into_iter()
-            .chain((0..AXES).rev().map(|axis| (axis, 8)))
+            .chain((0..LAST).rev().map(|axis| (axis, 8)))
         {
-            let needed = counts[axis].next_power_of_two().ilog2();
-            let more = needed.min(widest).saturating_sub(spans[axis]).min(spare);
-            spans[axis] += more;
-            spare -= more;
+            spans[axis] = counts[axis].next_power_of_two().ilog2().min(widest).min(spare);
+            spare -= spans[axis];
         }
         spans[LAST] += spare;
-        Self { range, counts, spans }
+        let divisors = std::array::from_fn(|axis| counts[axis].div_ceil(1 << spans[axis]));
+        Self { range, counts, spans, first_group: 0, groups: divisors.iter().product(), divisors }
     }
 
     /// Grids of at most `most_groups` that together cover `range`.
-    pub(super) fn cover(range: &Range, most_groups: usize) -> impl Iterator<Item = Self> {
-        let mut pending = vec![*range];
-        std::iter::from_fn(move || {
-            loop {
-                let grid = Self::new(pending.pop()?);
-                let too_long = grid.counts.iter().position(|&count| count > MOST_GROUPS);
-                let Some(axis) = too_long.or_else(|| {
-                    (0..AXES)
-                        .find(|&axis| grid.groups() > most_groups && grid.groups_along(axis) > 1)
-                }) else {
-                    return Some(grid);
-                };
-                let positions =
-                    Cells::between([0; AXES].into(), grid.counts.map(|count| count as i64).into());
-                let (low, high) = positions.split(axis, grid.counts[axis] as i64 / 2);
-                pending.extend([grid.range.part(&high), grid.range.part(&low)]);
-            }
-        })
+    pub(super) fn cover(range: &Range, mapping: Mapping, most_groups: usize) -> Vec<Self> {
+        let items = match mapping {
+            Mapping::Boxes => return Self::cover_with_boxes(range, most_groups),
+            Mapping::Items(threads) => threads,
+            Mapping::Teams(_) => 1,
+        };
+        let (range, counts, all) = (*range, range.shape(), range.len().div_ceil(items));
+        let part = |first_group| {
+            let groups = most_groups.min(all - first_group);
+            Self { range, counts, spans: [0; AXES], first_group, groups, divisors: counts }
+        };
+        (0..all).step_by(most_groups).map(part).collect()
     }
 
-    fn groups_along(&self, axis: usize) -> usize {
-        self.counts[axis].div_ceil(1 << self.spans[axis])
+    fn cover_with_boxes(range: &Range, most_groups: usize) -> Vec<Self> {
+        let grid = Self::of_boxes(*range);
+        let too_long = grid.counts.iter().position(|&count| count > MOST_GROUPS);
+        let too_many =
+            grid.divisors.iter().position(|&boxes| boxes > 1 && grid.groups > most_groups);
+        let Some(axis) = too_long.or(too_many) else { return vec![grid] };
+        let positions =
+            Cells::between([0; AXES].into(), grid.counts.map(|count| count as i64).into());
+        let (low, high) = positions.split(axis, grid.counts[axis] as i64 / 2);
+        [low, high]
+            .iter()
+            .flat_map(|half| Self::cover_with_boxes(&range.part(half), most_groups))
+            .collect()
     }
 
-    pub(super) fn groups(&self) -> usize {
-        (0..AXES).map(|axis| self.groups_along(axis)).product()
-    }
-
-    pub(super) fn word(&self, what: Axis, axis: usize) -> u64 {
+    pub(super) fn axis(&self, what: Axis, axis: usize) -> u64 {
         match what {
             Axis::Begin => self.range.first()[axis] as u64,
+            Axis::End => self.range.end()[axis] as u64,
             Axis::Step => self.range.step()[axis] as u64,
             Axis::Count => self.counts[axis] as u64,
             Axis::Span => self.spans[axis].into(),
             Axis::ThreadShift => self.spans[axis + 1..].iter().sum::<u32>().into(),
-            Axis::Groups => self.groups_along(axis) as u64,
-            Axis::Reciprocal => reciprocal(self.groups_along(axis)).0,
-            Axis::ReciprocalShift => reciprocal(self.groups_along(axis)).1,
+            Axis::Divisor => self.divisors[axis] as u64,
+            Axis::Reciprocal => reciprocal(self.divisors[axis]).0,
+            Axis::ReciprocalShift => reciprocal(self.divisors[axis]).1,
         }
+    }
+
+    /// `running` is the number of groups that are dispatched.
+    pub(super) fn fact(&self, what: Fact, running: usize, frame: &Frame) -> u64 {
+        (match what {
+            Fact::FirstGroup => self.first_group,
+            Fact::Groups => self.groups,
+            Fact::RunningGroups => running,
+            Fact::Items => self.range.len(),
+            Fact::GroupSize => frame.group_size,
+            Fact::Grid => frame.grid(),
+        }) as u64
     }
 }
 
 /// The factor and the shift that divide any 31-bit number by `divisor`. GPUs divide slowly.
-pub(super) fn reciprocal(divisor: usize) -> (u64, u64) {
+fn reciprocal(divisor: usize) -> (u64, u64) {
     let shift = 31 + u64::from(divisor.next_power_of_two().ilog2());
     ((1 << shift) / divisor as u64 + 1, shift)
 }

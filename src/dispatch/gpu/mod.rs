@@ -9,6 +9,7 @@ mod pipeline;
 mod queue;
 mod range;
 mod reduce;
+mod scan;
 mod wgsl;
 
 use std::sync::{Arc, Mutex};
@@ -26,6 +27,7 @@ pub(crate) struct Gpu {
     adapter: Adapter,
     device: wgpu::Device,
     limits: wgpu::Limits,
+    narrowest_subgroup: usize,
     queue: Mutex<Queue>,
     pipelines: Mutex<Pipelines>,
     /// Held over a series of dispatches that pass results through the workspaces.
@@ -40,6 +42,7 @@ impl Gpu {
         Ok(Self {
             adapter,
             limits: device.limits(),
+            narrowest_subgroup: device.adapter_info().subgroup_min_size.max(1) as usize,
             device,
             queue,
             pipelines: Mutex::default(),
@@ -49,6 +52,18 @@ impl Gpu {
 
     pub(crate) fn adapter(&self) -> &Adapter {
         &self.adapter
+    }
+
+    /// The most threads of a group.
+    pub(crate) fn largest_group(&self) -> usize {
+        self.limits
+            .max_compute_invocations_per_workgroup
+            .min(self.limits.max_compute_workgroup_size_x) as usize
+    }
+
+    /// The bytes of a group's own memory.
+    pub(crate) fn most_scratch(&self) -> usize {
+        self.limits.max_compute_workgroup_storage_size as usize
     }
 
     pub(crate) fn flush(&self) {

@@ -97,7 +97,9 @@ impl Gpu {
                 "it uses f64, which {gpu} lacks; use f32, or a GPU with a Vulkan driver"
             );
         }
-        if source.contains("atomic<u64>") && !self.adapter.has_i64_atomics {
+        if (source.contains("atomic<u64>") || source.contains("atomic<i64>"))
+            && !self.adapter.has_i64_atomics
+        {
             bail!(Unsupported, "it uses atomics of 64 bits, which {gpu} lacks; use a 32-bit type");
         }
         let parameter_limit =
@@ -117,8 +119,8 @@ impl Gpu {
             ),
             (
                 shader.workgroup_bytes,
-                self.limits.max_compute_workgroup_storage_size as usize,
-                "bytes of scratch memory",
+                self.most_scratch(),
+                "bytes of scratch memory, its reductions' included",
                 "ask for less",
             ),
         ];

@@ -239,6 +239,12 @@ impl Queue {
         self.in_flight.clear();
     }
 
+    pub(super) fn read_words(&mut self, buffer: &Buffer, words: usize) -> Result<Vec<u64>> {
+        let mut read = Vec::new();
+        self.read(buffer, 8 * words, |bytes| read = bytemuck::pod_collect_to_vec(bytes))
+            .map(|()| read)
+    }
+
     /// Waits for everything, then lends the first `bytes` of `buffer` to `take`, and reports any kernel's fault.
     pub(super) fn read(
         &mut self,

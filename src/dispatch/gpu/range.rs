@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Gpu;
-use super::bind::{Extras, Resident};
+use super::bind::{Extras, Placed};
 use super::grid::{Grid, MOST_GROUPS};
 use super::wgsl;
 use crate::dispatch::launch::{Launch, Range};
@@ -11,14 +11,19 @@ use crate::error::Result;
 
 impl Gpu {
     pub(crate) fn for_each(self: &Arc<Self>, launch: &Launch, range: &Range) -> Result<()> {
-        let resident = Resident::new(self, launch)?;
-        let pipeline = resident.pipeline("for", range, &[], |shader| {
+        let placed = Placed::new(self, launch, range, None)?;
+        let pipeline = placed.pipeline("for", &[], |shader| {
             wgsl::write_for(shader);
             Ok(())
         })?;
-        for grid in Grid::cover(range, MOST_GROUPS) {
-            resident.dispatch(&pipeline, &grid, grid.groups(), &Extras::default())?;
+        for grid in Grid::cover(range, placed.mapping, MOST_GROUPS) {
+            placed.dispatch(
+                &pipeline,
+                &grid,
+                grid.groups.min(placed.most_running),
+                &Extras::default(),
+            )?;
         }
-        resident.finish()
+        placed.finish()
     }
 }

@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use wgpu::Buffer;
 
-use super::bind::{Extras, Resident};
+use super::bind::{Extras, Placed};
 use super::grid::Grid;
 use super::pipeline::Variant;
 use super::queue::{STORAGE, Workspace, new_buffer};
 use super::wgsl::{self, DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS};
 use super::{Gpu, Shared};
+use crate::dispatch::arguments::Place;
+use crate::dispatch::buffer::{self, Memory};
 use crate::dispatch::launch::{Launch, Range};
-use crate::dispatch::reduce::Leaf;
+use crate::dispatch::reduce::{Leaf, superaccumulator};
 use crate::error::{Result, lock};
 
 /// A kernel cheaper than this runs for several indices at once, to keep enough loads in flight.
@@ -26,21 +28,25 @@ pub(crate) struct GpuReduction {
 }
 
 impl GpuReduction {
-    pub(crate) fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Result<Self> {
+    pub(crate) fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Self {
         let spare =
             lock(&gpu.queue).spare_states.pop().filter(|spare| spare.size() >= 8 * words as u64);
         let state =
             spare.unwrap_or_else(|| new_buffer(&gpu.device, (8 * words).max(4096), STORAGE));
-        Ok(Self { gpu: Arc::clone(gpu), leaves, words, state, has_begun: false })
+        Self { gpu: Arc::clone(gpu), leaves, words, state, has_begun: false }
     }
 
     pub(crate) fn add(&mut self, launch: &Launch, range: &Range) -> Result<()> {
         let (gpu, leaves) = (&self.gpu, &self.leaves);
-        let resident = Resident::new(gpu, launch)?;
+        let placed = Placed::new(gpu, launch, range, None)?;
         let tune = crate::dispatch::cpu::tune;
-        let unrolled = if resident.typed.cost < UNROLLED_BELOW_COST { tune("HF_K", 4) } else { 1 };
-        let results = &resident.typed.program.results;
-        let shares = resident.pipeline("reduce", range, leaves, |shader| {
+        let unrolled = if placed.typed.cost < UNROLLED_BELOW_COST && launch.frame.team.is_none() {
+            tune("HF_K", 8)
+        } else {
+            1
+        };
+        let results = &placed.typed.program.results;
+        let shares = placed.pipeline("reduce", leaves, |shader| {
             wgsl::write_shares(shader, results, leaves, unrolled)
         })?;
         let variant = Variant { purpose: "join", leaves: leaves.clone(), ..Variant::default() };
@@ -56,23 +62,50 @@ impl GpuReduction {
             (partials, queue.workspace(Workspace::Digits, 4 * DIGIT_WORDS * leaves.len()))
         };
         let buffers = [&partials, &digits, &self.state];
-        for grid in Grid::cover(range, tune("HF_G", REDUCING_GROUPS) * ITEMS_PER_THREAD) {
-            let groups = grid.groups().div_ceil(unrolled).min(tune("HF_G", REDUCING_GROUPS));
-            let words = [grid.groups() as u64, groups as u64, self.has_begun.into()];
+        let running = tune("HF_G", REDUCING_GROUPS).min(placed.most_running);
+        for grid in Grid::cover(range, placed.mapping, running * ITEMS_PER_THREAD) {
+            let groups = grid.groups.div_ceil(unrolled).min(running);
+            let words = [groups as u64, self.has_begun.into()];
             let extras = Extras { buffers: &buffers, words: &words };
-            resident.dispatch(&shares, &grid, groups, &extras)?;
+            placed.dispatch(&shares, &grid, groups, &extras)?;
             gpu.dispatch_plain(&join, 1, 0, &extras);
             self.has_begun = true;
         }
-        resident.finish()
+        placed.finish()
     }
 
     pub(crate) fn read(self) -> Result<Vec<u64>> {
-        let mut state = Vec::new();
-        lock(&self.gpu.queue).read(&self.state, 8 * self.words, |bytes| {
-            state = bytemuck::pod_collect_to_vec(bytes)
+        lock(&self.gpu.queue).read_words(&self.state, self.words)
+    }
+
+    /// Writes the result to the launch's output, without the host waiting.
+    pub(crate) fn deliver(&mut self, launch: &Launch) -> Result<()> {
+        let Place::Device(buffer::Buffer { memory: Memory::Gpu(result), .. }) =
+            launch.output().place
+        else {
+            unreachable!("the launch has checked that its arrays are on its device")
+        };
+        let (gpu, leaves) = (&self.gpu, &self.leaves);
+        if !self.has_begun {
+            let identity = |leaf: &Leaf| match leaf {
+                Leaf::Joined { identity, .. } => identity.clone(),
+                Leaf::Exact(_) => vec![0; superaccumulator::WORDS],
+            };
+            let state: Vec<_> = leaves.iter().flat_map(identity).collect();
+            lock(&gpu.queue).write(&self.state, &[bytemuck::cast_slice(&state)])?;
+        }
+        let variant = Variant { purpose: "deliver", leaves: leaves.clone(), ..Variant::default() };
+        let deliver = gpu.pipeline(launch.label, None, variant, |shader| {
+            wgsl::write_deliver(shader, leaves);
+            Ok(())
         })?;
-        Ok(state)
+        gpu.dispatch_plain(
+            &deliver,
+            1,
+            0,
+            &Extras { buffers: &[&self.state, &result.buffer], words: &[] },
+        );
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reducers whose result has the type of their values.
 
+use std::marker::PhantomData;
 use std::ops;
 
 use halofield_macros::kernel_fn;
@@ -14,7 +15,16 @@ use crate::kernel::value::{Element, Value, for_each_tuple, from_words, store_wor
 use crate::kernel::vector::Vector;
 use crate::layout::Index;
 
-/// An identity, and a join that is associative and commutative.
+/// A [`Reducer`](crate::Reducer) whose result has the type of its values, as scans and a team's
+/// nested ranges need: any but the exact sum, `MinMax` and the locations.
+pub trait Combiner<T>: Combine<T> {}
+
+impl<C: Combine<T>, T> Combiner<T> for C {}
+
+/// The workings of a [`Combiner`], which users cannot name: an identity and an associative join.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot combine two values of type `{T}` into one"
+)]
 pub trait Combine<T>: Sync {
     /// The value that changes nothing when it is joined.
     fn identity(&self) -> T;
@@ -24,6 +34,13 @@ pub trait Combine<T>: Sync {
 
     /// Describes it for a GPU.
     fn leaves(&self, leaves: &mut Vec<Leaf>);
+
+    /// That description, on its own.
+    fn described(&self) -> Vec<Leaf> {
+        let mut leaves = Vec::new();
+        self.leaves(&mut leaves);
+        leaves
+    }
 }
 
 /// The sum. For floats it is fast and repeats from run to run, but its last bits depend on the
@@ -93,7 +110,7 @@ fn leaf<T: Value>(identity: T, join: Description) -> Leaf {
 }
 
 #[inline(always)]
-pub(super) fn components<T: Element>(value: &T) -> &[T::Component] {
+pub(crate) fn components<T: Element>(value: &T) -> &[T::Component] {
     bytemuck::cast_slice(std::slice::from_ref(value))
 }
 
@@ -196,20 +213,39 @@ impl<T: Value, Join: Fn(T, T) -> T + Sync> Combine<T> for CustomReducer<T, Join>
     }
 }
 
-impl<T: Value, Join: Fn(T, T) -> T + Sync> Combine<T> for &CustomReducer<T, Join> {
-    #[inline(always)]
-    fn identity(&self) -> T {
-        (*self).identity()
-    }
+/// A combiner for one type alone, so that the type for which it is used is the one described.
+#[derive(Clone, Copy)]
+pub struct Fixed<C, T>(C, PhantomData<fn(T) -> T>);
 
-    #[inline(always)]
-    fn join(&self, a: T, b: T) -> T {
-        (*self).join(a, b)
+impl<C, T> Fixed<C, T> {
+    pub(crate) fn new(combiner: C) -> Self {
+        Self(combiner, PhantomData)
     }
+}
 
-    fn leaves(&self, leaves: &mut Vec<Leaf>) {
-        (*self).leaves(leaves);
-    }
+macro_rules! combine_like {
+    ($([$($generics:tt)*] $Outer:ty, $outer:ident => $inner:expr;)*) => {$(
+        impl<T: Value, $($generics)*> Combine<T> for $Outer {
+            #[inline(always)]
+            fn identity(&$outer) -> T {
+                $inner.identity()
+            }
+
+            #[inline(always)]
+            fn join(&$outer, a: T, b: T) -> T {
+                $inner.join(a, b)
+            }
+
+            fn leaves(&$outer, leaves: &mut Vec<Leaf>) {
+                $inner.leaves(leaves);
+            }
+        }
+    )*};
+}
+
+combine_like! {
+    [Join: Fn(T, T) -> T + Sync] &CustomReducer<T, Join>, self => **self;
+    [C: Combine<T>] &Fixed<C, T>, self => self.0;
 }
 
 macro_rules! tuple_combiner {
@@ -237,7 +273,7 @@ for_each_tuple!(tuple_combiner);
 /// Joins the values of `items` in independent lanes, which vectorise. The number of lanes is the
 /// same for every instruction set, and so is the result.
 #[inline(always)]
-pub(super) fn join_all<T: Value, Item>(
+pub(crate) fn join_all<T: Value, Item>(
     combiner: &impl Combine<T>,
     items: &[Item],
     value: impl Fn(&Item) -> T,

@@ -43,13 +43,13 @@ impl<T: Scalar> Ordered for T {}
 
 /// A NaN wins, and -0 is below +0, so the order of the values does not matter.
 #[kernel_fn]
-pub(super) fn lesser<T: Scalar>(a: T, b: T) -> T {
+pub(crate) fn lesser<T: Scalar>(a: T, b: T) -> T {
     let below = (b < a) | ((b == a) & b.is_sign_negative());
     if b.is_nan() | (!a.is_nan() & below) { b } else { a }
 }
 
 #[kernel_fn]
-pub(super) fn greater<T: Scalar>(a: T, b: T) -> T {
+pub(crate) fn greater<T: Scalar>(a: T, b: T) -> T {
     let above = (b > a) | ((b == a) & a.is_sign_negative());
     if b.is_nan() | (!a.is_nan() & above) { b } else { a }
 }

@@ -6,16 +6,16 @@ pub(crate) mod extreme;
 pub(crate) mod superaccumulator;
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::cpu;
-use super::gpu::GpuReduction;
+use super::gpu::{Gpu, GpuReduction};
 use super::kernel::Launchable;
 use super::launch::{Launch, Range};
 use crate::comm::Communicator;
 use crate::error::Result;
-use crate::kernel::probe::Description;
-use crate::kernel::scalar::ScalarType;
-use crate::kernel::value::{Type, Value, for_each_tuple};
+pub(crate) use crate::kernel::leaf::Leaf;
+use crate::kernel::value::{Value, for_each_tuple, words_of};
 use crate::layout::Index;
 
 /// A way to combine the values `T` that a kernel gives over a `D`-dimensional range.
@@ -68,23 +68,6 @@ pub trait Reduce<T, const D: usize>: Sync {
 
     /// Describes it for a GPU.
     fn describe(&self, leaves: &mut Vec<Leaf>);
-}
-
-/// An independent part of a reducer. Leaves take the scalars of the value, and the words of the
-/// state, in turn.
-#[derive(Clone, PartialEq)]
-#[allow(missing_docs)]
-pub enum Leaf {
-    Joined {
-        state: Type,
-        identity: Vec<u64>,
-        /// For a state that is not the value itself: the value's type, and the function of it and
-        /// its index that gives a state.
-        lift: Option<(Type, Description)>,
-        join: Description,
-    },
-    /// One float, summed into a [`superaccumulator`].
-    Exact(ScalarType),
 }
 
 macro_rules! tuple_reducer {
@@ -172,15 +155,30 @@ impl<'r, R: Reduce<T, D>, T: Value, const D: usize> Reduction<'r, R, T, D> {
         let Some(gpu) = launch.device.as_gpu() else {
             return cpu::reduce(launch, kernel, range, self.reducer, &mut self.state);
         };
-        let on_gpu = match &mut self.on_gpu {
-            Some(on_gpu) => on_gpu,
-            None => {
-                let mut leaves = Vec::new();
-                self.reducer.describe(&mut leaves);
-                self.on_gpu.insert(GpuReduction::new(gpu, leaves, self.state.len())?)
-            }
-        };
-        on_gpu.add(launch, range)
+        self.on(gpu).add(launch, range)
+    }
+
+    fn on(&mut self, gpu: &Arc<Gpu>) -> &mut GpuReduction {
+        self.on_gpu.get_or_insert_with(|| {
+            let mut leaves = Vec::new();
+            self.reducer.describe(&mut leaves);
+            GpuReduction::new(gpu, leaves, self.state.len())
+        })
+    }
+
+    /// Writes the result, as words, to the launch's output.
+    pub(crate) fn deliver(mut self, launch: &Launch) -> Result<()>
+    where
+        R::Output: Value,
+    {
+        if let Some(gpu) = launch.device.as_gpu() {
+            return self.on(gpu).deliver(launch);
+        }
+        let words = words_of(&self.reducer.finish(&self.state));
+        let output = launch.output().host_pointer().unwrap_or_default().cast::<u64>();
+        // SAFETY: the output is the words of a value of this type, and is borrowed exclusively.
+        unsafe { output.copy_from_nonoverlapping(words.as_ptr(), words.len()) };
+        Ok(())
     }
 
     pub(crate) fn into_state(self) -> Result<Vec<u64>> {

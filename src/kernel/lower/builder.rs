@@ -83,6 +83,14 @@ impl Builder {
         }
     }
 
+    /// The smaller of two integers.
+    pub(super) fn least(&mut self, left: Operand, right: Operand) -> Operand {
+        match (left.known(), right.known()) {
+            (Some(a), Some(b)) => Operand::integer(left.ty(), a.min(b)),
+            _ => self.apply(Operation::Min, &[left, right]),
+        }
+    }
+
     pub(super) fn reinterpret(&mut self, operand: Operand, ty: ScalarType) -> Operand {
         self.define(ty, Operation::Reinterpret, &[operand])
     }

@@ -21,7 +21,7 @@ pub(super) struct Target {
 
 impl Lowering {
     /// Runs `lower` with its statements going to a new list. The term is absent if it diverges.
-    fn nested(
+    pub(super) fn nested(
         &mut self,
         lower: impl FnOnce(&mut Self) -> Lowered,
     ) -> Lowered<(Vec<Statement>, Option<Term>)> {

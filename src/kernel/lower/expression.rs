@@ -45,7 +45,11 @@ impl Lowering {
             Expr::Method(name, operands) => {
                 let operands = operands.iter().map(|operand| self.value(operand));
                 let operands = operands.collect::<Lowered<Vec<_>>>()?;
-                self.method(name, &operands)
+                match operands[0] {
+                    Term::Array(array) => self.update(array, name, &operands[1..]),
+                    Term::DeviceValue(array, ty) => Ok(self.device_value(array, &ty)),
+                    _ => self.method(name, &operands),
+                }
             }
             Expr::Call { probe, arguments } => {
                 let arguments = self.terms(arguments)?;
@@ -57,6 +61,11 @@ impl Lowering {
             }
             Expr::Assign { place, operator, value } => {
                 let mut value = self.term(value)?;
+                if operator.is_none()
+                    && let Some(cell) = self.whole_stored_cell(place)?
+                {
+                    return self.store(cell, &value);
+                }
                 let place = self.place(place)?;
                 if let Some(operator) = operator {
                     let (old, change) = (self.read(&place)?, self.settled(value));
@@ -73,6 +82,11 @@ impl Lowering {
             Expr::For { label, ref pattern, ref items, body } => {
                 self.for_loop(label, pattern, items, body)
             }
+            Expr::Ask(question) => self.ask(question),
+            Expr::Nested { level, bounds, combiner, stages } => {
+                self.nested_range(level, bounds, combiner, stages)
+            }
+            Expr::Once { rank, body } => self.section(rank, body),
             Expr::Break(label, value) => {
                 let value = self.term(value)?;
                 self.exit(label, &value)

@@ -1,5 +1,6 @@
 //! Turns the description of a kernel into its typed form.
 
+mod array;
 mod builder;
 mod control;
 mod expression;
@@ -7,15 +8,19 @@ mod method;
 mod operator;
 mod output;
 mod place;
+mod team;
 mod term;
 
 use std::collections::HashMap;
 
 use self::builder::Builder;
 use self::control::Target;
+use self::team::Actor;
+pub(crate) use self::team::{LONGEST_NESTED_RANGE, TeamShape};
 use self::term::{Lowered, Stop, Term, unsupported};
+use super::leaf::Leaf;
 use super::probe::{Description, Finding};
-use super::program::{ArrayType, Operand, Operation, Program};
+use super::program::{Access, ArrayType, Operand, Operation, Program};
 use super::scalar::ScalarType;
 use super::syntax::Pattern;
 use super::value::{Shape, Type};
@@ -32,19 +37,25 @@ pub(crate) enum Capture {
     /// A value that is built in, so that loops over it unroll.
     Constant(Type, Vec<u64>),
     Array(ArrayType),
+    /// An array of words that holds one value of this type.
+    DeviceValue(ArrayType, Type),
+    Combiner(Vec<Leaf>),
 }
 
 /// The typed form of a kernel over `dimensions` axes.
 pub(crate) fn lower_kernel(
     description: Description,
     dimensions: usize,
+    team: Option<TeamShape>,
     captures: &[Capture],
 ) -> Result<Program> {
-    let mut lowering = Lowering::default();
+    let actor = if team.is_some() { Actor::Team } else { Actor::One };
+    let mut lowering = Lowering { actor, team, ..Lowering::default() };
     let captures = captures.iter().map(|capture| lowering.capture(capture)).collect();
     let coordinates = (0..dimensions)
         .map(|axis| lowering.builder.define(ScalarType::I64, Operation::Coordinate(axis), &[]));
-    let index = Term::group(Shape::Index, coordinates);
+    lowering.coordinates = coordinates.collect();
+    let index = Term::group(Shape::Index, lowering.coordinates.clone());
     lowering.finish(description, captures, vec![index])
 }
 
@@ -74,6 +85,10 @@ struct Lowering {
     own_cells: Vec<Option<Term>>,
     parameters: usize,
     labels: usize,
+    coordinates: Vec<Operand>,
+    team: Option<TeamShape>,
+    actor: Actor,
+    team_rank: Option<Operand>,
 }
 
 impl Lowering {
@@ -123,9 +138,15 @@ impl Lowering {
         match capture {
             Capture::Parameter(ty) => self.parameter(ty),
             Capture::Constant(ty, words) => Term::constant(ty, words),
+            Capture::Combiner(leaves) => Term::Combiner(leaves.clone()),
+            Capture::DeviceValue(array, ty) => {
+                self.capture(&Capture::Array(*array));
+                Term::DeviceValue(self.own_cells.len() - 1, *ty)
+            }
             Capture::Array(array) => {
                 let mut variable = |ty| Operand::Variable(ty, self.builder.variable(ty, true));
-                let own_cell = array.written.then(|| Term::of_type(&array.element, &mut variable));
+                let own_cell = (array.access == Access::Own)
+                    .then(|| Term::of_type(&array.element, &mut variable));
                 self.own_cells.push(own_cell);
                 self.builder.program.arrays.push(*array);
                 Term::Array(self.own_cells.len() - 1)

@@ -1,9 +1,9 @@
 //! Lowers the expressions that name storage: variables, their parts, and array cells.
 
 use super::Lowering;
+use super::array::Cell;
 use super::term::{Lowered, Term, unsupported};
 use crate::kernel::program::{Failure, Operand, Statement};
-use crate::kernel::scalar::ScalarType;
 use crate::kernel::syntax::{Expr, Operator};
 use crate::kernel::value::Shape;
 
@@ -11,21 +11,26 @@ use crate::kernel::value::Shape;
 ///
 /// There are several when a small array is indexed by a number that is not constant. Choosing
 /// among scalars keeps such arrays in registers.
-pub(super) struct Place(Vec<(Operand, Term)>);
+pub(super) struct Place {
+    candidates: Vec<(Operand, Term)>,
+    /// For a part of a cell that a team writes: the cell, and the variables that hold a copy.
+    copy_of: Option<(Cell, Term)>,
+}
 
 impl Place {
     fn certain(term: Term) -> Self {
-        Self(vec![(Operand::bool(true), term)])
+        Self { candidates: vec![(Operand::bool(true), term)], copy_of: None }
     }
 
     fn project(self, part: impl Fn(Term) -> Lowered) -> Lowered<Self> {
-        let candidates = self.0.into_iter().map(|(condition, term)| Ok((condition, part(term)?)));
-        candidates.collect::<Lowered<_>>().map(Self)
+        let candidates =
+            self.candidates.into_iter().map(|(condition, term)| Ok((condition, part(term)?)));
+        Ok(Self { candidates: candidates.collect::<Lowered<_>>()?, copy_of: self.copy_of })
     }
 
     pub(super) fn borrowed(mut self) -> Lowered {
-        match self.0.pop() {
-            Some((_, term)) if self.0.is_empty() => Ok(Term::Reference(term.into())),
+        match self.candidates.pop() {
+            Some((_, term)) if self.candidates.is_empty() => Ok(Term::Reference(term.into())),
             _ => unsupported("`&mut` of an element whose position is not constant"),
         }
     }
@@ -53,8 +58,8 @@ impl Lowering {
             }
             Expr::Index(whole, index) => {
                 let (whole, index) = (self.place(whole)?, self.value(index)?);
-                match whole.0[..] {
-                    [(_, Term::Array(array))] => self.cell(array, &index).map(Place::certain),
+                match whole.candidates[..] {
+                    [(_, Term::Array(array))] => self.indexed(array, &index),
                     _ => self.component(whole, index.scalar()?),
                 }
             }
@@ -67,26 +72,35 @@ impl Lowering {
         }
     }
 
-    fn cell(&mut self, array: usize, index: &Term) -> Lowered {
-        // The macro has made sure that a written array is only indexed by the kernel's own index.
+    fn indexed(&mut self, array: usize, index: &Term) -> Lowered<Place> {
+        // The macro has made sure that such an array is only indexed by the kernel's own index.
         if let Some(own_cell) = &self.own_cells[array] {
-            return Ok(own_cell.clone());
+            return Ok(Place::certain(own_cell.clone()));
         }
-        let index = index.scalars()?.into_iter().map(|x| self.builder.cast(x, ScalarType::I64));
-        let index = index.collect();
-        let element = self.builder.program.arrays[array].element;
-        let mut components = Vec::new();
-        let cell = Term::of_type(&element, &mut |ty| {
-            components.push(self.builder.variable(ty, false));
-            Operand::Variable(ty, components[components.len() - 1])
-        });
-        self.builder.push(Statement::Load { array, index, components });
-        Ok(cell)
+        let cell = self.cell(array, index)?;
+        let value = self.load(cell.clone());
+        if !self.is_stored_to(array) {
+            return Ok(Place::certain(value));
+        }
+        let copy = self.variables_holding(&value)?;
+        Ok(Place { copy_of: Some((cell, copy.clone())), ..Place::certain(copy) })
+    }
+
+    /// The cell that `place` is, if a team writes it. Replacing it whole needs no load.
+    pub(super) fn whole_stored_cell(&mut self, place: &Expr) -> Lowered<Option<Cell>> {
+        if let Expr::Index(Expr::Capture(capture), index) = *place
+            && let Term::Array(array) = self.frame.captures[*capture]
+            && self.is_stored_to(array)
+        {
+            let index = self.value(index)?;
+            return self.cell(array, &index).map(Some);
+        }
+        Ok(None)
     }
 
     fn component(&mut self, whole: Place, index: Operand) -> Lowered<Place> {
         let mut candidates = Vec::new();
-        for (condition, term) in whole.0 {
+        for (condition, term) in whole.candidates {
             let parts = term.into_parts()?;
             let matches = self.positions(index, parts.len());
             let in_range = matches.iter().any(|matches| matches.known() != Some(0));
@@ -104,7 +118,7 @@ impl Lowering {
         if candidates.is_empty() {
             return unsupported("indexing an array of length 0");
         }
-        Ok(Place(candidates))
+        Ok(Place { candidates, copy_of: whole.copy_of })
     }
 
     /// Checks `index` against `length`, and tells for each position whether it is that one.
@@ -117,8 +131,8 @@ impl Lowering {
     }
 
     pub(super) fn read(&mut self, place: &Place) -> Lowered {
-        let mut term = place.0[0].1.map(&mut |operand| self.builder.snapshot(operand));
-        for (condition, candidate) in &place.0[1..] {
+        let mut term = place.candidates[0].1.map(&mut |operand| self.builder.snapshot(operand));
+        for (condition, candidate) in &place.candidates[1..] {
             let mut chosen = candidate.scalars()?.into_iter();
             term = term.map(&mut |other| {
                 let chosen = self.builder.snapshot(chosen.next().unwrap_or(other));
@@ -130,7 +144,7 @@ impl Lowering {
 
     pub(super) fn write(&mut self, place: &Place, value: &Term) -> Lowered<()> {
         let values = value.scalars()?;
-        for (condition, target) in &place.0 {
+        for (condition, target) in &place.candidates {
             for (old, &new) in target.scalars()?.into_iter().zip(&values) {
                 let variables = &self.builder.program.variables;
                 let Some(variable) = old.variable().filter(|&old| variables[old].mutable) else {
@@ -140,7 +154,7 @@ impl Lowering {
                 self.builder.push(Statement::Assign(variable, value));
             }
         }
-        Ok(())
+        place.copy_of.iter().try_for_each(|(cell, copy)| self.store(cell.clone(), copy).map(drop))
     }
 
     /// New variables, not yet assigned, in the shape of `model`.

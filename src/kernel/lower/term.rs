@@ -1,6 +1,7 @@
 //! What an expression stands for while it is lowered: a tree of scalar operands.
 
 use crate::error::{Error, error};
+use crate::kernel::leaf::Leaf;
 use crate::kernel::program::Operand;
 use crate::kernel::scalar::ScalarType;
 use crate::kernel::value::{Shape, Type};
@@ -27,6 +28,10 @@ pub(super) enum Term {
     Reference(Box<Term>),
     /// A captured array, by its number.
     Array(usize),
+    /// A captured array of words that holds one value of this type.
+    DeviceValue(usize, Type),
+    /// The reducer of a nested range.
+    Combiner(Vec<Leaf>),
 }
 
 impl Term {
@@ -63,7 +68,7 @@ impl Term {
             Self::Group(shape, parts) => {
                 Self::Group(*shape, parts.iter().map(|part| part.map(replace)).collect())
             }
-            Self::Reference(_) | Self::Array(_) => self.clone(),
+            _ => self.clone(),
         }
     }
 
@@ -74,9 +79,7 @@ impl Term {
             Self::Group(_, parts) => {
                 Ok(parts.iter().map(Self::scalars).collect::<Lowered<Vec<_>>>()?.concat())
             }
-            Self::Reference(_) | Self::Array(_) => {
-                unsupported("choosing a reference or an array while the kernel runs")
-            }
+            _ => unsupported("choosing a reference or an array while the kernel runs"),
         }
     }
 

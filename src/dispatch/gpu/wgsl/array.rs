@@ -1,93 +1,120 @@
 //! Writes a kernel's loads and stores.
 
 use super::function::{Function, Source, emit};
-use super::{Binding, Bound, Word, joined, type_name};
+use super::{Binding, Bound, Shader, Word, joined, type_name};
 use crate::dispatch::gpu::fault::Cause;
-use crate::kernel::program::{Operand, Variable};
+use crate::kernel::program::{Access, ArrayType, Operand, Variable};
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
 
-impl Function<'_> {
-    /// Binds `array`, and gives the position of a cell's first scalar in it.
+impl Shader {
+    /// Declares `array_{array}`, and gives the position of a cell's first scalar in it.
     ///
     /// A cell that exists has a position below 2^32, so all of it is worked out modulo that.
-    fn position(&mut self, array: usize, index: &[String]) -> String {
-        let ty = self.program.arrays[array];
-        let (scalar, components) = ty.element.components();
-        self.shader.bind(
-            Binding::Array(array),
-            &format!("array_{array}"),
-            &format!("array<{}>", type_name(scalar)),
-            !ty.written,
-        );
-        let mut position = self.shader.unsigned(Word::Origin(array));
+    pub(super) fn position(&mut self, array: usize, ty: ArrayType, index: &[String]) -> String {
+        let ((scalar, components), name) = (ty.element.components(), format!("array_{array}"));
+        let element = match ty.access {
+            Access::Atomic | Access::Scatter(_) => {
+                format!("atomic<{}>", type_name(super::atomic::stored_as(scalar)))
+            }
+            _ => type_name(scalar).into(),
+        };
+        // Scratch has been declared with the team.
+        self.bind(Binding::Array(array), &name, &format!("array<{element}>"), !ty.is_written());
+        let mut position = self.unsigned(Word::Origin(array));
         for (axis, component) in (AXES - index.len()..).zip(index) {
             position += &format!(" + u32(bitcast<u64>({component}))");
             if axis < AXES - 1 {
-                position += &format!(" * {}", self.shader.unsigned(Word::Stride(array, axis)));
+                position += &format!(" * {}", self.unsigned(Word::Stride(array, axis)));
             }
         }
-        let name = self.shader.fresh_name("position");
-        emit!(self, "let {name} = ({position}) * {components}u;");
+        format!("({position}) * {components}u")
+    }
+
+    pub(super) fn own_index(&self) -> Vec<String> {
+        self.axes().map(|axis| format!("at[{axis}]")).collect()
+    }
+
+    /// The body of the function that makes the test of `Guard::allows`, for a team's `tile`.
+    fn test_of_guard(&mut self, array: usize, dimensions: usize, tile: &[i64]) -> String {
+        let (mut tests, mut outside) = (Vec::new(), Vec::new());
+        for axis in AXES - dimensions..AXES {
+            let [begin, end, owned_begin, owned_end, radius] = [
+                Bound::ReadableBegin,
+                Bound::ReadableEnd,
+                Bound::OwnedBegin,
+                Bound::OwnedEnd,
+                Bound::Radius,
+            ]
+            .map(|bound| self.word(Word::Guard(array, bound, axis), ScalarType::I64));
+            tests.push(format!("(i{axis} >= {begin}) & (i{axis} < {end})"));
+            tests.push(format!("(max(i{axis} - at[{axis}], at[{axis}] - i{axis}) <= {radius})"));
+            outside.push(format!("u32((i{axis} < {owned_begin}) | (i{axis} >= {owned_end}))"));
+        }
+        for ((axis, own), extent) in (AXES - dimensions..).zip(self.axes()).zip(tile) {
+            tests.push(format!("(bitcast<u64>(i{axis} - at[{own}]) < {extent}lu)"));
+        }
+        let lacks_corners = self.word(Word::LacksCorners(array), ScalarType::Bool);
+        format!(
+            "return ({}) && !({lacks_corners} && {} > 1u);",
+            joined(tests, " & "),
+            joined(outside, " + ")
+        )
+    }
+}
+
+impl Function<'_> {
+    /// Checks `index` if the launch could not prove it, and gives the variable with its position.
+    pub(super) fn locate(&mut self, array: usize, index: &[Operand]) -> String {
+        let index: Vec<_> = index.iter().map(|component| self.operand(*component)).collect();
+        if let Source::Kernel(guards) = self.source
+            && guards[array].checked
+        {
+            let (name, axes) = (format!("allows_{array}"), AXES - index.len()..AXES);
+            self.shader.declare(&name, |shader| {
+                let parameters = joined(axes.map(|axis| format!("i{axis}: i64")), ", ");
+                format!(
+                    "fn {name}({parameters}) -> bool {{\n{}\n}}",
+                    shader.test_of_guard(array, index.len(), &guards[array].tile)
+                )
+            });
+            let wide =
+                std::iter::repeat_n("0li".into(), AXES - index.len()).chain(index.iter().cloned());
+            self.fail_unless(
+                &format!("{name}({})", joined(&index, ", ")),
+                Cause::Array(array),
+                wide,
+            );
+        }
+        self.named_position(array, &index)
+    }
+
+    fn named_position(&mut self, array: usize, index: &[String]) -> String {
+        let (name, position) = (
+            self.shader.fresh_name("position"),
+            self.shader.position(array, self.program.arrays[array], index),
+        );
+        emit!(self, "let {name} = {position};");
         name
     }
 
     pub(super) fn load(&mut self, array: usize, index: &[Operand], components: &[Variable]) {
-        let index: Vec<_> = index.iter().map(|component| self.operand(*component)).collect();
-        if matches!(self.source, Source::Kernel(guards) if guards[array].checked) {
-            self.check(array, &index);
-        }
-        let position = self.position(array, &index);
+        let position = self.locate(array, index);
         for (component, variable) in components.iter().enumerate() {
             emit!(self, "let v{variable} = array_{array}[{position} + {component}u];");
         }
     }
 
-    /// The test of `Guard::allows`.
-    fn check(&mut self, array: usize, index: &[String]) {
-        let name = format!("allows_{array}");
-        self.shader.declare(&name, |shader| {
-            let (mut parameters, mut tests, mut outside) = (Vec::new(), Vec::new(), Vec::new());
-            for axis in AXES - index.len()..AXES {
-                let mut bound =
-                    |bound| shader.word(Word::Guard(array, bound, axis), ScalarType::I64);
-                parameters.push(format!("i{axis}: i64"));
-                tests.push(format!(
-                    "(i{axis} >= {}) & (i{axis} < {})",
-                    bound(Bound::ReadableBegin),
-                    bound(Bound::ReadableEnd)
-                ));
-                tests.push(format!(
-                    "(max(i{axis} - at[{axis}], at[{axis}] - i{axis}) <= {})",
-                    bound(Bound::Radius)
-                ));
-                outside.push(format!(
-                    "u32((i{axis} < {}) | (i{axis} >= {}))",
-                    bound(Bound::OwnedBegin),
-                    bound(Bound::OwnedEnd)
-                ));
-            }
-            let lacks_corners = shader.word(Word::LacksCorners(array), ScalarType::Bool);
-            format!(
-                "fn {name}({}) -> bool {{\nreturn {} && !({lacks_corners} && {} > 1u);\n}}",
-                joined(parameters, ", "),
-                format_args!("({})", joined(tests, " & ")),
-                joined(outside, " + "),
-            )
-        });
-        let wide =
-            std::iter::repeat_n("0li".into(), AXES - index.len()).chain(index.iter().cloned());
-        self.fail_unless(&format!("{name}({})", joined(index, ", ")), Cause::Array(array), wide);
-    }
-
-    fn own_position(&mut self, array: usize) -> String {
-        let index: Vec<_> = self.shader.axes().map(|axis| format!("at[{axis}]")).collect();
-        self.position(array, &index)
+    pub(super) fn store(&mut self, array: usize, index: &[Operand], components: &[Operand]) {
+        let position = self.locate(array, index);
+        for (component, value) in components.iter().enumerate() {
+            emit!(self, "array_{array}[{position} + {component}u] = {};", self.operand(*value));
+        }
     }
 
     pub(super) fn load_own_cells(&mut self) {
         for output in &self.program.outputs {
-            let position = self.own_position(output.array);
+            let position = self.named_position(output.array, &self.shader.own_index());
             for (number, component) in
                 output.components.iter().enumerate().filter(|(_, component)| component.loaded)
             {
@@ -103,7 +130,7 @@ impl Function<'_> {
 
     pub(super) fn store_own_cells(&mut self) {
         for output in &self.program.outputs {
-            let position = self.own_position(output.array);
+            let position = self.named_position(output.array, &self.shader.own_index());
             for (number, component) in
                 output.components.iter().enumerate().filter(|(_, component)| component.stored)
             {

@@ -3,7 +3,7 @@
 //! They use subgroup operations where the GPU has them, and a raking grid in workgroup memory
 //! otherwise and for wide values. Every thread of the group must call them.
 
-use super::operation::{from_word, literal};
+use super::operation::{from_word, literal, to_word};
 use super::{Shader, joined};
 use crate::dispatch::raking::RakingLayout;
 use crate::dispatch::reduce::Leaf;
@@ -33,7 +33,7 @@ pub(super) struct Monoid {
 }
 
 impl Monoid {
-    fn bytes(&self) -> usize {
+    pub(super) fn bytes(&self) -> usize {
         // As if each member were as wide as the widest, which bounds any padding.
         self.members.len() * self.members.iter().map(|ty| ty.bits() as usize / 8).max().unwrap_or(4)
     }
@@ -74,7 +74,7 @@ impl Shader {
                 &format!("a: {ty}, b: {ty}"),
                 &program,
                 &parameters,
-            );
+            )?;
             calls += &format!("let part_{number} = {join}_{number}(a, b);\n");
             results.extend((0..own.len()).map(|n| format!("part_{number}.v{n}")));
         }
@@ -86,20 +86,24 @@ impl Shader {
     }
 
     /// Adds a function that moves a value between lanes with the built-in `shuffle`.
-    pub(super) fn shuffle(&mut self, monoid: &Monoid, shuffle: &str) -> String {
+    pub(super) fn shuffle(&mut self, members: &[ScalarType], shuffle: &str) -> String {
         self.declare("lane", |_| "var<private> lane: u32;\nvar<private> lanes: u32;".into());
-        let name = format!("{shuffle}_{}", monoid.ty);
+        let values = self.values(members);
+        let name = format!("{shuffle}_{values}");
         // Not every driver shuffles 64 bits at once.
-        let moved = monoid.build(|n, ty| {
-            let word = super::operation::to_word(&format!("value.v{n}"), ty);
+        let moved = members.iter().enumerate().map(|(n, &ty)| {
+            let word = to_word(&format!("value.v{n}"), ty);
             let half = |shift| format!("(u64({shuffle}(u32({word} >> {shift}u), by)) << {shift}u)");
             from_word(
                 &if ty.bits() == 64 { format!("({} | {})", half(0), half(32)) } else { half(0) },
                 ty,
             )
         });
+        let moved = joined(moved, ", ");
         self.declare(&name, |_| {
-            format!("fn {name}(value: {0}, by: u32) -> {0} {{\nreturn {moved};\n}}", monoid.ty)
+            format!(
+                "fn {name}(value: {values}, by: u32) -> {values} {{\nreturn {values}({moved});\n}}"
+            )
         });
         name
     }
@@ -113,7 +117,7 @@ impl Shader {
         let mut totals = threads.div_ceil(NARROWEST_SUBGROUP);
         let text = if self.has_subgroups && monoid.bytes() <= WIDEST_SHUFFLED_BYTES {
             include_str!("scan_by_subgroups.wgsl")
-                .replace("SHUFFLE_UP", &self.shuffle(monoid, "subgroupShuffleUp"))
+                .replace("SHUFFLE_UP", &self.shuffle(&monoid.members, "subgroupShuffleUp"))
         } else {
             let layout = RakingLayout::new(threads, SUBGROUP_WIDTH, BANKS)?;
             totals = layout.raking_threads();

@@ -1,6 +1,7 @@
 //! The shader that runs a list of strided copies.
 
-use super::{Binding, GROUP_THREADS, Shader, Word};
+use super::{Binding, Shader, Word};
+use crate::dispatch::frame::GROUP_THREADS;
 
 /// Binds the table, the target and, unless the copy is `within` the target, the source. Its words
 /// are the number of units, the number of blocks, and where source and target start.

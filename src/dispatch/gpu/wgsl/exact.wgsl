@@ -65,9 +65,9 @@ fn NAME_add(term: FLOAT) {
 fn NAME_publish() {
     NAME_spill();
     workgroupBarrier();
-    if thread < 2u * DIGITS + 3u {
-        var digit = OFFSET + thread;
-        var carry = atomicLoad(&NAME_digits[thread]);
+    for (var own = thread; own < 2u * DIGITS + 3u; own += THREADS) {
+        var digit = OFFSET + own;
+        var carry = atomicLoad(&NAME_digits[own]);
         while carry != 0u {
             carry = u32(atomicAdd(&digits[digit], carry) > ~carry);
             digit++;

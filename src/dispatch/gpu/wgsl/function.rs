@@ -4,17 +4,22 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::operation::{Typed, cast, literal, operation};
-use super::{Binding, Shader, Word, joined, type_name};
+use super::{Axis, Binding, Fact, Shader, Word, joined, type_name};
 use crate::dispatch::gpu::fault::Cause;
 use crate::dispatch::guard::Guard;
-use crate::kernel::program::{Failure, Label, Operand, Operation, Program, Statement};
+use crate::error::Result;
+use crate::kernel::program::{Failure, Label, Operand, Operation, Program, Setting, Statement};
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
 
 impl Shader {
     /// Adds `fn body()`, which runs a kernel for the index `at` and returns its values.
-    pub(in crate::dispatch::gpu) fn kernel(&mut self, program: &Program, guards: &[Guard]) {
-        Function::new(self, program, Source::Kernel(guards)).write("body", "");
+    pub(in crate::dispatch::gpu) fn kernel(
+        &mut self,
+        program: &Program,
+        guards: &[Guard],
+    ) -> Result<()> {
+        Function::new(self, program, Source::Kernel(guards)).write("body", "")
     }
 
     /// Adds a function whose parameters are, in turn, the expressions `parameters`.
@@ -24,8 +29,8 @@ impl Shader {
         signature: &str,
         program: &Program,
         parameters: &[String],
-    ) {
-        Function::new(self, program, Source::Helper(parameters)).write(name, signature);
+    ) -> Result<()> {
+        Function::new(self, program, Source::Helper(parameters)).write(name, signature)
     }
 }
 
@@ -45,6 +50,11 @@ pub(super) struct Function<'a> {
     loops: Vec<(Label, BTreeSet<Label>)>,
     /// WGSL leaves one loop at a time, so leaving several sets a flag for the outermost.
     flags: BTreeSet<Label>,
+    /// In a team: the labels of the enclosing members' work, which a failure leaves.
+    pub(super) escapes: Vec<Label>,
+    pub(super) members_written: usize,
+    /// The first thing that could not be written.
+    outcome: Result<()>,
 }
 
 /// Appends a formatted line to a function.
@@ -68,6 +78,9 @@ impl<'a> Function<'a> {
             result_type,
             loops: Vec::new(),
             flags: BTreeSet::new(),
+            escapes: Vec::new(),
+            members_written: 0,
+            outcome: Ok(()),
         }
     }
 
@@ -76,12 +89,15 @@ impl<'a> Function<'a> {
         self.text.push('\n');
     }
 
-    fn write(mut self, name: &str, signature: &str) {
+    fn write(mut self, name: &str, signature: &str) -> Result<()> {
+        if let Source::Kernel(_) = self.source {
+            self.start_team();
+        }
         self.load_own_cells();
         self.statements(&self.program.body);
         self.store_own_cells();
         let results = joined(self.program.results.iter().map(|result| self.operand(*result)), ", ");
-        let Self { shader, program, text, result_type, flags, .. } = self;
+        let Self { shader, program, text, result_type, flags, outcome, .. } = self;
         let mut variables = String::new();
         for (number, variable) in
             program.variables.iter().enumerate().filter(|(_, variable)| variable.mutable)
@@ -90,6 +106,7 @@ impl<'a> Function<'a> {
         }
         variables.extend(flags.iter().map(|label| format!("var leaving_{label}: bool;\n")));
         shader.add(format!("fn {name}({signature}) -> {result_type} {{\n{variables}{text}return {result_type}({results});\n}}"));
+        outcome
     }
 
     pub(super) fn operand(&self, operand: Operand) -> String {
@@ -99,7 +116,7 @@ impl<'a> Function<'a> {
         }
     }
 
-    fn statements(&mut self, statements: &[Statement]) {
+    pub(super) fn statements(&mut self, statements: &[Statement]) {
         statements.iter().for_each(|statement| self.statement(statement));
     }
 
@@ -147,12 +164,32 @@ impl<'a> Function<'a> {
                 });
             }
             Statement::Exit(label) => self.exit(*label),
+            Statement::Store { array, index, components } => self.store(*array, index, components),
+            Statement::Update { array, index, component, update, operands, result } => {
+                self.update(*array, index, *component, *update, operands, *result)
+            }
+            Statement::Once { per_thread, body, results } => self.once(*per_thread, body, results),
+            Statement::Nested(nested) => {
+                if let Err(error) = self.nested(nested) {
+                    self.outcome = Err(error);
+                }
+            }
         }
     }
 
     fn value(&mut self, what: Operation, ty: ScalarType, operands: &[Operand]) -> String {
         match (what, self.source) {
             (Operation::Coordinate(axis), _) => format!("at[{}]", self.shader.axes().start + axis),
+            (Operation::Setting(setting), _) => {
+                let word = match setting {
+                    Setting::Item => return "item".into(),
+                    Setting::Total => Word::Grid(Fact::Items),
+                    Setting::GroupSize => Word::Grid(Fact::GroupSize),
+                    Setting::Grid => Word::Grid(Fact::Grid),
+                    Setting::End(axis) => Word::Range(Axis::End, self.shader.axes().start + axis),
+                };
+                self.shader.word(word, ty)
+            }
             (Operation::Parameter(number), Source::Kernel(_)) => {
                 self.shader.word(Word::Parameter(number), ty)
             }
@@ -167,7 +204,7 @@ impl<'a> Function<'a> {
         }
     }
 
-    fn looped(&mut self, label: Label, body: impl FnOnce(&mut Self)) {
+    pub(super) fn looped(&mut self, label: Label, body: impl FnOnce(&mut Self)) {
         self.loops.push((label, BTreeSet::new()));
         self.push("loop {");
         body(self);
@@ -200,6 +237,7 @@ impl<'a> Function<'a> {
         let (cause, details) = match failure {
             Failure::Division => (Cause::Division, Vec::new()),
             Failure::ZeroStep => (Cause::ZeroStep, Vec::new()),
+            Failure::LongRange => (Cause::LongRange, Vec::new()),
             Failure::Component { index, length } => {
                 let position = cast(&self.operand(index), index.ty(), ScalarType::I64);
                 (Cause::Component, vec![position, format!("{length}li")])
@@ -227,10 +265,19 @@ impl<'a> Function<'a> {
                 .replace("AXES", &AXES.to_string())
         });
         let (cause, index) = (cause.number(), joined(index, ", "));
-        emit!(
-            self,
-            "if !({condition}) {{ fail({cause}u, array<i64, {AXES}>({index})); return {}(); }}",
-            self.result_type
-        );
+        emit!(self, "if !({condition}) {{\nfail({cause}u, array<i64, {AXES}>({index}));");
+        if !self.escapes.is_empty() {
+            self.push("atomicStore(&team_failed[0], 1u);");
+        }
+        self.escape();
+        self.push("}");
+    }
+
+    /// Leaves the present member's work, or the whole body.
+    pub(super) fn escape(&mut self) {
+        match self.escapes.last() {
+            Some(&label) => self.exit(label),
+            None => emit!(self, "return {}();", self.result_type),
+        }
     }
 }

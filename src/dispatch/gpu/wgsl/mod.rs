@@ -1,6 +1,7 @@
 //! Writes WGSL: a kernel's typed form as a function, and the entry points around it.
 
 mod array;
+mod atomic;
 mod collective;
 mod copy;
 mod function;
@@ -8,31 +9,47 @@ mod maths;
 mod operation;
 mod range;
 mod reduce;
+mod scan;
+mod team;
 
 use std::collections::HashSet;
 
 pub(super) use self::copy::write_copy;
 pub(super) use self::range::write_for;
 pub(super) use self::reduce::{
-    DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS, joined_words, write_join, write_shares,
+    DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS, joined_words, write_deliver, write_join,
+    write_shares,
 };
+pub(super) use self::scan::{Sink, items_per_thread, write_scan, write_scan_of_totals};
+use super::grid::Mapping;
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
-
-/// The threads of a group, unless a policy says otherwise. Every GPU allows so many.
-pub(super) const GROUP_THREADS: usize = 256;
 
 /// What a shader may ask about one axis of its grid.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Axis {
     Begin,
+    End,
     Step,
     Count,
     Span,
     ThreadShift,
-    Groups,
+    Divisor,
     Reciprocal,
     ReciprocalShift,
+}
+
+/// What a shader may ask about its grid as a whole.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fact {
+    FirstGroup,
+    /// Those that cover the range.
+    Groups,
+    RunningGroups,
+    Items,
+    /// As the policy has it, which a scan's own groups need not follow.
+    GroupSize,
+    Grid,
 }
 
 /// What a shader may ask about one axis of an array's guard.
@@ -49,6 +66,7 @@ pub(super) enum Bound {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Word {
     Range(Axis, usize),
+    Grid(Fact),
     Origin(usize),
     Stride(usize, usize),
     Guard(usize, Bound, usize),
@@ -77,6 +95,13 @@ pub(super) struct Shader {
     has_subgroups: bool,
     dimensions: usize,
     strided: bool,
+    mapping: Mapping,
+    /// For a team: the GPU's threads for each of its own.
+    team_lanes: Option<usize>,
+    /// Statements for each team, and for each group around its loop over the range.
+    start_of_team: String,
+    before_loop: String,
+    after_loop: String,
     names_made: usize,
 }
 
@@ -91,13 +116,18 @@ impl Shader {
             has_subgroups,
             dimensions: 0,
             strided: false,
+            mapping: Mapping::Boxes,
+            team_lanes: None,
+            start_of_team: String::new(),
+            before_loop: String::new(),
+            after_loop: String::new(),
             names_made: 0,
         }
     }
 
-    pub(super) fn set_range(&mut self, dimensions: usize, strided: bool) {
-        (self.dimensions, self.strided) = (dimensions, strided);
-        self.add(format!("var<private> at: array<i64, {AXES}>;"));
+    pub(super) fn set_range(&mut self, dimensions: usize, strided: bool, mapping: Mapping) {
+        (self.dimensions, self.strided, self.mapping) = (dimensions, strided, mapping);
+        self.add(format!("var<private> at: array<i64, {AXES}>;\nvar<private> item: u64;"));
     }
 
     /// The kernel's axes, counted as in a wide index.
@@ -168,15 +198,13 @@ impl Shader {
         name
     }
 
-    /// The start of the entry point, after which `thread`, `group` and `groups` are defined.
+    /// The start of the entry point, after which `thread` and `group` are defined.
     fn entry(&mut self, threads: usize) -> String {
         let mut inputs = String::from(
             "@builtin(local_invocation_index) local: u32, @builtin(workgroup_id) id: vec3<u32>, \
              @builtin(num_workgroups) size: vec3<u32>",
         );
-        let mut start = String::from(
-            "thread = local;\nlet group = id.y * size.x + id.x;\nlet groups = size.x * size.y;",
-        );
+        let mut start = String::from("thread = local;\nlet group = id.y * size.x + id.x;");
         self.add("var<private> thread: u32;");
         if self.declared.contains("lane") {
             inputs += ", @builtin(subgroup_invocation_id) own_lane: u32, @builtin(subgroup_size) width: u32";

@@ -2,54 +2,93 @@
 
 use std::fmt::Write;
 
-use super::{Axis, GROUP_THREADS, Shader, Word};
-use crate::kernel::scalar::ScalarType;
+use super::{Axis, Fact, Shader, Word};
+use crate::dispatch::gpu::grid::Mapping;
+use crate::kernel::scalar::ScalarType::{I64, U64};
 
 impl Shader {
     /// The statement that sets one component of `at` from the position along that axis.
-    pub(super) fn set_coordinate(&mut self, axis: usize, position: &str) -> String {
+    fn set_coordinate(&mut self, axis: usize, position: &str) -> String {
         let mut distance = format!("bitcast<i64>(u64({position}))");
         if self.strided {
-            distance +=
-                &format!(" * {}", self.word(Word::Range(Axis::Step, axis), ScalarType::I64));
+            distance += &format!(" * {}", self.word(Word::Range(Axis::Step, axis), I64));
         }
-        format!(
-            "at[{axis}] = {} + {distance};\n",
-            self.word(Word::Range(Axis::Begin, axis), ScalarType::I64)
-        )
+        format!("at[{axis}] = {} + {distance};\n", self.word(Word::Range(Axis::Begin, axis), I64))
+    }
+
+    /// The statements that take `along_{axis}` off the row-major number `rest`.
+    fn take_axis(&mut self, axis: usize) -> String {
+        let mut text = format!("var along_{axis} = rest;\n");
+        if axis != self.axes().start {
+            let [reciprocal, shift, divisor] =
+                [Axis::Reciprocal, Axis::ReciprocalShift, Axis::Divisor]
+                    .map(|what| self.unsigned(Word::Range(what, axis)));
+            let _ = writeln!(
+                text,
+                "rest = u32((u64(rest) * u64({reciprocal})) >> {shift});\nalong_{axis} -= rest * {divisor};"
+            );
+        }
+        text
     }
 
     /// Adds `fn place(group)`, which sets `at` for this thread and says whether that is in range.
     pub(super) fn place(&mut self) {
-        let mut text =
-            String::from("fn place(group: u32) -> bool {\nvar rest = group;\nvar inside = true;\n");
+        let body =
+            if self.mapping == Mapping::Boxes { self.place_in_box() } else { self.place_by_item() };
+        self.add(format!("fn place(group: u32) -> bool {{\n{body}}}"));
+    }
+
+    fn place_in_box(&mut self) -> String {
+        let mut text = String::from("var rest = group;\nvar inside = true;\n");
         for axis in self.axes().rev() {
-            let is_outermost = axis == self.axes().start;
-            let mut word = |what| self.unsigned(Word::Range(what, axis));
-            let _ = writeln!(text, "var group_{axis} = rest;");
-            if !is_outermost {
-                let _ = writeln!(
-                    text,
-                    "rest = u32((u64(rest) * u64({})) >> {});",
-                    word(Axis::Reciprocal),
-                    word(Axis::ReciprocalShift)
-                );
-                let _ = writeln!(text, "group_{axis} -= rest * {};", word(Axis::Groups));
-            }
-            let (span, shift) = (word(Axis::Span), word(Axis::ThreadShift));
+            text += &self.take_axis(axis);
+            let [span, shift, count] = [Axis::Span, Axis::ThreadShift, Axis::Count]
+                .map(|what| self.unsigned(Word::Range(what, axis)));
             let _ = writeln!(
                 text,
-                "let position_{axis} = (group_{axis} << {span}) + ((thread >> {shift}) & ((1u << {span}) - 1u));"
+                "let position_{axis} = (along_{axis} << {span}) + ((thread >> {shift}) & ((1u << {span}) - 1u));"
             );
-            let _ = writeln!(text, "inside &= position_{axis} < {};", word(Axis::Count));
+            let _ = writeln!(text, "inside &= position_{axis} < {count};");
             text += &self.set_coordinate(axis, &format!("position_{axis}"));
         }
-        self.add(text + "return inside;\n}");
+        text + "return inside;\n"
+    }
+
+    fn place_by_item(&mut self) -> String {
+        let mut text =
+            format!("item = {} + u64(group);\n", self.word(Word::Grid(Fact::FirstGroup), U64));
+        if let Mapping::Items(threads) = self.mapping {
+            let _ = writeln!(text, "item = item * {threads}lu + u64(thread);");
+        }
+        // With several axes there are fewer than 2^31 items.
+        text += if self.dimensions == 1 { "let rest = item;\n" } else { "var rest = u32(item);\n" };
+        for axis in self.axes().rev() {
+            text += &self.take_axis(axis);
+            text += &self.set_coordinate(axis, &format!("along_{axis}"));
+        }
+        let (groups, items) =
+            (self.unsigned(Word::Grid(Fact::Groups)), self.word(Word::Grid(Fact::Items), U64));
+        text + &format!("return (group < {groups}) & (item < {items});\n")
+    }
+
+    /// A grid-stride loop in which each group does `turn` for the `count` groups from `first` on.
+    pub(super) fn over_groups(&mut self, count: usize, turn: &str) -> String {
+        let [groups, running] =
+            [Fact::Groups, Fact::RunningGroups].map(|fact| self.unsigned(Word::Grid(fact)));
+        let (before, after) = (&self.before_loop, &self.after_loop);
+        format!(
+            "if group >= {running} {{ return; }}\n{before}\
+             for (var first = group * {count}u; first < {groups}; first += {running} * {count}u) {{\n{turn}}}\n{after}"
+        )
     }
 }
 
 pub(in crate::dispatch::gpu) fn write_for(shader: &mut Shader) {
     shader.place();
-    let entry = shader.entry(GROUP_THREADS);
-    shader.add(format!("{entry}\nif place(group) {{ body(); }}\n}}"));
+    let work = match shader.mapping {
+        Mapping::Boxes => "if place(group) { body(); }\n".into(),
+        _ => shader.over_groups(1, "if place(first) { body(); }\n"),
+    };
+    let entry = shader.entry(shader.mapping.threads());
+    shader.add(format!("{entry}\n{work}}}"));
 }

@@ -1,14 +1,14 @@
-//! The two entry points of `parallel_reduce`.
+//! The entry points of `parallel_reduce`.
 //!
-//! Both bind, as extras, each group's partial states, the digits of exact sums, and the state.
-//! Their words are the groups that cover the range, the groups that run, and whether the state
-//! already holds something.
+//! Its two stages bind, as extras, each group's partial states, the digits of exact sums, and the state.
+//! The second's words are the groups of the first, and whether the state already holds something.
 
 use std::fmt::Write;
 
 use super::collective::Monoid;
 use super::operation::{from_word, to_word};
-use super::{Binding, GROUP_THREADS, Shader, Word, type_name};
+use super::{Binding, Shader, Word, type_name};
+use crate::dispatch::frame::GROUP_THREADS;
 use crate::dispatch::reduce::Leaf;
 use crate::dispatch::reduce::superaccumulator::{self, DIGITS};
 use crate::error::Result;
@@ -18,7 +18,7 @@ use crate::kernel::scalar::ScalarType;
 use crate::kernel::value::{Shape, Type};
 
 /// The most groups that run at once: a few for each processor of a large GPU.
-pub(in crate::dispatch::gpu) const REDUCING_GROUPS: usize = 8192;
+pub(in crate::dispatch::gpu) const REDUCING_GROUPS: usize = 2048;
 
 /// The most values that one thread takes in one dispatch. An exact sum's window holds so many.
 pub(in crate::dispatch::gpu) const ITEMS_PER_THREAD: usize = 1024;
@@ -45,7 +45,7 @@ fn gather(
     value: &str,
     target: impl Fn(usize) -> String,
 ) -> Result<String> {
-    let scan = shader.group_scan(monoid, GROUP_THREADS)?;
+    let scan = shader.group_scan(monoid, shader.mapping.threads())?;
     let mut text = format!("{{\nlet total = {scan}({value}).total;\nif thread == 0u {{\n");
     for (n, ty) in monoid.members.iter().enumerate() {
         let _ = writeln!(text, "{} = {};", target(n), to_word(&format!("total.v{n}"), *ty));
@@ -53,14 +53,20 @@ fn gather(
     Ok(text + "}\n}\n")
 }
 
+/// The bits of the fraction, the exponent of infinity, and the position of the least subnormal in
+/// an exact sum.
+fn float_format(ty: ScalarType) -> (usize, usize, usize) {
+    if ty == ScalarType::F64 { (52, 0x7ff, 0) } else { (23, 0xff, 1074 - 149) }
+}
+
 fn exact_sum(shader: &mut Shader, number: usize, ty: ScalarType) -> String {
     let name = format!("exact_{number}");
     shader.bind(Binding::Extra(1), "digits", "array<atomic<u32>>", false);
     shader.workgroup_array(&format!("{name}_digits"), "atomic<u32>", 4, DIGIT_WORDS);
-    let (fraction_bits, top_exponent, first_position) =
-        if ty == ScalarType::F64 { (52, 0x7ff, 0) } else { (23, 0xff, 1074 - 149) };
+    let (fraction_bits, top_exponent, first_position) = float_format(ty);
     let numbers = [
         ("DIGITS", DIGITS),
+        ("THREADS", shader.mapping.threads()),
         ("OFFSET", number * DIGIT_WORDS),
         ("SIGN_BIT", ty.bits() as usize - 1),
         ("FRACTION_BITS", fraction_bits),
@@ -85,13 +91,14 @@ pub(in crate::dispatch::gpu) fn write_shares(
     let values = shader.values(&results.iter().map(|result| result.ty()).collect::<Vec<_>>());
     let (mut start, mut take, mut end) = (String::new(), String::new(), String::new());
     let (mut next_value, mut next_word) = (0, 0);
+    let threads = shader.mapping.threads();
     for (number, leaf) in leaves.iter().enumerate() {
         match leaf {
             Leaf::Exact(ty) => {
                 let name = exact_sum(shader, number, *ty);
                 let _ = writeln!(
                     start,
-                    "if thread < {DIGIT_WORDS}u {{ atomicStore(&{name}_digits[thread], 0u); }}\nworkgroupBarrier();"
+                    "for (var n = thread; n < {DIGIT_WORDS}u; n += {threads}u) {{ atomicStore(&{name}_digits[n], 0u); }}\nworkgroupBarrier();"
                 );
                 let _ = writeln!(take, "{name}_add(values.v{next_value});");
                 let _ = writeln!(end, "{name}_publish();");
@@ -116,7 +123,7 @@ pub(in crate::dispatch::gpu) fn write_shares(
                         &format!("values: {values}"),
                         &program,
                         &parameters,
-                    );
+                    )?;
                     lifted = format!("lift_{number}(values)");
                 }
                 shader.bind(Binding::Extra(0), "partials", "array<u64>", false);
@@ -135,6 +142,8 @@ pub(in crate::dispatch::gpu) fn write_shares(
     shader.add(format!("fn take(values: {values}) {{\n{take}}}"));
     shader.place();
 
+    // All threads of a team hold its one value.
+    let counts = if shader.team_lanes.is_some() { " && thread == 0u" } else { "" };
     // All loads of a turn are issued before the first value is needed.
     let (mut run, mut join) = (String::new(), String::new());
     for k in 0..unrolled {
@@ -143,19 +152,18 @@ pub(in crate::dispatch::gpu) fn write_shares(
             "let inside_{k} = place(first + {k}u);\nlet at_{k} = at;\nvar values_{k} = {values}();"
         );
         let _ = writeln!(run, "if inside_{k} {{ values_{k} = body(); }}");
-        let _ = writeln!(join, "if inside_{k} {{ at = at_{k}; take(values_{k}); }}");
+        let _ = writeln!(join, "if inside_{k}{counts} {{ at = at_{k}; take(values_{k}); }}");
     }
-    let (covering, entry) = (shader.unsigned(Word::Extra(0)), shader.entry(GROUP_THREADS));
-    shader.add(format!(
-        "{entry}\n{start}for (var first = group * {unrolled}u; first < {covering}; first += groups * {unrolled}u) {{\n{run}{join}}}\n{end}}}"
-    ));
+    let work = shader.over_groups(unrolled, &(run + &join));
+    let entry = shader.entry(threads);
+    shader.add(format!("{entry}\n{start}{work}{end}}}"));
     Ok(())
 }
 
 /// The second stage, for one group.
 pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf]) -> Result<()> {
     shader.bind(Binding::Extra(2), "state", "array<u64>", false);
-    let has_begun = shader.word(Word::Extra(2), ScalarType::Bool);
+    let has_begun = shader.word(Word::Extra(1), ScalarType::Bool);
     let (mut text, mut next_partial, mut next_word) = (String::new(), 0, 0);
     for (number, leaf) in leaves.iter().enumerate() {
         if let Leaf::Exact(_) = leaf {
@@ -174,7 +182,7 @@ pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf])
         }
         shader.bind(Binding::Extra(0), "partials", "array<u64>", true);
         let (monoid, shares) =
-            (shader.monoid(std::slice::from_ref(leaf))?, shader.unsigned(Word::Extra(1)));
+            (shader.monoid(std::slice::from_ref(leaf))?, shader.unsigned(Word::Extra(0)));
         let state = |n: usize| format!("state[{}]", next_word + n);
         let (earlier, share) = (
             monoid.build(|n, ty| from_word(&state(n), ty)),
@@ -194,4 +202,34 @@ pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf])
     let entry = shader.entry(GROUP_THREADS);
     shader.add(format!("{entry}\n{text}}}"));
     Ok(())
+}
+
+/// One thread copies the state, which is the first binding, to the second as the result's words.
+pub(in crate::dispatch::gpu) fn write_deliver(shader: &mut Shader, leaves: &[Leaf]) {
+    shader.bind(Binding::Extra(0), "state", "array<u64>", true);
+    shader.bind(Binding::Extra(1), "result", "array<u64>", false);
+    let (mut words, mut next) = (Vec::new(), 0);
+    for leaf in leaves {
+        match leaf {
+            Leaf::Joined { identity, .. } => {
+                words.extend((next..next + identity.len()).map(|word| format!("state[{word}]")));
+                next += identity.len();
+            }
+            Leaf::Exact(ty) => {
+                shader.declare("round_exact", |_| {
+                    include_str!("round.wgsl").replace("DIGITS", &format!("{DIGITS}u"))
+                });
+                let (fraction_bits, _, lowest) = float_format(*ty);
+                words.push(format!(
+                    "round_exact({next}u, {fraction_bits}u, {}u, {lowest}u)",
+                    ty.bits() - 1
+                ));
+                next += superaccumulator::WORDS;
+            }
+        }
+    }
+    let stores: String =
+        words.iter().enumerate().map(|(n, word)| format!("result[{n}] = {word};\n")).collect();
+    let entry = shader.entry(1);
+    shader.add(format!("{entry}\n{stores}}}"));
 }

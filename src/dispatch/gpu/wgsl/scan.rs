@@ -1,0 +1,203 @@
+//! The entry points of a scan.
+//!
+//! Their first extra binding holds the total, and after it a value for each group. The passes over
+//! the range have one word, the tiles of a group; the scan of the totals has the number of groups.
+
+use std::fmt::Write;
+
+use super::collective::Monoid;
+use super::operation::{from_word, to_word};
+use super::reduce::joined_words;
+use super::{Binding, Fact, Shader, Word, type_name};
+use crate::dispatch::frame::GROUP_THREADS;
+use crate::dispatch::reduce::Leaf;
+use crate::dispatch::scan::Scan;
+use crate::error::Result;
+use crate::kernel::program::{ArrayType, Operand};
+
+/// What a pass over the range leaves behind.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::dispatch::gpu) enum Sink {
+    /// Each group's total.
+    Totals,
+    /// Each group's count of the values to keep.
+    Counts,
+    Prefixes(Scan),
+    /// The values to keep, in the second extra binding.
+    Kept,
+}
+
+impl Sink {
+    pub(in crate::dispatch::gpu) fn name(self) -> &'static str {
+        match self {
+            Self::Totals => "totals",
+            Self::Counts => "counts",
+            Self::Prefixes(Scan::Inclusive) => "inclusive scan",
+            Self::Prefixes(Scan::Exclusive) => "exclusive scan",
+            Self::Kept => "compaction",
+        }
+    }
+}
+
+/// The values of a tile that each thread takes: as many as leave room for several groups.
+pub(in crate::dispatch::gpu) fn items_per_thread(leaves: &[Leaf]) -> usize {
+    (crate::dispatch::cpu::tune("HF_SK", 8) / joined_words(leaves).max(1)).max(1)
+}
+
+fn load(monoid: &Monoid, entry: &str) -> String {
+    monoid.build(|n, ty| {
+        from_word(&format!("partials[({entry}) * {}u + {n}u]", monoid.members.len()), ty)
+    })
+}
+
+fn store(monoid: &Monoid, entry: &str, value: &str) -> String {
+    let (words, members) = (monoid.members.len(), monoid.members.iter().enumerate());
+    members
+        .map(|(n, ty)| {
+            format!(
+                "partials[({entry}) * {words}u + {n}u] = {};\n",
+                to_word(&format!("{value}.v{n}"), *ty)
+            )
+        })
+        .collect()
+}
+
+/// A pass over the range. Threads load and store neighbouring values, which memory likes, but each
+/// scans a run of its own, so a tile is turned over in the group's memory in between.
+pub(in crate::dispatch::gpu) fn write_scan(
+    shader: &mut Shader,
+    results: &[Operand],
+    leaves: &[Leaf],
+    sink: Sink,
+    output: Option<(usize, ArrayType)>,
+) -> Result<()> {
+    let types: Vec<_> = results.iter().map(|result| result.ty()).collect();
+    let (values, monoid, items) =
+        (shader.values(&types), shader.monoid(leaves)?, items_per_thread(leaves));
+    let (scan, is_first_pass) =
+        (shader.group_scan(&monoid, GROUP_THREADS)?, matches!(sink, Sink::Totals | Sink::Counts));
+    let Monoid { identity, join, ty, .. } = &monoid;
+    // An odd distance between the threads' runs keeps them in different banks.
+    let stride = items | 1;
+    shader.workgroup_array("tile", ty, monoid.bytes(), GROUP_THREADS * stride);
+    shader.bind(Binding::Extra(0), "partials", "array<u64>", !is_first_pass);
+    shader.place();
+    shader.add(format!(
+        "fn cell(n: u32) -> u32 {{ return n / {items}u * {stride}u + n % {items}u; }}"
+    ));
+
+    let [mut run, mut put, mut rake, mut rescan, mut write] = [const { String::new() }; 5];
+    for k in 0..items {
+        let (striped, own) = (
+            format!("tile[cell({}u + thread)]", k * GROUP_THREADS),
+            format!("tile[thread * {stride}u + {k}u]"),
+        );
+        let term = if matches!(sink, Sink::Counts | Sink::Kept) {
+            format!("{ty}(u32(values_{k}.v0))")
+        } else {
+            format!("values_{k}")
+        };
+        let _ = writeln!(
+            run,
+            "let inside_{k} = place(first + {k}u);\nvar values_{k} = {values}();\nif inside_{k} {{ values_{k} = body(); }}"
+        );
+        let _ = writeln!(
+            put,
+            "if inside_{k} {{ {striped} = {term}; }} else {{ {striped} = {identity}; }}"
+        );
+        let _ = writeln!(rake, "let own_{k} = {own};\nraked = {join}(raked, own_{k});");
+        let (advance, keep) =
+            (format!("so_far = {join}(so_far, own_{k});"), format!("{own} = so_far;"));
+        let _ = if sink == Sink::Prefixes(Scan::Inclusive) {
+            writeln!(rescan, "{advance}\n{keep}")
+        } else {
+            writeln!(rescan, "{keep}\n{advance}")
+        };
+        match (sink, output) {
+            (Sink::Prefixes(_), Some((array, output))) => {
+                let position = shader.position(array, output, &shader.own_index());
+                let stores = (0..types.len())
+                    .map(|n| format!("array_{array}[{position} + {n}u] = {striped}.v{n};\n"));
+                let _ =
+                    writeln!(write, "if place(first + {k}u) {{\n{}}}", stores.collect::<String>());
+            }
+            (Sink::Kept, _) => {
+                let components = types.len() - 1;
+                shader.bind(
+                    Binding::Extra(1),
+                    "kept",
+                    &format!("array<{}>", type_name(types[components])),
+                    false,
+                );
+                let stores = (0..components).map(|n| {
+                    format!("kept[{striped}.v0 * {components}u + {n}u] = values_{k}.v{};\n", n + 1)
+                });
+                let _ = writeln!(write, "if values_{k}.v0 {{\n{}}}", stores.collect::<String>());
+            }
+            _ => {}
+        }
+    }
+    let (start, second_half, end) = if is_first_pass {
+        (
+            identity.clone(),
+            String::new(),
+            format!("if thread == 0u {{\n{}}}", store(&monoid, "group + 1u", "carry")),
+        )
+    } else {
+        let second_half = format!(
+            "var so_far = {join}(carry, scanned.before);\n{rescan}workgroupBarrier();\n{write}workgroupBarrier();"
+        );
+        (load(&monoid, "group + 1u"), second_half, String::new())
+    };
+    let (tiles, groups) =
+        (shader.unsigned(Word::Extra(0)), shader.unsigned(Word::Grid(Fact::Groups)));
+    let entry = shader.entry(GROUP_THREADS);
+    shader.add(format!(
+        "{entry}
+        var carry = {start};
+        let end = min((group + 1u) * {tiles} * {items}u, {groups});
+        for (var first = group * {tiles} * {items}u; first < end; first += {items}u) {{
+            {run}{put}workgroupBarrier();
+            var raked = {identity};
+            {rake}let scanned = {scan}(raked);
+            {second_half}
+            carry = {join}(carry, scanned.total);
+        }}
+        {end}
+        }}"
+    ));
+    Ok(())
+}
+
+/// One group turns each group's total into its start, and puts the total of all in front.
+pub(in crate::dispatch::gpu) fn write_scan_of_totals(
+    shader: &mut Shader,
+    leaves: &[Leaf],
+) -> Result<()> {
+    let monoid = shader.monoid(leaves)?;
+    shader.bind(Binding::Extra(0), "partials", "array<u64>", false);
+    let (scan, count) =
+        (shader.group_scan(&monoid, GROUP_THREADS)?, shader.unsigned(Word::Extra(0)));
+    let (total, start, whole) = (
+        load(&monoid, "n + 1u"),
+        store(&monoid, "n + 1u", "so_far"),
+        store(&monoid, "0u", "scanned.total"),
+    );
+    let (Monoid { identity, join, .. }, entry) = (&monoid, shader.entry(GROUP_THREADS));
+    let own = format!("for (var n = thread * share; n < min((thread + 1u) * share, {count}); n++)");
+    shader.add(format!(
+        "{entry}
+        let share = ({count} + {GROUP_THREADS}u - 1u) / {GROUP_THREADS}u;
+        var so_far = {identity};
+        {own} {{ so_far = {join}(so_far, {total}); }}
+        let scanned = {scan}(so_far);
+        so_far = scanned.before;
+        {own} {{
+            let next = {join}(so_far, {total});
+            {start}so_far = next;
+        }}
+        if thread == 0u {{ {whole} }}
+        }}"
+    ));
+    Ok(())
+}

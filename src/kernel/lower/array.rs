@@ -1,0 +1,104 @@
+//! Lowers loads, stores and atomic updates of captured arrays.
+
+use super::Lowering;
+use super::term::{Lowered, Term, unsupported};
+use crate::kernel::program::{Access, Operand, Statement, Update};
+use crate::kernel::scalar::ScalarType;
+use crate::kernel::syntax::Operator;
+use crate::kernel::value::Type;
+
+/// One cell of a captured array.
+#[derive(Clone)]
+pub(super) struct Cell {
+    array: usize,
+    index: Vec<Operand>,
+}
+
+impl Lowering {
+    pub(super) fn cell(&mut self, array: usize, index: &Term) -> Lowered<Cell> {
+        let index = index.scalars()?.into_iter().map(|x| self.builder.cast(x, ScalarType::I64));
+        Ok(Cell { array, index: index.collect() })
+    }
+
+    /// Whether a team writes `array`, which it does by stores at any index.
+    pub(super) fn is_stored_to(&self, array: usize) -> bool {
+        matches!(self.builder.program.arrays[array].access, Access::Team | Access::Scratch)
+    }
+
+    pub(super) fn load(&mut self, Cell { array, index }: Cell) -> Term {
+        let (element, mut components) = (self.builder.program.arrays[array].element, Vec::new());
+        let cell = Term::of_type(&element, &mut |ty| {
+            components.push(self.builder.variable(ty, false));
+            Operand::Variable(ty, components[components.len() - 1])
+        });
+        self.builder.push(Statement::Load { array, index, components });
+        cell
+    }
+
+    pub(super) fn store(&mut self, Cell { array, index }: Cell, value: &Term) -> Lowered {
+        let components = value.scalars()?;
+        self.once(|this| {
+            this.builder.push(Statement::Store { array, index, components });
+            Ok(Term::unit())
+        })
+    }
+
+    /// The value that `array` holds as words.
+    pub(super) fn device_value(&mut self, array: usize, ty: &Type) -> Term {
+        let mut position = 0..;
+        Term::of_type(ty, &mut |ty| {
+            let index =
+                vec![Operand::integer(ScalarType::I64, position.next().unwrap_or_default())];
+            let Term::Scalar(word) = self.load(Cell { array, index }) else {
+                unreachable!("a word is a scalar")
+            };
+            if ty == ScalarType::Bool {
+                return self.builder.with(Operator::Ne, word, 0.0);
+            }
+            let bits = self.builder.cast(word, ty.unsigned());
+            self.builder.reinterpret(bits, ty)
+        })
+    }
+
+    /// An atomic method or a contribution to a scatter target, with its index and its values.
+    pub(super) fn update(&mut self, array: usize, method: &str, arguments: &[Term]) -> Lowered {
+        let update = match (method, self.builder.program.arrays[array].access) {
+            ("contribute", Access::Scatter(update)) => update,
+            ("atomic_add", _) => Update::Add,
+            ("atomic_sub", _) => Update::Sub,
+            ("atomic_min", _) => Update::Min,
+            ("atomic_max", _) => Update::Max,
+            ("atomic_and", _) => Update::And,
+            ("atomic_or", _) => Update::Or,
+            ("atomic_xor", _) => Update::Xor,
+            ("atomic_swap" | "atomic_store", _) => Update::Swap,
+            ("atomic_compare_exchange", _) => Update::CompareExchange,
+            ("atomic_load", _) => Update::Load,
+            _ => return unsupported(format_args!("the method `{method}` on an array")),
+        };
+        let Cell { index, .. } = self.cell(array, &arguments[0])?;
+        let values = arguments[1..].iter().map(Term::scalars).collect::<Lowered<Vec<_>>>()?;
+        let (ty, components) = self.builder.program.arrays[array].element.components();
+        self.once(|this| {
+            let mut old = Term::unit();
+            for component in 0..components {
+                let (operands, result) = (
+                    values.iter().map(|value| value[component]).collect(),
+                    this.builder.variable(ty, false),
+                );
+                this.builder.push(Statement::Update {
+                    array,
+                    index: index.clone(),
+                    component,
+                    update,
+                    operands,
+                    result,
+                });
+                if !matches!(method, "contribute" | "atomic_store") {
+                    old = Term::Scalar(Operand::Variable(ty, result));
+                }
+            }
+            Ok(old)
+        })
+    }
+}
