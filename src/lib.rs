@@ -15,6 +15,7 @@
 //! | exchange halos or messages yourself | [`Halo`], [`Communicator`] |
 //!
 //! The feature `gpu` is on by default. `mpi` adds real MPI, and needs its C library to build.
+//! `npy` adds `NpyFile` and `write_npy`, which read and write fields as NumPy's files.
 
 // So that the macros' paths work inside the library too.
 extern crate self as halofield;
@@ -24,6 +25,8 @@ mod context;
 mod dispatch;
 mod error;
 mod field;
+#[cfg(feature = "npy")]
+mod io;
 mod kernel;
 mod layout;
 
@@ -60,6 +63,9 @@ pub use field::{
     Field, Halo, Layout, LayoutBuilder, PendingHalo, ViewWithGhosts, Wall, stencil, stencil_reduce,
 };
 pub use halofield_macros::{kernel, kernel_fn, reducer, team_kernel};
+pub use halofield_macros::{kernel, kernel_fn, reducer};
+#[cfg(feature = "npy")]
+pub use io::{NpyElement, NpyFile, PendingFile, write_npy};
 pub use kernel::scalar::{Real, Scalar};
 pub use kernel::value::{Element, Value};
 pub use kernel::vector::Vector;

@@ -1,0 +1,166 @@
+//! The types of number in a file, and their conversion to those of a field.
+
+use half::f16;
+use num_complex::Complex;
+
+use crate::error::{Result, bail};
+use crate::kernel::scalar::{Real, Scalar, Widest};
+use crate::kernel::value::Element;
+
+/// What a field must hold to be read from or written to a `.npy` file: a [`Scalar`] or a
+/// [`Complex`] number.
+pub trait NpyElement: Element {}
+
+impl<T: Scalar> NpyElement for T {}
+impl<T: Real> NpyElement for Complex<T> {}
+
+/// How many numbers make one `T`: two if it is complex, else one.
+pub(super) const fn components<T: NpyElement>() -> usize {
+    size_of::<T>() / size_of::<T::Component>()
+}
+
+/// NumPy's name for `T` as it lies in memory, such as `<f8`.
+pub(super) fn descriptor<T: NpyElement>() -> String {
+    let order = if cfg!(target_endian = "big") { '>' } else { '<' };
+    let family = match T::Component::of(0).widest() {
+        Widest::Float(_) if components::<T>() == 2 => 'c',
+        Widest::Float(_) => 'f',
+        Widest::Signed(_) => 'i',
+        Widest::Unsigned(_) => 'u',
+    };
+    format!("{order}{family}{}", size_of::<T>())
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Number {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    F32,
+    F64,
+}
+
+/// The type of a file's cells.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StoredType {
+    number: Number,
+    is_big_endian: bool,
+    pub(super) is_complex: bool,
+    pub(super) bytes: usize,
+}
+
+/// A number that the field's type cannot hold.
+pub(super) struct Misfit {
+    /// The cell's place among those that were decoded.
+    pub(super) position: usize,
+    pub(super) value: String,
+}
+
+impl StoredType {
+    /// Reads one of NumPy's names, such as `>i2`.
+    pub(super) fn parse(descriptor: &str) -> Result<Self> {
+        let name = descriptor.strip_prefix(['<', '>', '=', '|']).unwrap_or(descriptor);
+        let (number, bytes) = match name {
+            "b1" | "?" => (Number::Bool, 1),
+            "i1" => (Number::I8, 1),
+            "i2" => (Number::I16, 2),
+            "i4" => (Number::I32, 4),
+            "i8" => (Number::I64, 8),
+            "u1" => (Number::U8, 1),
+            "u2" => (Number::U16, 2),
+            "u4" => (Number::U32, 4),
+            "u8" => (Number::U64, 8),
+            "f2" => (Number::F16, 2),
+            "f4" => (Number::F32, 4),
+            "f8" => (Number::F64, 8),
+            "c8" => (Number::F32, 8),
+            "c16" => (Number::F64, 16),
+            "f12" | "f16" | "c24" | "c32" => bail!(
+                InvalidInput,
+                "it holds long doubles ({descriptor}), whose bits differ from one processor to \
+                 another; save it as float64 or complex128"
+            ),
+            _ if name.starts_with('O') => bail!(
+                InvalidInput,
+                "it holds pickled Python objects; save an array of numbers, as with \
+                 `a.astype(float)`"
+            ),
+            _ => bail!(
+                InvalidInput,
+                "its type {descriptor:.40} is not a number; save an array of floats or integers"
+            ),
+        };
+        let is_big_endian = descriptor.starts_with('>')
+            || (cfg!(target_endian = "big") && !descriptor.starts_with('<'));
+        Ok(Self { number, is_big_endian, is_complex: name.starts_with('c'), bytes })
+    }
+
+    /// Converts whole cells. Real ones leave the imaginary parts of complex `values` as they are.
+    pub(super) fn decode<T: NpyElement>(
+        self,
+        bytes: &[u8],
+        values: &mut [T],
+    ) -> Result<(), Misfit> {
+        match self.number {
+            Number::Bool => self.convert(bytes, values, |[byte]| u32::from(byte != 0)),
+            Number::I8 => self.convert(bytes, values, |b| i32::from(i8::from_le_bytes(b))),
+            Number::I16 => self.convert(bytes, values, |b| i32::from(i16::from_le_bytes(b))),
+            Number::I32 => self.convert(bytes, values, i32::from_le_bytes),
+            Number::I64 => self.convert(bytes, values, i64::from_le_bytes),
+            Number::U8 => self.convert(bytes, values, |[byte]| u32::from(byte)),
+            Number::U16 => self.convert(bytes, values, |b| u32::from(u16::from_le_bytes(b))),
+            Number::U32 => self.convert(bytes, values, u32::from_le_bytes),
+            Number::U64 => self.convert(bytes, values, u64::from_le_bytes),
+            Number::F16 => self.convert(bytes, values, |b| f16::from_le_bytes(b).to_f32()),
+            Number::F32 => self.convert(bytes, values, f32::from_le_bytes),
+            Number::F64 => self.convert(bytes, values, f64::from_le_bytes),
+        }
+    }
+
+    fn convert<T: NpyElement, Stored: Scalar, const BYTES: usize>(
+        self,
+        bytes: &[u8],
+        values: &mut [T],
+        from_little_endian: impl Fn([u8; BYTES]) -> Stored,
+    ) -> Result<(), Misfit> {
+        let numbers: &mut [T::Component] = bytemuck::cast_slice_mut(values);
+        let step = if self.is_complex { 1 } else { components::<T>() };
+        for (n, &(mut word)) in bytes.as_chunks::<BYTES>().0.iter().enumerate() {
+            if self.is_big_endian {
+                word.reverse();
+            }
+            let stored = from_little_endian(word);
+            let converted = T::Component::of(stored);
+            if !is_faithful(stored.widest(), converted.widest()) {
+                let position = n * step / components::<T>();
+                return Err(Misfit { position, value: format!("{stored:?}") });
+            }
+            numbers[n * step] = converted;
+        }
+        Ok(())
+    }
+}
+
+/// A float may be rounded but must not overflow. An integer must be exact.
+#[inline(always)]
+fn is_faithful(stored: Widest, converted: Widest) -> bool {
+    let whole = |number| match number {
+        Widest::Signed(number) => Some(i128::from(number)),
+        Widest::Unsigned(number) => Some(i128::from(number)),
+        Widest::Float(number) => (number.fract() == 0.0).then_some(number as i128),
+    };
+    match (stored, converted) {
+        (Widest::Float(stored), Widest::Float(converted)) => {
+            converted.is_finite() == stored.is_finite()
+        }
+        (_, Widest::Float(_)) => true,
+        _ => whole(stored) == whole(converted),
+    }
+}

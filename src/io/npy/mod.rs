@@ -1,0 +1,10 @@
+//! NumPy's `.npy` files.
+
+mod element;
+mod header;
+mod read;
+mod write;
+
+pub use self::element::NpyElement;
+pub use self::read::NpyFile;
+pub use self::write::write_npy;

@@ -1,0 +1,210 @@
+//! Reading a field, each rank its own cells.
+
+use std::any::type_name;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use ndarray::{ArrayViewD, ArrayViewMutD, Axis, Slice};
+
+use super::element::{Misfit, NpyElement, components};
+use super::header::Header;
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result, bail, error};
+use crate::field::{Field, Layout};
+use crate::io::positioned::read_at;
+use crate::io::slab::{StoredArray, slabs};
+use crate::layout::{Index, IndexBox};
+
+/// A Fortran file's slowest axis is a field's fastest. With this many cells of it in a slab, whole
+/// cache lines of the field are written.
+const FORTRAN_DEPTH: usize = 32;
+
+/// The cells that are transposed at once, so that both sides stay in the cache.
+const TILE_CELLS: usize = 4096;
+
+/// A `.npy` file that is open on every rank.
+///
+/// It may have 1 to 6 dimensions, either byte order, and C or Fortran order. Its numbers may be
+/// booleans, integers, or real or complex floats of up to 64 bits a part.
+///
+/// ```
+/// use halofield::prelude::*;
+/// use halofield::{NpyFile, write_npy};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("heights.npy");
+/// Job::new().ranks(2).try_run(|context| {
+///     let layout = Layout::builder([4, 6]).build(context)?;
+///     write_npy(&path, &Field::from_fn(&layout, |i| i[0] * i[1])?)?;
+///
+///     let file = NpyFile::open(context, &path)?;
+///     assert_eq!(file.shape(), [4, 6]);
+///     let heights: Field<f64, 2> = file.read(&layout)?;
+///     assert_eq!(heights.max()?, 15.0);
+///     Ok(())
+/// })?;
+/// # Ok::<(), halofield::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct NpyFile {
+    path: PathBuf,
+    file: File,
+    header: Header,
+}
+
+impl NpyFile {
+    /// Opens the file and checks its header against its size. Collective.
+    ///
+    /// # Errors
+    /// [`InvalidInput`](ErrorKind::InvalidInput) on all ranks if one cannot open the file, or if it
+    /// is not a whole `.npy` file of numbers with 1 to 6 dimensions and at least one cell.
+    pub fn open(context: &Context, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let opened = Self::open_here(path)
+            .map_err(|cause| cannot_read(path, Error::new(ErrorKind::InvalidInput, cause)));
+        context.communicator().agree(opened)
+    }
+
+    fn open_here(path: &Path) -> Result<Self> {
+        // Asked first, because opening a pipe waits for its writer.
+        match fs::metadata(path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                bail!(InvalidInput, "there is no such file")
+            }
+            Ok(found) if found.is_dir() => bail!(InvalidInput, "it is a folder; give a .npy file"),
+            Ok(found) if !found.is_file() => {
+                bail!(InvalidInput, "it is a device or a pipe; save it as a regular file first")
+            }
+            _ => {}
+        }
+        let file = File::open(path)?;
+        Ok(Self { path: path.to_owned(), header: Header::read(&file)?, file })
+    }
+
+    /// The cells along each axis, as NumPy gives them, whatever their order in the file.
+    pub fn shape(&self) -> &[usize] {
+        &self.header.shape
+    }
+
+    /// Whether the numbers are complex, so that only a complex field can take them.
+    pub fn is_complex(&self) -> bool {
+        self.header.stored_type.is_complex
+    }
+
+    /// A new field with the file's values. Collective.
+    ///
+    /// Each rank reads its own cells, a few megabytes at a time. Numbers are rounded to a float
+    /// type, and must fit an integer type exactly.
+    ///
+    /// # Errors
+    /// The same on all ranks: [`InvalidInput`](ErrorKind::InvalidInput) if the layout has another
+    /// shape, the file is complex and `T` is not, or a value does not fit `T`;
+    /// [`Io`](ErrorKind::Io) if reading fails; and those of [`Field::zeros`].
+    pub fn read<T: NpyElement, const D: usize>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
+        let field = self.read_here(layout).map_err(|error| cannot_read(&self.path, error));
+        layout.context().communicator().agree(field)
+    }
+
+    fn read_here<T: NpyElement, const D: usize>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
+        self.check_fits::<T>(&layout.domain().shape())?;
+        let mut field = Field::zeros(layout)?;
+        let Header { stored_type, is_fortran, bytes: offset, .. } = self.header;
+        let shape = self.swap_box_axes(layout.domain()).shape();
+        let stored = StoredArray { offset, shape, element_bytes: stored_type.bytes };
+        let owned = self.swap_box_axes(layout.owned());
+        let depth = if is_fortran { FORTRAN_DEPTH } else { 1 };
+        let widest = stored_type.bytes.max(size_of::<T>());
+
+        let (mut bytes, mut decoded, mut arranged) = (Vec::new(), Vec::new(), Vec::new());
+        for slab in slabs(stored.with_small_gaps(owned), widest, depth) {
+            bytes.resize(slab.len() * stored_type.bytes, 0);
+            let (run_bytes, offsets) = stored.runs(slab);
+            for (run, offset) in bytes.chunks_mut(run_bytes).zip(offsets) {
+                read_at(&self.file, offset, run)?;
+            }
+            decoded.resize(slab.len(), T::zeroed());
+            stored_type.decode(&bytes, &mut decoded).map_err(|misfit| {
+                misfit_error::<T, D>(self.swap_axes(slab.nth(misfit.position)), misfit)
+            })?;
+            let wanted = slab.intersect(&owned);
+            if wanted == slab && !is_fortran {
+                field.copy_from_slice(slab, &decoded)?;
+            } else if !wanted.is_empty() {
+                self.arrange(&decoded, slab, wanted, &mut arranged)?;
+                field.copy_from_slice(self.swap_box_axes(wanted), &arranged)?;
+            }
+        }
+        Ok(field)
+    }
+
+    fn check_fits<T: NpyElement>(&self, grid: &[usize]) -> Result<()> {
+        if self.shape() != grid {
+            bail!(
+                InvalidInput,
+                "its shape is {:?} and the layout's is {grid:?}; build the layout from its shape",
+                self.shape()
+            );
+        }
+        if self.is_complex() && components::<T>() == 1 {
+            bail!(
+                InvalidInput,
+                "it holds complex numbers, whose imaginary parts a field of {} would lose; read \
+                 it into a complex field, or save its real part",
+                type_name::<T>()
+            );
+        }
+        Ok(())
+    }
+
+    /// Picks the cells `wanted` from the `values` of `slab`, and puts them in a field's order.
+    fn arrange<T: NpyElement, const D: usize>(
+        &self,
+        values: &[T],
+        slab: IndexBox<D>,
+        wanted: IndexBox<D>,
+        arranged: &mut Vec<T>,
+    ) -> Result<()> {
+        let within = wanted.shift(-slab.begin());
+        let range =
+            |axis: usize| Slice::from(within.begin()[axis] as usize..within.end()[axis] as usize);
+        let mut from = ArrayViewD::from_shape(&slab.shape()[..], values).map_err(Error::other)?;
+        from.slice_each_axis_inplace(|axis| range(axis.axis.index()));
+        let from = if self.header.is_fortran { from.reversed_axes() } else { from };
+        arranged.resize(wanted.len(), T::zeroed());
+        let to = ArrayViewMutD::from_shape(from.shape(), arranged).map_err(Error::other)?;
+        copy_in_tiles(from, to);
+        Ok(())
+    }
+
+    /// Goes from a field's axes to the file's, or back: a Fortran array is the row-major array
+    /// with its axes reversed.
+    fn swap_axes<const D: usize>(&self, mut cell: Index<D>) -> Index<D> {
+        if self.header.is_fortran {
+            cell.0.reverse();
+        }
+        cell
+    }
+
+    fn swap_box_axes<const D: usize>(&self, cells: IndexBox<D>) -> IndexBox<D> {
+        IndexBox::between(self.swap_axes(cells.begin()), self.swap_axes(cells.end()))
+    }
+}
+
+fn copy_in_tiles<T: Copy>(from: ArrayViewD<T>, mut to: ArrayViewMutD<T>) {
+    let longest = (0..from.ndim()).map(Axis).rev().max_by_key(|&axis| from.len_of(axis));
+    let Some(axis) = longest.filter(|_| from.len() > TILE_CELLS) else { return to.assign(&from) };
+    let middle = from.len_of(axis) / 2;
+    let (from, to) = (from.split_at(axis, middle), to.split_at(axis, middle));
+    copy_in_tiles(from.0, to.0);
+    copy_in_tiles(from.1, to.1);
+}
+
+fn misfit_error<T: NpyElement, const D: usize>(cell: Index<D>, misfit: Misfit) -> Error {
+    let (value, name) = (misfit.value, type_name::<T::Component>());
+    error!(InvalidInput, "cell {cell} is {value}, which {name} cannot hold; read it as f64")
+}
+
+fn cannot_read(path: &Path, error: Error) -> Error {
+    error.context(format_args!("cannot read {}", path.display()))
+}

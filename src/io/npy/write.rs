@@ -1,0 +1,51 @@
+//! Writing a field, each rank its own cells.
+
+use std::path::Path;
+
+use super::element::{NpyElement, descriptor};
+use super::header;
+use crate::error::Result;
+use crate::field::Field;
+use crate::io::pending::PendingFile;
+use crate::io::slab::{StoredArray, slabs};
+
+/// Saves `field` as a C-ordered `.npy` file of its own type, without ghosts. Collective.
+///
+/// Each rank writes its own cells, a few megabytes at a time, and the bytes do not depend on the
+/// number of ranks. The file is whole or absent, so it may replace the one that the field was read
+/// from. [`NpyFile`](crate::NpyFile) has an example.
+///
+/// # Errors
+/// The same on all ranks: those of [`PendingFile`], and a failure of the device or of an earlier
+/// kernel on it.
+pub fn write_npy<T: NpyElement, const D: usize>(
+    path: impl AsRef<Path>,
+    field: &Field<T, D>,
+) -> Result<()> {
+    let context = field.layout().context();
+    let mut file = PendingFile::create(context, path)?;
+    context.communicator().agree(write_own_cells(&mut file, field))?;
+    file.commit()
+}
+
+fn write_own_cells<T: NpyElement, const D: usize>(
+    file: &mut PendingFile,
+    field: &Field<T, D>,
+) -> Result<()> {
+    let shape = field.layout().domain().shape();
+    let header = header::encode(&descriptor::<T>(), &shape)?;
+    if field.layout().context().rank() == 0 {
+        file.write_at(0, &header)?;
+    }
+    let stored = StoredArray { offset: header.len() as u64, shape, element_bytes: size_of::<T>() };
+    let mut values = Vec::new();
+    for slab in slabs(field.owned(), size_of::<T>(), 1) {
+        values.resize(slab.len(), T::zeroed());
+        field.copy_to_slice(slab, &mut values)?;
+        let (run_bytes, offsets) = stored.runs(slab);
+        for (run, offset) in bytemuck::cast_slice(&values).chunks(run_bytes).zip(offsets) {
+            file.write_at(offset, run)?;
+        }
+    }
+    Ok(())
+}
