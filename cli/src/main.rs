@@ -1,2 +1,84 @@
-//! x
-fn main() {}
+//! The `halofield` command. A subcommand is a module with a `run` that gives an [`Outcome`].
+
+mod console;
+mod devices;
+mod diffuse;
+mod notation;
+mod options;
+mod phases;
+mod summary;
+
+use std::env;
+
+use clap::{Parser, Subcommand};
+use halofield::{Context, DeviceKind, Error, ErrorKind, Job, Result};
+
+use crate::options::Options;
+use crate::phases::Phases;
+use crate::summary::Outcome;
+
+/// Stencil simulations on all cores, on a GPU and under mpirun
+#[derive(Parser)]
+#[command(name = "halofield", version, propagate_version = true, arg_required_else_help = false)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the CPU and the GPUs, and which rank would take which
+    Devices,
+    /// Diffuse an array from a .npy file, or a Gaussian blob
+    Diffuse(diffuse::Arguments),
+}
+
+impl CommandLine {
+    fn job(&self) -> Job {
+        match self.command {
+            // The list is most needed where no GPU can be opened.
+            Command::Devices => self.options.job().device(DeviceKind::Cpu),
+            Command::Diffuse(_) => self.options.job(),
+        }
+    }
+
+    fn run(&self, context: &Context) -> Result<()> {
+        let (options, mut phases) = (&self.options, Phases::default());
+        let outcome: Outcome = match &self.command {
+            Command::Devices => devices::run(context, options, &mut phases)?,
+            Command::Diffuse(arguments) => diffuse::run(context, arguments, options, &mut phases)?,
+        };
+        summary::write(context, options, &outcome, &phases)?;
+        if options.quiet { Ok(()) } else { console::print(context, &outcome.report) }
+    }
+}
+
+fn main() {
+    // Without a desktop session, Mesa's layer for choosing a device prints an error that is none.
+    if env::var_os("NODEVICE_SELECT").is_none() && env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: no other thread has started.
+        unsafe { env::set_var("NODEVICE_SELECT", "1") };
+    }
+    match CommandLine::try_parse() {
+        Ok(line) => line.job().run(|context| line.run(context)),
+        Err(message) => show_once(&message),
+    }
+}
+
+/// Shows help or a usage error from inside a job, where one of `mpirun`'s processes speaks for all.
+fn show_once(message: &clap::Error) {
+    let text = message.to_string();
+    Job::new().ranks(1).threads(1).device(DeviceKind::Serial).run(|context| {
+        if message.use_stderr() {
+            return Err(bad_input(text.trim_start_matches("error: ").trim_end()));
+        }
+        console::print(context, text.trim_end())
+    });
+}
+
+/// An error that ends the command with status 2.
+fn bad_input(message: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidInput, message)
+}

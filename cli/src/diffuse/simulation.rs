@@ -1,0 +1,104 @@
+//! The numerical part, written once for every precision, dimension and device.
+
+use std::any::type_name;
+use std::path::Path;
+
+use halofield::prelude::*;
+use halofield::{Error, ErrorKind, Result, write_npy};
+use indicatif::ProgressBar;
+
+use super::plan::{Boundary, Plan};
+use crate::bad_input;
+use crate::phases::Phases;
+
+pub(super) const STEPS_PHASE: &str = "steps";
+
+/// The blob's standard deviation, as a fraction of each axis.
+const BLOB_WIDTH: f64 = 0.125;
+
+pub(super) fn simulate<T: Real, const D: usize>(
+    context: &Context,
+    plan: &Plan,
+    phases: &mut Phases,
+    progress: &ProgressBar,
+) -> Result<()> {
+    let (steps, rate) = (plan.arguments.steps, T::of(plan.rate));
+    let (mut u, mut next) =
+        phases.time(context, "load", || fields::<T, D>(context, plan).map_err(blame_the_grid))?;
+    // Compiles the shaders and plans the halo. Its result is overwritten by the first real step.
+    phases.time(context, "warm_up", || step(&u, &mut next, rate))?;
+    progress.reset_eta();
+    phases.time(context, STEPS_PHASE, || {
+        for _ in 0..steps {
+            step(&u, &mut next, rate)?;
+            std::mem::swap(&mut u, &mut next);
+            progress.inc(1);
+        }
+        Ok(())
+    })?;
+    phases.time(context, "write", || write_npy(&plan.arguments.output, &u))
+}
+
+fn step<T: Real, const D: usize>(u: &Field<T, D>, next: &mut Field<T, D>, rate: T) -> Result<()> {
+    let diffuse = kernel!(|i| {
+        let mut around = -T::of(2 * D) * u[i];
+        for axis in 0..D {
+            around += u[i.up(axis)] + u[i.down(axis)];
+        }
+        next[i] = u[i] + rate * around;
+    });
+    stencil("diffuse", diffuse)
+}
+
+/// The field at the start, and room for the next.
+fn fields<T: Real, const D: usize>(
+    context: &Context,
+    plan: &Plan,
+) -> Result<(Field<T, D>, Field<T, D>)> {
+    let shape = std::array::from_fn(|axis| plan.grid.0[axis]);
+    let periodic = plan.arguments.boundary == Boundary::Periodic;
+    let layout = Layout::builder(shape).periodic([periodic; D]).build(context);
+    let layout =
+        layout.map_err(|error| error.context(format_args!("a grid of {} cells", plan.grid)))?;
+    // First, so that a grid that does not fit is refused before it is read.
+    let mut next = context.communicator().agree(Field::zeros(&layout))?;
+    let mut u = match &plan.input {
+        Some((path, file)) => file.read(&layout).and_then(|u| check_values(path, u))?,
+        None => context.communicator().agree(blob(&layout))?,
+    };
+    u.set_walls(Wall::Mirror);
+    next.set_walls(Wall::Mirror);
+    Ok((u, next))
+}
+
+fn blob<T: Real, const D: usize>(layout: &Layout<D>) -> Result<Field<T, D>> {
+    let shape = layout.domain().shape();
+    Field::from_fn(layout, |i| {
+        let offset = |axis: usize| ((i[axis] as f64 + 0.5) / shape[axis] as f64 - 0.5) / BLOB_WIDTH;
+        T::of((-0.5 * (0..D).map(|axis| offset(axis) * offset(axis)).sum::<f64>()).exp())
+    })
+}
+
+/// One value that is not finite, or that overflows in a step, would spread over the whole grid.
+fn check_values<T: Real, const D: usize>(path: &Path, u: Field<T, D>) -> Result<Field<T, D>> {
+    let largest = stencil_reduce("largest", MaxLocation, kernel!(|i| u[i].abs()))?;
+    let (path, limit) = (path.display(), f64::of(T::max_value()) / (4 * D) as f64);
+    match largest.map(|(size, cell)| (f64::of(size), cell)) {
+        Some((size, cell)) if !size.is_finite() => Err(bad_input(format_args!(
+            "cell {cell} of {path} is {}, and every cell must be finite; replace such values, as \
+             with `numpy.nan_to_num(a, posinf=0, neginf=0)`",
+            if size.is_nan() { "NaN" } else { "infinite" }
+        ))),
+        Some((size, cell)) if size > limit => Err(bad_input(format_args!(
+            "cell {cell} of {path} has the size {size:.3e}, and above {limit:.3e} a step can \
+             overflow {}; scale the array down",
+            type_name::<T>()
+        ))),
+        _ => Ok(u),
+    }
+}
+
+/// The user chose the grid, so one that does not fit is bad input.
+fn blame_the_grid(error: Error) -> Error {
+    if error.kind() == ErrorKind::OutOfMemory { bad_input(error) } else { error }
+}

@@ -1,0 +1,69 @@
+//! How counts, grids and choices are written.
+
+use std::fmt;
+use std::str::FromStr;
+
+use clap::ValueEnum;
+
+const MOST_DIMENSIONS: usize = 6;
+
+/// Above this a float skips whole numbers.
+const LARGEST_EXACT_FLOAT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
+/// Reads `1000000` or `1e6`.
+pub(crate) fn parse_count(text: &str) -> Result<usize, String> {
+    match text.trim().parse::<f64>() {
+        Ok(count) if count >= LARGEST_EXACT_FLOAT => {
+            Err(format!("`{text}` is too large; a count is below {LARGEST_EXACT_FLOAT:.0e}"))
+        }
+        Ok(count) if count >= 0.0 && count.fract() == 0.0 => Ok(count as usize),
+        _ => Err(format!("`{text}` is not a count; write a whole number, such as 200 or 1e6")),
+    }
+}
+
+/// The word that chooses `value` on the command line.
+pub(crate) fn name_of(value: impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+/// As in `1 rank` and `2 ranks`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The cells along each axis, written `32x32x32`.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Grid(pub(crate) Vec<usize>);
+
+impl Grid {
+    pub(crate) fn dimensions(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn cells(&self) -> f64 {
+        self.0.iter().map(|&extent| extent as f64).product()
+    }
+}
+
+impl FromStr for Grid {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let extents = text.split(['x', 'X']).map(parse_count).collect::<Result<Vec<_>, _>>();
+        let extents =
+            extents.map_err(|cause| format!("a grid is written 32x32x32, but {cause}"))?;
+        if extents.len() > MOST_DIMENSIONS {
+            return Err(format!("it has {} axes; give 1 to {MOST_DIMENSIONS}", extents.len()));
+        }
+        if extents.contains(&0) {
+            return Err("every axis needs one cell or more".into());
+        }
+        Ok(Self(extents))
+    }
+}
+
+impl fmt::Display for Grid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(usize::to_string).collect::<Vec<_>>().join("x"))
+    }
+}

@@ -1,0 +1,48 @@
+//! How long each part of a run takes.
+
+use std::time::Instant;
+
+use halofield::{Context, Result};
+use serde_json::{Map, Value, json};
+
+/// This rank's seconds in each phase. All ranks go through the same phases.
+#[derive(Default)]
+pub(crate) struct Phases {
+    seconds: Vec<(&'static str, f64)>,
+}
+
+impl Phases {
+    /// Times `work`, and the kernels that it leaves running. Collective.
+    pub(crate) fn time<R>(
+        &mut self,
+        context: &Context,
+        name: &'static str,
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        // Or a rank that was slow in one phase would count against the others in the next.
+        context.communicator().barrier()?;
+        let start = Instant::now();
+        let result = work()?;
+        context.device().fence()?;
+        self.seconds.push((name, start.elapsed().as_secs_f64()));
+        Ok(result)
+    }
+
+    /// The seconds of the rank that took longest in a phase. Collective.
+    pub(crate) fn slowest(&self, context: &Context, name: &str) -> Result<f64> {
+        let own = self.seconds.iter().filter(|phase| phase.0 == name).map(|phase| phase.1).sum();
+        context.communicator().all_reduce(own, f64::max)
+    }
+
+    /// Each phase's least, mean and greatest seconds over the ranks. Collective.
+    pub(crate) fn statistics(&self, context: &Context) -> Result<Map<String, Value>> {
+        let of_phase = |&(name, own): &(&str, f64)| {
+            let all = context.communicator().all_gather(&[own])?.concat();
+            let min = all.iter().copied().fold(own, f64::min);
+            let max = all.iter().copied().fold(own, f64::max);
+            let mean = all.iter().sum::<f64>() / all.len() as f64;
+            Ok((name.to_owned(), json!({ "min": min, "mean": mean, "max": max })))
+        };
+        self.seconds.iter().map(of_phase).collect()
+    }
+}

@@ -1,0 +1,124 @@
+//! Runs the command as a user does, in a folder of its own.
+
+// Each test binary uses a part of this.
+#![allow(dead_code)]
+
+#[path = "../../../tests/support/npy.rs"]
+pub(crate) mod npy;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_halofield");
+
+pub(crate) struct Folder(TempDir);
+
+impl Folder {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// A folder with `bytes` in `in.npy`.
+    pub(crate) fn with_input(bytes: &[u8]) -> Self {
+        let folder = Self::new();
+        fs::write(folder.path("in.npy"), bytes).unwrap();
+        folder
+    }
+
+    /// A folder with a file of the optional outside data as `in.npy`.
+    pub(crate) fn with_outside_data(name: &str) -> Option<Self> {
+        let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+        Some(Self::with_input(&fs::read(npy::outside_data(repository, name)?).unwrap()))
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn names(&self) -> Vec<String> {
+        npy::names_in(self.0.path())
+    }
+
+    pub(crate) fn read_f64(&self, name: &str, shape: &[usize]) -> Vec<f64> {
+        let data = npy::data_of(&self.path(name), "<f8", shape);
+        data.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect()
+    }
+
+    pub(crate) fn read_f32(&self, name: &str, shape: &[usize]) -> Vec<f64> {
+        let data = npy::data_of(&self.path(name), "<f4", shape);
+        data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes).into()).collect()
+    }
+
+    pub(crate) fn read_json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_slice(&fs::read(self.path(name)).unwrap()).unwrap()
+    }
+
+    pub(crate) fn command(&self, arguments: &str) -> Command {
+        self.prepare(Command::new(PROGRAM), arguments)
+    }
+
+    pub(crate) fn run(&self, arguments: &str) -> Finished {
+        finish(&mut self.command(arguments))
+    }
+
+    /// `HALOFIELD_TEST_MPIRUN` names the launcher, and may hold options after it.
+    pub(crate) fn mpirun(&self, ranks: usize, arguments: &str) -> Finished {
+        let launcher = env::var("HALOFIELD_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".into());
+        let mut words = launcher.split_whitespace();
+        let mut command = Command::new(words.next().expect("HALOFIELD_TEST_MPIRUN is empty"));
+        command.args(words).args(["-n", &ranks.to_string(), PROGRAM]);
+        // Variables, because MPICH would refuse Open MPI's options. PRTE is Open MPI 5.
+        command.envs([
+            ("MPIEXEC_TIMEOUT", "180"),
+            ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+            ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+            ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+            ("OMPI_MCA_hwloc_base_binding_policy", "none"),
+            ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+            ("PRTE_MCA_hwloc_default_binding_policy", "none"),
+        ]);
+        finish(&mut self.prepare(command, arguments))
+    }
+
+    fn prepare(&self, mut command: Command, arguments: &str) -> Command {
+        command.args(arguments.split_whitespace()).current_dir(&self.0).stdin(Stdio::null());
+        for variable in ["HALOFIELD_DEVICE", "HALOFIELD_THREADS", "HALOFIELD_RANKS"] {
+            command.env_remove(variable);
+        }
+        command
+    }
+}
+
+pub(crate) fn finish(command: &mut Command) -> Finished {
+    let output = command.output().unwrap_or_else(|cause| panic!("cannot run {command:?}: {cause}"));
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|o| String::from_utf8(o).unwrap());
+    Finished { command: format!("{command:?}"), status: output.status.code(), stdout, stderr }
+}
+
+#[derive(Debug)]
+pub(crate) struct Finished {
+    command: String,
+    pub(crate) status: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Finished {
+    #[track_caller]
+    pub(crate) fn succeeds(self) -> Self {
+        assert!(self.status == Some(0) && !self.stderr.contains("error"), "{self:#?}");
+        self
+    }
+
+    /// Checks for the `status`, and for one error, which has the `words`.
+    #[track_caller]
+    pub(crate) fn fails(self, status: i32, words: &str) {
+        let is_one_error = self.stderr.matches("error: ").count() == 1;
+        assert!(self.status == Some(status) && is_one_error, "{self:#?}");
+        assert!(self.stderr.contains(words), "no `{words}` in {self:#?}");
+        assert!(self.stdout.is_empty() && !self.stderr.contains("panicked"), "{self:#?}");
+    }
+}

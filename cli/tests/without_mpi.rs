@@ -1,0 +1,13 @@
+//! What only a build without MPI can show.
+
+#![cfg(not(feature = "mpi"))]
+
+mod support;
+
+#[test]
+fn a_build_without_mpi_refuses_mpirun_with_the_remedy() {
+    let folder = support::Folder::new();
+    folder.mpirun(2, "diffuse --grid 8").fails(2, "--features mpi");
+    assert!(folder.names().is_empty());
+    folder.mpirun(1, "diffuse --grid 8").succeeds();
+}
