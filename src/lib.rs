@@ -63,7 +63,6 @@ pub use field::{
     Field, Halo, Layout, LayoutBuilder, PendingHalo, ViewWithGhosts, Wall, stencil, stencil_reduce,
 };
 pub use halofield_macros::{kernel, kernel_fn, reducer, team_kernel};
-pub use halofield_macros::{kernel, kernel_fn, reducer};
 #[cfg(feature = "npy")]
 pub use io::{NpyElement, NpyFile, PendingFile, write_npy};
 pub use kernel::scalar::{Real, Scalar};

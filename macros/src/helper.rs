@@ -7,10 +7,12 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Error, FnArg, GenericParam, Ident, ItemFn, Result, Signature, Type};
 
-use crate::translate::{Owner, Translator, support};
+use crate::translate::{Owner, Translator, check_attributes, support};
 
 pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
     check(&function.sig)?;
+    let ItemFn { sig, block, .. } = &function;
+    check_attributes(quote!(#sig #block))?;
     let name = function.sig.ident.clone();
     let mut translator = Translator::new(Owner::Helper(name.clone()));
     let mut types = Vec::new();

@@ -98,6 +98,12 @@ pub fn complex<T: Real>(_: impl Fn(T, T) -> Complex<T>, re: T, im: T) -> Complex
     Complex::new(re, im)
 }
 
+/// A method's argument, which so cannot be a reference.
+#[inline(always)]
+pub fn value<V: Value>(value: V) -> V {
+    value
+}
+
 /// The constant `in_place`, where the compiler can fold it, with the type of its captured copy.
 #[inline(always)]
 pub fn constant<V: Value>(_captured: V, in_place: V) -> V {

@@ -58,6 +58,12 @@ pub enum Expr {
     },
     /// A method's name, and its receiver followed by its arguments.
     Method(&'static str, &'static [Expr]),
+    /// The result of a method, with the type that it has in the Rust body.
+    Typed {
+        method: &'static str,
+        value: &'static Expr,
+        probe: usize,
+    },
     Call {
         probe: usize,
         arguments: &'static [Expr],

@@ -58,16 +58,24 @@ impl Translator {
             return refuse(&method, &format!("the method `{name}`"), remedy);
         }
         let operands = [vec![self.expression(receiver)?], self.operands(&mut *args)?].concat();
+        let described = node(quote!(Method(#name, &[#(#operands),*])));
+        let (span, support) = (generated_at(method), support());
         if is_builtin {
-            let (span, support) = (generated_at(method), support());
             let receiver = match &**receiver {
                 Expr::Paren(inner) => &inner.expr,
                 _ => receiver,
             };
             *expr =
                 Expr::Verbatim(quote_spanned!(span=> #support::builtin::#method(#receiver, #args)));
+            return Ok(described);
         }
-        Ok(node(quote!(Method(#name, &[#(#operands),*]))))
+        // It may be a user's own method. So it can change nothing, and its type is checked.
+        let args = args.iter();
+        *expr = Expr::Verbatim(
+            quote_spanned!(span=> (*&(#receiver)).#method(#(#support::builtin::value(#args)),*)),
+        );
+        let probe = self.tie(expr);
+        Ok(node(quote!(Typed { method: #name, value: &#described, probe: #probe })))
     }
 
     pub(super) fn call(&mut self, expr: &mut Expr) -> Result<TokenStream> {

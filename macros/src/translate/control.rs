@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Block, Error, Expr, RangeLimits, Result, Stmt};
 
+use super::expression::ungroup;
 use super::{Translator, node, refuse, support, unit};
 
 const MACRO_REMEDY: &str = "only plain expressions also run on a GPU";
@@ -154,7 +155,17 @@ impl Translator {
                 quote!(Array(&#array))
             }
         };
+        name_the_iterator_trait(items);
         Ok(quote!(#support::syntax::Items::#variant))
+    }
+}
+
+/// On a range that is no iterator, `rev` and `step_by` could be a user's own methods.
+fn name_the_iterator_trait(items: &mut Expr) {
+    if let Expr::MethodCall(syn::ExprMethodCall { receiver, method, args, .. }) = bare(items) {
+        name_the_iterator_trait(receiver);
+        let receiver = bare(receiver);
+        *items = Expr::Verbatim(quote!(::core::iter::Iterator::#method(#receiver, #args)));
     }
 }
 
@@ -168,9 +179,9 @@ fn is_call(expr: &Expr, method: &str, arguments: usize) -> bool {
 
 /// The expression inside any parentheses.
 pub(super) fn bare(expr: &mut Expr) -> &mut Expr {
+    ungroup(expr);
     match expr {
-        Expr::Paren(syn::ExprParen { expr: inner, .. })
-        | Expr::Group(syn::ExprGroup { expr: inner, .. }) => bare(inner),
+        Expr::Paren(inner) => bare(&mut inner.expr),
         _ => expr,
     }
 }

@@ -9,6 +9,7 @@ use super::{Access, Translator, generated_at, node, refuse, support};
 
 impl Translator {
     pub(super) fn expression(&mut self, expr: &mut Expr) -> Result<TokenStream> {
+        ungroup(expr);
         if let Some(digits) = number(expr) {
             let probe = self.tie(expr);
             return Ok(node(quote!(Number { digits: #digits, probe: #probe })));
@@ -19,8 +20,7 @@ impl Translator {
         let support = support();
         Ok(match expr {
             Expr::Lit(syn::ExprLit { lit: Lit::Bool(value), .. }) => node(quote!(Bool(#value))),
-            Expr::Paren(syn::ExprParen { expr: inner, .. })
-            | Expr::Group(syn::ExprGroup { expr: inner, .. }) => self.expression(inner)?,
+            Expr::Paren(inner) => self.expression(&mut inner.expr)?,
             Expr::Path(_)
             | Expr::Field(_)
             | Expr::Index(_)
@@ -105,12 +105,12 @@ impl Translator {
 
     /// An expression that may name storage, which is then used as `access` says.
     fn place(&mut self, expr: &mut Expr, access: Access) -> Result<TokenStream> {
+        ungroup(expr);
         if self.is_outside(expr) {
             return Ok(self.capture(expr, access, At::default()));
         }
         Ok(match expr {
-            Expr::Paren(syn::ExprParen { expr: inner, .. })
-            | Expr::Group(syn::ExprGroup { expr: inner, .. }) => self.place(inner, access)?,
+            Expr::Paren(inner) => self.place(&mut inner.expr, access)?,
             Expr::Path(path) => {
                 let local = self.scope.resolve(&mut path.path.segments[0].ident);
                 if local == self.scope.launch {
@@ -191,6 +191,14 @@ fn inner_place(expr: &Expr) -> Option<&Expr> {
         | Expr::Field(syn::ExprField { base: inner, .. })
         | Expr::Index(syn::ExprIndex { expr: inner, .. }) => Some(inner),
         _ => None,
+    }
+}
+
+/// Removes the invisible brackets around a fragment of `macro_rules!`. rustc ignores them in what a
+/// procedural macro gives back, whereas syn writes parentheses where precedence needs them.
+pub(super) fn ungroup(expr: &mut Expr) {
+    while let Expr::Group(group) = expr {
+        *expr = std::mem::replace(&mut group.expr, Expr::Verbatim(TokenStream::new()));
     }
 }
 

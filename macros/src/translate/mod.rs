@@ -13,7 +13,7 @@ mod race;
 mod scope;
 mod team;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Block, Error, Expr, ExprClosure, Ident, Pat, Result};
@@ -51,6 +51,27 @@ fn unit() -> TokenStream {
 fn refuse<T>(tokens: impl ToTokens, what: &str, remedy: &str) -> Result<T> {
     let separator = if remedy.is_empty() { "" } else { "; " };
     Err(Error::new_spanned(tokens, format!("{what} cannot be used in a kernel{separator}{remedy}")))
+}
+
+/// Refuses the attributes that could remove code which has been described, such as `cfg`.
+pub(crate) fn check_attributes(tokens: TokenStream) -> Result<()> {
+    const HARMLESS: &[&str] = &["allow", "expect", "warn", "deny", "doc", "rustfmt"];
+    let mut is_attribute = false;
+    for token in tokens {
+        match token {
+            TokenTree::Punct(mark) if mark.as_char() == '#' => is_attribute = true,
+            TokenTree::Group(group) if is_attribute && group.delimiter() == Delimiter::Bracket => {
+                is_attribute = false;
+                let meta: syn::Meta = syn::parse2(group.stream())?;
+                if !HARMLESS.iter().any(|name| meta.path().segments[0].ident == name) {
+                    return refuse(meta, "this attribute", "branch on a constant with `if`");
+                }
+            }
+            TokenTree::Group(group) => check_attributes(group.stream())?,
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 /// A span that points at `tokens`, but tells lints that the code is generated.
@@ -119,6 +140,7 @@ impl Translator {
         if let Some(keyword) = closure.asyncness {
             return refuse(keyword, "`async`", "");
         }
+        check_attributes(closure.to_token_stream())?;
         let plain = match self.owner {
             Owner::Kernel => 1,
             Owner::TeamKernel => 0,

@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use syn::ext::IdentExt;
 use syn::{Error, Expr, Ident, Lifetime, Pat, Result};
 
 use super::{refuse, support};
@@ -70,7 +71,7 @@ impl Scope {
     }
 
     fn find(&self, name: &Ident) -> Option<&(Ident, usize)> {
-        self.locals.iter().rfind(|(local, _)| local == name)
+        self.locals.iter().rfind(|(local, _)| local.unraw() == name.unraw())
     }
 
     pub(super) fn is_local(&self, name: &Ident) -> bool {
@@ -140,7 +141,9 @@ impl Scope {
     /// The label that a `break` with this name leaves.
     pub(super) fn target(&self, name: &mut Option<Lifetime>) -> Option<usize> {
         let target = self.targets.iter().rfind(|target| match name {
-            Some(name) => target.name.as_ref() == Some(name),
+            Some(name) => {
+                target.name.as_ref().is_some_and(|own| own.ident.unraw() == name.ident.unraw())
+            }
             None => target.is_loop,
         })?;
         if name.is_some() {

@@ -127,7 +127,7 @@ impl Lowering {
                 return self.unrolled(label, pattern, items, body);
             }
         };
-        let step = self.step(step, begin)?;
+        let (step, is_too_long) = self.step(step, begin)?;
         let runs =
             self.builder.binary(if inclusive { Operator::Le } else { Operator::Lt }, begin, end);
         if runs.known() == Some(0) {
@@ -135,6 +135,7 @@ impl Lowering {
         }
         let top = if inclusive { end } else { self.builder.with(Operator::Sub, end, 1.0) };
         let (first, last) = if descending { (top, begin) } else { (begin, top) };
+        let last = self.builder.select(is_too_long, first, last);
 
         if let (Some(from), Some(to), Some(step @ 1..)) =
             (first.known(), last.known(), step.known())
@@ -159,18 +160,20 @@ impl Lowering {
         Ok(Term::unit())
     }
 
-    /// The step of a loop, in the unsigned type of its counter's width.
-    fn step(&mut self, step: Option<&Expr>, counter: Operand) -> Lowered<Operand> {
+    /// The step of a loop, in the unsigned type of its counter's width, and whether it exceeds that.
+    fn step(&mut self, step: Option<&Expr>, counter: Operand) -> Lowered<(Operand, Operand)> {
         let ty = counter.ty().unsigned();
-        let Some(step) = step else { return Ok(Operand::integer(ty, 1)) };
+        let mut is_too_long = Operand::bool(false);
+        let Some(step) = step else { return Ok((Operand::integer(ty, 1), is_too_long)) };
         let mut step = self.scalar(step)?;
         let moves = self.builder.with(Operator::Ne, step, 0.0);
         self.builder.require(moves, Failure::ZeroStep);
         if step.known().is_none_or(|step| step > ty.limits().1) {
             let widest = Operand::integer(step.ty(), ty.limits().1);
+            is_too_long = self.builder.binary(Operator::Gt, step, widest);
             step = self.builder.apply(Operation::Min, &[step, widest]);
         }
-        Ok(self.builder.cast(step, ty))
+        Ok((self.builder.cast(step, ty), is_too_long))
     }
 
     fn unrolled(

@@ -51,6 +51,10 @@ impl Lowering {
                     _ => self.method(name, &operands),
                 }
             }
+            Expr::Typed { method, value, probe } => match self.term(value)? {
+                value if value.has_type(&self.probed_type(probe)) => Ok(value),
+                _ => unsupported(format_args!("another trait's method `{method}`")),
+            },
             Expr::Call { probe, arguments } => {
                 let arguments = self.terms(arguments)?;
                 self.call(probe, arguments)

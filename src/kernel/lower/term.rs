@@ -90,6 +90,12 @@ impl Term {
         }
     }
 
+    pub(super) fn has_type(&self, ty: &Type) -> bool {
+        let model = Self::constant(ty, &[]);
+        let types = |term: &Self| Some(Vec::from_iter(term.scalars().ok()?.iter().map(|x| x.ty())));
+        self.shape() == model.shape() && types(self) == types(&model)
+    }
+
     pub(super) fn shape(&self) -> Option<Shape> {
         match self {
             Self::Group(shape, _) => Some(*shape),
