@@ -47,7 +47,8 @@ pub(super) struct Queue {
     parameter_buffer: Buffer,
     parameter_alignment: usize,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
-    bind_groups: HashMap<(wgpu::BindGroupLayout, Vec<Buffer>), wgpu::BindGroup>,
+    /// Also by the size of the parameters, since wgpu makes equal layouts one.
+    bind_groups: HashMap<(wgpu::BindGroupLayout, usize, Vec<Buffer>), wgpu::BindGroup>,
     workspaces: HashMap<Workspace, Buffer>,
     /// Small buffers for the states of reductions, kept since making one is slow.
     pub(super) spare_states: Vec<Buffer>,
@@ -122,7 +123,7 @@ impl Queue {
 
     /// Lets go of a buffer, so that its memory is freed once the launches that use it have run.
     pub(super) fn forget(&mut self, buffer: &Buffer) {
-        self.bind_groups.retain(|(_, buffers), _| !buffers.contains(buffer));
+        self.bind_groups.retain(|(.., buffers), _| !buffers.contains(buffer));
     }
 
     /// Records a dispatch of `groups` groups that works on about `cells` cells.
@@ -148,8 +149,8 @@ impl Queue {
         if self.bind_groups.len() == KEPT_BIND_GROUPS {
             self.bind_groups.clear();
         }
-        let bind_group = self.bind_groups.entry((pipeline.layout.clone(), buffers));
-        let bind_group = bind_group.or_insert_with_key(|(_, buffers)| {
+        let bind_group = self.bind_groups.entry((pipeline.layout.clone(), bytes, buffers));
+        let bind_group = bind_group.or_insert_with_key(|(.., buffers)| {
             pipeline.bind(&self.device, &self.parameter_buffer, buffers)
         });
         let encoder = self

@@ -26,6 +26,11 @@ pub(in crate::dispatch::gpu) const ITEMS_PER_THREAD: usize = 1024;
 /// The `u32` digits and flags of one exact sum.
 pub(in crate::dispatch::gpu) const DIGIT_WORDS: usize = 2 * DIGITS + 3;
 
+/// Wider states are joined in turns, in about `TURN_BYTES` of workgroup memory. So are all further
+/// ones once the shader has used that much.
+const WIDEST_SCANNED_BYTES: usize = 32;
+const TURN_BYTES: usize = 4096;
+
 /// The words of the leaves that have a join.
 pub(in crate::dispatch::gpu) fn joined_words(leaves: &[Leaf]) -> usize {
     leaves
@@ -45,12 +50,42 @@ fn gather(
     value: &str,
     target: impl Fn(usize) -> String,
 ) -> Result<String> {
-    let scan = shader.group_scan(monoid, shader.mapping.threads())?;
-    let mut text = format!("{{\nlet total = {scan}({value}).total;\nif thread == 0u {{\n");
+    let is_crowded = shader.workgroup_bytes > TURN_BYTES;
+    let total = match is_crowded || monoid.bytes() > WIDEST_SCANNED_BYTES {
+        true => format!("{}({value})", join_in_turns(shader, monoid)),
+        false => format!("{}({value}).total", shader.group_scan(monoid, shader.mapping.threads())?),
+    };
+    let mut text = format!("{{\nlet total = {total};\nif thread == 0u {{\n");
     for (n, ty) in monoid.members.iter().enumerate() {
         let _ = writeln!(text, "{} = {};", target(n), to_word(&format!("total.v{n}"), *ty));
     }
     Ok(text + "}\n}\n")
+}
+
+/// Adds a function that gives thread 0 the join of all threads' values. The threads take turns at
+/// a few cells, since workgroup memory cannot hold a wide value for each of them.
+fn join_in_turns(shader: &mut Shader, monoid: &Monoid) -> String {
+    let (name, Monoid { ty, join, .. }) = (shader.fresh_name("join_in_turns"), monoid);
+    let threads = shader.mapping.threads();
+    let cells = (TURN_BYTES / monoid.bytes()).clamp(1, 16).min(threads);
+    shader.workgroup_array(&format!("{name}_cells"), ty, monoid.bytes(), cells);
+    shader.add(format!(
+        "fn {name}(value: {ty}) -> {ty} {{
+        let cell = thread % {cells}u;
+        if thread == cell {{ {name}_cells[cell] = value; }}
+        workgroupBarrier();
+        for (var first = {cells}u; first < {threads}u; first += {cells}u) {{
+        if thread == first + cell {{ {name}_cells[cell] = {join}({name}_cells[cell], value); }}
+        workgroupBarrier();
+        }}
+        var total = {name}_cells[0];
+        if thread == 0u {{
+        for (var n = 1u; n < {cells}u; n++) {{ total = {join}(total, {name}_cells[n]); }}
+        }}
+        return total;
+        }}"
+    ));
+    name
 }
 
 /// The bits of the fraction, the exponent of infinity, and the position of the least subnormal in
