@@ -21,6 +21,10 @@ const CASES: &[(&str, Case)] = &[
     ("sum", |context, _| sum(context, Sum)),
     ("exact-sum", |context, _| sum(context, ExactSum)),
     ("dot", dot),
+    ("sum-to-host", sum_to_host),
+    ("scan", scan),
+    ("histogram", histogram),
+    ("matrix-vector", matrix_vector),
 ];
 
 struct Timing {
@@ -183,25 +187,91 @@ fn launch(context: &Context, _: usize) -> Result<Timing> {
     Ok(Timing { seconds: seconds / LAUNCHES as f64, bytes: 16 * 512 })
 }
 
-/// Each sum is read on the host before the next starts.
+/// The sum stays on the device, as in a solver's loop.
 fn sum(
     context: &Context,
     reducer: impl halofield::Reducer<f64, 1, Output = f64> + Copy,
 ) -> Result<Timing> {
-    let (([x], length), mut total) = (long_fields(context)?, 0.0);
-    let seconds = time(context, 10, || {
-        stencil_reduce("sum", reducer, kernel!(|i| x[i])).map(|sum| total = sum)
+    let (([x], length), mut total) =
+        (long_fields(context)?, DeviceValue::new(context.device(), 0.0)?);
+    let seconds = time(context, 50, || {
+        parallel_reduce_into("sum", x.owned(), reducer, &mut total, kernel!(|i| x[i]))
     })?;
-    check("the sum", total, context.communicator().all_reduce(x.to_local()?.sum(), |a, b| a + b)?)?;
+    check("the sum", total.read()?, x.to_local()?.sum())?;
     Ok(Timing { seconds, bytes: 8 * length })
 }
 
 fn dot(context: &Context, _: usize) -> Result<Timing> {
-    let (([x, y], length), mut total) = (long_fields(context)?, 0.0);
-    let seconds = time(context, 10, || {
-        stencil_reduce("dot", Sum, kernel!(|i| x[i] * y[i])).map(|sum| total = sum)
+    let (([x, y], length), mut total) =
+        (long_fields(context)?, DeviceValue::new(context.device(), 0.0)?);
+    let seconds = time(context, 50, || {
+        parallel_reduce_into("dot", x.owned(), Sum, &mut total, kernel!(|i| x[i] * y[i]))
     })?;
-    let own = x.to_local()?.dot(&y.to_local()?);
-    check("the dot product", total, context.communicator().all_reduce(own, |a, b| a + b)?)?;
+    check("the dot product", total.read()?, x.to_local()?.dot(&y.to_local()?))?;
     Ok(Timing { seconds, bytes: 16 * length })
+}
+
+/// Each sum is read on the host before the next starts.
+fn sum_to_host(context: &Context, _: usize) -> Result<Timing> {
+    let (([x], length), mut total) = (long_fields(context)?, 0.0);
+    let seconds = time(context, 10, || {
+        parallel_reduce("sum", x.owned(), Sum, kernel!(|i| x[i])).map(|sum| total = sum)
+    })?;
+    check("the sum", total, x.to_local()?.sum())?;
+    Ok(Timing { seconds, bytes: 8 * length })
+}
+
+/// The total is read on the host each time.
+fn scan(context: &Context, _: usize) -> Result<Timing> {
+    let ([x, mut prefix], length) = long_fields(context)?;
+    let seconds = time(context, 10, || {
+        parallel_scan("scan", x.owned(), Sum, Scan::Inclusive, &mut prefix, kernel!(|i| x[i]))
+            .map(drop)
+    })?;
+    let third = x.owned().len() / 3;
+    let expected = x.to_local()?.iter().take(third + 1).sum();
+    check("the scan", cell(&prefix, x.owned().begin() + third as i64)?, expected)?;
+    Ok(Timing { seconds, bytes: 16 * length })
+}
+
+/// A weighted histogram of 256 bins, by a scatter target.
+fn histogram(context: &Context, _: usize) -> Result<Timing> {
+    let (([x], length), mut bins) =
+        (long_fields(context)?, DeviceArray::zeros(context.device(), [256])?);
+    let seconds = time(context, 10, || {
+        bins.fill(0.0)?;
+        let mut target = Scatter::new(&mut bins, Sum);
+        parallel_for(
+            "histogram",
+            x.owned(),
+            kernel!(|i| target.contribute((x[i] * 256.0) as u32, x[i])),
+        )
+    })?;
+    check("the histogram", bins.to_vec()?.iter().sum(), x.to_local()?.sum())?;
+    Ok(Timing { seconds, bytes: 8 * length })
+}
+
+/// A team for each row of a square matrix.
+fn matrix_vector(context: &Context, _: usize) -> Result<Timing> {
+    let (n, device) = (8192, context.device());
+    let values: Vec<f64> = (0..n * n).map(|k| noise(Index([k as i64]), 1)).collect();
+    let (a, x) = (
+        DeviceArray::from_slice(device, [n, n], &values)?,
+        DeviceArray::from_slice(device, [n], &values[..n])?,
+    );
+    let mut y = DeviceArray::zeros(device, [n])?;
+    let seconds = time(context, 50, || {
+        let product = team_kernel!(|team| {
+            let row = team.league_rank();
+            let total = team.threads(0..n).reduce(Sum, |column| a[[row, column]] * x[column]);
+            team.once(|| y[row] = total);
+        });
+        parallel_for("matrix-vector", TeamPolicy::new(n)?, product)
+    })?;
+    check(
+        "the product",
+        y.to_vec()?[5],
+        values[5 * n..].iter().zip(&values[..n]).map(|(a, x)| a * x).sum(),
+    )?;
+    Ok(Timing { seconds, bytes: 8 * n * n })
 }
