@@ -62,7 +62,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use field::{
     Field, Halo, Layout, LayoutBuilder, PendingHalo, ViewWithGhosts, Wall, stencil, stencil_reduce,
 };
-pub use halofield_macros::{kernel, kernel_fn, reducer, team_kernel};
+
 #[cfg(feature = "npy")]
 pub use io::{NpyElement, NpyFile, PendingFile, write_npy};
 pub use kernel::scalar::{Real, Scalar};
@@ -71,6 +71,64 @@ pub use kernel::vector::Vector;
 pub use layout::{Index, IndexBox, Partition, StridedBox};
 pub use num_complex::Complex;
 pub use {approx, ndarray, num_complex, num_traits};
+
+/// Makes a [`Kernel`] for every back end from a closure of one index.
+///
+/// The body is Rust, limited to what numerical code needs; `docs/kernels.md` lists it. It may write
+/// an array only at its own index. A second argument gives it its [`Progress`].
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// let (x, mut y, a) = (vec![1.0, 2.0], vec![10.0, 20.0], 3.0);
+/// parallel_for("axpy", 2, kernel!(|i| y[i] += a * x[i]))?;
+/// assert_eq!(y, [13.0, 26.0]);
+/// # Ok::<(), halofield::Error>(())
+/// ```
+pub use halofield_macros::kernel;
+/// Lets kernels call a free function, which stays callable from plain Rust.
+///
+/// Its body is in the kernel language. It may be generic, and takes an array as a [`Reader`].
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// #[kernel_fn]
+/// fn slope<T: Real>(u: &Reader<T, 1>, i: Index<1>) -> T {
+///     (u[i + 1] - u[i - 1]) / T::of(2)
+/// }
+///
+/// let u = vec![0.0, 1.0, 4.0, 9.0];
+/// assert_eq!(parallel_reduce("steepest", 1..3, Max, kernel!(|i| slope(&u, i)))?, 4.0);
+/// # Ok::<(), halofield::Error>(())
+/// ```
+pub use halofield_macros::kernel_fn;
+/// Makes a [`Reducer`] from an identity and a join in the kernel language.
+///
+/// The join must be associative, and except in scans commutative. What it takes from outside is
+/// built in, so on a GPU each new value of that makes a new shader.
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// let hypotenuse = reducer!(0.0f64, |a, b| a.hypot(b));
+/// let sides = vec![3.0, 4.0];
+/// assert_eq!(parallel_reduce("length", 2, hypotenuse, kernel!(|i| sides[i]))?, 5.0);
+/// # Ok::<(), halofield::Error>(())
+/// ```
+pub use halofield_macros::reducer;
+/// Makes a kernel for a [`TeamPolicy`] from a closure of one [`Team`].
+///
+/// `docs/teams.md` has the rules that keep it from racing, and [`Scratch`] an example.
+pub use halofield_macros::team_kernel;
+
+/// The manual's code is compiled and run with the other examples.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/kernels.md")]
+#[doc = include_str!("../docs/dispatch.md")]
+#[doc = include_str!("../docs/teams.md")]
+struct Manual;
 
 /// What most programs use.
 pub mod prelude {

@@ -1,6 +1,9 @@
 //! The procedural macros of halofield. They handle syntax only; use them through that crate,
 //! which documents them.
 
+// Their documentation is at the re-exports, where its examples can run.
+#![allow(missing_docs)]
+
 mod helper;
 mod kernel;
 mod reducer;
@@ -10,26 +13,22 @@ use proc_macro::TokenStream;
 
 use crate::translate::Owner;
 
-/// Makes a portable kernel from a closure.
 #[proc_macro]
 pub fn kernel(input: TokenStream) -> TokenStream {
     expression(syn::parse(input).and_then(|closure| kernel::expand(closure, Owner::Kernel)))
 }
 
-/// Makes a portable kernel for teams from a closure.
 #[proc_macro]
 pub fn team_kernel(input: TokenStream) -> TokenStream {
     expression(syn::parse(input).and_then(|closure| kernel::expand(closure, Owner::TeamKernel)))
 }
 
-/// Lets kernels call a function.
 #[proc_macro_attribute]
 pub fn kernel_fn(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let function = syn::parse::<syn::parse::Nothing>(arguments).and_then(|_| syn::parse(item));
     function.and_then(helper::expand).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-/// Makes a reducer from an identity and a closure that joins two values.
 #[proc_macro]
 pub fn reducer(input: TokenStream) -> TokenStream {
     expression(syn::parse(input).and_then(reducer::expand))

@@ -4,6 +4,7 @@
 //! store first reads its line from memory, which is a third of a sweep's traffic, an output that
 //! is replaced whole goes to a small buffer, and from there by stores that read nothing.
 
+use super::isa::last_level_cache_bytes;
 use super::memory::HostMemory;
 use super::sweep::Sheet;
 use super::threads::Threads;
@@ -12,9 +13,6 @@ use crate::dispatch::cursor::Slot;
 use crate::dispatch::launch::{Launch, Range};
 use crate::kernel::program::Access;
 use crate::layout::{AXES, Index, WideIndex};
-
-/// Smaller arrays are likely to be in cache when the next kernel reads them.
-const STREAMED_FROM_BYTES: usize = 32 << 20;
 
 /// In a shorter row, too many cache lines are only partly written.
 const SHORTEST_ROW_BYTES: usize = 512;
@@ -44,16 +42,18 @@ pub(super) struct Streams<'a> {
     inputs: Vec<Stream<'a>>,
     outputs: Vec<Stream<'a>>,
     stretch: usize,
-    distance: isize,
 }
 
 impl<'a> Streams<'a> {
     /// The streams of a launch whose rows have no gaps, if it gains by them.
     pub(super) fn new(launch: &Launch<'a>, range: &Range) -> Option<Self> {
         let widest = launch.arrays().iter().map(|array| array.ty.element.bytes()).max()?;
+        let per_cell = launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
+        // What fits in the cache should stay there for the next kernel.
         if !cfg!(target_arch = "x86_64")
             || widest > STRETCH_BYTES
-            || range.len().saturating_mul(widest) < tune("HF_FROM", STREAMED_FROM_BYTES)
+            || range.len().saturating_mul(per_cell)
+                <= last_level_cache_bytes(launch.device.threads())
             || range.shape()[LAST].saturating_mul(widest) < SHORTEST_ROW_BYTES
         {
             return None;
@@ -61,9 +61,9 @@ impl<'a> Streams<'a> {
         let mut streams = Vec::new();
         for (number, array) in launch.arrays().iter().enumerate() {
             let Some(offset) = leading_offset(launch, number) else { continue };
-            let is_replaced = launch.overwrites(number) == Some(true) && tune("HF_NT", 1) == 1;
-            let buffer = is_replaced
-                .then(|| HostMemory::zeroed(&Threads::Caller, tune("HF_BUF", STRETCH_BYTES)).ok());
+            let is_replaced = launch.overwrites(number) == Some(true);
+            let buffer =
+                is_replaced.then(|| HostMemory::zeroed(&Threads::Caller, STRETCH_BYTES).ok());
             let (element_bytes, next) = (array.ty.element.bytes(), std::ptr::null_mut());
             streams.push(Stream {
                 number,
@@ -75,19 +75,10 @@ impl<'a> Streams<'a> {
                 buffer: buffer.flatten(),
             });
         }
-        let (outputs, mut inputs): (_, Vec<_>) =
+        let (outputs, inputs): (_, Vec<_>) =
             streams.into_iter().partition(|stream| stream.buffer.is_some());
-        let distance = tune("HF_PF", PREFETCH_DISTANCE_BYTES as usize) as isize;
-        if distance == 0 {
-            inputs.clear();
-        }
         // A power of two, so that each stretch of a long row ends on a cache line.
-        Some(Self {
-            inputs,
-            outputs,
-            stretch: 1 << (tune("HF_BUF", STRETCH_BYTES) / widest).ilog2(),
-            distance,
-        })
+        Some(Self { inputs, outputs, stretch: 1 << (STRETCH_BYTES / widest).ilog2() })
     }
 
     /// Visits `sheet` stretch by stretch, with the outputs' slots pointing at their buffers.
@@ -109,7 +100,7 @@ impl<'a> Streams<'a> {
                 stretch.length = self.stretch.min(sheet.length - column);
                 for input in &mut self.inputs {
                     let (from, bytes) = input.advance(stretch.length);
-                    prefetch(from.wrapping_offset(self.distance), bytes);
+                    prefetch(from.wrapping_offset(PREFETCH_DISTANCE_BYTES), bytes);
                 }
                 for output in &self.outputs {
                     slots[output.number].origin = -stretch.start[LAST] as isize;

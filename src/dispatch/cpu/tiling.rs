@@ -85,7 +85,7 @@ fn cuts_for_cache(shape: [usize; AXES], reused_bytes: [usize; AXES]) -> [usize; 
     let Some(marching) = (0..LAST).find(|&axis| reused_bytes[axis] > 0 && shape[axis] > 1) else {
         return cuts;
     };
-    let mut room = super::streaming::tune("HF_CACHE", CACHE_BYTES) / reused_bytes[marching];
+    let mut room = CACHE_BYTES / reused_bytes[marching];
     for axis in (marching + 1..AXES).rev() {
         // A tile's border is read twice, so a very narrow one loses more than it gains.
         let narrowest = if axis == LAST { LONG_ROW } else { 8 };

@@ -51,11 +51,8 @@ impl Grid {
         let counts = range.shape();
         let (mut spans, mut spare) = ([0; AXES], GROUP_THREADS.ilog2());
         // Rows of 64 first: four such rows share most of the neighbours that they read.
-        let tune = crate::dispatch::cpu::tune;
-        for (axis, widest) in [(LAST, tune("HF_X", 6) as u32)]
-            .into_iter()
-            .chain((0..LAST).rev().map(|axis| (axis, 8)))
-        {
+
+        for (axis, widest) in [(LAST, 6)].into_iter().chain((0..LAST).rev().map(|axis| (axis, 8))) {
             spans[axis] = counts[axis].next_power_of_two().ilog2().min(widest).min(spare);
             spare -= spans[axis];
         }

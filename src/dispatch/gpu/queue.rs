@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use wgpu::{Buffer, BufferUsages};
 
@@ -19,6 +20,9 @@ const BATCH_CELLS: usize = 1 << 28;
 
 /// The host runs at most this many batches ahead.
 const BATCHES_IN_FLIGHT: usize = 4;
+
+/// A thread that sleeps in the driver wakes hundreds of microseconds late, so it polls this long.
+const LONGEST_SPIN: Duration = Duration::from_millis(20);
 
 const KEPT_BIND_GROUPS: usize = 4096;
 
@@ -46,6 +50,8 @@ pub(super) struct Queue {
     parameters: Vec<u8>,
     parameter_buffer: Buffer,
     parameter_alignment: usize,
+    /// A software adapter needs the core that polling would take.
+    may_spin: bool,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     /// Also by the size of the parameters, since wgpu makes equal layouts one.
     bind_groups: HashMap<(wgpu::BindGroupLayout, usize, Vec<Buffer>), wgpu::BindGroup>,
@@ -98,6 +104,7 @@ impl Queue {
                 BufferUsages::UNIFORM | BufferUsages::COPY_DST,
             ),
             parameter_alignment: device.limits().min_uniform_buffer_offset_alignment as usize,
+            may_spin: device.adapter_info().device_type != wgpu::DeviceType::Cpu,
             in_flight: VecDeque::new(),
             bind_groups: HashMap::new(),
             workspaces: HashMap::new(),
@@ -196,9 +203,16 @@ impl Queue {
 
     /// Waits for a submission, or for all. A failure is kept for the next read.
     fn wait_for(&self, submission_index: Option<wgpu::SubmissionIndex>) {
-        if let Err(cause) =
-            self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None })
+        let poll = |timeout| {
+            self.device
+                .poll(wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout })
+        };
+        let start = Instant::now();
+        while self.may_spin && start.elapsed() < LONGEST_SPIN && poll(Some(Duration::ZERO)).is_err()
         {
+            std::thread::yield_now();
+        }
+        if let Err(cause) = poll(None) {
             lock(&self.broken).get_or_insert(error!(Device, "waiting for the GPU failed: {cause}"));
         }
     }

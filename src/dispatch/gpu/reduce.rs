@@ -18,6 +18,7 @@ use crate::error::{Result, lock};
 
 /// A kernel cheaper than this runs for several indices at once, to keep enough loads in flight.
 const UNROLLED_BELOW_COST: usize = 100;
+const UNROLLED: usize = 4;
 
 pub(crate) struct GpuReduction {
     gpu: Shared,
@@ -39,9 +40,9 @@ impl GpuReduction {
     pub(crate) fn add(&mut self, launch: &Launch, range: &Range) -> Result<()> {
         let (gpu, leaves) = (&self.gpu, &self.leaves);
         let placed = Placed::new(gpu, launch, range, None)?;
-        let tune = crate::dispatch::cpu::tune;
+
         let unrolled = if placed.typed.cost < UNROLLED_BELOW_COST && launch.frame.team.is_none() {
-            tune("HF_K", 8)
+            UNROLLED
         } else {
             1
         };
@@ -62,7 +63,7 @@ impl GpuReduction {
             (partials, queue.workspace(Workspace::Digits, 4 * DIGIT_WORDS * leaves.len()))
         };
         let buffers = [&partials, &digits, &self.state];
-        let running = tune("HF_G", REDUCING_GROUPS).min(placed.most_running);
+        let running = REDUCING_GROUPS.min(placed.most_running);
         for grid in Grid::cover(range, placed.mapping, running * ITEMS_PER_THREAD) {
             let groups = grid.groups.div_ceil(unrolled).min(running);
             let words = [groups as u64, self.has_begun.into()];

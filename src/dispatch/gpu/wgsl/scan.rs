@@ -41,7 +41,7 @@ impl Sink {
 
 /// The values of a tile that each thread takes: as many as leave room for several groups.
 pub(in crate::dispatch::gpu) fn items_per_thread(leaves: &[Leaf]) -> usize {
-    (crate::dispatch::cpu::tune("HF_SK", 8) / joined_words(leaves).max(1)).max(1)
+    (crate::dispatch::cpu::tune("HF_SK", 4) / joined_words(leaves).max(1)).max(1)
 }
 
 fn load(monoid: &Monoid, entry: &str) -> String {
