@@ -111,11 +111,11 @@ impl<'a, const D: usize> Halo<'a, D> {
         for Filling { storage, copies, .. } in &pending.fields {
             let _sole_right = storage.ghosts.fill()?;
             storage.ghosts.set_fresh(Layers::NONE);
-            // SAFETY: the lists write ghosts, to which this has the sole right, and the field is
-            // borrowed, so its owned cells do not change.
-            std::iter::once(&copies.local)
-                .chain(&copies.walls)
-                .try_for_each(|list| unsafe { storage.buffer.copy_within(list) })?;
+            for list in std::iter::once(&copies.local).chain(&copies.walls) {
+                // SAFETY: the list writes ghosts, to which this has the sole right, and the field
+                // is borrowed, so its owned cells do not change.
+                unsafe { storage.buffer.copy_within(list)? };
+            }
         }
         Ok(pending)
     }
