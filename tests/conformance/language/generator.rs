@@ -1,0 +1,129 @@
+//! Writes `generated.rs`: kernels of seeded random expressions that cannot overflow or round.
+//!
+//! After a change here, run this module's test with `HALOFIELD_REGENERATE=1`.
+
+use fastrand::Rng;
+
+const KERNELS: usize = 4;
+const EXPRESSIONS: usize = 18;
+const DEPTH: usize = 4;
+
+/// Each type, with the array of two inputs that have it.
+const TYPES: [(&str, &str); 6] =
+    [("i32", "a"), ("u32", "b"), ("i64", "c"), ("u64", "d"), ("f32", "x"), ("f64", "y")];
+
+// In a form, `#` stands for an expression of its own type, `@` for one of any type, `$` for a
+// count, `?` for a condition, and `T` for the type.
+const ANY_FORMS: &[&str] = &[
+    "(@ as T)",
+    "(@ as T)",
+    "#.min(#)",
+    "#.max(#)",
+    "(if ? { # } else { # })",
+    "[#, #][$ as usize % 2]",
+];
+const INTEGER_FORMS: &[&str] = &[
+    "#.wrapping_add(#)",
+    "#.wrapping_sub(#)",
+    "#.wrapping_mul(#)",
+    "(# / (# & !1 | 2))",
+    "(# % (# & !1 | 2))",
+    "#.div_euclid(# & !1 | 2)",
+    "#.rem_euclid(# & !1 | 2)",
+    "(# << ($ % T::BITS))",
+    "(# >> ($ % T::BITS))",
+    "#.rotate_left($)",
+    "(# ^ #)",
+    "(!#)",
+    "(#.leading_zeros() as T)",
+    "(? as T)",
+];
+const FLOAT_FORMS: &[&str] = &[
+    "#.floor()",
+    "#.ceil()",
+    "#.round()",
+    "#.round_ties_even()",
+    "#.trunc()",
+    "#.abs()",
+    "(-#)",
+    "(# * 0.25)",
+];
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+fn leaf(rng: &mut Rng, (name, variable): (&str, &str)) -> String {
+    match (rng.u8(..8), &name[..1]) {
+        (0, "f") => format!("({:?}_{name})", f64::from(rng.i8(..)) / 2.0),
+        (0, "i") => format!("({}_{name})", rng.i8(-9..9)),
+        (0, _) => format!("{}_{name}", rng.u8(..9)),
+        (1, _) => format!("{name}::{}", pick(rng, &["MIN", "MAX"])),
+        _ => format!("{variable}[{}]", rng.u8(..2)),
+    }
+}
+
+fn expression(rng: &mut Rng, ty: (&str, &str), depth: usize) -> String {
+    if depth == 0 || (depth < DEPTH && rng.u8(..5) == 0) {
+        return leaf(rng, ty);
+    }
+    let forms = [ANY_FORMS, if ty.0.starts_with('f') { FLOAT_FORMS } else { INTEGER_FORMS }];
+    let forms = forms[usize::from(rng.u8(..5) < 3)];
+    let form = pick(rng, forms).replace("T::", &format!("{}::", ty.0));
+    let form = form.replace("as T", &format!("as {}", ty.0));
+    let fill = |symbol| {
+        let (other, comparison) = (pick(rng, &TYPES), pick(rng, &["<", "<=", "==", "!=", ">"]));
+        let mut operand = |ty| expression(rng, ty, depth - 1);
+        match symbol {
+            '#' => operand(ty),
+            '@' => operand(other),
+            '$' => operand(TYPES[1]),
+            '?' => format!("({} {comparison} {})", operand(other), operand(other)),
+            _ => symbol.into(),
+        }
+    };
+    form.chars().map(fill).collect()
+}
+
+fn source() -> String {
+    let rng = &mut Rng::with_seed(1);
+    let mut text = String::from(
+        "//! Written by `generator.rs`.
+
+#![allow(unused_parens, unused_variables, unused_comparisons, clippy::all)]
+
+use halofield::{Device, Result};
+
+use super::inputs::{floats, integers};
+
+cases!(random_expressions_agree);
+
+fn random_expressions_agree(device: &Device) -> Result<()> {
+    let inputs = (integers::<i32>(1), integers::<u32>(2), integers::<i64>(3), integers::<u64>(4));
+    let reals = (floats::<f32>(5), floats::<f64>(6));
+",
+    );
+    for _ in 0..KERNELS {
+        text += "    assert_agrees!(device, |n| {
+        let (a, b) = ([inputs.0[n], inputs.0[n / 2]], [inputs.1[n], inputs.1[n / 2]]);
+        let (c, d) = ([inputs.2[n], inputs.2[n / 2]], [inputs.3[n], inputs.3[n / 2]]);
+        let (x, y) = ([reals.0[n], reals.0[n / 2]], [reals.1[n], reals.1[n / 2]]);
+        [
+";
+        for ty in TYPES.into_iter().cycle().take(EXPRESSIONS) {
+            text += &format!("            {} as i64,\n", expression(rng, ty, DEPTH));
+        }
+        text += "        ]\n    });\n";
+    }
+    text + "    Ok(())\n}\n"
+}
+
+#[test]
+fn the_generated_kernels_are_up_to_date() -> std::io::Result<()> {
+    if std::env::var_os("HALOFIELD_REGENERATE").is_some() {
+        std::fs::write("tests/conformance/language/generated.rs", source())?;
+    }
+    let committed = include_str!("generated.rs");
+    assert!(committed.lines().eq(source().lines()), "run this with HALOFIELD_REGENERATE=1");
+    Ok(())
+}

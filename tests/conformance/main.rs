@@ -1,0 +1,26 @@
+//! One suite for every back end. [`harness`] tells how to add a case.
+//!
+//! Results are compared with plain sequential Rust or with theory. The binary needs nothing from
+//! the source tree, so it can be copied to a machine with a GPU.
+
+// Which also shows that the macros can be used in such a crate.
+#![forbid(unsafe_code)]
+
+#[macro_use]
+mod harness;
+
+#[path = "../support/halo_suite.rs"]
+mod halo_suite;
+#[path = "../support/samples.rs"]
+mod samples;
+
+mod closures;
+mod faults;
+mod field;
+mod halo;
+mod language;
+mod large_outputs;
+mod raking;
+mod range;
+mod reach;
+mod reduce;
