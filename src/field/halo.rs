@@ -39,17 +39,18 @@ impl<const D: usize> HaloCopies<D> {
         };
 
         let mirrors = storage.walls == Wall::Mirror && !owned.is_empty();
-        let walls =
-            (0..D).filter(|&axis| mirrors && !layout.partition().periodic()[axis]).map(|axis| {
-                let reach =
-                    if shape.corners { depth } else { Index::splat(0).shifted(axis, depth[axis]) };
-                within(&mut mirrored_planes(owned.grow_by_axis(reach), layout.domain(), axis))
-            });
-        let is_thin = (0..D).any(|axis| owned.shape()[axis] < shape.depth[axis]);
+        let walled = (0..D).filter(|&axis| mirrors && !layout.partition().periodic()[axis]);
+        let planes = |axis| {
+            let reach =
+                if shape.corners { depth } else { Index::splat(0).shifted(axis, depth[axis]) };
+            mirrored_planes(owned.grow_by_axis(reach), layout.domain(), axis)
+        };
+        let walls = walled.clone().map(|axis| within(&mut planes(axis)));
+        let mirrors_ghosts = walled.flat_map(planes).any(|(image, _)| !owned.covers(&image));
         Self {
             local: within(&mut plan.local.iter().copied()),
             walls: walls.filter(|list| list.bytes() > 0).collect(),
-            walls_need_messages: !plan.receives.is_empty() && (shape.corners || is_thin),
+            walls_need_messages: !plan.receives.is_empty() && mirrors_ghosts,
             sends: messages(&plan.sends, CopyList::packing),
             receives: messages(&plan.receives, CopyList::unpacking),
             interior: interior(owned, depth, &plan.receives),
