@@ -2,7 +2,7 @@
 
 use super::type_name;
 use crate::kernel::program::Operation;
-use crate::kernel::scalar::ScalarType::{self, Bool, U32, U64};
+use crate::kernel::scalar::ScalarType::{self, Bool, F64, U32, U64};
 use crate::kernel::syntax::Operator;
 
 /// An expression that is cheap to repeat, and its type.
@@ -77,6 +77,7 @@ fn native(method: &str, ty: ScalarType, x: &str) -> String {
         ("count_ones", _) => format!("countOneBits({x})"),
         ("leading_zeros", _) => format!("countLeadingZeros({x})"),
         ("trailing_zeros", _) => format!("countTrailingZeros({x})"),
+        ("trunc" | "round_ties_even", F64) => format!("{method}_f64({x})"),
         ("round_ties_even", _) => format!("round({x})"),
         ("mul_add", _) => format!("fma({x})"),
         _ => format!("{method}({x})"),

@@ -95,6 +95,23 @@ fn scale_f64(x: f64, k: i32) -> f64 {
     return bitcast<f64>((n + half_to_even) >> shift);
 }
 
+// Mesa's own leaves some large numbers their fraction, and drops the sign of a zero.
+fn trunc_f64(x: f64) -> f64 {
+    let bits = bitcast<u64>(x);
+    let exponent = u32(magnitude_f64(x) >> 52u);
+    let fraction = 0xffffffffffffflu >> (clamp(exponent, 1023u, 1075u) - 1023u);
+    return bitcast<f64>(bits & ~select(fraction, 0x7ffffffffffffffflu, exponent < 1023u));
+}
+
+// Mesa's own adds and subtracts 2^52, and then optimises that away.
+fn round_ties_even_f64(x: f64) -> f64 {
+    let whole = trunc_f64(x);
+    let rest = absolute_f64(x - whole);
+    let is_odd = trunc_f64(0.5lf * whole) != 0.5lf * whole;
+    let away = (rest > 0.5lf) | ((rest == 0.5lf) & is_odd);
+    return select(whole, whole + negate_if_f64(1.0lf, is_sign_negative_f64(x)), away);
+}
+
 // Exact, as Rust's `%` is. WGSL's is x - y * trunc(x / y), which rounds.
 fn rem_f64(x: f64, y: f64) -> f64 {
     if !is_finite_f64(x) || is_nan_f64(y) || is_zero_f64(y) {
