@@ -158,6 +158,7 @@ pub mod __private {
         pub use crate::dispatch::atomic::UpdatedInKernel as _;
         pub use crate::dispatch::capture::{IndexedInKernel as _, WrittenInKernel as _};
         pub use crate::dispatch::team::capture::WrittenByTeam as _;
+        pub use crate::kernel::builtin::PlainNumber as _;
     }
 
     pub mod builtin {

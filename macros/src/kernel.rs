@@ -36,8 +36,6 @@ pub(crate) fn expand(mut closure: ExprClosure, owner: Owner) -> Result<TokenStre
     let block = reopened(closure.body.to_token_stream(), &written);
     let (inputs, output) = (closure.inputs.iter(), &closure.output);
     Ok(quote! {{
-        #[allow(unused_imports)]
-        use #support::methods::*;
         #declare_probes
         #[allow(unused_mut)]
         let mut #arguments = #support::Arguments::default();

@@ -98,6 +98,17 @@ pub fn complex<T: Real>(_: impl Fn(T, T) -> Complex<T>, re: T, im: T) -> Complex
     Complex::new(re, im)
 }
 
+/// The receiver of a method that the language has only for plain numbers. The macros call this as
+/// a method, so that a reference to a number passes too.
+pub trait PlainNumber: Scalar {
+    #[inline(always)]
+    fn __as_plain_number(self) -> Self {
+        self
+    }
+}
+
+impl<T: Scalar> PlainNumber for T {}
+
 /// A method's argument, which so cannot be a reference.
 #[inline(always)]
 pub fn value<V: Value>(value: V) -> V {

@@ -77,6 +77,7 @@ impl ScalarType {
 }
 
 /// A number in a kernel: `f32`, `f64`, `i32`, `u32`, `i64`, `u64`, `isize` or `usize`.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a plain number of the kernel language")]
 pub trait Scalar: Element<Component = Self> + NumAssign + PartialOrd + Display + Debug {
     #[doc(hidden)]
     const SCALAR_TYPE: ScalarType;

@@ -14,13 +14,18 @@ mod halo_suite;
 #[path = "../support/samples.rs"]
 mod samples;
 
+mod atomics;
 mod closures;
 mod faults;
 mod field;
+mod graph;
 mod halo;
 mod language;
 mod large_outputs;
+mod launch_control;
 mod raking;
 mod range;
 mod reach;
 mod reduce;
+mod scan;
+mod team;

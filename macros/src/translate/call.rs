@@ -9,12 +9,13 @@ use super::{Owner, Translator, generated_at, node, refuse, support};
 
 /// Methods that become calls into the library, because the reach analysis relies on them.
 const BUILTIN_METHODS: &[&str] = &["up", "down", "shifted", "min", "max", "clamp", "abs"];
+const INDEX_METHODS: &[&str] = &["up", "down", "shifted"];
 
 #[rustfmt::skip]
 const METHODS: &[&str] = &[
     // Floats
     "sqrt", "cbrt", "recip", "powi", "powf", "hypot", "mul_add", "copysign", "signum",
-    "exp", "exp2", "exp_m1", "ln", "log2", "log10", "ln_1p", "erf",
+    "exp2", "exp_m1", "ln", "log2", "log10", "ln_1p", "erf",
     "sin", "cos", "tan", "sin_cos", "asin", "acos", "atan", "atan2", "to_degrees", "to_radians",
     "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
     "floor", "ceil", "round", "round_ties_even", "trunc", "fract", "rem_euclid", "div_euclid",
@@ -22,9 +23,10 @@ const METHODS: &[&str] = &[
     // Integers
     "pow", "wrapping_add", "wrapping_sub", "wrapping_mul", "rotate_left", "rotate_right",
     "count_ones", "leading_zeros", "trailing_zeros",
-    // Vectors and complex numbers
-    "dot", "cross", "sum", "norm", "norm_sqr", "conj", "arg",
-];
+    ];
+
+/// The methods that vectors or complex numbers have.
+const WIDE_METHODS: &[&str] = &["dot", "cross", "sum", "norm", "norm_sqr", "conj", "arg", "exp"];
 
 /// Methods that change an array at any index.
 #[rustfmt::skip]
@@ -53,18 +55,20 @@ impl Translator {
             return Ok(node(quote!(Method(#name, &[#array, #(#arguments),*]))));
         }
         let is_builtin = BUILTIN_METHODS.contains(&name.as_str());
-        if !is_builtin && !METHODS.contains(&name.as_str()) {
+        let is_wide = WIDE_METHODS.contains(&name.as_str());
+        if !is_builtin && !is_wide && !METHODS.contains(&name.as_str()) {
             let remedy = "call it before the kernel and use its result, or write a `#[kernel_fn]`";
             return refuse(&method, &format!("the method `{name}`"), remedy);
         }
         let operands = [vec![self.expression(receiver)?], self.operands(&mut *args)?].concat();
         let described = node(quote!(Method(#name, &[#(#operands),*])));
         let (span, support) = (generated_at(method), support());
+        let receiver = super::control::bare(receiver);
+        let receiver = match is_wide || INDEX_METHODS.contains(&name.as_str()) {
+            true => quote_spanned!(span=> *&(#receiver)),
+            false => quote_spanned!(span=> (#receiver).__as_plain_number()),
+        };
         if is_builtin {
-            let receiver = match &**receiver {
-                Expr::Paren(inner) => &inner.expr,
-                _ => receiver,
-            };
             *expr =
                 Expr::Verbatim(quote_spanned!(span=> #support::builtin::#method(#receiver, #args)));
             return Ok(described);
@@ -72,7 +76,7 @@ impl Translator {
         // It may be a user's own method. So it can change nothing, and its type is checked.
         let args = args.iter();
         *expr = Expr::Verbatim(
-            quote_spanned!(span=> (*&(#receiver)).#method(#(#support::builtin::value(#args)),*)),
+            quote_spanned!(span=> (#receiver).#method(#(#support::builtin::value(#args)),*)),
         );
         let probe = self.tie(expr);
         Ok(node(quote!(Typed { method: #name, value: &#described, probe: #probe })))

@@ -180,10 +180,13 @@ impl Translator {
         number
     }
 
-    /// The statements that declare the probes, and an expression that holds them all.
+    /// The statements that bring in hidden methods and declare the probes, and an expression that holds them all.
     pub(crate) fn probes(&self) -> (TokenStream, TokenStream) {
         let (probes, support) = (&self.probes, support());
-        (quote!(#(let #probes = #support::Probe::default();)*), balanced_tree(probes))
+        (
+            quote!(#[allow(unused_imports)] use #support::methods::*; #(let #probes = #support::Probe::default();)*),
+            balanced_tree(probes),
+        )
     }
 }
 

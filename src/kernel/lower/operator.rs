@@ -22,7 +22,14 @@ impl Lowering {
             return Ok(Term::Scalar(verdict));
         }
         if operator.compares() {
-            return unsupported("ordering values that are not numbers");
+            // The first pair that differs decides.
+            let if_equal = Operand::bool(matches!(operator, Operator::Le | Operator::Ge));
+            let verdict = a.iter().zip(&b).rev().fold(if_equal, |later, (&a, &b)| {
+                let (equal, own) =
+                    (self.builder.binary(Eq, a, b), self.builder.binary(operator, a, b));
+                self.builder.select(equal, later, own)
+            });
+            return Ok(Term::Scalar(verdict));
         }
         if shape == Shape::Complex {
             return Ok(Term::group(shape, self.complex(operator, &a, &b)?));

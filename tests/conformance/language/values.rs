@@ -124,3 +124,13 @@ fn parts_of_a_cell_can_be_written_alone(device: &Device) -> Result<()> {
     assert_eq!((waves, frames), (expected_waves, expected_frames));
     Ok(())
 }
+
+fn arrays_and_tuples_compare_part_by_part(device: &Device) -> Result<()> {
+    assert_agrees!(device, |n| {
+        let (a, b) = ([n % 2, n % 3], [n / 6 % 2, n / 12 % 3]);
+        [(a < b) as u32, (a <= b) as u32, ((a[0], a[1]) > (b[0], b[1])) as u32, (a >= b) as u32]
+    });
+    Ok(())
+}
+
+cases!(arrays_and_tuples_compare_part_by_part);

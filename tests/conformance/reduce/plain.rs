@@ -152,3 +152,22 @@ fn every_rank_gets_the_result_of_all_cells(backend: &Backend) -> Result<()> {
     }
     Ok(())
 }
+
+fn a_long_vector_fits_in_a_groups_memory(device: &Device) -> Result<()> {
+    let total = parallel_reduce(
+        "long",
+        first(3000, device),
+        Sum,
+        kernel!(|i| {
+            let mut powers = [1.0; 20];
+            for n in 1..20 {
+                powers[n] = powers[n - 1] + i[0] as f64;
+            }
+            powers
+        }),
+    )?;
+    assert_eq!(total, std::array::from_fn(|n| (3000 + n * 3000 * 2999 / 2) as f64));
+    Ok(())
+}
+
+cases!([serial, cpu, gpu, gpu_without_subgroups]: a_long_vector_fits_in_a_groups_memory);

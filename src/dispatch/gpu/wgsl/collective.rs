@@ -22,6 +22,7 @@ const BANKS: usize = 32;
 const NARROWEST_SUBGROUP: usize = 4;
 
 /// A join in a shader.
+#[derive(Clone)]
 pub(super) struct Monoid {
     pub(super) members: Vec<ScalarType>,
     /// The struct of those members.
@@ -51,6 +52,16 @@ impl Monoid {
 impl Shader {
     /// Adds the join of one leaf, or of several side by side.
     pub(super) fn monoid(&mut self, leaves: &[Leaf]) -> Result<Monoid> {
+        // The components of a vector share one join, and so the memory in which it is scanned.
+        if let Some((_, monoid)) = self.monoids.iter().find(|(known, _)| known == leaves) {
+            return Ok(monoid.clone());
+        }
+        let monoid = self.new_monoid(leaves)?;
+        self.monoids.push((leaves.to_vec(), monoid.clone()));
+        Ok(monoid)
+    }
+
+    fn new_monoid(&mut self, leaves: &[Leaf]) -> Result<Monoid> {
         let (mut members, mut identities, mut calls, mut results) =
             (Vec::new(), Vec::new(), String::new(), Vec::new());
         let mut parts = Vec::new();
@@ -111,7 +122,10 @@ impl Shader {
     /// Adds a function from each thread's value to a pair: the join of the values of the threads
     /// `before` it, and the `total`. A driver drops the half that is not used.
     pub(super) fn group_scan(&mut self, monoid: &Monoid, threads: usize) -> Result<String> {
-        let name = self.fresh_name("group_scan");
+        let name = format!("group_scan_{}", monoid.join);
+        if !self.declared.insert(name.clone()) {
+            return Ok(name);
+        }
         let pair = format!("Scanned_{}", monoid.ty);
         self.declare(&pair, |_| format!("struct {pair} {{ before: {0}, total: {0} }}", monoid.ty));
         let mut totals = threads.div_ceil(NARROWEST_SUBGROUP);

@@ -14,6 +14,7 @@ mod team;
 
 use std::collections::HashSet;
 
+use self::collective::Monoid;
 pub(super) use self::copy::write_copy;
 pub(super) use self::range::write_for;
 pub(super) use self::reduce::{
@@ -22,6 +23,7 @@ pub(super) use self::reduce::{
 };
 pub(super) use self::scan::{Sink, items_per_thread, write_scan, write_scan_of_totals};
 use super::grid::Mapping;
+use crate::kernel::leaf::Leaf;
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
 
@@ -88,6 +90,7 @@ pub(super) enum Binding {
 pub(super) struct Shader {
     text: String,
     declared: HashSet<String>,
+    monoids: Vec<(Vec<Leaf>, Monoid)>,
     pub(super) words: Vec<(Word, ScalarType)>,
     /// With whether each is only read.
     pub(super) bindings: Vec<(Binding, bool)>,
@@ -110,6 +113,7 @@ impl Shader {
         Self {
             text: String::new(),
             declared: HashSet::new(),
+            monoids: Vec::new(),
             words: Vec::new(),
             bindings: Vec::new(),
             workgroup_bytes: 0,

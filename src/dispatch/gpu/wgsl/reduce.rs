@@ -26,8 +26,7 @@ pub(in crate::dispatch::gpu) const ITEMS_PER_THREAD: usize = 1024;
 /// The `u32` digits and flags of one exact sum.
 pub(in crate::dispatch::gpu) const DIGIT_WORDS: usize = 2 * DIGITS + 3;
 
-/// Wider states are joined in turns, in about `TURN_BYTES` of workgroup memory. So are all further
-/// ones once the shader has used that much.
+/// Wider states are joined in turns, in about `TURN_BYTES` of workgroup memory.
 const WIDEST_SCANNED_BYTES: usize = 32;
 const TURN_BYTES: usize = 4096;
 
@@ -50,8 +49,7 @@ fn gather(
     value: &str,
     target: impl Fn(usize) -> String,
 ) -> Result<String> {
-    let is_crowded = shader.workgroup_bytes > TURN_BYTES;
-    let total = match is_crowded || monoid.bytes() > WIDEST_SCANNED_BYTES {
+    let total = match monoid.bytes() > WIDEST_SCANNED_BYTES {
         true => format!("{}({value})", join_in_turns(shader, monoid)),
         false => format!("{}({value}).total", shader.group_scan(monoid, shader.mapping.threads())?),
     };
