@@ -65,6 +65,7 @@ pub use field::{
 
 #[cfg(feature = "npy")]
 pub use io::{NpyElement, NpyFile, PendingFile, write_npy};
+pub use kernel::random;
 pub use kernel::scalar::{Real, Scalar};
 pub use kernel::value::{Element, Value};
 pub use kernel::vector::Vector;

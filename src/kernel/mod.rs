@@ -5,6 +5,7 @@ pub(crate) mod leaf;
 pub(crate) mod lower;
 pub(crate) mod probe;
 pub(crate) mod program;
+pub mod random;
 pub(crate) mod reach;
 pub(crate) mod scalar;
 pub(crate) mod site;
