@@ -53,6 +53,7 @@ pub use dispatch::reduce::exact::ExactSum;
 pub use dispatch::reduce::extreme::{MaxLocation, MinLocation, MinMax};
 pub use dispatch::scan::{Scan, compact, parallel_scan};
 pub use dispatch::scatter::Scatter;
+pub use dispatch::sort::sort_by_key;
 pub use dispatch::team::Team;
 pub use dispatch::team::capture::Scratch;
 pub use dispatch::team::members::Members;

@@ -25,5 +25,6 @@ pub(crate) mod raking;
 pub(crate) mod reduce;
 pub(crate) mod scan;
 pub(crate) mod scatter;
+pub(crate) mod sort;
 pub(crate) mod team;
 pub(crate) mod value;

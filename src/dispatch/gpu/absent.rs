@@ -10,6 +10,7 @@ use super::launch::{Launch, Range};
 use super::reduce::Leaf;
 use super::scan::Scan;
 use crate::error::{Result, bail};
+use crate::kernel::scalar::ScalarType;
 
 pub(crate) enum Gpu {}
 pub(crate) enum GpuBuffer {}
@@ -54,6 +55,7 @@ never_called! {
         fn most_scratch(&self) -> usize;
         fn scan(self: &Arc<Self>, launch: &Launch, leaves: &[Leaf], kind: Scan) -> Result<Vec<u64>>;
         fn for_each(self: &Arc<Self>, launch: &Launch, range: &Range) -> Result<()>;
+        fn sort(&self, keys: &Buffer, key: ScalarType, values: &Buffer, value_bytes: usize, length: usize) -> Result<()>;
     }
     GpuBuffer {
         fn zeroed(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self>;

@@ -10,6 +10,7 @@ mod queue;
 mod range;
 mod reduce;
 mod scan;
+mod sort;
 mod wgsl;
 
 use std::sync::{Arc, Mutex};

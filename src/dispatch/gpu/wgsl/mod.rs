@@ -10,6 +10,7 @@ mod operation;
 mod range;
 mod reduce;
 mod scan;
+mod sort;
 mod team;
 
 use std::collections::HashSet;
@@ -22,6 +23,7 @@ pub(super) use self::reduce::{
     write_shares,
 };
 pub(super) use self::scan::{Sink, items_per_thread, write_scan, write_scan_of_totals};
+pub(super) use self::sort::SortTile;
 use super::grid::Mapping;
 use crate::kernel::leaf::Leaf;
 use crate::kernel::scalar::ScalarType;

@@ -1,0 +1,84 @@
+//! A radix sort on a GPU, from the lowest digit up, in which no group waits for another.
+//!
+//! Keys are cut into tiles, and tiles are gathered into chunks. Each pass counts the digits, scans
+//! the counts, and scatters. Its table has a column for each digit, and these rows:
+//!
+//! | Row | After the scans |
+//! |---|---|
+//! | one for each tile | the keys of that digit in the earlier tiles of its chunk |
+//! | one for each chunk | the keys of that digit in the earlier chunks |
+//! | the last | the keys of lower digits |
+
+use std::sync::Arc;
+
+use super::Gpu;
+use super::buffer::GpuBuffer;
+use super::pipeline::Variant;
+use super::queue::Workspace;
+use super::wgsl::{Shader, SortTile};
+use crate::dispatch::buffer::{Buffer, Memory};
+use crate::dispatch::sort::{DIGITS, digit_shifts, ordering_flips};
+use crate::error::{Result, lock};
+use crate::kernel::scalar::ScalarType;
+
+/// Enough to fill a large GPU, and few enough for one group to scan.
+const MOST_CHUNKS: usize = 1024;
+
+impl Gpu {
+    /// Records the sort of `length` keys, of which there is at least one.
+    pub(crate) fn sort(
+        self: &Arc<Self>,
+        keys: &Buffer,
+        key: ScalarType,
+        values: &Buffer,
+        value_bytes: usize,
+        length: usize,
+    ) -> Result<()> {
+        let key_bytes = key.bits() as usize / 8;
+        let subgroup = self.adapter.has_subgroups.then_some(self.narrowest_subgroup);
+        let tile = SortTile::new(key_bytes, value_bytes, subgroup);
+        let pipeline = |purpose, write: fn(SortTile, &mut Shader) -> Result<()>| {
+            let settings = vec![key_bytes, value_bytes];
+            let variant = Variant { purpose, settings, ..Variant::default() };
+            self.pipeline("sort", None, variant, |shader| write(tile, shader))
+        };
+        let count = pipeline("count of digits", SortTile::write_count)?;
+        let scan = pipeline("scan of digits", SortTile::write_scan)?;
+        let scatter = pipeline("scatter by digit", SortTile::write_scatter)?;
+
+        let tiles = length.div_ceil(tile.keys());
+        let chunk_tiles = tiles.div_ceil(MOST_CHUNKS);
+        let chunks = tiles.div_ceil(chunk_tiles);
+        // The scan of the last row leaves its total in one more cell.
+        let table = GpuBuffer::zeroed(self, 4 * ((tiles + chunks + 1) * DIGITS + 1))?;
+
+        // The spare arrays are workspaces, which these two locks keep from other threads.
+        let _turn = lock(&self.workspace_turn);
+        let mut queue = lock(&self.queue);
+        let mut from = [keys, values].map(|array| match &array.memory {
+            Memory::Gpu(memory) => memory.buffer.clone(),
+            Memory::Host(_) => unreachable!("both arrays are on this GPU"),
+        });
+        let mut to = [
+            queue.workspace(Workspace::Partials, length * key_bytes),
+            queue.workspace(Workspace::Staging, length * value_bytes),
+        ];
+        let mut dispatch = |pipeline, arrays: &[_], words: &[usize], groups, cells| {
+            let buffers = [std::slice::from_ref(&table.buffer), arrays].concat();
+            let words: Vec<_> = words.iter().map(|&word| word as u64).collect();
+            queue.dispatch(pipeline, buffers, &words, groups, cells);
+        };
+        // The number of passes is even, so the last one writes the caller's own buffers.
+        for shift in digit_shifts(key) {
+            let [if_clear, if_set] =
+                ordering_flips(key).map(|flip| (flip >> (shift / 32 * 32)) as u32 as usize);
+            let words = [length, chunk_tiles, tiles, chunks, shift as usize, if_clear, if_set];
+            dispatch(&count, &from[..1], &words, chunks, length);
+            dispatch(&scan, &[], &[tiles * DIGITS, chunks, DIGITS], DIGITS, 0);
+            dispatch(&scan, &[], &[(tiles + chunks) * DIGITS, DIGITS, 1], 1, 0);
+            dispatch(&scatter, &[&from[..], &to].concat(), &words, tiles, length);
+            (from, to) = (to, from);
+        }
+        Ok(())
+    }
+}
