@@ -23,6 +23,7 @@ const CASES: &[(&str, Case)] = &[
     ("dot", dot),
     ("sum-to-host", sum_to_host),
     ("scan", scan),
+    ("sort", sort),
     ("histogram", histogram),
     ("matrix-vector", matrix_vector),
 ];
@@ -231,6 +232,31 @@ fn scan(context: &Context, _: usize) -> Result<Timing> {
     let third = x.owned().len() / 3;
     let expected = x.to_local()?.iter().take(third + 1).sum();
     check("the scan", cell(&prefix, x.owned().begin() + third as i64)?, expected)?;
+    Ok(Timing { seconds, bytes: 16 * length })
+}
+
+/// Random 32-bit keys with their positions as values. Restoring them is timed too.
+fn sort(context: &Context, _: usize) -> Result<Timing> {
+    let (length, device, mut random) = (1 << 26, context.device(), fastrand::Rng::with_seed(1));
+    let original: Vec<u32> = (0..length).map(|_| random.u32(..)).collect();
+    let unsorted = DeviceArray::from_slice(device, [length], &original)?;
+    let (mut keys, mut values) =
+        (DeviceArray::zeros(device, [length])?, DeviceArray::zeros(device, [length])?);
+    let seconds = time(context, 5, || {
+        parallel_for(
+            "restore",
+            length,
+            kernel!(|i| {
+                keys[i] = unsorted[i];
+                values[i] = i[0] as u32;
+            }),
+        )?;
+        halofield::sort_by_key(&mut keys, &mut values)
+    })?;
+    let pairs: Vec<_> = keys.to_vec()?.into_iter().zip(values.to_vec()?).collect();
+    if !pairs.is_sorted() || pairs.iter().any(|&(key, value)| original[value as usize] != key) {
+        return Err(Error::other("the keys are not sorted stably with their values"));
+    }
     Ok(Timing { seconds, bytes: 16 * length })
 }
 

@@ -224,7 +224,11 @@ fn frame(
     Ok(Frame { range, group_size, grid: settings.grid, team: team.transpose()? })
 }
 
-fn choose_device(label: &str, arguments: &Arguments, wanted: Option<Device>) -> Result<Device> {
+pub(crate) fn choose_device(
+    label: &str,
+    arguments: &Arguments,
+    wanted: Option<Device>,
+) -> Result<Device> {
     let mut homes = arguments.arrays.iter().filter_map(|array| match array.place {
         Place::Device(buffer) => Some((array.name, &buffer.device)),
         Place::Host(_) | Place::Scratch => None,

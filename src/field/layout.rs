@@ -168,6 +168,12 @@ impl<const D: usize> Layout<D> {
 
 impl<const D: usize> fmt::Debug for Layout<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, ghost width {}", self.partition(), self.ghost_width)
+        write!(
+            f,
+            "{}, ghost width {}, on {}",
+            self.partition(),
+            self.ghost_width,
+            self.context().device()
+        )
     }
 }

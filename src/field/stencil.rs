@@ -6,7 +6,7 @@ use super::storage::Storage;
 use crate::dispatch::ghosts::Layers;
 use crate::dispatch::graph::Graph;
 use crate::dispatch::kernel::{Kernel, Launchable, Parts, Recordable};
-use crate::dispatch::launch::{Launch, Range};
+use crate::dispatch::launch::{Launch, Range, choose_device};
 use crate::dispatch::policy::Settings;
 use crate::dispatch::reduce::{Reducer, Reduction};
 use crate::error::{Result, bail};
@@ -97,6 +97,7 @@ fn sweep<'a, const D: usize>(
 ) -> Result<&'a Layout<D>> {
     let fields: Vec<Option<&Storage<D>>> =
         parts.arguments.arrays.iter().map(|array| array.field?.storage.downcast_ref()).collect();
+    choose_device(label, parts.arguments, None)?;
     let layout = common_layout(label, parts, &fields)?;
     let range = |cells: IndexBox<D>| Range::from(cells.widen());
     let (owned, mut halo) = (layout.owned(), Halo::empty());

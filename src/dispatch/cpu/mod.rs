@@ -17,5 +17,5 @@ pub(crate) use memory::HostMemory;
 pub(crate) use rows::{for_each, reduce};
 pub(crate) use scan::{compact, scan};
 pub(crate) use sort::sort;
-pub(crate) use streaming::tune;
+
 pub(crate) use threads::Threads;

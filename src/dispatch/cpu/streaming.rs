@@ -165,10 +165,6 @@ fn leading_offset(launch: &Launch, array: usize) -> Option<WideIndex> {
     offsets.max().or(own)
 }
 
-pub(crate) fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 #[allow(unused_variables)]
 fn prefetch(from: *const u8, bytes: usize) {
     #[cfg(target_arch = "x86_64")]

@@ -53,7 +53,10 @@ impl Lowering {
                 let below = self.builder.binary(Lt, x, low);
                 let raised = self.builder.select(below, low, x);
                 let above = self.builder.binary(Gt, raised, high);
-                Term::Scalar(self.builder.select(above, high, raised))
+                // NVIDIA's driver turns these two into a minimum and a maximum, which lose a NaN.
+                let (clamped, nan) =
+                    (self.builder.select(above, high, raised), self.float_method("is_nan", &[x])?);
+                Term::Scalar(self.builder.select(nan, x, clamped))
             }
             ("clamp", &[x, low, high]) => {
                 let raised = self.builder.apply(Operation::Max, &[x, low]);

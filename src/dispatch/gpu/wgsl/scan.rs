@@ -41,7 +41,7 @@ impl Sink {
 
 /// The values of a tile that each thread takes: as many as leave room for several groups.
 pub(in crate::dispatch::gpu) fn items_per_thread(leaves: &[Leaf]) -> usize {
-    (crate::dispatch::cpu::tune("HF_SK", 4) / joined_words(leaves).max(1)).max(1)
+    (4 / joined_words(leaves).max(1)).max(1)
 }
 
 fn load(monoid: &Monoid, entry: &str) -> String {
@@ -145,7 +145,7 @@ pub(in crate::dispatch::gpu) fn write_scan(
         )
     } else {
         let second_half = format!(
-            "var so_far = {join}(carry, scanned.before);\n{rescan}workgroupBarrier();\n{write}workgroupBarrier();"
+            "var so_far = {join}(carry, scanned.before);\n{rescan}workgroupBarrier();\n{write}"
         );
         (load(&monoid, "group + 1u"), second_half, String::new())
     };
