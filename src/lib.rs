@@ -17,6 +17,9 @@
 //! The feature `gpu` is on by default. `mpi` adds real MPI, and needs its C library to build.
 //! `npy` adds `NpyFile` and `write_npy`, which read and write fields as NumPy's files.
 
+// Parts of a kernel's typed form and of a launch have no reader but the GPU back end.
+#![cfg_attr(not(feature = "gpu"), allow(dead_code))]
+
 // So that the macros' paths work inside the library too.
 extern crate self as halofield;
 

@@ -1,6 +1,7 @@
 //! Starts the ranks of a job, and ends them all when one fails.
 
 use std::fmt::Display;
+use std::io::Write;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -113,10 +114,18 @@ impl Job {
         let device = communicator.agree(self.open_device(&node))?;
         if let Some(adapter) = device.adapter().filter(|_| communicator.rank() == 0) {
             if adapter.is_software {
-                eprintln!("warning: no GPU was found; {} stands in for one, slowly", adapter.name);
+                let _ = writeln!(
+                    std::io::stderr(),
+                    "warning: no GPU was found; {} stands in for one, slowly",
+                    adapter.name
+                );
             }
             if !adapter.has_f64 {
-                eprintln!("warning: {} has no f64, so only f32 kernels will run", adapter.name);
+                let _ = writeln!(
+                    std::io::stderr(),
+                    "warning: {} has no f64, so only f32 kernels will run",
+                    adapter.name
+                );
             }
         }
         Ok(Context { communicator, device, node })

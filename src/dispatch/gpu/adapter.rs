@@ -52,17 +52,18 @@ fn usable() -> Vec<(Adapter, wgpu::Adapter)> {
             has_f64: features.contains(Features::SHADER_F64),
             has_i64_atomics: features.contains(Features::SHADER_INT64_ATOMIC_ALL_OPS),
             has_subgroups: features.contains(Features::SUBGROUP | Features::SUBGROUP_BARRIER),
-            // Shaders address an array with 32 bits.
-            largest_array: limits
-                .max_storage_buffer_binding_size
-                .min(limits.max_buffer_size)
-                .min(u32::MAX.into()),
+            largest_array: largest_array(&limits),
             is_preferred: Some(class(&info)) == best,
             name: info.name,
         };
         (description, adapter)
     };
     found.into_iter().map(describe).collect()
+}
+
+/// Shaders address an array with 32 bits.
+pub(super) fn largest_array(limits: &wgpu::Limits) -> u64 {
+    limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into())
 }
 
 pub(crate) fn adapters() -> Vec<Adapter> {

@@ -8,6 +8,7 @@ use super::Gpu;
 use super::buffer::GpuBuffer;
 use super::grid::{Grid, Mapping};
 use super::pipeline::{Pipeline, Variant};
+use super::queue::Queue;
 use super::wgsl::{Binding, Bound, Shader, Word};
 use crate::dispatch::arguments::{ArrayArgument, Place};
 use crate::dispatch::buffer::{self, Memory, slabs};
@@ -185,7 +186,18 @@ impl<'a> Placed<'a> {
         groups: usize,
         extras: &Extras,
     ) -> Result<()> {
-        let (mut queue, mut ticket) = (lock(&self.gpu.queue), 0);
+        self.record(&mut lock(&self.gpu.queue), pipeline, grid, groups, extras)
+    }
+
+    pub(super) fn record(
+        &self,
+        queue: &mut Queue,
+        pipeline: &Pipeline,
+        grid: &Grid,
+        groups: usize,
+        extras: &Extras,
+    ) -> Result<()> {
+        let mut ticket = 0;
         if pipeline.bindings.contains(&Binding::Fault) {
             if queue.faults.is_full() {
                 queue.fence()?;

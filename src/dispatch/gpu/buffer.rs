@@ -5,12 +5,12 @@ use std::sync::Arc;
 use wgpu::Buffer;
 
 use super::pipeline::{Pipeline, Variant};
-use super::queue::{Queue, STORAGE, Workspace, new_buffer};
+use super::queue::{Queue, STORAGE, Workspace};
 use super::wgsl;
 use super::{Gpu, Shared};
 use crate::dispatch::copy::CopyList;
 use crate::dispatch::frame::GROUP_THREADS;
-use crate::error::{Result, bail, lock};
+use crate::error::{Result, lock};
 
 pub(crate) struct GpuBuffer {
     pub(super) gpu: Shared,
@@ -22,31 +22,8 @@ pub(crate) struct CopyTable(GpuBuffer);
 
 impl GpuBuffer {
     pub(crate) fn zeroed(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self> {
-        let (name, limit) = (&gpu.adapter.name, gpu.adapter.largest_array);
-        if bytes as u64 > limit {
-            bail!(
-                OutOfMemory,
-                "an array of {bytes} bytes is above the {limit} that one array on {name} can \
-                 hold; share it among more ranks, or use f32"
-            );
-        }
-        let attempt = || {
-            let scope = gpu.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-            let buffer = new_buffer(&gpu.device, bytes, STORAGE);
-            pollster::block_on(scope.pop()).is_none().then_some(buffer)
-        };
-        // Arrays that were dropped are freed only when the launches that use them have run.
-        let after_waiting = || {
-            lock(&gpu.queue).idle();
-            attempt()
-        };
-        match attempt().or_else(after_waiting) {
-            Some(buffer) => Ok(Self { gpu: Arc::clone(gpu), buffer }),
-            None => bail!(
-                OutOfMemory,
-                "{name} has no room for an array of {bytes} more bytes; use more GPUs, or a smaller grid"
-            ),
-        }
+        let buffer = lock(&gpu.queue).allocate(bytes, STORAGE)?;
+        Ok(Self { gpu: Arc::clone(gpu), buffer })
     }
 
     pub(crate) fn pack(&self, jobs: &mut [(&CopyList, &mut [u8])]) -> Result<()> {
@@ -56,7 +33,7 @@ impl GpuBuffer {
             return Ok(());
         }
         let mut queue = lock(&self.gpu.queue);
-        let staging = queue.workspace(Workspace::Staging, bytes);
+        let staging = queue.workspace(Workspace::Staging, bytes)?;
         for (copy, start) in copies {
             copy.record(&mut queue, &[&staging, &self.buffer], [0, start]);
         }
@@ -75,7 +52,7 @@ impl GpuBuffer {
         }
         let mut queue = lock(&self.gpu.queue);
         let staging =
-            queue.workspace(Workspace::Staging, parts.iter().map(|part| part.len()).sum());
+            queue.workspace(Workspace::Staging, parts.iter().map(|part| part.len()).sum())?;
         queue.write(&staging, &parts)?;
         for (copy, start) in copies {
             copy.record(&mut queue, &[&self.buffer, &staging], [start, 0]);

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use wgpu::{Buffer, BufferUsages};
 
+use super::adapter::largest_array;
 use super::fault::{self, Faults};
 use super::pipeline::Pipeline;
-use crate::error::{Error, Result, error, lock};
+use crate::error::{Error, Result, bail, error, lock};
 
 /// The parameters of one batch. Its size is also the most that one kernel can capture.
 pub(super) const PARAMETER_BYTES: usize = 64 << 10;
@@ -114,18 +115,43 @@ impl Queue {
         }
     }
 
-    pub(super) fn workspace(&mut self, workspace: Workspace, bytes: usize) -> Buffer {
-        if let Some(old) = self.workspaces.get(&workspace).cloned() {
-            if old.size() >= bytes as u64 {
-                return old;
+    /// A buffer that may be too large for the GPU, which is then an error and no more.
+    pub(super) fn allocate(&mut self, bytes: usize, usage: BufferUsages) -> Result<Buffer> {
+        let (name, limit) = (self.device.adapter_info().name, largest_array(&self.device.limits()));
+        if bytes as u64 > limit {
+            bail!(
+                OutOfMemory,
+                "an array of {bytes} bytes is above the {limit} that one array on {name} can \
+                 hold; share it among more ranks, or use f32"
+            );
+        }
+        for _ in 0..2 {
+            let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+            let buffer = new_buffer(&self.device, bytes, usage);
+            if pollster::block_on(scope.pop()).is_none() {
+                return Ok(buffer);
             }
-            self.forget(&old);
+            // Arrays that were dropped are freed only when the launches that use them have run.
+            self.idle();
+        }
+        bail!(
+            OutOfMemory,
+            "{name} has no room for an array of {bytes} more bytes; use more GPUs, or a smaller grid"
+        )
+    }
+
+    pub(super) fn workspace(&mut self, workspace: Workspace, bytes: usize) -> Result<Buffer> {
+        match self.workspaces.get(&workspace) {
+            Some(old) if old.size() >= bytes as u64 => return Ok(old.clone()),
+            _ => self.workspaces.remove(&workspace).iter().for_each(|old| self.forget(old)),
         }
         let mappable = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
         let usage = if workspace == Workspace::ReadBack { mappable } else { STORAGE };
-        let buffer = new_buffer(&self.device, bytes.next_multiple_of(1 << 16), usage);
+        // Small ones grow in steps, so that they soon stop growing.
+        let bytes = if bytes < 1 << 24 { bytes.next_power_of_two().max(1 << 16) } else { bytes };
+        let buffer = self.allocate(bytes, usage)?;
         self.workspaces.insert(workspace, buffer.clone());
-        buffer
+        Ok(buffer)
     }
 
     /// Lets go of a buffer, so that its memory is freed once the launches that use it have run.
@@ -267,8 +293,20 @@ impl Queue {
         bytes: usize,
         take: impl FnOnce(&[u8]),
     ) -> Result<()> {
+        self.read_before(|_| Ok(()), buffer, bytes, take)
+    }
+
+    /// Like [`Self::read`], while the GPU goes on with what `later` records. That may not have
+    /// faults of its own, since their record is being read.
+    pub(super) fn read_before(
+        &mut self,
+        later: impl FnOnce(&mut Self) -> Result<()>,
+        buffer: &Buffer,
+        bytes: usize,
+        take: impl FnOnce(&[u8]),
+    ) -> Result<()> {
         let total = fault::RECORD_BYTES + bytes;
-        let target = self.workspace(Workspace::ReadBack, total);
+        let target = self.workspace(Workspace::ReadBack, total)?;
         let record_bytes = fault::RECORD_BYTES as u64;
         if self.faults.are_possible() {
             let record = self.faults.record.clone();
@@ -277,8 +315,11 @@ impl Queue {
         }
         self.encoder().copy_buffer_to_buffer(buffer, 0, &target, record_bytes, bytes as u64);
         self.flush();
+        let copied = self.in_flight.back().cloned();
+        later(self)?;
+        self.flush();
         target.map_async(wgpu::MapMode::Read, ..total as u64, drop);
-        self.idle();
+        self.wait_for(copied);
         self.check()?;
         let mapped = target.get_mapped_range(..total as u64);
         let mapped =

@@ -59,8 +59,8 @@ impl GpuReduction {
         let (partials, digits) = {
             let mut queue = lock(&gpu.queue);
             let partials = queue
-                .workspace(Workspace::Partials, 8 * REDUCING_GROUPS * wgsl::joined_words(leaves));
-            (partials, queue.workspace(Workspace::Digits, 4 * DIGIT_WORDS * leaves.len()))
+                .workspace(Workspace::Partials, 8 * REDUCING_GROUPS * wgsl::joined_words(leaves))?;
+            (partials, queue.workspace(Workspace::Digits, 4 * DIGIT_WORDS * leaves.len())?)
         };
         let buffers = [&partials, &digits, &self.state];
         let running = REDUCING_GROUPS.min(placed.most_running);

@@ -9,9 +9,9 @@ use wgpu::Buffer;
 use super::Gpu;
 use super::bind::{Extras, Placed};
 use super::grid::{Grid, MOST_GROUPS, Mapping};
-use super::pipeline::Variant;
-use super::queue::Workspace;
-use super::wgsl::{self, REDUCING_GROUPS, Sink};
+use super::pipeline::{Pipeline, Variant};
+use super::queue::{Queue, Workspace};
+use super::wgsl::{self, Binding, REDUCING_GROUPS, Sink};
 use crate::dispatch::buffer::{self, Memory};
 use crate::dispatch::frame::GROUP_THREADS;
 use crate::dispatch::launch::Launch;
@@ -53,7 +53,7 @@ impl<'a> Started<'a> {
         let tiles_per_group = tiles.div_ceil(REDUCING_GROUPS);
         let (groups, _turn) = (tiles.div_ceil(tiles_per_group), lock(&gpu.workspace_turn));
         let partials = lock(&gpu.queue)
-            .workspace(Workspace::Partials, 8 * wgsl::joined_words(leaves) * (groups + 1));
+            .workspace(Workspace::Partials, 8 * wgsl::joined_words(leaves) * (groups + 1))?;
         let started = Self { placed, leaves, grid, groups, tiles_per_group, partials, _turn };
         started.pass(if counts { Sink::Counts } else { Sink::Totals }, &started.partials)?;
         let variant =
@@ -70,16 +70,24 @@ impl<'a> Started<'a> {
         Ok(started)
     }
 
-    fn pass(&self, sink: Sink, kept: &Buffer) -> Result<()> {
+    fn pipeline(&self, sink: Sink) -> Result<Arc<Pipeline>> {
         let Placed { launch, typed, .. } = self.placed;
         let output = launch.arrays().last().map(|output| (launch.arrays().len() - 1, output.ty));
         let write = |shader: &mut _| {
             wgsl::write_scan(shader, &typed.program.results, self.leaves, sink, output)
         };
-        let pipeline = self.placed.pipeline(sink.name(), self.leaves, write)?;
+        self.placed.pipeline(sink.name(), self.leaves, write)
+    }
+
+    fn pass(&self, sink: Sink, kept: &Buffer) -> Result<()> {
+        let pipeline = self.pipeline(sink)?;
+        self.record(&mut lock(&self.placed.gpu.queue), &pipeline, kept)
+    }
+
+    fn record(&self, queue: &mut Queue, pipeline: &Pipeline, kept: &Buffer) -> Result<()> {
         let extras =
             Extras { buffers: &[&self.partials, kept], words: &[self.tiles_per_group as u64] };
-        self.placed.dispatch(&pipeline, &self.grid, self.groups, &extras)
+        self.placed.record(queue, pipeline, &self.grid, self.groups, &extras)
     }
 
     fn total(&self) -> Result<Vec<u64>> {
@@ -96,8 +104,18 @@ impl Gpu {
         kind: Scan,
     ) -> Result<Vec<u64>> {
         let started = Started::new(self, launch, leaves, false)?;
-        started.pass(Sink::Prefixes(kind), &started.partials)?;
-        let total = started.total()?;
+        let (prefixes, mut total) = (started.pipeline(Sink::Prefixes(kind))?, Vec::new());
+        let last_pass = |queue: &mut Queue| started.record(queue, &prefixes, &started.partials);
+        if prefixes.bindings.contains(&Binding::Fault) {
+            last_pass(&mut lock(&self.queue))?;
+            total = started.total()?;
+        } else {
+            // The total is known already, so the host need not wait for the last pass.
+            let bytes = 8 * wgsl::joined_words(leaves);
+            lock(&self.queue).read_before(last_pass, &started.partials, bytes, |words| {
+                total = bytemuck::pod_collect_to_vec(words)
+            })?;
+        }
         started.placed.finish().map(|()| total)
     }
 

@@ -60,8 +60,8 @@ impl Gpu {
             Memory::Host(_) => unreachable!("both arrays are on this GPU"),
         });
         let mut to = [
-            queue.workspace(Workspace::Partials, length * key_bytes),
-            queue.workspace(Workspace::Staging, length * value_bytes),
+            queue.workspace(Workspace::Partials, length * key_bytes)?,
+            queue.workspace(Workspace::Staging, length * value_bytes)?,
         ];
         let mut dispatch = |pipeline, arrays: &[_], words: &[usize], groups, cells| {
             let buffers = [std::slice::from_ref(&table.buffer), arrays].concat();
