@@ -12,6 +12,8 @@
 //! | write a kernel | [`kernel!`], [`kernel_fn`], [`closure`] |
 //! | run it on all ranks, with its halos | [`stencil`], [`stencil_reduce`] |
 //! | run it on this rank | [`parallel_for`], [`parallel_reduce`], [`RangePolicy`] |
+//! | overlap work on the host and the device | [`Stream`] |
+//! | see where the time goes | [`ProfileRegion`] |
 //! | exchange halos or messages yourself | [`Halo`], [`Communicator`] |
 //!
 //! The feature `gpu` is on by default. `mpi` adds real MPI, and needs its C library to build.
@@ -47,6 +49,7 @@ pub use dispatch::parallel::{
     parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
 };
 pub use dispatch::policy::{Policy, RangePolicy, Schedule, View};
+pub use dispatch::profile::ProfileRegion;
 pub use dispatch::raking::RakingLayout;
 pub use dispatch::reduce::Reducer;
 pub use dispatch::reduce::combiner::{
@@ -57,6 +60,7 @@ pub use dispatch::reduce::extreme::{MaxLocation, MinLocation, MinMax};
 pub use dispatch::scan::{Scan, compact, parallel_scan};
 pub use dispatch::scatter::Scatter;
 pub use dispatch::sort::sort_by_key;
+pub use dispatch::stream::{Event, LaunchTarget, Stream};
 pub use dispatch::team::Team;
 pub use dispatch::team::capture::Scratch;
 pub use dispatch::team::members::Members;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::Context;
 use super::node::Node;
+use super::profile::Profile;
 use crate::comm::{self, Communicator};
 use crate::dispatch::device::{Device, DeviceKind};
 use crate::error::{Result, bail, error};
@@ -100,11 +101,14 @@ impl Job {
         all: Communicator,
         body: &(dyn Fn(&Context) -> Result<R> + Sync),
     ) -> Result<R> {
-        let context = self.context(all)?;
+        let mut context = self.context(all)?;
+        let profile = Profile::start(&context.communicator)?;
+        context.device.recorder = profile.as_ref().map(Profile::recorder);
         context.device.enter(|| {
             let result = body(&context)?;
             // A kernel's fault must not go unseen because nothing was read after it.
             context.device.fence()?;
+            profile.map_or(Ok(()), Profile::finish)?;
             Ok(result)
         })
     }
@@ -142,7 +146,10 @@ impl Job {
 }
 
 /// The `given` value, else that of an environment variable that is not blank.
-fn setting<T: FromStr<Err: Display>>(given: Option<T>, variable: &str) -> Result<Option<T>> {
+pub(super) fn setting<T: FromStr<Err: Display>>(
+    given: Option<T>,
+    variable: &str,
+) -> Result<Option<T>> {
     let Some(text) = std::env::var_os(variable).filter(|_| given.is_none()) else {
         return Ok(given);
     };

@@ -2,6 +2,7 @@
 
 mod job;
 mod node;
+mod profile;
 
 use std::fmt;
 use std::sync::Arc;

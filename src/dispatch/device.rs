@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::cpu::Threads;
 use super::gpu::{self, Gpu};
+use super::profile::Recorder;
 use crate::error::{Error, Result, bail};
 
 /// The back ends.
@@ -83,6 +84,8 @@ pub struct Adapter {
 pub struct Device {
     threads: Threads,
     gpu: Option<Arc<Gpu>>,
+    /// That of the rank whose device this is, if its job is profiled.
+    pub(crate) recorder: Option<Arc<Recorder>>,
 }
 
 thread_local! {
@@ -92,7 +95,7 @@ thread_local! {
 impl Device {
     /// The calling thread alone.
     pub fn serial() -> Self {
-        Self { threads: Threads::Caller, gpu: None }
+        Self { threads: Threads::Caller, gpu: None, recorder: None }
     }
 
     /// A new pool of `threads` threads.
@@ -100,7 +103,7 @@ impl Device {
     /// # Errors
     /// If `threads` is 0 or absurd, or the system refuses to start them.
     pub fn cpu(threads: usize) -> Result<Self> {
-        Ok(Self { threads: Threads::pool(threads)?, gpu: None })
+        Ok(Self { threads: Threads::pool(threads)?, gpu: None, recorder: None })
     }
 
     /// The GPU for the rank with this number on its node: ranks take the preferred
@@ -109,17 +112,22 @@ impl Device {
     /// # Errors
     /// If there is no usable adapter, or the crate was built without the feature `gpu`.
     pub fn gpu(rank_on_node: usize) -> Result<Self> {
-        Self { threads: Threads::Ambient, gpu: None }.with_gpu(rank_on_node)
+        Self { threads: Threads::Ambient, gpu: None, recorder: None }.with_gpu(rank_on_node)
     }
 
     pub(crate) fn with_gpu(self, rank_on_node: usize) -> Result<Self> {
         Ok(Self { gpu: Some(Arc::new(Gpu::open(rank_on_node, true)?)), ..self })
     }
 
-    /// The first GPU as if it had no subgroup operations, to test the code for such GPUs.
+    /// The first GPU as if it had no subgroup operations or timestamps, to test the code for such
+    /// GPUs.
     #[doc(hidden)]
     pub fn gpu_without_subgroups() -> Result<Self> {
-        Ok(Self { threads: Threads::Ambient, gpu: Some(Arc::new(Gpu::open(0, false)?)) })
+        Ok(Self {
+            threads: Threads::Ambient,
+            gpu: Some(Arc::new(Gpu::open(0, false)?)),
+            recorder: None,
+        })
     }
 
     /// The GPUs of this machine, best first.
@@ -148,7 +156,7 @@ impl Device {
 
     /// The host's threads as a device. For a CPU that is the device itself.
     pub fn host(&self) -> Self {
-        Self { threads: self.threads.clone(), gpu: None }
+        Self { threads: self.threads.clone(), gpu: None, recorder: self.recorder.clone() }
     }
 
     /// Waits until every kernel launched so far has run.
@@ -182,23 +190,26 @@ impl Device {
     /// The device for a launch that names none and uses no field.
     pub(crate) fn current() -> Self {
         static AMBIENT: LazyLock<Device> =
-            LazyLock::new(|| Device { threads: Threads::Ambient, gpu: None });
+            LazyLock::new(|| Device { threads: Threads::Ambient, gpu: None, recorder: None });
         OF_THE_JOB.with_borrow(Clone::clone).unwrap_or_else(|| AMBIENT.clone())
     }
 
     /// Runs `work` as one of this device's threads, with this as the current device. The caller
     /// then takes part in each launch, instead of waking the pool and sleeping.
     pub(crate) fn enter<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        self.threads.enter(|| self.as_current(work))
+    }
+
+    /// Runs `work` on the calling thread, with this as the current device.
+    pub(crate) fn as_current<R>(&self, work: impl FnOnce() -> R) -> R {
         struct Restore(Option<Device>);
         impl Drop for Restore {
             fn drop(&mut self) {
                 OF_THE_JOB.set(self.0.take());
             }
         }
-        self.threads.enter(|| {
-            let _restore = Restore(OF_THE_JOB.replace(Some(self.clone())));
-            work()
-        })
+        let _restore = Restore(OF_THE_JOB.replace(Some(self.clone())));
+        work()
     }
 }
 

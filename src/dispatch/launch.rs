@@ -10,6 +10,8 @@ use super::ghosts::{Layers, Reading};
 use super::guard::{Fault, Guard};
 use super::kernel::{Launchable, Parts};
 use super::policy::Settings;
+use super::profile::Call;
+use super::stream::Stream;
 use crate::error::{Error, Result, bail};
 use crate::kernel::program::Access;
 use crate::kernel::reach::{Reach, Read};
@@ -33,6 +35,7 @@ pub(crate) struct Launch<'a> {
     pub(crate) typed: Option<Arc<TypedKernel>>,
     reach: Option<Arc<Reach>>,
     pub(crate) guards: Vec<Guard>,
+    call: Call,
 }
 
 impl<'a> Launch<'a> {
@@ -63,6 +66,7 @@ impl<'a> Launch<'a> {
             Guard::new(number, array.name, array.ty.dimensions, array.geometry.cells)
         });
         Ok(Self {
+            call: Call::begin(label, &device),
             label,
             dimensions,
             arguments,
@@ -178,10 +182,18 @@ impl<'a> Launch<'a> {
             return Ok(());
         }
         let _ghosts = self.hold_ghosts()?;
-        match self.device.as_gpu() {
+        self.issue(|| match self.device.as_gpu() {
             Some(gpu) => gpu.for_each(self, range),
             None => cpu::for_each(self, kernel, range),
-        }
+        })
+    }
+
+    /// Runs `piece`, which hands work to the back end, on the launch's stream and under its label.
+    pub(crate) fn issue<R>(&self, piece: impl FnOnce() -> Result<R>) -> Result<R> {
+        let launching = self.settings.stream.as_ref().and_then(Stream::begin_launch);
+        let outcome = self.call.time_on(&self.device, piece);
+        drop(launching);
+        outcome
     }
 }
 

@@ -6,6 +6,7 @@ use ndarray::{ArrayBase, ArrayRef, Dim, Dimension, RawData};
 
 use super::device::Device;
 use super::kernel::Indices;
+use super::stream::{LaunchTarget, Stream};
 use super::team::policy::TeamRequest;
 use crate::error::{Result, bail};
 use crate::layout::{Index, IndexBox, StridedBox, WideIndex};
@@ -25,6 +26,7 @@ pub enum Schedule {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     pub(crate) device: Option<Device>,
+    pub(crate) stream: Option<Stream>,
     pub(crate) schedule: Schedule,
     pub(crate) tile: Option<WideIndex>,
     pub(crate) group_size: Option<usize>,
@@ -104,10 +106,11 @@ impl<const D: usize> RangePolicy<D> {
         self.range.hull()
     }
 
-    /// Runs on `device`, which must be able to reach the fields that the kernel uses.
+    /// Runs on a [`Device`] or a [`Stream`], which must be able to reach the kernel's fields.
     #[must_use]
-    pub fn on(mut self, device: &Device) -> Self {
-        self.settings.device = Some(device.clone());
+    pub fn on(mut self, target: &impl LaunchTarget) -> Self {
+        let (device, stream) = target.device_and_stream();
+        (self.settings.device, self.settings.stream) = (Some(device.clone()), stream.cloned());
         self
     }
 

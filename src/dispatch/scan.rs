@@ -63,10 +63,10 @@ pub fn parallel_scan<T: Element, const D: usize>(
         return Ok(combiner.identity());
     }
     let _ghosts = launch.hold_ghosts()?;
-    match launch.device.as_gpu() {
+    launch.issue(|| match launch.device.as_gpu() {
         Some(gpu) => Ok(from_words(&gpu.scan(&launch, &combiner.described(), kind)?)),
         None => cpu::scan(&launch, &kernel, &range, &combiner, kind),
-    }
+    })
 }
 
 /// Collects, in row-major order, the values for which `kernel` gives `(true, value)`. Local to the
@@ -95,10 +95,14 @@ pub fn compact<T: Element, const D: usize>(
         return DeviceArray::zeros(&launch.device, [0]);
     }
     let _ghosts = launch.hold_ghosts()?;
-    let Some(gpu) = launch.device.as_gpu() else { return cpu::compact(&launch, &kernel, &range) };
+    let Some(gpu) = launch.device.as_gpu() else {
+        return launch.issue(|| cpu::compact(&launch, &kernel, &range));
+    };
     let mut kept = None;
-    gpu.compact(&launch, &Combine::<u32>::described(&Sum), |length| {
-        Ok(&kept.insert(DeviceArray::zeros(&launch.device, [length])?).buffer)
+    launch.issue(|| {
+        gpu.compact(&launch, &Combine::<u32>::described(&Sum), |length| {
+            Ok(&kept.insert(DeviceArray::zeros(&launch.device, [length])?).buffer)
+        })
     })?;
     Ok(kept.expect("a compaction that succeeds has asked for its array"))
 }

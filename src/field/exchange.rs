@@ -10,6 +10,7 @@ use super::storage::Storage;
 use crate::comm::Request;
 use crate::dispatch::copy::CopyList;
 use crate::dispatch::ghosts::Layers;
+use crate::dispatch::profile::Call;
 use crate::error::{Result, bail, lock};
 use crate::kernel::value::Element;
 use crate::layout::{HaloShape, Index, IndexBox};
@@ -107,15 +108,11 @@ impl<'a, const D: usize> Halo<'a, D> {
                 .unwrap_or(filled);
             pending.fields.push(Filling { storage, copies: storage.halo(shape), fresh });
         }
-        pending.post_messages()?;
-        for Filling { storage, copies, .. } in &pending.fields {
-            let _sole_right = storage.ghosts.fill()?;
-            storage.ghosts.set_fresh(Layers::NONE);
-            for list in std::iter::once(&copies.local).chain(&copies.walls) {
-                // SAFETY: the list writes ghosts, to which this has the sole right, and the field
-                // is borrowed, so its owned cells do not change.
-                unsafe { storage.buffer.copy_within(list)? };
-            }
+        if let Some(device) = pending.layout().map(|layout| layout.context().device()) {
+            Call::begin("halo pack", device).time_on(device, || {
+                pending.post_messages()?;
+                pending.copy_own_cells()
+            })?;
         }
         Ok(pending)
     }
@@ -179,6 +176,20 @@ impl<'a, const D: usize> PendingHalo<'a, D> {
         Ok(())
     }
 
+    /// Fills the ghosts that need no message.
+    fn copy_own_cells(&self) -> Result<()> {
+        for Filling { storage, copies, .. } in &self.fields {
+            let _sole_right = storage.ghosts.fill()?;
+            storage.ghosts.set_fresh(Layers::NONE);
+            for list in std::iter::once(&copies.local).chain(&copies.walls) {
+                // SAFETY: the lists write ghosts, to which this has the sole right, and the field
+                // is borrowed, so its owned cells do not change.
+                unsafe { storage.buffer.copy_within(list)? };
+            }
+        }
+        Ok(())
+    }
+
     /// The cells of `owned` whose neighbours are all in place already.
     pub(super) fn interior(&self, owned: IndexBox<D>) -> IndexBox<D> {
         self.fields.iter().fold(owned, |cells, field| cells.intersect(&field.copies.interior))
@@ -188,14 +199,24 @@ impl<'a, const D: usize> PendingHalo<'a, D> {
     ///
     /// # Errors
     /// If another rank or the device has failed, or a view of the ghosts is held.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
         let Some(layout) = self.layout() else { return Ok(()) };
+        let device = layout.context().device();
         if !self.receives.is_empty() {
             // A GPU works on what was launched since the start while the host waits.
-            layout.context().device().flush();
+            device.flush();
         }
-        let arrived = self.receives.into_iter().map(|(rank, request)| Ok((rank, request.wait()?)));
-        let arrived = arrived.collect::<Result<BTreeMap<_, _>>>()?;
+        let arrived = self.receives.drain(..).map(|(rank, request)| Ok((rank, request.wait()?)));
+        let waiting = Call::begin("halo wait", device);
+        let arrived = waiting.time_on_host(|| arrived.collect::<Result<BTreeMap<_, _>>>())?;
+        Call::begin("halo unpack", device).time_on(device, || self.unpack(&arrived))?;
+        let sent = self.sends.into_iter().map(Request::wait);
+        let sent = waiting.time_on_host(|| sent.collect::<Result<Vec<_>>>())?;
+        layout.spare_messages().keep(arrived.into_values().chain(sent));
+        Ok(())
+    }
+
+    fn unpack(&self, arrived: &BTreeMap<usize, Vec<u8>>) -> Result<()> {
         let mut unread: BTreeMap<_, _> =
             arrived.iter().map(|(rank, bytes)| (*rank, &bytes[..])).collect();
         for Filling { storage, copies, fresh } in &self.fields {
@@ -211,8 +232,6 @@ impl<'a, const D: usize> PendingHalo<'a, D> {
             }
             storage.ghosts.set_fresh(*fresh);
         }
-        let sent = self.sends.into_iter().map(Request::wait).collect::<Result<Vec<_>>>()?;
-        layout.spare_messages().keep(arrived.into_values().chain(sent));
         Ok(())
     }
 }

@@ -16,6 +16,8 @@ pub(crate) enum Gpu {}
 pub(crate) enum GpuBuffer {}
 pub(crate) enum GpuReduction {}
 pub(crate) enum CopyTable {}
+/// Not visibly empty, or the code after a submission would be reported as unreachable.
+pub(crate) struct Submission(Gpu);
 
 pub(crate) fn adapters() -> Vec<Adapter> {
     Vec::new()
@@ -32,7 +34,7 @@ macro_rules! never_called {
 }
 
 impl Gpu {
-    pub(crate) fn open(_rank_on_node: usize, _use_subgroups: bool) -> Result<Self> {
+    pub(crate) fn open(_rank_on_node: usize, _use_extras: bool) -> Result<Self> {
         bail!(Unsupported, "this build has no GPU back end; turn on halofield's feature `gpu`")
     }
 
@@ -51,11 +53,20 @@ never_called! {
         fn adapter(&self) -> &Adapter;
         fn fence(&self) -> Result<()>;
         fn flush(&self);
+        fn set_faults_aside(&self);
+        fn submit(&self) -> Submission;
+        fn has_timestamps(&self) -> bool;
+        fn resolve_timestamps(&self);
         fn largest_group(&self) -> usize;
         fn most_scratch(&self) -> usize;
         fn scan(self: &Arc<Self>, launch: &Launch, leaves: &[Leaf], kind: Scan) -> Result<Vec<u64>>;
         fn for_each(self: &Arc<Self>, launch: &Launch, range: &Range) -> Result<()>;
         fn sort(&self, keys: &Buffer, key: ScalarType, values: &Buffer, value_bytes: usize, length: usize) -> Result<()>;
+    }
+    Submission {
+        fn is_done(&self) -> bool;
+        fn is_known_to_have_succeeded(&self) -> bool;
+        fn wait(&self) -> Result<()>;
     }
     GpuBuffer {
         fn zeroed(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self>;

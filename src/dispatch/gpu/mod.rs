@@ -11,6 +11,8 @@ mod range;
 mod reduce;
 mod scan;
 mod sort;
+mod submission;
+mod timestamps;
 mod wgsl;
 
 use std::sync::{Arc, Mutex};
@@ -20,6 +22,7 @@ pub(crate) use self::buffer::{CopyTable, GpuBuffer};
 use self::pipeline::Pipelines;
 use self::queue::Queue;
 pub(crate) use self::reduce::GpuReduction;
+pub(crate) use self::submission::Submission;
 use super::device::Adapter;
 use crate::error::{Result, lock};
 
@@ -29,6 +32,7 @@ pub(crate) struct Gpu {
     device: wgpu::Device,
     limits: wgpu::Limits,
     narrowest_subgroup: usize,
+    has_timestamps: bool,
     queue: Mutex<Queue>,
     pipelines: Mutex<Pipelines>,
     /// Held over a series of dispatches that pass results through the workspaces.
@@ -36,14 +40,16 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub(crate) fn open(rank_on_node: usize, use_subgroups: bool) -> Result<Self> {
+    pub(crate) fn open(rank_on_node: usize, use_extras: bool) -> Result<Self> {
         let (mut adapter, device, queue) = adapter::open(rank_on_node)?;
-        adapter.has_subgroups &= use_subgroups;
+        adapter.has_subgroups &= use_extras;
         let queue = Mutex::new(Queue::new(&device, queue));
         Ok(Self {
             adapter,
             limits: device.limits(),
             narrowest_subgroup: device.adapter_info().subgroup_min_size.max(1) as usize,
+            has_timestamps: use_extras
+                && device.features().contains(wgpu::Features::TIMESTAMP_QUERY),
             device,
             queue,
             pipelines: Mutex::default(),
@@ -73,6 +79,25 @@ impl Gpu {
 
     pub(crate) fn fence(&self) -> Result<()> {
         lock(&self.queue).fence()
+    }
+
+    /// Keeps the faults of the launches so far out of the next [`Submission`].
+    pub(crate) fn set_faults_aside(&self) {
+        lock(&self.queue).copy_faults();
+    }
+
+    /// Starts the launches that are batched, and gives the means to wait for just those.
+    pub(crate) fn submit(&self) -> Submission {
+        lock(&self.queue).submit()
+    }
+
+    pub(crate) fn has_timestamps(&self) -> bool {
+        self.has_timestamps
+    }
+
+    /// Waits for the timed launches, and gives their times to the profile.
+    pub(crate) fn resolve_timestamps(&self) {
+        lock(&self.queue).resolve_timestamps();
     }
 }
 

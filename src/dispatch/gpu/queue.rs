@@ -10,6 +10,9 @@ use super::adapter::largest_array;
 use super::fault::{self, Faults};
 use super::pipeline::Pipeline;
 use crate::error::{Error, Result, bail, error, lock};
+use super::submission::{FaultCopy, Submission};
+use super::timestamps::Timestamps;
+use crate::dispatch::profile::Piece;
 
 /// The parameters of one batch. Its size is also the most that one kernel can capture.
 pub(super) const PARAMETER_BYTES: usize = 64 << 10;
@@ -60,6 +63,13 @@ pub(super) struct Queue {
     /// Small buffers for the states of reductions, kept since making one is slow.
     pub(super) spare_states: Vec<Buffer>,
     pub(super) faults: Faults,
+    /// Fault records that were taken out for streams, and may still have something to report.
+    fault_copies: Vec<Arc<FaultCopy>>,
+    latest: Option<wgpu::SubmissionIndex>,
+    /// Made for the first launch that is profiled.
+    timestamps: Option<Timestamps>,
+    /// What the open pass is timed for.
+    timed: Option<Arc<Piece>>,
     /// The first thing that wgpu has reported. Nothing can be trusted after it.
     broken: Arc<Mutex<Option<Error>>>,
 }
@@ -111,6 +121,10 @@ impl Queue {
             workspaces: HashMap::new(),
             spare_states: Vec::new(),
             faults: Faults::new(new_buffer(device, fault::RECORD_BYTES, STORAGE)),
+            fault_copies: Vec::new(),
+            latest: None,
+            timestamps: None,
+            timed: None,
             broken,
         }
     }
@@ -168,6 +182,7 @@ impl Queue {
         groups: usize,
         cells: usize,
     ) {
+        self.time_for(Piece::being_issued());
         let bytes = pipeline.parameter_bytes;
         if self.parameters.len().next_multiple_of(self.parameter_alignment) + bytes
             > PARAMETER_BYTES
@@ -190,7 +205,10 @@ impl Queue {
             .encoder
             .get_or_insert_with(|| self.device.create_command_encoder(&Default::default()));
         let pass = self.pass.get_or_insert_with(|| {
-            encoder.begin_compute_pass(&Default::default()).forget_lifetime()
+            let timed = self.timed.clone().zip(self.timestamps.as_mut());
+            let timestamp_writes = timed.map(|(piece, timestamps)| timestamps.around_pass(piece));
+            let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
+            encoder.begin_compute_pass(&descriptor).forget_lifetime()
         });
         pass.set_pipeline(&pipeline.pipeline);
         pass.set_bind_group(0, &*bind_group, &[offset as u32]);
@@ -205,6 +223,55 @@ impl Queue {
         }
     }
 
+    /// Timestamps are written at the ends of a pass, so each timed piece needs its own.
+    fn time_for(&mut self, piece: Option<Arc<Piece>>) {
+        if piece.as_ref().map(Arc::as_ptr) != self.timed.as_ref().map(Arc::as_ptr) {
+            (self.pass, self.timed) = (None, piece);
+        }
+        if self.timed.is_some() {
+            let new = || Timestamps::new(&self.device, self.queue.get_timestamp_period());
+            if self.timestamps.get_or_insert_with(new).is_full() {
+                self.resolve_timestamps();
+            }
+        }
+    }
+
+    pub(super) fn resolve_timestamps(&mut self) {
+        let Some(mut timestamps) = self.timestamps.take() else { return };
+        timestamps.note_submission();
+        timestamps.copy_out(self.encoder());
+        self.idle();
+        timestamps.record();
+        self.timestamps = Some(timestamps);
+    }
+
+    /// Moves the faults of the launches so far to a copy that can be read without waiting for
+    /// later ones.
+    pub(super) fn copy_faults(&mut self) -> Option<Arc<FaultCopy>> {
+        if !self.faults.are_possible() {
+            return None;
+        }
+        self.fault_copies.retain(|copy| copy.may_have_news());
+        let fresh = Faults::new(self.faults.record.clone());
+        let (faults, device) = (std::mem::replace(&mut self.faults, fresh), self.device.clone());
+        let copy = FaultCopy::new(&device, self.encoder(), faults);
+        self.fault_copies.push(Arc::clone(&copy));
+        Some(copy)
+    }
+
+    pub(super) fn submit(&mut self) -> Submission {
+        let faults = self.copy_faults();
+        self.flush();
+        let (device, broken) = (self.device.clone(), Arc::clone(&self.broken));
+        Submission { device, index: self.latest.clone(), faults, broken }
+    }
+
+    /// The first fault that no stream has reported. The queue must be idle.
+    fn check_fault_copies(&mut self) -> Result<()> {
+        let mut unreported = self.fault_copies.drain(..).filter(|copy| copy.may_have_news());
+        unreported.try_for_each(|copy| copy.report())
+    }
+
     /// The encoder, for a command that is not a dispatch.
     pub(super) fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
         self.pass = None;
@@ -217,7 +284,11 @@ impl Queue {
             if !self.parameters.is_empty() {
                 self.queue.write_buffer(&self.parameter_buffer, 0, &self.parameters);
             }
-            self.in_flight.extend(self.queue.submit([encoder.finish()]));
+            if let Some(timestamps) = &mut self.timestamps {
+                timestamps.note_submission();
+            }
+            self.latest = self.queue.submit([encoder.finish()]);
+            self.in_flight.extend(self.latest.clone());
         }
         self.parameters.clear();
         (self.dispatches, self.cells) = (0, 0);
@@ -270,7 +341,8 @@ impl Queue {
             return self.read(&self.faults.record.clone(), 0, |_| ());
         }
         self.idle();
-        self.check()
+        self.check()?;
+        self.check_fault_copies()
     }
 
     /// Waits for everything, and reports nothing.
@@ -329,6 +401,6 @@ impl Queue {
         let outcome = self.faults.settle(record);
         drop(mapped);
         target.unmap();
-        outcome
+        self.check_fault_copies().and(outcome)
     }
 }

@@ -152,10 +152,10 @@ impl<'r, R: Reduce<T, D>, T: Value, const D: usize> Reduction<'r, R, T, D> {
             return Ok(());
         }
         let _ghosts = launch.hold_ghosts()?;
-        let Some(gpu) = launch.device.as_gpu() else {
-            return cpu::reduce(launch, kernel, range, self.reducer, &mut self.state);
-        };
-        self.on(gpu).add(launch, range)
+        launch.issue(|| match launch.device.as_gpu() {
+            Some(gpu) => self.on(gpu).add(launch, range),
+            None => cpu::reduce(launch, kernel, range, self.reducer, &mut self.state),
+        })
     }
 
     fn on(&mut self, gpu: &Arc<Gpu>) -> &mut GpuReduction {
@@ -172,7 +172,7 @@ impl<'r, R: Reduce<T, D>, T: Value, const D: usize> Reduction<'r, R, T, D> {
         R::Output: Value,
     {
         if let Some(gpu) = launch.device.as_gpu() {
-            return self.on(gpu).deliver(launch);
+            return launch.issue(|| self.on(gpu).deliver(launch));
         }
         let words = words_of(&self.reducer.finish(&self.state));
         let output = launch.output().host_pointer().unwrap_or_default().cast::<u64>();

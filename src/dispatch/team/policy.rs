@@ -4,6 +4,7 @@ use crate::dispatch::device::Device;
 use crate::dispatch::frame::GROUP_THREADS;
 use crate::dispatch::kernel::Teams;
 use crate::dispatch::policy::{Policy, RangePolicy, Schedule};
+use crate::dispatch::stream::LaunchTarget;
 use crate::error::{Result, bail};
 use crate::kernel::lower::TeamShape;
 use crate::layout::{AXES, IndexBox, WideIndex};
@@ -78,9 +79,10 @@ impl<const D: usize> TeamPolicy<D> {
         self
     }
 
-    /// Runs on `device`, which must be able to reach the arrays that the kernel uses.
-    pub fn on(self, device: &Device) -> Self {
-        Self { tiles: self.tiles.on(device) }
+    /// Runs on a [`Device`] or a [`Stream`](crate::Stream), which must be able to reach the
+    /// kernel's arrays.
+    pub fn on(self, target: &impl LaunchTarget) -> Self {
+        Self { tiles: self.tiles.on(target) }
     }
 
     /// Sets how a CPU's threads share the teams.

@@ -1,0 +1,59 @@
+//! The table of the time under each label.
+
+use std::collections::BTreeMap;
+
+use crate::comm::Communicator;
+use crate::dispatch::profile::Records;
+use crate::error::Result;
+
+/// One label, over the ranks that have it.
+#[derive(Default)]
+struct Row {
+    most_calls: u64,
+    seconds: Vec<f64>,
+}
+
+impl Row {
+    fn max(&self) -> f64 {
+        self.seconds.iter().copied().fold(0.0, f64::max)
+    }
+}
+
+/// Collective. Rank 0 prints.
+pub(super) fn print(ranks: &Communicator, records: &Records) -> Result<()> {
+    let totals = records.totals.iter();
+    let labels: String = totals.clone().map(|total| on_one_line(&total.label) + "\n").collect();
+    let numbers: Vec<_> = totals.map(|total| [total.calls, total.time.as_nanos() as u64]).collect();
+    let gathered = ranks.gather(0, labels.as_bytes())?.zip(ranks.gather(0, &numbers)?);
+    let Some((labels, numbers)) = gathered else { return Ok(()) };
+    let mut rows = BTreeMap::<String, Row>::new();
+    for (labels, numbers) in labels.iter().zip(numbers) {
+        for (label, [calls, nanoseconds]) in String::from_utf8_lossy(labels).lines().zip(numbers) {
+            let row = rows.entry(label.into()).or_default();
+            row.most_calls = row.most_calls.max(calls);
+            row.seconds.push(nanoseconds as f64 * 1e-9);
+        }
+    }
+    eprint!("{}", format(rows.into_iter().collect()));
+    Ok(())
+}
+
+fn on_one_line(label: &str) -> String {
+    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    label.chars().map(shown).collect()
+}
+
+fn format(mut rows: Vec<(String, Row)>) -> String {
+    rows.sort_by(|(_, a), (_, b)| b.max().total_cmp(&a.max()));
+    let width = rows.iter().map(|(label, _)| label.chars().count()).fold("label".len(), usize::max);
+    let mut table =
+        format!("{:width$}  ranks      calls        min s       mean s        max s\n", "label");
+    for (label, row) in rows {
+        let (ranks, calls, max) = (row.seconds.len(), row.most_calls, row.max());
+        let min = row.seconds.iter().copied().fold(max, f64::min);
+        let mean = row.seconds.iter().sum::<f64>() / ranks as f64;
+        table +=
+            &format!("{label:width$} {ranks:6} {calls:10} {min:12.6} {mean:12.6} {max:12.6}\n");
+    }
+    table
+}

@@ -1,0 +1,82 @@
+//! Waiting for one submission and its faults. Nothing here locks the queue, which another thread
+//! may hold while it waits for later work.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use wgpu::{BufferUsages, PollError, PollType};
+
+use super::fault::{Faults, RECORD_BYTES};
+use super::queue::new_buffer;
+use crate::error::{Error, Result, bail, error, lock};
+
+pub(crate) struct Submission {
+    pub(super) device: wgpu::Device,
+    pub(super) index: Option<wgpu::SubmissionIndex>,
+    pub(super) faults: Option<Arc<FaultCopy>>,
+    pub(super) broken: Arc<Mutex<Option<Error>>>,
+}
+
+impl Submission {
+    fn poll(&self, timeout: Option<Duration>) -> Result<wgpu::PollStatus, PollError> {
+        self.device.poll(PollType::Wait { submission_index: self.index.clone(), timeout })
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        !matches!(self.poll(Some(Duration::ZERO)), Err(PollError::Timeout))
+    }
+
+    /// Whether waiting for a later submission says all that there is to say about this one.
+    pub(crate) fn is_known_to_have_succeeded(&self) -> bool {
+        self.faults.as_ref().is_none_or(|copy| matches!(copy.outcome.get(), Some(Ok(()))))
+    }
+
+    pub(crate) fn wait(&self) -> Result<()> {
+        if let Err(cause) = self.poll(None) {
+            bail!(Device, "waiting for the GPU failed: {cause}");
+        }
+        lock(&self.broken).clone().map_or(Ok(()), Err)?;
+        self.faults.as_ref().map_or(Ok(()), |copy| copy.report())
+    }
+}
+
+/// The fault record as it was at one point of the queue.
+#[derive(Default)]
+pub(super) struct FaultCopy {
+    outcome: OnceLock<Result<()>>,
+    is_reported: AtomicBool,
+}
+
+impl FaultCopy {
+    /// Records commands that copy and clear the record.
+    pub(super) fn new(
+        device: &wgpu::Device,
+        encoder: &mut wgpu::CommandEncoder,
+        mut faults: Faults,
+    ) -> Arc<Self> {
+        let buffer =
+            new_buffer(device, RECORD_BYTES, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        encoder.copy_buffer_to_buffer(&faults.record, 0, &buffer, 0, RECORD_BYTES as u64);
+        encoder.clear_buffer(&faults.record, 0, None);
+        let copy = Arc::new(Self::default());
+        let (filled, mapped) = (Arc::clone(&copy), buffer.clone());
+        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |_| {
+            filled.outcome.get_or_init(|| match mapped.get_mapped_range(..) {
+                Ok(record) => faults.settle(&record),
+                Err(cause) => Err(error!(Device, "reading from the GPU failed: {cause}")),
+            });
+        });
+        copy
+    }
+
+    pub(super) fn may_have_news(&self) -> bool {
+        !self.is_reported.load(Ordering::Relaxed) && !matches!(self.outcome.get(), Some(Ok(())))
+    }
+
+    /// The submission must have been waited for. Another thread's poll may still be delivering it.
+    pub(super) fn report(&self) -> Result<()> {
+        self.is_reported.store(true, Ordering::Relaxed);
+        self.outcome.wait().clone()
+    }
+}

@@ -1,0 +1,167 @@
+//! Times launches and regions by their labels, in a job that is profiled.
+
+mod recorder;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use tracing::Span;
+use tracing::span::EnteredSpan;
+
+pub(crate) use self::recorder::{GPU_TRACK, Recorder, Records};
+use super::device::Device;
+use crate::error::Result;
+
+/// Set by the first job that is profiled. Until then a launch looks at nothing else.
+static IS_ON: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static BEING_ISSUED: RefCell<Option<Arc<Piece>>> = const { RefCell::new(None) };
+}
+
+/// One call under a label, which may run in several pieces. Empty if nothing is profiled.
+pub(crate) struct Call(Option<(Piece, Span)>);
+
+impl Call {
+    #[inline]
+    pub(crate) fn begin(label: &str, device: &Device) -> Self {
+        if !IS_ON.load(Ordering::Relaxed) {
+            return Self(None);
+        }
+        let piece = Piece::of_new_call(label, device);
+        Self(piece.map(|piece| (piece, tracing::info_span!("launch", label))))
+    }
+
+    pub(crate) fn time_on_host<R>(&self, work: impl FnOnce() -> R) -> R {
+        let _timing = self.0.as_ref().map(|(piece, span)| HostTiming::begin(piece, span));
+        work()
+    }
+
+    /// Adds the time that `device` takes for what `work` hands to it.
+    pub(crate) fn time_on<R>(
+        &self,
+        device: &Device,
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        let (mut _issuing, mut _timing, mut fenced) = (None, None, None);
+        if let Some((piece, span)) = &self.0 {
+            match device.as_gpu() {
+                Some(gpu) if gpu.has_timestamps() => {
+                    piece.recorder.expect_times_from(gpu);
+                    _issuing = Some(Issuing::begin(piece, span));
+                }
+                _ => {
+                    device.fence()?;
+                    (_timing, fenced) = (Some(HostTiming::begin(piece, span)), Some(device));
+                }
+            }
+        }
+        let result = work()?;
+        fenced.map_or(Ok(()), Device::fence)?;
+        Ok(result)
+    }
+}
+
+/// Where the time of a piece of a call goes.
+#[derive(Clone)]
+pub(crate) struct Piece {
+    recorder: Arc<Recorder>,
+    label: usize,
+}
+
+impl Piece {
+    #[cold]
+    fn of_new_call(label: &str, device: &Device) -> Option<Self> {
+        // A device that the user made counts towards the rank that launches on it.
+        let recorder = device.recorder.clone().or_else(|| Device::current().recorder)?;
+        Some(Self { label: recorder.count_call(label)?, recorder })
+    }
+}
+
+#[cfg(feature = "gpu")]
+impl Piece {
+    /// The piece that this thread's dispatches belong to, if they are to be timed.
+    pub(crate) fn being_issued() -> Option<Arc<Self>> {
+        IS_ON.load(Ordering::Relaxed).then(|| BEING_ISSUED.with_borrow(Clone::clone))?
+    }
+
+    pub(crate) fn ran_on_gpu(&self, start: Instant, duration: std::time::Duration) {
+        self.recorder.add(self.label, GPU_TRACK, start, duration);
+    }
+}
+
+struct Issuing {
+    outer: Option<Arc<Piece>>,
+    _span: EnteredSpan,
+}
+
+impl Issuing {
+    fn begin(piece: &Piece, span: &Span) -> Self {
+        let outer = BEING_ISSUED.replace(Some(Arc::new(piece.clone())));
+        Self { outer, _span: span.clone().entered() }
+    }
+}
+
+impl Drop for Issuing {
+    fn drop(&mut self) {
+        BEING_ISSUED.set(self.outer.take());
+    }
+}
+
+struct HostTiming {
+    piece: Piece,
+    _span: EnteredSpan,
+    start: Instant,
+}
+
+impl HostTiming {
+    fn begin(piece: &Piece, span: &Span) -> Self {
+        Self { piece: piece.clone(), _span: span.clone().entered(), start: Instant::now() }
+    }
+}
+
+impl Drop for HostTiming {
+    fn drop(&mut self) {
+        let Piece { recorder, label } = &self.piece;
+        recorder.add(*label, recorder::track_of_this_thread(), self.start, self.start.elapsed());
+    }
+}
+
+/// Adds the host's time until it is dropped to the profile, under a label.
+///
+/// With `HALOFIELD_PROFILE=1` a job ends with a table of the time under each label, and with
+/// `HALOFIELD_TRACE=file.json` it writes a Chrome trace. Otherwise, and outside a job's body and
+/// its tasks, a region does nothing. It does not wait for a GPU: fence before it ends for that.
+///
+/// ```
+/// use halofield::ProfileRegion;
+///
+/// halofield::run(|context| {
+///     let _setup = ProfileRegion::new("setup");
+///     halofield::Layout::builder([8, 8]).build(context)?;
+///     Ok(())
+/// });
+/// ```
+#[must_use = "the region ends when this is dropped"]
+pub struct ProfileRegion {
+    _timing: Option<HostTiming>,
+}
+
+impl ProfileRegion {
+    /// Begins a region. Regions may nest.
+    pub fn new(label: &str) -> Self {
+        let begin = || {
+            let piece = Piece::of_new_call(label, &Device::current())?;
+            Some(HostTiming::begin(&piece, &tracing::info_span!("region", label)))
+        };
+        Self { _timing: IS_ON.load(Ordering::Relaxed).then(begin).flatten() }
+    }
+}
+
+impl std::fmt::Debug for ProfileRegion {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ProfileRegion").finish_non_exhaustive()
+    }
+}
