@@ -12,7 +12,7 @@
 //! | write a kernel | [`kernel!`], [`kernel_fn`], [`closure`] |
 //! | run it on all ranks, with its halos | [`stencil`], [`stencil_reduce`] |
 //! | run it on this rank | [`parallel_for`], [`parallel_reduce`], [`RangePolicy`] |
-//! | overlap work on the host and the device | [`Stream`] |
+//! | overlap work on the host and the device | [`task_scope`], [`Stream`] |
 //! | see where the time goes | [`ProfileRegion`] |
 //! | exchange halos or messages yourself | [`Halo`], [`Communicator`] |
 //!
@@ -61,6 +61,7 @@ pub use dispatch::scan::{Scan, compact, parallel_scan};
 pub use dispatch::scatter::Scatter;
 pub use dispatch::sort::sort_by_key;
 pub use dispatch::stream::{Event, LaunchTarget, Stream};
+pub use dispatch::task::{Dependencies, TaskBuilder, TaskFuture, Tasks, task_scope};
 pub use dispatch::team::Team;
 pub use dispatch::team::capture::Scratch;
 pub use dispatch::team::members::Members;

@@ -5,7 +5,7 @@ mod devices;
 
 use devices::on_every_device;
 use halofield::prelude::*;
-use halofield::{ErrorKind, Result, Stream};
+use halofield::{ErrorKind, Result, Stream, task_scope};
 
 fn add(stream: &Stream, x: &mut DeviceArray<i64>, amount: i64) -> Result<()> {
     parallel_for("add", RangePolicy::from_count(4)?.on(stream), kernel!(|i| x[i] += amount))
@@ -85,5 +85,26 @@ fn a_fault_that_no_stream_reports_goes_to_the_device() {
         let mut x = zeros()?;
         assert!(divide(all.on(&stream), &mut x).and(x.to_vec()).is_err());
         device.fence()
+    });
+}
+
+#[test]
+fn tasks_use_streams_side_by_side() {
+    on_every_device(|device| {
+        let work = || {
+            let (stream, mut x) = (Stream::new(device), DeviceArray::<i64>::zeros(device, [4])?);
+            for _ in 0..100 {
+                add(&stream, &mut x, 1)?;
+                divide(RangePolicy::from_count(4)?.on(&stream), &mut x)?;
+                stream.fence()?;
+                add(&stream, &mut x, 1)?;
+                assert!(x.to_vec()?.iter().all(|&n| n == 1 || n == 2));
+            }
+            Ok(())
+        };
+        task_scope(device, |tasks| {
+            (0..4).for_each(|_| _ = tasks.spawn(move |_| work()));
+            Ok(())
+        })
     });
 }

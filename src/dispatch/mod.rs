@@ -28,5 +28,6 @@ pub(crate) mod scan;
 pub(crate) mod scatter;
 pub(crate) mod sort;
 pub(crate) mod stream;
+pub(crate) mod task;
 pub(crate) mod team;
 pub(crate) mod value;
