@@ -159,10 +159,6 @@ impl Device {
         Self { threads: self.threads.clone(), gpu: None, recorder: self.recorder.clone() }
     }
 
-    pub(crate) fn without_pool(self) -> Self {
-        Self { threads: Threads::Caller, ..self }
-    }
-
     /// Waits until every kernel launched so far has run.
     ///
     /// # Errors

@@ -12,7 +12,6 @@ use super::kernel::{Launchable, Parts};
 use super::policy::Settings;
 use super::profile::Call;
 use super::stream::Stream;
-use super::task;
 use crate::error::{Error, Result, bail};
 use crate::kernel::program::Access;
 use crate::kernel::reach::{Reach, Read};
@@ -49,16 +48,7 @@ impl<'a> Launch<'a> {
         mut settings: Settings,
     ) -> Result<Self> {
         let Parts { arguments, description } = parts;
-        let mut device = choose_device(label, arguments, settings.device.take())?;
-        let is_copied_back =
-            |array: &ArrayArgument| matches!(array.place, Place::Host(_)) && array.ty.is_written();
-        if device.as_gpu().is_some()
-            && arguments.arrays.iter().any(is_copied_back)
-            && task::is_in_a_scope()
-        {
-            // Copying back holds the GPU's workspaces, for which the pool's tasks may be blocked.
-            device = device.without_pool();
-        }
+        let device = choose_device(label, arguments, settings.device.take())?;
         let in_kernel = |error: Error| error.context(format_args!("kernel `{label}`"));
         let frame = frame(&device, arguments, dimensions, range, &settings).map_err(in_kernel)?;
         let typed = description

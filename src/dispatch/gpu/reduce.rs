@@ -55,7 +55,7 @@ impl GpuReduction {
             gpu.pipeline(launch.label, None, variant, |shader| wgsl::write_join(shader, leaves))?;
 
         // The workspaces are shared, so no other thread may come between the two dispatches.
-        let _turn = lock(&gpu.workspace_turn);
+        let turn = lock(&gpu.workspace_turn);
         let (partials, digits) = {
             let mut queue = lock(&gpu.queue);
             let partials = queue
@@ -72,6 +72,8 @@ impl GpuReduction {
             gpu.dispatch_plain(&join, 1, 0, &extras);
             self.has_begun = true;
         }
+        // Copying back needs the host's threads, one of which may be waiting for its turn.
+        drop(turn);
         placed.finish()
     }
 

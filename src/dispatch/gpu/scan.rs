@@ -28,7 +28,7 @@ struct Started<'a> {
     tiles_per_group: usize,
     /// The total, and after it the start of each group.
     partials: Buffer,
-    _turn: MutexGuard<'a, ()>,
+    turn: MutexGuard<'a, ()>,
 }
 
 impl<'a> Started<'a> {
@@ -51,10 +51,10 @@ impl<'a> Started<'a> {
         let grid = Grid::cover(range, mapping, MOST_GROUPS).swap_remove(0);
         let tiles = grid.groups.div_ceil(wgsl::items_per_thread(leaves));
         let tiles_per_group = tiles.div_ceil(REDUCING_GROUPS);
-        let (groups, _turn) = (tiles.div_ceil(tiles_per_group), lock(&gpu.workspace_turn));
+        let (groups, turn) = (tiles.div_ceil(tiles_per_group), lock(&gpu.workspace_turn));
         let partials = lock(&gpu.queue)
             .workspace(Workspace::Partials, 8 * wgsl::joined_words(leaves) * (groups + 1))?;
-        let started = Self { placed, leaves, grid, groups, tiles_per_group, partials, _turn };
+        let started = Self { placed, leaves, grid, groups, tiles_per_group, partials, turn };
         started.pass(if counts { Sink::Counts } else { Sink::Totals }, &started.partials)?;
         let variant =
             Variant { purpose: "scan of totals", leaves: leaves.to_vec(), ..Variant::default() };
@@ -116,6 +116,8 @@ impl Gpu {
                 total = bytemuck::pod_collect_to_vec(words)
             })?;
         }
+        // Copying back needs the host's threads, one of which may be waiting for its turn.
+        drop(started.turn);
         started.placed.finish().map(|()| total)
     }
 

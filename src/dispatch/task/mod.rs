@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use self::builder::TaskBuilder;
 pub use self::future::{Dependencies, TaskFuture};
 use self::scheduler::Scheduler;
-pub(crate) use self::scheduler::is_in_a_scope;
+
 use super::device::Device;
 use crate::error::Result;
 

@@ -35,7 +35,7 @@ thread_local! {
     static ROLE: Cell<Option<(usize, Role)>> = const { Cell::new(None) };
 }
 
-pub(crate) fn is_in_a_scope() -> bool {
+fn is_in_a_scope() -> bool {
     ROLE.get().is_some()
 }
 

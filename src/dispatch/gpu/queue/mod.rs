@@ -1,18 +1,21 @@
 //! Batches dispatches, and waits for them only when the host needs a result.
 
+mod memory;
+mod read;
+
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use wgpu::{Buffer, BufferUsages};
 
-use super::adapter::largest_array;
+pub(super) use self::memory::{STORAGE, Workspace, new_buffer};
 use super::fault::{self, Faults};
 use super::pipeline::Pipeline;
-use crate::error::{Error, Result, bail, error, lock};
 use super::submission::{FaultCopy, Submission};
 use super::timestamps::Timestamps;
 use crate::dispatch::profile::Piece;
+use crate::error::{Error, Result, error, lock};
 
 /// The parameters of one batch. Its size is also the most that one kernel can capture.
 pub(super) const PARAMETER_BYTES: usize = 64 << 10;
@@ -29,19 +32,6 @@ const BATCHES_IN_FLIGHT: usize = 4;
 const LONGEST_SPIN: Duration = Duration::from_millis(20);
 
 const KEPT_BIND_GROUPS: usize = 4096;
-
-/// Buffers that the back end keeps between launches, and grows when needed.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Workspace {
-    /// Packed cells on their way to or from the host.
-    Staging,
-    /// What the host can map.
-    ReadBack,
-    /// Each group's part of a reduction.
-    Partials,
-    /// The digits of exact sums, which are zero between launches.
-    Digits,
-}
 
 pub(super) struct Queue {
     device: wgpu::Device,
@@ -72,20 +62,6 @@ pub(super) struct Queue {
     timed: Option<Arc<Piece>>,
     /// The first thing that wgpu has reported. Nothing can be trusted after it.
     broken: Arc<Mutex<Option<Error>>>,
-}
-
-pub(super) const STORAGE: BufferUsages =
-    BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
-
-pub(super) fn new_buffer(device: &wgpu::Device, bytes: usize, usage: BufferUsages) -> Buffer {
-    // An empty buffer cannot be bound.
-    let size = bytes.max(8) as u64;
-    device.create_buffer(&wgpu::BufferDescriptor {
-        label: None,
-        size,
-        usage,
-        mapped_at_creation: false,
-    })
 }
 
 impl Queue {
@@ -127,50 +103,6 @@ impl Queue {
             timed: None,
             broken,
         }
-    }
-
-    /// A buffer that may be too large for the GPU, which is then an error and no more.
-    pub(super) fn allocate(&mut self, bytes: usize, usage: BufferUsages) -> Result<Buffer> {
-        let (name, limit) = (self.device.adapter_info().name, largest_array(&self.device.limits()));
-        if bytes as u64 > limit {
-            bail!(
-                OutOfMemory,
-                "an array of {bytes} bytes is above the {limit} that one array on {name} can \
-                 hold; share it among more ranks, or use f32"
-            );
-        }
-        for _ in 0..2 {
-            let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-            let buffer = new_buffer(&self.device, bytes, usage);
-            if pollster::block_on(scope.pop()).is_none() {
-                return Ok(buffer);
-            }
-            // Arrays that were dropped are freed only when the launches that use them have run.
-            self.idle();
-        }
-        bail!(
-            OutOfMemory,
-            "{name} has no room for an array of {bytes} more bytes; use more GPUs, or a smaller grid"
-        )
-    }
-
-    pub(super) fn workspace(&mut self, workspace: Workspace, bytes: usize) -> Result<Buffer> {
-        match self.workspaces.get(&workspace) {
-            Some(old) if old.size() >= bytes as u64 => return Ok(old.clone()),
-            _ => self.workspaces.remove(&workspace).iter().for_each(|old| self.forget(old)),
-        }
-        let mappable = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-        let usage = if workspace == Workspace::ReadBack { mappable } else { STORAGE };
-        // Small ones grow in steps, so that they soon stop growing.
-        let bytes = if bytes < 1 << 24 { bytes.next_power_of_two().max(1 << 16) } else { bytes };
-        let buffer = self.allocate(bytes, usage)?;
-        self.workspaces.insert(workspace, buffer.clone());
-        Ok(buffer)
-    }
-
-    /// Lets go of a buffer, so that its memory is freed once the launches that use it have run.
-    pub(super) fn forget(&mut self, buffer: &Buffer) {
-        self.bind_groups.retain(|(.., buffers), _| !buffers.contains(buffer));
     }
 
     /// Records a dispatch of `groups` groups that works on about `cells` cells.
@@ -350,57 +282,5 @@ impl Queue {
         self.flush();
         self.wait_for(None);
         self.in_flight.clear();
-    }
-
-    pub(super) fn read_words(&mut self, buffer: &Buffer, words: usize) -> Result<Vec<u64>> {
-        let mut read = Vec::new();
-        self.read(buffer, 8 * words, |bytes| read = bytemuck::pod_collect_to_vec(bytes))
-            .map(|()| read)
-    }
-
-    /// Waits for everything, then lends the first `bytes` of `buffer` to `take`, and reports any kernel's fault.
-    pub(super) fn read(
-        &mut self,
-        buffer: &Buffer,
-        bytes: usize,
-        take: impl FnOnce(&[u8]),
-    ) -> Result<()> {
-        self.read_before(|_| Ok(()), buffer, bytes, take)
-    }
-
-    /// Like [`Self::read`], while the GPU goes on with what `later` records. That may not have
-    /// faults of its own, since their record is being read.
-    pub(super) fn read_before(
-        &mut self,
-        later: impl FnOnce(&mut Self) -> Result<()>,
-        buffer: &Buffer,
-        bytes: usize,
-        take: impl FnOnce(&[u8]),
-    ) -> Result<()> {
-        let total = fault::RECORD_BYTES + bytes;
-        let target = self.workspace(Workspace::ReadBack, total)?;
-        let record_bytes = fault::RECORD_BYTES as u64;
-        if self.faults.are_possible() {
-            let record = self.faults.record.clone();
-            self.encoder().copy_buffer_to_buffer(&record, 0, &target, 0, record_bytes);
-            self.encoder().clear_buffer(&record, 0, None);
-        }
-        self.encoder().copy_buffer_to_buffer(buffer, 0, &target, record_bytes, bytes as u64);
-        self.flush();
-        let copied = self.in_flight.back().cloned();
-        later(self)?;
-        self.flush();
-        target.map_async(wgpu::MapMode::Read, ..total as u64, drop);
-        self.wait_for(copied);
-        self.check()?;
-        let mapped = target.get_mapped_range(..total as u64);
-        let mapped =
-            mapped.map_err(|cause| error!(Device, "reading from the GPU failed: {cause}"))?;
-        let (record, data) = mapped.split_at(fault::RECORD_BYTES);
-        take(data);
-        let outcome = self.faults.settle(record);
-        drop(mapped);
-        target.unmap();
-        self.check_fault_copies().and(outcome)
     }
 }

@@ -1,0 +1,72 @@
+//! Brings results, and with them any kernel's fault, to the host.
+
+use std::time::Duration;
+
+use wgpu::Buffer;
+
+use super::{Queue, Workspace};
+use crate::dispatch::gpu::fault;
+use crate::error::{Result, error};
+
+impl Queue {
+    pub(in crate::dispatch::gpu) fn read_words(
+        &mut self,
+        buffer: &Buffer,
+        words: usize,
+    ) -> Result<Vec<u64>> {
+        let mut read = Vec::new();
+        self.read(buffer, 8 * words, |bytes| read = bytemuck::pod_collect_to_vec(bytes))
+            .map(|()| read)
+    }
+
+    /// Waits for everything, then lends the first `bytes` of `buffer` to `take`, and reports any kernel's fault.
+    pub(in crate::dispatch::gpu) fn read(
+        &mut self,
+        buffer: &Buffer,
+        bytes: usize,
+        take: impl FnOnce(&[u8]),
+    ) -> Result<()> {
+        self.read_before(|_| Ok(()), buffer, bytes, take)
+    }
+
+    /// Like [`Self::read`], while the GPU goes on with what `later` records. That may not have
+    /// faults of its own, since their record is being read.
+    pub(in crate::dispatch::gpu) fn read_before(
+        &mut self,
+        later: impl FnOnce(&mut Self) -> Result<()>,
+        buffer: &Buffer,
+        bytes: usize,
+        take: impl FnOnce(&[u8]),
+    ) -> Result<()> {
+        let total = fault::RECORD_BYTES + bytes;
+        let target = self.workspace(Workspace::ReadBack, total)?;
+        let record_bytes = fault::RECORD_BYTES as u64;
+        if self.faults.are_possible() {
+            let record = self.faults.record.clone();
+            self.encoder().copy_buffer_to_buffer(&record, 0, &target, 0, record_bytes);
+            self.encoder().clear_buffer(&record, 0, None);
+        }
+        self.encoder().copy_buffer_to_buffer(buffer, 0, &target, record_bytes, bytes as u64);
+        self.flush();
+        let copied = self.in_flight.back().cloned();
+        later(self)?;
+        self.flush();
+        let (report, is_mapped) = std::sync::mpsc::channel();
+        target.map_async(wgpu::MapMode::Read, ..total as u64, move |outcome| {
+            _ = report.send(outcome)
+        });
+        self.wait_for(copied);
+        self.check()?;
+        // Another thread's poll may have taken the mapping on, and still be at it.
+        let _ = is_mapped.recv_timeout(Duration::from_secs(10));
+        let mapped = target.get_mapped_range(..total as u64);
+        let mapped =
+            mapped.map_err(|cause| error!(Device, "reading from the GPU failed: {cause}"))?;
+        let (record, data) = mapped.split_at(fault::RECORD_BYTES);
+        take(data);
+        let outcome = self.faults.settle(record);
+        drop(mapped);
+        target.unmap();
+        self.check_fault_copies().and(outcome)
+    }
+}
