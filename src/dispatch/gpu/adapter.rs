@@ -1,11 +1,11 @@
 //! Finding the GPUs, and opening the one for a rank.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use wgpu::{Backend, Backends, DeviceType, Features, InstanceFlags};
 
 use crate::dispatch::device::Adapter;
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail, error, lock};
 
 /// Indices are 64 bits wide.
 const REQUIRED: Features = Features::SHADER_INT64;
@@ -70,7 +70,28 @@ pub(crate) fn adapters() -> Vec<Adapter> {
     USABLE.iter().map(|(description, _)| description.clone()).collect()
 }
 
-pub(super) fn open(rank_on_node: usize) -> Result<(Adapter, wgpu::Device, wgpu::Queue)> {
+/// Open devices that nothing uses, by the number of their adapter.
+static IDLE: Mutex<Vec<(usize, wgpu::Device, wgpu::Queue)>> = Mutex::new(Vec::new());
+
+/// An open device, which is kept for the next user when this is dropped. NVIDIA's driver can
+/// deadlock if one thread destroys a device while another that used the driver ends.
+pub(super) struct Lease {
+    adapter: usize,
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let parts = (self.adapter, self.device.clone(), self.queue.clone());
+        // A submission and a wait free the buffers that were dropped, and show a lost device.
+        let is_sound = self.queue.submit([]).is_some()
+            && self.device.poll(wgpu::PollType::wait_indefinitely()).is_ok();
+        if is_sound { lock(&IDLE).push(parts) } else { std::mem::forget(parts) }
+    }
+}
+
+pub(super) fn open(rank_on_node: usize) -> Result<(Adapter, Lease)> {
     let mut preferred = USABLE.clone();
     preferred.retain(|(description, _)| description.is_preferred);
     if preferred.is_empty() {
@@ -80,7 +101,12 @@ pub(super) fn open(rank_on_node: usize) -> Result<(Adapter, wgpu::Device, wgpu::
              Vulkan loader (libvulkan1 on Debian), or choose the device cpu"
         );
     }
-    let (description, adapter) = preferred.swap_remove(rank_on_node % preferred.len());
+    let number = rank_on_node % preferred.len();
+    let ((description, adapter), mut idle) = (preferred.swap_remove(number), lock(&IDLE));
+    if let Some(position) = idle.iter().position(|(adapter, ..)| *adapter == number) {
+        let (adapter, device, queue) = idle.swap_remove(position);
+        return Ok((description, Lease { adapter, device, queue }));
+    }
     let request = adapter.request_device(&wgpu::DeviceDescriptor {
         label: Some("halofield"),
         required_features: REQUIRED | (adapter.features() & WANTED),
@@ -90,5 +116,5 @@ pub(super) fn open(rank_on_node: usize) -> Result<(Adapter, wgpu::Device, wgpu::
     });
     let (device, queue) = pollster::block_on(request)
         .map_err(|cause| error!(Device, "cannot open the GPU {}: {cause}", description.name))?;
-    Ok((description, device, queue))
+    Ok((description, Lease { adapter: number, device, queue }))
 }

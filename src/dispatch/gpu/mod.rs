@@ -37,11 +37,14 @@ pub(crate) struct Gpu {
     pipelines: Mutex<Pipelines>,
     /// Held over a series of dispatches that pass results through the workspaces.
     workspace_turn: Mutex<()>,
+    /// Last, so that it is given back when all buffers are gone.
+    _lease: adapter::Lease,
 }
 
 impl Gpu {
     pub(crate) fn open(rank_on_node: usize, use_extras: bool) -> Result<Self> {
-        let (mut adapter, device, queue) = adapter::open(rank_on_node)?;
+        let (mut adapter, lease) = adapter::open(rank_on_node)?;
+        let (device, queue) = (lease.device.clone(), lease.queue.clone());
         adapter.has_subgroups &= use_extras;
         let queue = Mutex::new(Queue::new(&device, queue));
         Ok(Self {
@@ -54,6 +57,7 @@ impl Gpu {
             queue,
             pipelines: Mutex::default(),
             workspace_turn: Mutex::default(),
+            _lease: lease,
         })
     }
 
