@@ -43,6 +43,10 @@ unsafe impl Send for ArrayArgument<'_> {}
 unsafe impl Sync for ArrayArgument<'_> {}
 
 impl ArrayArgument<'_> {
+    pub(crate) fn is_scratch(&self) -> bool {
+        matches!(self.place, Place::Scratch)
+    }
+
     pub(crate) fn host_pointer(&self) -> Option<*mut u8> {
         match self.place {
             Place::Host(pointer) => Some(pointer),

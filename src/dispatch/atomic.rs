@@ -40,7 +40,7 @@ impl<A: Array<N, Element: Scalar> + ?Sized, const N: usize> UpdatedInKernel<Inde
 
 /// The handle of an array that is changed atomically.
 #[derive(Clone, Copy)]
-pub struct AtomicHandle<T, const N: usize>(usize, PhantomData<T>);
+pub struct AtomicHandle<T, const N: usize>(pub(crate) usize, pub(crate) PhantomData<T>);
 
 impl<T: Scalar, const N: usize, const D: usize> Handle<D> for AtomicHandle<T, N> {
     type Opened<'a> = Owned<Atomics<T, N>>;

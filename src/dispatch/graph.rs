@@ -229,8 +229,7 @@ impl Node {
     /// The node's arguments with the arrays that were `lent`, each exclusively or not.
     fn bind<'a>(&self, lent: &[(ArrayArgument<'a>, bool)]) -> Result<Arguments<'a>> {
         let mut arguments: Arguments<'a> = self.arguments.clone();
-        let borrowed =
-            arguments.arrays.iter_mut().filter(|array| !matches!(array.place, Place::Scratch));
+        let borrowed = arguments.arrays.iter_mut().filter(|array| !array.is_scratch());
         for (array, &Use { memory, name, ty }) in borrowed.zip(&self.uses) {
             let fits = |(array, is_exclusive): &&(ArrayArgument, bool)| {
                 matches!(array.place, Place::Device(buffer) if buffer.id == memory)

@@ -3,7 +3,7 @@
 use super::ghosts::Layers;
 use crate::error::{Error, error};
 use crate::kernel::reach::Read;
-use crate::layout::{AXES, Cells, Index, WideIndex};
+use crate::layout::{AXES, Cells, Index, StridedBox, WideIndex};
 
 /// A read that its guard refused.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +57,15 @@ impl Guard {
         self.owned = owned;
         self.readable = owned.grow_by_axis(fresh.depth).intersect(&self.stored);
         self.lacks_corners = fresh.lacks_corners();
+    }
+
+    /// Allows a team only its own `tile` of `range`, on the leading axes.
+    pub(crate) fn keep_to_tiles(&mut self, tile: &[i64], range: &StridedBox<AXES>) {
+        self.tile = tile.to_vec();
+        // The last tile ends with the range.
+        for (axis, of_range) in (AXES - self.dimensions..).zip(AXES - tile.len()..AXES) {
+            self.readable = self.readable.split(axis, range.end()[of_range]).0;
+        }
     }
 
     /// A quick test that passes most reads that are allowed, and none that is not.
@@ -157,7 +166,8 @@ impl Guard {
         let (index, at) = (fault.index.shown(dimensions), fault.at.shown(kernel_dimensions));
         let verb = if self.is_written { "uses" } else { "reads" };
         let read = format!("kernel `{label}` at index {at} {verb} `{name}` at {index}");
-        if !self.is_own(fault.index, fault.at) {
+        let is_past_the_last_tile = !self.tile.is_empty() && self.stored.contains(fault.index);
+        if !self.is_own(fault.index, fault.at) || is_past_the_last_tile {
             error!(
                 KernelFault,
                 "{read}, outside its team's tile of {:?}, where it could race with another team; \

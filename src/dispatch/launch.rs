@@ -130,7 +130,7 @@ impl<'a> Launch<'a> {
                 );
             }
             (Access::Team, _, Some(team)) if argument.ty.dimensions >= self.dimensions => {
-                guard.tile.clone_from(&team.tile)
+                guard.keep_to_tiles(&team.tile, &self.frame.range)
             }
             (Access::Team, ..) => bail!(
                 InvalidInput,
@@ -219,7 +219,10 @@ fn frame(
             "groups of {group_size} threads were asked for, but the limit of {device} is {largest}"
         );
     }
-    let scratch = arguments.arrays.iter().filter(|array| matches!(array.place, Place::Scratch));
+    let scratch = arguments.arrays.iter().filter(|array| array.is_scratch());
+    if let Some(array) = scratch.clone().next().filter(|_| arguments.has_lanes.is_none()) {
+        bail!(InvalidInput, "`{}` is scratch memory, which only a `team_kernel!` has", array.name);
+    }
     let scratch = scratch
         .map(|array| array.geometry.length().saturating_mul(array.ty.element.bytes()))
         .fold(0, usize::saturating_add);
@@ -232,7 +235,7 @@ fn frame(
     }
     let team = arguments
         .has_lanes
-        .map(|has_lanes| settings.team.shape(device, has_lanes, range.step(), dimensions));
+        .map(|has_lanes| settings.team.shape(device, has_lanes, &range, dimensions));
     Ok(Frame { range, group_size, grid: settings.grid, team: team.transpose()? })
 }
 

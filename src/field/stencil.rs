@@ -10,6 +10,7 @@ use crate::dispatch::launch::{Launch, Range, choose_device};
 use crate::dispatch::policy::Settings;
 use crate::dispatch::reduce::{Reducer, Reduction};
 use crate::error::{Result, bail};
+use crate::kernel::program::Access;
 use crate::kernel::reach::Read;
 use crate::kernel::value::Value;
 use crate::layout::{HaloShape, Index, IndexBox};
@@ -103,6 +104,15 @@ fn sweep<'a, const D: usize>(
     let (owned, mut halo) = (layout.owned(), Halo::empty());
     let mut launch = Launch::new(label, D, parts, range(owned), Settings::default())?;
     for (array, field) in fields.into_iter().enumerate() {
+        let argument = launch.arrays()[array];
+        if field.is_some() && matches!(argument.ty.access, Access::Atomic | Access::Scatter(_)) {
+            bail!(
+                InvalidInput,
+                "kernel `{label}` updates the field `{}` at any index, and what lands in its ghosts \
+                 would never reach their owners; use `parallel_for`, which is local to the rank",
+                argument.name
+            );
+        }
         match field.filter(|_| !launch.arrays()[array].ty.is_written()) {
             Some(storage) => {
                 let shape = admit_with_halo(&mut launch, array, storage)?;

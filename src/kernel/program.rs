@@ -266,7 +266,7 @@ pub enum Access {
     Scatter(Update),
     /// Written and read by a team, within its own tile.
     Team,
-    /// Memory that each team has for itself.
+    /// Written and read by a team, which has this memory for itself.
     Scratch,
 }
 
@@ -324,6 +324,24 @@ impl Program {
             asks |= matches!(statement, Statement::Define(_, Operation::Setting(_), _))
         });
         asks
+    }
+
+    /// Whether one thread of a team, in one range, stores to an array and uses it again.
+    pub(crate) fn lanes_share_memory(&self) -> bool {
+        let mut shares = false;
+        walk(&self.body, &mut |range| {
+            if matches!(range, Statement::Nested(nested) if nested.level == Level::Threads) {
+                let (mut uses, mut stored) = (vec![0; self.arrays.len()], Vec::new());
+                walk(std::slice::from_ref(range), &mut |statement| {
+                    statement.cell().iter().for_each(|(array, _)| uses[*array] += 1);
+                    if let Statement::Store { array, .. } = statement {
+                        stored.push(*array);
+                    }
+                });
+                shares |= stored.iter().any(|&array| uses[array] > 1);
+            }
+        });
+        shares
     }
 
     /// A rough count of the operations for one index.

@@ -99,6 +99,7 @@ pub(crate) struct TypedKernel {
     pub(crate) program: Program,
     pub(crate) cost: usize,
     pub(crate) asks_for_settings: bool,
+    pub(crate) lanes_share_memory: bool,
     parameters_in_indices: Vec<usize>,
     reaches: Mutex<Vec<(Vec<u64>, Arc<Reach>)>>,
 }
@@ -109,6 +110,7 @@ impl TypedKernel {
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             cost: program.cost(),
+            lanes_share_memory: program.lanes_share_memory(),
             asks_for_settings: program.asks_for_settings(),
             parameters_in_indices: parameters_in_indices(&program),
             reaches: Mutex::default(),

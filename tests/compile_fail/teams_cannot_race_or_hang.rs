@@ -24,6 +24,11 @@ fn main() {
     team_kernel!(|team| team.threads(0..4).for_each(|_| team.barrier()));
     team_kernel!(|team| team.once(|| team.threads(0..4).for_each(|_| {})));
     team_kernel!(|team| if team.team_rank() == 0 { team.barrier() });
+    // The reducer is made outside, where `m` is something else.
+    team_kernel!(|team| {
+        let m = 10;
+        team.threads(0..9).reduce(reducer!(0, |a, b| (a + b) % m), |j| j)
+    });
     // A plain read beside an atomic update.
     kernel!(|i| y.atomic_add(0, y[i]));
 }

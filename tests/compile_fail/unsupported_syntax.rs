@@ -8,7 +8,7 @@ fn statements(u: &mut Field<f64, 1>) {
     let _ = stencil("rest", kernel!(|i| { let [a, ..] = [1.0, 2.0]; u[i] = a; }));
     let _ = stencil("break", kernel!(|i| { break; }));
     let _ = stencil("iterator", kernel!(|i| for x in [1.0, 2.0].iter() { u[i] += x; }));
-    let _ = stencil("arguments", kernel!(|i, j| u[i] = 1.0));
+    let _ = stencil("arguments", kernel!(|i, j, k| u[i] = 1.0));
 }
 
 fn expressions(u: &mut Field<f64, 1>) {

@@ -127,6 +127,9 @@ fn a_scatter_into_a_field_outdates_its_ghosts(context: &Context) -> Result<()> {
     assert_eq!(counts.to_global()?, expected);
     let outcome = parallel_reduce("peek", counts.owned(), Sum, kernel!(|i| counts[i.up(0)]));
     assert_error(outcome, ErrorKind::StaleGhosts, &["counts"]);
+    let (ones, mut target) = (counts.try_clone()?, Scatter::new(&mut counts, Sum));
+    let outcome = stencil("lossy", kernel!(|i| target.contribute(i.up(0), ones[i])));
+    assert_error(outcome, ErrorKind::InvalidInput, &["`target`", "ghosts"]);
     Ok(())
 }
 

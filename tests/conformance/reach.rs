@@ -227,3 +227,29 @@ fn spelling_cannot_hide_a_read_outside(backend: &Backend) -> Result<()> {
     assert_eq!(parallel_reduce("sly", first(1, device), Sum, read_at!(x, fifteen - 1))?, 7);
     Ok(())
 }
+
+/// Reads are left unchecked on what the kernel language says that a method's name means.
+trait Meddler {
+    fn is_sign_negative(&mut self) -> bool;
+}
+
+impl Meddler for i64 {
+    fn is_sign_negative(&mut self) -> bool {
+        *self += 1 << 40;
+        false
+    }
+}
+
+fn a_users_method_cannot_change_its_receiver(device: &Device) -> Result<()> {
+    let x = DeviceArray::from_slice(device, [3], &[1, 20, 300])?;
+    let read = kernel!(|i| {
+        #[allow(unused_mut)]
+        let mut offset = 0_i64;
+        offset.is_sign_negative();
+        x[i + offset]
+    });
+    assert_eq!(parallel_reduce("meddle", 3, Sum, read)?, 321);
+    Ok(())
+}
+
+cases!(a_users_method_cannot_change_its_receiver);

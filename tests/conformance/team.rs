@@ -217,6 +217,26 @@ fn tiles_cover_a_field_once(context: &Context) -> Result<()> {
     Ok(())
 }
 
+fn scratch_is_clear_before_the_first_range_and_takes_atomics(device: &Device) -> Result<()> {
+    for (policy, ..) in leagues(device) {
+        let (mut plain, mut bins) = (Scratch::<i64>::new([256]), Scratch::<f64>::new([4]));
+        let tally = team_kernel!(|team| {
+            let seen = plain[200];
+            team.threads(0..256).for_each(|j| plain[j] = 7);
+            team.threads_and_lanes(0..1000).for_each(|j| {
+                bins.atomic_add(j % 4, j as f64);
+            });
+            (seen, team.threads(0..4).reduce(Max, |bin| bins.atomic_load(bin)))
+        });
+        let fullest = (3..1000).step_by(4).sum::<i32>() as f64;
+        assert_eq!(
+            parallel_reduce("tally", policy, (Max, MinMax), tally)?,
+            (0, (fullest, fullest))
+        );
+    }
+    Ok(())
+}
+
 fn a_team_rakes_its_own_grid(device: &Device) -> Result<()> {
     for threads in [70, 128] {
         let layout = RakingLayout::new(threads, 32, 32)?;
@@ -250,6 +270,7 @@ cases!([serial, cpu, gpu, gpu_without_subgroups]:
     scratch_starts_as_zeros_and_passes_values_on,
     sections_and_atomics_run_once,
     tiles_cover_a_field_once,
+    scratch_is_clear_before_the_first_range_and_takes_atomics,
     a_team_rakes_its_own_grid,
 );
 
@@ -300,6 +321,15 @@ fn a_member_that_fails_stops_its_team(backend: &Backend) -> Result<()> {
             &["trespass", "`y`", "outside its team's tile"],
         );
     }
+    let (mut y, tiles) =
+        (vec![0; 8], TeamPolicy::tiled(IndexBox::from_shape([4])?, [3])?.on(&device));
+    let whole_tile =
+        team_kernel!(|team| team.threads(0..3).for_each(|j| y[team.begin()[0] + j] = 1));
+    assert_error(
+        parallel_for("last", tiles, whole_tile),
+        ErrorKind::KernelFault,
+        &["`y`", "outside its team's tile"],
+    );
     Ok(())
 }
 

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Error, Expr, ExprMethodCall, Ident, Pat, RangeLimits, Result};
 
@@ -172,6 +172,7 @@ impl Translator {
         match (call.method.to_string().as_str(), call.args.len()) {
             ("for_each", 1) => {}
             ("reduce", 2) | ("scan", 3) => {
+                self.refuse_locals(call.args[0].to_token_stream(), &mut Vec::new())?;
                 let capture = self.captures.len();
                 self.capture(&mut call.args[0], Access::Combiner, At::default());
                 combiner = quote!(Some(#capture));
@@ -198,6 +199,32 @@ impl Translator {
             combiner: ::core::option::Option::#combiner,
             stages: &[#(#stages),*],
         })))
+    }
+
+    /// A reducer is made before the kernel runs, so a name in it would not mean the kernel's
+    /// variable. `own` collects the names that its join declares.
+    fn refuse_locals(&self, tokens: TokenStream, own: &mut Vec<Ident>) -> Result<()> {
+        let (mut bars, mut is_declaring, mut is_member) = (0, false, false);
+        for token in tokens {
+            match &token {
+                TokenTree::Punct(mark) if mark.as_char() == '|' => bars += 1,
+                TokenTree::Punct(mark) if mark.as_char() == '=' => is_declaring = false,
+                TokenTree::Ident(name) if name == "let" || name == "for" || name == "in" => {
+                    is_declaring = name != "in"
+                }
+                TokenTree::Ident(name) if bars == 1 || is_declaring => own.push(name.clone()),
+                TokenTree::Ident(name)
+                    if self.scope.is_local(name) && !own.contains(name) && !is_member =>
+                {
+                    let message = "a reducer is made before the kernel runs, so it cannot use the kernel's variables";
+                    return Err(Error::new_spanned(name, message));
+                }
+                TokenTree::Group(group) => self.refuse_locals(group.stream(), own)?,
+                _ => {}
+            }
+            is_member = matches!(&token, TokenTree::Punct(mark) if mark.as_char() == '.');
+        }
+        Ok(())
     }
 
     /// The parameters and the body of a closure that the members of the innermost region run.

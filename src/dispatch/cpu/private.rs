@@ -26,7 +26,7 @@ impl<'a> PrivateMemory<'a> {
         for (number, (array, slot)) in launch.arrays().iter().zip(slots).enumerate() {
             let (element, packed) = (array.ty.element, Geometry::packed(array.geometry.cells));
             let mut block = match array.ty.access {
-                Access::Scratch => {
+                _ if array.is_scratch() => {
                     slot.scratch_bytes = array.geometry.length() * element.bytes();
                     vec![0; slot.scratch_bytes.div_ceil(8)]
                 }

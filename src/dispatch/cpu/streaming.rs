@@ -77,6 +77,10 @@ impl<'a> Streams<'a> {
         }
         let (outputs, inputs): (_, Vec<_>) =
             streams.into_iter().partition(|stream| stream.buffer.is_some());
+        // Reading alone, the hardware prefetches better by itself.
+        if outputs.is_empty() {
+            return None;
+        }
         // A power of two, so that each stretch of a long row ends on a cache line.
         Some(Self { inputs, outputs, stretch: 1 << (STRETCH_BYTES / widest).ilog2() })
     }

@@ -95,7 +95,7 @@ impl<'a> Placed<'a> {
             );
             match array.ty.access {
                 Access::Scatter(_) if bytes <= room => room -= bytes,
-                Access::Scratch => {}
+                _ if array.is_scratch() => {}
                 _ => return 0,
             }
             scalars
@@ -107,7 +107,7 @@ impl<'a> Placed<'a> {
             || typed.asks_for_settings
             || settings.group_size.or(settings.grid).is_some();
         let mapping = mapping.unwrap_or(match &frame.team {
-            Some(team) => Mapping::Teams(team.size * gpu.lanes_for(team.vector_length)),
+            Some(team) => Mapping::Teams(team.size * gpu.lanes_for(team.vector_length, typed)),
             None if by_items => Mapping::Items(frame.group_size),
             None => Mapping::Boxes,
         });
@@ -158,15 +158,13 @@ impl<'a> Placed<'a> {
             |shader| {
                 shader.set_range(*dimensions, self.strided, self.mapping);
                 if let Some(team) = &frame.team {
-                    shader.set_team(self.gpu.lanes_for(team.vector_length));
+                    shader.set_team(self.gpu.lanes_for(team.vector_length, self.typed));
                 }
                 for (number, (array, &scalars)) in
                     self.launch.arrays().iter().zip(&self.in_group).enumerate()
                 {
                     match array.ty.access {
-                        Access::Scratch => {
-                            shader.scratch(number, array.ty.element.components().0, scalars)
-                        }
+                        _ if array.is_scratch() => shader.scratch(number, array.ty, scalars),
                         Access::Scatter(update) if scalars > 0 => {
                             shader.copy_for_each_group(number, array.ty, update, scalars)
                         }
@@ -282,8 +280,13 @@ enum Direction {
 impl Gpu {
     /// The GPU's threads for each thread of a team. Lanes need subgroup operations to work
     /// together, so where those are narrower or missing, each does the work of several.
-    fn lanes_for(&self, vector_length: usize) -> usize {
-        if self.adapter.has_subgroups { vector_length.min(self.narrowest_subgroup) } else { 1 }
+    /// So it does if they pass values through memory, which a subgroup's barrier does not order.
+    fn lanes_for(&self, vector_length: usize, kernel: &TypedKernel) -> usize {
+        if self.adapter.has_subgroups && !kernel.lanes_share_memory {
+            vector_length.min(self.narrowest_subgroup)
+        } else {
+            1
+        }
     }
 
     /// Dispatches a shader that holds no user's kernel.

@@ -11,13 +11,16 @@ use super::bind::{Extras, Placed};
 use super::grid::{Grid, MOST_GROUPS, Mapping};
 use super::pipeline::{Pipeline, Variant};
 use super::queue::{Queue, Workspace};
-use super::wgsl::{self, Binding, REDUCING_GROUPS, Sink};
+use super::wgsl::{self, Binding, Sink};
 use crate::dispatch::buffer::{self, Memory};
 use crate::dispatch::frame::GROUP_THREADS;
 use crate::dispatch::launch::Launch;
 use crate::dispatch::reduce::Leaf;
 use crate::dispatch::scan::Scan;
 use crate::error::{Result, bail, lock};
+
+/// Few enough for one group to scan their totals quickly.
+const MOST_GROUPS_RUNNING: usize = 8192;
 
 /// A scan whose groups know where they start.
 struct Started<'a> {
@@ -50,7 +53,7 @@ impl<'a> Started<'a> {
         let placed = Placed::new(gpu, launch, range, Some(mapping))?;
         let grid = Grid::cover(range, mapping, MOST_GROUPS).swap_remove(0);
         let tiles = grid.groups.div_ceil(wgsl::items_per_thread(leaves));
-        let tiles_per_group = tiles.div_ceil(REDUCING_GROUPS);
+        let tiles_per_group = tiles.div_ceil(MOST_GROUPS_RUNNING);
         let (groups, turn) = (tiles.div_ceil(tiles_per_group), lock(&gpu.workspace_turn));
         let partials = lock(&gpu.queue)
             .workspace(Workspace::Partials, 8 * wgsl::joined_words(leaves) * (groups + 1))?;
@@ -59,7 +62,7 @@ impl<'a> Started<'a> {
         let variant =
             Variant { purpose: "scan of totals", leaves: leaves.to_vec(), ..Variant::default() };
         let middle = gpu.pipeline(launch.label, None, variant, |shader| {
-            wgsl::write_scan_of_totals(shader, leaves)
+            wgsl::write_scan_of_totals(shader, leaves, gpu.largest_group())
         })?;
         gpu.dispatch_plain(
             &middle,

@@ -4,18 +4,21 @@ use std::marker::PhantomData;
 use std::ops;
 
 use crate::dispatch::arguments::{Arguments, ArrayArgument, Place};
+use crate::dispatch::atomic::{AtomicHandle, UpdatedInKernel};
 use crate::dispatch::capture::{Array, Handle, Owned, array_type};
 use crate::dispatch::cursor::{Cursor, Position, Reader};
 use crate::dispatch::geometry::Geometry;
 use crate::dispatch::raking::RakingLayout;
 use crate::kernel::program::Access;
+use crate::kernel::scalar::Scalar;
 use crate::kernel::value::Element;
 use crate::layout::{Index, IndexBox};
 
 /// Memory that each team has for itself while it runs, and that starts as zeros. On a GPU it is the
 /// fast memory of a group.
 ///
-/// Make it outside the kernel, and index it inside like any array.
+/// Make it outside the kernel, and index it inside like any array, or use its
+/// [atomic methods](crate::Atomics).
 ///
 /// ```
 /// use halofield::prelude::*;
@@ -45,6 +48,14 @@ impl<T: Element, const N: usize> Scratch<T, N> {
         // Far above any device's limit, and safe to compute with.
         let shape = shape.map(|extent| extent.min(1 << 60));
         Self { shape, pitch: shape[N - 1], element: PhantomData }
+    }
+
+    fn lend(&self, name: &'static str, access: Access, arguments: &mut Arguments) -> usize {
+        let cells =
+            IndexBox::between(Index::splat(0), Index(self.shape.map(|extent| extent as i64)));
+        let (ty, geometry) =
+            (array_type::<T>(N, access), Geometry::with_pitch(cells.widen(), self.pitch, 0));
+        arguments.array(ArrayArgument { name, ty, geometry, place: Place::Scratch, field: None })
     }
 }
 
@@ -90,22 +101,19 @@ impl<T: Element, const N: usize> WrittenByTeam<()> for Scratch<T, N> {
         name: &'static str,
         arguments: &mut Arguments<'a>,
     ) -> Self::Handle {
-        let cells =
-            IndexBox::between(Index::splat(0), Index(self.shape.map(|extent| extent as i64)));
-        let (ty, geometry) = (
-            array_type::<T>(N, Access::Scratch),
-            Geometry::with_pitch(cells.widen(), self.pitch, 0),
-        );
-        TeamHandle(
-            arguments.array(ArrayArgument {
-                name,
-                ty,
-                geometry,
-                place: Place::Scratch,
-                field: None,
-            }),
-            PhantomData,
-        )
+        TeamHandle(self.lend(name, Access::Scratch, arguments), PhantomData)
+    }
+}
+
+impl<T: Scalar, const N: usize> UpdatedInKernel<()> for Scratch<T, N> {
+    type Handle = AtomicHandle<T, N>;
+
+    fn __updated_in_kernel<'a>(
+        &'a mut self,
+        name: &'static str,
+        arguments: &mut Arguments<'a>,
+    ) -> Self::Handle {
+        AtomicHandle(self.lend(name, Access::Atomic, arguments), PhantomData)
     }
 }
 

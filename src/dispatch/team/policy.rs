@@ -3,11 +3,12 @@
 use crate::dispatch::device::Device;
 use crate::dispatch::frame::GROUP_THREADS;
 use crate::dispatch::kernel::Teams;
+use crate::dispatch::launch::Range;
 use crate::dispatch::policy::{Policy, RangePolicy, Schedule};
 use crate::dispatch::stream::LaunchTarget;
 use crate::error::{Result, bail};
 use crate::kernel::lower::TeamShape;
-use crate::layout::{AXES, IndexBox, WideIndex};
+use crate::layout::{AXES, IndexBox};
 
 /// The lanes of a team that a CPU accepts. It runs them as a loop, so any limit would do.
 const MOST_LANES_ON_A_CPU: usize = 1 << 20;
@@ -108,7 +109,7 @@ impl TeamRequest {
         &self,
         device: &Device,
         has_lanes: bool,
-        tile: WideIndex,
+        tiles: &Range,
         dimensions: usize,
     ) -> Result<TeamShape> {
         let preferred = if device.as_gpu().is_some() { GROUP_THREADS } else { 1 };
@@ -130,6 +131,8 @@ impl TeamRequest {
                  but on {device} their product must be from 1 to {limit}"
             );
         }
-        Ok(TeamShape { size, vector_length, tile: tile.0[AXES - dimensions..].to_vec() })
+        let tile = tiles.step().0[AXES - dimensions..].to_vec();
+        let is_plain = tile == [1] && tiles.first()[AXES - 1] == 0;
+        Ok(TeamShape { size, vector_length, tile, is_plain })
     }
 }

@@ -20,6 +20,8 @@ pub(crate) struct TeamShape {
     pub(crate) vector_length: usize,
     /// The extents of the part of the range that each team gets.
     pub(crate) tile: Vec<i64>,
+    /// Each team's rank is its index, so what it indexes by that can be proved.
+    pub(crate) is_plain: bool,
 }
 
 /// Who runs the statements that are being written.
@@ -64,6 +66,7 @@ impl Lowering {
             "barrier" => return Ok(Term::unit()),
             "begin" => return Ok(Term::group(Shape::Index, self.coordinates.clone())),
             "end" => return self.tile_end(),
+            "league_rank" if self.team()?.is_plain => self.builder.cast(self.coordinates[0], U64),
             "item" | "league_rank" => self.setting(Setting::Item),
             "total" | "league_size" => self.setting(Setting::Total),
             "group_size" => self.setting(Setting::GroupSize),

@@ -86,7 +86,8 @@ pub(in crate::dispatch::gpu) fn write_scan(
         "fn cell(n: u32) -> u32 {{ return n / {items}u * {stride}u + n % {items}u; }}"
     ));
 
-    let [mut run, mut put, mut rake, mut rescan, mut write] = [const { String::new() }; 5];
+    let [mut declare, mut run, mut put, mut rake, mut rescan, mut write] =
+        [const { String::new() }; 6];
     for k in 0..items {
         let (striped, own) = (
             format!("tile[cell({}u + thread)]", k * GROUP_THREADS),
@@ -97,13 +98,15 @@ pub(in crate::dispatch::gpu) fn write_scan(
         } else {
             format!("values_{k}")
         };
+        let _ = writeln!(declare, "var inside_{k} = false;\nvar next_{k} = {values}();");
         let _ = writeln!(
             run,
-            "let inside_{k} = place(first + {k}u);\nvar values_{k} = {values}();\nif inside_{k} {{ values_{k} = body(); }}"
+            "inside_{k} = place(ahead + {k}u);\nif inside_{k} {{ next_{k} = body(); }}"
         );
+        let _ = writeln!(put, "let values_{k} = next_{k};\nlet counts_{k} = inside_{k};");
         let _ = writeln!(
             put,
-            "if inside_{k} {{ {striped} = {term}; }} else {{ {striped} = {identity}; }}"
+            "if counts_{k} {{ {striped} = {term}; }} else {{ {striped} = {identity}; }}"
         );
         let _ = writeln!(rake, "let own_{k} = {own};\nraked = {join}(raked, own_{k});");
         let (advance, keep) =
@@ -132,7 +135,11 @@ pub(in crate::dispatch::gpu) fn write_scan(
                 let stores = (0..components).map(|n| {
                     format!("kept[{striped}.v0 * {components}u + {n}u] = values_{k}.v{};\n", n + 1)
                 });
-                let _ = writeln!(write, "if values_{k}.v0 {{\n{}}}", stores.collect::<String>());
+                let _ = writeln!(
+                    write,
+                    "if counts_{k} && values_{k}.v0 {{\n{}}}",
+                    stores.collect::<String>()
+                );
             }
             _ => {}
         }
@@ -156,8 +163,13 @@ pub(in crate::dispatch::gpu) fn write_scan(
         "{entry}
         var carry = {start};
         let end = min((group + 1u) * {tiles} * {items}u, {groups});
-        for (var first = group * {tiles} * {items}u; first < end; first += {items}u) {{
-            {run}{put}workgroupBarrier();
+        var ahead = group * {tiles} * {items}u;
+        {declare}{run}while ahead < end {{
+            let first = ahead;
+            ahead += {items}u;
+            {put}// The next tile's loads are under way during this one's barriers.
+            if ahead < end {{\n{run}}}
+            workgroupBarrier();
             var raked = {identity};
             {rake}let scanned = {scan}(raked);
             {second_half}
@@ -173,21 +185,23 @@ pub(in crate::dispatch::gpu) fn write_scan(
 pub(in crate::dispatch::gpu) fn write_scan_of_totals(
     shader: &mut Shader,
     leaves: &[Leaf],
+    largest_group: usize,
 ) -> Result<()> {
     let monoid = shader.monoid(leaves)?;
+    // The whole GPU waits for this group, so it is as large as its memory surely allows.
+    let threads = if monoid.bytes() <= 8 { largest_group.min(1024) } else { GROUP_THREADS };
     shader.bind(Binding::Extra(0), "partials", "array<u64>", false);
-    let (scan, count) =
-        (shader.group_scan(&monoid, GROUP_THREADS)?, shader.unsigned(Word::Extra(0)));
+    let (scan, count) = (shader.group_scan(&monoid, threads)?, shader.unsigned(Word::Extra(0)));
     let (total, start, whole) = (
         load(&monoid, "n + 1u"),
         store(&monoid, "n + 1u", "so_far"),
         store(&monoid, "0u", "scanned.total"),
     );
-    let (Monoid { identity, join, .. }, entry) = (&monoid, shader.entry(GROUP_THREADS));
+    let (Monoid { identity, join, .. }, entry) = (&monoid, shader.entry(threads));
     let own = format!("for (var n = thread * share; n < min((thread + 1u) * share, {count}); n++)");
     shader.add(format!(
         "{entry}
-        let share = ({count} + {GROUP_THREADS}u - 1u) / {GROUP_THREADS}u;
+        let share = ({count} + {threads}u - 1u) / {threads}u;
         var so_far = {identity};
         {own} {{ so_far = {join}(so_far, {total}); }}
         let scanned = {scan}(so_far);

@@ -8,7 +8,7 @@ use super::function::{Function, emit};
 use super::operation::{from_word, to_word};
 use super::{Shader, joined, type_name};
 use crate::error::Result;
-use crate::kernel::program::{Access, Fold, Nested, Statement, Variable};
+use crate::kernel::program::{Access, ArrayType, Fold, Nested, Statement, Variable};
 use crate::kernel::scalar::ScalarType;
 use crate::kernel::syntax::Level;
 
@@ -23,16 +23,21 @@ impl Shader {
     pub(in crate::dispatch::gpu) fn scratch(
         &mut self,
         array: usize,
-        ty: ScalarType,
+        ty: ArrayType,
         scalars: usize,
     ) {
         let (name, threads) = (format!("array_{array}"), self.mapping.threads());
         self.declared.insert(name.clone());
-        self.workgroup_array(&name, type_name(ty), ty.bits() as usize / 8, scalars);
-        self.start_of_team += &format!(
-            "for (var n = thread; n < {scalars}u; n += {threads}u) {{ {name}[n] = {}(); }}\n",
-            type_name(ty)
-        );
+        let scalar = ty.element.components().0;
+        let (element, clear) = if ty.access == Access::Atomic {
+            let bits = type_name(super::atomic::stored_as(scalar));
+            (format!("atomic<{bits}>"), format!("atomicStore(&{name}[n], {bits}())"))
+        } else {
+            (type_name(scalar).into(), format!("{name}[n] = {}()", type_name(scalar)))
+        };
+        self.workgroup_array(&name, &element, scalar.bits() as usize / 8, scalars);
+        self.start_of_team +=
+            &format!("for (var n = thread; n < {scalars}u; n += {threads}u) {{ {clear}; }}\n");
     }
 }
 
@@ -44,7 +49,7 @@ impl Function<'_> {
     pub(super) fn start_team(&mut self) {
         if self.shader.team_lanes.is_some() {
             // The group's last team may still be using the scratch.
-            emit!(self, "workgroupBarrier();\n{}", self.shader.start_of_team);
+            emit!(self, "workgroupBarrier();\n{}workgroupBarrier();", self.shader.start_of_team);
         }
     }
 
