@@ -233,9 +233,9 @@ trait Meddler {
     fn is_sign_negative(&mut self) -> bool;
 }
 
-impl Meddler for i64 {
+impl Meddler for u32 {
     fn is_sign_negative(&mut self) -> bool {
-        *self += 1 << 40;
+        *self += 1 << 30;
         false
     }
 }
@@ -244,9 +244,9 @@ fn a_users_method_cannot_change_its_receiver(device: &Device) -> Result<()> {
     let x = DeviceArray::from_slice(device, [3], &[1, 20, 300])?;
     let read = kernel!(|i| {
         #[allow(unused_mut)]
-        let mut offset = 0_i64;
+        let mut offset = 0_u32;
         offset.is_sign_negative();
-        x[i + offset]
+        x[i + offset as i64]
     });
     assert_eq!(parallel_reduce("meddle", 3, Sum, read)?, 321);
     Ok(())
