@@ -56,7 +56,7 @@ impl CommandLine {
 }
 
 fn main() {
-    // Without a desktop session, Mesa's layer for choosing a device prints an error that is none.
+    // Without a desktop, Mesa's layer for choosing a device prints an error that is none.
     if env::var_os("NODEVICE_SELECT").is_none() && env::var_os("XDG_RUNTIME_DIR").is_none() {
         // SAFETY: no other thread has started.
         unsafe { env::set_var("NODEVICE_SELECT", "1") };
