@@ -78,7 +78,7 @@ pub use kernel::random;
 pub use kernel::scalar::{Real, Scalar};
 pub use kernel::value::{Element, Value};
 pub use kernel::vector::Vector;
-pub use layout::{Index, IndexBox, Partition, StridedBox};
+pub use layout::{Centring, Index, IndexBox, Mesh, Partition, StridedBox};
 pub use num_complex::Complex;
 pub use {approx, ndarray, num_complex, num_traits};
 
@@ -144,10 +144,10 @@ struct Manual;
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        All, Any, Communicator, Complex, Context, Device, DeviceArray, DeviceKind, DeviceValue,
-        ExactSum, Field, Functor, Graph, Halo, Index, IndexBox, Job, Kernel, Layout, Max,
-        MaxLocation, Min, MinLocation, MinMax, Product, RangePolicy, Reader, Real, Scalar, Scan,
-        Scatter, Scratch, Sum, TeamPolicy, Vector, Wall, closure, compact, functor, kernel,
+        All, Any, Centring, Communicator, Complex, Context, Device, DeviceArray, DeviceKind,
+        DeviceValue, ExactSum, Field, Functor, Graph, Halo, Index, IndexBox, Job, Kernel, Layout,
+        Max, MaxLocation, Min, MinLocation, MinMax, Product, RangePolicy, Reader, Real, Scalar,
+        Scan, Scatter, Scratch, Sum, TeamPolicy, Vector, Wall, closure, compact, functor, kernel,
         kernel_fn, parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
         parallel_scan, reducer, stencil, stencil_reduce, team_kernel,
     };

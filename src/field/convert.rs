@@ -10,6 +10,7 @@ use crate::dispatch::parallel::parallel_for;
 use crate::dispatch::policy::RangePolicy;
 use crate::error::{Error, Result, bail};
 use crate::kernel::value::Element;
+use crate::kernel::vector::Vector;
 use crate::layout::{Index, IndexBox};
 
 impl<T: Element, const D: usize> Field<T, D> {
@@ -37,6 +38,17 @@ impl<T: Element, const D: usize> Field<T, D> {
             field.copy_from_slice(slab, &cells)?;
         }
         Ok(field)
+    }
+
+    /// Like [`from_fn`](Self::from_fn), with the place of each point in space for its index.
+    ///
+    /// # Errors
+    /// As for [`from_fn`](Self::from_fn).
+    pub fn from_position(
+        layout: &Layout<D>,
+        value: impl Fn(Vector<f64, D>) -> T + Sync,
+    ) -> Result<Self> {
+        Self::from_fn(layout, |index| value(layout.position(index)))
     }
 
     /// Sets `cells`, which this rank must own, from `values` in row-major order.

@@ -1,5 +1,7 @@
 //! A box divided among ranks by nested axis-aligned cuts.
 
+use std::sync::Arc;
+
 use super::{Index, IndexBox};
 
 /// A plane through a box. The first `lower_ranks` of the box's ranks get the cells below it.
@@ -15,7 +17,7 @@ pub(super) struct Cut {
 pub(super) struct CutTree<const D: usize> {
     domain: IndexBox<D>,
     /// In preorder. A subtree of `n` ranks has `n - 1` cuts, so nodes need no links.
-    cuts: Vec<Cut>,
+    cuts: Arc<[Cut]>,
 }
 
 impl<const D: usize> CutTree<D> {
@@ -36,7 +38,12 @@ impl<const D: usize> CutTree<D> {
                 cuts.push(cut);
             }
         }
-        Self { domain, cuts }
+        Self { domain, cuts: cuts.into() }
+    }
+
+    /// The same cuts through a box that holds this tree's.
+    pub(super) fn over(&self, domain: IndexBox<D>) -> Self {
+        Self { domain, cuts: Arc::clone(&self.cuts) }
     }
 
     pub(super) fn domain(&self) -> IndexBox<D> {

@@ -5,11 +5,13 @@ mod even_split;
 mod halo_plan;
 mod index;
 mod index_box;
+mod mesh;
 mod partition;
 mod wide;
 
 pub(crate) use halo_plan::{HaloPlan, HaloShape, Transfer};
 pub use index::Index;
 pub use index_box::{IndexBox, StridedBox};
+pub use mesh::{Centring, Mesh};
 pub use partition::Partition;
 pub(crate) use wide::{AXES, Cells, WideIndex};

@@ -65,6 +65,12 @@ impl<const D: usize> Partition<D> {
         Ok(Self { tree, ranks, periodic, plans: Mutex::default() })
     }
 
+    /// The same cuts, with `more` planes at the upper ends, which the ranks there get.
+    pub(crate) fn extended(&self, more: Index<D>) -> Self {
+        let domain = IndexBox::between(self.domain().begin(), self.domain().end() + more);
+        Self { tree: self.tree.over(domain), plans: Mutex::default(), ..*self }
+    }
+
     /// The cells of all ranks together.
     pub fn domain(&self) -> IndexBox<D> {
         self.tree.domain()
