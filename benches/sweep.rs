@@ -4,6 +4,7 @@
 
 use std::time::Instant;
 
+use halofield::algebra::laplace;
 use halofield::prelude::*;
 use halofield::{Error, Result};
 
@@ -14,8 +15,16 @@ type Case = fn(&Context, usize) -> Result<Timing>;
 
 const CASES: &[(&str, Case)] = &[
     ("sweep", sweep),
-    ("step", step),
-    ("triad", triad),
+    ("step", |context, size| step(context, size, |u, next| stencil("step", diffusion(u, next)))),
+    ("step-formula", |context, size| {
+        step(context, size, |u, next| next.assign(u + 0.1 * laplace(u)))
+    }),
+    ("triad", |context, _| {
+        triad(context, |a, b, s, c| {
+            parallel_for("triad", a.owned(), kernel!(|i| a[i] = b[i] + s * c[i]))
+        })
+    }),
+    ("triad-formula", |context, _| triad(context, |a, b, s, c| a.assign(b + s * c))),
     ("copy", copy),
     ("launch", launch),
     ("sum", |context, _| sum(context, Sum)),
@@ -133,12 +142,16 @@ fn sweep(context: &Context, size: usize) -> Result<Timing> {
 }
 
 /// The sweep on a periodic grid, halo included.
-fn step(context: &Context, size: usize) -> Result<Timing> {
+fn step(
+    context: &Context,
+    size: usize,
+    diffuse: fn(&Field<f64, 3>, &mut Field<f64, 3>) -> Result<()>,
+) -> Result<Timing> {
     let layout = Layout::builder([size; 3]).periodic([true; 3]).build(context)?;
     let mut u = Field::from_fn(&layout, |i| noise(i, 1))?;
     let (mut next, total) = (u.zeros_like()?, u.sum()?);
     let seconds = time(context, 50, || {
-        stencil("step", diffusion(&u, &mut next))?;
+        diffuse(&u, &mut next)?;
         std::mem::swap(&mut u, &mut next);
         Ok(())
     })?;
@@ -155,11 +168,14 @@ fn long_fields<const N: usize>(context: &Context) -> Result<([Field<f64, 1>; N],
     Ok((fields.try_into().expect("N were made"), length))
 }
 
-fn triad(context: &Context, _: usize) -> Result<Timing> {
+type Line = Field<f64, 1>;
+
+fn triad(
+    context: &Context,
+    assign: fn(&mut Line, &Line, f64, &Line) -> Result<()>,
+) -> Result<Timing> {
     let ([mut a, b, c], length) = long_fields(context)?;
-    let seconds = time(context, 50, || {
-        parallel_for("triad", a.owned(), kernel!(|i| a[i] = b[i] + 3.0 * c[i]))
-    })?;
+    let seconds = time(context, 50, || assign(&mut a, &b, 3.0, &c))?;
     check("the triad", a.sum()?, b.sum()? + 3.0 * c.sum()?)?;
     Ok(Timing { seconds, bytes: 24 * length })
 }

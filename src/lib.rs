@@ -68,6 +68,7 @@ pub use dispatch::team::members::Members;
 pub use dispatch::team::policy::TeamPolicy;
 pub use dispatch::value::DeviceValue;
 pub use error::{Error, ErrorKind, Result};
+pub use field::algebra;
 pub use field::{
     Field, Halo, Layout, LayoutBuilder, PendingHalo, ViewWithGhosts, Wall, stencil, stencil_reduce,
 };

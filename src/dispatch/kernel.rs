@@ -3,7 +3,7 @@
 use super::arguments::Arguments;
 use super::cursor::Cursor;
 use crate::kernel::probe::Probes;
-use crate::kernel::site::{Instance, Site};
+use crate::kernel::site::{Instance, Site, Source};
 use crate::layout::Index;
 
 /// Work to do for each index of a `D`-dimensional range.
@@ -82,6 +82,9 @@ pub trait Launchable<const D: usize>: Sync {
     /// Whether it runs for indices or for teams.
     type Kind: KernelKind;
 
+    /// Whether a launch may need checked reads or rows with gaps, whose loops are slow to compile.
+    const MAY_BE_GENERAL: bool = true;
+
     /// Its captures, and its description if it has one.
     fn parts(&self) -> Parts<'_>;
 
@@ -93,14 +96,14 @@ pub trait Launchable<const D: usize>: Sync {
 #[derive(Clone, Copy)]
 pub struct Parts<'a> {
     pub(crate) arguments: &'a Arguments<'a>,
-    pub(crate) description: Option<(&'static Site, Instance)>,
+    pub(crate) description: Option<Source<'a>>,
 }
 
 /// A body with the arguments that it was made for.
 pub struct Bound<'a, Body, const D: usize, Kind = Indices> {
     kind: Kind,
     arguments: Arguments<'a>,
-    description: Option<(&'static Site, Instance)>,
+    description: Option<Source<'static>>,
     body: Body,
 }
 
@@ -164,5 +167,5 @@ pub unsafe fn portable<'a, P: Probes, Body: Fn(Cursor<'_, D>) -> R, R, Kind, con
     arguments: Arguments<'a>,
     body: Body,
 ) -> Bound<'a, Body, D, Kind> {
-    Bound { kind, arguments, description: Some((site, Instance::new::<P>(D))), body }
+    Bound { kind, arguments, description: Some(Source::Macro(site, Instance::new::<P>(D))), body }
 }

@@ -52,7 +52,7 @@ impl<'a> Launch<'a> {
         let in_kernel = |error: Error| error.context(format_args!("kernel `{label}`"));
         let frame = frame(&device, arguments, dimensions, range, &settings).map_err(in_kernel)?;
         let typed = description
-            .map(|(site, instance)| site.typed(instance, frame.team.as_ref(), &arguments.captures));
+            .map(|source| source.typed(dimensions, frame.team.as_ref(), &arguments.captures));
         let typed = typed.transpose().map_err(in_kernel)?;
         if typed.is_none() && device.as_gpu().is_some() {
             bail!(

@@ -1,11 +1,13 @@
 //! Distributed fields: a partition bound to a context, their storage, halos and `stencil`.
 
+pub mod algebra;
 mod convert;
 mod exchange;
 mod halo;
 mod layout;
 mod stencil;
 mod storage;
+mod sweep;
 mod view;
 mod wall;
 
@@ -25,9 +27,7 @@ use crate::dispatch::capture::Array;
 use crate::dispatch::graph::{LendToGraph, Lent};
 use crate::dispatch::parallel::parallel_for;
 use crate::dispatch::policy::View;
-use crate::dispatch::reduce::Reducer;
-use crate::dispatch::reduce::combiner::{Max, Min};
-use crate::dispatch::reduce::exact::ExactSum;
+
 use crate::error::Result;
 use crate::kernel::program::Access;
 use crate::kernel::value::Element;
@@ -114,35 +114,6 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// If another rank or the device has failed, or a view of the ghosts is still held.
     pub fn fill_halo(&self) -> Result<()> {
         Halo::of(self).fill()
-    }
-
-    /// The sum over all ranks, exact and rounded once, so it does not depend on their number.
-    /// Collective.
-    ///
-    /// # Errors
-    /// If another rank, the device or an earlier kernel on it has failed.
-    pub fn sum(&self) -> Result<T> {
-        self.reduce("sum", ExactSum)
-    }
-
-    /// The least value on any rank, by component; NaN if there is one. Collective.
-    ///
-    /// # Errors
-    /// As for [`sum`](Self::sum).
-    pub fn min(&self) -> Result<T> {
-        self.reduce("min", Min)
-    }
-
-    /// The greatest value on any rank, by component; NaN if there is one. Collective.
-    ///
-    /// # Errors
-    /// As for [`sum`](Self::sum).
-    pub fn max(&self) -> Result<T> {
-        self.reduce("max", Max)
-    }
-
-    fn reduce<R: Reducer<T, D>>(&self, label: &str, reducer: R) -> Result<R::Output> {
-        stencil_reduce(label, reducer, kernel!(|i| self[i]))
     }
 }
 

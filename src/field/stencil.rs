@@ -2,23 +2,23 @@
 
 use super::exchange::Halo;
 use super::layout::Layout;
-use super::storage::Storage;
-use crate::dispatch::ghosts::Layers;
+use super::sweep::{Points, Sweep, fields_of};
 use crate::dispatch::graph::Graph;
 use crate::dispatch::kernel::{Kernel, Launchable, Parts, Recordable};
 use crate::dispatch::launch::{Launch, Range, choose_device};
-use crate::dispatch::policy::Settings;
+
 use crate::dispatch::reduce::{Reducer, Reduction};
 use crate::error::{Result, bail};
-use crate::kernel::program::Access;
-use crate::kernel::reach::Read;
+
 use crate::kernel::value::Value;
-use crate::layout::{HaloShape, Index, IndexBox};
 
 /// Runs `kernel` for every cell of its fields, on all ranks. Collective.
 ///
 /// Each field that the kernel reads at an offset has that much of its halo exchanged, in one
 /// message to each neighbour, while the cells that need none of it are computed.
+///
+/// Among fields of several centrings, it runs for the points of those that it writes, or if it
+/// writes none, for the indices that all of them have.
 ///
 /// ```
 /// use halofield::prelude::*;
@@ -35,8 +35,9 @@ use crate::layout::{HaloShape, Index, IndexBox};
 /// ```
 ///
 /// # Errors
-/// If the kernel uses no field or fields of different partitions, reads further than the ghost
-/// width, or fails as in [`parallel_for`](crate::parallel_for); or if another rank has failed.
+/// If the kernel uses no field or fields of different layouts, writes fields of different extents,
+/// reads further than the ghost width, or fails as in [`parallel_for`](crate::parallel_for); or if
+/// another rank has failed.
 pub fn stencil<const D: usize>(label: &str, kernel: impl Kernel<D, Output = ()>) -> Result<()> {
     sweep::<D>(label, kernel.parts(), &mut |launch, range| launch.run(&kernel, range)).map(drop)
 }
@@ -96,125 +97,53 @@ fn sweep<'a, const D: usize>(
     parts: Parts<'a>,
     run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
 ) -> Result<&'a Layout<D>> {
-    let fields: Vec<Option<&Storage<D>>> =
-        parts.arguments.arrays.iter().map(|array| array.field?.storage.downcast_ref()).collect();
     choose_device(label, parts.arguments, None)?;
-    let layout = common_layout(label, parts, &fields)?;
-    let range = |cells: IndexBox<D>| Range::from(cells.widen());
-    let (owned, mut halo) = (layout.owned(), Halo::empty());
-    let mut launch = Launch::new(label, D, parts, range(owned), Settings::default())?;
-    for (array, field) in fields.into_iter().enumerate() {
-        let argument = launch.arrays()[array];
-        if field.is_some() && matches!(argument.ty.access, Access::Atomic | Access::Scatter(_)) {
-            bail!(
-                InvalidInput,
-                "kernel `{label}` updates the field `{}` at any index, and what lands in its ghosts \
-                 would never reach their owners; use `parallel_for`, which is local to the rank",
-                argument.name
-            );
-        }
-        match field.filter(|_| !launch.arrays()[array].ty.is_written()) {
-            Some(storage) => {
-                let shape = admit_with_halo(&mut launch, array, storage)?;
-                if shape.depth != [0; D] {
-                    halo.add(storage, shape);
-                }
-            }
-            None => launch.admit(array)?,
-        }
-    }
-    launch.note_writes();
-    let pending = halo.start()?;
-    // A kernel that counts its items needs them in one launch.
-    let in_one_piece = launch.typed.as_ref().is_some_and(|typed| typed.asks_for_settings);
-    let interior = if in_one_piece { owned.with_axis(0, 0, 0) } else { pending.interior(owned) };
-    run(&launch, &range(interior))?;
-    pending.finish()?;
-    owned.without(&interior).into_iter().try_for_each(|shell| run(&launch, &range(shell)))?;
-    Ok(layout)
+    let (layout, points) = common_points(label, parts)?;
+    let mut halo = Halo::empty();
+    let sweep = Sweep::new(label, parts, points, &mut halo)?;
+    sweep.run_during(halo, run)?;
+    sweep.finish().map(|()| layout)
 }
 
-fn common_layout<'a, const D: usize>(
+fn common_points<'a, const D: usize>(
     label: &str,
-    parts: Parts,
-    fields: &[Option<&'a Storage<D>>],
-) -> Result<&'a Layout<D>> {
-    let named = parts.arguments.arrays.iter().zip(fields);
-    let mut named = named.filter_map(|(array, field)| Some((array.name, &(*field)?.layout)));
-    let Some((first, layout)) = named.next() else {
+    parts: Parts<'a>,
+) -> Result<(&'a Layout<D>, Points<'a, D>)> {
+    let fields: Vec<_> = fields_of::<D>(parts.arguments)
+        .map(|(_, array, storage)| (array, &storage.layout))
+        .collect();
+    let Some(&(first, layout)) = fields.first() else {
         bail!(
             InvalidInput,
             "kernel `{label}` has no field of {D} dimensions to take its range from; launch it \
              with `parallel_for` and a policy"
         );
     };
-    match named.find(|(_, other)| !other.matches(layout)) {
+    if let Some((second, other)) = fields.iter().find(|(_, other)| !other.matches(layout)) {
+        bail!(
+            InvalidInput,
+            "kernel `{label}` mixes layouts: `{}` is on {layout:?}, and `{}` is on {other:?}; make \
+             both from one layout, or move one with `move_to`",
+            first.name,
+            second.name
+        );
+    }
+    let mut written = fields.iter().filter(|(array, _)| array.ty.is_written());
+    let Some(&(first, target)) = written.next() else {
+        let shared =
+            |points: Points<'a, D>, (_, other): &(_, &Layout<D>)| points.within(other.domain());
+        return Ok((layout, fields.iter().fold(Points::of(layout), shared)));
+    };
+    match written.find(|(_, other)| other.domain() != target.domain()) {
         Some((second, other)) => bail!(
             InvalidInput,
-            "kernel `{label}` mixes layouts: `{first}` is on {layout:?}, and `{second}` is on \
-             {other:?}; make both from one layout"
+            "kernel `{label}` writes `{}` at {} and `{}` at {}, which between walls differ in \
+             number; give each a kernel of its own",
+            first.name,
+            target.centring(),
+            second.name,
+            other.centring()
         ),
-        None => Ok(layout),
+        None => Ok((layout, Points::of(target))),
     }
-}
-
-/// Finds the halo that the kernel reads of a field, and guards the field accordingly. Nothing here
-/// depends on the rank, so all ranks agree on what to exchange and on any error.
-fn admit_with_halo<const D: usize>(
-    launch: &mut Launch,
-    array: usize,
-    storage: &Storage<D>,
-) -> Result<HaloShape<D>> {
-    let width = storage.layout.ghost_width();
-    let (mut shape, mut checked) = (HaloShape { depth: [0; D], corners: false }, false);
-    let Some(reads) = launch.reads(array) else {
-        return Ok(guard(
-            launch,
-            array,
-            storage,
-            HaloShape { depth: [width; D], corners: true },
-            false,
-        ));
-    };
-    for read in reads {
-        let distances = distances::<D>(read);
-        let beyond =
-            distances.iter().position(|distance| distance.is_none_or(|distance| distance > width));
-        if let Some(axis) = beyond.filter(|_| read.certain && !distances.contains(&None)) {
-            let (label, name, distance) =
-                (launch.label, launch.arrays()[array].name, distances[axis].unwrap_or(0));
-            bail!(
-                InvalidInput,
-                "kernel `{label}` reads `{name}` {distance} cells away on axis {axis}, but its \
-                 ghost width is {width}; build its layout with `.ghost_width({distance})`"
-            );
-        }
-        let depths = distances.map(|distance| distance.unwrap_or(width).min(width));
-        checked |= beyond.is_some();
-        shape.corners |= depths.iter().filter(|&&depth| depth > 0).count() > 1;
-        shape.depth = std::array::from_fn(|axis| shape.depth[axis].max(depths[axis]));
-    }
-    Ok(guard(launch, array, storage, shape, checked))
-}
-
-/// How far a read may be from the kernel's index on each axis, where that is known.
-fn distances<const D: usize>(read: &Read) -> [Option<usize>; D] {
-    std::array::from_fn(|axis| {
-        let span = read.spans[axis];
-        (span.axis == Some(axis)).then(|| span.low.abs().max(span.high.abs()) as usize)
-    })
-}
-
-fn guard<const D: usize>(
-    launch: &mut Launch,
-    array: usize,
-    storage: &Storage<D>,
-    shape: HaloShape<D>,
-    checked: bool,
-) -> HaloShape<D> {
-    let (guard, depth) = (&mut launch.guards[array], Index(shape.depth.map(|depth| depth as i64)));
-    guard.restrict(storage.ghosts.owned, Layers { depth: depth.widen(), corners: shape.corners });
-    // Measured from the index, not from the rank's edge, so that a fault is one on any partition.
-    (guard.radius, guard.checked) = (depth.widen(), checked);
-    shape
 }

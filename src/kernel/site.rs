@@ -1,10 +1,11 @@
-//! One `kernel!` in the source, with the typed forms that have been made from it.
+//! Where typed forms come from, and the caches that keep them.
 
 use std::any::TypeId;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::lower::{Capture, TeamShape, lower_kernel};
+use super::lower::{Capture, TeamShape, Traced, Tracer, lower_kernel};
 use super::probe::{Description, Finding, Probes};
 use super::program::Program;
 use super::reach::{Reach, parameters_in_indices};
@@ -13,6 +14,53 @@ use crate::error::{Result, lock};
 
 /// How many typed forms a site keeps, and how many reaches a typed form keeps.
 const KEPT: usize = 64;
+
+/// What describes a kernel.
+#[derive(Clone, Copy)]
+pub(crate) enum Source<'a> {
+    Macro(&'static Site, Instance),
+    Traced(&'a dyn Trace),
+}
+
+/// A kernel that describes itself by running on a [`Tracer`].
+///
+/// # Safety
+/// The trace must be what the kernel's body does, and depend on nothing but its code and its
+/// captures' typed parts: reads are left unchecked on its word.
+pub(crate) unsafe trait Trace: Sync {
+    fn trace(&self, tracer: &mut Tracer) -> Traced;
+
+    /// Equal only for kernels whose `trace` is the same code. A type that borrows has no `TypeId`.
+    fn code(&self) -> usize {
+        Self::trace as fn(&Self, &mut Tracer) -> Traced as usize
+    }
+}
+
+impl Source<'_> {
+    pub(crate) fn typed(
+        self,
+        dimensions: usize,
+        team: Option<&TeamShape>,
+        captures: &[Capture],
+    ) -> Result<Arc<TypedKernel>> {
+        type Variants = Vec<(Vec<Capture>, Arc<TypedKernel>)>;
+        static TRACED: Mutex<BTreeMap<(usize, usize), Variants>> = Mutex::new(BTreeMap::new());
+        let source = match self {
+            Self::Macro(site, instance) => return site.typed(instance, team, captures),
+            Self::Traced(source) => source,
+        };
+        let mut traced = lock(&TRACED);
+        let variants = traced.entry((source.code(), dimensions)).or_default();
+        if let Some((_, kernel)) = variants.iter().find(|(known, _)| known == captures) {
+            return Ok(Arc::clone(kernel));
+        }
+        let mut tracer = Tracer::new(dimensions, captures);
+        let result = source.trace(&mut tracer);
+        let kernel = Arc::new(TypedKernel::new(tracer.finish(result)?));
+        keep(variants, (captures.to_vec(), Arc::clone(&kernel)));
+        Ok(kernel)
+    }
+}
 
 /// The static that `kernel!` makes. Instances of a generic function share it.
 pub struct Site {
@@ -47,7 +95,7 @@ impl Site {
         Self { function, typed: Mutex::new(Vec::new()) }
     }
 
-    pub(crate) fn typed(
+    fn typed(
         &'static self,
         instance: Instance,
         team: Option<&TeamShape>,

@@ -49,10 +49,14 @@ pub(super) type SheetRunner<K, Output> =
     unsafe fn(&K, &Frame, &[Slot], &Sheet, &mut [MaybeUninit<Output>]);
 
 pub(super) fn runner<K: Launchable<D>, const D: usize>(sweep: &Sweep) -> SheetRunner<K, K::Output> {
-    match sweep.is_general() {
-        true => sheet_runner::<K, D, true>(Isa::best()),
-        false => sheet_runner::<K, D, false>(Isa::best()),
+    if const { K::MAY_BE_GENERAL } {
+        if sweep.is_general() {
+            return sheet_runner::<K, D, true>(Isa::best());
+        }
+    } else {
+        assert!(!sweep.is_general(), "such a kernel's reads are all proved");
     }
+    sheet_runner::<K, D, false>(Isa::best())
 }
 
 pub(crate) fn for_each<K: Launchable<D, Output = ()>, const D: usize>(

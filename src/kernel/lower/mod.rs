@@ -10,6 +10,7 @@ mod output;
 mod place;
 mod team;
 mod term;
+mod trace;
 
 use std::collections::HashMap;
 
@@ -18,6 +19,7 @@ use self::control::Target;
 use self::team::Actor;
 pub(crate) use self::team::{LONGEST_NESTED_RANGE, TeamShape};
 use self::term::{Lowered, Stop, Term, unsupported};
+pub(crate) use self::trace::{Traced, Tracer};
 use super::leaf::Leaf;
 use super::probe::{Description, Finding};
 use super::program::{Access, ArrayType, Operand, Operation, Program};
@@ -51,10 +53,7 @@ pub(crate) fn lower_kernel(
 ) -> Result<Program> {
     let actor = if team.is_some() { Actor::Team } else { Actor::One };
     let mut lowering = Lowering { actor, team, ..Lowering::default() };
-    let captures = captures.iter().map(|capture| lowering.capture(capture)).collect();
-    let coordinates = (0..dimensions)
-        .map(|axis| lowering.builder.define(ScalarType::I64, Operation::Coordinate(axis), &[]));
-    lowering.coordinates = coordinates.collect();
+    let captures = lowering.begin_kernel(dimensions, captures);
     let index = Term::group(Shape::Index, lowering.coordinates.clone());
     lowering.finish(description, captures, vec![index])
 }
@@ -92,6 +91,15 @@ struct Lowering {
 }
 
 impl Lowering {
+    /// Defines the kernel's index, and gives a term for each capture.
+    fn begin_kernel(&mut self, dimensions: usize, captures: &[Capture]) -> Vec<Term> {
+        let captures = captures.iter().map(|capture| self.capture(capture)).collect();
+        let coordinates = (0..dimensions)
+            .map(|axis| self.builder.define(ScalarType::I64, Operation::Coordinate(axis), &[]));
+        self.coordinates = coordinates.collect();
+        captures
+    }
+
     fn finish(
         mut self,
         description: Description,
@@ -99,6 +107,10 @@ impl Lowering {
         arguments: Vec<Term>,
     ) -> Result<Program> {
         let result = self.inline(description, captures, arguments);
+        self.into_program(result)
+    }
+
+    fn into_program(mut self, result: Lowered) -> Result<Program> {
         self.builder.program.results = match result.and_then(|term| term.scalars()) {
             Ok(results) => results,
             Err(Stop::Diverged) => {

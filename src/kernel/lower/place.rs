@@ -72,7 +72,7 @@ impl Lowering {
         }
     }
 
-    fn indexed(&mut self, array: usize, index: &Term) -> Lowered<Place> {
+    pub(super) fn indexed(&mut self, array: usize, index: &Term) -> Lowered<Place> {
         // The macro has made sure that such an array is only indexed by the kernel's own index.
         if let Some(own_cell) = &self.own_cells[array] {
             return Ok(Place::certain(own_cell.clone()));
