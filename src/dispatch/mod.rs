@@ -31,3 +31,4 @@ pub(crate) mod stream;
 pub(crate) mod task;
 pub(crate) mod team;
 pub(crate) mod value;
+pub(crate) mod window;

@@ -134,6 +134,16 @@ impl<'a> Placed<'a> {
             .try_for_each(|(array, copy)| transfer(self.launch, array, copy, Direction::ToHost))
     }
 
+    /// For each array that is read, the written one in the same buffer. Windows can have one, and
+    /// a dispatch may not bind a buffer both for reading alone and for writing.
+    fn aliases(&self) -> impl Iterator<Item = Option<usize>> {
+        let arrays = || self.launch.arrays().iter().zip(&self.arrays);
+        arrays().map(move |(array, (buffer, _))| {
+            let is_read = buffer.is_some() && !array.ty.is_written();
+            arrays().position(|(other, (its, _))| is_read && other.ty.is_written() && its == buffer)
+        })
+    }
+
     /// The pipeline in which `write` surrounds the kernel, which is the function `body` by then.
     pub(super) fn pipeline(
         &self,
@@ -150,12 +160,14 @@ impl<'a> Placed<'a> {
             .map(usize::from)
             .chain([self.mapping.threads()])
             .chain(self.in_group.iter().copied())
+            .chain(self.aliases().map(|alias| alias.unwrap_or(usize::MAX)))
             .collect();
         self.gpu.pipeline(
             label,
             Some(self.typed.id),
             Variant { purpose, settings, leaves: leaves.to_vec() },
             |shader| {
+                shader.aliases = self.aliases().collect();
                 shader.set_range(*dimensions, self.strided, self.mapping);
                 if let Some(team) = &frame.team {
                     shader.set_team(self.gpu.lanes_for(team.vector_length, self.typed));

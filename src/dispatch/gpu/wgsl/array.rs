@@ -8,11 +8,17 @@ use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
 
 impl Shader {
-    /// Declares `array_{array}`, and gives the position of a cell's first scalar in it.
+    /// The array through whose binding `array` is reached.
+    fn bound_as(&self, array: usize) -> usize {
+        self.aliases.get(array).copied().flatten().unwrap_or(array)
+    }
+
+    /// Declares the binding of `array`, and gives the position of a cell's first scalar in it.
     ///
     /// A cell that exists has a position below 2^32, so all of it is worked out modulo that.
     pub(super) fn position(&mut self, array: usize, ty: ArrayType, index: &[String]) -> String {
-        let ((scalar, components), name) = (ty.element.components(), format!("array_{array}"));
+        let ((scalar, components), bound) = (ty.element.components(), self.bound_as(array));
+        let (name, read_only) = (format!("array_{bound}"), bound == array && !ty.is_written());
         let element = match ty.access {
             Access::Atomic | Access::Scatter(_) => {
                 format!("atomic<{}>", type_name(super::atomic::stored_as(scalar)))
@@ -20,7 +26,7 @@ impl Shader {
             _ => type_name(scalar).into(),
         };
         // Scratch has been declared with the team.
-        self.bind(Binding::Array(array), &name, &format!("array<{element}>"), !ty.is_written());
+        self.bind(Binding::Array(bound), &name, &format!("array<{element}>"), read_only);
         let mut position = self.unsigned(Word::Origin(array));
         for (axis, component) in (AXES - index.len()..).zip(index) {
             position += &format!(" + u32(bitcast<u64>({component}))");
@@ -99,9 +105,9 @@ impl Function<'_> {
     }
 
     pub(super) fn load(&mut self, array: usize, index: &[Operand], components: &[Variable]) {
-        let position = self.locate(array, index);
+        let (position, bound) = (self.locate(array, index), self.shader.bound_as(array));
         for (component, variable) in components.iter().enumerate() {
-            emit!(self, "let v{variable} = array_{array}[{position} + {component}u];");
+            emit!(self, "let v{variable} = array_{bound}[{position} + {component}u];");
         }
     }
 

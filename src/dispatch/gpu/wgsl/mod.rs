@@ -97,6 +97,8 @@ pub(super) struct Shader {
     /// With whether each is only read.
     pub(super) bindings: Vec<(Binding, bool)>,
     pub(super) workgroup_bytes: usize,
+    /// For each of a kernel's arrays, the written one whose binding it shares, if any.
+    pub(super) aliases: Vec<Option<usize>>,
     has_subgroups: bool,
     dimensions: usize,
     strided: bool,
@@ -119,6 +121,7 @@ impl Shader {
             words: Vec::new(),
             bindings: Vec::new(),
             workgroup_bytes: 0,
+            aliases: Vec::new(),
             has_subgroups,
             dimensions: 0,
             strided: false,
