@@ -9,6 +9,7 @@
 //! |---|---|
 //! | start the ranks and choose the device | [`run`], [`Job`], [`Context`] |
 //! | share a grid and put values on it | [`Layout`], [`Field`] |
+//! | set boundary conditions | [`Wall`] |
 //! | write a kernel | [`kernel!`], [`kernel_fn`], [`closure`] |
 //! | run it on all ranks, with its halos | [`stencil`], [`stencil_reduce`] |
 //! | run it on this rank | [`parallel_for`], [`parallel_reduce`], [`RangePolicy`] |
@@ -79,7 +80,7 @@ pub use kernel::random;
 pub use kernel::scalar::{Real, Scalar};
 pub use kernel::value::{Element, Value};
 pub use kernel::vector::Vector;
-pub use layout::{Centring, Index, IndexBox, Mesh, Partition, StridedBox};
+pub use layout::{Centring, Index, IndexBox, Mesh, Partition, Side, StridedBox};
 pub use num_complex::Complex;
 pub use {approx, ndarray, num_complex, num_traits};
 
@@ -137,6 +138,7 @@ pub use halofield_macros::team_kernel;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/kernels.md")]
+#[doc = include_str!("../docs/boundaries.md")]
 #[doc = include_str!("../docs/dispatch.md")]
 #[doc = include_str!("../docs/teams.md")]
 struct Manual;
@@ -148,9 +150,9 @@ pub mod prelude {
         All, Any, Centring, Communicator, Complex, Context, Device, DeviceArray, DeviceKind,
         DeviceValue, ExactSum, Field, Functor, Graph, Halo, Index, IndexBox, Job, Kernel, Layout,
         Max, MaxLocation, Min, MinLocation, MinMax, Product, RangePolicy, Reader, Real, Scalar,
-        Scan, Scatter, Scratch, Sum, TeamPolicy, Vector, Wall, closure, compact, functor, kernel,
-        kernel_fn, parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
-        parallel_scan, reducer, stencil, stencil_reduce, team_kernel,
+        Scan, Scatter, Scratch, Side, Sum, TeamPolicy, Vector, Wall, closure, compact, functor,
+        kernel, kernel_fn, parallel_for, parallel_reduce, parallel_reduce_all,
+        parallel_reduce_into, parallel_scan, reducer, stencil, stencil_reduce, team_kernel,
     };
 }
 

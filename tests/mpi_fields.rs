@@ -1,4 +1,4 @@
-//! Halos and stencils between MPI processes. Each test runs itself again under `mpirun`.
+//! Halos, walls and stencils between MPI processes. Each test runs itself again under `mpirun`.
 
 #![cfg(feature = "mpi")]
 
@@ -8,6 +8,8 @@ mod halo_suite;
 mod mpirun;
 #[path = "support/samples.rs"]
 mod samples;
+#[path = "support/wall_suite.rs"]
+mod wall_suite;
 
 use halofield::Result;
 use halofield::prelude::*;
@@ -17,6 +19,8 @@ fn halos_and_stencils(context: &Context, rounds: usize) -> Result<()> {
     assert!(context.ranks() > 1, "the ranks of mpirun have not found each other");
     halo_suite::random_fills(context, rounds)?;
     halo_suite::random_stencils(context, rounds)?;
+    wall_suite::random_walls_match_one_rank(context, rounds / 2)?;
+    wall_suite::random_accumulations_are_adjoint(context, rounds / 2)?;
     let alone = Context::new(Communicator::single(), context.device().clone())?;
     assert!(halo_suite::diffusion_bits(context)? == halo_suite::diffusion_bits(&alone)?);
     Ok(())

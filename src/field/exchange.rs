@@ -46,10 +46,7 @@ impl<'a, const D: usize> Halo<'a, D> {
 
     /// Adds another field, of any element type and ghost width.
     pub fn and<T: Element>(mut self, field: &'a Field<T, D>) -> Self {
-        self.add(
-            &field.storage,
-            HaloShape { depth: [field.layout().ghost_width(); D], corners: true },
-        );
+        self.add(&field.storage, field.storage.whole_halo());
         self
     }
 
@@ -181,10 +178,11 @@ impl<'a, const D: usize> PendingHalo<'a, D> {
         for Filling { storage, copies, .. } in &self.fields {
             let _sole_right = storage.ghosts.fill()?;
             storage.ghosts.set_fresh(Layers::NONE);
-            for list in std::iter::once(&copies.local).chain(&copies.walls) {
-                // SAFETY: the lists write ghosts, to which this has the sole right, and the field
-                // is borrowed, so its owned cells do not change.
-                unsafe { storage.buffer.copy_within(list)? };
+            // SAFETY: both write ghosts, to which this has the sole right, and the field is
+            // borrowed, so its owned cells do not change.
+            unsafe {
+                storage.buffer.copy_within(&copies.local)?;
+                copies.walls.start(storage)?;
             }
         }
         Ok(())
@@ -223,12 +221,11 @@ impl<'a, const D: usize> PendingHalo<'a, D> {
             let jobs = copies.receives.iter().filter_map(|(rank, list)| {
                 Some((list, unread.get_mut(rank)?.split_off(..list.bytes())?))
             });
-            let walls = if copies.walls_need_messages { &copies.walls[..] } else { &[] };
             let _sole_right = storage.ghosts.fill()?;
             // SAFETY: as when the fill was started.
             unsafe {
                 storage.buffer.unpack(&jobs.collect::<Vec<_>>())?;
-                walls.iter().try_for_each(|list| storage.buffer.copy_within(list))?;
+                copies.walls.finish(storage)?;
             }
             storage.ghosts.set_fresh(*fresh);
         }
@@ -244,7 +241,7 @@ impl SpareMessages {
     /// Enough for a halo with corners in four dimensions.
     const KEPT: usize = 256;
 
-    fn take(&self, bytes: usize) -> Vec<u8> {
+    pub(super) fn take(&self, bytes: usize) -> Vec<u8> {
         let mut spares = lock(&self.0);
         let roomy = spares.iter().enumerate().filter(|(_, spare)| spare.capacity() >= bytes);
         let best = roomy.min_by_key(|(_, spare)| (spare.len() != bytes, spare.capacity()));
@@ -256,7 +253,7 @@ impl SpareMessages {
         message
     }
 
-    fn keep(&self, messages: impl Iterator<Item = Vec<u8>>) {
+    pub(super) fn keep(&self, messages: impl Iterator<Item = Vec<u8>>) {
         let mut spares = lock(&self.0);
         spares.extend(messages.filter(|message| message.capacity() > 0));
         let excess = spares.len().saturating_sub(Self::KEPT);

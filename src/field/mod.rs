@@ -1,6 +1,7 @@
 //! Distributed fields: a partition bound to a context, their storage, halos and `stencil`.
 
 pub mod algebra;
+mod accumulate;
 mod convert;
 mod exchange;
 mod halo;
@@ -9,7 +10,7 @@ mod stencil;
 mod storage;
 mod sweep;
 mod view;
-mod wall;
+pub(crate) mod wall;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -62,17 +63,22 @@ impl<T: Element, const D: usize> Field<T, D> {
         Ok(Self { storage: Storage::zeroed(layout, size_of::<T>())?, element: PhantomData })
     }
 
-    /// A field of zeros with the layout and the walls of this one.
+    /// A field of zeros with the layout, the walls and the time of this one. Points on a Dirichlet
+    /// wall are zero too, until [`apply_walls`](Self::apply_walls).
     ///
     /// # Errors
     /// As for [`zeros`](Self::zeros).
     pub fn zeros_like(&self) -> Result<Self> {
         let mut zeros = Self::zeros(self.layout())?;
-        zeros.storage.walls = self.storage.walls;
+        let all_layers = zeros.storage.ghosts.fresh();
+        zeros.storage.adopt_walls(&self.storage)?;
+        if self.walls().are_homogeneous() {
+            zeros.storage.ghosts.set_fresh(all_layers);
+        }
         Ok(zeros)
     }
 
-    /// A second field with the same values, ghosts and walls.
+    /// A second field with the same values, ghosts, walls and time.
     ///
     /// # Errors
     /// As for [`zeros`](Self::zeros).
@@ -93,25 +99,22 @@ impl<T: Element, const D: usize> Field<T, D> {
         self.layout().owned()
     }
 
-    /// Sets every owned cell to `value`.
+    /// Sets every owned cell to `value`, except the points on a Dirichlet wall.
     ///
     /// # Errors
     /// If the device fails, or lacks this type.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        let (owned, field) = (self.owned(), self);
-        parallel_for("fill", owned, kernel!(|i| field[i] = value))
+        let (owned, field) = (self.owned(), &mut *self);
+        parallel_for("fill", owned, kernel!(|i| field[i] = value))?;
+        self.apply_walls()
     }
 
-    /// Sets what a halo fill puts in the ghosts beyond the ends of the axes that are not periodic.
-    pub fn set_walls(&mut self, walls: Wall) {
-        self.storage.set_walls(walls);
-    }
-
-    /// Copies into every ghost cell, edges and corners too, the cell that it stands for.
-    /// Collective. [`Halo`] has the other ways to do so, and [`stencil`] does it by itself.
+    /// Copies into every ghost cell, edges and corners too, the cell that it stands for, or what
+    /// its [`Wall`] gives. Collective. [`Halo`] has the other ways to do so, and [`stencil`] does it by itself.
     ///
     /// # Errors
-    /// If another rank or the device has failed, or a view of the ghosts is still held.
+    /// If another rank or the device has failed, a wall's function panics, or a view of the ghosts
+    /// is still held.
     pub fn fill_halo(&self) -> Result<()> {
         Halo::of(self).fill()
     }

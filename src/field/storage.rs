@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use super::accumulate::Accumulation;
 use super::halo::HaloCopies;
 use super::layout::Layout;
-use super::wall::Wall;
+use super::wall::{MOST_POINTS, Walls};
 use crate::context::Reservation;
 use crate::dispatch::arguments::{ArrayArgument, Distributed, Place};
 use crate::dispatch::buffer::Buffer;
@@ -15,10 +16,11 @@ use crate::dispatch::ghosts::{Ghosts, Layers};
 use crate::dispatch::kernel::Kernel;
 use crate::dispatch::launch::Launch;
 use crate::dispatch::policy::Settings;
+use crate::dispatch::window::Region;
 use crate::error::{Error, Result, lock};
 use crate::kernel::program::Access;
 use crate::kernel::value::Element;
-use crate::layout::{HaloShape, IndexBox, StridedBox};
+use crate::layout::{HaloPlan, HaloShape, IndexBox, StridedBox, WallSupport};
 
 /// Rows are padded for alignment only while that adds less than this fraction.
 const MOST_PADDING: f64 = 0.125;
@@ -26,10 +28,15 @@ const MOST_PADDING: f64 = 0.125;
 pub(super) struct Storage<const D: usize> {
     pub(super) layout: Layout<D>,
     pub(super) element_bytes: usize,
+    /// The owned cells and the ghosts.
     pub(super) geometry: Geometry,
+    /// Those, and on a thin rank the further points that the walls next to it may be computed from.
+    pub(super) stored: Geometry,
     pub(super) buffer: Buffer,
     pub(super) ghosts: Ghosts,
-    pub(super) walls: Wall,
+    pub(super) walls: Walls<D>,
+    /// Made at its first use.
+    pub(super) accumulation: Option<Accumulation<D>>,
     halos: Mutex<HashMap<HaloShape<D>, Arc<HaloCopies<D>>>>,
     _reservation: Option<Reservation>,
 }
@@ -40,7 +47,11 @@ impl<const D: usize> Storage<D> {
         let on_gpu = context.device().as_gpu().is_some();
         // A cache line, or what a GPU's subgroup loads at once.
         let alignment = if on_gpu { 128 } else { 64 };
-        let geometry_of = |owned| aligned(owned, width, element_bytes, alignment);
+        let geometry_of = |owned: IndexBox<D>| {
+            let any_wall = WallSupport([[MOST_POINTS; 2]; D]);
+            let cells = any_wall.extend(layout.partition(), owned.grow(width as i64));
+            aligned(cells, owned, element_bytes, alignment)
+        };
         let bytes_of = |geometry: Geometry| geometry.length().saturating_mul(element_bytes);
         let too_large = |error: Error| {
             let shape = layout.domain().shape().map(|extent| extent.to_string()).join("x");
@@ -51,17 +62,19 @@ impl<const D: usize> Storage<D> {
         let reserve =
             || context.reserve(|rank| bytes_of(geometry_of(layout.partition().owned(rank))));
         let reservation = (!on_gpu).then(reserve).transpose().map_err(too_large)?;
-        let geometry = geometry_of(layout.owned());
+        let stored = geometry_of(layout.owned());
         Ok(Self {
             layout: layout.clone(),
             element_bytes,
-            geometry,
-            buffer: Buffer::zeroed(context.device(), bytes_of(geometry)).map_err(too_large)?,
+            geometry: stored.part(layout.with_ghosts().widen()),
+            stored,
+            buffer: Buffer::zeroed(context.device(), bytes_of(stored)).map_err(too_large)?,
             ghosts: Ghosts::new(
                 layout.owned().widen(),
                 Layers { depth: layout.full_depth().widen(), corners: true },
             ),
-            walls: Wall::default(),
+            walls: Walls::untouched(),
+            accumulation: None,
             halos: Mutex::default(),
             _reservation: reservation,
         })
@@ -86,11 +99,26 @@ impl<const D: usize> Storage<D> {
         self.ghosts.set_fresh(Layers::NONE);
     }
 
-    pub(super) fn set_walls(&mut self, walls: Wall) {
-        if std::mem::replace(&mut self.walls, walls) != walls {
-            lock(&self.halos).clear();
-            self.outdate_ghosts();
-        }
+    pub(super) fn replace_walls(&mut self, walls: Walls<D>) {
+        (self.walls, self.accumulation) = (walls, None);
+        lock(&self.halos).clear();
+        self.outdate_ghosts();
+    }
+
+    /// Some of the stored cells.
+    pub(super) fn region(&self, cells: IndexBox<D>) -> Region<'_> {
+        assert!(self.stored.cells.covers(&cells.widen()));
+        let geometry = self.stored.part(cells.widen());
+        Region { buffer: &self.buffer, geometry, element_bytes: self.element_bytes }
+    }
+
+    pub(super) fn whole_halo(&self) -> HaloShape<D> {
+        HaloShape { depth: [self.layout.ghost_width(); D], corners: true }
+    }
+
+    pub(super) fn plan(&self, shape: HaloShape<D>) -> Arc<HaloPlan<D>> {
+        let Self { layout, walls, .. } = self;
+        layout.partition().halo_plan(layout.context().rank(), shape, walls.support(layout))
     }
 
     pub(super) fn halo(&self, shape: HaloShape<D>) -> Arc<HaloCopies<D>> {
@@ -113,14 +141,14 @@ impl<const D: usize> Storage<D> {
     }
 }
 
-/// The geometry in which each row's first owned cell starts a cache line, if that is cheap.
+/// The geometry of `cells` in which each row's first owned cell starts a cache line, if that is cheap.
 fn aligned<const D: usize>(
+    cells: IndexBox<D>,
     owned: IndexBox<D>,
-    ghost_width: usize,
     element_bytes: usize,
     alignment: usize,
 ) -> Geometry {
-    let cells = owned.grow(ghost_width as i64);
+    let ghosts_before = (owned.begin() - cells.begin())[D - 1] as usize;
     let row = cells.shape()[D - 1];
     let elements_per_line = (alignment >> element_bytes.trailing_zeros().min(6)).max(1);
     let pitch = row.next_multiple_of(elements_per_line);
@@ -130,6 +158,6 @@ fn aligned<const D: usize>(
     Geometry::with_pitch(
         cells.widen(),
         pitch,
-        ghost_width.next_multiple_of(elements_per_line) - ghost_width,
+        ghosts_before.next_multiple_of(elements_per_line) - ghosts_before,
     )
 }

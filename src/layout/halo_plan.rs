@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Index, IndexBox, Partition};
+use super::{Index, IndexBox, Partition, WallSupport};
 
 /// Which ghosts around a rank's box are filled.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -17,13 +17,16 @@ pub(crate) struct HaloShape<const D: usize> {
 }
 
 impl<const D: usize> HaloShape<D> {
-    /// Boxes that hold `owned` and its ghosts. They overlap only in `owned`.
-    fn reach(&self, owned: IndexBox<D>) -> Vec<IndexBox<D>> {
+    /// The box that holds `owned` and all ghosts that are outside it along `axis`.
+    pub(crate) fn reach_along(&self, axis: usize, owned: IndexBox<D>) -> IndexBox<D> {
         let depth = Index(self.depth.map(|layers| layers as i64));
-        if self.corners {
-            return vec![owned.grow_by_axis(depth)];
-        }
-        (0..D).map(|axis| owned.grow_by_axis(Index::splat(0).shifted(axis, depth[axis]))).collect()
+        let along = Index::splat(0).shifted(axis, depth[axis]);
+        owned.grow_by_axis(if self.corners { depth } else { along })
+    }
+
+    /// Boxes that hold `owned` and its ghosts. They overlap only in `owned`.
+    fn reach(&self, owned: IndexBox<D>) -> impl Iterator<Item = IndexBox<D>> {
+        (0..if self.corners { 1 } else { D }).map(move |axis| self.reach_along(axis, owned))
     }
 }
 
@@ -34,7 +37,7 @@ pub(crate) struct HaloPlan<const D: usize> {
     pub(crate) local: Vec<(IndexBox<D>, IndexBox<D>)>,
     /// Owned cells, for each neighbour in rank order.
     pub(crate) sends: Vec<Transfer<D>>,
-    /// Ghosts in unwrapped indices, for the same neighbours, box for box as they send them.
+    /// Ghosts in unwrapped indices, for each neighbour in rank order, box for box as it sends them.
     pub(crate) receives: Vec<Transfer<D>>,
 }
 
@@ -45,21 +48,40 @@ pub(crate) struct Transfer<const D: usize> {
     pub(crate) boxes: Vec<IndexBox<D>>,
 }
 
+impl<const D: usize> Transfer<D> {
+    /// Whether it holds any of `cells`.
+    pub(crate) fn meets(&self, cells: &IndexBox<D>) -> bool {
+        self.boxes.iter().any(|part| !part.intersect(cells).is_empty())
+    }
+}
+
 impl<const D: usize> HaloPlan<D> {
-    pub(super) fn new(partition: &Partition<D>, rank: usize, shape: HaloShape<D>) -> Self {
+    pub(super) fn new(
+        partition: &Partition<D>,
+        rank: usize,
+        shape: HaloShape<D>,
+        support: WallSupport<D>,
+    ) -> Self {
         let mine = partition.owned(rank);
         if mine.is_empty() {
             return Self::default();
         }
-        let mut plan = Self { local: copies(partition, mine, mine, shape), ..Self::default() };
-        // The shape is symmetric, so the ranks that this one reads are those that read it.
-        for rank in neighbours(partition, rank, shape) {
+        let copies = |source, target| copies(partition, source, target, shape, support);
+        let mut plan = Self { local: copies(mine, mine), ..Self::default() };
+        // A thin rank at a wall may read ranks that do not read it. A shape that is as deep as any
+        // support is symmetric again, so it finds both kinds.
+        let depth = std::array::from_fn(|axis| {
+            support.0[axis].into_iter().fold(shape.depth[axis], usize::max)
+        });
+        for rank in neighbours(partition, rank, HaloShape { depth, ..shape }) {
             let theirs = partition.owned(rank);
-            let sent = copies(partition, mine, theirs, shape).into_iter().map(|(cells, _)| cells);
+            let sent = copies(mine, theirs).into_iter().map(|(cells, _)| cells);
             plan.sends.push(Transfer { rank, boxes: sent.collect() });
-            let filled = copies(partition, theirs, mine, shape).into_iter().map(|(_, cells)| cells);
+            let filled = copies(theirs, mine).into_iter().map(|(_, cells)| cells);
             plan.receives.push(Transfer { rank, boxes: filled.collect() });
         }
+        plan.sends.retain(|transfer| !transfer.boxes.is_empty());
+        plan.receives.retain(|transfer| !transfer.boxes.is_empty());
         plan
     }
 }
@@ -87,8 +109,9 @@ fn copies<const D: usize>(
     source: IndexBox<D>,
     target: IndexBox<D>,
     shape: HaloShape<D>,
+    support: WallSupport<D>,
 ) -> Vec<(IndexBox<D>, IndexBox<D>)> {
-    let reaches = shape.reach(target).into_iter();
+    let reaches = shape.reach(target).map(|reach| support.extend(partition, reach));
     let all = reaches.flat_map(|reach| images(partition, source, reach));
     all.filter(|&(_, image)| image != target).collect()
 }

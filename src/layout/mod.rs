@@ -7,6 +7,7 @@ mod index;
 mod index_box;
 mod mesh;
 mod partition;
+mod side;
 mod wide;
 
 pub(crate) use halo_plan::{HaloPlan, HaloShape, Transfer};
@@ -14,4 +15,6 @@ pub use index::Index;
 pub use index_box::{IndexBox, StridedBox};
 pub use mesh::{Centring, Mesh};
 pub use partition::Partition;
+pub use side::Side;
+pub(crate) use side::WallSupport;
 pub(crate) use wide::{AXES, Cells, WideIndex};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::cut_tree::CutTree;
 use super::even_split::even_split;
-use super::{HaloPlan, HaloShape, Index, IndexBox};
+use super::{HaloPlan, HaloShape, Index, IndexBox, WallSupport};
 use crate::error::{Result, bail};
 
 /// Every rank stores a cut for each of the others, so a wild count must not reach the allocator.
@@ -34,7 +34,7 @@ pub struct Partition<const D: usize> {
     plans: Mutex<PlanCache<D>>,
 }
 
-type PlanCache<const D: usize> = HashMap<(usize, HaloShape<D>), Arc<HaloPlan<D>>>;
+type PlanCache<const D: usize> = HashMap<(usize, HaloShape<D>, WallSupport<D>), Arc<HaloPlan<D>>>;
 
 impl<const D: usize> Partition<D> {
     /// Divides `domain` among `ranks`, cutting only the axes that are `splittable`.
@@ -104,12 +104,18 @@ impl<const D: usize> Partition<D> {
         parts
     }
 
-    /// What `rank` copies, sends and receives to fill ghosts of the given shape.
-    pub(crate) fn halo_plan(&self, rank: usize, shape: HaloShape<D>) -> Arc<HaloPlan<D>> {
+    /// What `rank` copies, sends and receives to fill ghosts of the given shape, and to have the
+    /// support of the walls that they cross.
+    pub(crate) fn halo_plan(
+        &self,
+        rank: usize,
+        shape: HaloShape<D>,
+        support: WallSupport<D>,
+    ) -> Arc<HaloPlan<D>> {
         // Only finished plans are inserted, so a panic cannot leave the cache half-written.
         let mut plans = self.plans.lock().unwrap_or_else(PoisonError::into_inner);
-        let build = || Arc::new(HaloPlan::new(self, rank, shape));
-        Arc::clone(plans.entry((rank, shape)).or_insert_with(build))
+        let build = || Arc::new(HaloPlan::new(self, rank, shape, support));
+        Arc::clone(plans.entry((rank, shape, support)).or_insert_with(build))
     }
 }
 

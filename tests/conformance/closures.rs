@@ -56,7 +56,7 @@ fn a_closure_gets_its_own_cells_and_its_inputs(device: &Device) -> Result<()> {
 }
 
 fn a_stencil_exchanges_the_whole_halo_for_a_functor(backend: &Backend) -> Result<()> {
-    let grid = Grid { shape: [9, 14], periodic: [true, false], width: 2, walls: Wall::Mirror };
+    let grid = Grid { shape: [9, 14], periodic: [true, false], width: 2, mirrored: true };
     for ranks in [1, 4, 7] {
         backend.on_ranks(ranks, |context| {
             let u = grid.field::<i64>(&grid.layout(context)?, 1)?;

@@ -93,7 +93,7 @@ fn ghosts_are_stale_after_a_write_and_during_a_fill(backend: &Backend) -> Result
     u.copy_from_slice(IndexBox::new([0, 4], [1, 5])?, &[3])?;
     assert_stale(&u);
     u.fill_halo()?;
-    u.set_walls(Wall::Mirror);
+    u.set_walls(Wall::mirror())?;
     assert_stale(&u);
 
     u.fill_halo()?;

@@ -19,8 +19,7 @@ cases!([serial]: long_and_splittable_axes_are_cut, bad_layouts_are_refused_on_ev
 cases!([serial, cpu]: views_show_the_cells_in_place, ghosts_in_view_cannot_be_stale_or_filled);
 cases!([gpu]: a_field_on_a_gpu_has_no_view, a_field_above_one_binding_is_an_error_with_both_sizes);
 
-const GRID: Grid<2> =
-    Grid { shape: [7, 10], periodic: [true, false], width: 2, walls: Wall::Mirror };
+const GRID: Grid<2> = Grid { shape: [7, 10], periodic: [true, false], width: 2, mirrored: true };
 
 fn long_and_splittable_axes_are_cut(backend: &Backend) -> Result<()> {
     let shapes = backend.on_ranks(8, |context| {

@@ -28,7 +28,7 @@ fn rounds(backend: &Backend) -> usize {
 }
 
 fn periodic<const D: usize>(shape: [usize; D], width: usize) -> Grid<D> {
-    Grid { shape, periodic: [true; D], width, walls: Wall::Untouched }
+    Grid { shape, periodic: [true; D], width, mirrored: false }
 }
 
 fn assert_fills<const D: usize>(backend: &Backend, ranks: usize, grid: Grid<D>) -> Result<()> {
@@ -76,7 +76,7 @@ fn tiny_grids_on_many_ranks_are_right(backend: &Backend) -> Result<()> {
 fn ghosts_wider_than_the_grid_wrap_more_than_once(backend: &Backend) -> Result<()> {
     for ranks in [1, 2] {
         assert_fills(backend, ranks, periodic([2], 3))?;
-        let walled = Grid { periodic: [true, false], walls: Wall::Mirror, ..periodic([2, 2], 5) };
+        let walled = Grid { periodic: [true, false], mirrored: true, ..periodic([2, 2], 5) };
         assert_fills(backend, ranks, walled)?;
     }
     Ok(())
@@ -98,7 +98,7 @@ fn a_wide_corner_is_the_wrapped_cell(backend: &Backend) -> Result<()> {
 /// One of the ranks is as wide as its ghosts, which reach over a thinner rank and the wall.
 fn a_mirror_shows_cells_that_another_rank_owns(backend: &Backend) -> Result<()> {
     for (cells, ranks) in [(5, 2), (7, 3), (8, 3)] {
-        let grid = Grid { shape: [cells], periodic: [false], width: 3, walls: Wall::Mirror };
+        let grid = Grid { shape: [cells], periodic: [false], width: 3, mirrored: true };
         assert_fills(backend, ranks, grid)?;
     }
     Ok(())

@@ -44,7 +44,7 @@ fn guarded_reads_at_the_edge_are_legal(device: &Device) -> Result<()> {
 }
 
 fn offsets_from_data_and_loops_may_use_the_whole_width(backend: &Backend) -> Result<()> {
-    let grid = Grid { shape: [7, 10], periodic: [false, true], width: 2, walls: Wall::Mirror };
+    let grid = Grid { shape: [7, 10], periodic: [false, true], width: 2, mirrored: true };
     let jump_at = |i| sample::<[i64; 2], 2>(i, 2).map(|n| n % 5 - 2);
     let radius = 2;
     let check = |context: &Context| {

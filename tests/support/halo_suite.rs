@@ -13,7 +13,8 @@ pub(crate) struct Grid<const D: usize> {
     pub(crate) shape: [usize; D],
     pub(crate) periodic: [bool; D],
     pub(crate) width: usize,
-    pub(crate) walls: Wall,
+    /// Otherwise the walls are untouched.
+    pub(crate) mirrored: bool,
 }
 
 impl<const D: usize> Grid<D> {
@@ -24,7 +25,7 @@ impl<const D: usize> Grid<D> {
             shape: [(); D].map(|()| rng.usize(1..=longest)),
             periodic: [(); D].map(|()| rng.bool()),
             width: rng.usize(0..=widest).max(rng.usize(0..=1)),
-            walls: if rng.u8(..3) == 0 { Wall::Untouched } else { Wall::Mirror },
+            mirrored: rng.u8(..3) != 0,
         }
     }
 
@@ -34,7 +35,7 @@ impl<const D: usize> Grid<D> {
 
     pub(crate) fn field<T: Element>(&self, layout: &Layout<D>, salt: u64) -> Result<Field<T, D>> {
         let mut field = sample_field(&layout.with_ghost_width(self.width)?, salt)?;
-        field.set_walls(self.walls);
+        field.set_walls(if self.mirrored { Wall::mirror() } else { Wall::untouched() })?;
         Ok(field)
     }
 
@@ -43,10 +44,10 @@ impl<const D: usize> Grid<D> {
         for axis in 0..D {
             let (at, extent) = (&mut index[axis], self.shape[axis] as i64);
             while !(0..extent).contains(at) {
-                *at = match (self.periodic[axis], self.walls) {
+                *at = match (self.periodic[axis], self.mirrored) {
                     (true, _) => at.rem_euclid(extent),
-                    (false, Wall::Mirror) if *at < 0 => -1 - *at,
-                    (false, Wall::Mirror) => 2 * extent - 1 - *at,
+                    (false, true) if *at < 0 => -1 - *at,
+                    (false, true) => 2 * extent - 1 - *at,
                     _ => return T::zeroed(),
                 };
             }
@@ -141,7 +142,7 @@ pub(crate) fn random_stencils(context: &Context, rounds: usize) -> Result<()> {
 pub(crate) fn diffusion_bits(context: &Context) -> Result<Vec<u64>> {
     let layout = Layout::builder([9, 14, 11]).periodic([true, false, true]).build(context)?;
     let mut u = field_of(&layout, &|i| sample::<f64, 3>(i, 4) / 1e6)?;
-    u.set_walls(Wall::Mirror);
+    u.set_walls(Wall::mirror())?;
     let mut next = u.zeros_like()?;
     for _ in 0..6 {
         stencil(

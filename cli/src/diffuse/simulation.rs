@@ -66,8 +66,8 @@ fn fields<T: Real, const D: usize>(
         Some((path, file)) => file.read(&layout).and_then(|u| check_values(path, u))?,
         None => context.communicator().agree(blob(&layout))?,
     };
-    u.set_walls(Wall::Mirror);
-    next.set_walls(Wall::Mirror);
+    u.set_walls(Wall::mirror())?;
+    next.set_walls(Wall::mirror())?;
     Ok((u, next))
 }
 

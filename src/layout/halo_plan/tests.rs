@@ -42,12 +42,16 @@ fn expected_ghosts<const D: usize>(
     ghosts
 }
 
+fn no_support<const D: usize>() -> WallSupport<D> {
+    WallSupport([[0; 2]; D])
+}
+
 /// Plays the exchange on all ranks, with each cell's index as its value.
 fn check_exchange<const D: usize>(partition: &Partition<D>, shape: HaloShape<D>) {
     let peers = |transfers: &[Transfer<D>]| Vec::from_iter(transfers.iter().map(|t| t.rank));
     for rank in 0..partition.ranks() {
         let case = format!("rank {rank} of {partition}, {shape:?}");
-        let plan = partition.halo_plan(rank, shape);
+        let plan = partition.halo_plan(rank, shape, no_support());
         let neighbours = peers(&plan.receives);
         assert_eq!(peers(&plan.sends), neighbours, "{case}");
         assert!(neighbours.is_sorted_by(|a, b| a < b) && !neighbours.contains(&rank), "{case}");
@@ -62,7 +66,7 @@ fn check_exchange<const D: usize>(partition: &Partition<D>, shape: HaloShape<D>)
             copy(rank, source, ghosts);
         }
         for receive in &plan.receives {
-            let theirs = partition.halo_plan(receive.rank, shape);
+            let theirs = partition.halo_plan(receive.rank, shape, no_support());
             let send = theirs.sends.iter().find(|send| send.rank == rank).expect(&case);
             assert!(!send.boxes.is_empty() && send.boxes.len() == receive.boxes.len(), "{case}");
             for (source, ghosts) in send.boxes.iter().zip(&receive.boxes) {
@@ -112,17 +116,26 @@ fn thin_and_empty_ranks_and_deep_halos() {
 #[test]
 fn a_face_is_one_box_and_corners_add_neighbours() {
     let partition = partition([64, 64, 4], 16, [true; 3]);
-    let faces = partition.halo_plan(5, HaloShape { depth: [2; 3], corners: false });
+    let faces = partition.halo_plan(5, HaloShape { depth: [2; 3], corners: false }, no_support());
     assert_eq!((faces.local.len(), faces.sends.len()), (2, 4));
     assert!(faces.sends.iter().all(|send| send.boxes.len() == 1));
-    assert_eq!(partition.halo_plan(5, HaloShape { depth: [2; 3], corners: true }).sends.len(), 8);
+    assert_eq!(
+        partition
+            .halo_plan(5, HaloShape { depth: [2; 3], corners: true }, no_support())
+            .sends
+            .len(),
+        8
+    );
 }
 
 #[test]
 fn plans_are_cached_and_do_not_affect_equality() {
     let (used, fresh) = (partition([8], 2, [true]), partition([8], 2, [true]));
     let shape = HaloShape { depth: [1], corners: false };
-    assert!(Arc::ptr_eq(&used.halo_plan(0, shape), &used.halo_plan(0, shape)));
+    assert!(Arc::ptr_eq(
+        &used.halo_plan(0, shape, no_support()),
+        &used.halo_plan(0, shape, no_support())
+    ));
     assert_eq!(used, fresh);
 }
 

@@ -122,7 +122,7 @@ fn twist<T: Scalar, const D: usize>(u: &Reader<T, D>, i: Index<D>) -> T {
 }
 
 fn reads_inside_a_function_count_for_the_halo(backend: &Backend) -> Result<()> {
-    let grid = Grid { shape: [7, 10], periodic: [true; 2], width: 1, walls: Wall::Untouched };
+    let grid = Grid { shape: [7, 10], periodic: [true; 2], width: 1, mirrored: false };
     let check = |context: &Context| {
         let layout = grid.layout(context)?;
         let (u, v) = (grid.field::<i64>(&layout, 1)?, &grid.field::<i64>(&layout, 2)?);

@@ -121,7 +121,7 @@ fn a_count_beyond_32_bits_is_exact(backend: &Backend) -> Result<()> {
 
 fn every_rank_gets_the_result_of_all_cells(backend: &Backend) -> Result<()> {
     for shape in [[9, 13], [2, 3]] {
-        let grid = Grid { shape, periodic: [true, false], width: 1, walls: Wall::Mirror };
+        let grid = Grid { shape, periodic: [true, false], width: 1, mirrored: true };
         let step = |i| grid.value::<i64>(i + [1, 1], 1) - 2 * grid.value::<i64>(i, 1);
         let steps: Vec<_> = IndexBox::from_shape(shape)?.iter().map(step).collect();
         let expected = (

@@ -1,0 +1,192 @@
+//! Adds ghosts to the cells that they stand for: a halo fill run backwards.
+
+use halofield_macros::kernel;
+
+use super::Field;
+use super::storage::Storage;
+use crate::comm::Request;
+use crate::dispatch::buffer::Buffer;
+use crate::dispatch::copy::CopyList;
+use crate::dispatch::geometry::Geometry;
+use crate::dispatch::parallel::parallel_for;
+use crate::dispatch::profile::Call;
+use crate::dispatch::window::{Region, Window};
+use crate::error::Result;
+use crate::kernel::scalar::Scalar;
+use crate::kernel::value::Element;
+use crate::layout::{Index, IndexBox};
+
+impl<T: Element, const D: usize> Field<T, D> {
+    /// Adds every ghost to the cells that [`fill_halo`](Self::fill_halo) fills it from, and sets it
+    /// to zero. Collective. The ghosts are stale afterwards.
+    ///
+    /// It is the adjoint of the fill's linear part, so a ghost beyond a wall is added with the wall's
+    /// weights. Ghosts beyond an untouched or a prescribed wall are left as they are. Integers add
+    /// exactly, and floats in an order that is fixed for a given layout.
+    ///
+    /// ```
+    /// use halofield::prelude::*;
+    ///
+    /// Job::new().ranks(2).try_run(|context| {
+    ///     let layout = Layout::builder([6]).periodic([true]).build(context)?;
+    ///     let mut counts = Field::<i64, 1>::zeros(&layout)?;
+    ///     let mut target = Scatter::new(&mut counts, Sum);
+    ///     parallel_for("deposit", layout.owned(), kernel!(|i| target.contribute(i + 1, i[0])))?;
+    ///     counts.accumulate_halo()?;
+    ///     assert_eq!(counts.to_global()?.to_vec(), [5, 0, 1, 2, 3, 4]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), halofield::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If another rank or the device has failed, or there is no memory for the messages.
+    pub fn accumulate_halo(&mut self) -> Result<()> {
+        let storage = &mut self.storage;
+        storage.outdate_ghosts();
+        let plan = storage.accumulation.take().map_or_else(|| Accumulation::new(storage), Ok)?;
+        // SAFETY: the plan is this storage's, which is borrowed exclusively.
+        let outcome =
+            unsafe { plan.run(storage, add::<T::Component, D>, clear::<T::Component, D>) };
+        storage.accumulation = Some(plan);
+        outcome
+    }
+}
+
+type Add = unsafe fn(Region, Region, f64) -> Result<()>;
+type Clear = unsafe fn(Region) -> Result<()>;
+
+/// # Safety
+/// The regions must have one shape, not overlap, and be fit for a [`Window`].
+unsafe fn add<S: Scalar, const D: usize>(to: Region, from: Region, weight: f64) -> Result<()> {
+    // SAFETY: passed on to the caller.
+    let [mut cells, ghosts] = [to, from].map(|region| unsafe { Window::<S, D>::new(region) });
+    // Integers have no walls but mirrors, whose weight is 1.
+    let weight = S::of(weight);
+    parallel_for("halo add", cells.indices(), kernel!(|i| cells[i] += weight * ghosts[i]))
+}
+
+/// # Safety
+/// The region must be fit for a [`Window`].
+unsafe fn clear<S: Scalar, const D: usize>(region: Region) -> Result<()> {
+    // SAFETY: passed on to the caller.
+    let (mut ghosts, zero) = (unsafe { Window::<S, D>::new(region) }, S::zero());
+    parallel_for("halo clear", ghosts.indices(), kernel!(|i| ghosts[i] = zero))
+}
+
+/// Stored cells, and the ghosts that are added to them with a weight.
+type Addition<const D: usize> = (IndexBox<D>, IndexBox<D>, f64);
+
+/// The steps for one field, in their order. The boxes that are added to overlap, so each has a
+/// launch of its own.
+pub(super) struct Accumulation<const D: usize> {
+    /// The cells that only walls use, and that still hold what the last fill put there.
+    private: Vec<IndexBox<D>>,
+    through_walls: Vec<Addition<D>>,
+    sends: Vec<(usize, CopyList)>,
+    periodic: Vec<Addition<D>>,
+    spent: Vec<IndexBox<D>>,
+    /// Each copies a message to its place in `arrivals`.
+    receives: Vec<(usize, CopyList)>,
+    arrivals: Buffer,
+    /// Owned cells, and where in `arrivals` their share is.
+    arrived: Vec<(IndexBox<D>, Geometry)>,
+}
+
+impl<const D: usize> Accumulation<D> {
+    fn new(storage: &Storage<D>) -> Result<Self> {
+        let Storage { layout, walls, stored, element_bytes, .. } = storage;
+        let (plan, dependent) = (storage.plan(storage.whole_halo()), walls.dependent_cells(layout));
+
+        let mut through_walls = Vec::new();
+        for layer in walls.layers(layout, storage.whole_halo()).iter().rev() {
+            let ghosts = layer.cells.intersect(&dependent);
+            let terms = layer.terms.iter().map(|(to, weight)| (to.intersect(&dependent), *weight));
+            let terms = terms.filter(|(to, _)| !to.is_empty() && !ghosts.is_empty());
+            through_walls.extend(terms.map(|(to, weight)| (to, ghosts, weight)));
+        }
+
+        let sends = plan.receives.iter().map(|transfer| {
+            let boxes: Vec<_> = transfer.boxes.iter().map(IndexBox::widen).collect();
+            (transfer.rank, CopyList::packing(*element_bytes, stored, &boxes))
+        });
+
+        let (mut receives, mut arrived, mut elements) = (Vec::new(), Vec::new(), 0);
+        for transfer in &plan.sends {
+            let start = elements;
+            for cells in &transfer.boxes {
+                let first = elements as isize;
+                arrived.push((*cells, Geometry { first, ..Geometry::packed(cells.widen()) }));
+                elements += cells.len();
+            }
+            let place = IndexBox::between(Index([start as i64]), Index([elements as i64])).widen();
+            let row = Geometry { first: start as isize, ..Geometry::packed(place) };
+            receives.push((transfer.rank, CopyList::unpacking(*element_bytes, &row, &[place])));
+        }
+
+        Ok(Self {
+            private: dependent.without(&layout.with_ghosts()),
+            through_walls,
+            sends: sends.collect(),
+            periodic: plan.local.iter().map(|&(cells, ghosts)| (cells, ghosts, 1.0)).collect(),
+            spent: dependent.without(&layout.owned()),
+            receives,
+            arrivals: Buffer::zeroed(layout.context().device(), elements * element_bytes)?,
+            arrived,
+        })
+    }
+
+    /// # Safety
+    /// This must have been made for `storage`, and nothing else may use either.
+    unsafe fn run(&self, storage: &Storage<D>, add: Add, clear: Clear) -> Result<()> {
+        let Storage { layout, buffer, .. } = storage;
+        let (ranks, device) = (layout.context().communicator(), layout.context().device());
+        let room = |(_, list): &(usize, CopyList)| layout.spare_messages().take(list.bytes());
+        // SAFETY: the two boxes of an addition are stored, have one shape and do not overlap.
+        let add_within = |&(to, from, weight): &Addition<D>| unsafe {
+            add(storage.region(to), storage.region(from), weight)
+        };
+        // SAFETY: the boxes that are cleared are stored.
+        let clear = |cells: &IndexBox<D>| unsafe { clear(storage.region(*cells)) };
+
+        let receives =
+            self.receives.iter().map(|from| ranks.start_halo_receive(from.0, room(from)));
+        let receives = receives.collect::<Result<Vec<_>>>()?;
+        self.private.iter().try_for_each(clear)?;
+        self.through_walls.iter().try_for_each(add_within)?;
+
+        let mut messages: Vec<_> = self.sends.iter().map(room).collect();
+        let jobs = self.sends.iter().zip(&mut messages).map(|(to, bytes)| (&to.1, &mut bytes[..]));
+        // SAFETY: the lists read stored ghosts.
+        let pack = || unsafe { buffer.pack(&mut jobs.collect::<Vec<_>>()) };
+        Call::begin("halo pack", device).time_on(device, pack)?;
+        let sends = self.sends.iter().zip(messages);
+        let sends = sends.map(|(to, message)| ranks.start_halo_send(to.0, message));
+        let sends = sends.collect::<Result<Vec<_>>>()?;
+
+        self.periodic.iter().try_for_each(add_within)?;
+        self.spent.iter().try_for_each(clear)?;
+        if !receives.is_empty() {
+            // A GPU works on those while the host waits.
+            device.flush();
+        }
+
+        let waiting = Call::begin("halo wait", device);
+        let wait = |requests: Vec<Request<u8>>| {
+            let messages = requests.into_iter().map(Request::wait);
+            waiting.time_on_host(|| messages.collect::<Result<Vec<_>>>())
+        };
+        let messages = wait(receives)?;
+        let jobs = self.receives.iter().zip(&messages).map(|(from, bytes)| (&from.1, &bytes[..]));
+        // SAFETY: the lists write parts of `arrivals`, which was made to hold them all.
+        let unpack = || unsafe { self.arrivals.unpack(&jobs.collect::<Vec<_>>()) };
+        Call::begin("halo unpack", device).time_on(device, unpack)?;
+        for &(cells, geometry) in &self.arrived {
+            let to = storage.region(cells);
+            // SAFETY: the cells are owned, and their share has their shape and lies in `arrivals`.
+            unsafe { add(to, Region { buffer: &self.arrivals, geometry, ..to }, 1.0)? };
+        }
+        layout.spare_messages().keep(messages.into_iter().chain(wait(sends)?));
+        Ok(())
+    }
+}

@@ -1,0 +1,122 @@
+//! The walls of one field, and its time.
+
+use std::sync::{Arc, Mutex};
+
+use super::condition::{Condition, Kind, Normal};
+use super::data::{Data, Values};
+use crate::error::{Result, bail};
+use crate::field::Layout;
+use crate::layout::{Side, WallSupport};
+
+/// A [`Wall`](super::Wall), whatever its element type.
+#[derive(Clone)]
+pub(super) struct Face<const D: usize> {
+    pub(super) condition: Condition,
+    /// Absent if the wall computes nothing.
+    pub(super) data: Option<Arc<dyn Data<D>>>,
+}
+
+impl<const D: usize> Face<D> {
+    pub(super) fn without_data(kind: Kind) -> Self {
+        Self { condition: Condition { kind, exact_degree: None }, data: None }
+    }
+
+    pub(super) fn check_settings(&self) -> Result<()> {
+        self.condition.check_settings()?;
+        self.data.as_ref().map_or(Ok(()), |data| data.check())
+    }
+}
+
+/// The faces of a periodic axis are untouched.
+pub(crate) struct Walls<const D: usize> {
+    faces: [[Face<D>; 2]; D],
+    pub(super) time: f64,
+    /// Each is made at its first use.
+    values: [[Mutex<Option<Values<D>>>; 2]; D],
+}
+
+impl<const D: usize> Walls<D> {
+    pub(in crate::field) fn untouched() -> Self {
+        Self::of(
+            std::array::from_fn(|_| Side::BOTH.map(|_| Face::without_data(Kind::Untouched))),
+            0.0,
+        )
+    }
+
+    fn of(faces: [[Face<D>; 2]; D], time: f64) -> Self {
+        Self { faces, time, values: std::array::from_fn(|_| Default::default()) }
+    }
+
+    /// These walls for a field on `layout`, with `changes`. Whether it fails does not depend on the
+    /// rank.
+    pub(super) fn changed<'a>(
+        &self,
+        layout: &Layout<D>,
+        changes: impl IntoIterator<Item = (usize, Side, &'a Face<D>)>,
+    ) -> Result<Self> {
+        let mut faces = self.faces.clone();
+        for (axis, side, face) in changes {
+            check_axis(layout, axis)?;
+            faces[axis][side as usize] = face.clone();
+        }
+        for (axis, side) in faces_with_walls(layout) {
+            let Face { condition, .. } = &faces[axis][side as usize];
+            condition
+                .check_on(normal(layout, axis), layout.ghost_width())
+                .map_err(|error| error.context(format_args!("the {side} end of axis {axis}")))?;
+        }
+        Ok(Self::of(faces, self.time))
+    }
+
+    pub(crate) fn condition(&self, axis: usize, side: Side) -> Condition {
+        self.face(axis, side).condition
+    }
+
+    pub(super) fn face(&self, axis: usize, side: Side) -> &Face<D> {
+        &self.faces[axis][side as usize]
+    }
+
+    pub(super) fn values(&self, axis: usize, side: Side) -> &Mutex<Option<Values<D>>> {
+        &self.values[axis][side as usize]
+    }
+
+    /// Whether a field of zeros has ghosts of zeros.
+    pub(crate) fn are_homogeneous(&self) -> bool {
+        self.faces.as_flattened().iter().flat_map(|face| &face.data).all(|data| data.is_zero())
+    }
+
+    pub(in crate::field) fn support(&self, layout: &Layout<D>) -> WallSupport<D> {
+        WallSupport(std::array::from_fn(|axis| {
+            Side::BOTH.map(|side| self.condition(axis, side).support(normal(layout, axis)))
+        }))
+    }
+}
+
+fn check_axis<const D: usize>(layout: &Layout<D>, axis: usize) -> Result<()> {
+    match layout.partition().periodic().get(axis) {
+        None => {
+            bail!(InvalidInput, "there is no axis {axis} in {D} dimensions; give one below {D}")
+        }
+        Some(true) => bail!(
+            InvalidInput,
+            "axis {axis} is periodic, so it has no walls; change that with the layout's `periodic`"
+        ),
+        Some(false) => Ok(()),
+    }
+}
+
+/// In the order in which they are applied.
+pub(super) fn faces_with_walls<const D: usize>(
+    layout: &Layout<D>,
+) -> impl Iterator<Item = (usize, Side)> + use<D> {
+    let periodic = layout.partition().periodic();
+    (0..D).filter(move |&axis| !periodic[axis]).flat_map(|axis| Side::BOTH.map(|side| (axis, side)))
+}
+
+pub(super) fn normal<const D: usize>(layout: &Layout<D>, axis: usize) -> Normal {
+    Normal {
+        is_nodal: layout.centring().nodal()[axis],
+        spacing: layout.mesh().spacing()[axis],
+        points: layout.domain().shape()[axis],
+    }
+}

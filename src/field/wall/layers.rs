@@ -1,0 +1,84 @@
+//! Which of a rank's ghosts each wall fills, from which cells, and in which order.
+
+use super::condition::{Condition, Kind};
+use super::faces::{Walls, faces_with_walls, normal};
+use crate::field::Layout;
+use crate::layout::{HaloShape, IndexBox, Side};
+
+/// One plane of cells at a wall, as a weighted sum of the wall's data and of other planes.
+pub(in crate::field) struct Layer<const D: usize> {
+    pub(super) axis: usize,
+    pub(super) side: Side,
+    pub(in crate::field) cells: IndexBox<D>,
+    pub(super) data_weight: f64,
+    pub(in crate::field) terms: Vec<(IndexBox<D>, f64)>,
+}
+
+impl<const D: usize> Walls<D> {
+    /// The layers of a fill, each after those that it reads. Ghosts that are wider than the grid
+    /// reflect those beyond the opposite wall, so the two sides of an axis take turns.
+    pub(in crate::field) fn layers(
+        &self,
+        layout: &Layout<D>,
+        shape: HaloShape<D>,
+    ) -> Vec<Layer<D>> {
+        let (domain, mut layers) = (layout.domain(), Vec::new());
+        for axis in 0..D {
+            let (span, normal) = (self.span(layout, shape, axis), normal(layout, axis));
+            for layer in 1..=shape.depth[axis] as i64 {
+                for side in Side::BOTH {
+                    let condition = self.condition(axis, side);
+                    if condition.kind == Kind::Untouched
+                        || layer > side.layers_beyond(domain, axis, span)
+                    {
+                        continue;
+                    }
+                    let plane = |point| plane(span, axis, side.inwards(domain, axis, point));
+                    let formula = condition.formula(normal, layer);
+                    let terms = formula.terms.iter().map(|&(point, weight)| (plane(point), weight));
+                    let (cells, data_weight) = (plane(-layer), formula.data_weight);
+                    layers.push(Layer { axis, side, cells, data_weight, terms: terms.collect() });
+                }
+            }
+        }
+        layers
+    }
+
+    /// The cells within which the walls of `axis` work: across it, those that the exchange and the
+    /// walls of earlier axes fill.
+    pub(super) fn span(&self, layout: &Layout<D>, shape: HaloShape<D>, axis: usize) -> IndexBox<D> {
+        let reach = shape.reach_along(axis, layout.owned());
+        let reach = self.support(layout).extend(layout.partition(), reach);
+        self.cut_off(layout, reach, |other, condition| {
+            other > axis || (other < axis && condition.kind == Kind::Untouched)
+        })
+    }
+
+    /// The owned cells, and all that a whole fill derives from owned cells.
+    pub(in crate::field) fn dependent_cells(&self, layout: &Layout<D>) -> IndexBox<D> {
+        let reach = self.support(layout).extend(layout.partition(), layout.with_ghosts());
+        self.cut_off(layout, reach, |_, condition| !condition.reads_points())
+    }
+
+    /// `cells` without what lies beyond the walls that are `chosen` by their axis and condition.
+    fn cut_off(
+        &self,
+        layout: &Layout<D>,
+        cells: IndexBox<D>,
+        chosen: impl Fn(usize, Condition) -> bool,
+    ) -> IndexBox<D> {
+        let (domain, mut begin, mut end) = (layout.domain(), cells.begin(), cells.end());
+        for (axis, side) in faces_with_walls(layout) {
+            match side {
+                _ if !chosen(axis, self.condition(axis, side)) => {}
+                Side::Lower => begin[axis] = begin[axis].max(domain.begin()[axis]),
+                Side::Upper => end[axis] = end[axis].min(domain.end()[axis]),
+            }
+        }
+        IndexBox::between(begin, end)
+    }
+}
+
+pub(super) fn plane<const D: usize>(cells: IndexBox<D>, axis: usize, at: i64) -> IndexBox<D> {
+    cells.with_axis(axis, at, at + 1)
+}
