@@ -73,6 +73,7 @@ pub use field::algebra;
 pub use field::{
     Field, Halo, Layout, LayoutBuilder, PendingHalo, ViewWithGhosts, Wall, stencil, stencil_reduce,
 };
+pub use field::{Movable, repartition};
 
 #[cfg(feature = "npy")]
 pub use io::{NpyElement, NpyFile, PendingFile, write_npy};
@@ -141,6 +142,7 @@ pub use halofield_macros::team_kernel;
 #[doc = include_str!("../docs/boundaries.md")]
 #[doc = include_str!("../docs/dispatch.md")]
 #[doc = include_str!("../docs/teams.md")]
+#[doc = include_str!("../docs/layouts.md")]
 struct Manual;
 
 /// What most programs use.
@@ -152,7 +154,8 @@ pub mod prelude {
         Max, MaxLocation, Min, MinLocation, MinMax, Product, RangePolicy, Reader, Real, Scalar,
         Scan, Scatter, Scratch, Side, Sum, TeamPolicy, Vector, Wall, closure, compact, functor,
         kernel, kernel_fn, parallel_for, parallel_reduce, parallel_reduce_all,
-        parallel_reduce_into, parallel_scan, reducer, stencil, stencil_reduce, team_kernel,
+        parallel_reduce_into, parallel_scan, reducer, repartition, stencil, stencil_reduce,
+        team_kernel,
     };
 }
 

@@ -155,11 +155,15 @@ fn equality_and_display_follow_the_geometry() {
     assert_eq!(partition, split([8, 6], 2, [true, false]));
     assert_ne!(partition, split([8, 6], 2, [false, true]));
     assert_ne!(split([1], 1, [true]), split([1], 2, [true]));
-    assert_eq!(partition.to_string(), "[0..8, 0..6] on 2 ranks");
+    assert_eq!(
+        partition.to_string(),
+        "[0..8, 0..6] on 2 ranks, cut into [[0..4, 0..6], [4..8, 0..6]]"
+    );
+    assert_eq!(split([8, 6], 1, [true; 2]).to_string(), "[0..8, 0..6] on 1 rank");
 
     let periodic = Partition::new(partition.domain(), 2, [false, true], [true; 2]).unwrap();
     assert_ne!(partition, periodic);
-    assert_eq!(periodic.to_string(), "[0..8, 0..6] on 2 ranks, periodic on axes [1]");
+    assert!(periodic.to_string().starts_with("[0..8, 0..6] on 2 ranks, periodic on axes [1], cut"));
 }
 
 #[test]

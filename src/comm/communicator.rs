@@ -149,6 +149,11 @@ impl Communicator {
         self.post_receive(from, Purpose::Halo, Some(buffer))
     }
 
+    /// Whether one is a clone of the other.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(super) fn whole_job(transport: Arc<dyn Transport>, rank: usize, size: usize) -> Self {
         let (groups_named, saw_failure_elsewhere) = Default::default();
         let endpoint = Arc::new(Endpoint { transport, groups_named, saw_failure_elsewhere });

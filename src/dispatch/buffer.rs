@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::layout::{AXES, Cells};
 
 /// Boxes move to and from a GPU in slabs of about this size, which bounds the staging memory.
-const SLAB_BYTES: usize = 16 << 20;
+pub(crate) const SLAB_BYTES: usize = 16 << 20;
 
 pub(crate) enum Memory {
     Host(HostMemory),
@@ -88,6 +88,20 @@ impl Buffer {
         Ok(())
     }
 
+    /// Runs `list` from another buffer, whose device shares memory with this one's.
+    pub(crate) unsafe fn copy_from(&self, source: &Self, list: &CopyList) -> Result<()> {
+        assert!(self.id != source.id && self.device.shares_memory_with(&source.device));
+        match (&self.memory, &source.memory) {
+            // SAFETY: the caller vouches for both sides.
+            (Memory::Host(to), Memory::Host(from)) => unsafe {
+                cpu::copy(self.device.host_threads(), list, from.pointer(), to.pointer());
+            },
+            (Memory::Gpu(to), Memory::Gpu(from)) => to.copy_from(from, list)?,
+            _ => unreachable!("a GPU shares no memory with the host"),
+        }
+        Ok(())
+    }
+
     /// Copies the cells of `part`, which lies in this buffer, to `packed` in row-major order.
     pub(crate) unsafe fn read(
         &self,
@@ -123,8 +137,12 @@ impl Buffer {
 
 /// Cuts `cells` into boxes of bounded size that follow each other in row-major order.
 pub(crate) fn slabs(cells: Cells, element_bytes: usize) -> impl Iterator<Item = Cells> {
+    slabs_of_at_most(cells, SLAB_BYTES / element_bytes.max(1))
+}
+
+/// Like [`slabs`], with `room` for so many cells in each.
+pub(crate) fn slabs_of_at_most(cells: Cells, mut room: usize) -> impl Iterator<Item = Cells> {
     let (shape, mut step) = (cells.shape(), [1; AXES]);
-    let mut room = SLAB_BYTES / element_bytes.max(1);
     for axis in (0..AXES).rev() {
         step[axis] = shape[axis].min(room).max(1);
         room /= shape[axis].max(1);

@@ -146,6 +146,12 @@ impl<const D: usize> Layout<D> {
         Self { grid, centring: Centring::CELL, partition, owned, ghost_width: 0 }
     }
 
+    /// This layout with other cuts through its cells. All ranks must give the same.
+    pub(super) fn with_cuts(&self, cells: Partition<D>) -> Self {
+        let recut = Self::of_cells(self.context(), *self.mesh(), cells, self.splittable());
+        Self { ghost_width: self.ghost_width, ..recut.with_centring(self.centring) }
+    }
+
     /// The same partition with another ghost width. Fields of both can be used together.
     ///
     /// # Errors
@@ -266,18 +272,25 @@ impl<const D: usize> Layout<D> {
                 && self.mesh() == other.mesh()
                 && self.grid.cells == other.grid.cells)
     }
+
+    /// What is the same on all ranks, in words. Their devices may differ.
+    pub(super) fn description(&self) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            let mesh = self.mesh();
+            write!(f, "{}", self.partition())?;
+            if self.centring != Centring::CELL {
+                write!(f, ", at {}", self.centring)?;
+            }
+            if (mesh.origin(), mesh.spacing()) != ([0.0; D], [1.0; D]) {
+                write!(f, ", origin {:?}, spacing {:?}", mesh.origin(), mesh.spacing())?;
+            }
+            write!(f, ", ghost width {}", self.ghost_width)
+        })
+    }
 }
 
 impl<const D: usize> fmt::Debug for Layout<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mesh, device) = (self.mesh(), self.context().device());
-        write!(f, "{}", self.partition())?;
-        if self.centring != Centring::CELL {
-            write!(f, ", at {}", self.centring)?;
-        }
-        if (mesh.origin(), mesh.spacing()) != ([0.0; D], [1.0; D]) {
-            write!(f, ", origin {:?}, spacing {:?}", mesh.origin(), mesh.spacing())?;
-        }
-        write!(f, ", ghost width {}, on {device}", self.ghost_width)
+        write!(f, "{}, on {}", self.description(), self.context().device())
     }
 }

@@ -1,24 +1,33 @@
 //! Distributed fields: a partition bound to a context, their storage, halos and `stencil`.
 
-pub mod algebra;
 mod accumulate;
+mod agreement;
+pub mod algebra;
+mod balance;
+mod compare;
 mod convert;
+mod copy;
+mod copy_plan;
 mod exchange;
 mod halo;
 mod layout;
+mod part;
+mod print;
+mod repartition;
 mod stencil;
 mod storage;
 mod sweep;
 mod view;
 pub(crate) mod wall;
+mod window;
 
-use std::fmt;
 use std::marker::PhantomData;
 
 use halofield_macros::kernel;
 
 pub use self::exchange::{Halo, PendingHalo};
 pub use self::layout::{Layout, LayoutBuilder};
+pub use self::repartition::{Movable, repartition};
 pub use self::stencil::{stencil, stencil_reduce};
 use self::storage::Storage;
 pub use self::view::ViewWithGhosts;
@@ -147,11 +156,5 @@ impl<T: Element, const D: usize> LendToGraph for Field<T, D> {
 impl<T: Element, const D: usize> View<D> for Field<T, D> {
     fn index_box(&self) -> IndexBox<D> {
         self.layout().with_ghosts()
-    }
-}
-
-impl<T: Element, const D: usize> fmt::Debug for Field<T, D> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Field<{}> on {:?}", std::any::type_name::<T>(), self.layout())
     }
 }

@@ -1,8 +1,10 @@
 //! A box divided among ranks by nested axis-aligned cuts.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Index, IndexBox};
+use crate::error::Result;
 
 /// A plane through a box. The first `lower_ranks` of the box's ranks get the cells below it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,7 +15,7 @@ pub(super) struct Cut {
 }
 
 /// A binary tree of cuts whose leaves are the ranks in order, none of them empty.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub(super) struct CutTree<const D: usize> {
     domain: IndexBox<D>,
     /// In preorder. A subtree of `n` ranks has `n - 1` cuts, so nodes need no links.
@@ -39,6 +41,28 @@ impl<const D: usize> CutTree<D> {
             }
         }
         Self { domain, cuts: cuts.into() }
+    }
+
+    /// Like [`Self::build`], but asks for the cuts of all boxes at one depth together.
+    pub(super) fn build_by_level(
+        domain: IndexBox<D>,
+        ranks: usize,
+        mut choose: impl FnMut(&[(IndexBox<D>, usize)]) -> Result<Vec<Cut>>,
+    ) -> Result<Self> {
+        let mut chosen = HashMap::new();
+        let mut level = vec![(domain, ranks)];
+        loop {
+            level.retain(|&(_, ranks)| ranks > 1);
+            if level.is_empty() {
+                return Ok(Self::build(domain, ranks, |cells, _| chosen[cells]));
+            }
+            let cuts = choose(&level)?;
+            for ((cells, ranks), cut) in std::mem::take(&mut level).into_iter().zip(cuts) {
+                let (lower, upper) = cells.split(cut.axis, cut.at);
+                level.extend([(lower, cut.lower_ranks), (upper, ranks - cut.lower_ranks)]);
+                chosen.insert(cells, cut);
+            }
+        }
     }
 
     /// The same cuts through a box that holds this tree's.
@@ -79,6 +103,13 @@ impl<const D: usize> CutTree<D> {
         }
     }
 
+    /// The cells of each rank that has any.
+    pub(super) fn leaves(&self) -> Vec<IndexBox<D>> {
+        let mut leaves = Vec::with_capacity(self.cuts.len() + 1);
+        self.for_each_overlap(&self.domain, |_, cells| leaves.push(cells));
+        leaves
+    }
+
     fn root(&self) -> Subtree<'_, D> {
         Subtree { cells: self.domain, first_rank: 0, cuts: &self.cuts }
     }
@@ -89,6 +120,13 @@ impl<const D: usize> CutTree<D> {
             subtree = if take_upper(&upper) { upper } else { lower };
         }
         subtree
+    }
+}
+
+/// Parallel cuts give the same boxes in whichever order they are made, so the leaves decide.
+impl<const D: usize> PartialEq for CutTree<D> {
+    fn eq(&self, other: &Self) -> bool {
+        self.domain == other.domain && (self.cuts == other.cuts || self.leaves() == other.leaves())
     }
 }
 

@@ -28,7 +28,10 @@ pub(super) fn even_split<const D: usize>(
 }
 
 /// How many slabs each axis can be cut into.
-fn slab_limits<const D: usize>(cells: &IndexBox<D>, splittable: [bool; D]) -> [usize; D] {
+pub(super) fn slab_limits<const D: usize>(
+    cells: &IndexBox<D>,
+    splittable: [bool; D],
+) -> [usize; D] {
     let shape = cells.shape();
     std::array::from_fn(|axis| if splittable[axis] { shape[axis] } else { 1 })
 }
@@ -38,7 +41,7 @@ fn face_weight<const D: usize>(axis: usize) -> f64 {
 }
 
 /// The weighted area of one face normal to `axis`.
-fn face_cost<const D: usize>(shape: [usize; D], axis: usize) -> f64 {
+pub(super) fn face_cost<const D: usize>(shape: [usize; D], axis: usize) -> f64 {
     face_weight::<D>(axis) * (shape.iter().product::<usize>() / shape[axis]) as f64
 }
 

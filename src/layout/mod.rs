@@ -7,7 +7,9 @@ mod index;
 mod index_box;
 mod mesh;
 mod partition;
+mod plane_sums;
 mod side;
+mod weighted_split;
 mod wide;
 
 pub(crate) use halo_plan::{HaloPlan, HaloShape, Transfer};
@@ -15,6 +17,7 @@ pub use index::Index;
 pub use index_box::{IndexBox, StridedBox};
 pub use mesh::{Centring, Mesh};
 pub use partition::Partition;
+pub(crate) use plane_sums::PlaneSums;
 pub use side::Side;
 pub(crate) use side::WallSupport;
 pub(crate) use wide::{AXES, Cells, WideIndex};

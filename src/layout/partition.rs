@@ -6,11 +6,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::cut_tree::CutTree;
 use super::even_split::even_split;
-use super::{HaloPlan, HaloShape, Index, IndexBox, WallSupport};
+
+use super::weighted_split::weighted_split;
+use super::{HaloPlan, HaloShape, Index, IndexBox, PlaneSums, WallSupport};
 use crate::error::{Result, bail};
 
 /// Every rank stores a cut for each of the others, so a wild count must not reach the allocator.
 const MOST_RANKS: usize = 1 << 24;
+
+/// With more boxes than this, a partition is printed as the first few and a fingerprint.
+const MOST_BOXES_SHOWN: usize = 3;
 
 /// A domain divided into one box for each rank.
 ///
@@ -63,6 +68,17 @@ impl<const D: usize> Partition<D> {
         }
         let tree = even_split(domain, ranks, splittable);
         Ok(Self { tree, ranks, periodic, plans: Mutex::default() })
+    }
+
+    /// The same domain cut into boxes of about equal weight. `weigh` fills in the sums for each
+    /// level of cuts, to which every cell must add at least 1.
+    pub(crate) fn weighted(
+        &self,
+        splittable: [bool; D],
+        weigh: impl FnMut(&mut PlaneSums<D>) -> Result<()>,
+    ) -> Result<Self> {
+        let tree = weighted_split(self.domain(), self.ranks, splittable, weigh)?;
+        Ok(Self { tree, plans: Mutex::default(), ..*self })
     }
 
     /// The same cuts, with `more` planes at the upper ends, which the ranks there get.
@@ -135,8 +151,25 @@ impl<const D: usize> fmt::Display for Partition<D> {
         if !wrapped.is_empty() {
             write!(f, ", periodic on axes {wrapped:?}")?;
         }
-        Ok(())
+        match &self.tree.leaves()[..] {
+            [_] if self.ranks == 1 => Ok(()),
+            boxes if boxes.len() <= MOST_BOXES_SHOWN => write!(f, ", cut into {boxes:?}"),
+            boxes => {
+                let (first, second, all) = (boxes[0], boxes[1], fingerprint(boxes));
+                write!(f, ", cut into [{first}, {second}, ...] (fingerprint {all:08x})")
+            }
+        }
     }
+}
+
+/// A hash that is the same in every process and build, which the standard library's need not be.
+fn fingerprint<const D: usize>(boxes: &[IndexBox<D>]) -> u32 {
+    let corners = boxes.iter().flat_map(|cells| [cells.begin().0, cells.end().0]).flatten();
+    let hash = corners.fold(1u64, |hash, corner| {
+        let product = (hash ^ corner as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        product ^ product >> 32
+    });
+    hash as u32
 }
 
 impl<const D: usize> fmt::Debug for Partition<D> {
@@ -145,6 +178,7 @@ impl<const D: usize> fmt::Debug for Partition<D> {
             .field("domain", &self.domain())
             .field("ranks", &self.ranks)
             .field("periodic", &self.periodic)
+            .field("fingerprint", &format_args!("{:08x}", fingerprint(&self.tree.leaves())))
             .finish_non_exhaustive()
     }
 }

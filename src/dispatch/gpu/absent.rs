@@ -9,7 +9,7 @@ use super::device::Adapter;
 use super::launch::{Launch, Range};
 use super::reduce::Leaf;
 use super::scan::Scan;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::kernel::scalar::ScalarType;
 
 pub(crate) enum Gpu {}
@@ -54,6 +54,7 @@ never_called! {
         fn fence(&self) -> Result<()>;
         fn flush(&self);
         fn set_faults_aside(&self);
+        fn report_again(&self, fault: Error);
         fn submit(&self) -> Submission;
         fn has_timestamps(&self) -> bool;
         fn resolve_timestamps(&self);
@@ -73,6 +74,7 @@ never_called! {
         fn pack(&self, jobs: &mut [(&CopyList, &mut [u8])]) -> Result<()>;
         fn unpack(&self, jobs: &[(&CopyList, &[u8])]) -> Result<()>;
         fn copy_within(&self, list: &CopyList) -> Result<()>;
+        fn copy_from(&self, source: &Self, list: &CopyList) -> Result<()>;
     }
     GpuReduction {
         fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Self;

@@ -67,6 +67,13 @@ impl GpuBuffer {
         Ok(())
     }
 
+    pub(crate) fn copy_from(&self, source: &Self, list: &CopyList) -> Result<()> {
+        if let Some(copy) = self.prepare(list, false)? {
+            copy.record(&mut lock(&self.gpu.queue), &[&self.buffer, &source.buffer], [0, 0]);
+        }
+        Ok(())
+    }
+
     /// The copies that are not empty, each with the unit at which it starts in the staging buffer.
     fn prepare_all<'a>(
         &self,

@@ -24,7 +24,7 @@ use self::queue::Queue;
 pub(crate) use self::reduce::GpuReduction;
 pub(crate) use self::submission::Submission;
 use super::device::Adapter;
-use crate::error::{Result, lock};
+use crate::error::{Error, Result, lock};
 
 /// One open GPU.
 pub(crate) struct Gpu {
@@ -88,6 +88,11 @@ impl Gpu {
     /// Keeps the faults of the launches so far out of the next [`Submission`].
     pub(crate) fn set_faults_aside(&self) {
         lock(&self.queue).copy_faults();
+    }
+
+    /// Gives a kernel's fault to the next read, from a reader that cannot return it.
+    pub(crate) fn report_again(&self, fault: Error) {
+        lock(&self.queue).report_again(fault);
     }
 
     /// Starts the launches that are batched, and gives the means to wait for just those.

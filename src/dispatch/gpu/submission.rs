@@ -70,6 +70,11 @@ impl FaultCopy {
         copy
     }
 
+    /// One that has been read already.
+    pub(super) fn of(fault: Error) -> Arc<Self> {
+        Arc::new(Self { outcome: Err(fault).into(), is_reported: false.into() })
+    }
+
     pub(super) fn may_have_news(&self) -> bool {
         !self.is_reported.load(Ordering::Relaxed) && !matches!(self.outcome.get(), Some(Ok(())))
     }

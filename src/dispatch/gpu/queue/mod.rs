@@ -198,6 +198,10 @@ impl Queue {
         Submission { device, index: self.latest.clone(), faults, broken }
     }
 
+    pub(super) fn report_again(&mut self, fault: Error) {
+        self.fault_copies.insert(0, FaultCopy::of(fault));
+    }
+
     /// The first fault that no stream has reported. The queue must be idle.
     fn check_fault_copies(&mut self) -> Result<()> {
         let mut unreported = self.fault_copies.drain(..).filter(|copy| copy.may_have_news());

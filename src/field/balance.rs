@@ -1,0 +1,119 @@
+//! Layouts in which the ranks have about equal shares of a weight.
+
+use super::{Field, Layout};
+use crate::error::{Result, bail};
+use crate::kernel::scalar::Scalar;
+use crate::layout::{Centring, Partition};
+
+/// The whole number that the greatest weight becomes, unless the sum of all could then overflow.
+const FINEST_SCALE: u64 = 1 << 31;
+
+impl<const D: usize> Layout<D> {
+    /// This layout with cuts that give each rank about the same sum of `weight`. Collective.
+    ///
+    /// `weight` is a cell-centred field on this mesh, with any cuts and on any device. The result
+    /// depends on neither. Only splittable axes are cut, and no rank is left empty while there are
+    /// cells for it. If all weights are 0, the cuts are those of a new layout.
+    ///
+    /// ```
+    /// use halofield::prelude::*;
+    ///
+    /// Job::new().ranks(2).try_run(|context| {
+    ///     let even = Layout::builder([8]).build(context)?;
+    ///     let mut cost = Field::from_fn(&even, |i| if i[0] < 2 { 3.0 } else { 1.0 })?;
+    ///     let balanced = even.balanced(&cost)?;
+    ///     assert_eq!(balanced.partition().owned(0), IndexBox::new(0, 2)?);
+    ///     cost.move_to(&balanced)
+    /// })?;
+    /// # Ok::<(), halofield::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a weight is negative, infinite or NaN; `weight` has another mesh, centring or
+    /// communicator; the ranks gave different arguments; the host has no room for 4 bytes a cell;
+    /// or a rank or a device has failed.
+    pub fn balanced<W: Scalar>(&self, weight: &Field<W, D>) -> Result<Self> {
+        let (context, splittable) = (self.context(), self.splittable());
+        let checked = self.check_weighs_cells(weight.layout()).and_then(|()| {
+            let cells_of = |rank| weight.layout().partition().owned(rank).len();
+            let room = context.reserve(|rank| cells_of(rank) * size_of::<u32>());
+            let room = room.map_err(|error| error.context("a copy of the weights does not fit"))?;
+            Ok((room, greatest_own_weight(weight)?))
+        });
+        let (_room, greatest) = self.agree_on(
+            format_args!(
+                "balances {}, splittable {splittable:?}, by {}",
+                self.description(),
+                weight.description()
+            ),
+            checked,
+        )?;
+        let ranks = context.communicator();
+        let greatest = ranks.all_reduce(greatest, f64::max)?;
+        let (cells, periodic) = (weight.layout().domain(), self.partition().periodic());
+        let even = Partition::new(cells, ranks.size(), periodic, splittable)?;
+        if greatest == 0.0 {
+            return Ok(self.with_cuts(even));
+        }
+        let weights = ranks.agree(whole_weights(weight, greatest))?;
+        let weighted = even.weighted(splittable, |planes| {
+            planes.add(weight.owned(), &weights);
+            let all = ranks.all_reduce_bytes(bytemuck::cast_slice(&planes.sums).to_vec(), add)?;
+            planes.sums = bytemuck::pod_collect_to_vec(&all);
+            Ok(())
+        })?;
+        Ok(self.with_cuts(weighted))
+    }
+
+    fn check_weighs_cells(&self, weight: &Self) -> Result<()> {
+        self.check_same_ranks(weight)?;
+        if weight.mesh() != self.mesh() || weight.centring() != Centring::CELL {
+            bail!(
+                InvalidInput,
+                "weights on {weight:?} cannot balance {self:?}; give one for each cell centre of \
+                 the same mesh"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn greatest_own_weight<W: Scalar, const D: usize>(weight: &Field<W, D>) -> Result<f64> {
+    let mut greatest = 0.0;
+    for slab in weight.owned_slabs() {
+        let (cells, values) = slab?;
+        for (position, &value) in values.iter().enumerate() {
+            if !(0.0..f64::INFINITY).contains(&f64::of(value)) {
+                bail!(
+                    InvalidInput,
+                    "the weight of cell {} is {value}; weights must be finite and at least 0",
+                    cells.nth(position)
+                );
+            }
+            greatest = f64::of(value).max(greatest);
+        }
+    }
+    Ok(greatest)
+}
+
+/// This rank's weights as whole numbers, whose sums do not depend on who adds which. Each is at
+/// least 1, so that a region without weight is divided by its cells.
+fn whole_weights<W: Scalar, const D: usize>(
+    weight: &Field<W, D>,
+    greatest: f64,
+) -> Result<Vec<u32>> {
+    let scale = FINEST_SCALE.min((1 << 62) / weight.layout().domain().len() as u64) as f64;
+    let mut whole = Vec::with_capacity(weight.owned().len());
+    for slab in weight.owned_slabs() {
+        whole.extend(slab?.1.iter().map(|&value| 1 + (f64::of(value) / greatest * scale) as u32));
+    }
+    Ok(whole)
+}
+
+/// Adds two lists of `u64`.
+fn add(left: &[u8], right: &[u8]) -> Vec<u8> {
+    let pairs = left.as_chunks().0.iter().zip(right.as_chunks().0);
+    pairs
+        .flat_map(|(&a, &b)| (u64::from_ne_bytes(a) + u64::from_ne_bytes(b)).to_ne_bytes())
+        .collect()
+}
