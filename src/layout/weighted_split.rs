@@ -18,7 +18,7 @@ const ABOUT_EQUAL: f64 = 1.01;
 const GOOD_ENOUGH: f64 = 1.05;
 
 /// The most first cuts that are tried.
-const MOST_ATTEMPTS: usize = 8;
+const MOST_ATTEMPTS: usize = 6;
 
 /// Cuts `domain` into `ranks` boxes of about equal weight, or into as many as the splittable axes
 /// allow. `weigh` is called once for each level of cuts, in each attempt.
