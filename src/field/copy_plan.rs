@@ -197,3 +197,27 @@ impl<'a, const D: usize> End<'a, D> {
         Side { element_bytes, geometry, device: buffer.device.clone(), links }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::CopyPlan;
+    use crate::prelude::*;
+
+    #[test]
+    fn one_plan_serves_many_fields() {
+        let job = Job::new().ranks(3).device(DeviceKind::Serial);
+        let outcome = job.try_run(|context| {
+            let cut = |splittable| Layout::builder([40, 70]).splittable(splittable).build(context);
+            let (rows, columns, mut plan) = (cut([true, false])?, cut([false, true])?, None);
+            for step in 1..4 {
+                let value = |i: Index<2>| step * (100 * i[0] + i[1]);
+                let (u, mut v) = (Field::from_fn(&rows, value)?, Field::zeros(&columns)?);
+                plan.get_or_insert_with(|| CopyPlan::new(&v, rows.domain(), &u, rows.domain()))
+                    .run(&mut v, &u)?;
+                assert!(v.owned().iter().all(|i| v[i] == value(i)));
+            }
+            Ok(())
+        });
+        outcome.unwrap();
+    }
+}
