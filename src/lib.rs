@@ -10,6 +10,8 @@
 //! | start the ranks and choose the device | [`run`], [`Job`], [`Context`] |
 //! | share a grid and put values on it | [`Layout`], [`Field`] |
 //! | set boundary conditions | [`Wall`] |
+//! | write a formula over fields | [`algebra`] |
+//! | set boundary conditions | [`Wall`] |
 //! | write a kernel | [`kernel!`], [`kernel_fn`], [`closure`] |
 //! | run it on all ranks, with its halos | [`stencil`], [`stencil_reduce`] |
 //! | run it on this rank | [`parallel_for`], [`parallel_reduce`], [`RangePolicy`] |
@@ -139,6 +141,7 @@ pub use halofield_macros::team_kernel;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/kernels.md")]
+#[doc = include_str!("../docs/algebra.md")]
 #[doc = include_str!("../docs/boundaries.md")]
 #[doc = include_str!("../docs/dispatch.md")]
 #[doc = include_str!("../docs/teams.md")]

@@ -19,7 +19,8 @@ pub(crate) mod sealed {
     }
 }
 
-/// Data on a layout, which [`repartition`] can move to other cuts: a [`Field`] of any element type.
+/// Data on a layout, which [`repartition`] can move to other cuts: a [`Field`] of any element type,
+/// or a [`Staggered`](crate::algebra::Staggered) one.
 pub trait Movable<const D: usize>: PrepareMove<D> {}
 
 /// Moves all of `data` to the cuts of `layout` as [`Field::move_to`] does, or on an error none of it.

@@ -131,7 +131,8 @@ impl<'a, const D: usize> Sweep<'a, D> {
 
     /// Gives the points that lie on a wall the value that the wall prescribes.
     pub(super) fn finish(&self) -> Result<()> {
-        Ok(())
+        // SAFETY: a kernel borrows what it writes exclusively, and this one has run.
+        self.written().try_for_each(|storage| unsafe { storage.pin_walls() })
     }
 }
 

@@ -172,7 +172,7 @@ pub(crate) fn random_moves([from, to]: [&Context; 2], rounds: usize) -> Result<(
         let centring = Centring::nodal_on(random_flags(rng));
         let mut u = sample_field::<i64, 3>(&old.with_ghost_width(2)?, 6)?;
         let mut v = sample_field::<Vector<f32, 3>, 3>(&old.with_centring(centring), 7)?;
-        u.set_walls(Wall::Mirror);
+        u.set_walls(Wall::mirror())?;
         u.fill_halo()?;
         repartition(&new, &mut [&mut u, &mut v])?;
         assert_eq!((u.layout().partition(), u.layout().ghost_width()), (new.partition(), 2));

@@ -7,7 +7,9 @@ use super::evaluator::Parameter;
 use super::node::{Node, Old, Read};
 use super::{Expression, Formula};
 use crate::error::Result;
-use crate::field::{Field, Layout};
+use crate::field::repartition::Commit;
+use crate::field::repartition::sealed::PrepareMove;
+use crate::field::{Field, Layout, Movable};
 use crate::kernel::scalar::Scalar;
 use crate::kernel::vector::Vector;
 use crate::layout::Centring;
@@ -105,6 +107,18 @@ impl<T: Scalar, const D: usize> Staggered<T, D> {
         expression: impl FnOnce(StaggeredExpression<Old<T>, D>) -> R,
     ) -> Result<()> {
         self.assign(expression(StaggeredExpression(self.0.each_ref().map(Old::of))))
+    }
+}
+
+impl<T: Scalar, const D: usize> Movable<D> for Staggered<T, D> {}
+
+impl<T: Scalar, const D: usize> PrepareMove<D> for Staggered<T, D> {
+    fn prepare_move(&mut self, layout: &Layout<D>) -> Result<Commit<'_>> {
+        let ranks = layout.context().communicator();
+        let prepared =
+            self.0.iter_mut().map(|component| ranks.agree(component.prepare_move(layout)));
+        let commits = prepared.collect::<Result<Vec<_>>>()?;
+        Ok(Box::new(move || commits.into_iter().for_each(|commit| commit())))
     }
 }
 

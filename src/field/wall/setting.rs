@@ -62,8 +62,8 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// Gives the points that lie on a Dirichlet wall, as those of a nodal axis do, the wall's value.
     ///
     /// Such points are owned, so a halo fill leaves them alone. Call this after writing them with
-    /// `parallel_for` or from the host. Setting a wall or the time and [`fill`](Self::fill) do it by
-    /// themselves.
+    /// `parallel_for`, by a copy or from the host. Setting a wall or the time, [`fill`](Self::fill),
+    /// [`assign`](Self::assign) and [`stencil`](crate::stencil) do it by themselves.
     ///
     /// ```
     /// use halofield::prelude::*;
