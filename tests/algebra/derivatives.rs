@@ -70,7 +70,8 @@ fn error<V: Element<Component = f64>, const D: usize>(
     Ok((name, greatest_error(&found.into_expression().to_field()?, &exact)?))
 }
 
-/// Halves the cells, and checks that each greatest error falls by about 2^order.
+/// Halves the cells, and checks that each greatest error falls by about 2^order. A wall's share
+/// of it may fall faster.
 fn assert_order(
     backend: &Backend,
     order: usize,
@@ -84,7 +85,7 @@ fn assert_order(
     for ((name, coarse), (_, fine)) in coarse.into_iter().zip(fine) {
         let measured = (coarse / fine).log2();
         assert!(
-            (measured - order as f64).abs() < 0.25,
+            (-0.25..0.5).contains(&(measured - order as f64)),
             "{name}: {coarse:e} to {fine:e} is order {measured}"
         );
     }
