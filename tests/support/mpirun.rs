@@ -15,6 +15,7 @@
 
 use std::fs::File;
 use std::io::{Read, Seek};
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -29,17 +30,22 @@ pub(crate) fn is_rerun() -> bool {
     env::var_os(RERUN_VARIABLE).is_some()
 }
 
-/// Runs the test with this full name on `ranks` processes. `HALOFIELD_TEST_MPIRUN` names the
-/// launcher, and may hold options after it.
+/// Runs the test with this full name on `ranks` processes.
 pub(crate) fn mpirun(ranks: usize, test: &str) -> Finished {
     // Ranks poll, so jobs side by side would only slow each other down.
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
 
+    finish_test(launcher(ranks, &env::current_exe().unwrap()), test)
+}
+
+/// The command that starts `program` on `ranks` processes. `HALOFIELD_TEST_MPIRUN` names the
+/// launcher, and may hold options after it.
+pub(crate) fn launcher(ranks: usize, program: &Path) -> Command {
     let launcher = env::var("HALOFIELD_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".into());
     let mut words = launcher.split_whitespace();
     let mut command = Command::new(words.next().expect("HALOFIELD_TEST_MPIRUN is empty"));
-    command.args(words).arg("-n").arg(ranks.to_string()).arg(env::current_exe().unwrap());
+    command.args(words).arg("-n").arg(ranks.to_string()).arg(program);
     // Variables, because MPICH would refuse Open MPI's options. PRTE is Open MPI 5.
     command.envs([
         ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
@@ -49,14 +55,14 @@ pub(crate) fn mpirun(ranks: usize, test: &str) -> Finished {
         ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
         ("PRTE_MCA_hwloc_default_binding_policy", "none"),
     ]);
-    finish(command, test)
+    command
 }
 
 /// Runs the test with this full name in one process of its own, with these variables set.
 pub(crate) fn rerun(test: &str, variables: &[(&str, &str)]) -> Finished {
     let mut command = Command::new(env::current_exe().unwrap());
     command.envs(variables.iter().copied());
-    finish(command, test)
+    finish_test(command, test)
 }
 
 /// A job that has ended by itself.
@@ -83,12 +89,18 @@ impl Finished {
     }
 }
 
-fn finish(mut command: Command, test: &str) -> Finished {
+fn finish_test(mut command: Command, test: &str) -> Finished {
+    command.args([test, "--exact", "--nocapture", "--test-threads=1"]).env(RERUN_VARIABLE, "1");
+    let finished = finish(&mut command);
+    assert!(!finished.stdout.contains("running 0 tests"), "there is no test named {test}");
+    finished
+}
+
+/// Runs `command` to its end, and panics if it hangs.
+pub(crate) fn finish(command: &mut Command) -> Finished {
     // Files, since a full pipe would block the job.
     let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
     let mut child = command
-        .args([test, "--exact", "--nocapture", "--test-threads=1"])
-        .env(RERUN_VARIABLE, "1")
         .stdin(Stdio::null())
         .stdout(stdout.try_clone().unwrap())
         .stderr(stderr.try_clone().unwrap())
@@ -99,8 +111,7 @@ fn finish(mut command: Command, test: &str) -> Finished {
         stop(&mut child);
     }
     let (stdout, stderr) = (contents(stdout), contents(stderr));
-    let status = status.unwrap_or_else(|| panic!("{test} hangs\n{stdout}\n{stderr}"));
-    assert!(!stdout.contains("running 0 tests"), "there is no test named {test}");
+    let status = status.unwrap_or_else(|| panic!("{command:?} hangs\n{stdout}\n{stderr}"));
     Finished { status, stdout, stderr }
 }
 
