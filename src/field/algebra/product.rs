@@ -90,7 +90,7 @@ pub(super) fn product_of(tally: Tally) -> f64 {
 /// Both in units of 2^-64, for an argument below 1.
 fn exponential(argument: u128) -> u128 {
     let terms = (1..).scan(1 << 64, |term: &mut u128, n| {
-        *term = ((*term * argument >> 64) + n / 2) / n;
+        *term = (((*term * argument) >> 64) + n / 2) / n;
         Some(*term)
     });
     (1 << 64) + terms.take_while(|&term| term > 0).sum::<u128>()
