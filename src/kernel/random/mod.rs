@@ -5,6 +5,8 @@
 //! are independent if any of the three differs; give each use its own `draw`, since [`uniform`]
 //! and [`normal`] make theirs from the same bits. They are not fit for secrets.
 //!
+//! [`quiet`] numbers are spread more evenly than random ones, for a start with little noise.
+//!
 //! ```
 //! use halofield::prelude::*;
 //! use halofield::random::{normal, uniform};
@@ -20,8 +22,11 @@
 //! });
 //! ```
 
+mod kronecker;
+
 use halofield_macros::kernel_fn;
 
+pub use self::kronecker::{QUIET_DIMENSIONS, draw, quiet};
 use super::scalar::Real;
 use crate::layout::Index;
 
