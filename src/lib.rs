@@ -37,6 +37,7 @@ mod field;
 mod io;
 mod kernel;
 mod layout;
+pub mod particle;
 
 pub use comm::{Communicator, Request};
 pub use context::{Context, Job, run};
@@ -146,6 +147,7 @@ pub use halofield_macros::team_kernel;
 #[doc = include_str!("../docs/dispatch.md")]
 #[doc = include_str!("../docs/teams.md")]
 #[doc = include_str!("../docs/layouts.md")]
+#[doc = include_str!("../docs/sampling.md")]
 struct Manual;
 
 /// What most programs use.
