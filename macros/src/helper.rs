@@ -49,6 +49,8 @@ pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
     Ok(quote! {
         #(#attrs)*
         #inline
+        // The language has no iterators.
+        #[allow(clippy::needless_range_loop)]
         #vis #sig {
             #declare_probes
             #declare_constants

@@ -62,9 +62,9 @@ fn largest_cache() -> Option<(usize, usize)> {
 /// Rust never fuses or reorders float arithmetic, so all copies give the same bits. References are
 /// arguments of the copies themselves, which tells the optimiser that they alias nothing.
 macro_rules! multiversion {
-    (fn $name:ident[$($generics:tt)*]($($argument:ident: $Type:ty),*) = $function:ident[$($names:tt)*];) => {
+    ($visibility:vis fn $name:ident[$($generics:tt)*]($($argument:ident: $Type:ty),*) = $function:ident[$($names:tt)*];) => {
         /// The copy may be called if `isa` is not above [`Isa::best`].
-        fn $name<$($generics)*>(isa: Isa) -> unsafe fn($($Type),*) {
+        $visibility fn $name<$($generics)*>(isa: Isa) -> unsafe fn($($Type),*) {
             fn baseline<$($generics)*>($($argument: $Type),*) {
                 $function::<$($names)*>($($argument),*)
             }
@@ -77,6 +77,10 @@ macro_rules! multiversion {
             #[target_feature(enable = "avx2,fma,bmi2,avx512f,avx512dq,avx512vl,avx512bw")]
             fn avx512<$($generics)*>($($argument: $Type),*) {
                 $function::<$($names)*>($($argument),*)
+            }
+            // A debug build is slow anyway, and compiles three times as fast with one copy.
+            if const { cfg!(debug_assertions) } {
+                return baseline::<$($names)*>;
             }
             match isa {
                 #[cfg(target_arch = "x86_64")]
