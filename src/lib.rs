@@ -12,6 +12,7 @@
 //! | set boundary conditions | [`Wall`] |
 //! | write a formula over fields | [`algebra`] |
 //! | set boundary conditions | [`Wall`] |
+//! | take Fourier, sine and cosine transforms | [`fft`] |
 //! | write a kernel | [`kernel!`], [`kernel_fn`], [`closure`] |
 //! | run it on all ranks, with its halos | [`stencil`], [`stencil_reduce`] |
 //! | run it on this rank | [`parallel_for`], [`parallel_reduce`], [`RangePolicy`] |
@@ -32,6 +33,7 @@ mod comm;
 mod context;
 mod dispatch;
 mod error;
+pub mod fft;
 mod field;
 #[cfg(feature = "npy")]
 mod io;
@@ -148,6 +150,7 @@ pub use halofield_macros::team_kernel;
 #[doc = include_str!("../docs/teams.md")]
 #[doc = include_str!("../docs/layouts.md")]
 #[doc = include_str!("../docs/sampling.md")]
+#[doc = include_str!("../docs/fft.md")]
 struct Manual;
 
 /// What most programs use.

@@ -19,6 +19,7 @@ pub(crate) mod graph;
 pub(crate) mod guard;
 pub(crate) mod kernel;
 pub(crate) mod launch;
+pub(crate) mod lines;
 pub(crate) mod parallel;
 pub(crate) mod policy;
 pub(crate) mod profile;

@@ -1,10 +1,10 @@
 //! Copies a box of one field to a box of another, whatever their layouts.
 
 use super::Field;
-use super::storage::Storage;
+use super::values::Values;
 use super::window::Window;
 use crate::comm::Communicator;
-use crate::dispatch::buffer::{Buffer, SLAB_BYTES, slabs_of_at_most};
+use crate::dispatch::buffer::{SLAB_BYTES, slabs_of_at_most};
 use crate::dispatch::copy::CopyList;
 use crate::dispatch::device::Device;
 use crate::dispatch::geometry::Geometry;
@@ -19,8 +19,10 @@ pub(crate) struct CopyPlan {
     ranks: Communicator,
     source: Side,
     target: Side,
-    /// The cells that stay in one memory.
-    local: CopyList,
+    /// The cells that stay in one memory, round by round.
+    local: Vec<CopyList>,
+    /// For each round, the index on the source's first axis before which all that it reads lies.
+    planes_read: Vec<i64>,
 }
 
 /// What this rank sends of the source, or receives of the target.
@@ -40,7 +42,7 @@ struct Link {
 
 /// A box of a field.
 struct End<'a, const D: usize> {
-    storage: &'a Storage<D>,
+    values: Values<'a, D>,
     cells: IndexBox<D>,
     window: Window,
 }
@@ -65,25 +67,54 @@ impl CopyPlan {
         source: &Field<T, D>,
         from: IndexBox<D>,
     ) -> Self {
-        Self::between(&End::new(&target.storage, to), &End::new(&source.storage, from))
+        Self::between(target.values(), to, source.values(), from, SLAB_BYTES)
     }
 
-    fn between<const D: usize, const E: usize>(target: &End<E>, source: &End<D>) -> Self {
-        let ranks = target.storage.layout.context().communicator().clone();
-        assert!(ranks.is_same(source.storage.layout.context().communicator()));
+    /// Like [`Self::new`], for values of any type, in messages of about `message_bytes` at most.
+    /// All ranks must give the same number.
+    pub(crate) fn between<const D: usize, const E: usize>(
+        target: Values<E>,
+        to: IndexBox<E>,
+        source: Values<D>,
+        from: IndexBox<D>,
+        message_bytes: usize,
+    ) -> Self {
+        assert_eq!(target.element_bytes, source.element_bytes);
+        let (target, source) = (&End::new(target, to), &End::new(source, from));
+        let ranks = target.values.layout.context().communicator().clone();
+        assert!(ranks.is_same(source.values.layout.context().communicator()));
         assert_eq!(target.window.shape, source.window.shape);
         let (mut sent, mut received) = (source.pieces(target), target.pieces(source));
-        let mut local = CopyList::new(source.storage.element_bytes);
+        let mut own = None;
         // Between two memories, a rank's own cells go as messages to itself.
-        if target.storage.buffer.device.shares_memory_with(&source.storage.buffer.device) {
+        if target.values.buffer.device.shares_memory_with(&source.values.buffer.device) {
             received.retain(|piece| piece.rank != ranks.rank());
-            for own in sent.extract_if(.., |piece| piece.rank == ranks.rank()) {
-                local.push(&source.locate(own.cells), &target.locate(own.cells));
+            own = sent.extract_if(.., |piece| piece.rank == ranks.rank()).next();
+        }
+        let element_bytes = source.values.element_bytes;
+        let cut = |piece: &Piece| (piece.rank, piece.rounds(element_bytes, message_bytes));
+        let [sent, received] = [sent, received].map(|all| all.iter().map(cut).collect::<Vec<_>>());
+        // The rank's own cells keep pace with those that it sends.
+        let rounds = sent.iter().map(|(_, slabs)| slabs.len()).fold(1, usize::max);
+        let own = own.map_or(Vec::new(), |piece| piece.slabs(rounds));
+        let mut planes_read = vec![i64::MIN; rounds.max(own.len())];
+        for slabs in sent.iter().map(|(_, slabs)| slabs).chain([&own]) {
+            for (end, &slab) in planes_read.iter_mut().zip(slabs) {
+                *end = source.window.outer::<D>(slab).end()[0].max(*end);
             }
         }
-        let (source, target) =
-            (source.side(&sent, CopyList::packing), target.side(&received, CopyList::unpacking));
-        Self { ranks, source, target, local }
+        let local = |slab| {
+            let mut list = CopyList::new(element_bytes);
+            list.push(&source.locate(slab), &target.locate(slab));
+            list
+        };
+        Self {
+            ranks,
+            source: source.side(&sent, CopyList::packing),
+            target: target.side(&received, CopyList::unpacking),
+            local: own.into_iter().map(local).collect(),
+            planes_read,
+        }
     }
 
     /// Copies the cells, and outdates the target's ghosts. Collective, though only ranks that share
@@ -96,33 +127,51 @@ impl CopyPlan {
         target: &mut Field<T, E>,
         source: &Field<T, D>,
     ) -> Result<()> {
-        assert!(self.target.fits(&target.storage) && self.source.fits(&source.storage));
-        target.storage.outdate_ghosts();
-        // SAFETY: the lists were made for these geometries. They read owned cells, which do not
-        // change while the source is borrowed, and the target is borrowed exclusively.
-        unsafe { self.exchange(&target.storage.buffer, &source.storage.buffer) }
+        // SAFETY: owned cells do not change while the source is borrowed, and the target is
+        // borrowed exclusively.
+        unsafe { self.exchange(target.values_to_write(), source.values(), &mut |_| Ok(())) }
     }
 
+    /// Whether these values lie in memory as those did that the plan was made for.
+    pub(crate) fn serves<const D: usize, const E: usize>(
+        &self,
+        target: Values<E>,
+        source: Values<D>,
+    ) -> bool {
+        self.target.fits(target) && self.source.fits(source)
+    }
+
+    /// Like [`Self::run`], for values of any type. Before the source is read up to some index on
+    /// its first axis, `prepare` is given that index. So it can compute those planes just in time,
+    /// and they are sent while they are in the cache.
+    ///
     /// # Safety
-    /// As for the copies of a [`Buffer`], with all lists of the plan.
-    unsafe fn exchange(&mut self, target: &Buffer, source: &Buffer) -> Result<()> {
-        let mut outcome = Ok(());
-        let links = self.source.links.iter().chain(&self.target.links);
-        for round in 0..links.map(|link| link.rounds.len()).fold(1, usize::max) {
+    /// No one but `prepare` may write the source's owned cells or use the target's.
+    pub(crate) unsafe fn exchange<const D: usize, const E: usize>(
+        &mut self,
+        target: Values<E>,
+        source: Values<D>,
+        prepare: &mut dyn FnMut(i64) -> Result<()>,
+    ) -> Result<()> {
+        assert!(self.serves(target, source));
+        let (target, source, mut outcome) = (target.buffer, source.buffer, Ok(()));
+        let receiving = self.target.links.iter().map(|link| link.rounds.len());
+        for round in 0..receiving.fold(self.planes_read.len(), usize::max) {
             // Halos use the same tag. All ranks start both in one order, so the two cannot mix.
             let (mut receives, mut sends) = (Vec::new(), Vec::new());
             for (rank, _, message) in self.target.messages(round) {
                 receives.push(self.ranks.start_halo_receive(rank, std::mem::take(message))?);
             }
+            outcome = outcome.and(self.planes_read.get(round).map_or(Ok(()), |&end| prepare(end)));
             let jobs = self.source.messages(round).map(|(_, list, bytes)| (list, &mut bytes[..]));
-            // SAFETY: the caller vouches for the lists.
+            // SAFETY: the lists were made for these geometries, and the caller vouches for the cells.
             outcome = outcome.and(unsafe { source.pack(&mut jobs.collect::<Vec<_>>()) });
             for (rank, _, message) in self.source.messages(round) {
                 sends.push(self.ranks.start_halo_send(rank, std::mem::take(message))?);
             }
-            if round == 0 && !self.local.blocks.is_empty() {
+            if let Some(local) = self.local.get(round) {
                 // SAFETY: as above.
-                outcome = outcome.and(unsafe { target.copy_from(source, &self.local) });
+                outcome = outcome.and(unsafe { target.copy_from(source, local) });
                 target.device.flush();
             }
             for (link, receive) in self.target.busy_links(round).zip(receives) {
@@ -139,10 +188,23 @@ impl CopyPlan {
     }
 }
 
+impl Piece {
+    /// Sender and receiver know the same traffic, so they cut the same slabs.
+    fn rounds(&self, element_bytes: usize, message_bytes: usize) -> Vec<Cells> {
+        let rounds = (self.traffic * element_bytes).div_ceil(SLAB_BYTES).max(1);
+        self.slabs(rounds.max((self.cells.len() * element_bytes).div_ceil(message_bytes)))
+    }
+
+    /// At least about so many slabs, in row-major order.
+    fn slabs(&self, count: usize) -> Vec<Cells> {
+        slabs_of_at_most(self.cells, self.cells.len().div_ceil(count)).collect()
+    }
+}
+
 impl Side {
-    fn fits<const D: usize>(&self, storage: &Storage<D>) -> bool {
-        (self.element_bytes, self.geometry) == (storage.element_bytes, storage.geometry)
-            && self.device.shares_memory_with(&storage.buffer.device)
+    fn fits<const D: usize>(&self, values: Values<D>) -> bool {
+        (self.element_bytes, self.geometry) == (values.element_bytes, values.geometry)
+            && self.device.shares_memory_with(&values.buffer.device)
     }
 
     fn busy_links(&mut self, round: usize) -> impl Iterator<Item = &mut Link> {
@@ -159,22 +221,22 @@ impl Side {
 }
 
 impl<'a, const D: usize> End<'a, D> {
-    fn new(storage: &'a Storage<D>, cells: IndexBox<D>) -> Self {
-        assert!(storage.layout.domain().covers(&cells));
-        Self { storage, cells, window: Window::new(cells) }
+    fn new(values: Values<'a, D>, cells: IndexBox<D>) -> Self {
+        assert!(values.layout.domain().covers(&cells));
+        Self { values, cells, window: Window::new(cells) }
     }
 
     fn locate(&self, cells: Cells) -> Geometry {
-        self.window.locate(cells, &self.storage.geometry)
+        self.window.locate(cells, &self.values.geometry)
     }
 
     /// This rank's cells of the box, divided by who has them at the `other` end.
     fn pieces<const E: usize>(&self, other: &End<E>) -> Vec<Piece> {
-        let own = self.cells.intersect(&self.storage.layout.owned());
+        let own = self.cells.intersect(&self.values.layout.owned());
         if own.is_empty() {
             return Vec::new();
         }
-        let partition = other.storage.layout.partition();
+        let partition = other.values.layout.partition();
         let overlaps = partition.overlaps(&other.window.outer(self.window.inner(own)));
         let piece = |(rank, cells)| Piece {
             rank,
@@ -184,14 +246,16 @@ impl<'a, const D: usize> End<'a, D> {
         overlaps.into_iter().map(piece).collect()
     }
 
-    fn side(&self, pieces: &[Piece], list: fn(usize, &Geometry, &[Cells]) -> CopyList) -> Side {
-        let Storage { element_bytes, geometry, ref buffer, .. } = *self.storage;
-        let link = |piece: &Piece| {
-            // Sender and receiver know the same traffic, so they cut the same slabs.
-            let rounds = (piece.traffic * element_bytes).div_ceil(SLAB_BYTES).max(1);
-            let slabs = slabs_of_at_most(piece.cells, piece.cells.len().div_ceil(rounds));
-            let rounds = slabs.map(|slab| list(element_bytes, &self.locate(slab), &[slab]));
-            Link { rank: piece.rank, rounds: rounds.collect(), message: Vec::new() }
+    /// `pieces` has for each other rank the cells of each round.
+    fn side(
+        &self,
+        pieces: &[(usize, Vec<Cells>)],
+        list: fn(usize, &Geometry, &[Cells]) -> CopyList,
+    ) -> Side {
+        let Values { element_bytes, geometry, buffer, .. } = self.values;
+        let link = |(rank, slabs): &(usize, Vec<Cells>)| {
+            let rounds = slabs.iter().map(|&slab| list(element_bytes, &self.locate(slab), &[slab]));
+            Link { rank: *rank, rounds: rounds.collect(), message: Vec::new() }
         };
         let links = pieces.iter().map(link).collect();
         Side { element_bytes, geometry, device: buffer.device.clone(), links }

@@ -274,7 +274,7 @@ impl<const D: usize> Layout<D> {
     }
 
     /// What is the same on all ranks, in words. Their devices may differ.
-    pub(super) fn description(&self) -> impl fmt::Display {
+    pub(crate) fn description(&self) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             let mesh = self.mesh();
             write!(f, "{}", self.partition())?;

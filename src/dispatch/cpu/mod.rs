@@ -2,6 +2,7 @@
 
 mod copy;
 mod isa;
+mod lines;
 mod memory;
 mod private;
 mod rows;
@@ -13,6 +14,7 @@ mod threads;
 mod tiling;
 
 pub(crate) use copy::copy;
+pub(crate) use lines::CpuLines;
 pub(crate) use memory::HostMemory;
 pub(crate) use rows::{for_each, reduce};
 pub(crate) use scan::{compact, scan};

@@ -7,6 +7,7 @@ use super::buffer::Buffer;
 use super::copy::CopyList;
 use super::device::Adapter;
 use super::launch::{Launch, Range};
+use super::lines::{Batch, LineSpec};
 use super::reduce::Leaf;
 use super::scan::Scan;
 use crate::error::{Error, Result, bail};
@@ -16,6 +17,7 @@ pub(crate) enum Gpu {}
 pub(crate) enum GpuBuffer {}
 pub(crate) enum GpuReduction {}
 pub(crate) enum CopyTable {}
+pub(crate) enum GpuLines {}
 /// Not visibly empty, or the code after a submission would be reported as unreachable.
 pub(crate) struct Submission(Gpu);
 
@@ -75,6 +77,10 @@ never_called! {
         fn unpack(&self, jobs: &[(&CopyList, &[u8])]) -> Result<()>;
         fn copy_within(&self, list: &CopyList) -> Result<()>;
         fn copy_from(&self, source: &Self, list: &CopyList) -> Result<()>;
+    }
+    GpuLines {
+        fn new(gpu: &Arc<Gpu>, spec: LineSpec) -> Result<Self>;
+        fn record(&self, batch: &Batch) -> Result<()>;
     }
     GpuReduction {
         fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Self;

@@ -5,6 +5,7 @@ mod bind;
 mod buffer;
 mod fault;
 mod grid;
+mod lines;
 mod pipeline;
 mod queue;
 mod range;
@@ -19,6 +20,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use self::adapter::adapters;
 pub(crate) use self::buffer::{CopyTable, GpuBuffer};
+pub(crate) use self::lines::GpuLines;
 use self::pipeline::Pipelines;
 use self::queue::Queue;
 pub(crate) use self::reduce::GpuReduction;

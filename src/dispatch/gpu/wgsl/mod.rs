@@ -5,6 +5,7 @@ mod atomic;
 mod collective;
 mod copy;
 mod function;
+mod lines;
 mod maths;
 mod operation;
 mod range;
@@ -17,6 +18,7 @@ use std::collections::HashSet;
 
 use self::collective::Monoid;
 pub(super) use self::copy::write_copy;
+pub(super) use self::lines::{LineEnd, LinePass, LineTile, LineWord};
 pub(super) use self::range::write_for;
 pub(super) use self::reduce::{
     DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS, joined_words, write_deliver, write_join,

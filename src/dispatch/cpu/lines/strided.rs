@@ -1,0 +1,118 @@
+//! Moves some neighbouring lines between an array and contiguous rows.
+
+use super::transpose::{SQUARE, best_transpose};
+use crate::dispatch::lines::Lines;
+
+pub(super) const CACHE_LINE: usize = 64;
+
+/// Longer lines would push each other out of the cache before they are used.
+const LONGEST_PREFETCH: usize = 2048;
+
+/// Some neighbouring lines of an array. Offsets count numbers.
+pub(super) struct Strided<T> {
+    start: *mut T,
+    is_complex: bool,
+    pub(super) lines: usize,
+    stride: usize,
+    step: usize,
+    stored: usize,
+}
+
+impl<T: Copy> Strided<T> {
+    pub(super) fn new(all: &Lines, is_complex: bool, first: [usize; 3], lines: usize) -> Self {
+        let memory = all.buffer.host_pointer().expect("the lines are on the host").cast::<T>();
+        let start = memory.wrapping_add(all.start_of(first) << usize::from(is_complex));
+        let Lines { strides: [.., stride], step, stored, .. } = *all;
+        Self { start, is_complex, lines, stride, step, stored }
+    }
+
+    fn reals(&self, numbers: usize) -> usize {
+        numbers << usize::from(self.is_complex)
+    }
+
+    pub(super) fn stored_reals(&self) -> usize {
+        self.reals(self.stored)
+    }
+
+    /// The start of a line, if it has no gaps.
+    pub(super) fn contiguous(&self, line: usize) -> Option<*mut T> {
+        (self.step == 1).then(|| self.start.wrapping_add(self.reals(line * self.stride)))
+    }
+
+    /// Copies each line to a row, or back if `SCATTERS`. Rows are `pitch` reals apart.
+    ///
+    /// # Safety
+    /// The lines must be readable, or writable if `SCATTERS`.
+    pub(super) unsafe fn copy<const SCATTERS: bool>(&self, rows: &mut [T], pitch: usize) {
+        assert!(self.stored_reals() <= pitch && self.lines * pitch <= rows.len());
+        // SAFETY: the rows are long enough, and the caller vouches for the lines.
+        unsafe {
+            match self.is_complex {
+                true => self.copy_numbers::<[T; 2], SCATTERS>(rows.as_mut_ptr().cast(), pitch / 2),
+                false => self.copy_numbers::<T, SCATTERS>(rows.as_mut_ptr(), pitch),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::copy`]. `E` must be a number, and each line must have a row.
+    unsafe fn copy_numbers<E: Copy, const SCATTERS: bool>(&self, rows: *mut E, pitch: usize) {
+        let Self { start, lines, stride, step, stored, .. } = *self;
+        let ends = |line: usize, at: usize| {
+            let in_array = start.cast::<E>().wrapping_add(line * stride + at * step);
+            let in_row = rows.wrapping_add(line * pitch + at);
+            if SCATTERS { (in_row, in_array) } else { (in_array, in_row) }
+        };
+        let copy_run = |(from, to): (*mut E, *mut E), count| {
+            // SAFETY: these numbers are in a line and in its row, which are different memory.
+            unsafe { to.copy_from_nonoverlapping(from, count) }
+        };
+        if step == 1 {
+            return (0..lines).for_each(|line| copy_run(ends(line, 0), stored));
+        }
+        let square_lines = if stride == 1 { lines / SQUARE * SQUARE } else { 0 };
+        let square_numbers = stored / SQUARE * SQUARE;
+        let (transpose, pitches) =
+            (best_transpose(), if SCATTERS { [pitch, step] } else { [step, pitch] });
+        let moves = if SCATTERS { [pitch, 1] } else { [1, pitch] };
+        for at in (0..square_numbers).step_by(SQUARE) {
+            let (from, to) = ends(0, at);
+            // SAFETY: the squares are within the lines, which are side by side, and their rows.
+            unsafe { transpose(from, to, pitches, moves, square_lines / SQUARE) };
+        }
+        for line in 0..lines {
+            let first = if line < square_lines { square_numbers } else { 0 };
+            (first..stored).for_each(|at| copy_run(ends(line, at), 1));
+        }
+    }
+
+    /// Asks for one of so many `parts` of the lines to be brought near.
+    pub(super) fn prefetch(&self, part: usize, parts: usize) {
+        let (number_bytes, numbers) =
+            (self.reals(size_of::<T>()), self.stored.min(LONGEST_PREFETCH));
+        let at = |offset: usize| self.start.cast::<i8>().wrapping_add(offset * number_bytes);
+        if self.step == 1 {
+            return prefetch(at(part * self.stride), numbers * number_bytes);
+        }
+        let portion = numbers.div_ceil(parts);
+        if self.step * number_bytes <= CACHE_LINE {
+            prefetch(at(part * portion * self.step), portion * self.step * number_bytes);
+        } else if self.stride == 1 {
+            for number in part * portion..(part + 1) * portion {
+                prefetch(at(number * self.step), self.lines * number_bytes);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn prefetch(start: *const i8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..bytes.div_ceil(CACHE_LINE) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: a prefetch may name any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(start.wrapping_add(line * CACHE_LINE)) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (start, bytes);
+}

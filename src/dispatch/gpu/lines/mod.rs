@@ -1,0 +1,160 @@
+//! Line transforms on a GPU.
+//!
+//! A line that fits in a group's memory and has only small factors takes one dispatch. The others
+//! take several, through the workspaces: see [`Recipe`].
+
+pub(super) mod factors;
+mod recipe;
+
+use std::sync::Arc;
+
+use wgpu::Buffer;
+
+use self::recipe::{Recipe, Sweep};
+use super::Gpu;
+use super::buffer::GpuBuffer;
+use super::pipeline::{Pipeline, Variant};
+use super::queue::{Queue, Workspace};
+use super::wgsl::{LineTile, LineWord, Word};
+use crate::dispatch::buffer::{Memory, slabs_of_at_most};
+use crate::dispatch::lines::{Batch, LineSpec, Lines};
+use crate::error::{Result, lock};
+use crate::kernel::scalar::ScalarType;
+use crate::layout::{AXES, IndexBox};
+
+/// Lines go through each workspace in portions of this size, which a GPU's cache can hold.
+const PORTION_BYTES: usize = 16 << 20;
+
+pub(crate) struct GpuLines {
+    spec: LineSpec,
+    /// The length of the complex transforms.
+    length: usize,
+    sweeps: Vec<(Sweep, LineTile, Arc<Pipeline>)>,
+    table: GpuBuffer,
+}
+
+/// [`Lines`] in any buffer of the GPU.
+#[derive(Clone)]
+struct Side {
+    buffer: Buffer,
+    first: usize,
+    strides: [usize; 3],
+    step: usize,
+    stored: usize,
+}
+
+impl GpuLines {
+    pub(crate) fn new(gpu: &Arc<Gpu>, spec: LineSpec) -> Result<Self> {
+        let Recipe { length, sweeps, table } = Recipe::new(spec, gpu.most_scratch());
+        let prepare = |sweep: Sweep| {
+            let tile = LineTile::new(sweep.pass, gpu.most_scratch(), gpu.largest_group());
+            let settings = sweep.pass.settings();
+            let variant = Variant { purpose: "lines", settings, ..Variant::default() };
+            let pipeline = gpu.pipeline("fft", None, variant, |shader| {
+                tile.write(shader);
+                Ok(())
+            })?;
+            Ok((sweep, tile, pipeline))
+        };
+        let sweeps = sweeps.into_iter().map(prepare).collect::<Result<_>>()?;
+        let (doubles, singles): (&[f64], Vec<f32>);
+        doubles = bytemuck::cast_slice(&table);
+        let bytes: &[u8] = if spec.scalar == ScalarType::F32 {
+            singles = doubles.iter().map(|&double| double as f32).collect();
+            bytemuck::cast_slice(&singles)
+        } else {
+            bytemuck::cast_slice(doubles)
+        };
+        let table = GpuBuffer::zeroed(gpu, bytes.len())?;
+        lock(&gpu.queue).write_unused(&table.buffer, &[bytes]);
+        Ok(Self { spec, length, sweeps, table })
+    }
+
+    /// Records the transforms of a batch that has lines.
+    pub(crate) fn record(&self, batch: &Batch) -> Result<()> {
+        let (gpu, last) = (&self.table.gpu, self.sweeps.len() - 1);
+        if last == 0 {
+            let sides = [&batch.from, &batch.to].map(|lines| Side::of(lines, [0; 3]));
+            self.dispatch(&mut lock(&gpu.queue), 0, batch.counts, sides, batch.scale);
+            return Ok(());
+        }
+        let line_bytes = self.length * self.spec.scalar.bits() as usize / 4;
+        let room = (PORTION_BYTES / line_bytes).clamp(1, batch.lines());
+        // These two locks keep the workspaces from other threads.
+        let _turn = lock(&gpu.workspace_turn);
+        let mut queue = lock(&gpu.queue);
+        let workspaces = [
+            queue.workspace(Workspace::Partials, room * line_bytes)?,
+            queue.workspace(Workspace::Staging, room * line_bytes)?,
+        ];
+        for portion in slabs_of_at_most(IndexBox::from_shape(batch.counts)?.widen(), room) {
+            let first = portion.begin().narrow::<3>().0.map(|index| index as usize);
+            let counts = [3, 2, 1].map(|from_end| portion.shape()[AXES - from_end]);
+            let mut from = Side::of(&batch.from, first);
+            for number in 0..last {
+                let to = self.packed(&workspaces[number % 2], counts);
+                self.dispatch(&mut queue, number, counts, [from, to.clone()], 1.0);
+                from = to;
+            }
+            self.dispatch(
+                &mut queue,
+                last,
+                counts,
+                [from, Side::of(&batch.to, first)],
+                batch.scale,
+            );
+        }
+        Ok(())
+    }
+
+    /// Whole lines with no gaps, in the order of the arrays that they come from.
+    fn packed(&self, buffer: &Buffer, [_, middles, inners]: [usize; 3]) -> Side {
+        let (stride, step) = if self.spec.is_along_rows { (self.length, 1) } else { (1, inners) };
+        let strides = [middles * inners * self.length, inners * self.length, stride];
+        Side { buffer: buffer.clone(), first: 0, strides, step, stored: self.length }
+    }
+
+    fn dispatch(
+        &self,
+        queue: &mut Queue,
+        number: usize,
+        counts: [usize; 3],
+        sides: [Side; 2],
+        scale: f64,
+    ) {
+        let (sweep, tile, pipeline) = &self.sweeps[number];
+        let (is_in_place, inners) = (sides[0].buffer == sides[1].buffer, tile.padded(counts[2]));
+        let float = |number| self.spec.scalar.float(number) as usize;
+        let value = |word: &Word| {
+            let Word::Extra(number) = *word else { unreachable!("the shader asks for no other") };
+            (match LineWord::ALL[number] {
+                LineWord::Count(axis) => counts[axis],
+                LineWord::PaddedCount => inners,
+                LineWord::First(side) => sides[side].first,
+                LineWord::Stride(side, axis) => sides[side].strides[axis],
+                LineWord::Step(side) => sides[side].step,
+                LineWord::Stored(side) => sides[side].stored,
+                LineWord::Factors(side) => sweep.factors[side],
+                LineWord::Sign(side) => float(if sweep.conjugates[side] { -1.0 } else { 1.0 }),
+                LineWord::Scale => float(scale),
+                LineWord::IsInPlace => is_in_place.into(),
+            }) as u64
+        };
+        let words: Vec<_> = pipeline.words.iter().map(value).collect();
+        let [from, to] = sides.map(|side| side.buffer);
+        // A buffer that is written cannot be bound twice, so the table stands in for the source.
+        let from = if is_in_place { self.table.buffer.clone() } else { from };
+        let lines = counts[0] * counts[1] * inners;
+        let buffers = vec![self.table.buffer.clone(), from, to];
+        queue.dispatch(pipeline, buffers, &words, tile.groups(lines), lines * self.length);
+    }
+}
+
+impl Side {
+    /// The lines from `first` on.
+    fn of(lines: &Lines, first: [usize; 3]) -> Self {
+        let Lines { buffer, strides, step, stored, .. } = *lines;
+        let Memory::Gpu(memory) = &buffer.memory else { unreachable!("the lines are on this GPU") };
+        Self { buffer: memory.buffer.clone(), first: lines.start_of(first), strides, step, stored }
+    }
+}
