@@ -17,12 +17,12 @@ cases!(
     fourier_lines,
     sine_and_cosine_lines,
     long_lines,
-    many_lines_of_a_prime_length,
     boxes,
     mixed_axes,
     spectra_that_are_not_symmetric,
     wave_numbers_are_those_of_the_modes,
 );
+cases!([gpu]: many_lines_of_a_prime_length);
 
 fn grid<const D: usize>(context: &Context, shape: [usize; D]) -> Result<Layout<D>> {
     Layout::builder(shape).build(context)
@@ -64,6 +64,7 @@ fn long_lines(context: &Context) -> Result<()> {
 }
 
 /// More than a GPU's workspaces take at once.
+#[cfg_attr(not(feature = "gpu"), allow(dead_code))]
 fn many_lines_of_a_prime_length(context: &Context) -> Result<()> {
     check::<C64, C64, 2>(&grid(context, [17, 1 << 15])?, [Fourier; 2]).map(drop)
 }

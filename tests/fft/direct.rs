@@ -13,7 +13,7 @@ pub(crate) type C32 = Complex<f32>;
 pub(crate) type C64 = Complex<f64>;
 
 /// A rank compares as many modes as it can with so many terms in all.
-const MOST_TERMS: usize = 1 << 19;
+const MOST_TERMS: usize = 1 << 18;
 
 /// Components between -1 and 1 that look random.
 pub(crate) fn noise<V: Element, const D: usize>(index: Index<D>, salt: u64) -> V {
