@@ -30,10 +30,7 @@ fn main() {
 
         // A conductor allows no electric field along itself.
         let (mut e, mut b) = (mode.try_clone()?, Staggered::zeros(&layout, Centring::face)?);
-        for (component, wall) in [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)] {
-            e[component].set_wall(wall, Side::Lower, Wall::dirichlet(0.0))?;
-            e[component].set_wall(wall, Side::Upper, Wall::dirichlet(0.0))?;
-        }
+        e.set_walls(Wall::mirror(), Wall::dirichlet(0.0))?;
 
         // Leapfrog for two periods, with B half a step ahead, noting when the mode changes sign.
         let (mut zeros, mut before) = (Vec::new(), e[2].inner(&mode[2])?);

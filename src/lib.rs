@@ -9,10 +9,10 @@
 //! |---|---|
 //! | start the ranks and choose the device | [`run`], [`Job`], [`Context`] |
 //! | share a grid and put values on it | [`Layout`], [`Field`] |
-//! | set boundary conditions | [`Wall`] |
 //! | write a formula over fields | [`algebra`] |
 //! | set boundary conditions | [`Wall`] |
 //! | take Fourier, sine and cosine transforms | [`fft`] |
+//! | move particles through the fields | [`particle`] |
 //! | write a kernel | [`kernel!`], [`kernel_fn`], [`closure`] |
 //! | run it on all ranks, with its halos | [`stencil`], [`stencil_reduce`] |
 //! | run it on this rank | [`parallel_for`], [`parallel_reduce`], [`RangePolicy`] |
@@ -50,7 +50,7 @@ pub use dispatch::cursor::{Position, Reader};
 pub use dispatch::device::{Adapter, Device, DeviceKind};
 pub use dispatch::frame::Progress;
 pub use dispatch::graph::{Graph, Resident};
-pub use dispatch::kernel::{Indices, Kernel, Teams};
+pub use dispatch::kernel::{EachParticle, Indices, Kernel, Teams};
 pub use dispatch::parallel::{
     parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
 };
@@ -146,6 +146,7 @@ pub use halofield_macros::team_kernel;
 #[doc = include_str!("../docs/kernels.md")]
 #[doc = include_str!("../docs/algebra.md")]
 #[doc = include_str!("../docs/boundaries.md")]
+#[doc = include_str!("../docs/particles.md")]
 #[doc = include_str!("../docs/dispatch.md")]
 #[doc = include_str!("../docs/teams.md")]
 #[doc = include_str!("../docs/layouts.md")]
@@ -172,11 +173,13 @@ pub mod prelude {
 pub mod __private {
     pub use crate::dispatch::arguments::Arguments;
     pub use crate::dispatch::capture::Handle;
-    pub use crate::dispatch::kernel::{Indices, Teams, body, portable};
+    pub use crate::dispatch::kernel::{EachParticle, Indices, Teams, body, portable};
+    pub use crate::dispatch::particles::attribute::Id;
     pub use crate::dispatch::reduce::combiner::custom_reducer;
     pub use crate::kernel::probe::{Called, Constant, Description, Helper, Probe, tie};
     pub use crate::kernel::site::Site;
     pub use crate::kernel::value::Shape;
+    pub use crate::particle::schema::{AttributeInfo, Coordinates, Numbering};
 
     pub mod methods {
         pub use crate::dispatch::atomic::UpdatedInKernel as _;

@@ -7,8 +7,17 @@ use syn::{Error, ExprClosure, Ident, Result};
 
 use crate::translate::{Access, Capture, Owner, Translator, cursor, reopen, support};
 
-pub(crate) fn expand(mut closure: ExprClosure, owner: Owner) -> Result<TokenStream> {
-    let for_teams = owner == Owner::TeamKernel;
+/// What the body runs for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Indices,
+    Teams,
+    Particles,
+}
+
+pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream> {
+    let for_teams = kind == Kind::Teams;
+    let owner = if for_teams { Owner::TeamKernel } else { Owner::Kernel };
     let (most_inputs, usage) = match for_teams {
         true => (1, "a team kernel takes one argument, its team: `team_kernel!(|team| ...)`"),
         false => (2, "a kernel takes its index, and if wanted its progress: `kernel!(|i| ...)`"),
@@ -21,15 +30,24 @@ pub(crate) fn expand(mut closure: ExprClosure, owner: Owner) -> Result<TokenStre
     let (declare_probes, probes) = translator.probes();
     let has_lanes = translator.has_lanes();
     let captures = translator.into_captures()?;
+    let is_written_id =
+        |capture: &&Capture| capture.access() == Access::Written && capture.name.ends_with(".id");
+    if let Some(id) = captures.iter().find(is_written_id).filter(|_| kind == Kind::Particles) {
+        return Err(Error::new_spanned(&id.source, "a particle's id cannot change"));
+    }
 
     let (support, cursor) = (support(), cursor());
     let [arguments, body] = ["arguments", "body"].map(|name| Ident::new(name, Span::mixed_site()));
     let take = captures.iter().map(|capture| take(capture, for_teams, &arguments));
     let open: Vec<_> = captures.iter().map(open).collect();
-    let (kind, getters, prepare) = if for_teams {
-        (quote!(Teams), vec![quote!(team)], quote!(#arguments.for_teams(#has_lanes);))
-    } else {
-        (quote!(Indices), vec![quote!(index), quote!(progress)], quote!())
+    let (kind, getters, prepare) = match kind {
+        Kind::Indices => (quote!(Indices), vec![quote!(index), quote!(progress)], quote!()),
+        Kind::Teams => {
+            (quote!(Teams), vec![quote!(team)], quote!(#arguments.for_teams(#has_lanes);))
+        }
+        Kind::Particles => {
+            (quote!(EachParticle), vec![quote!(index)], quote!(#arguments.for_particles();))
+        }
     };
     let written = captures.iter().filter(|capture| capture.access() == Access::Written);
     let written: TokenStream = written.map(self::open).collect();
@@ -41,6 +59,8 @@ pub(crate) fn expand(mut closure: ExprClosure, owner: Owner) -> Result<TokenStre
         let mut #arguments = #support::Arguments::default();
         #prepare
         #(#take)*
+        // The language has no iterators.
+        #[allow(clippy::needless_range_loop)]
         let #body = #support::body(#[inline(always)] move |#cursor| #output {
 
             #(#open)*

@@ -6,21 +6,33 @@
 
 mod helper;
 mod kernel;
+mod particle;
+mod particle_kernel;
 mod reducer;
 mod translate;
 
 use proc_macro::TokenStream;
 
-use crate::translate::Owner;
+use crate::kernel::Kind;
 
 #[proc_macro]
 pub fn kernel(input: TokenStream) -> TokenStream {
-    expression(syn::parse(input).and_then(|closure| kernel::expand(closure, Owner::Kernel)))
+    expression(syn::parse(input).and_then(|closure| kernel::expand(closure, Kind::Indices)))
 }
 
 #[proc_macro]
 pub fn team_kernel(input: TokenStream) -> TokenStream {
-    expression(syn::parse(input).and_then(|closure| kernel::expand(closure, Owner::TeamKernel)))
+    expression(syn::parse(input).and_then(|closure| kernel::expand(closure, Kind::Teams)))
+}
+
+#[proc_macro]
+pub fn particle_kernel(input: TokenStream) -> TokenStream {
+    expression(syn::parse(input).and_then(particle_kernel::expand))
+}
+
+#[proc_macro_derive(Particle, attributes(particle))]
+pub fn derive_particle(item: TokenStream) -> TokenStream {
+    expression(syn::parse(item).and_then(particle::expand))
 }
 
 #[proc_macro_attribute]

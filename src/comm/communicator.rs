@@ -140,12 +140,20 @@ impl Communicator {
     }
 
     /// [`start_send`](Self::start_send) on a tag that users cannot name.
-    pub(crate) fn start_halo_send(&self, to: usize, data: Vec<u8>) -> Result<Request<u8>> {
+    pub(crate) fn start_halo_send<T: Pod + Send>(
+        &self,
+        to: usize,
+        data: Vec<T>,
+    ) -> Result<Request<T>> {
         self.post_send(to, Purpose::Halo, data)
     }
 
     /// [`start_receive`](Self::start_receive) on a tag that users cannot name.
-    pub(crate) fn start_halo_receive(&self, from: usize, buffer: Vec<u8>) -> Result<Request<u8>> {
+    pub(crate) fn start_halo_receive<T: Pod + Send>(
+        &self,
+        from: usize,
+        buffer: Vec<T>,
+    ) -> Result<Request<T>> {
         self.post_receive(from, Purpose::Halo, Some(buffer))
     }
 

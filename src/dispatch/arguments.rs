@@ -5,6 +5,7 @@ use std::any::Any;
 use super::buffer::Buffer;
 use super::geometry::Geometry;
 use super::ghosts::Ghosts;
+use super::particles::port::Port;
 use super::reduce::combiner::{Combine, Fixed};
 use crate::kernel::lower::Capture;
 use crate::kernel::program::ArrayType;
@@ -66,6 +67,10 @@ pub struct Arguments<'a> {
     pub(crate) arrays: Vec<ArrayArgument<'a>>,
     /// For a team's kernel: whether it has a range of lanes.
     pub(crate) has_lanes: Option<bool>,
+    pub(crate) is_for_particles: bool,
+    /// The arrays that stand for columns of particles, each with its column's number.
+    pub(crate) columns: Vec<(usize, usize)>,
+    pub(crate) ports: Vec<Port>,
 }
 
 impl<'a> Arguments<'a> {
@@ -92,6 +97,11 @@ impl<'a> Arguments<'a> {
         self.has_lanes = Some(has_lanes);
     }
 
+    /// Notes that the kernel runs for particles.
+    pub fn for_particles(&mut self) {
+        self.is_for_particles = true;
+    }
+
     /// The same, with every borrowed array pointing nowhere.
     pub(crate) fn without_borrows(&self) -> Arguments<'static> {
         let forget = |&ArrayArgument { name, ty, geometry, place, .. }: &ArrayArgument| {
@@ -108,6 +118,9 @@ impl<'a> Arguments<'a> {
             parameters,
             arrays: self.arrays.iter().map(forget).collect(),
             has_lanes: self.has_lanes,
+            is_for_particles: self.is_for_particles,
+            columns: self.columns.clone(),
+            ports: self.ports.clone(),
         }
     }
 

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use halofield_macros::kernel;
 
 use super::arguments::{Arguments, ArrayArgument, Place};
-use super::buffer::Buffer;
+use super::buffer::{Buffer, Memory};
 use super::capture::{Array, array_type};
 use super::device::Device;
 use super::geometry::Geometry;
@@ -125,6 +125,32 @@ impl<T: Element, const D: usize> DeviceArray<T, D> {
         Ok(values)
     }
 
+    /// Copies the first elements to `values`, in one piece.
+    pub(crate) fn read_front(&self, values: &mut [T]) -> Result<()> {
+        assert!(values.len() <= self.len());
+        match &self.buffer.memory {
+            // SAFETY: the buffer has so many, and changes only through an exclusive borrow.
+            Memory::Host(memory) => unsafe {
+                values.as_mut_ptr().copy_from_nonoverlapping(memory.pointer().cast(), values.len())
+            },
+            Memory::Gpu(buffer) => buffer.read_front(bytemuck::cast_slice_mut(values))?,
+        }
+        Ok(())
+    }
+
+    /// Sets the first elements, in one piece.
+    pub(crate) fn write_front(&mut self, values: &[T]) -> Result<()> {
+        assert!(values.len() <= self.len());
+        match &self.buffer.memory {
+            // SAFETY: the buffer has so many, and is borrowed exclusively.
+            Memory::Host(memory) => unsafe {
+                values.as_ptr().copy_to_nonoverlapping(memory.pointer().cast(), values.len())
+            },
+            Memory::Gpu(buffer) => buffer.write_front(bytemuck::cast_slice(values))?,
+        }
+        Ok(())
+    }
+
     fn geometry(&self) -> Geometry {
         Geometry::packed(self.cells.widen())
     }
@@ -133,6 +159,24 @@ impl<T: Element, const D: usize> DeviceArray<T, D> {
         let (ty, place) = (array_type::<T>(D, access), Place::Device(&self.buffer));
         ArrayArgument { name, ty, geometry: self.geometry(), place, field: None }
     }
+}
+
+impl<T: Element> DeviceArray<T> {
+    /// The array in `slot`, replaced by a new one with some room to spare unless it has `length`
+    /// elements. Its contents are left over from its last use.
+    pub(crate) fn at_least<'a>(
+        slot: &'a mut Option<Self>,
+        device: &Device,
+        length: usize,
+    ) -> Result<&'a mut Self> {
+        let roomy = slot.take().filter(|array| array.len() >= length);
+        Ok(slot.insert(roomy.map_or_else(|| Self::zeros(device, [with_room_to_grow(length)]), Ok)?))
+    }
+}
+
+/// A length that a growing array soon stops outgrowing.
+pub(crate) fn with_room_to_grow(length: usize) -> usize {
+    length + (length / 16).max(length.min(1 << 12)).max(64)
 }
 
 impl<T: Scalar + num_traits::PrimInt, const D: usize> DeviceArray<T, D> {

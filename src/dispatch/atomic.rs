@@ -120,7 +120,14 @@ impl<T: Scalar, const N: usize> Atomics<T, N> {
     /// Puts `value` there, and returns nothing.
     #[inline(always)]
     pub fn atomic_store(&self, position: impl Position<N>, value: T) {
-        self.atomic_swap(position, value);
+        let cell = self.0.cell(position.to_index());
+        // SAFETY: as for an update. A store needs no lock, as a swap would.
+        unsafe {
+            match size_of::<T>() {
+                8 => AtomicU64::from_ptr(cell.cast()).store(word(value), Relaxed),
+                _ => AtomicU32::from_ptr(cell.cast()).store(word(value) as u32, Relaxed),
+            }
+        }
     }
 }
 

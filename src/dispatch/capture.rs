@@ -132,6 +132,29 @@ where
     }
 }
 
+/// A line of numbers that is borrowed already, to be read by one more kernel.
+pub(crate) struct Reborrowed<'a, T>(ArrayArgument<'a>, PhantomData<T>);
+
+impl<'a, T: Element> Reborrowed<'a, T> {
+    pub(crate) fn new(array: ArrayArgument<'a>) -> Self {
+        assert_eq!((array.ty.element, array.ty.dimensions), (T::TYPE, 1));
+        Self(ArrayArgument { ty: array_type::<T>(1, Access::Read), ..array }, PhantomData)
+    }
+}
+
+// SAFETY: it describes what its array does, and lends that only for reading.
+unsafe impl<T: Element> Array<1> for Reborrowed<'_, T> {
+    type Element = T;
+
+    fn lend<'a>(&'a self, _: &'static str, arguments: &mut Arguments<'a>) -> usize {
+        arguments.array(self.0)
+    }
+
+    fn lend_mut<'a>(&'a mut self, _: &'static str, _: Access, _: &mut Arguments<'a>) -> usize {
+        unreachable!("it is only read")
+    }
+}
+
 /// What a kernel may read with brackets. `Kind` keeps the implementations apart.
 pub trait IndexedInKernel<Kind> {
     /// What the body holds in its place.

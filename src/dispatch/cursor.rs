@@ -5,6 +5,7 @@ use std::ops;
 
 use super::frame::{Frame, Progress};
 use super::guard::{Fault, Guard};
+use super::particles::port::Stage;
 use super::team::Team;
 use crate::layout::{AXES, Index, WideIndex};
 
@@ -31,6 +32,8 @@ pub struct Cursor<'a, const D: usize> {
     /// Reads are checked, and rows may have any stride. This is a constant wherever a body is
     /// inlined, so the fast rows pay nothing for it.
     pub(crate) general: bool,
+    /// For a particle kernel; a constant in the same way.
+    pub(crate) stage: Stage<'a>,
 }
 
 impl<'a, const D: usize> Cursor<'a, D> {

@@ -25,13 +25,21 @@ pub struct Indices;
 #[derive(Clone, Copy, Debug)]
 pub struct Teams;
 
-/// [`Indices`] or [`Teams`].
+/// Marks the kernels that run a body for each particle.
+#[derive(Clone, Copy, Debug)]
+pub struct EachParticle;
+
+/// [`Indices`], [`Teams`] or [`EachParticle`].
 pub trait KernelKind: Send + Sync + Copy + 'static {
     /// Its rows step from tile to tile.
     const IS_STRIDED: bool;
 }
 
 impl KernelKind for Indices {
+    const IS_STRIDED: bool = false;
+}
+
+impl KernelKind for EachParticle {
     const IS_STRIDED: bool = false;
 }
 
@@ -140,6 +148,9 @@ impl<F: Fn(Index<D>) -> R + Sync, R, const D: usize> Launchable<D> for F {
             parameters: Vec::new(),
             arrays: Vec::new(),
             has_lanes: None,
+            is_for_particles: false,
+            columns: Vec::new(),
+            ports: Vec::new(),
         };
         Parts { arguments: &NONE, description: None }
     }

@@ -1,5 +1,6 @@
 //! A kernel that is ready to run: its device, its typed form, and a guard for each array.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::arguments::{Arguments, ArrayArgument, Place};
@@ -12,7 +13,7 @@ use super::kernel::{Launchable, Parts};
 use super::policy::Settings;
 use super::profile::Call;
 use super::stream::Stream;
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::kernel::program::Access;
 use crate::kernel::reach::{Reach, Read};
 use crate::kernel::site::TypedKernel;
@@ -48,6 +49,13 @@ impl<'a> Launch<'a> {
         mut settings: Settings,
     ) -> Result<Self> {
         let Parts { arguments, description } = parts;
+        if !arguments.is_for_particles && arguments.columns.len() + arguments.ports.len() > 0 {
+            bail!(
+                InvalidInput,
+                "kernel `{label}` gathers, deposits or uses an attribute, which only a \
+                 `particle_kernel!` can"
+            );
+        }
         let device = choose_device(label, arguments, settings.device.take())?;
         let in_kernel = |error: Error| error.context(format_args!("kernel `{label}`"));
         let frame = frame(&device, arguments, dimensions, range, &settings).map_err(in_kernel)?;
@@ -170,6 +178,14 @@ impl<'a> Launch<'a> {
 
     pub(crate) fn explain(&self, fault: &Fault) -> Error {
         self.guards[fault.array].explain(self.label, self.dimensions, fault)
+    }
+
+    /// The error for what stopped a kernel on the CPU.
+    pub(crate) fn explain_panic(&self, payload: &(dyn Any + Send)) -> Error {
+        match payload.downcast_ref::<Fault>() {
+            Some(fault) => self.explain(fault),
+            None => error!(KernelFault, "kernel `{}` {}", self.label, Error::from_panic(payload)),
+        }
     }
 
     /// Runs `kernel`, from which this launch was made, over a part of the admitted range.

@@ -21,6 +21,7 @@ pub(crate) mod kernel;
 pub(crate) mod launch;
 pub(crate) mod lines;
 pub(crate) mod parallel;
+pub(crate) mod particles;
 pub(crate) mod policy;
 pub(crate) mod profile;
 pub(crate) mod raking;

@@ -37,6 +37,19 @@ pub fn parallel_for<Kind, const D: usize>(
     launch_for(label, &kernel, kernel.parts(), range, settings)
 }
 
+/// Like [`parallel_for`] over `indices`, for reads and updates that follow from data.
+///
+/// # Safety
+/// The kernel must stay within its arrays: nothing is checked, so its rows vectorise.
+pub(crate) unsafe fn unchecked_for(
+    label: &str,
+    indices: std::ops::Range<usize>,
+    kernel: impl Kernel<1, Output = ()>,
+) -> Result<()> {
+    let (range, settings) = range_of(label, indices)?;
+    Launch::new(label, 1, kernel.parts(), range, settings)?.run(&kernel, &range)
+}
+
 pub(super) fn launch_for<const D: usize>(
     label: &str,
     kernel: &impl Launchable<D, Output = ()>,

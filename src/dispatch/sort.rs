@@ -56,14 +56,24 @@ pub fn sort_by_key<K: Scalar, V: Element>(
             values.device()
         );
     }
-    if keys.len() < 2 {
-        return Ok(());
-    }
+    sort_front(keys, values, keys.len(), K::SCALAR_TYPE.bits(), &mut None)
+}
+
+/// Sorts the first `length` of two arrays on one device, whose keys differ only in their lowest
+/// `bits`. A CPU keeps its spare memory in `spares`.
+pub(crate) fn sort_front<K: Scalar, V: Element>(
+    keys: &mut DeviceArray<K>,
+    values: &mut DeviceArray<V>,
+    length: usize,
+    bits: u32,
+    spares: &mut cpu::Spares<K, V>,
+) -> Result<()> {
     match keys.device().as_gpu() {
+        _ if length < 2 => Ok(()),
         Some(gpu) => {
-            gpu.sort(&keys.buffer, K::SCALAR_TYPE, &values.buffer, size_of::<V>(), keys.len())
+            gpu.sort(&keys.buffer, K::SCALAR_TYPE, bits, &values.buffer, size_of::<V>(), length)
         }
-        None => cpu::sort(keys, values),
+        None => cpu::sort(keys, values, length, spares),
     }
 }
 

@@ -4,6 +4,7 @@ mod accumulate;
 mod agreement;
 pub mod algebra;
 mod balance;
+pub(crate) mod captured;
 mod compare;
 mod convert;
 mod copy;
@@ -13,9 +14,10 @@ mod halo;
 mod layout;
 mod part;
 mod print;
-mod repartition;
+pub(crate) mod repartition;
 mod stencil;
 mod storage;
+pub(crate) mod sums;
 mod sweep;
 pub(crate) mod values;
 mod view;
@@ -33,7 +35,7 @@ pub use self::stencil::{stencil, stencil_reduce};
 use self::storage::Storage;
 pub use self::view::ViewWithGhosts;
 pub use self::wall::Wall;
-use crate::dispatch::arguments::Arguments;
+use crate::dispatch::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::capture::Array;
 use crate::dispatch::graph::{LendToGraph, Lent};
 use crate::dispatch::parallel::parallel_for;
@@ -97,6 +99,11 @@ impl<T: Element, const D: usize> Field<T, D> {
         self.storage.launch_over_all_cells("clone", kernel!(|i| copy[i] = self[i]))?;
         copy.storage.ghosts.set_fresh(self.storage.ghosts.fresh());
         Ok(copy)
+    }
+
+    /// For a launch that sees to the borrow itself: an exclusive one, unless `access` only reads.
+    pub(crate) fn argument(&self, name: &'static str, access: Access) -> ArrayArgument<'_> {
+        self.storage.argument::<T>(name, access)
     }
 
     /// How it is shared among the ranks.

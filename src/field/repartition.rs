@@ -6,25 +6,32 @@ use super::{Field, Layout};
 use crate::error::{Result, bail};
 use crate::kernel::value::Element;
 
-/// Puts a moved copy in the place of its original. It neither fails nor communicates.
-pub(crate) type Commit<'a> = Box<dyn FnOnce() + 'a>;
+/// Puts a moved copy in the place of its original, which cannot fail. Particles move only now, in
+/// place and collectively, since a second copy of them may not fit.
+pub(crate) type Commit<'a> = Box<dyn FnOnce() -> Result<()> + 'a>;
 
 pub(crate) mod sealed {
-    use super::{Commit, Layout, Result};
+    use super::{Commit, Field, Layout, Result};
 
     pub trait PrepareMove<const D: usize> {
         /// Makes a copy on the cuts of `layout`, and changes nothing yet. Collective. It may fail on
         /// some ranks alone, but only where no other rank still waits for them.
         fn prepare_move(&mut self, layout: &Layout<D>) -> Result<Commit<'_>>;
+
+        /// The number of its particles in each cell, if it has any. Collective.
+        fn load(&mut self) -> Result<Option<Field<f32, D>>> {
+            Ok(None)
+        }
     }
 }
 
 /// Data on a layout, which [`repartition`] can move to other cuts: a [`Field`] of any element type,
-/// or a [`Staggered`](crate::algebra::Staggered) one.
+/// a [`Staggered`](crate::algebra::Staggered) one, or [`Particles`](crate::particle::Particles).
 pub trait Movable<const D: usize>: PrepareMove<D> {}
 
 /// Moves all of `data` to the cuts of `layout` as [`Field::move_to`] does, or on an error none of it.
-/// Collective. For that, the old and the new copies of everything are in memory at once.
+/// Collective. For that, the old and the new copies of all fields are in memory at once.
+/// Particles move in place, so running out of memory for those that arrive ends the move midway.
 ///
 /// ```
 /// use halofield::prelude::*;
@@ -49,8 +56,10 @@ pub fn repartition<const D: usize>(
     layout.agree_on(format_args!("moves a list of {}", data.len()), Ok(()))?;
     let ranks = layout.context().communicator();
     let prepared = data.iter_mut().map(|item| ranks.agree(item.prepare_move(layout)));
-    prepared.collect::<Result<Vec<_>>>()?.into_iter().for_each(|commit| commit());
-    Ok(())
+    // Each is run whatever the others give, so that all end on one layout.
+    let outcomes =
+        Vec::from_iter(prepared.collect::<Result<Vec<_>>>()?.into_iter().map(|commit| commit()));
+    outcomes.into_iter().collect()
 }
 
 impl<T: Element, const D: usize> Field<T, D> {
@@ -110,6 +119,9 @@ impl<T: Element, const D: usize> PrepareMove<D> for Field<T, D> {
         CopyPlan::new(&new, domain, self, domain).run(&mut new, self)?;
         // A GPU must report its failure while the old values still exist.
         layout.context().device().fence()?;
-        Ok(Box::new(move || *self = new))
+        Ok(Box::new(move || {
+            *self = new;
+            Ok(())
+        }))
     }
 }

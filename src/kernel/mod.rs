@@ -10,6 +10,7 @@ pub(crate) mod reach;
 pub(crate) mod scalar;
 pub(crate) mod site;
 pub(crate) mod span;
+pub(crate) mod staging;
 pub(crate) mod syntax;
 pub(crate) mod value;
 pub(crate) mod vector;

@@ -155,6 +155,18 @@ pub(crate) enum Statement {
         operands: Vec<Operand>,
         result: Variable,
     },
+    /// Defines the components of a field's value at a point in space.
+    Gather {
+        port: usize,
+        position: Vec<Operand>,
+        components: Vec<Variable>,
+    },
+    /// Adds amounts to a field around a point in space.
+    Deposit {
+        port: usize,
+        position: Vec<Operand>,
+        amounts: Vec<Operand>,
+    },
     Require(Operand, Failure),
     If(Operand, Vec<Statement>, Vec<Statement>),
     Block(Label, Vec<Statement>),
@@ -209,15 +221,26 @@ impl Statement {
     /// The operands that this statement itself reads.
     pub(crate) fn operands(&self) -> Vec<Operand> {
         match self {
-            Self::Define(_, _, operands) | Self::Load { index: operands, .. } => operands.clone(),
+            Self::Define(_, _, operands)
+            | Self::Load { index: operands, .. }
+            | Self::Gather { position: operands, .. } => operands.clone(),
             Self::Assign(_, operand) | Self::Require(operand, _) | Self::If(operand, ..) => {
                 vec![*operand]
             }
             Self::For { first, last, step, .. } => vec![*first, *last, *step],
             Self::Store { index, components: operands, .. }
+            | Self::Deposit { position: index, amounts: operands, .. }
             | Self::Update { index, operands, .. } => [&index[..], operands].concat(),
             Self::Nested(nested) => vec![nested.count],
             Self::Block(..) | Self::Loop(..) | Self::Exit(_) | Self::Once { .. } => Vec::new(),
+        }
+    }
+
+    /// The number, among the kernel's gathers and deposits, of the one that this statement uses.
+    pub(crate) fn port(&self) -> Option<usize> {
+        match self {
+            Self::Gather { port, .. } | Self::Deposit { port, .. } => Some(*port),
+            _ => None,
         }
     }
 
@@ -351,7 +374,9 @@ impl Program {
             cost += match statement {
                 Statement::Loop(..) | Statement::For { .. } => 1000,
                 Statement::Nested(_) => 10_000,
-                Statement::Define(_, Operation::Elementary(_), _) => 50,
+                Statement::Define(_, Operation::Elementary(_), _)
+                | Statement::Gather { .. }
+                | Statement::Deposit { .. } => 50,
                 Statement::Define(_, Operation::Copy | Operation::Parameter(_), _) => 0,
                 _ => 1,
             }

@@ -114,7 +114,8 @@ impl Analysis<'_> {
                 self.aside(&nested.body);
                 self.aside(nested.fold.as_ref().map_or(&[], |fold| &fold.with_prefix));
             }
-            Statement::Require(..) => {}
+            // Those two check their points themselves.
+            Statement::Require(..) | Statement::Gather { .. } | Statement::Deposit { .. } => {}
             Statement::If(_, then, otherwise) => {
                 let before = self.spans.clone();
                 self.branches += 1;

@@ -9,6 +9,7 @@ use super::lower::{Capture, TeamShape, Traced, Tracer, lower_kernel};
 use super::probe::{Description, Finding, Probes};
 use super::program::Program;
 use super::reach::{Reach, parameters_in_indices};
+use super::staging::can_run_in_stages;
 use super::syntax::Function;
 use crate::error::{Result, lock};
 
@@ -148,6 +149,7 @@ pub(crate) struct TypedKernel {
     pub(crate) cost: usize,
     pub(crate) asks_for_settings: bool,
     pub(crate) lanes_share_memory: bool,
+    pub(crate) can_run_in_stages: bool,
     parameters_in_indices: Vec<usize>,
     reaches: Mutex<Vec<(Vec<u64>, Arc<Reach>)>>,
 }
@@ -160,6 +162,7 @@ impl TypedKernel {
             cost: program.cost(),
             lanes_share_memory: program.lanes_share_memory(),
             asks_for_settings: program.asks_for_settings(),
+            can_run_in_stages: can_run_in_stages(&program),
             parameters_in_indices: parameters_in_indices(&program),
             reaches: Mutex::default(),
             program,

@@ -33,6 +33,7 @@ const WIDE_METHODS: &[&str] = &["dot", "cross", "sum", "norm", "norm_sqr", "conj
 const UPDATES: &[&str] = &[
     "atomic_add", "atomic_sub", "atomic_min", "atomic_max", "atomic_and", "atomic_or", "atomic_xor",
     "atomic_swap", "atomic_compare_exchange", "atomic_load", "atomic_store", "contribute",
+    "deposit",
 ];
 
 impl Translator {
@@ -44,12 +45,13 @@ impl Translator {
             unreachable!()
         };
         let name = method.to_string();
-        let reads_device_value = name == "get" && args.is_empty();
-        if (reads_device_value || UPDATES.contains(&name.as_str()))
+        // Of a value on the device, and of a field that particles gather from.
+        let is_read = matches!((name.as_str(), args.len()), ("get", 0) | ("at", 1));
+        if (is_read || UPDATES.contains(&name.as_str()))
             && self.is_kernel()
             && self.is_outside(receiver)
         {
-            let access = if reads_device_value { Access::Indexed } else { Access::Updated };
+            let access = if is_read { Access::Indexed } else { Access::Updated };
             let (array, arguments) =
                 (self.capture(receiver, access, At::default()), self.operands(args)?);
             return Ok(node(quote!(Method(#name, &[#array, #(#arguments),*]))));

@@ -19,7 +19,7 @@ enum Source {
     Mapped { _mapping: MmapRaw },
 }
 
-/// Its start is aligned to a cache line.
+/// Its start is aligned to a cache line, and a vector that starts in it can be loaded whole.
 pub(crate) struct HostMemory {
     start: Shared<u8>,
     source: Source,
@@ -28,9 +28,9 @@ pub(crate) struct HostMemory {
 impl HostMemory {
     pub(crate) fn zeroed(threads: &Threads, bytes: usize) -> Result<Self> {
         let refused = || error!(OutOfMemory, "the system refused {bytes} bytes of memory");
+        let padded = bytes.saturating_add(CACHE_LINE);
         if bytes < MAPPED_FROM {
-            let layout =
-                Layout::from_size_align(bytes.max(1), CACHE_LINE).map_err(|_| refused())?;
+            let layout = Layout::from_size_align(padded, CACHE_LINE).map_err(|_| refused())?;
             // SAFETY: the layout's size is not zero.
             let start = unsafe { alloc::alloc_zeroed(layout) };
             if start.is_null() {
@@ -39,8 +39,9 @@ impl HostMemory {
             return Ok(Self { start: Shared(start), source: Source::Heap(layout) });
         }
         let stagger = next_stagger();
-        let mapping =
-            MmapRaw::from(MmapMut::map_anon(bytes.saturating_add(stagger)).map_err(|_| refused())?);
+        let mapping = MmapRaw::from(
+            MmapMut::map_anon(padded.saturating_add(stagger)).map_err(|_| refused())?,
+        );
         // Only advice: without huge pages a sweep is slower, but right.
         #[cfg(target_os = "linux")]
         let _ = mapping.advise(memmap2::Advice::HugePage);

@@ -4,6 +4,7 @@ mod copy;
 mod isa;
 mod lines;
 mod memory;
+pub(crate) mod particles;
 mod private;
 mod rows;
 mod scan;
@@ -18,6 +19,6 @@ pub(crate) use lines::CpuLines;
 pub(crate) use memory::HostMemory;
 pub(crate) use rows::{for_each, reduce};
 pub(crate) use scan::{compact, scan};
-pub(crate) use sort::sort;
+pub(crate) use sort::{Spares, sort};
 
-pub(crate) use threads::Threads;
+pub(crate) use threads::{Threads, share};

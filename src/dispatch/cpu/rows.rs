@@ -9,6 +9,7 @@ use crate::dispatch::cursor::{Cursor, Slot};
 use crate::dispatch::frame::Frame;
 use crate::dispatch::kernel::{KernelKind, Launchable};
 use crate::dispatch::launch::{Launch, Range};
+use crate::dispatch::particles::port::Stage;
 use crate::dispatch::reduce::{Reduce, empty_state};
 use crate::error::{Result, lock};
 use crate::kernel::value::Value;
@@ -31,7 +32,13 @@ fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
         let row = &mut values[row * sheet.length..][..sheet.length];
         for (position, value) in row.iter_mut().enumerate() {
             let index = start.shifted(D - 1, position as i64 * step);
-            value.write(kernel.run(Cursor { index, slots, frame, general: GENERAL }));
+            value.write(kernel.run(Cursor {
+                index,
+                slots,
+                frame,
+                general: GENERAL,
+                stage: Stage::Apply,
+            }));
         }
         if D > 1 {
             start[D - 2] += sheet.row_step;
@@ -86,7 +93,7 @@ fn fold_sheet<R: Reduce<T, D>, T: Value, const D: usize>(
 }
 
 multiversion! {
-    fn sheet_folder[R: Reduce<T, D>, T: Value, const D: usize](
+    pub(super) fn sheet_folder[R: Reduce<T, D>, T: Value, const D: usize](
         reducer: &R, state: &mut [u64], values: &[T], sheet: &Sheet
     ) = fold_sheet[R, T, D];
 }

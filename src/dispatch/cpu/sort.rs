@@ -16,20 +16,30 @@ use crate::kernel::value::Element;
 /// For fewer keys, waking the threads costs more than they save.
 const THREADED_FROM: usize = 1 << 15;
 
+/// Room for the keys and the values between two passes.
+pub(crate) type Spares<K, V> = Option<(DeviceArray<K>, DeviceArray<V>)>;
+
 pub(crate) fn sort<K: Scalar, V: Element>(
     keys: &mut DeviceArray<K>,
     values: &mut DeviceArray<V>,
+    length: usize,
+    spares: &mut Spares<K, V>,
 ) -> Result<()> {
-    let (device, length) = (keys.device().clone(), keys.len());
+    let device = keys.device().clone();
     let threads = if length < THREADED_FROM { &Threads::Caller } else { device.host_threads() };
-    let varying = varying_bits(threads, elements(keys));
+    let varying = varying_bits(threads, &elements(keys)[..length]);
     if varying == 0 {
         return Ok(());
     }
-    let mut spare_keys = DeviceArray::zeros(&device, [length])?;
-    let mut spare_values = DeviceArray::zeros(&device, [length])?;
-    let mut from = (elements(keys), elements(values));
-    let mut to = (elements(&mut spare_keys), elements(&mut spare_values));
+    let roomy = spares.take().filter(|(spare, _)| spare.len() >= length);
+    let (spare_keys, spare_values) = spares.insert(match roomy {
+        Some(roomy) => roomy,
+        None => {
+            (DeviceArray::zeros(&device, keys.shape())?, DeviceArray::zeros(&device, keys.shape())?)
+        }
+    });
+    let mut from = (&mut elements(keys)[..length], &mut elements(values)[..length]);
+    let mut to = (&mut elements(spare_keys)[..length], &mut elements(spare_values)[..length]);
     let mut is_in_spare = false;
     for shift in digit_shifts(K::SCALAR_TYPE).filter(|&shift| digit(varying, shift) != 0) {
         pass(threads, shift, (from.0, from.1), (to.0, to.1));

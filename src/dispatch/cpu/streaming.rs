@@ -170,7 +170,7 @@ fn leading_offset(launch: &Launch, array: usize) -> Option<WideIndex> {
 }
 
 #[allow(unused_variables)]
-fn prefetch(from: *const u8, bytes: usize) {
+pub(super) fn prefetch(from: *const u8, bytes: usize) {
     #[cfg(target_arch = "x86_64")]
     for line in (0..bytes).step_by(CACHE_LINE) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};

@@ -1,6 +1,5 @@
 //! Shares a launch among the threads, and walks each share row by row.
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,10 +10,10 @@ use super::threads::share;
 use super::tiling::Tiling;
 use crate::dispatch::cursor::Slot;
 use crate::dispatch::frame::Frame;
-use crate::dispatch::guard::Fault;
+
 use crate::dispatch::launch::{Launch, Range};
 use crate::dispatch::policy::Schedule;
-use crate::error::{Error, Result, error, lock};
+use crate::error::{Result, lock};
 use crate::layout::{AXES, Index, WideIndex};
 
 /// The operations that make it worth handing a part to another thread.
@@ -105,7 +104,7 @@ impl<'a> Sweep<'a> {
             outcome.map_err(|payload| {
                 let mut failure = lock(&failure);
                 if failure.as_ref().is_none_or(|(earlier, _)| number < *earlier) {
-                    *failure = Some((number, self.explain(&*payload)));
+                    *failure = Some((number, self.launch.explain_panic(&*payload)));
                 }
             })
         };
@@ -120,15 +119,6 @@ impl<'a> Sweep<'a> {
             };
         });
         lock(&failure).take().map_or(Ok(()), |(_, error)| Err(error))
-    }
-
-    fn explain(&self, payload: &(dyn Any + Send)) -> Error {
-        match payload.downcast_ref::<Fault>() {
-            Some(fault) => self.launch.explain(fault),
-            None => {
-                error!(KernelFault, "kernel `{}` {}", self.launch.label, Error::from_panic(payload))
-            }
-        }
     }
 }
 
@@ -166,7 +156,7 @@ impl Part<'_> {
 }
 
 /// Scratch has no memory yet.
-fn slots(launch: &Launch) -> Vec<Slot> {
+pub(super) fn slots(launch: &Launch) -> Vec<Slot> {
     let slots = launch.arrays().iter().zip(&launch.guards).map(|(array, guard)| Slot {
         base: array.host_pointer().unwrap_or_default(),
         origin: array.geometry.offset(Index::splat(0)),

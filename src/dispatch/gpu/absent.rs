@@ -8,6 +8,7 @@ use super::copy::CopyList;
 use super::device::Adapter;
 use super::launch::{Launch, Range};
 use super::lines::{Batch, LineSpec};
+use super::particles::{LoopMemory, ParticleLoop};
 use super::reduce::Leaf;
 use super::scan::Scan;
 use crate::error::{Error, Result, bail};
@@ -64,7 +65,9 @@ never_called! {
         fn most_scratch(&self) -> usize;
         fn scan(self: &Arc<Self>, launch: &Launch, leaves: &[Leaf], kind: Scan) -> Result<Vec<u64>>;
         fn for_each(self: &Arc<Self>, launch: &Launch, range: &Range) -> Result<()>;
-        fn sort(&self, keys: &Buffer, key: ScalarType, values: &Buffer, value_bytes: usize, length: usize) -> Result<()>;
+        fn for_each_particle(self: &Arc<Self>, work: &ParticleLoop, memory: &mut LoopMemory, reduction: Option<&mut GpuReduction>) -> Result<()>;
+        fn replay_deposits(self: &Arc<Self>, work: &ParticleLoop, memory: &mut LoopMemory, stencil: usize, records: &[u64]) -> Result<()>;
+        fn sort(&self, keys: &Buffer, key: ScalarType, bits: u32, values: &Buffer, value_bytes: usize, length: usize) -> Result<()>;
     }
     Submission {
         fn is_done(&self) -> bool;
@@ -75,6 +78,8 @@ never_called! {
         fn zeroed(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self>;
         fn pack(&self, jobs: &mut [(&CopyList, &mut [u8])]) -> Result<()>;
         fn unpack(&self, jobs: &[(&CopyList, &[u8])]) -> Result<()>;
+        fn read_front(&self, bytes: &mut [u8]) -> Result<()>;
+        fn write_front(&self, bytes: &[u8]) -> Result<()>;
         fn copy_within(&self, list: &CopyList) -> Result<()>;
         fn copy_from(&self, source: &Self, list: &CopyList) -> Result<()>;
     }

@@ -36,6 +36,8 @@ pub(super) struct Placed<'a> {
     pub(super) mapping: Mapping,
     /// The groups that may run at once; more are reached by a grid-stride loop.
     pub(super) most_running: usize,
+    /// What the entry point builds in, beyond what is known here.
+    pub(super) settings: Vec<usize>,
     strided: bool,
     /// Scratch has no buffer.
     arrays: Vec<(Option<Buffer>, Geometry)>,
@@ -122,7 +124,23 @@ impl<'a> Placed<'a> {
         let most_running =
             frame.grid.unwrap_or(if has_copies { GROUPS_WITH_COPIES } else { usize::MAX });
         let strided = range.step() != Index::splat(1);
-        Ok(Self { gpu, launch, typed, mapping, most_running, strided, arrays, in_group, copies })
+        Ok(Self {
+            gpu,
+            launch,
+            typed,
+            mapping,
+            most_running,
+            settings: Vec::new(),
+            strided,
+            arrays,
+            in_group,
+            copies,
+        })
+    }
+
+    /// What scratch and the copies of scatter targets take of a group's memory, at most.
+    pub(super) fn bytes_in_group(&self) -> usize {
+        self.in_group.iter().map(|scalars| (8 * scalars).next_multiple_of(16)).sum()
     }
 
     /// Brings what the kernel wrote back to the host's arrays.
@@ -159,7 +177,7 @@ impl<'a> Placed<'a> {
         let settings = switches
             .map(usize::from)
             .chain([self.mapping.threads()])
-            .chain(self.in_group.iter().copied())
+            .chain(self.in_group.iter().chain(&self.settings).copied())
             .chain(self.aliases().map(|alias| alias.unwrap_or(usize::MAX)))
             .collect();
         self.gpu.pipeline(

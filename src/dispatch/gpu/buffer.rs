@@ -60,6 +60,15 @@ impl GpuBuffer {
         Ok(())
     }
 
+    /// Unlike a list of copies, this and the next need no table on the GPU.
+    pub(crate) fn read_front(&self, bytes: &mut [u8]) -> Result<()> {
+        lock(&self.gpu.queue).read(&self.buffer, bytes.len(), |read| bytes.copy_from_slice(read))
+    }
+
+    pub(crate) fn write_front(&self, bytes: &[u8]) -> Result<()> {
+        lock(&self.gpu.queue).write(&self.buffer, &[bytes])
+    }
+
     pub(crate) fn copy_within(&self, list: &CopyList) -> Result<()> {
         if let Some(copy) = self.prepare(list, true)? {
             copy.record(&mut lock(&self.gpu.queue), &[&self.buffer], [0, 0]);

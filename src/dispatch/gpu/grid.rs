@@ -61,6 +61,19 @@ impl Grid {
         Self { range, counts, spans, first_group: 0, groups: divisors.iter().product(), divisors }
     }
 
+    /// For a shader that finds its indices by itself.
+    pub(super) fn whole(range: &Range) -> Self {
+        let counts = range.shape();
+        Self {
+            range: *range,
+            counts,
+            spans: [0; AXES],
+            first_group: 0,
+            groups: 0,
+            divisors: counts,
+        }
+    }
+
     /// Grids of at most `most_groups` that together cover `range`.
     pub(super) fn cover(range: &Range, mapping: Mapping, most_groups: usize) -> Vec<Self> {
         let items = match mapping {

@@ -6,6 +6,7 @@ mod buffer;
 mod fault;
 mod grid;
 mod lines;
+mod particles;
 mod pipeline;
 mod queue;
 mod range;

@@ -38,8 +38,8 @@ impl GpuReduction {
     }
 
     pub(crate) fn add(&mut self, launch: &Launch, range: &Range) -> Result<()> {
-        let (gpu, leaves) = (&self.gpu, &self.leaves);
-        let placed = Placed::new(gpu, launch, range, None)?;
+        let (gpu, leaves) = (Arc::clone(&self.gpu), &self.leaves);
+        let placed = Placed::new(&gpu, launch, range, None)?;
 
         let unrolled = if placed.typed.cost < UNROLLED_BELOW_COST && launch.frame.team.is_none() {
             UNROLLED
@@ -50,31 +50,49 @@ impl GpuReduction {
         let shares = placed.pipeline("reduce", leaves, |shader| {
             wgsl::write_shares(shader, results, leaves, unrolled)
         })?;
-        let variant = Variant { purpose: "join", leaves: leaves.clone(), ..Variant::default() };
-        let join =
-            gpu.pipeline(launch.label, None, variant, |shader| wgsl::write_join(shader, leaves))?;
-
-        // The workspaces are shared, so no other thread may come between the two dispatches.
-        let turn = lock(&gpu.workspace_turn);
-        let (partials, digits) = {
-            let mut queue = lock(&gpu.queue);
-            let partials = queue
-                .workspace(Workspace::Partials, 8 * REDUCING_GROUPS * wgsl::joined_words(leaves))?;
-            (partials, queue.workspace(Workspace::Digits, 4 * DIGIT_WORDS * leaves.len())?)
-        };
-        let buffers = [&partials, &digits, &self.state];
         let running = REDUCING_GROUPS.min(placed.most_running);
         for grid in Grid::cover(range, placed.mapping, running * ITEMS_PER_THREAD) {
             let groups = grid.groups.div_ceil(unrolled).min(running);
-            let words = [groups as u64, self.has_begun.into()];
-            let extras = Extras { buffers: &buffers, words: &words };
-            placed.dispatch(&shares, &grid, groups, &extras)?;
-            gpu.dispatch_plain(&join, 1, 0, &extras);
-            self.has_begun = true;
+            self.add_shares(launch.label, groups, |buffers| {
+                placed.dispatch(&shares, &grid, groups, &Extras { buffers: &buffers, words: &[] })
+            })?;
         }
-        // Copying back needs the host's threads, one of which may be waiting for its turn.
-        drop(turn);
         placed.finish()
+    }
+
+    pub(super) fn leaves(&self) -> &[Leaf] {
+        &self.leaves
+    }
+
+    /// Joins the shares of so many `groups`, which `first_stage` dispatches with these bindings.
+    pub(super) fn add_shares(
+        &mut self,
+        label: &str,
+        groups: usize,
+        first_stage: impl FnOnce([&Buffer; 3]) -> Result<()>,
+    ) -> Result<()> {
+        let (gpu, leaves) = (&self.gpu, &self.leaves);
+        let variant = Variant { purpose: "join", leaves: leaves.clone(), ..Variant::default() };
+        let join = gpu.pipeline(label, None, variant, |shader| wgsl::write_join(shader, leaves))?;
+
+        // The workspaces are shared, so no other thread may come between the two dispatches.
+        let _turn = lock(&gpu.workspace_turn);
+        let (partials, digits) = {
+            let mut queue = lock(&gpu.queue);
+            let bytes = 8 * groups.max(REDUCING_GROUPS) * wgsl::joined_words(leaves);
+            let partials = queue.workspace(Workspace::Partials, bytes)?;
+            (partials, queue.workspace(Workspace::Digits, 4 * DIGIT_WORDS * leaves.len())?)
+        };
+        let buffers = [&partials, &digits, &self.state];
+        first_stage(buffers)?;
+        gpu.dispatch_plain(
+            &join,
+            1,
+            0,
+            &Extras { buffers: &buffers, words: &[groups as u64, self.has_begun.into()] },
+        );
+        self.has_begun = true;
+        Ok(())
     }
 
     pub(crate) fn read(self) -> Result<Vec<u64>> {

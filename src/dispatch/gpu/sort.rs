@@ -12,7 +12,7 @@
 use std::sync::Arc;
 
 use super::Gpu;
-use super::buffer::GpuBuffer;
+
 use super::pipeline::Variant;
 use super::queue::Workspace;
 use super::wgsl::{Shader, SortTile};
@@ -25,11 +25,12 @@ use crate::kernel::scalar::ScalarType;
 const MOST_CHUNKS: usize = 1024;
 
 impl Gpu {
-    /// Records the sort of `length` keys, of which there is at least one.
+    /// Records the sort of `length` keys, of which there is at least one, by their lowest `bits`.
     pub(crate) fn sort(
         self: &Arc<Self>,
         keys: &Buffer,
         key: ScalarType,
+        bits: u32,
         values: &Buffer,
         value_bytes: usize,
         length: usize,
@@ -49,12 +50,12 @@ impl Gpu {
         let tiles = length.div_ceil(tile.keys());
         let chunk_tiles = tiles.div_ceil(MOST_CHUNKS);
         let chunks = tiles.div_ceil(chunk_tiles);
-        // The scan of the last row leaves its total in one more cell.
-        let table = GpuBuffer::zeroed(self, 4 * ((tiles + chunks + 1) * DIGITS + 1))?;
 
         // The spare arrays are workspaces, which these two locks keep from other threads.
         let _turn = lock(&self.workspace_turn);
         let mut queue = lock(&self.queue);
+        // The scan of the last row leaves its total in one more cell.
+        let table = queue.workspace(Workspace::Counts, 4 * ((tiles + chunks + 1) * DIGITS + 1))?;
         let mut from = [keys, values].map(|array| match &array.memory {
             Memory::Gpu(memory) => memory.buffer.clone(),
             Memory::Host(_) => unreachable!("both arrays are on this GPU"),
@@ -64,12 +65,12 @@ impl Gpu {
             queue.workspace(Workspace::Staging, length * value_bytes)?,
         ];
         let mut dispatch = |pipeline, arrays: &[_], words: &[usize], groups, cells| {
-            let buffers = [std::slice::from_ref(&table.buffer), arrays].concat();
+            let buffers = [std::slice::from_ref(&table), arrays].concat();
             let words: Vec<_> = words.iter().map(|&word| word as u64).collect();
             queue.dispatch(pipeline, buffers, &words, groups, cells);
         };
         // The number of passes is even, so the last one writes the caller's own buffers.
-        for shift in digit_shifts(key) {
+        for shift in digit_shifts(key).filter(|&shift| shift < bits.next_multiple_of(16)) {
             let [if_clear, if_set] =
                 ordering_flips(key).map(|flip| (flip >> (shift / 32 * 32)) as u32 as usize);
             let words = [length, chunk_tiles, tiles, chunks, shift as usize, if_clear, if_set];

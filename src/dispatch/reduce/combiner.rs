@@ -115,7 +115,7 @@ pub(crate) fn components<T: Element>(value: &T) -> &[T::Component] {
 }
 
 #[inline(always)]
-pub(super) fn from_components<T: Element>(component: impl Fn(usize) -> T::Component) -> T {
+pub(crate) fn from_components<T: Element>(component: impl Fn(usize) -> T::Component) -> T {
     let mut value = T::zeroed();
     let parts: &mut [T::Component] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut value));
     parts.iter_mut().enumerate().for_each(|(n, part)| *part = component(n));

@@ -12,6 +12,7 @@ use super::cpu;
 use super::gpu::{Gpu, GpuReduction};
 use super::kernel::Launchable;
 use super::launch::{Launch, Range};
+use super::particles::{LoopMemory, ParticleLoop};
 use crate::comm::Communicator;
 use crate::error::Result;
 pub(crate) use crate::kernel::leaf::Leaf;
@@ -158,10 +159,26 @@ impl<'r, R: Reduce<T, D>, T: Value, const D: usize> Reduction<'r, R, T, D> {
         })
     }
 
+    /// Runs a loop over particles, and adds what its kernel gives.
+    pub(crate) fn add_particles(
+        &mut self,
+        work: &ParticleLoop,
+        memory: &mut LoopMemory,
+        kernel: &impl Launchable<1, Output = T>,
+    ) -> Result<()>
+    where
+        R: Reduce<T, 1>,
+    {
+        work.issue(|| match work.launch.device.as_gpu() {
+            Some(gpu) => gpu.for_each_particle(work, memory, Some(self.on(gpu))),
+            None => cpu::particles::reduce(work, memory, kernel, self.reducer, &mut self.state),
+        })
+    }
+
     fn on(&mut self, gpu: &Arc<Gpu>) -> &mut GpuReduction {
         self.on_gpu.get_or_insert_with(|| {
             let mut leaves = Vec::new();
-            self.reducer.describe(&mut leaves);
+            Reduce::<T, D>::describe(self.reducer, &mut leaves);
             GpuReduction::new(gpu, leaves, self.state.len())
         })
     }

@@ -156,7 +156,6 @@ functions! {
 #[kernel_fn]
 fn pick<T: Value, const N: usize>(parts: [T; N], position: usize) -> T {
     let mut part = parts[0];
-    #[allow(clippy::needless_range_loop)]
     for other in 1..N {
         part = if other == position { parts[other] } else { part };
     }

@@ -28,8 +28,6 @@ mod function;
 mod node;
 mod operators;
 mod pointwise;
-// Kernels have no iterators.
-#[allow(clippy::needless_range_loop)]
 mod product;
 mod reduce;
 mod staggered;

@@ -9,10 +9,10 @@ use super::{Expression, Formula};
 use crate::error::Result;
 use crate::field::repartition::Commit;
 use crate::field::repartition::sealed::PrepareMove;
-use crate::field::{Field, Layout, Movable};
-use crate::kernel::scalar::Scalar;
+use crate::field::{Field, Layout, Movable, Wall};
+use crate::kernel::scalar::{Real, Scalar};
 use crate::kernel::vector::Vector;
-use crate::layout::Centring;
+use crate::layout::{Centring, Side};
 
 /// A vector field with a [`Field`] for each axis, as on the faces or the edges of a Yee grid.
 ///
@@ -110,6 +110,24 @@ impl<T: Scalar, const D: usize> Staggered<T, D> {
     }
 }
 
+impl<T: Real, const D: usize> Staggered<T, D> {
+    /// Sets one condition for each component on the walls that it is `normal` to, and another on
+    /// those that it is `tangential` to. An electric field in a conductor has `(mirror, dirichlet(0))`.
+    ///
+    /// # Errors
+    /// As for [`Field::set_wall`]; some faces may have been set by then.
+    pub fn set_walls(&mut self, normal: Wall<T, D>, tangential: Wall<T, D>) -> Result<()> {
+        self.0.iter_mut().enumerate().try_for_each(|(axis, component)| {
+            component.set_walls(tangential.clone())?;
+            let has_walls = !component.layout().partition().periodic()[axis];
+            Side::BOTH
+                .into_iter()
+                .filter(|_| has_walls)
+                .try_for_each(|side| component.set_wall(axis, side, normal.clone()))
+        })
+    }
+}
+
 impl<T: Scalar, const D: usize> Movable<D> for Staggered<T, D> {}
 
 impl<T: Scalar, const D: usize> PrepareMove<D> for Staggered<T, D> {
@@ -118,7 +136,7 @@ impl<T: Scalar, const D: usize> PrepareMove<D> for Staggered<T, D> {
         let prepared =
             self.0.iter_mut().map(|component| ranks.agree(component.prepare_move(layout)));
         let commits = prepared.collect::<Result<Vec<_>>>()?;
-        Ok(Box::new(move || commits.into_iter().for_each(|commit| commit())))
+        Ok(Box::new(move || commits.into_iter().try_for_each(|commit| commit())))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Lowers loads, stores and atomic updates of captured arrays.
+//! Lowers the uses of captured arrays: loads, stores, atomic updates, gathers and deposits.
 
 use super::Lowering;
 use super::term::{Lowered, Term, unsupported};
@@ -58,6 +58,34 @@ impl Lowering {
             let bits = self.builder.cast(word, ty.unsigned());
             self.builder.reinterpret(bits, ty)
         })
+    }
+
+    pub(super) fn use_port(
+        &mut self,
+        port: usize,
+        ty: &Type,
+        method: &str,
+        arguments: &[Term],
+    ) -> Lowered {
+        let (statement, value) = match (method, arguments) {
+            ("at", [position]) => {
+                let value = Term::of_type(ty, &mut |ty| {
+                    Operand::Variable(ty, self.builder.variable(ty, false))
+                });
+                let components =
+                    value.scalars()?.into_iter().filter_map(Operand::variable).collect();
+                (Statement::Gather { port, position: position.scalars()?, components }, value)
+            }
+            ("deposit", [position, amount]) => {
+                let (position, amounts) = (position.scalars()?, amount.scalars()?);
+                (Statement::Deposit { port, position, amounts }, Term::unit())
+            }
+            _ => {
+                return unsupported(format_args!("the method `{method}` on a gather or a deposit"));
+            }
+        };
+        self.builder.push(statement);
+        Ok(value)
     }
 
     /// An atomic method or a contribution to a scatter target, with its index and its values.

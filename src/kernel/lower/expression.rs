@@ -48,6 +48,7 @@ impl Lowering {
                 match operands[0] {
                     Term::Array(array) => self.update(array, name, &operands[1..]),
                     Term::DeviceValue(array, ty) => Ok(self.device_value(array, &ty)),
+                    Term::Port(port, ty) => self.use_port(port, &ty, name, &operands[1..]),
                     _ => self.method(name, &operands),
                 }
             }

@@ -42,6 +42,10 @@ pub(crate) enum Capture {
     /// An array of words that holds one value of this type.
     DeviceValue(ArrayType, Type),
     Combiner(Vec<Leaf>),
+    /// An attribute of particles, with an array for each of its scalars.
+    Attribute(Type),
+    /// A gather or a deposit of values of this type, with the fields that hold their components.
+    Port(Vec<ArrayType>, Type),
 }
 
 /// The typed form of a kernel over `dimensions` axes.
@@ -83,6 +87,7 @@ struct Lowering {
     /// For each array that is written, the variables of the kernel's own cell.
     own_cells: Vec<Option<Term>>,
     parameters: usize,
+    ports: usize,
     labels: usize,
     coordinates: Vec<Operand>,
     team: Option<TeamShape>,
@@ -154,6 +159,25 @@ impl Lowering {
             Capture::DeviceValue(array, ty) => {
                 self.capture(&Capture::Array(*array));
                 Term::DeviceValue(self.own_cells.len() - 1, *ty)
+            }
+            Capture::Attribute(ty) => {
+                let cell = Term::of_type(ty, &mut |ty| {
+                    let element = Type::Scalar(ty);
+                    self.builder.program.arrays.push(ArrayType {
+                        element,
+                        dimensions: 1,
+                        access: Access::Own,
+                    });
+                    let variable = Operand::Variable(ty, self.builder.variable(ty, true));
+                    self.own_cells.push(Some(Term::Scalar(variable)));
+                    variable
+                });
+                Term::Attribute(cell.into())
+            }
+            Capture::Port(arrays, ty) => {
+                arrays.iter().for_each(|array| _ = self.capture(&Capture::Array(*array)));
+                self.ports += 1;
+                Term::Port(self.ports - 1, *ty)
             }
             Capture::Array(array) => {
                 let mut variable = |ty| Operand::Variable(ty, self.builder.variable(ty, true));

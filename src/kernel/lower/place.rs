@@ -60,6 +60,7 @@ impl Lowering {
                 let (whole, index) = (self.place(whole)?, self.value(index)?);
                 match whole.candidates[..] {
                     [(_, Term::Array(array))] => self.indexed(array, &index),
+                    [(_, Term::Attribute(ref cell))] => Ok(Place::certain((**cell).clone())),
                     _ => self.component(whole, index.scalar()?),
                 }
             }

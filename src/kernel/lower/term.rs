@@ -30,6 +30,10 @@ pub(super) enum Term {
     Array(usize),
     /// A captured array of words that holds one value of this type.
     DeviceValue(usize, Type),
+    /// The variables that hold an attribute of the kernel's own particle.
+    Attribute(Box<Term>),
+    /// A gather or a deposit, by its number, with the type of its values.
+    Port(usize, Type),
     /// The reducer of a nested range.
     Combiner(Vec<Leaf>),
 }

@@ -102,7 +102,6 @@ pub fn normal_quantile<T: Real>(u: T) -> T {
 
 /// The loop unrolls and its constants fold, so the shader for `f32` holds no `f64`.
 #[kernel_fn]
-#[allow(clippy::needless_range_loop)]
 fn ratio<T: Real>(coefficients: Ratio, x: T) -> T {
     let (mut above, mut below) = (T::of(coefficients[0][0]), T::of(coefficients[1][0]));
     for term in 1..8 {

@@ -17,6 +17,8 @@ pub(in crate::dispatch::gpu) enum Workspace {
     Partials,
     /// The digits of exact sums, which are zero between launches.
     Digits,
+    /// A sort's table of the digits in each tile.
+    Counts,
 }
 
 pub(in crate::dispatch::gpu) const STORAGE: BufferUsages =

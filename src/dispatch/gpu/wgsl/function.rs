@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::operation::{Typed, cast, literal, operation};
+use super::particles::port_call;
 use super::{Axis, Binding, Fact, Shader, Word, joined, type_name};
 use crate::dispatch::gpu::fault::Cause;
 use crate::dispatch::guard::Guard;
@@ -130,6 +131,21 @@ impl<'a> Function<'a> {
                 emit!(self, "v{variable} = {};", self.operand(*value))
             }
             Statement::Load { array, index, components } => self.load(*array, index, components),
+            Statement::Gather { port, position, components } => {
+                let (value, position) =
+                    (self.shader.fresh_name("gathered"), position.iter().map(|x| self.operand(*x)));
+                emit!(self, "let {value} = {};", port_call(*port, position));
+                for (member, variable) in components.iter().enumerate() {
+                    emit!(self, "let v{variable} = {value}.v{member};");
+                }
+            }
+            Statement::Deposit { port, .. } => {
+                emit!(
+                    self,
+                    "{};",
+                    port_call(*port, statement.operands().into_iter().map(|x| self.operand(x)))
+                );
+            }
             Statement::Require(condition, failure) => self.require(*condition, *failure),
             Statement::If(condition, then, otherwise) => {
                 emit!(self, "if {} {{", self.operand(*condition));

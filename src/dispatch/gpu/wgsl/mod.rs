@@ -8,6 +8,7 @@ mod function;
 mod lines;
 mod maths;
 mod operation;
+mod particles;
 mod range;
 mod reduce;
 mod scan;
@@ -19,6 +20,7 @@ use std::collections::HashSet;
 use self::collective::Monoid;
 pub(super) use self::copy::write_copy;
 pub(super) use self::lines::{LineEnd, LinePass, LineTile, LineWord};
+pub(super) use self::particles::{write_loop, write_replay};
 pub(super) use self::range::write_for;
 pub(super) use self::reduce::{
     DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS, joined_words, write_deliver, write_join,

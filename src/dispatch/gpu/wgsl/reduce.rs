@@ -38,8 +38,8 @@ pub(in crate::dispatch::gpu) fn joined_words(leaves: &[Leaf]) -> usize {
         .sum()
 }
 
-fn partial(word: usize, group: &str) -> String {
-    format!("partials[{}u + {group}]", word * REDUCING_GROUPS)
+fn partial(leaves: &[Leaf], word: usize, group: &str) -> String {
+    format!("partials[{group} * {}u + {word}u]", joined_words(leaves))
 }
 
 /// The statements with which thread 0 puts the join of all threads' `value` in `target(member)`.
@@ -114,6 +114,74 @@ fn exact_sum(shader: &mut Shader, number: usize, ty: ScalarType) -> String {
     name
 }
 
+/// The statements before and after a group's loop, in which each thread calls `take(body())`.
+pub(super) struct Fold {
+    pub(super) start: String,
+    pub(super) end: String,
+}
+
+impl Fold {
+    /// For a kernel that gives `results`.
+    pub(super) fn new(shader: &mut Shader, results: &[Operand], leaves: &[Leaf]) -> Result<Self> {
+        let values = shader.values(&results.iter().map(|result| result.ty()).collect::<Vec<_>>());
+        let (mut start, mut take, mut end) = (String::new(), String::new(), String::new());
+        let (mut next_value, mut next_word) = (0, 0);
+        let threads = shader.mapping.threads();
+        for (number, leaf) in leaves.iter().enumerate() {
+            match leaf {
+                Leaf::Exact(ty) => {
+                    let name = exact_sum(shader, number, *ty);
+                    let _ = writeln!(
+                        start,
+                        "for (var n = thread; n < {DIGIT_WORDS}u; n += {threads}u) {{ atomicStore(&{name}_digits[n], 0u); }}\nworkgroupBarrier();"
+                    );
+                    let _ = writeln!(take, "{name}_add(values.v{next_value});");
+                    let _ = writeln!(end, "{name}_publish();");
+                    next_value += 1;
+                }
+                Leaf::Joined { state, lift, .. } => {
+                    let monoid = shader.monoid(std::slice::from_ref(leaf))?;
+                    let taken = lift.as_ref().map_or(state, |(value, _)| value).scalar_count();
+                    let mut lifted = monoid.build(|n, _| format!("values.v{}", next_value + n));
+                    if let Some((value, lift)) = lift {
+                        let index = Type::Repeated(
+                            Shape::Index,
+                            &Type::Scalar(ScalarType::I64),
+                            shader.dimensions,
+                        );
+                        let own = (next_value..next_value + taken).map(|n| format!("values.v{n}"));
+                        let parameters: Vec<_> =
+                            own.chain(shader.axes().map(|axis| format!("at[{axis}]"))).collect();
+                        let program = lower_function(lift.clone(), &[*value, index])?;
+                        shader.function(
+                            &format!("lift_{number}"),
+                            &format!("values: {values}"),
+                            &program,
+                            &parameters,
+                        )?;
+                        lifted = format!("lift_{number}(values)");
+                    }
+                    shader.bind(Binding::Extra(0), "partials", "array<u64>", false);
+                    shader.add(format!("var<private> state_{number}: {};", monoid.ty));
+                    let _ = writeln!(start, "state_{number} = {};", monoid.identity);
+                    let _ = writeln!(
+                        take,
+                        "state_{number} = {}(state_{number}, {lifted});",
+                        monoid.join
+                    );
+                    end += &gather(shader, &monoid, &format!("state_{number}"), |n| {
+                        partial(leaves, next_word + n, "group")
+                    })?;
+                    next_value += taken;
+                    next_word += monoid.members.len();
+                }
+            }
+        }
+        shader.add(format!("fn take(values: {values}) {{\n{take}}}"));
+        Ok(Self { start, end })
+    }
+}
+
 /// The first stage, around a kernel that gives `results`.
 pub(in crate::dispatch::gpu) fn write_shares(
     shader: &mut Shader,
@@ -121,58 +189,9 @@ pub(in crate::dispatch::gpu) fn write_shares(
     leaves: &[Leaf],
     unrolled: usize,
 ) -> Result<()> {
+    let (Fold { start, end }, threads) =
+        (Fold::new(shader, results, leaves)?, shader.mapping.threads());
     let values = shader.values(&results.iter().map(|result| result.ty()).collect::<Vec<_>>());
-    let (mut start, mut take, mut end) = (String::new(), String::new(), String::new());
-    let (mut next_value, mut next_word) = (0, 0);
-    let threads = shader.mapping.threads();
-    for (number, leaf) in leaves.iter().enumerate() {
-        match leaf {
-            Leaf::Exact(ty) => {
-                let name = exact_sum(shader, number, *ty);
-                let _ = writeln!(
-                    start,
-                    "for (var n = thread; n < {DIGIT_WORDS}u; n += {threads}u) {{ atomicStore(&{name}_digits[n], 0u); }}\nworkgroupBarrier();"
-                );
-                let _ = writeln!(take, "{name}_add(values.v{next_value});");
-                let _ = writeln!(end, "{name}_publish();");
-                next_value += 1;
-            }
-            Leaf::Joined { state, lift, .. } => {
-                let monoid = shader.monoid(std::slice::from_ref(leaf))?;
-                let taken = lift.as_ref().map_or(state, |(value, _)| value).scalar_count();
-                let mut lifted = monoid.build(|n, _| format!("values.v{}", next_value + n));
-                if let Some((value, lift)) = lift {
-                    let index = Type::Repeated(
-                        Shape::Index,
-                        &Type::Scalar(ScalarType::I64),
-                        shader.dimensions,
-                    );
-                    let own = (next_value..next_value + taken).map(|n| format!("values.v{n}"));
-                    let parameters: Vec<_> =
-                        own.chain(shader.axes().map(|axis| format!("at[{axis}]"))).collect();
-                    let program = lower_function(lift.clone(), &[*value, index])?;
-                    shader.function(
-                        &format!("lift_{number}"),
-                        &format!("values: {values}"),
-                        &program,
-                        &parameters,
-                    )?;
-                    lifted = format!("lift_{number}(values)");
-                }
-                shader.bind(Binding::Extra(0), "partials", "array<u64>", false);
-                shader.add(format!("var<private> state_{number}: {};", monoid.ty));
-                let _ = writeln!(start, "state_{number} = {};", monoid.identity);
-                let _ =
-                    writeln!(take, "state_{number} = {}(state_{number}, {lifted});", monoid.join);
-                end += &gather(shader, &monoid, &format!("state_{number}"), |n| {
-                    partial(next_word + n, "group")
-                })?;
-                next_value += taken;
-                next_word += monoid.members.len();
-            }
-        }
-    }
-    shader.add(format!("fn take(values: {values}) {{\n{take}}}"));
     shader.place();
 
     // All threads of a team hold its one value.
@@ -219,7 +238,7 @@ pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf])
         let state = |n: usize| format!("state[{}]", next_word + n);
         let (earlier, share) = (
             monoid.build(|n, ty| from_word(&state(n), ty)),
-            monoid.build(|n, ty| from_word(&partial(next_partial + n, "share"), ty)),
+            monoid.build(|n, ty| from_word(&partial(leaves, next_partial + n, "share"), ty)),
         );
         let _ = writeln!(
             text,

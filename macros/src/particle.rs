@@ -1,0 +1,89 @@
+//! `#[derive(Particle)]`: the list of a struct's attributes, and the names that kernels use.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Field, Fields, Result};
+
+use crate::translate::support;
+
+pub(crate) fn expand(input: DeriveInput) -> Result<TokenStream> {
+    let Data::Struct(syn::DataStruct { fields: Fields::Named(fields), .. }) = &input.data else {
+        return Err(Error::new_spanned(&input.ident, "a particle is a struct with named fields"));
+    };
+    let named = |name: &str| fields.named.iter().find(|field| is_named(field, name));
+    let Some(Field { ty: position, .. }) = named("position") else {
+        let message = "a particle needs a field `position: Vector<f64, D>`, or one of `f32`";
+        return Err(Error::new_spanned(&input.ident, message));
+    };
+    if let Some(id) = named("id") {
+        return Err(Error::new_spanned(
+            &id.ident,
+            "every particle has an `id` already; remove or rename this one",
+        ));
+    }
+
+    let (support, name, visibility) = (support(), &input.ident, &input.vis);
+    let (names, types): (Vec<_>, Vec<_>) =
+        fields.named.iter().map(|field| (&field.ident, &field.ty)).unzip();
+    let visibilities = fields.named.iter().map(|field| &field.vis);
+    let descriptions = fields.named.iter().map(|field| {
+        let (name, ty) = (field.ident.as_ref().map(ToString::to_string), &field.ty);
+        let role = match () {
+            _ if is_named(field, "position") => quote!(position),
+            _ if is_marked_as_velocity(field)? || is_named(field, "velocity") => quote!(velocity),
+            _ => quote!(plain),
+        };
+        Ok(quote_spanned!(ty.span()=> #support::AttributeInfo::#role::<#ty>(#name)))
+    });
+    let descriptions = descriptions.collect::<Result<Vec<_>>>()?;
+
+    let (generics, mut extended) = (&input.generics, input.generics.clone());
+    extended.params.push(syn::parse_quote!(const __D: usize));
+    let bounds = &mut extended.make_where_clause().predicates;
+    bounds.push(syn::parse_quote_spanned!(position.span()=> #position: #support::Coordinates<__D>));
+    let ((impl_generics, _, all_bounds), (_, type_generics, own_bounds)) =
+        (extended.split_for_impl(), generics.split_for_impl());
+    Ok(quote! {
+        const _: () = {
+            #[allow(dead_code, missing_docs, unreachable_pub)]
+            #visibility struct Attributes #generics #own_bounds {
+                pub id: #support::Id,
+                #(#visibilities #names: ::halofield::particle::Attribute<#types>,)*
+            }
+
+            impl #impl_generics ::halofield::particle::Particle<__D> for #name #type_generics #all_bounds {
+                type Real = <#position as #support::Coordinates<__D>>::Real;
+                type Attributes = Attributes #type_generics;
+
+                fn describe() -> ::std::vec::Vec<#support::AttributeInfo> {
+                    ::std::vec![#(#descriptions),*]
+                }
+
+                fn attributes(columns: &mut #support::Numbering) -> Self::Attributes {
+                    Attributes { id: #support::Id, #(#names: columns.attribute(),)* }
+                }
+
+                fn put_words(&self, put: &mut impl ::core::ops::FnMut(u64)) {
+                    #(::halofield::Value::put_words(&self.#names, put);)*
+                }
+
+                fn take_words(words: &mut impl ::core::iter::Iterator<Item = u64>) -> Self {
+                    Self { #(#names: ::halofield::Value::take_words(words),)* }
+                }
+            }
+        };
+    })
+}
+
+fn is_named(field: &Field, name: &str) -> bool {
+    field.ident.as_ref().is_some_and(|own| own == name)
+}
+
+fn is_marked_as_velocity(field: &Field) -> Result<bool> {
+    let mut marks = field.attrs.iter().filter(|attr| attr.path().is_ident("particle"));
+    marks.try_fold(false, |_, mark| match mark.parse_args::<syn::Ident>() {
+        Ok(word) if word == "velocity" => Ok(true),
+        _ => Err(Error::new_spanned(mark, "the only mark is `#[particle(velocity)]`")),
+    })
+}

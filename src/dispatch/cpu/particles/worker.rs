@@ -1,0 +1,233 @@
+//! One thread's share of a loop over particles.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::deposit::Depositor;
+use super::faces;
+use super::gather::Gatherer;
+use super::locate::Scratch;
+use super::window::Window;
+use crate::dispatch::array::DeviceArray;
+use crate::dispatch::cpu::private::PrivateMemory;
+use crate::dispatch::cpu::streaming::prefetch;
+use crate::dispatch::cpu::sweep::slots;
+use crate::dispatch::cursor::Slot;
+use crate::dispatch::particles::port::{BLOCK, Stage, call_length};
+use crate::dispatch::particles::{ParticleLoop, status};
+use crate::error::Result;
+use crate::kernel::staging::most_calls;
+
+/// How many blocks ahead the columns are fetched.
+const BLOCKS_AHEAD: usize = 2;
+
+/// Runs one stage of the user's body for a block.
+pub(super) type Body<'a> = &'a (dyn Fn(Stage, &[Slot], &Block) + Sync);
+
+pub(super) struct Block {
+    pub(super) part: usize,
+    /// The slot of lane 0.
+    pub(super) first: usize,
+    pub(super) lanes: Range<usize>,
+}
+
+/// The loop's status and marks, which all threads change.
+#[derive(Clone, Copy)]
+pub(super) struct Report<'a> {
+    status: &'a [AtomicU32],
+    marks: &'a [AtomicU32],
+}
+
+impl<'a> Report<'a> {
+    pub(super) fn new(work: &ParticleLoop<'a>) -> Self {
+        let atomics = |array: &'a DeviceArray<u32>| {
+            let words = array.buffer.host_pointer().expect("the loop is on the host");
+            // SAFETY: during a loop, nothing else uses these arrays.
+            unsafe { std::slice::from_raw_parts(words.cast(), array.len()) }
+        };
+        Self { status: atomics(work.status), marks: atomics(work.marks) }
+    }
+
+    pub(super) fn mark(&self, slot: usize) {
+        self.marks[slot / 32].fetch_or(1 << (slot % 32), Relaxed);
+        if self.status[status::ANY_MARKED].load(Relaxed) == 0 {
+            self.count(status::ANY_MARKED);
+        }
+    }
+
+    pub(super) fn count(&self, word: usize) {
+        self.status[word].fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn fail(&self, word: usize, slot: usize) {
+        self.status[word].fetch_max(!(slot as u32), Relaxed);
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+/// What a thread keeps between loops.
+#[derive(Default)]
+pub(crate) struct ThreadMemory {
+    rows: Vec<CacheLine>,
+    scratch: Box<Scratch>,
+    /// By stencil.
+    pub(super) windows: Vec<Window>,
+    pub(super) records: Vec<u64>,
+}
+
+enum Server<'a> {
+    Gather(Gatherer<'a>),
+    Deposit(Depositor<'a>),
+}
+
+/// The rows of a port, and the stencils that serve it.
+struct Service<'a> {
+    rows: *mut u8,
+    call_bytes: usize,
+    calls: usize,
+    servers: Vec<Server<'a>>,
+}
+
+pub(super) struct Worker<'a> {
+    work: &'a ParticleLoop<'a>,
+    report: Report<'a>,
+    is_staged: bool,
+    slots: Vec<Slot>,
+    private: PrivateMemory<'a>,
+    /// The first byte of each column that the kernel uses, and the size of its scalars.
+    columns: Vec<(*const u8, usize)>,
+    gathers: Vec<usize>,
+    deposits: Vec<usize>,
+    /// By port.
+    services: Vec<Service<'a>>,
+    scratch: RefCell<(&'a mut Scratch, &'a mut Vec<u64>)>,
+}
+
+impl<'a> Worker<'a> {
+    /// The worker for the `own` slots, as one of so many `threads`.
+    pub(super) fn new(
+        work: &'a ParticleLoop<'a>,
+        memory: &'a mut ThreadMemory,
+        own: Range<usize>,
+        threads: usize,
+    ) -> Result<Self> {
+        let (launch, ThreadMemory { rows, scratch, windows, records }) = (work.launch, memory);
+        let (typed, ports) =
+            (launch.typed.as_ref().expect("a macro made it"), &launch.arguments.ports);
+        let is_staged = typed.can_run_in_stages && !launch.guards.iter().any(|guard| guard.checked);
+        let is_staged =
+            is_staged && launch.arrays().iter().all(|array| array.geometry.strides.ends_with(&[1]));
+
+        let mut services = Vec::from_iter(ports.iter().enumerate().map(|(number, port)| Service {
+            rows: std::ptr::null_mut(),
+            call_bytes: call_length(work.axes.len(), port.value.scalar_count())
+                * work.real.bits() as usize
+                / 8,
+            calls: most_calls(&typed.program, number).filter(|_| is_staged).unwrap_or(1),
+            servers: Vec::new(),
+        }));
+        let bytes: usize = services.iter().map(|service| service.calls * service.call_bytes).sum();
+        rows.resize(bytes.div_ceil(size_of::<CacheLine>()), CacheLine([0; _]));
+        let (mut slots, mut next) = (slots(launch), rows.as_mut_ptr().cast::<u8>());
+        let private = PrivateMemory::new(launch, &mut slots, threads, work.slots.len());
+        for (service, port) in services.iter_mut().zip(ports) {
+            (service.rows, slots[port.arrays.start].base) = (next, next);
+            next = next.wrapping_add(service.calls * service.call_bytes);
+        }
+
+        windows.resize_with(windows.len().max(work.stencils.len()), Window::default);
+        for (number, (stencil, window)) in work.stencils.iter().zip(windows).enumerate() {
+            services[stencil.port].servers.push(match stencil.fixed_point {
+                None => Server::Gather(Gatherer::new(work, number)),
+                Some(_) => Server::Deposit(Depositor::new(
+                    work,
+                    number,
+                    window.open(work, stencil, &own, threads)?,
+                )),
+            });
+        }
+        let column = |&(array, _): &(usize, usize)| {
+            (slots[array].base.cast_const(), launch.arrays()[array].ty.element.bytes())
+        };
+        let (gathers, deposits) = (0..ports.len()).partition(|&port| ports[port].bound.is_none());
+        Ok(Self {
+            work,
+            report: Report::new(work),
+            is_staged,
+            columns: launch.arguments.columns.iter().map(column).collect(),
+            slots,
+            private,
+            gathers,
+            deposits,
+            services,
+            scratch: RefCell::new((scratch, records)),
+        })
+    }
+
+    pub(super) fn run(&mut self, part: usize, slots: Range<usize>, body: Body) {
+        for first in (slots.start / BLOCK * BLOCK..slots.end).step_by(BLOCK) {
+            let lanes = slots.start.saturating_sub(first)..(slots.end - first).min(BLOCK);
+            // The body's index is the lane.
+            for &(array, _) in &self.work.launch.arguments.columns {
+                self.slots[array].origin = first as isize;
+            }
+            self.run_block(&Block { part, first, lanes }, body);
+        }
+    }
+
+    fn run_block(&self, block: &Block, body: Body) {
+        // In turns between the stages, so that the memory works while the core computes.
+        let fetch = |turn| {
+            for &(column, bytes) in self.columns.iter().skip(turn).step_by(3) {
+                prefetch(
+                    column.wrapping_add((block.first + BLOCKS_AHEAD * BLOCK) * bytes),
+                    BLOCK * bytes,
+                );
+            }
+        };
+        if self.is_staged {
+            fetch(0);
+            if !self.gathers.is_empty() {
+                body(Stage::Locate, &self.slots, block);
+            }
+            self.gathers.iter().for_each(|&port| self.serve(port, block));
+            fetch(1);
+            body(Stage::Apply, &self.slots, block);
+            fetch(2);
+            self.deposits.iter().for_each(|&port| self.serve(port, block));
+        } else {
+            let serve = |port, lane| self.serve(port, &Block { lanes: lane..lane + 1, ..*block });
+            body(Stage::Direct(&serve), &self.slots, block);
+        }
+        if let Some(motion) = &self.work.motion {
+            // SAFETY: the block's particles are this thread's.
+            unsafe { faces::apply(self.work, motion, block, self.report) };
+        }
+    }
+
+    /// Gathers or deposits for each call of `port`.
+    fn serve(&self, port: usize, block: &Block) {
+        let (service, (scratch, records)) = (&self.services[port], &mut *self.scratch.borrow_mut());
+        for rows in
+            (0..service.calls).map(|call| service.rows.wrapping_add(call * service.call_bytes))
+        {
+            // SAFETY: these are the rows of one call of the port that the servers were made for.
+            service.servers.iter().for_each(|server| unsafe {
+                match server {
+                    Server::Gather(gatherer) => gatherer.run(rows, block, scratch, self.report),
+                    Server::Deposit(depositor) => {
+                        depositor.run(rows, block, scratch, self.report, records)
+                    }
+                }
+            });
+        }
+    }
+
+    pub(super) fn finish(self) {
+        self.private.publish();
+    }
+}

@@ -1,0 +1,288 @@
+//! The loop over particles on a GPU.
+
+pub(super) mod numbers;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use self::numbers::Numbers;
+use super::adapter::largest_array;
+use super::bind::{Extras, Placed};
+use super::grid::{Grid, Mapping};
+use super::pipeline::Variant;
+use super::{Gpu, GpuReduction, wgsl};
+use crate::dispatch::arguments::Place;
+use crate::dispatch::array::DeviceArray;
+use crate::dispatch::buffer::{Buffer, Memory};
+use crate::dispatch::frame::GROUP_THREADS;
+use crate::dispatch::particles::{LoopMemory, ParticleLoop, Tuning, status};
+use crate::dispatch::reduce::Leaf;
+use crate::error::{Result, lock};
+use crate::kernel::staging::most_calls;
+
+const THREADS: usize = 512;
+
+/// The sums of a group's windows, unless a tile needs more. On an H100, 4096 take so much from the
+/// cache that serves the gathers that a loop is a quarter slower.
+const WINDOW_WORDS: usize = 14 * 14 * 14;
+
+/// Enough to fill a large GPU a few times. The size of an item follows from it, between two limits.
+const WANTED_ITEMS: usize = 1024;
+const LEAST_ITEM: usize = 1024;
+const LARGEST_ITEM: usize = 16384;
+
+/// What a reduction may need of a group's memory: for a float, and beyond that.
+const BYTES_FOR_A_LEAF: usize = 640;
+const BYTES_FOR_A_REDUCTION: usize = 6 << 10;
+
+/// Any particle might need a record. With other ranks, a loop therefore runs in so many pieces,
+/// unless they would be smaller than the least, and has room for the records of one.
+const PIECES: usize = 4;
+const LEAST_PIECE: usize = 1 << 20;
+
+fn on_gpu(buffer: &Buffer) -> &wgpu::Buffer {
+    match &buffer.memory {
+        Memory::Gpu(memory) => &memory.buffer,
+        Memory::Host(_) => unreachable!("a loop's arrays are on its device"),
+    }
+}
+
+/// The items of a loop: those of the table, and then runs of the slots that were not sorted.
+struct Items<'a> {
+    listed: &'a [[u32; 5]],
+    unlisted: Range<usize>,
+    size: usize,
+}
+
+impl Items<'_> {
+    fn len(&self) -> usize {
+        self.listed.len() + self.unlisted.len().div_ceil(self.size)
+    }
+
+    fn first_slot(&self, item: usize) -> usize {
+        match self.listed.get(item) {
+            Some(listed) => listed[0] as usize,
+            None => self.unlisted.start + (item - self.listed.len()) * self.size,
+        }
+    }
+
+    /// The items from `first` on that have at most so many `slots`, and at least one.
+    fn piece(&self, first: usize, slots: usize) -> Range<usize> {
+        let fits = |end: &usize| {
+            self.first_slot(*end).min(self.unlisted.end) - self.first_slot(first) <= slots
+        };
+        first..(first + 1..=self.len()).take_while(fits).last().unwrap_or(first + 1)
+    }
+}
+
+fn item_size(slots: usize) -> usize {
+    (slots / WANTED_ITEMS).clamp(LEAST_ITEM, LARGEST_ITEM)
+}
+
+/// Cuts each tile into equal items, unless that has been done since the last sort.
+fn list_items(work: &ParticleLoop, memory: &mut LoopMemory) -> Result<()> {
+    if memory.items_on_device.is_some() && memory.listed_starts == work.tile_starts {
+        return Ok(());
+    }
+    // Tiles of about the wanted size stay whole.
+    let size = item_size(work.tile_starts.last().map_or(0, |&end| end as usize)) * 9 / 8;
+    memory.items.clear();
+    for (tile, ends) in work.tile_starts.windows(2).enumerate() {
+        let ([x, y, z], count) =
+            (work.corner_of(tile).map(|cell| cell as u32), u64::from(ends[1] - ends[0]));
+        let items = count.div_ceil(size as u64);
+        let edge = |item| ends[0] + (count * item / items) as u32;
+        memory.items.extend((0..items).map(|item| [edge(item), edge(item + 1), x, y, z]));
+    }
+    DeviceArray::at_least(&mut memory.items_on_device, &work.launch.device, memory.items.len())?
+        .write_front(&memory.items)?;
+    work.tile_starts.clone_into(&mut memory.listed_starts);
+    Ok(())
+}
+
+impl Gpu {
+    pub(crate) fn for_each_particle(
+        self: &Arc<Self>,
+        work: &ParticleLoop,
+        memory: &mut LoopMemory,
+        mut reduction: Option<&mut GpuReduction>,
+    ) -> Result<()> {
+        let (launch, threads) = (work.launch, THREADS.min(self.largest_group()));
+        let mut placed =
+            Placed::new(self, launch, &launch.frame.range, Some(Mapping::Items(threads)))?;
+        let leaves = reduction.as_ref().map(|reduction| reduction.leaves().to_vec());
+        let window_words = self.window_words(work, &placed, leaves.as_deref());
+        let mut numbers = Numbers::new(work, window_words);
+        placed.settings = built_in(work, window_words);
+        let pipeline =
+            placed.pipeline("particles", leaves.as_deref().unwrap_or_default(), |shader| {
+                wgsl::write_loop(
+                    shader,
+                    work,
+                    &numbers,
+                    window_words,
+                    &placed.typed.program.results,
+                    leaves.as_deref(),
+                )
+            })?;
+
+        list_items(work, memory)?;
+        let end = work.slots.end;
+        let sorted = work.tile_starts.last().map_or(0, |&sorted| sorted as usize);
+        let listed = &memory.items[..memory.items.partition_point(|item| (item[0] as usize) < end)];
+        let items = Items {
+            listed,
+            unlisted: sorted.max(work.slots.start).min(end)..end,
+            size: item_size(work.slots.len()),
+        };
+        let counts = [
+            ("listed", listed.len()),
+            ("unlisted", items.unlisted.start),
+            ("item_size", items.size),
+            ("count", end),
+        ];
+        counts.into_iter().for_each(|(name, count)| numbers.set(name, count));
+
+        let (record_words, most_words) =
+            (most_record_words(work, &placed), largest_array(&self.limits) as usize / 10);
+        let piece = match record_words {
+            0 => usize::MAX,
+            _ => (work.slots.len() / PIECES)
+                .max(LEAST_PIECE)
+                .min(most_words / record_words)
+                .min(work.slots.len()),
+        };
+        let longest_item =
+            listed.iter().map(|item| (item[1] - item[0]) as usize).fold(items.size, usize::max);
+        let room = if record_words == 0 { 0 } else { record_words * piece.max(longest_item) };
+        let records = DeviceArray::at_least(&mut memory.records_on_device, &launch.device, room)?;
+        let table = memory.items_on_device.as_ref().expect("they have been listed");
+        let own =
+            [&work.status.buffer, &work.marks.buffer, &table.buffer, &records.buffer].map(on_gpu);
+
+        let mut next = 0;
+        while next < items.len() {
+            let piece = items.piece(next, piece);
+            numbers.set("first_item", piece.start);
+            numbers.set("groups", piece.len());
+            let grid = Grid::whole(&launch.frame.range);
+            let dispatch = |of_reduction: [&wgpu::Buffer; 3]| {
+                let extras =
+                    Extras { buffers: &[&of_reduction[..], &own].concat(), words: &numbers.words };
+                placed.dispatch(&pipeline, &grid, piece.len(), &extras)
+            };
+            match &mut reduction {
+                Some(reduction) => reduction.add_shares(launch.label, piece.len(), dispatch)?,
+                None => dispatch([own[0]; 3])?,
+            }
+            if record_words > 0 {
+                self.fetch_records(work, records, &mut memory.records)?;
+            }
+            next = piece.end;
+        }
+        placed.finish()
+    }
+
+    /// The 64-bit sums that a group's windows hold between them.
+    fn window_words(&self, work: &ParticleLoop, placed: &Placed, leaves: Option<&[Leaf]>) -> usize {
+        let for_reduction =
+            leaves.map_or(0, |leaves| BYTES_FOR_A_REDUCTION + leaves.len() * BYTES_FOR_A_LEAF);
+        let (dimensions, tile) =
+            (work.axes.len(), Tuning::of(&work.launch.device, work.axes.len()).tile as usize);
+        let deposits = work.stencils.iter().filter(|stencil| stencil.fixed_point.is_some());
+        let needed = deposits
+            .map(|stencil| (tile + stencil.degree + 1).pow(dimensions as u32) * stencil.components);
+        let room = self.most_scratch().saturating_sub(for_reduction + placed.bytes_in_group()) / 8;
+        needed.sum::<usize>().max(WINDOW_WORDS).min(room)
+    }
+
+    /// Moves the records of the last dispatch to the host.
+    fn fetch_records(
+        &self,
+        work: &ParticleLoop,
+        records: &DeviceArray<u64>,
+        fetched: &mut Vec<u64>,
+    ) -> Result<()> {
+        let mut words = [0; status::RECORDED + 1];
+        work.status.read_front(&mut words)?;
+        let start = fetched.len();
+        if words[status::RECORDED] > 0 {
+            fetched.resize(start + words[status::RECORDED] as usize, 0);
+            records.read_front(&mut fetched[start..])?;
+            lock(&self.queue).encoder().clear_buffer(
+                on_gpu(&work.status.buffer),
+                4 * status::RECORDED as u64,
+                Some(4),
+            );
+        }
+        Ok(())
+    }
+
+    pub(crate) fn replay_deposits(
+        self: &Arc<Self>,
+        work: &ParticleLoop,
+        memory: &mut LoopMemory,
+        stencil: usize,
+        records: &[u64],
+    ) -> Result<()> {
+        let (mut numbers, words) =
+            (Numbers::new(work, 0), work.stencils[stencil].record_words(work.axes.len()));
+        let settings = built_in(work, stencil);
+        let variant = Variant { purpose: "replay of deposits", settings, ..Variant::default() };
+        let pipeline = self.pipeline(work.launch.label, None, variant, |shader| {
+            wgsl::write_replay(shader, work, &numbers, stencil);
+            Ok(())
+        })?;
+        let Place::Device(sums) = work.launch.arrays()[work.stencils[stencil].array].place else {
+            unreachable!("sums are on a device")
+        };
+        for piece in records.chunks(words * LEAST_PIECE / PIECES) {
+            let uploaded = DeviceArray::at_least(
+                &mut memory.records_on_device,
+                &work.launch.device,
+                piece.len(),
+            )?;
+            uploaded.write_front(piece)?;
+            let count = piece.len() / words;
+            numbers.set("count", count);
+            let extras = Extras {
+                buffers: &[on_gpu(sums), on_gpu(&uploaded.buffer)],
+                words: &numbers.words,
+            };
+            self.dispatch_plain(&pipeline, count.div_ceil(GROUP_THREADS), count, &extras);
+        }
+        Ok(())
+    }
+}
+
+/// What a loop's shaders depend on besides the kernel, with one more number.
+fn built_in(work: &ParticleLoop, more: usize) -> Vec<usize> {
+    let mut settings = vec![
+        more,
+        work.axes.len(),
+        work.real.bits() as usize,
+        work.marks_results.into(),
+        work.stencils.len(),
+    ];
+    settings.extend(work.stencils.iter().flat_map(|stencil| [stencil.degree, stencil.components]));
+    if let Some(motion) = &work.motion {
+        let width = |array: usize| work.launch.arrays()[array].ty.element.bytes();
+        settings.extend(&motion.positions);
+        settings.extend(
+            motion.velocities.iter().flat_map(|&(axis, array)| [axis, array, width(array)]),
+        );
+    }
+    settings
+}
+
+/// The most that one particle records.
+fn most_record_words(work: &ParticleLoop, placed: &Placed) -> usize {
+    let deposits = work
+        .stencils
+        .iter()
+        .filter(|stencil| stencil.fixed_point.is_some() && work.has_other_ranks);
+    let calls = |port| {
+        most_calls(&placed.typed.program, port).expect("a deposit in a loop has been refused")
+    };
+    deposits.map(|stencil| calls(stencil.port) * stencil.record_words(work.axes.len())).sum()
+}

@@ -1,0 +1,175 @@
+//! The numbers that the host gives the shaders of a loop over particles.
+
+use crate::dispatch::particles::stencil::Stencil;
+use crate::dispatch::particles::{ParticleLoop, Tuning};
+use crate::kernel::scalar::ScalarType::{self, Bool, I32, I64, U32};
+use crate::layout::AXES;
+
+/// Names a number. Those of a stencil that do not depend on the axis go under axis 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::dispatch::gpu) enum Key {
+    Loop(&'static str),
+    Axis(usize, &'static str),
+    Stencil(usize, usize, &'static str),
+}
+
+/// Their order depends only on the numbers of axes and of stencils, so a shader can keep it.
+#[derive(Default)]
+pub(in crate::dispatch::gpu) struct Numbers {
+    keys: Vec<(Key, ScalarType)>,
+    pub(super) words: Vec<u64>,
+}
+
+impl Numbers {
+    /// For a loop whose deposits share `window_words` of a group's memory.
+    pub(super) fn new(work: &ParticleLoop, window_words: usize) -> Self {
+        let mut numbers = Self::default();
+        let counts =
+            ["first_item", "groups", "listed", "unlisted", "item_size", "count", "window_words"];
+        numbers.add(Key::Loop, U32, counts.map(|name| (name, 0.0)));
+        numbers.add(Key::Loop, I64, [("zero", 0.0)]);
+        for (number, axis) in work.axes.iter().enumerate() {
+            let key = |name| Key::Axis(number, name);
+            let ([_, cells_high, cells_last, _], plain) =
+                (axis.ends_in_cells(work.real), axis.plain_deposits());
+            numbers.add(
+                key,
+                work.real,
+                ["low", "high", "last", "length"].into_iter().zip(axis.ends),
+            );
+            numbers.add(
+                key,
+                work.real,
+                [("scale", axis.scale), ("own_low", axis.own[0]), ("own_high", axis.own[1])],
+            );
+            numbers.add(
+                key,
+                work.real,
+                [("zero", 0.0), ("cells_high", cells_high), ("cells_last", cells_last)],
+            );
+            numbers.add(key, work.real, ["plain_low", "plain_high"].into_iter().zip(plain));
+            numbers.add(key, U32, ["lower", "upper"].into_iter().zip(axis.faces.map(f64::from)));
+            numbers.add(
+                key,
+                Bool,
+                ["is_first", "is_last"].into_iter().zip(axis.is_at_end.map(f64::from)),
+            );
+            numbers.add(key, I32, [("cells", axis.cells as f64)]);
+        }
+        let deposits = work.stencils.iter().filter(|stencil| stencil.fixed_point.is_some());
+        let cells = window_words / deposits.map(|stencil| stencil.components).sum::<usize>().max(1);
+        let mut used = 0;
+        for (number, stencil) in work.stencils.iter().enumerate() {
+            numbers.add_array(work, number, stencil);
+            used += numbers.add_window(
+                work,
+                number,
+                stencil,
+                used,
+                if stencil.fixed_point.is_some() { cells } else { 0 },
+            );
+        }
+        numbers.set("window_words", used);
+        numbers
+    }
+
+    fn add_array(&mut self, work: &ParticleLoop, number: usize, stencil: &Stencil) {
+        let (geometry, components) =
+            (&work.launch.arrays()[stencil.array].geometry, stencil.components as f64);
+        let (bound, factor) =
+            stencil.fixed_point.map_or((0.0, 0.0), |fixed| (fixed.bound, fixed.scale));
+        self.add(
+            |name| Key::Stencil(number, 0, name),
+            U32,
+            [("lowest", geometry.first as f64 * components)],
+        );
+        self.add(
+            |name| Key::Stencil(number, 0, name),
+            work.real,
+            [("bound", bound), ("factor", factor)],
+        );
+        for axis in 0..work.axes.len() {
+            let (key, wide) =
+                (|name| Key::Stencil(number, axis, name), AXES - work.axes.len() + axis);
+            let ((half, whole), first) =
+                (stencil.half_and_whole(axis), geometry.cells.begin()[wide] as f64);
+            let floors = geometry.cells.shape()[wide].saturating_sub(stencil.degree) as f64;
+            self.add(key, work.real, [("half", half)]);
+            self.add(
+                key,
+                I32,
+                [("whole", whole as f64), ("first", first), ("first_floor", first + whole as f64)],
+            );
+            self.add(
+                key,
+                U32,
+                [("floors", floors), ("stride", geometry.strides[wide] as f64 * components)],
+            );
+        }
+    }
+
+    /// Centres a cube of at most so many `cells` on the tile, from the word `start` on, and returns
+    /// its words.
+    fn add_window(
+        &mut self,
+        work: &ParticleLoop,
+        number: usize,
+        stencil: &Stencil,
+        start: usize,
+        cells: usize,
+    ) -> usize {
+        let (dimensions, Tuning { tile, margin, .. }) =
+            (work.axes.len() as u32, Tuning::of(&work.launch.device, work.axes.len()));
+        let needed = tile + stencil.degree as i64 + 1;
+        let extent = (0..=(needed + 2 * (margin + 1)) as usize)
+            .rfind(|extent| extent.pow(dimensions) <= cells)
+            .unwrap_or(0);
+        let length = extent.pow(dimensions) * stencil.components;
+        self.add(
+            |name| Key::Stencil(number, 0, name),
+            U32,
+            [("window", start as f64), ("window_length", length as f64)],
+        );
+        for (position, axis) in work.axes.iter().enumerate() {
+            let key = |name| Key::Stencil(number, position, name);
+            let first =
+                axis.first_cell - (stencil.degree as i64 + 1) / 2 - (extent as i64 - needed) / 2;
+            let stride = extent.pow(dimensions - 1 - position as u32) * stencil.components;
+            self.add(key, I32, [("window_first", first as f64)]);
+            self.add(
+                key,
+                U32,
+                [
+                    ("window_floors", extent.saturating_sub(stencil.degree) as f64),
+                    ("window_stride", stride as f64),
+                ],
+            );
+        }
+        length
+    }
+
+    fn add(
+        &mut self,
+        key: impl Fn(&'static str) -> Key,
+        ty: ScalarType,
+        numbers: impl IntoIterator<Item = (&'static str, f64)>,
+    ) {
+        for (name, number) in numbers {
+            self.keys.push((key(name), ty));
+            self.words.push(if ty.is_float() { ty.float(number) } else { ty.wrap(number as i128) });
+        }
+    }
+
+    /// Changes a count of the loop as a whole.
+    pub(super) fn set(&mut self, name: &'static str, count: usize) {
+        let (position, _) = self.find(Key::Loop(name));
+        self.words[position] = count as u64;
+    }
+
+    /// Its position among the words, and its type.
+    pub(in crate::dispatch::gpu) fn find(&self, key: Key) -> (usize, ScalarType) {
+        let position = self.keys.iter().position(|(known, _)| *known == key);
+        let position = position.unwrap_or_else(|| unreachable!("the host has no number {key:?}"));
+        (position, self.keys[position].1)
+    }
+}

@@ -1,0 +1,343 @@
+//! Writes a deposit, in whole numbers.
+//!
+//! A group adds to a window around its tile, as pairs of 32-bit atomics with a carry, which are
+//! faster there than those of 64 bits. Points outside it go to the rank's sums, and points outside
+//! those to a record, which another rank's shader replays. Two shaders must then agree to the bit,
+//! so every product is made an integer before it is used: no driver can fuse or reorder across that.
+
+use std::fmt::Write;
+
+use super::{RECORDS, Writer, recurrence};
+use crate::dispatch::frame::GROUP_THREADS;
+use crate::dispatch::gpu::particles::numbers::{Key, Numbers};
+use crate::dispatch::gpu::wgsl::operation::{from_word, to_word};
+use crate::dispatch::gpu::wgsl::{Binding, Shader, joined};
+use crate::dispatch::particles::confine::PERIODIC;
+use crate::dispatch::particles::stencil::Stencil;
+use crate::dispatch::particles::{ParticleLoop, status};
+use crate::error::Result;
+
+/// The weights of a spline are first found as multiples of 2 to minus this.
+const WEIGHT_BITS: usize = 52;
+
+/// More would hold too many registers.
+const PARTS_AT_ONCE: usize = 16;
+
+/// What a point gets, and its place.
+type Part = (String, String);
+
+fn add_to_sums(sums: &str, parts: &[Part]) -> String {
+    joined(parts.iter().map(|(part, place)| format!("atomicAdd(&{sums}[{place}], {part});\n")), "")
+}
+
+impl Writer<'_> {
+    /// Declares the windows' memory, and gives the statements that clear it.
+    pub(super) fn write_windows(&mut self, words: usize, threads: usize) -> String {
+        ["window_low", "window_high"]
+            .iter()
+            .for_each(|name| self.shader.workgroup_array(name, "atomic<u32>", 4, words));
+        self.shader.add(
+            "fn add_to_window(place: u32, part: i64) {
+            let bits = bitcast<u64>(part);
+            let low = u32(bits);
+            let high = u32(bits >> 32u) + u32(atomicAdd(&window_low[place], low) > ~low);
+            if high != 0u { atomicAdd(&window_high[place], high); }
+            }",
+        );
+        format!(
+            "for (var n = thread; n < {}; n += {threads}u) {{
+            atomicStore(&window_low[n], 0u);
+            atomicStore(&window_high[n], 0u);
+            }}
+            workgroupBarrier();\n",
+            self.number(Key::Loop("window_words"))
+        )
+    }
+
+    /// Adds the function `port_{port}`, and gives the statements that empty its windows.
+    pub(super) fn write_deposit(&mut self, port: usize, threads: usize) -> Result<String> {
+        let (mut calls, mut flushes, dimensions) =
+            (String::new(), String::new(), self.work.axes.len());
+        for (number, stencil) in
+            self.work.stencils.iter().enumerate().filter(|(_, stencil)| stencil.port == port)
+        {
+            let sums = self.array(stencil.array);
+            self.write_stencil(number, stencil, &sums)?;
+            let amounts =
+                (0..stencil.components).map(|n| format!("q{}", stencil.first_component + n));
+            let _ = writeln!(
+                calls,
+                "deposit_{number}({});",
+                joined(self.axes().map(|axis| format!("x{axis}")).chain(amounts), ", ")
+            );
+            flushes += &self.flush(number, stencil, &sums, threads);
+        }
+        let components = self.work.launch.arguments.ports[port].value.scalar_count();
+        let (position, amounts) =
+            (self.parameters("x", dimensions), self.parameters("q", components));
+        self.shader.add(format!("fn port_{port}({position}, {amounts}) {{\n{calls}}}"));
+        Ok(flushes)
+    }
+
+    fn write_stencil(&mut self, number: usize, stencil: &Stencil, sums: &str) -> Result<()> {
+        let (checked, located) = (self.check(number, stencil)?, self.locate(number, stencil));
+        let [window, lowest] = self.of_stencil(number, 0, ["window", "lowest"]);
+        let mut placed =
+            format!("var in_window = true;\nvar window_place = {window};\nvar place = {lowest};\n");
+        let mut steps = Vec::new();
+        for axis in self.axes() {
+            let [first, window_first, window_floors, window_stride] = self.of_stencil(
+                number,
+                axis,
+                ["first", "window_first", "window_floors", "window_stride"],
+            );
+            let stride = self.stride(number, axis);
+            let _ = writeln!(
+                placed,
+                "let within{axis} = bitcast<u32>(first{axis} - {window_first}) - corner[{axis}];
+                in_window &= within{axis} < {window_floors};
+                window_place += within{axis} * {window_stride};
+                place += bitcast<u32>(first{axis} - {first}) * {stride};"
+            );
+            steps.push(format!("select({stride}, {window_stride}, in_window)"));
+        }
+        let spread = self.spread(stencil, &steps, |parts| {
+            let to_window =
+                parts.iter().map(|(part, place)| format!("add_to_window({place}, {part});\n"));
+            format!(
+                "if in_window {{\n{}}} else {{\n{}}}\n",
+                joined(to_window, ""),
+                add_to_sums(sums, parts)
+            )
+        });
+        let (position, amounts) =
+            (self.parameters("x", self.work.axes.len()), self.parameters("q", stencil.components));
+        self.shader.add(format!(
+            "fn deposit_{number}({position}, {amounts}) {{
+            {checked}{located}{placed}place = select(place, window_place, in_window);
+            {spread}}}"
+        ));
+        Ok(())
+    }
+
+    /// The statements that set each `s{axis}` to the position in cells after the faces have acted
+    /// on it, or return.
+    fn check(&mut self, number: usize, stencil: &Stencil) -> Result<String> {
+        let (real, [bound]) = (self.real, self.of_stencil(number, 0, ["bound"]));
+        let (mut scaled, mut confined, mut is_finite, mut is_plain) =
+            (String::new(), String::new(), Vec::new(), Vec::new());
+        for axis in self.axes() {
+            let [origin, scale, low, high] =
+                self.of_axis(axis, ["low", "scale", "plain_low", "plain_high"]);
+            let plain = format!("((s{axis} >= {low}) & (s{axis} < {high}))");
+            let call = self.confine(
+                axis,
+                &format!("s{axis}"),
+                ["zero", "cells_high", "cells_last", "cells_high"],
+            )?;
+            let _ = writeln!(scaled, "var s{axis} = (x{axis} - {origin}) * {scale};");
+            let _ = writeln!(
+                confined,
+                "if !{plain} {{ let fate = {call}; s{axis} = fate.v0; absorbed |= fate.v2; }}"
+            );
+            is_finite.push(format!("is_finite_{real}(s{axis})"));
+            is_plain.push(plain);
+        }
+        let is_bounded =
+            (0..stencil.components).map(|n| format!("!exceeds_{real}(q{n}, {bound})")).collect();
+        let [is_finite, is_plain, is_bounded] =
+            [is_finite, is_plain, is_bounded].map(|tests| joined(tests, " & "));
+        let (outside, above_bound) = (status::outside(number), status::above_bound(number));
+        Ok(format!(
+            "{scaled}if !({is_finite} & {is_plain} & {is_bounded}) {{
+            if !({is_finite}) {{ report({outside}u); return; }}
+            if !({is_bounded}) {{ report({above_bound}u); return; }}
+            var absorbed = 0u;
+            {confined}if absorbed != 0u {{ return; }}
+            if !({is_plain}) {{ report({outside}u); return; }}
+            }}\n"
+        ))
+    }
+
+    /// The statements that set each `first{axis}`, `fraction{axis}` and `amount{n}` for points that
+    /// are in the rank's sums, and else record them and return.
+    fn locate(&mut self, number: usize, stencil: &Stencil) -> String {
+        let (mut text, mut wrapped, mut in_sums) = (String::new(), String::new(), Vec::new());
+        let mut record = vec![format!("{number}lu")];
+        for axis in self.axes() {
+            let [cells, lower] = self.of_axis(axis, ["cells", "lower"]);
+            let [half, whole, first, floors] =
+                self.of_stencil(number, axis, ["half", "whole", "first", "floors"]);
+            let _ = writeln!(
+                text,
+                "let floor{axis} = floor(s{axis} - {half});
+                let fraction{axis} = s{axis} - {half} - floor{axis};
+                var first{axis} = i32(floor{axis}) - {whole};"
+            );
+            // Some periods are added, since Vulkan divides only positive numbers as Rust does.
+            let periods =
+                format!("(first{axis} + {}i + 4i * {cells}) / {cells} - 4i", stencil.middle(0));
+            let _ = writeln!(
+                wrapped,
+                "if {lower} == {PERIODIC}u {{ first{axis} -= ({periods}) * {cells}; }}"
+            );
+            in_sums.push(format!("(bitcast<u32>(first{axis} - {first}) < {floors})"));
+            record.extend([
+                format!("bitcast<u64>(i64(first{axis}))"),
+                to_word(&format!("fraction{axis}"), self.work.real),
+            ]);
+        }
+        let [factor] = self.of_stencil(number, 0, ["factor"]);
+        for n in 0..stencil.components {
+            let _ = writeln!(text, "let amount{n} = i64(q{n} * {factor});");
+            record.push(format!("bitcast<u64>(amount{n})"));
+        }
+        self.shader.bind(Binding::Extra(RECORDS), "records", "array<u64>", false);
+        let stores = joined(
+            record
+                .iter()
+                .enumerate()
+                .map(|(n, word)| format!("records[record + {n}u] = {word};\n")),
+            "",
+        );
+        format!(
+            "{text}if !({0}) {{
+            {wrapped}if !({0}) {{
+            let record = atomicAdd(&status[{1}], {2}u);
+            {stores}return;
+            }}
+            }}\n",
+            joined(in_sums, " & "),
+            status::RECORDED,
+            record.len(),
+        )
+    }
+
+    /// The statements that share each `amount{n}` among the points from `place` on, by the
+    /// `fraction{axis}`. Each axis splits whole numbers, so no charge is lost to rounding.
+    fn spread(
+        &mut self,
+        stencil: &Stencil,
+        steps: &[String],
+        add: impl Fn(&[Part]) -> String,
+    ) -> String {
+        let (real, degree, mut text) = (self.real, stencil.degree, String::new());
+        // Or Mesa would replace a conversion to an integer and back by its inexact `trunc`.
+        let zero = self.number(Key::Loop("zero"));
+        let float = |whole: &str| format!("{real}({whole} ^ {zero})");
+        for (axis, step) in steps.iter().enumerate() {
+            let _ = writeln!(text, "let step{axis} = {step};");
+            if degree == 1 {
+                let _ = writeln!(text, "let weight{axis}_1 = fraction{axis};");
+                continue;
+            }
+            let pass = |weight: &str, numerator: &str, level| {
+                format!("i64({} * {numerator}) / {level}li", float(weight))
+            };
+            let (stem, one) = (format!("whole{axis}_"), format!("{}li", 1u64 << WEIGHT_BITS));
+            text +=
+                &recurrence(&stem, degree, &one, &format!("fraction{axis}"), self.work.real, pass);
+            for point in 1..=degree {
+                let _ = writeln!(
+                    text,
+                    "let weight{axis}_{point} = {real}({stem}{point}) * {real}(0x1p-{WEIGHT_BITS});"
+                );
+            }
+        }
+        for component in 0..stencil.components {
+            let mut parts = vec![(format!("amount{component}"), format!("place + {component}u"))];
+            for axis in self.axes() {
+                for (amount, place) in std::mem::take(&mut parts) {
+                    let mut rest = amount.clone();
+                    for point in 1..=degree {
+                        let _ = writeln!(
+                            text,
+                            "let {amount}_{point} = i64({} * weight{axis}_{point});",
+                            float(&amount)
+                        );
+                        rest += &format!(" - {amount}_{point}");
+                    }
+                    let _ = writeln!(text, "let {amount}_0 = {rest};");
+                    parts.extend((0..=degree).map(|point| {
+                        (format!("{amount}_{point}"), format!("{place} + {point}u * step{axis}"))
+                    }));
+                }
+            }
+            text.extend(parts.chunks(PARTS_AT_ONCE).map(&add));
+        }
+        text
+    }
+
+    /// The statements that add a stencil's window to its sums. What is not zero lies within those.
+    fn flush(&mut self, number: usize, stencil: &Stencil, sums: &str, threads: usize) -> String {
+        let [window, length, lowest] =
+            self.of_stencil(number, 0, ["window", "window_length", "lowest"]);
+        let mut place =
+            format!("var place = {lowest} + n % {}u;\nvar rest = n;\n", stencil.components);
+        for axis in self.axes() {
+            let [window_first, window_stride, first] =
+                self.of_stencil(number, axis, ["window_first", "window_stride", "first"]);
+            let _ = writeln!(
+                place,
+                "place += (rest / {window_stride} + corner[{axis}] + bitcast<u32>({window_first} - {first})) * {};
+                rest %= {window_stride};",
+                self.stride(number, axis)
+            );
+        }
+        format!(
+            "for (var n = thread; n < {length}; n += {threads}u) {{
+            let high = u64(atomicLoad(&window_high[{window} + n]));
+            let sum = (high << 32u) | u64(atomicLoad(&window_low[{window} + n]));
+            if sum != 0lu {{
+            {place}atomicAdd(&{sums}[place], bitcast<i64>(sum));
+            }}
+            }}\n"
+        )
+    }
+}
+
+/// A thread for each of the records in the second binding, which it adds to the sums in the first.
+pub(in crate::dispatch::gpu) fn write_replay(
+    shader: &mut Shader,
+    work: &ParticleLoop,
+    numbers: &Numbers,
+    number: usize,
+) {
+    shader.bind(Binding::Extra(0), "sums", "array<atomic<i64>>", false);
+    shader.bind(Binding::Extra(1), "records", "array<u64>", true);
+    let (mut writer, stencil) = (Writer::new(shader, work, numbers), &work.stencils[number]);
+    let (mut text, mut steps) = (
+        format!("var place = {};\n", writer.number(Key::Stencil(number, 0, "lowest"))),
+        Vec::new(),
+    );
+    let word = |position: usize| format!("records[record + {position}u]");
+    for axis in writer.axes() {
+        let [first] = writer.of_stencil(number, axis, ["first"]);
+        steps.push(writer.stride(number, axis));
+        let _ = writeln!(
+            text,
+            "place += (u32({}) - bitcast<u32>({first})) * {};",
+            word(1 + 2 * axis),
+            steps[axis]
+        );
+        let _ =
+            writeln!(text, "let fraction{axis} = {};", from_word(&word(2 + 2 * axis), work.real));
+    }
+    for component in 0..stencil.components {
+        let _ = writeln!(
+            text,
+            "let amount{component} = bitcast<i64>({});",
+            word(1 + 2 * work.axes.len() + component)
+        );
+    }
+    text += &writer.spread(stencil, &steps, |parts| add_to_sums("sums", parts));
+    let (count, words) = (writer.number(Key::Loop("count")), stencil.record_words(work.axes.len()));
+    let entry = shader.entry(GROUP_THREADS);
+    shader.add(format!(
+        "{entry}
+        let number = group * {GROUP_THREADS}u + thread;
+        if number >= {count} {{ return; }}
+        let record = number * {words}u;
+        {text}}}"
+    ));
+}

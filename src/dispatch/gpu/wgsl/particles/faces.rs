@@ -1,0 +1,90 @@
+//! Writes what follows the kernel for a particle that it has moved.
+
+use std::fmt::Write;
+
+use super::Writer;
+use crate::dispatch::gpu::wgsl::joined;
+use crate::dispatch::particles::confine::{Ends, confine};
+use crate::dispatch::particles::{Motion, status};
+use crate::error::Result;
+use crate::kernel::lower::lower_function;
+use crate::kernel::probe::Helper;
+use crate::kernel::program::Program;
+use crate::kernel::scalar::{Real, ScalarType};
+use crate::kernel::value::Value;
+
+fn typed_confine<T: Real>() -> Result<Program> {
+    lower_function(confine::<T>::describe(), &[T::TYPE, Ends::<T>::TYPE, <[u32; 2]>::TYPE])
+}
+
+impl Writer<'_> {
+    /// The call of `confine` for `x`, between the `ends` that these numbers of the axis give.
+    pub(super) fn confine(
+        &mut self,
+        axis: usize,
+        x: &str,
+        ends: Ends<&'static str>,
+    ) -> Result<String> {
+        if self.shader.declared.insert("confine".into()) {
+            let program = if self.work.real == ScalarType::F32 {
+                typed_confine::<f32>()
+            } else {
+                typed_confine::<f64>()
+            }?;
+            let signature = format!("{}, x5: u32, x6: u32", self.parameters("x", 5));
+            let parameters = Vec::from_iter((0..7).map(|n| format!("x{n}")));
+            self.shader.function("confine", &signature, &program, &parameters)?;
+        }
+        let (ends, faces) = (self.of_axis(axis, ends), self.of_axis(axis, ["lower", "upper"]));
+        Ok(format!("confine({x}, {}, {})", joined(ends, ", "), joined(faces, ", ")))
+    }
+
+    /// The statements that apply the faces' conditions, and mark a particle that must leave.
+    pub(super) fn write_faces(&mut self, motion: &Motion) -> Result<String> {
+        let (mut loads, mut confined, mut is_finite, mut is_own) =
+            (String::new(), String::new(), Vec::new(), Vec::new());
+        for (axis, &array) in motion.positions.iter().enumerate() {
+            let (column, call) = (
+                self.array(array),
+                self.confine(axis, &format!("x{axis}"), ["low", "high", "last", "length"])?,
+            );
+            let [low, high, is_first, is_last] =
+                self.of_axis(axis, ["own_low", "own_high", "is_first", "is_last"]);
+            let velocities = motion.velocities.iter().filter(|(along, _)| *along == axis);
+            let turns = Vec::from_iter(
+                velocities.map(|&(_, array)| format!("{0}[slot] = -{0}[slot];", self.array(array))),
+            );
+            let _ = writeln!(loads, "let x{axis} = {column}[slot];");
+            let _ = writeln!(
+                confined,
+                "if (x{axis} < {low}) | (x{axis} >= {high}) {{
+                let fate = {call};
+                {column}[slot] = fate.v0;
+                if fate.v1 {{ {} }}
+                leaves |= ((fate.v0 < {low}) & !{is_first}) | ((fate.v0 >= {high}) & !{is_last});
+                if (absorbed_by == 0u) & (fate.v2 != 0u) {{ absorbed_by = {}u + fate.v2; }}
+                }}",
+                joined(turns, " "),
+                2 * axis,
+            );
+            is_finite.push(format!("is_finite_{}(x{axis})", self.real));
+            is_own.push(format!("(x{axis} >= {low}) & (x{axis} < {high})"));
+        }
+        Ok(format!(
+            "{loads}
+            if !({}) {{
+            report({}u);
+            }} else if !({}) {{
+            var leaves = false;
+            var absorbed_by = 0u;
+            {confined}
+            if absorbed_by != 0u {{ atomicAdd(&status[{}u + absorbed_by - 1u], 1u); }}
+            if leaves | (absorbed_by != 0u) {{ mark(); }}
+            }}\n",
+            joined(is_finite, " & "),
+            status::NOT_FINITE,
+            joined(is_own, " & "),
+            status::ABSORBED,
+        ))
+    }
+}

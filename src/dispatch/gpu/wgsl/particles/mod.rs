@@ -1,0 +1,204 @@
+//! The entry point of the loop over particles: a group takes a run of one tile's particles.
+//!
+//! Its extra bindings follow those of a reduction. Nothing about the rank or the tiles is built in,
+//! so one pipeline, with one way of rounding, serves every partition.
+
+mod deposit;
+mod faces;
+mod gather;
+
+use std::fmt::Write;
+
+pub(in crate::dispatch::gpu) use self::deposit::write_replay;
+use super::reduce::Fold;
+use super::{Binding, Shader, Word, joined, type_name};
+use crate::dispatch::gpu::particles::numbers::{Key, Numbers};
+use crate::dispatch::particles::{MOST_AXES, ParticleLoop, status};
+use crate::dispatch::reduce::Leaf;
+use crate::error::Result;
+use crate::kernel::program::Operand;
+use crate::kernel::scalar::ScalarType;
+use crate::layout::AXES;
+
+const STATUS: usize = 3;
+const MARKS: usize = 4;
+const ITEMS: usize = 5;
+const RECORDS: usize = 6;
+
+/// Writes the parts of one loop's shader.
+struct Writer<'a> {
+    shader: &'a mut Shader,
+    work: &'a ParticleLoop<'a>,
+    numbers: &'a Numbers,
+    real: &'static str,
+}
+
+impl<'a> Writer<'a> {
+    fn new(shader: &'a mut Shader, work: &'a ParticleLoop<'a>, numbers: &'a Numbers) -> Self {
+        Self { shader, work, numbers, real: type_name(work.real) }
+    }
+
+    /// The expression for a number from the host.
+    fn number(&mut self, key: Key) -> String {
+        let (position, ty) = self.numbers.find(key);
+        self.shader.word(Word::Extra(position), ty)
+    }
+
+    fn of_axis<const N: usize>(&mut self, axis: usize, names: [&'static str; N]) -> [String; N] {
+        names.map(|name| self.number(Key::Axis(axis, name)))
+    }
+
+    fn of_stencil<const N: usize>(
+        &mut self,
+        stencil: usize,
+        axis: usize,
+        names: [&'static str; N],
+    ) -> [String; N] {
+        names.map(|name| self.number(Key::Stencil(stencil, axis, name)))
+    }
+
+    /// In scalars. Along a row it is constant, so that those accesses share their address.
+    fn stride(&mut self, stencil: usize, axis: usize) -> String {
+        match axis + 1 == self.work.axes.len() {
+            true => format!("{}u", self.work.stencils[stencil].components),
+            false => self.number(Key::Stencil(stencil, axis, "stride")),
+        }
+    }
+
+    /// The name of one of the launch's arrays.
+    fn array(&mut self, array: usize) -> String {
+        self.shader.position(array, self.work.launch.arrays()[array].ty, &[]);
+        format!("array_{array}")
+    }
+
+    fn axes(&self) -> std::ops::Range<usize> {
+        0..self.work.axes.len()
+    }
+
+    /// `x0: f64, x1: f64` and the like.
+    fn parameters(&self, stem: &str, count: usize) -> String {
+        joined((0..count).map(|n| format!("{stem}{n}: {}", self.real)), ", ")
+    }
+
+    fn write_reports(&mut self) {
+        self.shader.bind(Binding::Extra(STATUS), "status", "array<atomic<u32>>", false);
+        self.shader.bind(Binding::Extra(MARKS), "marks", "array<atomic<u32>>", false);
+        self.shader.add(format!(
+            "var<private> slot: u32;
+            var<private> corner: array<u32, {MOST_AXES}>;
+            fn report(word: u32) {{ atomicMax(&status[word], ~slot); }}
+            fn mark() {{
+            atomicOr(&marks[slot / 32u], 1u << (slot % 32u));
+            atomicStore(&status[{}], 1u);
+            }}",
+            status::ANY_MARKED
+        ));
+    }
+}
+
+/// Surrounds the kernel, which gives `results`. Deposits share `window_words` of a group's memory.
+pub(in crate::dispatch::gpu) fn write_loop(
+    shader: &mut Shader,
+    work: &ParticleLoop,
+    numbers: &Numbers,
+    window_words: usize,
+    results: &[Operand],
+    leaves: Option<&[Leaf]>,
+) -> Result<()> {
+    let fold = leaves.map(|leaves| Fold::new(shader, results, leaves)).transpose()?;
+    let threads = shader.mapping.threads();
+    let mut writer = Writer::new(shader, work, numbers);
+    writer.write_reports();
+    let (mut start, mut end) = (String::new(), String::new());
+    for (number, port) in work.launch.arguments.ports.iter().enumerate() {
+        match port.bound {
+            None => writer.write_gather(number),
+            Some(_) => end += &writer.write_deposit(number, threads)?,
+        }
+    }
+    if !end.is_empty() {
+        start += &writer.write_windows(window_words, threads);
+        end.insert_str(0, "workgroupBarrier();\n");
+    }
+    let mut turn = String::from(match &fold {
+        Some(_) => "take(body());\n",
+        None if work.marks_results => "if body().v0 { mark(); }\n",
+        None => "body();\n",
+    });
+    if let Some(motion) = &work.motion {
+        turn += &writer.write_faces(motion)?;
+    }
+    if let Some(fold) = fold {
+        start += &fold.start;
+        end += &fold.end;
+    }
+
+    let [first_item, groups, listed, unlisted, item_size, count] =
+        ["first_item", "groups", "listed", "unlisted", "item_size", "count"]
+            .map(|name| writer.number(Key::Loop(name)));
+    let (item_words, mut corners) = (2 + MOST_AXES, String::new());
+    for axis in writer.axes() {
+        let _ =
+            writeln!(corners, "corner[{axis}] = items[number * {item_words}u + {}u];", 2 + axis);
+    }
+    shader.bind(Binding::Extra(ITEMS), "items", "array<u32>", true);
+    let (entry, last) = (shader.entry(threads), AXES - 1);
+    let (before, after) = (shader.before_loop.clone(), shader.after_loop.clone());
+    // Subgroups start at multiples of 32, which keeps their loads within whole lines.
+    shader.add(format!(
+        "{entry}
+        if group >= {groups} {{ return; }}
+        let number = {first_item} + group;
+        var begin = {unlisted} + (number - {listed}) * {item_size};
+        var end = begin + {item_size};
+        if number < {listed} {{
+        begin = items[number * {item_words}u];
+        end = items[number * {item_words}u + 1u];
+        {corners}}}
+        end = min(end, {count});
+        {before}{start}
+        for (slot = (begin & ~31u) + thread; slot < end; slot += {threads}u) {{
+        if slot >= begin {{
+        at[{last}] = bitcast<i64>(u64(slot));
+        {turn}}}
+        }}
+        {end}{after}}}"
+    ));
+    Ok(())
+}
+
+/// The call that stands for a kernel's gather or deposit.
+pub(super) fn port_call(port: usize, arguments: impl IntoIterator<Item = String>) -> String {
+    format!("port_{port}({})", joined(arguments, ", "))
+}
+
+/// The statements that define `{stem}0` and so on as a spline's weights for `fraction`, by the
+/// recurrence of [`crate::dispatch::particles::stencil::weights`]. `pass` gives the share of a
+/// weight for a numerator and a denominator.
+fn recurrence(
+    stem: &str,
+    degree: usize,
+    one: &str,
+    fraction: &str,
+    real: ScalarType,
+    pass: impl Fn(&str, &str, usize) -> String,
+) -> String {
+    let mut text = format!("var {stem}0 = {one};\n");
+    for level in 1..=degree {
+        let _ = writeln!(text, "var {stem}{level} = {one};");
+        for point in (0..level).rev() {
+            let numerator = match level - 1 - point {
+                0 => fraction.to_owned(),
+                whole => format!("({fraction} + {}({whole}))", type_name(real)),
+            };
+            let passed = pass(&format!("{stem}{point}"), &numerator, level);
+            let change = if point + 1 == level { "=" } else { "+=" };
+            let _ = writeln!(
+                text,
+                "{{ let passed = {passed}; {stem}{point} -= passed; {stem}{} {change} passed; }}",
+                point + 1
+            );
+        }
+    }
+    text
+}

@@ -1,0 +1,23 @@
+//! The fields among a kernel's arrays, for launches that are made outside this module.
+
+use super::exchange::Halo;
+use super::layout::Layout;
+use super::sweep::fields_of;
+use crate::dispatch::arguments::{Arguments, ArrayArgument};
+use crate::error::Result;
+
+/// The fields of `D` dimensions, each with its number and its layout.
+pub(crate) fn layouts_of<'a, const D: usize>(
+    arguments: &'a Arguments<'a>,
+) -> impl Iterator<Item = (usize, &'a ArrayArgument<'a>, &'a Layout<D>)> {
+    fields_of::<D>(arguments).map(|(number, array, storage)| (number, array, &storage.layout))
+}
+
+/// Fills the whole halo of each of them that is only read. Collective.
+pub(crate) fn fill_halos<const D: usize>(arguments: &Arguments) -> Result<()> {
+    let mut halo = Halo::empty();
+    for (.., storage) in fields_of::<D>(arguments).filter(|(_, array, _)| !array.ty.is_written()) {
+        halo.add(storage, storage.whole_halo());
+    }
+    halo.fill()
+}

@@ -1,0 +1,245 @@
+//! Checks a particle kernel against its species, and gives it the columns and the sums.
+//!
+//! The checks see nothing that differs between ranks, so all ranks refuse a kernel alike.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::columns::Columns;
+use super::container::Species;
+use super::schema::Schema;
+use crate::dispatch::arguments::Arguments;
+use crate::dispatch::device::Device;
+use crate::dispatch::kernel::Parts;
+use crate::dispatch::particles::port::Port;
+use crate::dispatch::particles::stencil::{FixedPoint, Stencil};
+use crate::dispatch::particles::{Motion, status};
+use crate::error::{Result, bail};
+use crate::field::Layout;
+use crate::field::captured::layouts_of;
+use crate::field::sums::Sums;
+use crate::kernel::program::{Access, Program};
+use crate::kernel::scalar::ScalarType;
+use crate::kernel::staging::most_calls;
+use crate::kernel::value::Type;
+
+/// The cells that a particle can go beyond its rank's in one step, and still deposit here.
+const SPARE_GHOSTS: usize = 2;
+
+/// One amount has at most so many bits, which a float holds exactly, and all of them together so many.
+const AMOUNT_BITS: i32 = 50;
+const TOTAL_BITS: i32 = 62;
+
+/// What a kernel does, as far as the loop must prepare for it.
+#[derive(Default)]
+pub(super) struct Needs {
+    pub(super) stencils: Vec<Stencil>,
+    pub(super) writes_attributes: bool,
+    pub(super) writes_position: bool,
+}
+
+impl Needs {
+    /// A hash of all that must be equal for the ranks' sums and records to fit together.
+    pub(super) fn signature(&self, device: &Device) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for stencil in &self.stencils {
+            let scale = stencil.fixed_point.map(|fixed_point| fixed_point.scale.to_bits());
+            scale.map(|scale| (scale, stencil.degree, device.as_gpu().is_some())).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+}
+
+impl<const D: usize> Species<D> {
+    pub(super) fn needs_of(&self, parts: Parts) -> Result<Needs> {
+        let (arguments, source) = (parts.arguments, parts.description.expect("a macro made it"));
+        self.check_columns(arguments)?;
+        let program = &source.typed(1, None, &arguments.captures)?.program;
+        let mut stencils = Vec::new();
+        for (array, field, layout) in layouts_of::<D>(arguments) {
+            if !layout.matches(&self.layout) {
+                bail!(
+                    InvalidInput,
+                    "it mixes layouts: the particles are on {:?}, and `{}` is on {layout:?}; move both together with `repartition`",
+                    self.layout,
+                    field.name
+                );
+            }
+            let Some(port) = arguments.ports.iter().position(|port| port.arrays.contains(&array))
+            else {
+                continue;
+            };
+            let earlier = stencils.iter().filter(|stencil: &&Stencil| stencil.port == port);
+            let stencil = Stencil {
+                port,
+                array,
+                first_component: earlier.map(|stencil| stencil.components).sum(),
+                components: field.ty.element.scalar_count(),
+                degree: arguments.ports[port].degree,
+                nodal: std::array::from_fn(|axis| axis < D && layout.centring().nodal()[axis]),
+                fixed_point: self.fixed_point(&arguments.ports[port], port, program)?,
+            };
+            self.check_stencil(&stencil, &arguments.ports[port], layout)?;
+            stencils.push(stencil);
+        }
+        if stencils.len() != arguments.ports.iter().map(|port| port.arrays.len()).sum() {
+            bail!(
+                InvalidInput,
+                "it gathers or deposits with a field that does not have the particles' {D} dimensions"
+            );
+        }
+        if stencils.len() > status::MOST_STENCILS {
+            bail!(
+                InvalidInput,
+                "it gathers and deposits with {} fields, above the limit of {}; split it in two",
+                stencils.len(),
+                status::MOST_STENCILS
+            );
+        }
+        let is_stored = |array: usize| {
+            program
+                .outputs
+                .iter()
+                .any(|output| output.array == array && output.components[0].stored)
+        };
+        let mut written = arguments.columns.iter().filter(|(array, _)| is_stored(*array));
+        Ok(Needs {
+            stencils,
+            writes_attributes: written.clone().next().is_some(),
+            writes_position: written.any(|(_, column)| {
+                (self.schema.position..self.schema.position + D).contains(column)
+            }),
+        })
+    }
+
+    fn check_columns(&self, arguments: &Arguments) -> Result<()> {
+        for (number, array) in
+            arguments.arrays.iter().enumerate().filter(|(_, array)| array.ty.access == Access::Own)
+        {
+            let is_own = |&(_, column): &(usize, usize)| {
+                self.schema
+                    .columns
+                    .get(column)
+                    .is_some_and(|(_, ty)| Type::Scalar(*ty) == array.ty.element)
+                    && arguments.columns.iter().filter(|(_, other)| *other == column).count() == 1
+            };
+            if !arguments.columns.iter().find(|(known, _)| *known == number).is_some_and(is_own) {
+                bail!(
+                    InvalidInput,
+                    "`{}` is not an attribute of these particles, or is one under two names",
+                    array.name
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn check_stencil(&self, stencil: &Stencil, port: &Port, layout: &Layout<D>) -> Result<()> {
+        let (name, bits, reach) = (port.name, port.value.components().0.bits(), stencil.reach());
+        if port.value.components().0 != self.schema.real() {
+            bail!(
+                InvalidInput,
+                "`{name}` holds f{bits}, but the particles' coordinates are f{}; use one type for both",
+                self.schema.real().bits()
+            );
+        }
+        if port.bound.is_none() && layout.ghost_width() < reach {
+            bail!(
+                InvalidInput,
+                "a spline of degree {} at {} reaches {reach} ghosts of `{name}`, but its ghost width is {}; build its layout with `.ghost_width({reach})`",
+                stencil.degree,
+                layout.centring(),
+                layout.ghost_width()
+            );
+        }
+        Ok(())
+    }
+
+    /// The finest scale at which all amounts of all particles fit in one sum.
+    fn fixed_point(
+        &self,
+        port: &Port,
+        number: usize,
+        program: &Program,
+    ) -> Result<Option<FixedPoint>> {
+        let (Some(bound), name) = (port.bound, port.name) else { return Ok(None) };
+        if !(bound.is_finite() && bound >= 0.0) {
+            bail!(
+                InvalidInput,
+                "the bound of `{name}` is {bound}; give the greatest size that an amount can have"
+            );
+        }
+        let Some(calls) = most_calls(program, number) else {
+            bail!(
+                InvalidInput,
+                "it deposits to `{name}` in a loop of unknown length, which could overflow the sums; loop over a short constant range"
+            );
+        };
+        let amounts = (u128::from(self.total) * calls as u128).next_power_of_two().ilog2() as i32;
+        let exponent = AMOUNT_BITS.min(TOTAL_BITS - amounts) - libm::frexp(bound).1;
+        let limit =
+            if self.schema.real() == ScalarType::F32 { f32::MAX_EXP } else { f64::MAX_EXP } - 2;
+        Ok(Some(FixedPoint { bound: bound.abs(), scale: libm::scalbn(1.0, exponent.min(limit)) }))
+    }
+
+    /// Puts in front of the workspace's sums those for each deposit among `stencils`, in turn.
+    pub(super) fn provide_sums(
+        &mut self,
+        arguments: &Arguments,
+        stencils: &[Stencil],
+    ) -> Result<()> {
+        let sums = &mut self.workspace.sums;
+        for (turn, stencil) in
+            stencils.iter().filter(|stencil| stencil.fixed_point.is_some()).enumerate()
+        {
+            let (.., target) = layouts_of::<D>(arguments)
+                .find(|(array, ..)| *array == stencil.array)
+                .expect("it is a field");
+            let wanted = (target.centring(), stencil.reach() + SPARE_GHOSTS, stencil.components);
+            let fits = |sums: &Sums<D>| {
+                (sums.layout().centring(), sums.layout().ghost_width(), sums.components()) == wanted
+            };
+            let found = sums[turn..].iter().position(fits).map_or(sums.len(), |later| turn + later);
+            if found == sums.len() {
+                sums.push(Sums::zeros(&target.with_ghost_width(wanted.1)?, wanted.2)?);
+            }
+            sums.swap(turn, found);
+        }
+        Ok(())
+    }
+}
+
+/// The kernel's `arguments` with real columns and sums, and with what the faces act on if it `moves`.
+pub(super) fn bind<'a, const D: usize>(
+    arguments: &Arguments<'a>,
+    (columns, schema): (&'a Columns, &Schema),
+    (stencils, sums): (&[Stencil], &'a [Sums<D>]),
+    moves: bool,
+) -> (Arguments<'a>, Option<Motion>) {
+    let mut bound = arguments.clone();
+    for &(array, column) in &arguments.columns {
+        bound.arrays[array] =
+            columns.argument(column, arguments.arrays[array].name, schema.columns[column].1);
+    }
+    for (stencil, sums) in stencils.iter().filter(|stencil| stencil.fixed_point.is_some()).zip(sums)
+    {
+        bound.arrays[stencil.array] = sums.argument(arguments.arrays[stencil.array].name);
+    }
+    let mut array_of =
+        |column: usize| match arguments.columns.iter().find(|(_, known)| *known == column) {
+            Some(&(array, _)) => array,
+            None => {
+                let (name, ty) = schema.columns[column];
+                bound.arrays.push(columns.argument(column, name, ty));
+                bound.arrays.len() - 1
+            }
+        };
+    let motion = moves.then(|| Motion {
+        positions: (0..D).map(|axis| array_of(schema.position + axis)).collect(),
+        velocities: schema
+            .velocities
+            .iter()
+            .map(|&(axis, column)| (axis, array_of(column)))
+            .collect(),
+    });
+    (bound, motion)
+}

@@ -1,0 +1,297 @@
+//! The loops over particles.
+
+use std::ops::Range;
+
+use halofield_macros::particle_kernel;
+
+use super::binding::{Needs, bind};
+use super::container::{Particles, Species, Workspace};
+use super::migrate::{Round, Status};
+use super::schema::{Particle, attributes_of};
+use crate::dispatch::kernel::{EachParticle, Kernel, Launchable, Parts};
+use crate::dispatch::launch::Launch;
+use crate::dispatch::particles::{LoopMemory, ParticleLoop, Tuning, status};
+use crate::dispatch::policy::Settings;
+use crate::dispatch::reduce::{Reducer, Reduction};
+use crate::error::{Error, Result, bail};
+use crate::field::captured::fill_halos;
+use crate::kernel::program::Access;
+use crate::kernel::scalar::ScalarType;
+use crate::kernel::value::Value;
+use crate::layout::IndexBox;
+
+/// What a loop is for.
+#[derive(Clone, PartialEq)]
+pub(super) enum Purpose {
+    Visit,
+    /// The kernel tells which particles to drop.
+    Remove,
+    /// These slots are to be placed, whether the kernel moves them or not.
+    Place(Range<usize>),
+}
+
+/// Hands the loop to its back end.
+pub(super) type Run<'a> = &'a mut dyn FnMut(&ParticleLoop, &mut LoopMemory) -> Result<()>;
+
+impl<P: Particle<D>, const D: usize> Particles<P, D> {
+    /// Runs a [`particle_kernel!`](super::particle_kernel) for every particle. Collective.
+    ///
+    /// First the halos of the fields that it reads are filled. Afterwards its deposits have been
+    /// added to their fields, the faces' conditions hold, and every particle is with its owner.
+    ///
+    /// # Errors
+    /// If it mixes layouts or float types, or a gather needs more ghosts; nothing has run then.
+    ///
+    /// If a particle's position is not finite, it gathers or deposits where it cannot, or it
+    /// deposits more than the bound. All ranks get that error, which names the particle. The kernel
+    /// has then run for all particles and none is lost, but no field has changed.
+    ///
+    /// Also as for [`parallel_for`](crate::parallel_for), on all ranks and with the kernel run for
+    /// only some particles; or if a rank has no room for those that arrive, or has failed.
+    pub fn for_each<K: Kernel<1, EachParticle, Output = ()>>(
+        &mut self,
+        label: &str,
+        kernel: impl FnOnce(P::Attributes) -> K,
+    ) -> Result<()> {
+        self.species.for_each(label, &kernel(attributes_of::<P, D>()), Purpose::Visit)
+    }
+
+    /// Like [`for_each`](Self::for_each), and combines what the kernel gives for the particles of
+    /// all ranks. With [`ExactSum`](crate::ExactSum), `Min` or `Max` the bits do not depend on
+    /// their order or on the ranks.
+    ///
+    /// # Errors
+    /// As for [`for_each`](Self::for_each).
+    pub fn reduce<T: Value, R: Reducer<T, 1>, K: Kernel<1, EachParticle, Output = T>>(
+        &mut self,
+        label: &str,
+        reducer: R,
+        kernel: impl FnOnce(P::Attributes) -> K,
+    ) -> Result<R::Output> {
+        let (kernel, mut reduction) = (kernel(attributes_of::<P, D>()), Reduction::new(&reducer));
+        let mut run =
+            |work: &ParticleLoop, memory: &mut _| reduction.add_particles(work, memory, &kernel);
+        self.species.run(label, kernel.parts(), Purpose::Visit, &mut run)?;
+        reduction.finish_on_all(self.layout().context().communicator())
+    }
+
+    /// Removes the particles for which the kernel gives `true`, and returns how many those were on
+    /// all ranks. Collective. Their ids are not used again.
+    ///
+    /// # Errors
+    /// If the kernel changes an attribute, or as for [`for_each`](Self::for_each). None is removed then.
+    pub fn remove_if<K: Kernel<1, EachParticle, Output = bool>>(
+        &mut self,
+        kernel: impl FnOnce(P::Attributes) -> K,
+    ) -> Result<u64> {
+        let (kernel, before) = (kernel(attributes_of::<P, D>()), self.total());
+        let mut run = |work: &ParticleLoop, memory: &mut _| {
+            work.for_each(memory, &kernel, |&is_removed| is_removed)
+        };
+        self.species.run("remove_if", kernel.parts(), Purpose::Remove, &mut run)?;
+        Ok(before - self.total())
+    }
+}
+
+impl<const D: usize> Species<D> {
+    pub(super) fn for_each(
+        &mut self,
+        label: &str,
+        kernel: &impl Launchable<1, Output = ()>,
+        purpose: Purpose,
+    ) -> Result<()> {
+        self.run(label, kernel.parts(), purpose, &mut |work, memory| {
+            work.for_each(memory, kernel, |()| false)
+        })
+    }
+
+    /// Applies the faces' conditions, and brings every particle to its owner.
+    pub(super) fn settle(&mut self, label: &str) -> Result<()> {
+        self.for_each(label, &standing_still(), Purpose::Place(0..self.columns.len))
+    }
+
+    /// Refuses to go on while a position is not finite, since that particle has no owner.
+    pub(super) fn check_positions(&mut self, label: &str) -> Result<()> {
+        if std::mem::take(&mut self.has_lost_positions) { self.settle(label) } else { Ok(()) }
+    }
+
+    fn run(&mut self, label: &str, parts: Parts, purpose: Purpose, run: Run) -> Result<()> {
+        let needs = self
+            .prepare(parts, &purpose)
+            .map_err(|error| error.context(format_args!("kernel `{label}`")))?;
+        self.workspace.is_spoilt = true;
+        let status = self.pass(label, parts, &purpose, &needs, run);
+        let (mut outcome, mut remains) = match self.migrate(
+            label,
+            parts.arguments,
+            &needs,
+            status,
+            purpose == Purpose::Remove,
+        )? {
+            Round::Done { outcome, remains } => (outcome, remains),
+            Round::Unfinished(error) => return self.settle_after(label, parts, error),
+        };
+        if outcome.is_ok() {
+            self.finish_deposits(label, parts, &needs)?;
+        }
+        // Many particles move in rounds, which bounds the memory of the messages.
+        while remains {
+            let (still, nothing) = (standing_still(), Needs::default());
+            let mut run =
+                |work: &ParticleLoop, memory: &mut _| work.for_each(memory, &still, |()| false);
+            let mut status = self.pass(
+                label,
+                still.parts(),
+                &Purpose::Place(0..self.columns.len),
+                &nothing,
+                &mut run,
+            );
+            // Those that were absorbed have been counted, though some are still here.
+            status.iter_mut().for_each(|status| status[status::ABSORBED..status::STRAYS].fill(0));
+            match self.migrate(label, still.parts().arguments, &nothing, status, false)? {
+                Round::Done { outcome: later, remains: more } => {
+                    (outcome, remains) = (outcome.and(later), more)
+                }
+                Round::Unfinished(error) => return Err(error),
+            }
+        }
+        self.workspace.is_spoilt = outcome.is_err();
+        outcome
+    }
+
+    /// A kernel that has stopped with `error` may have moved some particles before that.
+    fn settle_after(&mut self, label: &str, kernel: Parts, error: Error) -> Result<()> {
+        if !kernel.arguments.columns.is_empty() {
+            // Whatever this runs into, the first error says more.
+            let _ = self.settle(label);
+        }
+        Err(error)
+    }
+
+    fn prepare(&mut self, parts: Parts, purpose: &Purpose) -> Result<Needs> {
+        let needs = self.needs_of(parts)?;
+        if *purpose == Purpose::Remove && needs.writes_attributes {
+            bail!(InvalidInput, "it changes an attribute; do that in a `for_each` of its own");
+        }
+
+        if self.workspace.is_spoilt {
+            self.workspace = Workspace::new(&self.layout)?;
+        }
+        self.provide_sums(parts.arguments, &needs.stencils)?;
+        fill_halos::<D>(parts.arguments)?;
+        Ok(needs)
+    }
+
+    /// Runs the kernel on this rank, and gives what it has reported.
+    fn pass(
+        &mut self,
+        label: &str,
+        parts: Parts,
+        purpose: &Purpose,
+        needs: &Needs,
+        run: Run,
+    ) -> Result<Status> {
+        let tuning = Tuning::of(&self.columns.device, D);
+        if !needs.stencils.is_empty()
+            && self.tiles.is_sort_due(self.columns.len, &self.axes, &tuning)
+        {
+            self.sort()?;
+        }
+        self.with_loop(label, parts, purpose, needs, run)?;
+        if needs.writes_position && *purpose == Purpose::Visit {
+            self.tiles.sample(
+                &self.columns,
+                &self.schema,
+                &self.axes,
+                &mut self.workspace.status,
+            )?;
+        }
+        let mut status = [0; status::WORDS];
+        self.workspace.status.read_front(&mut status)?;
+        if status != [0; status::WORDS] {
+            self.workspace.status.fill(0)?;
+        }
+        self.tiles.note_strays(status[status::STRAYS]);
+        Ok(status)
+    }
+
+    /// Binds the kernel to the particles as they are now.
+    fn with_loop(
+        &mut self,
+        label: &str,
+        parts: Parts,
+        purpose: &Purpose,
+        needs: &Needs,
+        run: Run,
+    ) -> Result<()> {
+        let Self { layout, schema, axes, columns, tiles, workspace, .. } = self;
+        let (slots, moves) = match purpose {
+            Purpose::Place(slots) => (slots.clone(), true),
+            _ => (0..columns.len, needs.writes_position),
+        };
+        let (arguments, motion) =
+            bind(parts.arguments, (columns, schema), (&needs.stencils, &workspace.sums), moves);
+        let range = IndexBox::new([slots.start as i64], [slots.end as i64])?.widen().into();
+        let settings = Settings { device: Some(columns.device.clone()), ..Settings::default() };
+        let mut launch =
+            Launch::new(label, 1, Parts { arguments: &arguments, ..parts }, range, settings)?;
+        let is_plain = |array: &usize| {
+            arguments.arrays[*array].ty.access != Access::Own
+                && !arguments.ports.iter().any(|port| port.arrays.contains(array))
+        };
+        (0..arguments.arrays.len()).filter(is_plain).try_for_each(|array| launch.admit(array))?;
+        launch.note_writes();
+        let work = ParticleLoop {
+            launch: &launch,
+            real: schema.real(),
+            axes,
+            stencils: &needs.stencils,
+            tile_starts: if slots.start == 0 { &tiles.starts } else { &[] },
+            slots,
+            motion,
+            marks_results: *purpose == Purpose::Remove,
+            has_other_ranks: layout.context().ranks() > 1,
+            status: &workspace.status,
+            marks: workspace.departures.marks(columns)?,
+        };
+        run(&work, &mut workspace.memory)
+    }
+
+    /// Makes the deposits that other ranks have sent, and adds all sums to their fields.
+    fn finish_deposits(&mut self, label: &str, parts: Parts, needs: &Needs) -> Result<()> {
+        let mut records = std::mem::take(&mut self.workspace.post.incoming.records);
+        if !records.is_empty() {
+            let mut by_stencil = vec![Vec::new(); needs.stencils.len()];
+            super::migrate::records_in::<D>(&records, &needs.stencils)
+                .for_each(|record| by_stencil[record[0] as usize].extend(record));
+            self.with_loop(label, parts, &Purpose::Visit, needs, &mut |work, memory| {
+                by_stencil
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(stencil, records)| work.replay(memory, stencil, records))
+            })?;
+        }
+        records.clear();
+        self.workspace.post.incoming.records = records;
+        let deposits = needs
+            .stencils
+            .iter()
+            .filter_map(|stencil| Some((stencil.array, stencil.fixed_point?.scale.recip())));
+        for ((array, unit), sums) in deposits.zip(&mut self.workspace.sums) {
+            let target = &parts.arguments.arrays[array];
+            // SAFETY: the sums were made for this field, which the kernel borrows exclusively, and
+            // whose type has been checked.
+            unsafe {
+                match self.schema.real() {
+                    ScalarType::F32 => sums.move_into(target, unit as f32)?,
+                    _ => sums.move_into(target, unit)?,
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn standing_still() -> impl Kernel<1, EachParticle, Output = ()> {
+    (particle_kernel!(|_| {}))(())
+}

@@ -1,0 +1,198 @@
+//! Keeps particles that are near each other in space near each other in memory.
+//!
+//! Nothing but speed depends on it. A sort costs several loops, so it waits until the strays, which
+//! a sample finds after each move, have cost as much.
+
+use halofield_macros::{kernel, kernel_fn};
+
+use super::columns::Columns;
+use super::schema::Schema;
+use crate::dispatch::array::DeviceArray;
+use crate::dispatch::capture::Reborrowed;
+use crate::dispatch::cpu::Spares;
+use crate::dispatch::cursor::Reader;
+use crate::dispatch::parallel::parallel_for;
+use crate::dispatch::particles::{Axis, MOST_AXES, Tuning, status};
+use crate::dispatch::sort::sort_front;
+use crate::error::Result;
+use crate::kernel::scalar::{Real, Scalar, ScalarType};
+
+const SAMPLES: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Tiles {
+    /// Where each tile began at the last sort, and where the last ended. Empty before the first.
+    pub(super) starts: Vec<u32>,
+    starts_on_device: Option<DeviceArray<u32>>,
+    /// The sum, over the loops since then, of the fraction of strays.
+    lost: f64,
+    keys: Option<DeviceArray<u32>>,
+    order: Option<DeviceArray<u32>>,
+    spares: Spares<u32, u32>,
+}
+
+/// For each axis, the coordinate of this rank's first cell and the tiles in a unit of length; then
+/// the number of tiles. Missing axes have one tile, with every coordinate in its middle.
+type Map<T> = ([[T; 3]; MOST_AXES], [u32; MOST_AXES]);
+
+fn map_of<T: Real>(axes: &[Axis]) -> Map<T> {
+    let of_axis =
+        |axis: &Axis| ([axis.own[0], axis.scale / axis.tile as f64, 0.0], axis.tiles as u32);
+    let all: [_; MOST_AXES] =
+        std::array::from_fn(|number| axes.get(number).map_or(([0.0, 0.0, 0.5], 1), of_axis));
+    (all.map(|(numbers, _)| numbers.map(T::of)), all.map(|(_, tiles)| tiles))
+}
+
+/// A coordinate in tiles from this rank's first cell.
+#[kernel_fn]
+fn in_tiles<T: Real>(x: T, map: [T; 3]) -> T {
+    (x - map[0]) * map[1] + map[2]
+}
+
+/// The first of the `length` ascending numbers that is at least `wanted`.
+#[kernel_fn]
+fn first_at_least(numbers: &Reader<u32, 1>, length: u32, wanted: u32) -> u32 {
+    let (mut low, mut high) = (0, length);
+    while low < high {
+        let middle = low + (high - low) / 2;
+        if numbers[middle] < wanted { low = middle + 1 } else { high = middle }
+    }
+    low
+}
+
+/// The columns of the coordinates. Missing axes repeat the first.
+fn coordinates<'a, T: Real>(
+    columns: &'a Columns,
+    schema: &Schema,
+    dimensions: usize,
+) -> [Reborrowed<'a, T>; MOST_AXES] {
+    std::array::from_fn(|axis| {
+        Reborrowed::new(columns.argument(
+            schema.position + axis % dimensions,
+            "position",
+            schema.real(),
+        ))
+    })
+}
+
+impl Tiles {
+    pub(super) fn is_sort_due(&self, particles: usize, axes: &[Axis], tuning: &Tuning) -> bool {
+        let sorted = self.starts.last().map_or(0, |&sorted| sorted as usize);
+        let has_tiles = axes.iter().any(|axis| axis.tiles > 1);
+        has_tiles && particles > 0 && (self.lost >= tuning.sort_cost || sorted < particles / 2)
+    }
+
+    pub(super) fn sort(
+        &mut self,
+        columns: &mut Columns,
+        schema: &Schema,
+        axes: &[Axis],
+    ) -> Result<()> {
+        let (len, device, tiles) = (
+            columns.len,
+            columns.device.clone(),
+            axes.iter().map(|axis| axis.tiles).product::<usize>(),
+        );
+        let keys = DeviceArray::at_least(&mut self.keys, &device, len)?;
+        let order = DeviceArray::at_least(&mut self.order, &device, len)?;
+
+        let find_tiles =
+            if schema.real() == ScalarType::F32 { find_tiles::<f32> } else { find_tiles::<f64> };
+        find_tiles(columns, schema, axes, keys, order)?;
+        sort_front(keys, order, len, tiles.next_power_of_two().ilog2(), &mut self.spares)?;
+        // A fault of the GPU must show before the order is trusted; reading the starts does that.
+        let (starts, length) =
+            (DeviceArray::at_least(&mut self.starts_on_device, &device, tiles + 1)?, len as u32);
+        parallel_for(
+            "sort particles",
+            tiles + 1,
+            kernel!(|tile| starts[tile] = first_at_least(&keys, length, tile[0] as u32)),
+        )?;
+        self.starts.resize(tiles + 1, 0);
+        starts.read_front(&mut self.starts)?;
+        self.lost = 0.0;
+        // SAFETY: the order is the slots, sorted.
+        unsafe { columns.reorder(order) }
+    }
+
+    /// Counts the strays of a sample into the status, without waiting.
+    pub(super) fn sample(
+        &self,
+        columns: &Columns,
+        schema: &Schema,
+        axes: &[Axis],
+        status: &mut DeviceArray<u32>,
+    ) -> Result<()> {
+        let Some(starts) =
+            self.starts_on_device.as_ref().filter(|_| columns.len > 0 && !self.starts.is_empty())
+        else {
+            return Ok(());
+        };
+        let count_strays = if schema.real() == ScalarType::F32 {
+            count_strays::<f32>
+        } else {
+            count_strays::<f64>
+        };
+        count_strays(columns, schema, axes, starts, status)
+    }
+
+    pub(super) fn note_strays(&mut self, strays: u32) {
+        self.lost += f64::from(strays) / SAMPLES as f64;
+    }
+}
+
+fn find_tiles<T: Real>(
+    columns: &Columns,
+    schema: &Schema,
+    axes: &[Axis],
+    keys: &mut DeviceArray<u32>,
+    order: &mut DeviceArray<u32>,
+) -> Result<()> {
+    let ([x, y, z], (maps, tiles)) =
+        (coordinates::<T>(columns, schema, axes.len()), map_of::<T>(axes));
+    parallel_for(
+        "sort particles",
+        columns.len,
+        kernel!(|n| {
+            let (position, mut key) = ([x[n], y[n], z[n]], 0);
+            for axis in 0..MOST_AXES {
+                key = key * tiles[axis]
+                    + u32::of(in_tiles(position[axis], maps[axis])).min(tiles[axis] - 1);
+            }
+            keys[n] = key;
+            order[n] = n[0] as u32;
+        }),
+    )
+}
+
+fn count_strays<T: Real>(
+    columns: &Columns,
+    schema: &Schema,
+    axes: &[Axis],
+    starts: &DeviceArray<u32>,
+    status: &mut DeviceArray<u32>,
+) -> Result<()> {
+    let ([x, y, z], (maps, tiles)) =
+        (coordinates::<T>(columns, schema, axes.len()), map_of::<T>(axes));
+    let Tuning { tile, margin, .. } = Tuning::of(&columns.device, axes.len());
+    let (len, all_tiles, farthest) =
+        (columns.len, tiles.iter().product::<u32>(), T::of(0.5 + margin as f64 / tile as f64));
+    parallel_for(
+        "find strays",
+        SAMPLES,
+        kernel!(|sample| {
+            let slot = (sample[0] as usize * len / SAMPLES) as u32;
+            let (position, mut rest) =
+                ([x[slot], y[slot], z[slot]], first_at_least(&starts, all_tiles + 1, slot + 1) - 1);
+            let mut is_stray = rest == all_tiles;
+            for axis in (0..MOST_AXES).rev() {
+                let middle = T::of(rest % tiles[axis]) + T::of(0.5);
+                is_stray |= (in_tiles(position[axis], maps[axis]) - middle).abs() > farthest;
+                rest /= tiles[axis];
+            }
+            if is_stray {
+                status.atomic_add(status::STRAYS, 1);
+            }
+        }),
+    )
+}

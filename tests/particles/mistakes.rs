@@ -1,0 +1,268 @@
+//! A mistake is the same error on all ranks, names its cause, and loses no particle.
+
+use halofield::particle::*;
+use halofield::prelude::*;
+use halofield::{ErrorKind, Result};
+
+use crate::harness::{Backend, assert_error};
+use crate::particle_suite::{Probe, Probes, probes};
+
+cases!(faults_name_the_particle_and_change_no_field, a_predicate_with_a_fault_removes_nothing);
+cases!([serial]:
+    bad_arguments_are_refused_before_anything_runs,
+    a_kernel_that_fails_midway_leaves_the_species_usable,
+    a_position_that_is_not_finite_stops_a_move_before_it_starts,
+    ranks_must_agree_on_bounds_and_ids,
+);
+
+fn setting(context: &Context) -> Result<(Layout<2>, Probes<f64, 2>)> {
+    let layout = Layout::builder([9, 4]).build(context)?;
+    let list = Vec::from_iter((0..9).map(|n| Probe::at([f64::from(n) + 0.5, 1.5], 1.0)));
+    probes(&layout, &list).map(|particles| (layout, particles))
+}
+
+#[track_caller]
+fn refused<T: std::fmt::Debug>(outcome: Result<T>, parts: &[&str]) {
+    assert_error(outcome, ErrorKind::InvalidInput, parts);
+}
+
+fn faults_name_the_particle_and_change_no_field(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let (layout, mut particles) = setting(context)?;
+        let (mut charge, nan) = (Field::<f64, 2>::zeros(&layout)?, f64::NAN);
+        let mut deposit = |particles: &mut Probes<f64, 2>, shift: f64, amount: f64| {
+            let mut rho = Deposit::new(&mut charge, Spline::Linear, 1.0);
+            particles.for_each(
+                "drop",
+                particle_kernel!(|p| {
+                    let is_odd_one = p.id == 7;
+                    rho.deposit(
+                        p.position + Vector([0.0, if is_odd_one { shift } else { 0.0 }]),
+                        if is_odd_one { amount } else { 1.0 },
+                    );
+                }),
+            )
+        };
+        for (shift, amount, cause) in [
+            (-1.6, 1.0, "outside the domain"),
+            (2.5, 1.0, "outside the domain"),
+            (nan, 1.0, "not finite"),
+            (0.0, -1.5, "bound of 1"),
+            (0.0, nan, "NaN"),
+        ] {
+            assert_error(
+                deposit(&mut particles, shift, amount),
+                ErrorKind::KernelFault,
+                &["`drop`", "particle 7,", "`rho`", cause],
+            );
+        }
+        deposit(&mut particles, 0.0, 1.0)?;
+        assert_eq!(charge.sum()?, 9.0);
+
+        let e = Gather::new(&charge, Spline::Linear);
+        let far = particles.for_each(
+            "look",
+            particle_kernel!(|p| p.charge = e.at(p.position * if p.id == 2 { 9.0 } else { 1.0 })),
+        );
+        assert_error(far, ErrorKind::KernelFault, &["particle 2,", "[2.5, 1.5]", "`e`", "ghosts"]);
+        for bad in [nan, f64::NEG_INFINITY] {
+            let lost = particles.for_each(
+                "lose",
+                particle_kernel!(|p| {
+                    p.position = if p.id == 4 {
+                        Vector([4.0, bad])
+                    } else {
+                        Vector([9.0, 3.0]) - p.position
+                    };
+                }),
+            );
+            assert_error(lost, ErrorKind::KernelFault, &["`lose`", "particle 4,", "not finite"]);
+            assert_eq!(particles.to_global()?.len(), 9);
+        }
+        particles.sort()?;
+        assert_eq!(particles.remove_if(particle_kernel!(|p| !p.position[1].is_finite()))?, 1);
+        particles.for_each(
+            "spoil",
+            particle_kernel!(|p| p.charge = if p.id == 5 { nan } else { 1.0 }),
+        )?;
+        assert_error(
+            particles.scatter(|p| p.charge, Spline::Linear, &mut charge),
+            ErrorKind::KernelFault,
+            &["particle 5,"],
+        );
+        assert_eq!(charge.sum()?, 9.0);
+        Ok(())
+    };
+    [1, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+fn bad_arguments_are_refused_before_anything_runs(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let (layout, mut particles) = setting(context)?;
+        let (before, mut charge) = (particles.to_global()?, Field::<f64, 2>::zeros(&layout)?);
+        let other = Layout::builder([4, 9]).periodic([true, false]).build(context)?;
+        refused(
+            particles.gather(&Field::zeros(&other)?, Spline::Linear, |p| p.charge),
+            &["mixes layouts", "[0..9, 0..4]", "[0..4, 0..9]"],
+        );
+        refused(
+            particles.gather(&charge, Spline::Cubic, |p| p.charge),
+            &["degree 3", "ghost_width(2)"],
+        );
+        refused(
+            particles.gather(&Field::zeros(&layout)?, Spline::Linear, |p| p.position),
+            &["two names"],
+        );
+        let single = Field::<f32, 2>::zeros(&layout)?;
+        let e = Gather::new(&single, Spline::Linear);
+        refused(
+            particles.reduce("mixed", Sum, particle_kernel!(|_| e.at(Vector([1.0; 2])))),
+            &["`e` holds f32", "f64"],
+        );
+        refused(
+            parallel_reduce("plain", 1, Sum, kernel!(|_| e.at(Vector([1.0; 2])))),
+            &["particle_kernel!"],
+        );
+        let mut rho = Deposit::new(&mut charge, Spline::Linear, f64::INFINITY);
+        refused(
+            particles.for_each("boundless", particle_kernel!(|p| rho.deposit(p.position, 1.0))),
+            &["bound of `rho` is inf"],
+        );
+        let mut rho = Deposit::new(&mut charge, Spline::Linear, 1.0);
+        refused(
+            particles.for_each(
+                "looped",
+                particle_kernel!(|p| {
+                    for _ in 0..p.id {
+                        rho.deposit(p.position, 1.0)
+                    }
+                }),
+            ),
+            &["in a loop"],
+        );
+        refused(
+            particles.create(3, particle_kernel!(|p| rho.deposit(p.position, 1.0))),
+            &["new particles"],
+        );
+        refused(
+            particles.create(context.rank() as u64, particle_kernel!(|_| {})),
+            &["creates 0 particles", "creates 1 particles"],
+        );
+        assert_error(
+            particles.create(1 << 50, particle_kernel!(|_| {})),
+            ErrorKind::OutOfMemory,
+            &["more ranks"],
+        );
+        refused(
+            particles.remove_if(particle_kernel!(|p| {
+                p.charge = 0.0;
+                true
+            })),
+            &["changes an attribute"],
+        );
+        refused(
+            particles.insert(
+                [0.0, context.rank() as f64].map(|x| Probe::at([1.0, 1.0 / (1.0 - x)], 1.0)),
+            ),
+            &["particle 1 of", "rank 1", "inf"],
+        );
+        refused(particles.set_next_id(3), &["below 9"]);
+        refused(particles.set_boundary(2, Side::Lower, Boundary::Absorbing), &["axis 2"]);
+        refused(
+            Probes::<f64, 2>::new(&other)?.set_boundary(0, Side::Lower, Boundary::Absorbing),
+            &["periodic"],
+        );
+        refused(particles.move_to(&other), &["cannot move"]);
+        refused(rebalance(&mut [&mut charge]), &["no particles"]);
+        refused(
+            Probes::<f32, 2>::new(&Layout::builder([9, 4]).origin([0.0, 1e8]).build(context)?),
+            &["32 bits", "axis 1", "f64"],
+        );
+        assert_eq!((particles.to_global()?, particles.next_id()), (before, 9));
+        Ok(())
+    };
+    backend.on_ranks(2, check).map(drop)
+}
+
+fn a_kernel_that_fails_midway_leaves_the_species_usable(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let (layout, mut particles) = setting(context)?;
+        let (mut charge, table) = (Field::<f64, 2>::zeros(&layout)?, vec![1.0; 8]);
+        particles.set_boundaries(Boundary::Absorbing)?;
+        let mut rho = Deposit::new(&mut charge, Spline::Linear, 1.0);
+        let failed = particles.for_each(
+            "past",
+            particle_kernel!(|p| {
+                rho.deposit(p.position, table[p.id]);
+                p.position[0] = 6.0 - p.position[0];
+            }),
+        );
+        assert_error(failed, ErrorKind::KernelFault, &["`past`", "`table` at [8]"]);
+        assert_eq!((particles.total(), particles.absorbed(0, Side::Lower)), (7, 2));
+        particles.scatter(|p| p.charge, Spline::Nearest, &mut charge)?;
+        assert_eq!(
+            charge.to_global()?.column(1).to_vec(),
+            [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 1.0]
+        );
+        Ok(())
+    };
+    [1, 2].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+fn a_predicate_with_a_fault_removes_nothing(context: &Context) -> Result<()> {
+    let (layout, mut particles) = setting(context)?;
+    particles.insert([Probe::at([-50.0, 1.0], 1.0)])?;
+    let field = Field::from_position(&layout, |x| 1.0 + x[0])?;
+    let density = Gather::new(&field, Spline::Linear);
+    let thin = particles.remove_if(particle_kernel!(|p| density.at(p.position) < 0.1));
+    assert_error(thin, ErrorKind::KernelFault, &["particle 9,"]);
+    assert_eq!(
+        (particles.total(), particles.remove_if(particle_kernel!(|_| false))?, particles.owned()),
+        (10, 0, 10)
+    );
+    Ok(())
+}
+
+fn a_position_that_is_not_finite_stops_a_move_before_it_starts(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let layout = Layout::builder([1, 3]).build(context)?;
+        let (mut particles, mut charge) =
+            (Probes::<f64, 2>::new(&layout)?, Field::<f64, 2>::zeros(&layout)?);
+        let whole = Layout::builder([1, 3]).splittable([true, false]).build(context)?;
+        let outcomes = [
+            particles.create(4, particle_kernel!(|p| p.position[1] = 2.0 / (3 - p.id) as f64)),
+            particles.scatter(|p| p.charge, Spline::Quartic, &mut charge),
+            repartition(&whole, &mut [&mut particles, &mut charge]),
+            particles.insert([Probe::at([0.5; 2], 1.0)]).map(drop),
+        ];
+        outcomes.into_iter().for_each(|outcome| {
+            assert_error(outcome, ErrorKind::KernelFault, &["particle 3,", "not finite"])
+        });
+        assert_eq!(
+            (particles.total(), particles.layout().owned(), charge.owned()),
+            (4, layout.owned(), layout.owned())
+        );
+        particles.remove_if(particle_kernel!(|p| p.id == 3))?;
+        particles.move_to(&whole)?;
+        Ok(particles.owned())
+    };
+    assert_eq!(backend.on_ranks(4, check)?, [3, 0, 0, 0]);
+    Ok(())
+}
+
+fn ranks_must_agree_on_bounds_and_ids(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let (layout, mut particles) = setting(context)?;
+        let mut charge = Field::<f64, 2>::zeros(&layout)?;
+        let mut rho = Deposit::new(&mut charge, Spline::Linear, [1.0, 3.0][context.rank()]);
+        refused(
+            particles.for_each("own", particle_kernel!(|p| rho.deposit(p.position, 1.0))),
+            &["different bounds"],
+        );
+        assert_eq!(charge.norm_max()?, 0.0);
+        particles.set_next_id(10 + context.rank() as u64)?;
+        refused(particles.insert([Probe::at([0.5; 2], 1.0)]), &["the id 10", "the id 11"]);
+        Ok(())
+    };
+    backend.on_ranks(2, check).map(drop)
+}
