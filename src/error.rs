@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Communication,
     /// The operating system refused to read or write a file.
     Io,
+    /// An iterative solver did not reach its tolerance. [`Error::residuals`] has its history.
+    NotConverged,
     /// A panic, or an error of the user's own.
     Other,
 }
@@ -42,13 +44,15 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// As bits, so that an error equals itself even if a residual is NaN.
+    residuals: Box<[u64]>,
 }
 
 impl Error {
     /// An error of the given kind.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = message.to_string();
-        Self { kind, message }
+        Self { kind, message, residuals: Box::default() }
     }
 
     /// Wraps any other error, as in `text.parse::<f64>().map_err(Error::other)?`.
@@ -61,10 +65,20 @@ impl Error {
         self.kind
     }
 
+    /// For [`ErrorKind::NotConverged`], the relative residual at the start and after each
+    /// iteration. Otherwise it is empty.
+    pub fn residuals(&self) -> &[f64] {
+        bytemuck::cast_slice(&self.residuals)
+    }
+
+    pub(crate) fn with_residuals(self, residuals: &[f64]) -> Self {
+        Self { residuals: bytemuck::cast_slice(residuals).into(), ..self }
+    }
+
     /// Puts what was being done in front of the message.
     #[must_use]
     pub fn context(self, doing: impl fmt::Display) -> Self {
-        Self::new(self.kind, format_args!("{doing}: {}", self.message))
+        Self { message: format!("{doing}: {}", self.message), ..self }
     }
 
     /// The status that a process ends with on this error: 2 for bad input, else 1.

@@ -10,9 +10,9 @@
 //! | start the ranks and choose the device | [`run`], [`Job`], [`Context`] |
 //! | share a grid and put values on it | [`Layout`], [`Field`] |
 //! | write a formula over fields | [`algebra`] |
-//! | set boundary conditions | [`Wall`] |
 //! | take Fourier, sine and cosine transforms | [`fft`] |
 //! | move particles through the fields | [`particle`] |
+//! | solve Poisson's equation, or a linear system | [`solver`] |
 //! | write a kernel | [`kernel!`], [`kernel_fn`], [`closure`] |
 //! | run it on all ranks, with its halos | [`stencil`], [`stencil_reduce`] |
 //! | run it on this rank | [`parallel_for`], [`parallel_reduce`], [`RangePolicy`] |
@@ -40,6 +40,7 @@ mod io;
 mod kernel;
 mod layout;
 pub mod particle;
+pub mod solver;
 
 pub use comm::{Communicator, Request};
 pub use context::{Context, Job, run};

@@ -103,15 +103,20 @@ pub(super) fn print(error: &Error) {
 
 /// Never empty.
 pub(super) fn encode_error(error: &Error) -> Vec<u8> {
-    [&[error.kind() as u8], error.to_string().as_bytes()].concat()
+    let residuals: &[u8] = bytemuck::cast_slice(error.residuals());
+    let length = residuals.len().to_le_bytes();
+    [&[error.kind() as u8], &length[..], residuals, error.to_string().as_bytes()].concat()
 }
 
 /// `None` for no bytes.
 pub(super) fn decode_error(bytes: &[u8]) -> Option<Error> {
-    let (&code, message) = bytes.split_first()?;
+    let (&code, rest) = bytes.split_first()?;
+    let (&length, rest) = rest.split_first_chunk()?;
+    let (residuals, message) = rest.split_at_checked(usize::from_le_bytes(length))?;
     let mut kinds = std::iter::successors(Some(ErrorKind::InvalidInput), next_kind);
     let kind = kinds.find(|&kind| kind as u8 == code).unwrap_or(ErrorKind::Other);
-    Some(Error::new(kind, String::from_utf8_lossy(message)))
+    let error = Error::new(kind, String::from_utf8_lossy(message));
+    Some(error.with_residuals(&bytemuck::pod_collect_to_vec(residuals)))
 }
 
 /// A chain rather than a list, so that a new kind does not compile until it is added here.
@@ -125,7 +130,8 @@ fn next_kind(kind: &ErrorKind) -> Option<ErrorKind> {
         OutOfMemory => Device,
         Device => Communication,
         Communication => Io,
-        Io => Other,
+        Io => NotConverged,
+        NotConverged => Other,
         Other => return None,
     })
 }

@@ -12,8 +12,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-pub(crate) use self::condition::Kind;
 pub(super) use self::condition::MOST_POINTS;
+pub(crate) use self::condition::{Condition, Kind};
 use self::data::{Data, Given};
 use self::faces::Face;
 pub(crate) use self::faces::Walls;
@@ -62,6 +62,10 @@ impl<T: Element, const D: usize> Wall<T, D> {
     /// `neumann(0)` for any element type.
     pub fn mirror() -> Self {
         Self { face: Face::without_data(Kind::Mirror), element: PhantomData }
+    }
+
+    pub(crate) fn condition(&self) -> Condition {
+        self.face.condition
     }
 }
 

@@ -1,0 +1,73 @@
+//! The ways to solve Poisson's equation, and what each must provide.
+
+use super::iterative::Iterative;
+use super::problem::Problem;
+use crate::error::Result;
+use crate::field::Field;
+use crate::kernel::scalar::Real;
+use crate::kernel::vector::Vector;
+use crate::solver::convergence::Report;
+
+/// How a [`Poisson`](super::Poisson) solver works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// Conjugate gradients on the Laplacian of 2 D + 1 points, with a centred gradient. It is of
+    /// second order, and takes any mix of periodic axes and Dirichlet, Neumann and Robin walls.
+    ConjugateGradient(Preconditioning),
+}
+
+impl Default for Method {
+    fn default() -> Self {
+        Self::ConjugateGradient(Preconditioning::None)
+    }
+}
+
+/// The [`Preconditioner`](crate::solver::Preconditioner) of [`Method::ConjugateGradient`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Preconditioning {
+    /// None: the iterations grow with the number of cells along an axis.
+    None,
+    /// The diagonal, which differs from a constant only at walls.
+    Jacobi,
+    /// Four Jacobi steps with Chebyshev's weights.
+    Chebyshev,
+}
+
+impl Method {
+    /// Refuses a problem that this method cannot solve, or makes all that its solves need. Every
+    /// rank calls it, and the caller agrees on the outcome.
+    pub(super) fn prepare<T: Real, const D: usize>(
+        self,
+        problem: &Problem<T, D>,
+    ) -> Result<Box<dyn Algorithm<T, D>>> {
+        Ok(match self {
+            Self::ConjugateGradient(preconditioning) => {
+                Box::new(Iterative::new(problem, preconditioning, false)?)
+            }
+        })
+    }
+}
+
+/// Where a solve puts what it is asked for. They are on the problem's points, with any ghost width.
+pub(super) struct Outputs<'a, T, const D: usize> {
+    pub(super) potential: Option<&'a mut Field<T, D>>,
+    pub(super) field: Option<&'a mut Field<Vector<T, D>, D>>,
+}
+
+/// A method that is ready for one problem on one set of cuts. For other cuts a new one is prepared,
+/// and is given this one's warm start.
+pub(super) trait Algorithm<T, const D: usize>: Send {
+    /// Solves with the walls' values at `time`. Collective; the ranks have agreed on the arguments.
+    fn solve(&mut self, rho: &Field<T, D>, time: f64, outputs: Outputs<T, D>) -> Result<Report>;
+
+    /// All that one solve passes on to the next, if anything.
+    fn warm_start(&self) -> Option<&Field<T, D>> {
+        None
+    }
+
+    fn warm_start_mut(&mut self) -> Option<&mut Field<T, D>> {
+        None
+    }
+}

@@ -1,0 +1,175 @@
+//! The one interface to all methods for Poisson's equation.
+
+mod iterative;
+mod method;
+mod problem;
+
+use std::fmt;
+
+use self::method::{Algorithm, Outputs};
+pub use self::method::{Method, Preconditioning};
+pub use self::problem::PoissonBuilder;
+use self::problem::Problem;
+use super::conjugate_gradient::check_same_points;
+use super::convergence::Report;
+use crate::error::{Result, bail};
+use crate::field::{Field, Layout};
+use crate::kernel::scalar::Real;
+use crate::kernel::vector::Vector;
+
+/// Solves `-laplace(phi) = rho` for the potential `phi` and the field `E = -grad(phi)`, in 1 to 3
+/// dimensions and at any centring.
+///
+/// It keeps its work fields, so a steady solve allocates no arrays. It follows a
+/// [`repartition`](crate::repartition) by itself: given fields on other cuts of its mesh, it moves
+/// there, and gives the bits that it would have given on the old ones.
+///
+/// If no wall fixes the potential, the mean that has no solution is taken from `rho`, the
+/// [`Report`] says how much, and the potential has a mean of zero.
+///
+/// ```
+/// use halofield::prelude::*;
+/// use halofield::solver::Poisson;
+///
+/// halofield::run(|context| {
+///     // A capacitor: 3 volts across a gap of 2.
+///     let layout = Layout::builder([10, 6]).size([2.0, 1.0]).periodic([false, true]).build(context)?;
+///     let mut poisson = Poisson::<f64, 2>::builder(&layout)
+///         .wall(0, Side::Lower, Wall::dirichlet(3.0))
+///         .wall(0, Side::Upper, Wall::dirichlet(0.0))
+///         .build()?;
+///     let (rho, mut e) = (Field::zeros(&layout)?, Field::zeros(&layout)?);
+///     poisson.field(&rho, &mut e)?;
+///     assert!((e.min()?[0] - 1.5).abs() < 1e-8);
+///     Ok(())
+/// });
+/// ```
+pub struct Poisson<T, const D: usize> {
+    problem: Problem<T, D>,
+    method: Method,
+    algorithm: Box<dyn Algorithm<T, D>>,
+    time: f64,
+}
+
+impl<T: Real, const D: usize> Poisson<T, D> {
+    /// Starts a solver for the points of `layout`, whose ghost width does not matter.
+    pub fn builder(layout: &Layout<D>) -> PoissonBuilder<T, D> {
+        PoissonBuilder::new(layout)
+    }
+
+    /// Sets `phi` to the potential of `rho`. Collective. The walls of both play no part in the
+    /// problem, and the old values of `phi` are not read.
+    ///
+    /// # Errors
+    /// The output is then unchanged, unless a rank or a device has failed.
+    /// - [`NotConverged`](crate::ErrorKind::NotConverged), with the
+    ///   [residuals](crate::Error::residuals). The [warm start](Self::warm_start) is then the last
+    ///   iterate.
+    /// - If `rho` has another mesh, centring, periodic axes or communicator than the solver, an
+    ///   output is not on the points and cuts of `rho`, a value is not finite, or the ranks gave
+    ///   different arguments.
+    pub fn potential(&mut self, rho: &Field<T, D>, phi: &mut Field<T, D>) -> Result<Report> {
+        self.solve(rho, Outputs { potential: Some(phi), field: None })
+    }
+
+    /// Sets `e` to the field of `rho`, on the same points. Collective.
+    ///
+    /// # Errors
+    /// As for [`potential`](Self::potential).
+    pub fn field(&mut self, rho: &Field<T, D>, e: &mut Field<Vector<T, D>, D>) -> Result<Report> {
+        self.solve(rho, Outputs { potential: None, field: Some(e) })
+    }
+
+    /// Sets both in one solve. Collective.
+    ///
+    /// # Errors
+    /// As for [`potential`](Self::potential).
+    pub fn potential_and_field(
+        &mut self,
+        rho: &Field<T, D>,
+        phi: &mut Field<T, D>,
+        e: &mut Field<Vector<T, D>, D>,
+    ) -> Result<Report> {
+        self.solve(rho, Outputs { potential: Some(phi), field: Some(e) })
+    }
+
+    /// Sets the time that the walls' functions are given, at first 0. All ranks must call it alike.
+    pub fn set_time(&mut self, time: f64) {
+        self.time = time;
+    }
+
+    /// The potential that the next solve starts from, if the method iterates: at first zero, and
+    /// then the last solution. It is all that a checkpoint must hold for a restart to give the
+    /// same bits.
+    pub fn warm_start(&self) -> Option<&Field<T, D>> {
+        self.algorithm.warm_start()
+    }
+
+    /// Copies `potential`, which may have any cuts, to the warm start. A method that has none
+    /// ignores it. Collective.
+    ///
+    /// # Errors
+    /// As for [`Field::copy_from`].
+    pub fn set_warm_start(&mut self, potential: &Field<T, D>) -> Result<()> {
+        self.algorithm.warm_start_mut().map_or(Ok(()), |start| start.copy_from(potential))
+    }
+
+    fn solve(&mut self, rho: &Field<T, D>, outputs: Outputs<T, D>) -> Result<Report> {
+        let (own, layout) = (&self.problem.layout, rho.layout());
+        let has_moved = !own.matches(layout);
+        own.agree_on(
+            format_args!(
+                "solves at time {} on {} (new cuts: {has_moved}, potential: {}, field: {})",
+                self.time,
+                layout.partition(),
+                outputs.potential.is_some(),
+                outputs.field.is_some()
+            ),
+            self.check(layout, &outputs),
+        )?;
+        if has_moved {
+            self.move_to(layout)?;
+        }
+        self.algorithm.solve(rho, self.time, outputs)
+    }
+
+    fn check(&self, layout: &Layout<D>, outputs: &Outputs<T, D>) -> Result<()> {
+        let own = &self.problem.layout;
+        own.check_same_ranks(layout)?;
+        let points = |of: &Layout<D>| (*of.mesh(), of.centring(), of.partition().periodic());
+        if points(own) != points(layout) {
+            bail!(
+                InvalidInput,
+                "the solver was built for {own:?}, but rho is on {layout:?}; only the cuts and the \
+                 ghost width may differ, so build another solver"
+            );
+        }
+        if let Some(potential) = &outputs.potential {
+            check_same_points(("the potential", potential.layout()), ("rho", layout))?;
+        }
+        if let Some(field) = &outputs.field {
+            check_same_points(("the field", field.layout()), ("rho", layout))?;
+        }
+        Ok(())
+    }
+
+    /// On an error the solver is as it was.
+    fn move_to(&mut self, layout: &Layout<D>) -> Result<()> {
+        let problem = self.problem.on(layout);
+        let mut algorithm = layout.context().communicator().agree(self.method.prepare(&problem))?;
+        if let Some((new, old)) = algorithm.warm_start_mut().zip(self.algorithm.warm_start()) {
+            new.copy_from(old)?;
+        }
+        (self.problem, self.algorithm) = (problem, algorithm);
+        Ok(())
+    }
+}
+
+impl<T: Real, const D: usize> fmt::Debug for Poisson<T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Poisson")
+            .field("method", &self.method)
+            .field("problem", &self.problem)
+            .finish_non_exhaustive()
+    }
+}
