@@ -28,6 +28,7 @@ use std::marker::PhantomData;
 
 use halofield_macros::kernel;
 
+pub(crate) use self::copy_plan::CopyPlan;
 pub use self::exchange::{Halo, PendingHalo};
 pub use self::layout::{Layout, LayoutBuilder};
 pub use self::repartition::{Movable, repartition};

@@ -141,6 +141,19 @@ impl<const D: usize> Storage<D> {
     }
 }
 
+impl<T, const D: usize> super::Field<T, D> {
+    /// The owned cells and the ghosts, stale or not.
+    pub(crate) fn region(&self) -> Region<'_> {
+        self.storage.region(self.storage.layout.with_ghosts())
+    }
+
+    /// The same, for writing, which outdates the ghosts.
+    pub(crate) fn region_mut(&mut self) -> Region<'_> {
+        self.storage.outdate_ghosts();
+        self.region()
+    }
+}
+
 /// The geometry of `cells` in which each row's first owned cell starts a cache line, if that is cheap.
 fn aligned<const D: usize>(
     cells: IndexBox<D>,

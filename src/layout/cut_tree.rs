@@ -70,6 +70,18 @@ impl<const D: usize> CutTree<D> {
         Self { domain, cuts: Arc::clone(&self.cuts) }
     }
 
+    /// The cuts of the grid that keeps the even indices of the chosen `axes`, unless that would
+    /// leave a rank with no cells. The domain must begin at 0.
+    pub(super) fn halved(&self, axes: [bool; D]) -> Option<Self> {
+        let halve = |axis: usize, at: i64| if axes[axis] { (at + 1) / 2 } else { at };
+        let corner = |index: Index<D>| Index::from_fn(|axis| halve(axis, index[axis]));
+        let halved =
+            |cells: IndexBox<D>| IndexBox::between(corner(cells.begin()), corner(cells.end()));
+        let cuts = self.cuts.iter().map(|cut| Cut { at: halve(cut.axis, cut.at), ..*cut });
+        let keeps_all = self.leaves().into_iter().all(|cells| !halved(cells).is_empty());
+        keeps_all.then(|| Self { domain: halved(self.domain), cuts: cuts.collect() })
+    }
+
     pub(super) fn domain(&self) -> IndexBox<D> {
         self.domain
     }

@@ -87,6 +87,18 @@ impl<const D: usize> Partition<D> {
         Self { tree: self.tree.over(domain), plans: Mutex::default(), ..*self }
     }
 
+    /// The same domain shared evenly among the first `ranks`, at least one. The others own nothing.
+    pub(crate) fn gathered(&self, ranks: usize) -> Self {
+        let tree = even_split(self.domain(), ranks.clamp(1, self.ranks), [true; D]);
+        Self { tree, plans: Mutex::default(), ..*self }
+    }
+
+    /// The partition in which index `j` of the chosen `axes` belongs to the owner of `2 j` here,
+    /// unless a rank would lose all its cells. The domain must begin at 0.
+    pub(crate) fn halved(&self, axes: [bool; D]) -> Option<Self> {
+        Some(Self { tree: self.tree.halved(axes)?, plans: Mutex::default(), ..*self })
+    }
+
     /// The cells of all ranks together.
     pub fn domain(&self) -> IndexBox<D> {
         self.tree.domain()

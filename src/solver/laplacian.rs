@@ -74,6 +74,45 @@ impl<T: Real, const D: usize> Laplacian<T, D> {
         Ok(Self { couplings, shift: T::of(shift), shares, last })
     }
 
+    /// Sets `result` to a step of Jacobi's iteration from zero, times `weight`.
+    pub(super) fn relax_from_zero(
+        &self,
+        result: &mut Field<T, D>,
+        rhs: &Field<T, D>,
+        weight: f64,
+    ) -> Result<()> {
+        let (Self { shares, last, .. }, weight) = (*self, T::of(weight));
+        let pass = kernel!(|i| result[i] = weight * rhs[i] / diagonal::<T, D>(i, shares, last));
+        stencil("multigrid first relax", pass)
+    }
+
+    /// Sets `result` to `u` after such a step.
+    pub(super) fn relax(
+        &self,
+        result: &mut Field<T, D>,
+        u: &Field<T, D>,
+        rhs: &Field<T, D>,
+        weight: f64,
+    ) -> Result<()> {
+        let (Self { couplings, shift, shares, last }, weight) = (*self, T::of(weight));
+        let pass = kernel!(|i| {
+            let residual = rhs[i] - image(&u, i, couplings, shift);
+            result[i] = u[i] + weight * residual / diagonal::<T, D>(i, shares, last);
+        });
+        stencil("multigrid relax", pass)
+    }
+
+    pub(super) fn residual(
+        &self,
+        result: &mut Field<T, D>,
+        u: &Field<T, D>,
+        rhs: &Field<T, D>,
+    ) -> Result<()> {
+        let Self { couplings, shift, .. } = *self;
+        let pass = kernel!(|i| result[i] = rhs[i] - image(&u, i, couplings, shift));
+        stencil("multigrid residual", pass)
+    }
+
     pub(super) fn write_diagonal(&self, target: &mut Field<T, D>) -> Result<()> {
         let Self { shares, last, .. } = *self;
         stencil("solver diagonal", kernel!(|i| target[i] = diagonal::<T, D>(i, shares, last)))

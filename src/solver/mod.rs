@@ -23,6 +23,7 @@ mod convergence;
 mod ends;
 mod iteration;
 mod laplacian;
+mod multigrid;
 mod poisson;
 mod preconditioner;
 mod start;

@@ -6,6 +6,7 @@ use halofield_macros::kernel;
 
 use super::ends::Ends;
 use super::iteration::Operator;
+use super::multigrid::Multigrid;
 use crate::error::{Result, bail};
 use crate::field::{Field, Layout, stencil};
 use crate::kernel::scalar::Real;
@@ -34,6 +35,13 @@ pub enum Preconditioner<'a, T, const D: usize> {
         /// own weight is at least the sum of the sizes of its neighbours' weights.
         bound: f64,
     },
+    /// A V-cycle for `shift - laplace` with the solution's walls. It suits an operator that is
+    /// within a modest factor of a multiple of that, and then the iterations do not grow with the
+    /// grid. Every axis must be periodic, or have Dirichlet, Neumann or Robin walls.
+    Multigrid {
+        /// From 0. For the operator `1 - k laplace` it is `1 / k`.
+        shift: f64,
+    },
     /// Your own, which must be linear, symmetric and positive definite. It is given the residual,
     /// and sets every point of the other field.
     Custom(&'a mut Map<'a, T, D>),
@@ -54,6 +62,7 @@ impl<T, const D: usize> fmt::Debug for Preconditioner<'_, T, D> {
             Self::None => write!(f, "None"),
             Self::Jacobi { .. } => write!(f, "Jacobi"),
             Self::Chebyshev { steps, bound, .. } => write!(f, "Chebyshev({steps}, {bound})"),
+            Self::Multigrid { shift } => write!(f, "Multigrid({shift})"),
             Self::Custom(_) => write!(f, "Custom"),
         }
     }
@@ -64,6 +73,7 @@ pub(super) enum Scratch<T, const D: usize> {
     None,
     /// The last change of the result, and the result's image.
     Chebyshev(Box<[Field<T, D>; 2]>),
+    Multigrid(Multigrid<T, D>),
 }
 
 impl<T: Real, const D: usize> Scratch<T, D> {
@@ -87,6 +97,11 @@ impl<T: Real, const D: usize> Scratch<T, D> {
             (Preconditioner::Chebyshev { .. }, _) => {
                 *self = Self::Chebyshev(Box::new([ends.zeros(layout)?, ends.zeros(layout)?]));
             }
+            (&Preconditioner::Multigrid { shift }, Self::Multigrid(kept))
+                if kept.shift() == shift => {}
+            (&Preconditioner::Multigrid { shift }, _) => {
+                *self = Self::Multigrid(Multigrid::new(layout, ends, shift)?);
+            }
             _ => {}
         }
         Ok(())
@@ -105,6 +120,9 @@ impl<T: Real, const D: usize> Scratch<T, D> {
             (Preconditioner::Jacobi { diagonal }, _) => divide(result, residual, diagonal)?,
             (Preconditioner::Chebyshev { diagonal, steps, bound }, Self::Chebyshev(fields)) => {
                 chebyshev(operator, (diagonal, *steps, *bound), fields, residual, result)?
+            }
+            (Preconditioner::Multigrid { .. }, Self::Multigrid(levels)) => {
+                levels.cycle(residual, result)?
             }
             (Preconditioner::Custom(apply), _) => {
                 apply(residual, result)?;

@@ -93,6 +93,7 @@ fn preconditioner<T, const D: usize>(
         (Preconditioning::Chebyshev, Some(diagonal)) => {
             Preconditioner::Chebyshev { diagonal, steps: CHEBYSHEV_STEPS, bound: 2.0 }
         }
+        (Preconditioning::Multigrid, _) => Preconditioner::Multigrid { shift: 0.0 },
         _ => Preconditioner::None,
     }
 }

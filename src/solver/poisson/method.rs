@@ -15,11 +15,15 @@ pub enum Method {
     /// Conjugate gradients on the Laplacian of 2 D + 1 points, with a centred gradient. It is of
     /// second order, and takes any mix of periodic axes and Dirichlet, Neumann and Robin walls.
     ConjugateGradient(Preconditioning),
+    /// Multigrid's V-cycles alone, on the same equations. It needs one sum over the ranks for each
+    /// iteration where conjugate gradients need three, and a few more iterations.
+    Multigrid,
 }
 
+/// Conjugate gradients with multigrid.
 impl Default for Method {
     fn default() -> Self {
-        Self::ConjugateGradient(Preconditioning::None)
+        Self::ConjugateGradient(Preconditioning::Multigrid)
     }
 }
 
@@ -33,6 +37,8 @@ pub enum Preconditioning {
     Jacobi,
     /// Four Jacobi steps with Chebyshev's weights.
     Chebyshev,
+    /// A V-cycle: the iterations do not grow with the grid.
+    Multigrid,
 }
 
 impl Method {
@@ -46,6 +52,7 @@ impl Method {
             Self::ConjugateGradient(preconditioning) => {
                 Box::new(Iterative::new(problem, preconditioning, false)?)
             }
+            Self::Multigrid => Box::new(Iterative::new(problem, Preconditioning::Multigrid, true)?),
         })
     }
 }

@@ -1,0 +1,23 @@
+//! Poisson's equation and conjugate gradients, on every back end.
+//!
+//! Kernels are slow in this profile, so the grids are small; the command's tests have large ones.
+
+#![forbid(unsafe_code)]
+
+// This binary uses a part of it.
+#[allow(dead_code)]
+#[macro_use]
+#[path = "../conformance/harness.rs"]
+mod harness;
+
+#[cfg(feature = "mpi")]
+#[path = "../support/mpirun.rs"]
+mod mpirun;
+
+mod accuracy;
+mod errors;
+mod inputs;
+mod multigrid;
+mod ranks;
+mod stencils;
+mod support;
