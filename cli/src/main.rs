@@ -6,6 +6,7 @@ mod diffuse;
 mod notation;
 mod options;
 mod phases;
+mod poisson;
 mod summary;
 
 use std::env;
@@ -33,6 +34,8 @@ enum Command {
     Devices,
     /// Diffuse an array from a .npy file, or a Gaussian blob
     Diffuse(diffuse::Arguments),
+    /// Solve -laplace(phi) = rho for an array from a .npy file
+    Poisson(poisson::Arguments),
 }
 
 impl CommandLine {
@@ -40,7 +43,7 @@ impl CommandLine {
         match self.command {
             // The list is most needed where no GPU can be opened.
             Command::Devices => self.options.job().device(DeviceKind::Cpu),
-            Command::Diffuse(_) => self.options.job(),
+            Command::Diffuse(_) | Command::Poisson(_) => self.options.job(),
         }
     }
 
@@ -49,6 +52,7 @@ impl CommandLine {
         let outcome: Outcome = match &self.command {
             Command::Devices => devices::run(context, options, &mut phases)?,
             Command::Diffuse(arguments) => diffuse::run(context, arguments, options, &mut phases)?,
+            Command::Poisson(arguments) => poisson::run(context, arguments, options, &mut phases)?,
         };
         summary::write(context, options, &outcome, &phases)?;
         if options.quiet { Ok(()) } else { console::print(context, &outcome.report) }
@@ -81,4 +85,9 @@ fn show_once(message: &clap::Error) {
 /// An error that ends the command with status 2.
 fn bad_input(message: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidInput, message)
+}
+
+/// The user chose the grid, so one that does not fit is bad input.
+fn blame_the_grid(error: Error) -> Error {
+    if error.kind() == ErrorKind::OutOfMemory { bad_input(error) } else { error }
 }

@@ -4,12 +4,12 @@ use std::any::type_name;
 use std::path::Path;
 
 use halofield::prelude::*;
-use halofield::{Error, ErrorKind, Result, write_npy};
+use halofield::{Result, write_npy};
 use indicatif::ProgressBar;
 
 use super::plan::{Boundary, Plan};
-use crate::bad_input;
 use crate::phases::Phases;
+use crate::{bad_input, blame_the_grid};
 
 pub(super) const STEPS_PHASE: &str = "steps";
 
@@ -96,9 +96,4 @@ fn check_values<T: Real, const D: usize>(path: &Path, u: Field<T, D>) -> Result<
         ))),
         _ => Ok(u),
     }
-}
-
-/// The user chose the grid, so one that does not fit is bad input.
-fn blame_the_grid(error: Error) -> Error {
-    if error.kind() == ErrorKind::OutOfMemory { bad_input(error) } else { error }
 }
