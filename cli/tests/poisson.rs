@@ -68,8 +68,10 @@ fn multigrid_needs_few_iterations_on_any_grid() {
         let folder = with_noise(shape);
         for boundary in ["periodic", "dirichlet", "neumann"] {
             for (method, most) in [("cg --preconditioner multigrid", 12), ("multigrid", 18)] {
-                let summary =
-                    solve(&folder, &format!("--length 1 --boundary {boundary} --method {method}"));
+                let summary = solve(
+                    &folder,
+                    &format!("--length 1 --boundary {boundary} --method {method} --threads 1"),
+                );
                 let iterations = summary["iterations"].as_u64().unwrap();
                 assert!(summary["residual"].as_f64().unwrap() <= 1e-10);
                 assert!(iterations <= most, "{iterations} by {method} on {shape:?}, {boundary}");
