@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use halofield::fft::{Fft, SpectrumOf, Transform};
 use halofield::prelude::*;
+use halofield::solver::{Method, Poisson};
 use halofield::{Element, Error, Result};
 
 const WARM_UPS: usize = 3;
@@ -165,25 +166,9 @@ fn inverse(layout: &Layout<3>) -> Result<Timing> {
 
 /// The three components of the field of a periodic charge: one transform forward, and three back.
 fn electric_field(layout: &Layout<3>) -> Result<Timing> {
-    let mut scalar = Fft::<f64, Complex<f64>, 3>::new(layout, [Transform::Fourier; 3])?;
-    let mut vector = Fft::<_, [Complex<f64>; 3], 3>::new(layout, [Transform::Fourier; 3])?;
-    let (modes, device) = (scalar.spectrum_layout().clone(), layout.context().device());
-    let (mut density, mut gradient) = (Field::zeros(&modes)?, Field::zeros(&modes)?);
+    let mut poisson = Poisson::builder(layout).method(Method::Spectral).build()?;
     let (mut charge, mut field) = (Field::from_fn(layout, noise)?, Field::zeros(layout)?);
-    let waves = scalar.wave_numbers(0);
-    let waves = DeviceArray::from_slice(device, [waves.len()], &waves)?;
-    let scale = scalar.normalisation().recip();
-    let mut solve = |charge: &Field<f64, 3>, field: &mut Field<Vector<f64, 3>, 3>| {
-        scalar.forward(charge, &mut density)?;
-        let differentiate = kernel!(|i| {
-            let k = Vector([waves[i[0]], waves[i[1]], i[2] as f64]);
-            let factor = scale / k.norm_sqr().max(1.0);
-            let turned = Complex::new(density[i].im * factor, -density[i].re * factor);
-            gradient[i] = [turned * k[0], turned * k[1], turned * k[2]];
-        });
-        parallel_for("gradient", modes.owned(), differentiate)?;
-        vector.inverse_unscaled(&mut gradient, field)
-    };
+    let mut solve = |charge: &Field<f64, 3>, field: &mut _| poisson.field(charge, field).map(drop);
     let timing = time::<f64, Vector<f64, 3>>([layout; 2], || solve(&charge, &mut field))?;
 
     let k = Vector(MODE.map(|k| k as f64));

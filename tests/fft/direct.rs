@@ -77,13 +77,13 @@ fn numbers<V: Element>(values: &[V], is_complex: bool) -> Vec<C64> {
 }
 
 /// The mode's sum for each component of the `values`, which fill a box of this `shape`.
-fn sums(values: &[C64], axes: &[(Transform, usize, usize)], mode: &[i64]) -> Vec<C64> {
-    let Some((&(transform, points, length), rest)) = axes.split_first() else {
+fn sums(values: &[C64], axes: &[(Transform, usize)], mode: &[i64]) -> Vec<C64> {
+    let Some((&(transform, points), rest)) = axes.split_first() else {
         return values.into();
     };
     let mut reduced = vec![Complex::ZERO; values.len() / points];
     for (j, plane) in values.chunks(reduced.len()).enumerate() {
-        let factor = factor(transform, length, j, mode[0] as usize);
+        let factor = factor(transform, points, j, mode[0] as usize);
         reduced.iter_mut().zip(plane).for_each(|(sum, value)| *sum += factor * value);
     }
     sums(&reduced, rest, &mode[1..])
@@ -94,19 +94,17 @@ pub(crate) fn check<V: Element, S: SpectrumOf<V>, const D: usize>(
     layout: &Layout<D>,
     transforms: [Transform; D],
 ) -> Result<[u64; 2]> {
-    let lengths = points_of(layout, transforms)?.shape();
-    check_plan(&mut Fft::<V, S, D>::new(layout, transforms)?, layout, transforms, lengths)
+    check_plan(&mut Fft::<V, S, D>::new(layout, transforms)?, layout, transforms)
 }
 
 pub(crate) fn check_plan<V: Element, S: SpectrumOf<V>, const D: usize>(
     fft: &mut Fft<V, S, D>,
     layout: &Layout<D>,
     transforms: [Transform; D],
-    lengths: [usize; D],
 ) -> Result<[u64; 2]> {
     let (points, value) = (points_of(layout, transforms)?, |i| noise::<V, D>(i, 1));
     let ([is_complex, is_complex_spectrum], u) = (S::IS_COMPLEX, field_of(layout, &value)?);
-    let mut shape = lengths;
+    let mut shape = points.shape();
     if let Some(axis) = transforms.iter().rposition(|&t| t == Transform::Fourier && !is_complex) {
         shape[axis] = shape[axis] / 2 + 1;
     }
@@ -128,7 +126,7 @@ pub(crate) fn check_plan<V: Element, S: SpectrumOf<V>, const D: usize>(
         assert!(is_near, "{what} {index} is {found:?}, but {expected:?} is right, for {fft:?}");
     };
     let values = numbers(&points.iter().map(value).collect::<Vec<_>>(), is_complex);
-    let axes: Vec<_> = (0..D).map(|a| (transforms[a], points.shape()[a], lengths[a])).collect();
+    let axes: Vec<_> = (0..D).map(|a| (transforms[a], points.shape()[a])).collect();
     let stride = (spectrum.owned().len() * values.len() / MOST_TERMS) | 1;
     for (mode, found) in spectrum.owned().iter().zip(owned_values(&spectrum)?).step_by(stride) {
         let (found, expected) =

@@ -18,4 +18,3 @@ mod definitions;
 mod direct;
 mod ranks;
 mod refusals;
-mod solvers;

@@ -1,11 +1,10 @@
 //! The same bits on any cuts, ranks and threads.
 
 use halofield::Result;
-use halofield::fft::Fft;
 use halofield::fft::Transform::*;
 use halofield::prelude::*;
 
-use crate::direct::{C32, C64, check, check_plan};
+use crate::direct::{C32, C64, check};
 use crate::harness::Backend;
 use crate::samples::field_of;
 
@@ -29,8 +28,7 @@ fn fingerprints(context: &Context, cuts: usize) -> Result<Vec<[u64; 2]>> {
         even.balanced(&field_of(&even, &weight)?)
     }
     let (cells, small) = (grid(context, cuts, [24, 17, 14])?, grid(context, cuts, [6, 6, 3])?);
-    let (nodes, doubled) = (small.with_centring(Centring::NODE), [12, 12, 6]);
-    let mut padded = Fft::<f64, C64, 3>::padded(&small, [Fourier; 3], doubled)?;
+    let nodes = small.with_centring(Centring::NODE);
     Ok(vec![
         check::<f64, C64, 3>(&cells, [Fourier; 3])?,
         check::<C64, C64, 3>(&grid(context, cuts, [3, 24, 33])?, [Fourier; 3])?,
@@ -40,7 +38,6 @@ fn fingerprints(context: &Context, cuts: usize) -> Result<Vec<[u64; 2]>> {
         check::<f64, C64, 3>(&nodes, [Fourier, Cosine3, Sine1])?,
         check::<C64, C64, 2>(&grid(context, cuts, [3, 2])?, [Fourier, Sine2])?,
         check::<f64, C64, 1>(&grid(context, cuts, [60])?, [Fourier])?,
-        check_plan(&mut padded, &small, [Fourier; 3], doubled)?,
     ])
 }
 

@@ -24,9 +24,6 @@ fn impossible_plans(backend: &Backend) -> Result<()> {
         let own = if context.rank() == 2 { Cosine2 } else { Sine2 };
         assert_error(real(&cells, [own, Sine2]), InvalidInput, &["rank 2", "Cosine2"]);
 
-        let padded = |lengths| Fft::<f64, f64, 2>::padded(&cells, [Sine2; 2], lengths);
-        assert_error(padded([5, 1]), InvalidInput, &["padded to 5", "at least 6"]);
-        assert_error(padded([6, usize::MAX]), InvalidInput, &["axis 1", "at most"]);
         let huge = Layout::builder([1 << 20; 2]).build(context)?;
         assert_error(real(&huge, [Sine2; 2]), OutOfMemory, &["does not fit"]);
         Ok(())
@@ -53,16 +50,10 @@ fn fields_on_other_layouts(backend: &Backend) -> Result<()> {
         assert_error(fft.forward(&nodes, &mut spectrum), InvalidInput, &["nodes"]);
         let mut whole = Field::zeros(&rows)?;
         assert_error(fft.forward(&u, &mut whole), InvalidInput, &["`spectrum_layout()`"]);
-        assert_error(fft.inverse_unscaled(&mut whole, &mut u), InvalidInput, &["the spectrum"]);
-        let vectors = Field::<Vector<f64, 3>, 2>::zeros(&rows)?;
-        assert_error(
-            fft.forward_component(&vectors, 3, &mut spectrum),
-            InvalidInput,
-            &["component 3"],
-        );
+        assert_error(fft.inverse(&whole, &mut u), InvalidInput, &["the spectrum"]);
 
         for width in [0, 2, 0] {
-            check_plan(&mut fft, &rows.with_ghost_width(width)?, [Fourier; 2], [3, 14])?;
+            check_plan(&mut fft, &rows.with_ghost_width(width)?, [Fourier; 2])?;
         }
         Ok(())
     };

@@ -1,4 +1,4 @@
-//! Poisson's equation and conjugate gradients, on every back end.
+//! Poisson's equation by every method, and conjugate gradients, on every back end.
 //!
 //! Kernels are slow in this profile, so the grids are small; the command's tests have large ones.
 
@@ -15,9 +15,12 @@ mod harness;
 mod mpirun;
 
 mod accuracy;
+mod direct;
 mod errors;
 mod inputs;
 mod multigrid;
+mod open;
 mod ranks;
+mod spectral;
 mod stencils;
 mod support;

@@ -1,9 +1,9 @@
 //! Problems that several tests solve.
 
-use halofield::Result;
 use halofield::prelude::*;
 use halofield::random::uniform;
 use halofield::solver::{Method, Poisson, PoissonBuilder, Preconditioning, Report};
+use halofield::{Element, Result};
 
 pub(crate) const PLAIN: Method = Method::ConjugateGradient(Preconditioning::None);
 
@@ -40,4 +40,42 @@ pub(crate) fn relative_error<T: Real, const D: usize>(
     let squares = kernel!(|i| ((u[i] - exact[i]) * (u[i] - exact[i]), exact[i] * exact[i]));
     let (error, size) = stencil_reduce("error", (ExactSum, ExactSum), squares)?;
     Ok(f64::of(error / size).sqrt())
+}
+
+pub(crate) struct Solution<T, const D: usize> {
+    pub(crate) phi: Field<T, D>,
+    pub(crate) e: Field<Vector<T, D>, D>,
+    pub(crate) report: Report,
+}
+
+/// The outputs start full, so that a value that is not written shows.
+pub(crate) fn solution<T: Real, const D: usize>(
+    solver: &mut Poisson<T, D>,
+    rho: &Field<T, D>,
+) -> Result<Solution<T, D>> {
+    let mut phi = Field::from_fn(rho.layout(), |_| T::of(7))?;
+    let mut e = Field::from_fn(rho.layout(), |_| Vector::splat(T::of(7)))?;
+    let report = solver.potential_and_field(rho, &mut phi, &mut e)?;
+    Ok(Solution { phi, e, report })
+}
+
+/// The components of this rank's points, each with the one that `exact` gives for its position.
+pub(crate) fn beside<V: Element, const D: usize>(
+    field: &Field<V, D>,
+    exact: impl Fn(Vector<f64, D>) -> V,
+) -> Result<Vec<(f64, f64)>> {
+    let exact: Vec<V> = field.owned().iter().map(|i| exact(field.layout().position(i))).collect();
+    let mut found = exact.clone();
+    field.copy_to_slice(field.owned(), &mut found)?;
+    let [found, exact] = [&found[..], &exact].map(bytemuck::cast_slice::<V, V::Component>);
+    Ok(found.iter().zip(exact).map(|(&a, &b)| (f64::of(a), f64::of(b))).collect())
+}
+
+/// On this rank. NaN counts as infinite.
+pub(crate) fn largest_difference<V: Element, const D: usize>(
+    field: &Field<V, D>,
+    exact: impl Fn(Vector<f64, D>) -> V,
+) -> Result<f64> {
+    let differences = beside(field, exact)?.into_iter().map(|(a, b)| (a - b).abs());
+    Ok(differences.map(|size| size.min(f64::INFINITY)).fold(0.0, f64::max))
 }

@@ -100,7 +100,7 @@ fn preconditioner<T, const D: usize>(
 
 /// Where points lie on a Dirichlet wall, its reflection gives a gradient of first order there. For
 /// such a potential, this is a field that continues a parabola beyond those walls.
-fn extrapolating<T: Real, const D: usize>(
+pub(super) fn extrapolating<T: Real, const D: usize>(
     potential: &Field<T, D>,
     ends: &Ends<D>,
 ) -> Result<Option<Field<T, D>>> {

@@ -1,7 +1,9 @@
 //! The ways to solve Poisson's equation, and what each must provide.
 
 use super::iterative::Iterative;
+use super::open::{self, Equation};
 use super::problem::Problem;
+use super::spectral;
 use crate::error::Result;
 use crate::field::Field;
 use crate::kernel::scalar::Real;
@@ -12,6 +14,18 @@ use crate::solver::convergence::Report;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
+    /// Fourier, sine and cosine transforms, with the exact square of the wave number and a spectral
+    /// gradient. It takes any mix of periodic axes and Dirichlet and Neumann walls. What the walls'
+    /// values add, if they are not zero, is of second order.
+    Spectral,
+    /// Open boundaries in 2 or 3 dimensions, with no walls and no periodic axis. The Green's
+    /// function is integrated over each cell, which is of second order for cells of any shape.
+    Hockney,
+    /// Open boundaries in 3 dimensions, with spectral accuracy for a smooth charge that vanishes
+    /// towards the faces of the box.
+    Vico,
+    /// The same for `laplace(laplace(phi)) = rho`, whose Green's function is `-r / (8π)`.
+    VicoBiharmonic,
     /// Conjugate gradients on the Laplacian of 2 D + 1 points, with a centred gradient. It is of
     /// second order, and takes any mix of periodic axes and Dirichlet, Neumann and Robin walls.
     ConjugateGradient(Preconditioning),
@@ -49,6 +63,10 @@ impl Method {
         problem: &Problem<T, D>,
     ) -> Result<Box<dyn Algorithm<T, D>>> {
         Ok(match self {
+            Self::Spectral => spectral::prepare(problem)?,
+            Self::Hockney => Box::new(open::hockney(problem)?),
+            Self::Vico => Box::new(open::vico(problem, Equation::Poisson)?),
+            Self::VicoBiharmonic => Box::new(open::vico(problem, Equation::Biharmonic)?),
             Self::ConjugateGradient(preconditioning) => {
                 Box::new(Iterative::new(problem, preconditioning, false)?)
             }
@@ -61,6 +79,8 @@ impl Method {
 pub(super) struct Outputs<'a, T, const D: usize> {
     pub(super) potential: Option<&'a mut Field<T, D>>,
     pub(super) field: Option<&'a mut Field<Vector<T, D>, D>>,
+    /// Asked only of a method that has one.
+    pub(super) hessian: Option<&'a mut Field<[Vector<T, D>; D], D>>,
 }
 
 /// A method that is ready for one problem on one set of cuts. For other cuts a new one is prepared,
@@ -68,6 +88,10 @@ pub(super) struct Outputs<'a, T, const D: usize> {
 pub(super) trait Algorithm<T, const D: usize>: Send {
     /// Solves with the walls' values at `time`. Collective; the ranks have agreed on the arguments.
     fn solve(&mut self, rho: &Field<T, D>, time: f64, outputs: Outputs<T, D>) -> Result<Report>;
+
+    fn has_hessian(&self) -> bool {
+        false
+    }
 
     /// All that one solve passes on to the next, if anything.
     fn warm_start(&self) -> Option<&Field<T, D>> {

@@ -1,8 +1,12 @@
 //! The one interface to all methods for Poisson's equation.
 
+mod convolution;
+mod fourier;
 mod iterative;
 mod method;
+mod open;
 mod problem;
+mod spectral;
 
 use std::fmt;
 
@@ -69,7 +73,7 @@ impl<T: Real, const D: usize> Poisson<T, D> {
     ///   output is not on the points and cuts of `rho`, a value is not finite, or the ranks gave
     ///   different arguments.
     pub fn potential(&mut self, rho: &Field<T, D>, phi: &mut Field<T, D>) -> Result<Report> {
-        self.solve(rho, Outputs { potential: Some(phi), field: None })
+        self.solve(rho, Outputs { potential: Some(phi), field: None, hessian: None })
     }
 
     /// Sets `e` to the field of `rho`, on the same points. Collective.
@@ -77,7 +81,7 @@ impl<T: Real, const D: usize> Poisson<T, D> {
     /// # Errors
     /// As for [`potential`](Self::potential).
     pub fn field(&mut self, rho: &Field<T, D>, e: &mut Field<Vector<T, D>, D>) -> Result<Report> {
-        self.solve(rho, Outputs { potential: None, field: Some(e) })
+        self.solve(rho, Outputs { potential: None, field: Some(e), hessian: None })
     }
 
     /// Sets both in one solve. Collective.
@@ -90,7 +94,35 @@ impl<T: Real, const D: usize> Poisson<T, D> {
         phi: &mut Field<T, D>,
         e: &mut Field<Vector<T, D>, D>,
     ) -> Result<Report> {
-        self.solve(rho, Outputs { potential: Some(phi), field: Some(e) })
+        self.solve(rho, Outputs { potential: Some(phi), field: Some(e), hessian: None })
+    }
+
+    /// Sets `hessian` to the rows of the potential's second derivatives. Collective.
+    ///
+    /// ```
+    /// use halofield::prelude::*;
+    /// use halofield::solver::{Method, Poisson};
+    ///
+    /// halofield::run(|context| {
+    ///     let layout = Layout::builder([6, 5]).build(context)?;
+    ///     let mut poisson = Poisson::builder(&layout).method(Method::Hockney).build()?;
+    ///     let rho = Field::from_fn(&layout, |i| f64::from(i == Index([2, 2])))?;
+    ///     let mut hessian = Field::zeros(&layout)?;
+    ///     poisson.hessian(&rho, &mut hessian)?;
+    ///     // The potential has its peak at the charge.
+    ///     assert!(hessian.to_global()?[[2, 2]][0][0] < 0.0);
+    ///     Ok(())
+    /// });
+    /// ```
+    ///
+    /// # Errors
+    /// If the method iterates or the problem has walls, and as for [`potential`](Self::potential).
+    pub fn hessian(
+        &mut self,
+        rho: &Field<T, D>,
+        hessian: &mut Field<[Vector<T, D>; D], D>,
+    ) -> Result<Report> {
+        self.solve(rho, Outputs { potential: None, field: None, hessian: Some(hessian) })
     }
 
     /// Sets the time that the walls' functions are given, at first 0. All ranks must call it alike.
@@ -149,6 +181,17 @@ impl<T: Real, const D: usize> Poisson<T, D> {
         }
         if let Some(field) = &outputs.field {
             check_same_points(("the field", field.layout()), ("rho", layout))?;
+        }
+        if let Some(hessian) = &outputs.hessian {
+            if !self.algorithm.has_hessian() {
+                bail!(
+                    InvalidInput,
+                    "{:?} gives no Hessian here: only the open methods do, and the spectral one \
+                     without walls; apply `algebra::hessian` to the potential",
+                    self.method
+                );
+            }
+            check_same_points(("the Hessian", hessian.layout()), ("rho", layout))?;
         }
         Ok(())
     }

@@ -1,0 +1,204 @@
+//! What the direct methods share: transform the charge, multiply each mode, and transform back.
+
+use std::any::type_name;
+use std::array::from_fn;
+use std::ops::Mul;
+
+use halofield_macros::{kernel, kernel_fn};
+use num_complex::Complex;
+
+use crate::error::{Result, bail};
+use crate::fft::{Fft, SpectrumOf};
+use crate::field::{Field, Layout, stencil};
+use crate::kernel::scalar::{Real, Scalar};
+use crate::kernel::value::Element;
+use crate::layout::{Index, IndexBox};
+
+/// The amplitude of a mode, which is complex if some axis has a Fourier transform.
+pub(super) trait Amplitude<T: Real>:
+    SpectrumOf<T> + Mul<Self, Output = Self> + Mul<T, Output = Self>
+{
+    /// A real amplitude is never given an imaginary part.
+    fn with_parts(re: f64, im: f64) -> Self;
+
+    fn real_part(self) -> f64;
+}
+
+impl<T: Real> Amplitude<T> for T {
+    fn with_parts(re: f64, _: f64) -> Self {
+        T::of(re)
+    }
+
+    fn real_part(self) -> f64 {
+        f64::of(self)
+    }
+}
+
+impl<T: Real> Amplitude<T> for Complex<T> {
+    fn with_parts(re: f64, im: f64) -> Self {
+        Self::new(T::of(re), T::of(im))
+    }
+
+    fn real_part(self) -> f64 {
+        f64::of(self.re)
+    }
+}
+
+/// The wave numbers of each axis as a rule, which spares kernels a table and its checks.
+#[derive(Clone, Copy)]
+pub(super) struct Waves<T, const D: usize> {
+    /// The modes above half of this are negative, and the one at half is the Nyquist mode.
+    pub(super) periods: Index<D>,
+    /// That of mode 0, and the step from one mode to the next.
+    pub(super) rules: [[T; 2]; D],
+}
+
+#[kernel_fn]
+fn wave_number<T: Real>(mode: i64, period: i64, rule: [T; 2]) -> T {
+    let signed = if 2 * mode > period { mode - period } else { mode };
+    rule[0] + T::of(signed as i32) * rule[1]
+}
+
+/// The wave number in a first derivative. That of the Nyquist mode vanishes on the points.
+#[kernel_fn]
+pub(super) fn slope_number<T: Real>(mode: i64, period: i64, rule: [T; 2]) -> T {
+    if 2 * mode == period { T::zero() } else { wave_number::<T>(mode, period, rule) }
+}
+
+impl<T: Real, const D: usize> Waves<T, D> {
+    /// `fourier_lengths` has the length of each axis with a Fourier transform.
+    fn new<S: SpectrumOf<T>>(fft: &Fft<T, S, D>, fourier_lengths: [Option<usize>; D]) -> Self {
+        let numbers: [_; D] = from_fn(|axis| fft.wave_numbers(axis));
+        let period = |axis: usize| fourier_lengths[axis].unwrap_or(2 * numbers[axis].len()) as i64;
+        let rules = from_fn(|axis| {
+            let first = numbers[axis][0];
+            [first, numbers[axis].get(1).map_or(0.0, |next| (next - first).abs())].map(T::of)
+        });
+        Self { periods: Index(from_fn(period)), rules }
+    }
+}
+
+pub(super) struct Convolution<T, S, const D: usize> {
+    fft: Fft<T, S, D>,
+    /// The modes of the charge that was loaded last.
+    pub(super) density: Field<S, D>,
+    /// What turns those into the potential's, over the transform's normalisation.
+    pub(super) response: Field<T, D>,
+    pub(super) waves: Waves<T, D>,
+    /// The modes of one output, which its inverse transform spoils.
+    work: Field<S, D>,
+}
+
+impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
+    /// Collective.
+    pub(super) fn new(
+        fft: Fft<T, S, D>,
+        fourier_lengths: [Option<usize>; D],
+        response: Field<T, D>,
+    ) -> Result<Self> {
+        let (density, work) = (zeros(fft.spectrum_layout())?, zeros(fft.spectrum_layout())?);
+        Ok(Self { waves: Waves::new(&fft, fourier_lengths), fft, density, response, work })
+    }
+
+    pub(super) fn fft(&self) -> &Fft<T, S, D> {
+        &self.fft
+    }
+
+    /// Transforms `rho`, which errors call `name`, and gives its mean if mode 0 is constant.
+    /// Collective. It is the one time that a solve waits for a GPU.
+    pub(super) fn load(&mut self, rho: &Field<T, D>, name: &str) -> Result<f64> {
+        self.fft.forward(rho, &mut self.density)?;
+        let (ranks, mut first) = (rho.layout().context().communicator(), [S::with_parts(0.0, 0.0)]);
+        let corner = IndexBox::from_shape([1; D])?;
+        let is_here = self.density.owned().contains(corner.begin());
+        ranks.agree(if is_here {
+            self.density.copy_to_slice(corner, &mut first)
+        } else {
+            Ok(())
+        })?;
+        // Adding 0 gives a zero the same sign on any number of ranks.
+        let sum = ranks.all_reduce(first[0].real_part() + 0.0, |a: f64, b| a + b)?;
+        // Every point has a part in this mode, so it shows a bad value anywhere.
+        if !sum.is_finite() {
+            bail!(
+                InvalidInput,
+                "{name} holds NaN, is infinite or overflows; give finite values that are well \
+                 within the range of {}",
+                type_name::<T>()
+            );
+        }
+        Ok(sum / self.fft.normalisation())
+    }
+
+    /// Collective. It leaves the points on a Dirichlet wall alone.
+    pub(super) fn write_potential(
+        &mut self,
+        other_response: Option<&Field<T, D>>,
+        target: &mut Field<T, D>,
+    ) -> Result<()> {
+        let Self { fft, density, response, work, .. } = self;
+        let (density, response) = (&*density, other_response.unwrap_or(response));
+        stencil("solver potential", kernel!(|i| work[i] = density[i] * response[i]))?;
+        fft.inverse_unscaled(work, target)
+    }
+
+    /// The potential's modes, times `turn` and each axis's wave number to its order of at most 2.
+    pub(super) fn differentiate(&mut self, orders: Index<D>, turn: S) -> Result<&Field<S, D>> {
+        let (Waves { periods, rules }, work) = (self.waves, &mut self.work);
+        let (density, response) = (&self.density, &self.response);
+        let pass = kernel!(|i| {
+            let mut factor = response[i];
+            for axis in 0..D {
+                let once = slope_number::<T>(i[axis], periods[axis], rules[axis]);
+                let k = wave_number::<T>(i[axis], periods[axis], rules[axis]);
+                let power = if orders[axis] == 1 { once } else { k * k };
+                factor *= if orders[axis] == 0 { T::one() } else { power };
+            }
+            work[i] = density[i] * turn * factor;
+        });
+        stencil("solver derivative", pass)?;
+        Ok(&self.work)
+    }
+
+    /// Writes such a derivative, along Fourier axes, to one component of `target`. Collective.
+    pub(super) fn write_derivative<E: Element<Component = T>>(
+        &mut self,
+        (orders, turn): (Index<D>, S),
+        target: &mut Field<E, D>,
+        component: usize,
+    ) -> Result<()> {
+        self.differentiate(orders, turn)?;
+        self.fft.inverse_unscaled_component(&mut self.work, target, component)
+    }
+
+    /// Writes the field's component along a Fourier axis. Collective.
+    pub(super) fn write_downhill<E: Element<Component = T>>(
+        &mut self,
+        axis: usize,
+        target: &mut Field<E, D>,
+    ) -> Result<()> {
+        self.write_derivative((Index::splat(0).up(axis), S::with_parts(0.0, -1.0)), target, axis)
+    }
+}
+
+/// A field that all ranks get, or none. Collective.
+pub(super) fn zeros<E: Element, const D: usize>(layout: &Layout<D>) -> Result<Field<E, D>> {
+    layout.context().communicator().agree(Field::zeros(layout))
+}
+
+/// Refuses units in which a response, which goes as a length to this `power`, does not fit in `T`.
+pub(super) fn check_units<T: Real, const D: usize>(layout: &Layout<D>, power: i32) -> Result<()> {
+    let (mesh, most_modes) = (layout.mesh(), layout.domain().len() as f64 * 8.0);
+    for (axis, (h, length)) in mesh.spacing().into_iter().zip(mesh.size()).enumerate() {
+        let extremes = [(h / 8.0).powi(power) / most_modes, (8.0 * length).powi(power)];
+        if !extremes.into_iter().all(|extreme| T::of(extreme).is_normal()) {
+            bail!(
+                InvalidInput,
+                "cells that are {h:e} long on axis {axis} put the potential beyond the range of {}; \
+                 use other units of length",
+                type_name::<T>()
+            );
+        }
+    }
+    Ok(())
+}

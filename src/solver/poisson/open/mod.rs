@@ -1,0 +1,128 @@
+//! Open boundaries: a convolution with the Green's function of free space, on a grid that zeros
+//! have doubled, so that no charge meets its periodic images.
+
+mod integrated;
+mod truncated;
+
+use std::array::from_fn;
+
+use halofield_macros::kernel;
+use num_complex::Complex;
+
+pub(super) use self::truncated::Equation;
+use super::convolution::{Convolution, check_units, zeros};
+use super::fourier::Fourier;
+use super::problem::Problem;
+use crate::context::Context;
+use crate::error::{Result, bail};
+use crate::fft::{Fft, Transform};
+use crate::field::wall::Kind;
+use crate::field::{Field, Layout, stencil};
+use crate::kernel::scalar::Real;
+use crate::layout::Index;
+
+/// Hockney's method. Collective.
+pub(super) fn hockney<T: Real, const D: usize>(problem: &Problem<T, D>) -> Result<Fourier<T, D>> {
+    if D < 2 {
+        bail!(InvalidInput, "the layout has 1 dimension; Hockney's method takes 2 or 3");
+    }
+    check_units::<T, D>(&problem.layout, 2)?;
+    let spacing = problem.layout.mesh().spacing();
+    doubled(problem, |offsets| {
+        let weights = Field::from_fn(offsets, |i| integrated::over_cell(&i.0, &spacing));
+        offsets.context().communicator().agree(weights)
+    })
+}
+
+/// Vico's method. Collective.
+pub(super) fn vico<T: Real, const D: usize>(
+    problem: &Problem<T, D>,
+    equation: Equation,
+) -> Result<Fourier<T, D>> {
+    if D != 3 {
+        bail!(
+            InvalidInput,
+            "Vico's method takes 3 dimensions, not {D}; in 2, use Hockney's method"
+        );
+    }
+    check_units::<T, D>(&problem.layout, equation.order())?;
+    doubled(problem, |offsets| {
+        truncated::weights(offsets, problem.layout.mesh().spacing(), equation)
+    })
+}
+
+/// `weights` gives the potential of one point with a density of 1, at the offsets from 0 to `n`
+/// along each axis. They are in `f64` on the host, whatever the solver's type and device.
+fn doubled<T: Real, const D: usize>(
+    problem: &Problem<T, D>,
+    weights: impl FnOnce(&Layout<D>) -> Result<Field<f64, D>>,
+) -> Result<Fourier<T, D>> {
+    check_is_open(problem)?;
+    let (context, points) = (problem.layout.context(), problem.layout.domain().shape());
+    let lengths = points.map(|n| 2 * n);
+    let fft = Fft::<T, Complex<T>, D>::padded(&problem.layout, [Transform::Fourier; D], lengths)?;
+    let mut response = zeros(fft.spectrum_layout())?;
+    let host = Context::new(context.communicator().clone(), context.device().host())?;
+    let offsets = Layout::builder(points.map(|n| n + 1)).ghost_width(0).build(&host)?;
+    transform_even(weights(&offsets)?, fft.normalisation().recip(), &mut response)?;
+    Ok(Fourier::new(Convolution::new(fft, lengths.map(Some), response)?, false))
+}
+
+fn check_is_open<T: Real, const D: usize>(problem: &Problem<T, D>) -> Result<()> {
+    if let Some(axis) = problem.layout.partition().periodic().iter().position(|&wraps| wraps) {
+        bail!(
+            InvalidInput,
+            "axis {axis} is periodic, but this method is open on all sides; change that with the \
+             layout's `periodic`, or use another method"
+        );
+    }
+    match problem.walls().find(|(.., wall)| wall.condition().kind != Kind::Untouched) {
+        None => Ok(()),
+        Some((axis, side, wall)) => bail!(
+            InvalidInput,
+            "the wall at the {side} end of axis {axis} is {}, but this method is open on all \
+             sides; leave the walls out, or use another method",
+            wall.condition()
+        ),
+    }
+}
+
+/// Sets `response` to `scale` times the Fourier transform of the even function that has these
+/// `weights` in its first corner, without ever storing its other corners. Collective.
+///
+/// A cosine transform gives the modes from 0 to `n`. Those from `n` on are the same in reverse, and
+/// come from the weights with every other sign changed. The last axis does not keep them.
+fn transform_even<T: Real, const D: usize>(
+    weights: Field<f64, D>,
+    scale: f64,
+    response: &mut Field<T, D>,
+) -> Result<()> {
+    let (offsets, ranks) = (weights.layout(), weights.layout().context().communicator());
+    let mut cosines = Fft::<f64, f64, D>::new(offsets, [Transform::Cosine1; D])?;
+    let (mut signed, mut modes) = (zeros(offsets)?, zeros(cosines.spectrum_layout())?);
+    let (mut rounded, weights) = (zeros(cosines.spectrum_layout())?, &weights);
+    let middle = offsets.domain().end() - Index::splat(1);
+    for corner in 0..1usize << (D - 1) {
+        let upper: Index<D> = Index(from_fn(|axis| (corner >> axis & 1) as i64));
+        let alternate = kernel!(|i| {
+            let mut changes = 0i64;
+            for axis in 0..D {
+                changes += upper[axis] * i[axis];
+            }
+            signed[i] = if changes & 1 == 0 { weights[i] } else { -weights[i] };
+        });
+        ranks.agree(stencil("solver alternate", alternate))?;
+        cosines.forward(&signed, &mut modes)?;
+        let round = kernel!(|i| rounded[i] = T::of(scale * modes[i]));
+        ranks.agree(stencil("solver round", round))?;
+        let kept = (0..D).fold(rounded.layout().domain(), |kept, axis| {
+            kept.with_axis(axis, 0, middle[axis] + 1 - upper[axis])
+        });
+        response.copy_box_from(
+            Index(from_fn(|axis| upper[axis] * middle[axis])),
+            &rounded,
+            kept,
+        )?;
+    }
+    Ok(())
+}
