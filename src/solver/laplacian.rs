@@ -38,8 +38,10 @@ fn image<T: Real, const D: usize>(u: &Reader<T, D>, i: Index<D>, couplings: [T; 
 fn diagonal<T: Real, const D: usize>(i: Index<D>, shares: [[T; 3]; D], last: Index<D>) -> T {
     let mut sum = T::zero();
     for axis in 0..D {
-        let past_the_first = if i[axis] == last[axis] { shares[axis][2] } else { shares[axis][1] };
-        sum += if i[axis] == 0 { shares[axis][0] } else { past_the_first };
+        // Read first, so that the choice is among values and not among loads.
+        let [at_first, inside, at_last] = shares[axis];
+        let past_the_first = if i[axis] == last[axis] { at_last } else { inside };
+        sum += if i[axis] == 0 { at_first } else { past_the_first };
     }
     sum
 }
