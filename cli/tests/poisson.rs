@@ -60,6 +60,43 @@ fn conjugate_gradients_give_the_published_errors_and_iterations() {
     }
 }
 
+/// Vico's figures are IPPL's, and 0 stands for rounding. The others were computed with NumPy.
+#[test]
+fn open_boundaries_give_the_published_errors() {
+    const SIGMA: f64 = 0.05;
+    let radius = |x: [f64; 3]| x.iter().map(|x| (x - 0.5).powi(2)).sum::<f64>().sqrt();
+    let rho = |r: f64| (-0.5 * (r / SIGMA).powi(2)).exp() / (2.0 * PI * SIGMA * SIGMA).powf(1.5);
+    let phi = |r: f64| halofield::Real::erf(r / (2f64.sqrt() * SIGMA)) / (4.0 * PI * r);
+    for (cells, method, errors) in [
+        (16, "--method vico", [2.88952e-4, 1.86118e-2]),
+        (32, "--method vico", [1.17436e-9, 5.81148e-7]),
+        (64, "--method vico", [0.0; 2]),
+        (16, "--method hockney", [8.20561e-3, 4.46255e-2]),
+        (32, "", [2.44229e-3, 1.37584e-2]),
+        (64, "", [6.39306e-4, 3.72036e-3]),
+    ] {
+        let (shape, size) = ([cells; 3], [1.0; 3]);
+        let folder =
+            Folder::with_input(&npy::of_f64(&shape, &sampled(shape, size, |x| rho(radius(x)))));
+        let potential = sampled(shape, size, |x| phi(radius(x)));
+        let along_x = sampled(shape, size, |x| {
+            let r = radius(x);
+            (x[0] - 0.5) * (phi(r) - SIGMA * SIGMA * rho(r)) / (r * r)
+        });
+        let gpu = cfg!(feature = "gpu").then_some("--device gpu");
+        for place in ["--ranks 1", "--ranks 3", "--ranks 4"].into_iter().chain(gpu) {
+            solve(&folder, &format!("--length 1 --boundary open --field e.npy {method} {place}"));
+            let field = folder.read_f64("e.npy", &[3, cells, cells, cells]);
+            let found = [
+                relative_error(&folder.read_f64("phi.npy", &shape), &potential),
+                relative_error(&field[..along_x.len()], &along_x),
+            ];
+            let is_right = |n: usize| (found[n] - errors[n]).abs() < (5e-5 * errors[n]).max(1e-13);
+            assert!(is_right(0) && is_right(1), "{found:?} on {cells} with {method} {place}");
+        }
+    }
+}
+
 #[test]
 fn multigrid_needs_few_iterations_on_any_grid() {
     let shapes: [&[usize]; 6] =
@@ -94,11 +131,19 @@ fn mixed_boundaries_give_the_potential_and_the_field() {
         Folder::with_input(&npy::of_f64(&shape, &mode(None, k.iter().map(|k| k * k).sum())));
     let field = [0, 1, 2].map(|axis| mode(Some(axis), -k[axis])).concat();
     let flags = "--length 1,2,0.5 --boundary periodic,dirichlet,neumann --field e.npy --ranks 2";
-    for precision in ["f64", "f32"] {
-        let summary = solve(&folder, &format!("{flags} --precision {precision}"));
+    for (precision, method, limit) in [
+        ("f64", "--method multigrid", 2e-3),
+        ("f32", "--method multigrid", 2e-3),
+        ("f64", "", 1e-13),
+        ("f32", "--tolerance 1e-10", 2e-5),
+    ] {
+        let summary = solve(&folder, &format!("{flags} --precision {precision} {method}"));
+        let is_direct = !method.contains("multigrid");
+        assert_eq!(summary["settings"]["method"], if is_direct { "fft" } else { "multigrid" });
+        assert_eq!(summary["iterations"].is_null(), is_direct);
         let read = if precision == "f64" { Folder::read_f64 } else { Folder::read_f32 };
-        assert!(relative_error(&read(&folder, "phi.npy", &shape), &mode(None, 1.0)) < 2e-3);
-        assert!(relative_error(&read(&folder, "e.npy", &[3, 40, 31, 27]), &field) < 3e-3);
+        assert!(relative_error(&read(&folder, "phi.npy", &shape), &mode(None, 1.0)) < limit);
+        assert!(relative_error(&read(&folder, "e.npy", &[3, 40, 31, 27]), &field) < 1.5 * limit);
         assert_eq!(summary["settings"]["boundary"], json!(["periodic", "dirichlet", "neumann"]));
         assert!(summary["removed_mean"].is_null() && summary["solve_seconds"].is_f64());
     }
@@ -108,7 +153,9 @@ fn mixed_boundaries_give_the_potential_and_the_field() {
 fn the_files_have_the_same_bytes_on_any_ranks_and_threads() {
     let folder = with_noise(&[53, 38, 41]);
     let files = || ["phi.npy", "e.npy"].map(|name| fs::read(folder.path(name)).unwrap());
-    for method in ["multigrid", "cg --preconditioner chebyshev", "cg --preconditioner multigrid"] {
+    for method in
+        ["fft", "multigrid", "cg --preconditioner chebyshev", "cg --preconditioner multigrid"]
+    {
         let flags = format!(
             "--length 1 --boundary neumann,periodic,neumann --field e.npy --method {method}"
         );
@@ -136,12 +183,24 @@ fn mistakes_are_named_and_write_nothing() {
         ("in.npy --length -1 --boundary neumann".into(), 2, "--length is -1"),
         (format!("in.npy {good},neumann,neumann"), 2, "--boundary has 3 values"),
         (format!("in.npy {good} --preconditioner jacobi"), 2, "add --method cg"),
-        (format!("in.npy {good} --precision f32 --tolerance 1e-10"), 2, "f32 cannot meet"),
+        (
+            format!("in.npy {good} --method cg --precision f32 --tolerance 1e-10"),
+            2,
+            "f32 cannot meet",
+        ),
         (format!("in.npy {good} --field ./phi.npy"), 2, "would replace the potential"),
         (format!("nan.npy {good}"), 2, "of nan.npy is NaN"),
         (format!("four.npy {good}"), 2, "give 1 to 3"),
         (format!("complex.npy {good}"), 2, "complex numbers"),
-        (format!("in.npy {good} --max-iterations 2"), 1, "no convergence after 2 iterations"),
+        ("in.npy --length 1 --boundary open,neumann".into(), 2, "mixes open with neumann"),
+        ("in.npy --length 1 --boundary open --method fft".into(), 2, "--method hockney or vico"),
+        ("in.npy --length 1 --boundary open --method vico".into(), 2, "3 dimensions, not 2"),
+        (format!("in.npy {good} --method hockney"), 2, "only open boundaries"),
+        (
+            format!("in.npy {good} --method cg --max-iterations 2"),
+            1,
+            "no convergence after 2 iterations",
+        ),
     ] {
         folder
             .run(&format!("poisson {arguments} --potential phi.npy --ranks 2"))

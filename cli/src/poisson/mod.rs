@@ -33,14 +33,15 @@ pub(crate) fn run(
     };
     let report = solve(context, &plan, phases)?;
     let seconds = phases.slowest(context, SOLVE_PHASE)?;
+    let iterated = plan.method.iterates().then_some(&report);
     Ok(Outcome {
         command: "poisson",
         settings: settings(&plan, tolerance),
         results: json!({
             "solve_seconds": seconds,
-            "iterations": report.iterations(),
-            "residual": report.residual(),
-            "residuals": report.residuals(),
+            "iterations": iterated.map(Report::iterations),
+            "residual": iterated.map(Report::residual),
+            "residuals": iterated.map(Report::residuals),
             "removed_mean": report.removed_mean(),
         }),
         report: text(context, &plan, options.precision, &report, seconds),
@@ -89,8 +90,8 @@ fn settings(plan: &Plan, tolerance: f64) -> serde_json::Value {
         "boundary": boundary_names(plan),
         "method": name_of(plan.method),
         "preconditioner": plan.preconditioner.map(name_of),
-        "tolerance": tolerance,
-        "max_iterations": max_iterations,
+        "tolerance": plan.method.iterates().then_some(tolerance),
+        "max_iterations": plan.method.iterates().then_some(max_iterations),
         "potential": potential.to_string_lossy(),
         "field": field.as_ref().map(|path| path.to_string_lossy()),
     })
@@ -105,10 +106,14 @@ fn text(
 ) -> String {
     let (precision, boundaries) = (name_of(precision), boundary_names(plan).join(","));
     let iterations = counted(report.iterations(), "iteration");
+    let outcome = match plan.method.iterates() {
+        true => format!("{iterations} to a relative residual of {:.2e}", report.residual()),
+        false => "solved directly".into(),
+    };
     let mut lines = vec![
         format!("{} cells of {precision}, {boundaries}, by {}", plan.grid, name_of(plan.method)),
         format!("{} on {}", counted(context.ranks(), "rank"), context.device()),
-        format!("{seconds:.3} s: {iterations} to a relative residual of {:.2e}", report.residual()),
+        format!("{seconds:.3} s: {outcome}"),
     ];
     lines
         .extend(report.removed_mean().map(|mean| format!("removed a mean of {mean:.6e} from rho")));

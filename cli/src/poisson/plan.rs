@@ -24,7 +24,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "B[,B..]", required = true, value_delimiter = ',', value_enum)]
     boundary: Vec<Boundary>,
 
-    /// How to solve [default: multigrid]
+    /// How to solve [default: fft, and hockney for open boundaries]
     #[arg(long, value_name = "M", value_enum)]
     method: Option<Method>,
 
@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "P", value_enum)]
     preconditioner: Option<Preconditioner>,
 
-    /// The relative residual to reach [default: 1e-10, and 1e-5 in f32]
+    /// The relative residual that an iterative method must reach [default: 1e-10, and 1e-5 in f32]
     #[arg(long, value_name = "T", allow_hyphen_values = true)]
     tolerance: Option<f64>,
 
@@ -58,12 +58,14 @@ pub(super) enum Boundary {
     Dirichlet,
     /// No field crosses the wall
     Neumann,
+    /// Empty space goes on for ever; for all axes or none
+    Open,
 }
 
 impl Boundary {
     pub(super) fn wall<T: Real, const D: usize>(self) -> Option<Wall<T, D>> {
         match self {
-            Self::Periodic => None,
+            Self::Periodic | Self::Open => None,
             Self::Dirichlet => Some(Wall::dirichlet(T::zero())),
             Self::Neumann => Some(Wall::mirror()),
         }
@@ -72,10 +74,22 @@ impl Boundary {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum Method {
+    /// Fourier, sine or cosine transforms, by axis
+    Fft,
+    /// For open boundaries: the Green's function, integrated over each cell
+    Hockney,
+    /// For open boundaries in 3-D: a truncated Green's function, with spectral accuracy
+    Vico,
     /// Conjugate gradients on the Laplacian of 2D+1 points
     Cg,
     /// V-cycles on the same
     Multigrid,
+}
+
+impl Method {
+    pub(super) fn iterates(self) -> bool {
+        matches!(self, Self::Cg | Self::Multigrid)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -115,7 +129,7 @@ impl<'a> Plan<'a> {
             return Err(bad_input(format_args!("--length is {length}; give a finite one above 0")));
         }
         let boundaries = for_each_axis("--boundary", &arguments.boundary, &grid)?;
-        let method = arguments.method.unwrap_or(Method::Multigrid);
+        let method = method_for(&boundaries, arguments.method)?;
         let preconditioner = match (method, arguments.preconditioner) {
             (Method::Cg, asked) => asked.or(Some(Preconditioner::None)),
             (_, None) => None,
@@ -127,12 +141,16 @@ impl<'a> Plan<'a> {
             }
         };
         let tolerance = Tolerance::default().most_iterations(arguments.max_iterations);
-        let tolerance = arguments.tolerance.into_iter().fold(tolerance, Tolerance::relative);
+        let relative = arguments.tolerance.filter(|_| method.iterates());
+        let tolerance = relative.into_iter().fold(tolerance, Tolerance::relative);
         Ok(Self { arguments, input, grid, lengths, boundaries, method, preconditioner, tolerance })
     }
 
     pub(super) fn library_method(&self) -> solver::Method {
         match self.method {
+            Method::Fft => solver::Method::Spectral,
+            Method::Hockney => solver::Method::Hockney,
+            Method::Vico => solver::Method::Vico,
             Method::Cg => solver::Method::ConjugateGradient(match self.preconditioner {
                 None | Some(Preconditioner::None) => Preconditioning::None,
                 Some(Preconditioner::Jacobi) => Preconditioning::Jacobi,
@@ -142,6 +160,23 @@ impl<'a> Plan<'a> {
             Method::Multigrid => solver::Method::Multigrid,
         }
     }
+}
+
+fn method_for(boundaries: &[Boundary], asked: Option<Method>) -> Result<Method> {
+    let is_open = boundaries.contains(&Boundary::Open);
+    if let Some(other) = boundaries.iter().find(|&&other| is_open && other != Boundary::Open) {
+        return Err(bad_input(format_args!(
+            "--boundary mixes open with {}; make every axis open, or none",
+            name_of(*other)
+        )));
+    }
+    let method = asked.unwrap_or(if is_open { Method::Hockney } else { Method::Fft });
+    let remedy = match (is_open, matches!(method, Method::Hockney | Method::Vico)) {
+        (true, false) => "takes no open boundaries; give --method hockney or vico",
+        (false, true) => "takes only open boundaries; give --boundary open, or --method fft",
+        _ => return Ok(method),
+    };
+    Err(bad_input(format_args!("the method {} {remedy}", name_of(method))))
 }
 
 fn for_each_axis<V: Copy>(flag: &str, values: &[V], grid: &Grid) -> Result<Vec<V>> {
