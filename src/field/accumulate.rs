@@ -2,8 +2,8 @@
 
 use halofield_macros::kernel;
 
-use super::Field;
 use super::storage::Storage;
+use super::{Field, Layout};
 use crate::comm::Request;
 use crate::dispatch::buffer::Buffer;
 use crate::dispatch::copy::CopyList;
@@ -77,6 +77,29 @@ unsafe fn clear<S: Scalar, const D: usize>(region: Region) -> Result<()> {
 /// Stored cells, and the ghosts that are added to them with a weight.
 type Addition<const D: usize> = (IndexBox<D>, IndexBox<D>, f64);
 
+/// For a rank without neighbours: its periodic images, an axis at a time. Edges and corners then
+/// ride on the faces, which in 3-D takes 6 launches and not 26.
+fn folds<const D: usize>(layout: &Layout<D>) -> Vec<Addition<D>> {
+    let (owned, periodic, width) =
+        (layout.owned(), layout.partition().periodic(), layout.ghost_width());
+    let mut remaining =
+        owned.grow_by_axis(Index::from_fn(|axis| if periodic[axis] { width as i64 } else { 0 }));
+    let mut additions = Vec::new();
+    for axis in (0..D).filter(|&axis| periodic[axis] && !owned.is_empty()) {
+        let (kept, period) = (
+            remaining.with_axis(axis, owned.begin()[axis], owned.end()[axis]),
+            owned.shape()[axis],
+        );
+        for wraps in (1..=width.div_ceil(period) as i64).flat_map(|wraps| [-wraps, wraps]) {
+            let shift = Index::splat(0).shifted(axis, wraps * period as i64);
+            let ghosts = kept.shift(shift).intersect(&remaining);
+            additions.push((ghosts.shift(-shift), ghosts, 1.0));
+        }
+        remaining = kept;
+    }
+    additions
+}
+
 /// The steps for one field, in their order. The boxes that are added to overlap, so each has a
 /// launch of its own.
 pub(super) struct Accumulation<const D: usize> {
@@ -128,7 +151,10 @@ impl<const D: usize> Accumulation<D> {
             private: dependent.without(&layout.with_ghosts()),
             through_walls,
             sends: sends.collect(),
-            periodic: plan.local.iter().map(|&(cells, ghosts)| (cells, ghosts, 1.0)).collect(),
+            periodic: match plan.sends.is_empty() {
+                true => folds(layout),
+                false => plan.local.iter().map(|&(cells, ghosts)| (cells, ghosts, 1.0)).collect(),
+            },
             spent: dependent.without(&layout.owned()),
             receives,
             arrivals: Buffer::zeroed(layout.context().device(), elements * element_bytes)?,
