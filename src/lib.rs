@@ -10,6 +10,7 @@
 //! | start the ranks and choose the device | [`run`], [`Job`], [`Context`] |
 //! | share a grid and put values on it | [`Layout`], [`Field`] |
 //! | write a formula over fields | [`algebra`] |
+//! | set boundary conditions | [`Wall`] |
 //! | take Fourier, sine and cosine transforms | [`fft`] |
 //! | move particles through the fields | [`particle`] |
 //! | solve Poisson's equation, or a linear system | [`solver`] |

@@ -205,7 +205,7 @@ mod tests {
     fn halos_pass_tagged_messages_and_collectives() {
         let halos = launch(Some(2), &|all| {
             let other = 1 - all.rank();
-            let halo = all.start_halo_receive(other, vec![0])?;
+            let halo = all.start_halo_receive(other, vec![0_u8])?;
             all.send(other, 0, vec![9_u8])?;
             all.barrier()?;
             all.start_halo_send(other, vec![all.rank() as u8])?.wait()?;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::convergence::{Report, Tolerance};
-use super::ends::{End, Ends};
+use super::ends::{End, Ends, write_work_field};
 use super::iteration::{Iteration, Operator, Settings};
 use super::preconditioner::Preconditioner;
 use crate::error::{Result, bail};
@@ -46,9 +46,7 @@ where
     F: FnMut(&Field<T, D>, &mut Field<T, D>) -> Result<()>,
 {
     fn apply(&mut self, u: &Field<T, D>, target: &mut Field<T, D>) -> Result<()> {
-        self.0(u, target)?;
-        // Points on a Dirichlet wall are no unknowns, however the closure wrote them.
-        target.apply_walls()
+        write_work_field("operator", target, |target| self.0(u, target))
     }
 }
 
@@ -96,12 +94,14 @@ impl<T: Real, const D: usize> ConjugateGradient<T, D> {
         let iteration = layout.agree_on(
             format_args!(
                 "solves on {} with {settings:?}, walls {:?} and the preconditioner {preconditioner:?}",
-                layout.partition(),
+                layout.description(),
                 Ends::of(x).ok().map(|ends| ends.0)
             ),
             self.prepare(&preconditioner, rhs, x),
         )?;
-        iteration.solve(settings, &mut Given(operator), preconditioner, rhs, x)
+        let report = iteration.solve(settings, &mut Given(operator), preconditioner, rhs, x);
+        // A closure that failed may have left the work fields in any state.
+        report.inspect_err(|_| self.iteration = None)
     }
 
     fn prepare(

@@ -75,6 +75,15 @@ impl<const D: usize> Ends<D> {
         self.0.as_flattened().iter().all(|end| [End::Periodic, End::NEUMANN].contains(end))
     }
 
+    /// Whether `field` has the layout and the walls that [`zeros`](Self::zeros) would give it.
+    pub(super) fn suit<T: Real>(&self, field: &Field<T, D>, layout: &Layout<D>) -> bool {
+        let own = field.layout();
+        own.matches(layout)
+            && (own.centring(), own.ghost_width()) == (layout.centring(), layout.ghost_width())
+            && Self::of(field).is_ok_and(|ends| ends == *self)
+            && field.walls().are_homogeneous()
+    }
+
     /// A field of zeros with these walls.
     pub(super) fn zeros<T: Real>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
         let mut field = Field::zeros(layout)?;
@@ -85,6 +94,25 @@ impl<const D: usize> Ends<D> {
         }
         Ok(field)
     }
+}
+
+/// Lets a user's closure set a work field, whose layout and walls the solver relies on.
+pub(super) fn write_work_field<T: Real, const D: usize>(
+    closure: &str,
+    target: &mut Field<T, D>,
+    write: impl FnOnce(&mut Field<T, D>) -> Result<()>,
+) -> Result<()> {
+    let (layout, ends) = (target.layout().clone(), Ends::of(target)?);
+    write(target)?;
+    if !ends.suit(target, &layout) {
+        bail!(
+            InvalidInput,
+            "the {closure} changed the layout or the walls of the field that it is to set; write \
+             into that field, with `assign` or a kernel"
+        );
+    }
+    // Points on a Dirichlet wall are no unknowns, however the closure wrote them.
+    target.apply_walls()
 }
 
 pub(super) fn faces<const D: usize>() -> impl Iterator<Item = (usize, Side)> {

@@ -1,10 +1,12 @@
 //! The loop of conjugate gradients, and of plain repeated correction.
 
+use std::any::type_name;
+
 use super::convergence::{History, Report, Tolerance};
 use super::ends::Ends;
 use super::preconditioner::{Preconditioner, Scratch};
 use super::vectors::{InnerProduct, Moments, copy, scale_and_add};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::field::{Field, Layout};
 use crate::kernel::scalar::{Real, Scalar};
 
@@ -63,10 +65,7 @@ impl<T: Real, const D: usize> Iteration<T, D> {
     }
 
     pub(super) fn serves(&self, layout: &Layout<D>, ends: &Ends<D>) -> bool {
-        let own = self.residual.layout();
-        own.matches(layout)
-            && (own.centring(), own.ghost_width()) == (layout.centring(), layout.ghost_width())
-            && self.ends == *ends
+        ends.suit(&self.residual, layout)
     }
 
     /// Improves `x`. The `preconditioner` must have been prepared. Collective.
@@ -109,12 +108,19 @@ impl<T: Real, const D: usize> Iteration<T, D> {
             squares =
                 product.step((x, length * start.unit, direction), (residual, length, image))?;
         }
-        if settings.is_singular {
-            let Moments { mean, largest, .. } = product.shift_and_scale(x, 0.0, 1.0)?;
-            // A mean at the level of rounding stays, so a start that was good enough keeps its bits.
-            if mean.abs() > f64::of(T::epsilon()) * largest {
-                product.shift_and_scale(x, mean, 1.0)?;
-            }
+        let Moments { mean, largest, .. } = product.shift_and_scale(x, 0.0, 1.0)?;
+        if !largest.is_finite() {
+            // It would spoil the next solve as a warm start.
+            x.fill(T::zero())?;
+            bail!(
+                InvalidInput,
+                "the solution is beyond the range of {}; use other units",
+                type_name::<T>()
+            );
+        }
+        // A mean at the level of rounding stays, so a start that was good enough keeps its bits.
+        if settings.is_singular && mean.abs() > f64::of(T::epsilon()) * largest {
+            product.shift_and_scale(x, mean, 1.0)?;
         }
         Ok(history.into_report(removed_mean))
     }

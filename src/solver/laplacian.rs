@@ -50,7 +50,9 @@ impl<T: Real, const D: usize> Laplacian<T, D> {
     pub(super) fn new(layout: &Layout<D>, ends: &Ends<D>, shift: f64) -> Result<Self> {
         let (spacing, domain) = (layout.mesh().spacing(), layout.domain());
         let couplings = spacing.map(|h| T::of((h * h).recip()));
-        if let Some(axis) = (0..D).find(|&axis| !(couplings[axis] * T::of(4 * D)).is_normal()) {
+        // Half of the exponent's range is left for the squares of the residual.
+        let has_room = |coupling: T| (coupling * coupling * T::of(4 * D)).is_normal();
+        if let Some(axis) = (0..D).find(|&axis| !has_room(couplings[axis])) {
             bail!(
                 InvalidInput,
                 "cells that are {:e} long on axis {axis} put the Laplacian beyond the range of {}; \

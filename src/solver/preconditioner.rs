@@ -4,7 +4,7 @@ use std::fmt;
 
 use halofield_macros::kernel;
 
-use super::ends::Ends;
+use super::ends::{Ends, write_work_field};
 use super::iteration::Operator;
 use super::multigrid::Multigrid;
 use crate::error::{Result, bail};
@@ -125,8 +125,7 @@ impl<T: Real, const D: usize> Scratch<T, D> {
                 levels.cycle(residual, result)?
             }
             (Preconditioner::Custom(apply), _) => {
-                apply(residual, result)?;
-                result.apply_walls()?;
+                write_work_field("preconditioner", result, |result| apply(residual, result))?;
             }
             _ => unreachable!("a preconditioner is prepared before it is applied"),
         }

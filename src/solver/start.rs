@@ -36,7 +36,9 @@ impl<T: Real, const D: usize> Iteration<T, D> {
         x: &mut Field<T, D>,
     ) -> Result<Start> {
         let Self { ends, product, residual, direction, image, .. } = self;
-        if x.walls().are_homogeneous() && !ends.has(End::Fixed) {
+        // A wall's value may be zero on some ranks only, and all must take the same branch.
+        let has_values = u32::from(!x.walls().are_homogeneous() || ends.has(End::Fixed));
+        if x.layout().context().communicator().all_reduce(has_values, u32::max)? == 0 {
             copy(residual, rhs)?;
         } else {
             // The walls' values show in the image of zero, and only `x` has them.

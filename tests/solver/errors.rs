@@ -9,8 +9,8 @@ use halofield::{Error, Result};
 use crate::harness::{Backend, assert_error};
 use crate::support::{PLAIN, grounded, noise};
 
-cases!(running_out_of_iterations, values_that_are_not_finite);
-cases!([serial]: bad_settings, bad_fields, bad_operators);
+cases!(running_out_of_iterations, values_that_are_not_finite, a_solution_that_overflows);
+cases!([serial]: bad_settings, bad_fields, bad_operators, a_replaced_work_field);
 
 type Plane = Field<f64, 2>;
 
@@ -58,6 +58,36 @@ fn values_that_are_not_finite(backend: &Backend) -> Result<()> {
             InvalidInput,
             &["wall's value", "NaN"],
         );
+        Ok(())
+    })
+}
+
+fn a_solution_that_overflows(backend: &Backend) -> Result<()> {
+    on_two_ranks(backend, |layout| {
+        let wide = Layout::builder([8, 6]).spacing([1e6; 2]).build(layout.context())?;
+        let (mut solver, mut phi) = (grounded::<f32, 2>(&wide).build()?, Field::zeros(&wide)?);
+        let outcome = solver.potential(&Field::from_fn(&wide, |_| 1e26)?, &mut phi);
+        assert_error(outcome, InvalidInput, &["beyond the range of f32"]);
+        assert!(solver.potential(&noise(&wide, 1)?, &mut phi)?.residual() <= 1e-5);
+
+        let narrow = Layout::builder([8, 6]).spacing([1e-15; 2]).build(layout.context())?;
+        assert_error(grounded::<f32, 2>(&narrow).build(), InvalidInput, &["other units of length"]);
+        Ok(())
+    })
+}
+
+fn a_replaced_work_field(backend: &Backend) -> Result<()> {
+    on_two_ranks(backend, |layout| {
+        let (rhs, mut x) = (noise(layout, 1)?, Plane::zeros(layout)?);
+        x.set_walls(Wall::dirichlet(0.0))?;
+        let mut solver = ConjugateGradient::new();
+        let replace = |_: &Plane, image: &mut Plane| Plane::zeros(layout).map(|new| *image = new);
+        let outcome = solver.solve(replace, Preconditioner::None, &rhs, &mut x);
+        assert_error(outcome, InvalidInput, &["the operator changed"]);
+
+        let operator = |u: &Plane, image: &mut Plane| image.assign(-laplace(u));
+        solver.solve(operator, Preconditioner::None, &rhs, &mut x)?;
+        assert!((laplace(&x) + &rhs).norm_max()? < 1e-8);
         Ok(())
     })
 }

@@ -8,6 +8,7 @@ use crate::harness::Backend;
 use crate::support::{METHODS, grounded, noise, solve};
 
 cases!(every_method_on_any_ranks, coarse_levels_on_several_ranks, a_repartition_changes_no_bit);
+cases!([serial]: a_wall_value_given_only_where_it_acts);
 
 /// The report, and the bits of the potential and the field.
 fn outcome(layout: &Layout<2>, method: Method, relative: f64) -> Result<(Report, Vec<u64>)> {
@@ -25,6 +26,18 @@ fn outcome(layout: &Layout<2>, method: Method, relative: f64) -> Result<(Report,
 
 fn channel(context: &Context, cells: [usize; 2]) -> Result<Layout<2>> {
     Layout::builder(cells).periodic([false, true]).build(context)
+}
+
+fn a_wall_value_given_only_where_it_acts(backend: &Backend) -> Result<()> {
+    let outcomes = backend.on_ranks(2, |context| {
+        let layout = channel(context, [12, 3])?;
+        let value = if context.rank() == 0 { 3.0 } else { 0.0 };
+        let solver = grounded(&layout).wall(0, Side::Lower, Wall::dirichlet(value));
+        solve(solver, &Field::<f64, 2>::zeros(&layout)?)?.0.max()
+    })?;
+    // The straight line from 3 to 0, half a cell from its start.
+    assert!(outcomes.iter().all(|first| (first - 2.875).abs() < 1e-8), "{outcomes:?}");
+    Ok(())
 }
 
 fn every_method_on_any_ranks(backend: &Backend) -> Result<()> {
