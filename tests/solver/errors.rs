@@ -66,7 +66,7 @@ fn a_solution_that_overflows(backend: &Backend) -> Result<()> {
     on_two_ranks(backend, |layout| {
         let wide = Layout::builder([8, 6]).spacing([1e6; 2]).build(layout.context())?;
         let (mut solver, mut phi) = (grounded::<f32, 2>(&wide).build()?, Field::zeros(&wide)?);
-        let outcome = solver.potential(&Field::from_fn(&wide, |_| 1e26)?, &mut phi);
+        let outcome = solver.potential(&Field::from_fn(&wide, |_| 1e29)?, &mut phi);
         assert_error(outcome, InvalidInput, &["beyond the range of f32"]);
         assert!(solver.potential(&noise(&wide, 1)?, &mut phi)?.residual() <= 1e-5);
 
