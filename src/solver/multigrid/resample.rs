@@ -69,7 +69,6 @@ pub(super) unsafe fn resample<T: Real, const D: usize>(
         std::array::from_fn(|tap| if tap < count { height } else { T::zero() });
     let (mut target, unit) = (window(lattice(target, js, axis, to)), Index::<D>::splat(0).up(axis));
     let range = target.indices();
-    #[expect(clippy::needless_range_loop, reason = "kernels have no iterators")]
     let across = kernel!(|i| {
         // It leaves out the last axis, so that the weights are computed once for each row.
         let mut j = first_j;
