@@ -14,6 +14,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use self::deposit::replay;
 pub(crate) use self::worker::ThreadMemory;
@@ -172,12 +173,23 @@ fn share_among_threads(work: &ParticleLoop, memory: &mut LoopMemory, body: Body)
     }
     let memories: Vec<_> =
         memory.threads[..threads].iter_mut().map(|own| Mutex::new((own, Ok(())))).collect();
+    let next_parts = Vec::from_iter(
+        (0..threads).map(|thread| AtomicUsize::new(share(parts, thread, threads).start)),
+    );
     pool.on_each_if(threads > 1, &|thread, _| {
         let Some(own) = memories.get(thread) else { return };
         let ((memory, outcome), own_parts) = (&mut *lock(own), share(parts, thread, threads));
         let attempt = AssertUnwindSafe(|| {
-            let mut worker = Worker::new(work, memory, slots_of(work, own_parts.clone()), threads)?;
-            own_parts.for_each(|part| worker.run(part, slots_of(work, part..part + 1), body));
+            let mut worker = Worker::new(work, memory, slots_of(work, own_parts), threads)?;
+            // One thread that shares its core would otherwise hold up all the others.
+            let runs = if worker.can_help { threads } else { 1 };
+            for owner in (thread..thread + runs).map(|owner| owner % threads) {
+                let end = share(parts, owner, threads).end;
+                let taken = std::iter::repeat_with(|| next_parts[owner].fetch_add(1, Relaxed));
+                for part in taken.take_while(|&part| part < end) {
+                    worker.run(part, slots_of(work, part..part + 1), body);
+                }
+            }
             worker.finish();
             Ok(())
         });

@@ -96,6 +96,8 @@ pub(super) struct Worker<'a> {
     work: &'a ParticleLoop<'a>,
     report: Report<'a>,
     is_staged: bool,
+    /// Its windows are whole, so other threads' particles cost it no more than its own.
+    pub(super) can_help: bool,
     slots: Vec<Slot>,
     private: PrivateMemory<'a>,
     /// The first byte of each column that the kernel uses, and the size of its scalars.
@@ -140,14 +142,15 @@ impl<'a> Worker<'a> {
         }
 
         windows.resize_with(windows.len().max(work.stencils.len()), Window::default);
+        let mut can_help = true;
         for (number, (stencil, window)) in work.stencils.iter().zip(windows).enumerate() {
             services[stencil.port].servers.push(match stencil.fixed_point {
                 None => Server::Gather(Gatherer::new(work, number)),
-                Some(_) => Server::Deposit(Depositor::new(
-                    work,
-                    number,
-                    window.open(work, stencil, &own, threads)?,
-                )),
+                Some(_) => {
+                    let (memory, geometry) = window.open(work, stencil, &own, threads)?;
+                    can_help &= geometry.cells == launch.arrays()[stencil.array].geometry.cells;
+                    Server::Deposit(Depositor::new(work, number, (memory, geometry)))
+                }
             });
         }
         let column = |&(array, _): &(usize, usize)| {
@@ -158,6 +161,7 @@ impl<'a> Worker<'a> {
             work,
             report: Report::new(work),
             is_staged,
+            can_help,
             columns: launch.arguments.columns.iter().map(column).collect(),
             slots,
             private,
