@@ -22,7 +22,7 @@
 //! | exchange halos or messages yourself | [`Halo`], [`Communicator`] |
 //!
 //! The feature `gpu` is on by default. `mpi` adds real MPI, and needs its C library to build.
-//! `npy` adds `NpyFile` and `write_npy`, which read and write fields as NumPy's files.
+//! `npy`, `vtk`, `openpmd` and `checkpoint` each add a file format to the module `io`.
 
 // Parts of a kernel's typed form and of a launch have no reader but the GPU back end.
 #![cfg_attr(not(feature = "gpu"), allow(dead_code))]
@@ -36,8 +36,8 @@ mod dispatch;
 mod error;
 pub mod fft;
 mod field;
-#[cfg(feature = "npy")]
-mod io;
+#[cfg(any(feature = "checkpoint", feature = "npy", feature = "openpmd", feature = "vtk"))]
+pub mod io;
 mod kernel;
 mod layout;
 pub mod particle;
@@ -82,8 +82,6 @@ pub use field::{
 };
 pub use field::{Movable, repartition};
 
-#[cfg(feature = "npy")]
-pub use io::{NpyElement, NpyFile, PendingFile, write_npy};
 pub use kernel::random;
 pub use kernel::scalar::{Real, Scalar};
 pub use kernel::value::{Element, Value};

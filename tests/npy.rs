@@ -6,8 +6,9 @@ mod npy;
 use std::fs;
 use std::path::Path;
 
+use halofield::io::{NpyElement, NpyFile, PendingFile, write_npy};
 use halofield::prelude::*;
-use halofield::{Error, ErrorKind, NpyElement, NpyFile, PendingFile, Result, write_npy};
+use halofield::{Error, ErrorKind, Result};
 use tempfile::tempdir;
 
 fn job(ranks: usize) -> Job {

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use halofield::{Context, PendingFile, Result};
+use halofield::io::PendingFile;
+use halofield::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::bad_input;

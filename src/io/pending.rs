@@ -18,7 +18,8 @@ use crate::error::{Error, ErrorKind, Result};
 /// So creating one and dropping it tells, before a long run, whether the result can be saved.
 ///
 /// ```
-/// use halofield::{Job, PendingFile};
+/// use halofield::Job;
+/// use halofield::io::PendingFile;
 ///
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("ranks.txt");

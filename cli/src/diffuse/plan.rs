@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use halofield::{Context, NpyFile, Result};
+use halofield::io::NpyFile;
+use halofield::{Context, Result};
 
 use crate::bad_input;
 use crate::notation::{Grid, counted, parse_count};

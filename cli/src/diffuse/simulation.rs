@@ -3,8 +3,9 @@
 use std::any::type_name;
 use std::path::Path;
 
+use halofield::Result;
+use halofield::io::write_npy;
 use halofield::prelude::*;
-use halofield::{Result, write_npy};
 use indicatif::ProgressBar;
 
 use super::plan::{Boundary, Plan};

@@ -5,8 +5,9 @@ mod solution;
 
 use std::path::Path;
 
+use halofield::io::PendingFile;
 use halofield::solver::Report;
-use halofield::{Context, PendingFile, Real, Result};
+use halofield::{Context, Real, Result};
 use serde_json::json;
 
 pub(crate) use self::plan::Arguments;

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use halofield::io::NpyFile;
 use halofield::solver::{self, Preconditioning, Tolerance};
-use halofield::{Context, NpyFile, Real, Result, Wall};
+use halofield::{Context, Real, Result, Wall};
 
 use crate::bad_input;
 use crate::notation::{Grid, counted, name_of, parse_count};

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use halofield::Result;
+use halofield::io::write_npy;
 use halofield::prelude::*;
 use halofield::solver::{Poisson, Report};
-use halofield::{Result, write_npy};
 
 use super::plan::{Boundary, Plan};
 use crate::phases::Phases;

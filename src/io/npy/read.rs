@@ -29,8 +29,8 @@ const TILE_CELLS: usize = 4096;
 /// booleans, integers, or real or complex floats of up to 64 bits a part.
 ///
 /// ```
+/// use halofield::io::{NpyFile, write_npy};
 /// use halofield::prelude::*;
-/// use halofield::{NpyFile, write_npy};
 ///
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("heights.npy");

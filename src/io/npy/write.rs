@@ -13,7 +13,7 @@ use crate::io::slab::{StoredArray, slabs};
 ///
 /// Each rank writes its own cells, a few megabytes at a time, and the bytes do not depend on the
 /// number of ranks. The file is whole or absent, so it may replace the one that the field was read
-/// from. [`NpyFile`](crate::NpyFile) has an example.
+/// from. [`NpyFile`](super::NpyFile) has an example.
 ///
 /// # Errors
 /// The same on all ranks: those of [`PendingFile`], and a failure of the device or of an earlier
