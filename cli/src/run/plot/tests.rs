@@ -1,0 +1,1 @@
+//! What the figures show, read back from their XML.

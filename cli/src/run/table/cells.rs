@@ -1,0 +1,126 @@
+//! A line as cells and a comment.
+
+use super::number;
+
+/// A spreadsheet's failed cells, which would otherwise turn their row into a comment.
+const FAILED_CELLS: [&str; 9] =
+    ["#N/A", "#DIV/0", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#NV", "#WERT!"];
+
+/// What stands before the line's comment.
+pub(super) fn without_comment(line: &str) -> &str {
+    // Spreadsheets quote a comment that holds a separator.
+    if line.strip_prefix('"').is_some_and(|rest| rest.starts_with('#') && is_comment("", rest)) {
+        return "";
+    }
+    let mut is_quoted = false;
+    for (at, byte) in line.bytes().enumerate() {
+        match byte {
+            b'"' => is_quoted = !is_quoted,
+            b'#' | b'%' | b'!' | b'/' if !is_quoted && is_comment(&line[..at], &line[at..]) => {
+                return &line[..at];
+            }
+            _ => {}
+        }
+    }
+    line
+}
+
+/// A mark that is part of a value, as in `1.#INF` and `5 %`, starts no comment.
+fn is_comment(before: &str, rest: &str) -> bool {
+    let stands_apart = before.is_empty() || before.ends_with(is_filler);
+    match rest.as_bytes()[0] {
+        b'#' if FAILED_CELLS.iter().any(|cell| rest.starts_with(cell)) => false,
+        b'#' => stands_apart || rest[1..].starts_with(' '),
+        b'%' => is_blank(before) || stands_apart && !is_blank(&rest[1..]),
+        b'/' => stands_apart && rest.starts_with("//"),
+        _ => stands_apart,
+    }
+}
+
+fn is_filler(character: char) -> bool {
+    character.is_whitespace() || matches!(character, ',' | ';' | '|' | '"')
+}
+
+/// Whether it holds nothing but separators and empty cells.
+pub(super) fn is_blank(text: &str) -> bool {
+    text.chars().all(is_filler)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Separator {
+    Mark(u8),
+    Spaces,
+}
+
+impl Separator {
+    pub(super) const COMMA: Self = Self::Mark(b',');
+    pub(super) const TAB: Self = Self::Mark(b'\t');
+    /// Those first that are least likely to stand inside a cell.
+    pub(super) const ALL: [Self; 5] =
+        [Self::Mark(b';'), Self::Mark(b'|'), Self::TAB, Self::COMMA, Self::Spaces];
+
+    /// The one that finds the most numbers in a row.
+    pub(super) fn of_row(text: &str) -> Self {
+        let numbers = |separator: Self| {
+            // `1 234` must stay one cell, to be refused, and not pass as two.
+            let is_number = |cell: &&str| number::is_number(cell) || number::is_grouped(cell);
+            let cells = separator.filled(text);
+            let is_kept_whole = separator != Self::COMMA
+                && cells.len() > 1
+                && cells.iter().any(|cell| cell.contains(' ') && number::is_grouped(cell));
+            (is_kept_whole, cells.into_iter().filter(is_number).count())
+        };
+        Self::ALL.into_iter().rev().max_by_key(|&separator| numbers(separator)).unwrap_or(Self::TAB)
+    }
+
+    /// The cells, without their padding and quotes.
+    pub(super) fn split(self, text: &str) -> impl Iterator<Item = &str> {
+        let mut rest = Some(text);
+        std::iter::from_fn(move || {
+            let is_padding = |c| c == ' ' || c == '\t' && self != Self::TAB;
+            let text = rest?.trim_start_matches(is_padding);
+            if text.is_empty() && self == Self::Spaces {
+                return None;
+            }
+            let (bytes, quoted) = (text.as_bytes(), quoted_length(text));
+            let end = match self {
+                Self::Mark(mark) => bytes[quoted..].iter().position(|&byte| byte == mark),
+                Self::Spaces => bytes[quoted..].iter().position(u8::is_ascii_whitespace),
+            };
+            rest = end.map(|end| &text[quoted + end + 1..]);
+            Some(unquoted(&text[..end.map_or(text.len(), |end| quoted + end)]))
+        })
+    }
+
+    /// The cells up to the last that holds something.
+    pub(super) fn filled(self, text: &str) -> Vec<&str> {
+        let mut cells: Vec<_> = self.split(text).collect();
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        cells
+    }
+
+    /// Tabs that only line the columns up, doubled or mixed with spaces, count as spaces.
+    pub(super) fn for_row(self, text: &str, width: usize) -> Self {
+        let fits = || {
+            let mut cells = self.split(text);
+            cells.nth(width - 1).is_some() && cells.all(str::is_empty)
+        };
+        let is_grouped = || self.split(text).any(number::is_grouped);
+        if self == Self::TAB && !fits() && !is_grouped() { Self::Spaces } else { self }
+    }
+}
+
+/// The length of the quotation that opens `text`, in which `""` is a quote; 0 without one.
+fn quoted_length(text: &str) -> usize {
+    let mut length = 0;
+    while let Some(inside) = text[length..].strip_prefix('"').and_then(|rest| rest.find('"')) {
+        length += inside + 2;
+    }
+    length
+}
+
+fn unquoted(cell: &str) -> &str {
+    let cell = cell.trim();
+    let inside = |quote| cell.strip_prefix(quote)?.strip_suffix(quote);
+    inside('"').or_else(|| inside('\'')).map_or(cell, str::trim)
+}

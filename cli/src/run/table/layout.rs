@@ -1,0 +1,167 @@
+//! Where the rows begin, how they are split and what their columns are.
+
+use std::path::Path;
+
+use super::cells::Separator;
+use super::columns::Columns;
+use super::names::Name;
+use super::number::{self, Numbers};
+use super::preamble::{self, Header, Line, MOST_LINES_ABOVE};
+use super::{Fault, quoted, rows};
+
+#[derive(Clone)]
+pub(super) struct Layout {
+    pub(super) first_line: u64,
+    pub(super) separator: Separator,
+    pub(super) columns: Columns,
+    /// Each line that states the number of rows, and that number.
+    pub(super) counts: Vec<(u64, u64)>,
+}
+
+impl Layout {
+    pub(super) fn find(
+        path: &Path,
+        dimensions: usize,
+        warnings: &mut Vec<Fault>,
+    ) -> Result<Self, Fault> {
+        let head = preamble::read(path)?;
+        let first = first_row(&head)?;
+        let (above, row) = (&head[..first], &head[first]);
+        let mut separator = (above.iter().find_map(Line::stated_separator))
+            .filter(|stated| stated.filled(&row.text).len() > 1)
+            .unwrap_or_else(|| Separator::of_row(&row.text));
+        let mut cells = separator.filled(&row.text);
+        if separator == Separator::TAB && cells.contains(&"") {
+            cells = Separator::Spaces.filled(&row.text);
+        }
+
+        let (mut counts, mut others) = (Vec::new(), Vec::new());
+        for line in above.iter().filter(|line| line.stated_separator().is_none() && !line.is_rule())
+        {
+            match line.stated_count() {
+                Some(count) if !line.is_comment => counts.push((line.number, count)),
+                _ => others.push(line),
+            }
+        }
+        let header = best_header(&others, separator, cells.len());
+        let columns = match &header {
+            Some(Header { line, names, separator: own, .. }) => {
+                // A label may hold what looks like a better separator.
+                if *own != Separator::Spaces && own.split(&row.text).count() == names.len() {
+                    separator = *own;
+                }
+                Columns::by_name(line.number, names, dimensions, warnings)?
+            }
+            None => {
+                let has_title = others.iter().any(|line| !line.is_comment);
+                Columns::by_order(row.number, cells.len(), dimensions, has_title, warnings)?
+            }
+        };
+        let layout = Self { first_line: row.number, separator, columns, counts };
+        for line in others {
+            layout.check_skipped(line, header.as_ref().map(|header| header.line))?;
+        }
+        Ok(layout)
+    }
+
+    /// A line above the first row must be neither a damaged row nor units that need converting.
+    fn check_skipped(&self, line: &Line, header: Option<&Line>) -> Result<(), Fault> {
+        if header.is_some_and(|header| header.number == line.number) {
+            return Ok(());
+        }
+        let width = self.columns.quantities.len();
+        let cells = self.separator.for_row(&line.text, width).filled(&line.text);
+        if self.are_units(&cells) {
+            return self.columns.check_units(line.number, cells.iter().map(|&cell| (cell, cell)));
+        }
+        let numbers = cells.iter().filter(|cell| number::resembles_number(cell)).count();
+        let is_row = match header.filter(|header| !header.is_comment) {
+            _ if line.is_comment => false,
+            Some(header) if header.number < line.number => true,
+            Some(_) => cells.len() == width && 2 * numbers > width,
+            None => {
+                2 * numbers >= width
+                    || cells.iter().all(|cell| number::is_number(cell))
+                    || cells.len() == width && self.separator != Separator::Spaces
+                    || header.is_some_and(|header| header.number < line.number)
+            }
+        };
+        if !is_row {
+            return Ok(());
+        }
+        rows::parse(self, line.number, &line.text, &mut Numbers::default())?;
+        let cause = format!("the row {} is above the header; move it below", quoted(&line.text));
+        Err(Fault::at(line.number, cause))
+    }
+
+    /// As in `mm mm m/s m/s`.
+    fn are_units(&self, cells: &[&str]) -> bool {
+        let used =
+            || cells.iter().zip(&self.columns.quantities).filter_map(|(c, q)| Some((c, (*q)?)));
+        let is_speed = |cell: &str| ["/s", "/S", "s-1", "s^-1"].iter().any(|s| cell.contains(s));
+        let is_length = |cell: &str| ["m", "mm", "cm", "km", "um", "µm", "nm"].contains(&cell);
+        cells.len() <= self.columns.quantities.len()
+            && !used().any(|(cell, _)| *cell != "1" && number::resembles_number(cell))
+            && used()
+                .filter(|(c, _)| is_speed(c) || is_length(c.trim_matches(['[', ']', '(', ')'])))
+                .count()
+                * 2
+                > used().count().max(2)
+    }
+}
+
+fn first_row(head: &[Line]) -> Result<usize, Fault> {
+    let is_header = |line: &Line| line.header().is_some_and(|h| h.has_both_kinds && !h.is_prose);
+    // Settings above a header may be lines of numbers too.
+    let start = head.iter().position(|line| !line.is_comment && is_header(line)).unwrap_or(0);
+    let mut is_below_header = false;
+    for (index, line) in head.iter().enumerate().skip(start) {
+        if line.is_row(is_below_header) {
+            return Ok(index);
+        }
+        let is_heading = |h: Header| h.has_both_kinds && !(h.is_prose && line.is_comment);
+        is_below_header = is_below_header || line.header().is_some_and(is_heading);
+    }
+    let last = head.last().filter(|line| !line.is_comment && line.header().is_none());
+    Err(match last {
+        _ if head.len() > MOST_LINES_ABOVE => Fault::of_file(format!(
+            "its first {MOST_LINES_ABOVE} lines hold no row of numbers; remove what is above the table"
+        )),
+        Some(line) => Fault::at(
+            line.number,
+            format!(
+                "{} is not a row of numbers, nor is any line above it; separate positions and \
+                 velocities by commas, semicolons, tabs or spaces",
+                quoted(&line.text)
+            ),
+        ),
+        None => Fault::of_file("it has no rows; give one line of numbers for each particle"),
+    })
+}
+
+fn best_header<'a>(lines: &[&'a Line], separator: Separator, width: usize) -> Option<Header<'a>> {
+    let fits = |header: &Header| header.names.len() == width;
+    let is_plausible = |header: &Header| {
+        fits(header) || !header.is_prose && (header.has_both_kinds || !header.line.is_comment)
+    };
+    let named =
+        (lines.iter().filter_map(|line| line.header()).filter(is_plausible)).max_by_key(|h| {
+            (h.has_both_kinds && !h.is_prose, h.has_both_kinds, !h.line.is_comment, fits(h))
+        });
+    // A word over each column is a header even if none is known, and must not pass as a title.
+    named.or_else(|| {
+        let line = lines.iter().rfind(|line| !line.is_comment)?;
+        let (own, names) = Name::of_line(&line.text);
+        let is_header = names.len() == width
+            && !names.iter().any(|name| number::resembles_number(&name.written))
+            && (own == separator && own != Separator::Spaces
+                || names.iter().any(|name| name.hint().is_some()));
+        is_header.then_some(Header {
+            line,
+            separator: own,
+            names,
+            has_both_kinds: false,
+            is_prose: false,
+        })
+    })
+}
