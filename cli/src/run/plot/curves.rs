@@ -27,7 +27,7 @@ pub(crate) fn curves(title: &str, x_label: &str, panels: &[Panel]) -> Result<Str
     let (mut canvas, mut top) = Canvas::new(title);
     for (index, panel) in panels.iter().enumerate() {
         let room = PLOT_WIDTH - NOTE_WIDTH;
-        top += legend::draw(&mut canvas, &panel.curves, top, LEFT + PLOT_WIDTH, room) + 9.0;
+        top += legend::draw(&mut canvas, panel, top, LEFT + PLOT_WIDTH, room) + 9.0;
         let height = if index == 0 { FIRST_HEIGHT } else { OTHER_HEIGHT };
         let area = Area { left: LEFT, top: top + 0.5, width: PLOT_WIDTH, height };
         let y = vertical_axis(panel, height);
@@ -39,7 +39,7 @@ pub(crate) fn curves(title: &str, x_label: &str, panels: &[Panel]) -> Result<Str
         canvas.add(format_args!(
             r#"<g clip-path="url(#panel{index})" fill="none" stroke-linejoin="round">"#
         ));
-        for (curve, stroke) in panel.curves.iter().zip(legend::strokes(&panel.curves)) {
+        for (curve, stroke) in panel.curves.iter().zip(legend::strokes(panel)) {
             trace::draw(&mut canvas, area, [&x, &y], &curve.points, &stroke);
         }
         canvas.add(format_args!("</g>"));

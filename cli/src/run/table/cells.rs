@@ -31,7 +31,7 @@ fn is_comment(before: &str, rest: &str) -> bool {
     match rest.as_bytes()[0] {
         b'#' if FAILED_CELLS.iter().any(|cell| rest.starts_with(cell)) => false,
         b'#' => stands_apart || rest[1..].starts_with(' '),
-        b'%' => is_blank(before) || stands_apart && !is_blank(&rest[1..]),
+        b'%' => stands_apart && (!is_blank(&rest[1..]) || is_blank(before)),
         b'/' => stands_apart && rest.starts_with("//"),
         _ => stands_apart,
     }
@@ -101,12 +101,13 @@ impl Separator {
 
     /// Tabs that only line the columns up, doubled or mixed with spaces, count as spaces.
     pub(super) fn for_row(self, text: &str, width: usize) -> Self {
+        let is_plain = || text.bytes().filter(|&byte| byte == b'\t').count() == width - 1;
         let fits = || {
             let mut cells = self.split(text);
             cells.nth(width - 1).is_some() && cells.all(str::is_empty)
         };
         let is_grouped = || self.split(text).any(number::is_grouped);
-        if self == Self::TAB && !fits() && !is_grouped() { Self::Spaces } else { self }
+        if self != Self::TAB || is_plain() || fits() || is_grouped() { self } else { Self::Spaces }
     }
 }
 

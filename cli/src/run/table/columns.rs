@@ -2,7 +2,7 @@
 
 use super::names::Name;
 use super::names::Quantity::{self, Position, Velocity};
-use super::{Fault, quoted};
+use super::{Fault, quoted, units};
 
 const MOST_NAMES_LISTED: usize = 8;
 
@@ -32,10 +32,9 @@ impl Columns {
             check_named_once(quantity, names, &quantities, dimensions)
                 .map_err(|cause| Fault::at(line, cause))?;
         }
-        let columns = Self { quantities, header_line: Some(line) };
-        columns.check_units(line, names.iter().map(|name| (&*name.written, &*name.unit)))?;
+        units::check(&quantities, line, names.iter().map(|name| (&*name.written, &*name.unit)))?;
 
-        let mut ignored: Vec<_> = (names.iter().zip(&columns.quantities).zip(1..))
+        let mut ignored: Vec<_> = (names.iter().zip(&quantities).zip(1..))
             .filter(|((_, quantity), _)| quantity.is_none())
             .map(|((name, _), number)| match name.written.as_str() {
                 "" => format!("column {number}, which has no name"),
@@ -49,7 +48,7 @@ impl Columns {
         if !ignored.is_empty() {
             warnings.push(Fault::at(line, format!("this run ignores {}", ignored.join(", "))));
         }
-        Ok(columns)
+        Ok(Self { quantities, header_line: Some(line) })
     }
 
     /// For a table without a header, whose first row is on `line`.
@@ -87,27 +86,6 @@ impl Columns {
             )));
         }
         Ok(Self { quantities, header_line: None })
-    }
-
-    /// Each column comes as its text in the file and the unit in that.
-    pub(super) fn check_units<'a>(
-        &self,
-        line: u64,
-        units: impl Iterator<Item = (&'a str, &'a str)>,
-    ) -> Result<(), Fault> {
-        for (quantity, (written, unit)) in self.quantities.iter().zip(units) {
-            if let Some(quantity) = quantity.filter(|quantity| !quantity.is_unscaled(unit)) {
-                let cause = format!(
-                    "the unit in {} is not converted; give {} in the deck's units ({} in SI) and \
-                     remove the unit",
-                    quoted(written),
-                    quantity.name(),
-                    quantity.unit()
-                );
-                return Err(Fault::at(line, cause));
-            }
-        }
-        Ok(())
     }
 }
 

@@ -6,8 +6,8 @@ use super::cells::Separator;
 use super::columns::Columns;
 use super::names::Name;
 use super::number::{self, Numbers};
-use super::preamble::{self, Header, Line, MOST_LINES_ABOVE};
-use super::{Fault, quoted, rows};
+use super::preamble::{self, Header, Line};
+use super::{Fault, quoted, rows, units};
 
 #[derive(Clone)]
 pub(super) struct Layout {
@@ -24,8 +24,8 @@ impl Layout {
         dimensions: usize,
         warnings: &mut Vec<Fault>,
     ) -> Result<Self, Fault> {
-        let head = preamble::read(path)?;
-        let first = first_row(&head)?;
+        let (head, too_long) = preamble::read(path)?;
+        let first = first_row(&head).map_err(|fault| too_long.unwrap_or(fault))?;
         let (above, row) = (&head[..first], &head[first]);
         let mut separator = (above.iter().find_map(Line::stated_separator))
             .filter(|stated| stated.filled(&row.text).len() > 1)
@@ -53,8 +53,13 @@ impl Layout {
                 Columns::by_name(line.number, names, dimensions, warnings)?
             }
             None => {
-                let has_title = others.iter().any(|line| !line.is_comment);
-                Columns::by_order(row.number, cells.len(), dimensions, has_title, warnings)?
+                let may_be_header = |line: &&Line| {
+                    !line.is_comment
+                        || line.header().is_some()
+                        || Name::of_line(&line.text).1.len() == cells.len()
+                };
+                let is_in_doubt = others.iter().any(may_be_header);
+                Columns::by_order(row.number, cells.len(), dimensions, is_in_doubt, warnings)?
             }
         };
         let layout = Self { first_line: row.number, separator, columns, counts };
@@ -71,42 +76,32 @@ impl Layout {
         }
         let width = self.columns.quantities.len();
         let cells = self.separator.for_row(&line.text, width).filled(&line.text);
-        if self.are_units(&cells) {
-            return self.columns.check_units(line.number, cells.iter().map(|&cell| (cell, cell)));
+        let is_below_header = header.is_some_and(|header| header.number < line.number);
+        if units::is_row_of_units(&self.columns.quantities, &cells) {
+            let cells = cells.iter().map(|&cell| (cell, cell));
+            return units::check(&self.columns.quantities, line.number, cells);
         }
         let numbers = cells.iter().filter(|cell| number::resembles_number(cell)).count();
-        let is_row = match header.filter(|header| !header.is_comment) {
+        let fits = cells.len() == width;
+        let is_row = match header {
             _ if line.is_comment => false,
-            Some(header) if header.number < line.number => true,
-            Some(_) => cells.len() == width && 2 * numbers > width,
+            Some(_) if is_below_header => fits || numbers > 0,
+            Some(_) => fits && 2 * numbers > width,
             None => {
-                2 * numbers >= width
-                    || cells.iter().all(|cell| number::is_number(cell))
-                    || cells.len() == width && self.separator != Separator::Spaces
-                    || header.is_some_and(|header| header.number < line.number)
+                2 * numbers >= width.max(cells.len())
+                    || fits && (numbers >= 2 || self.separator != Separator::Spaces)
+                    || cells.first().is_some_and(|cell| {
+                        number::is_number(cell) && (fits || cell.parse::<u64>().is_err())
+                    })
             }
         };
         if !is_row {
             return Ok(());
         }
         rows::parse(self, line.number, &line.text, &mut Numbers::default())?;
-        let cause = format!("the row {} is above the header; move it below", quoted(&line.text));
+        let cause =
+            format!("the row {} is above the header; move it below", quoted(line.text.trim()));
         Err(Fault::at(line.number, cause))
-    }
-
-    /// As in `mm mm m/s m/s`.
-    fn are_units(&self, cells: &[&str]) -> bool {
-        let used =
-            || cells.iter().zip(&self.columns.quantities).filter_map(|(c, q)| Some((c, (*q)?)));
-        let is_speed = |cell: &str| ["/s", "/S", "s-1", "s^-1"].iter().any(|s| cell.contains(s));
-        let is_length = |cell: &str| ["m", "mm", "cm", "km", "um", "µm", "nm"].contains(&cell);
-        cells.len() <= self.columns.quantities.len()
-            && !used().any(|(cell, _)| *cell != "1" && number::resembles_number(cell))
-            && used()
-                .filter(|(c, _)| is_speed(c) || is_length(c.trim_matches(['[', ']', '(', ')'])))
-                .count()
-                * 2
-                > used().count().max(2)
     }
 }
 
@@ -124,15 +119,12 @@ fn first_row(head: &[Line]) -> Result<usize, Fault> {
     }
     let last = head.last().filter(|line| !line.is_comment && line.header().is_none());
     Err(match last {
-        _ if head.len() > MOST_LINES_ABOVE => Fault::of_file(format!(
-            "its first {MOST_LINES_ABOVE} lines hold no row of numbers; remove what is above the table"
-        )),
         Some(line) => Fault::at(
             line.number,
             format!(
                 "{} is not a row of numbers, nor is any line above it; separate positions and \
                  velocities by commas, semicolons, tabs or spaces",
-                quoted(&line.text)
+                quoted(line.text.trim())
             ),
         ),
         None => Fault::of_file("it has no rows; give one line of numbers for each particle"),

@@ -10,6 +10,7 @@ mod preamble;
 mod rows;
 #[cfg(test)]
 mod tests;
+mod units;
 
 use std::path::{Path, PathBuf};
 

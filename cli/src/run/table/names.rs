@@ -17,10 +17,8 @@ const VELOCITIES: [&str; 3] = ["v", "vel", "velocity"];
 const WEIGHTS: [&str; 4] = ["w", "weight", "weights", "weighting"];
 /// These may be momenta or in units of c, so they cannot be taken as velocities.
 const NEARLY_VELOCITIES: [&str; 8] = ["p", "u", "mom", "momentum", "beta", "gb", "bg", "speed"];
-
-const PURE_NUMBERS: [&str; 7] = ["", "1", "-", "norm", "normalised", "normalized", "dimensionless"];
-const METRES: [&str; 5] = ["m", "metre", "metres", "meter", "meters"];
-const PER_SECOND: [&str; 5] = ["/s", "/sec", "/second", "s-1", "s⁻¹"];
+const OPENING: [char; 3] = ['[', '(', '{'];
+const CLOSING: [char; 3] = [']', ')', '}'];
 
 impl Quantity {
     pub(super) const ALL: [Self; 7] =
@@ -32,28 +30,6 @@ impl Quantity {
             Velocity(axis) => ["vx", "vy", "vz"][axis],
             Weight => "weight",
         }
-    }
-
-    pub(super) fn unit(self) -> &'static str {
-        match self {
-            Position(_) => "m",
-            Velocity(_) => "m/s",
-            Weight => "a plain number",
-        }
-    }
-
-    /// Whether values in `unit` can be used as they stand.
-    pub(super) fn is_unscaled(self, unit: &str) -> bool {
-        let unit = unit.to_lowercase().replace(|c| " []{}()^*·.".contains(c), "");
-        let is_metres = |unit: &str| METRES.contains(&unit);
-        PURE_NUMBERS.contains(&&*unit)
-            || match self {
-                Position(_) => is_metres(&unit),
-                Velocity(_) => {
-                    PER_SECOND.iter().filter_map(|s| unit.strip_suffix(s)).any(is_metres)
-                }
-                Weight => ["#", "count", "particles"].contains(&&*unit),
-            }
     }
 }
 
@@ -68,9 +44,9 @@ pub(super) struct Name {
 impl Name {
     fn new(written: String) -> Self {
         let lower = written.to_lowercase();
-        let lower = lower.trim_start_matches(['[', '(', '{']);
+        let lower = lower.trim_start_matches(OPENING);
         let (stem, unit) = lower
-            .split_once(['[', '(', '{', '/'])
+            .split_once(|c| c == '/' || OPENING.contains(&c))
             .or_else(|| lower.split_once(" in "))
             .unwrap_or((lower, ""));
         // Operators stay, so that `x*1000` and `x'` are not x.
@@ -80,6 +56,7 @@ impl Name {
 
     /// The line's names, by the separator that makes the most sense of it.
     pub(super) fn of_line(text: &str) -> (Separator, Vec<Self>) {
+        let text = text.trim_end_matches([',', ';', '|', ' ', '\t']);
         let readings = Separator::ALL.map(|separator| (separator, Self::split(text, separator)));
         let sense = |names: &[Self]| {
             (names.iter().filter(|name| name.quantity().is_some()).count(), names.len() > 1)
@@ -90,17 +67,18 @@ impl Name {
 
     fn split(text: &str, separator: Separator) -> Vec<Self> {
         let mut cells: Vec<String> = Vec::new();
-        let mut is_in_unit = false;
         for cell in separator.filled(text) {
-            is_in_unit |= separator == Separator::Spaces && cell.starts_with(['[', '(', '{', '/']);
-            match cells.last_mut() {
-                Some(last) if is_in_unit => last.extend([" ", cell]),
+            // Spaces also part a name from its unit, as in `vx [m / s]` and `x / m`.
+            let is_open =
+                |name: &str| name.ends_with('/') || name.rfind(OPENING) > name.rfind(CLOSING);
+            match cells.last_mut().filter(|_| separator == Separator::Spaces) {
+                Some(name)
+                    if is_open(name) || cell.starts_with(OPENING) || cell.starts_with('/') =>
+                {
+                    name.extend([" ", cell]);
+                }
                 _ => cells.push(cell.to_owned()),
             }
-            is_in_unit = separator == Separator::Spaces
-                && (is_in_unit || cell.contains(['[', '(', '{']))
-                && !cell.contains([']', ')', '}'])
-                && (cell == "/" || cells.last().is_some_and(|last| !last.contains(" /")));
         }
         cells.into_iter().map(Self::new).collect()
     }

@@ -11,6 +11,14 @@ fn parse(cell: &str, scratch: &mut String) -> Option<f64> {
         return Some(value);
     }
     scratch.clear();
+    if let Some((whole, fraction)) = cell.split_once(',') {
+        // Spares the commonest other spelling the slower way below.
+        scratch.extend([whole, ".", fraction]);
+        if let Ok(value) = scratch.parse() {
+            return Some(value);
+        }
+        scratch.clear();
+    }
     scratch.extend(cell.chars().map(|character| match character {
         ',' => '.',
         'd' | 'D' | 'q' | 'Q' => 'e',

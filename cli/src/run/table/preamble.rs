@@ -8,7 +8,8 @@ use super::names::{Name, Quantity};
 use super::{Fault, number};
 
 /// Lines above the first row, apart from blank ones.
-pub(super) const MOST_LINES_ABOVE: usize = 1000;
+const MOST_LINES_ABOVE: usize = 1000;
+const MOST_BYTES_ABOVE: usize = 1 << 20;
 const MOST_COLUMNS: usize = 1000;
 const COUNT_WORDS: [&str; 12] = [
     "n",
@@ -32,12 +33,12 @@ pub(super) struct Line {
     pub(super) is_comment: bool,
 }
 
-/// The lines that are not blank, as far as the first row may be.
-pub(super) fn read(path: &Path) -> Result<Vec<Line>, Fault> {
+/// The lines that are not blank, as far as the first row may be, and the error if it is not there
+/// though the file goes on.
+pub(super) fn read(path: &Path) -> Result<(Vec<Line>, Option<Fault>), Fault> {
     let (mut lines, mut head) = (Lines::open(path)?, Vec::new());
-    while head.len() <= MOST_LINES_ABOVE
-        && let Some((number, line)) = lines.next_line()?
-    {
+    let mut bytes = 0;
+    while let Some((number, line)) = lines.next_line()? {
         let content = without_comment(&line);
         let is_comment = is_blank(content);
         let text = match is_comment {
@@ -52,6 +53,15 @@ pub(super) fn read(path: &Path) -> Result<Vec<Line>, Fault> {
         if is_blank(text) {
             continue;
         }
+        if head.len() > MOST_LINES_ABOVE || bytes > MOST_BYTES_ABOVE {
+            let cause = format!(
+                "over {MOST_LINES_ABOVE} lines or {} MiB come before any row of numbers; \
+                 remove them",
+                MOST_BYTES_ABOVE >> 20
+            );
+            return Ok((head, Some(Fault::of_file(cause))));
+        }
+        bytes += text.len();
         let is_too_wide = |separator: Separator| {
             separator.split(text).skip(MOST_COLUMNS).any(|cell| !cell.is_empty())
         };
@@ -64,7 +74,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Line>, Fault> {
             }
         }
     }
-    Ok(head)
+    Ok((head, None))
 }
 
 fn is_label(text: &str) -> bool {
