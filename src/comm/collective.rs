@@ -1,5 +1,7 @@
 //! The calls that all ranks of a group make together.
 
+use std::fmt;
+
 use bytemuck::Pod;
 
 use super::communicator::Communicator;
@@ -181,6 +183,25 @@ impl Communicator {
             Err(error) => outcome.and(Err(error)),
         }
     }
+
+    /// Gives `checked` if all ranks describe the same `call` and none has an error, and else the
+    /// same error on all of them.
+    pub(crate) fn agree_on<T>(&self, call: fmt::Arguments, checked: Result<T>) -> Result<T> {
+        let own = call.to_string();
+        let first = self.broadcast(0, own.clone().into_bytes())?;
+        self.agree(check_same_call(&own, &first, self.rank()).and(checked))
+    }
+}
+
+fn check_same_call(own: &str, first: &[u8], rank: usize) -> Result<()> {
+    if own.as_bytes() != first {
+        let first = String::from_utf8_lossy(first);
+        bail!(
+            InvalidInput,
+            "all ranks must give the same arguments, but rank 0 {first}, while rank {rank} {own}"
+        );
+    }
+    Ok(())
 }
 
 #[cfg(test)]

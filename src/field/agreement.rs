@@ -6,12 +6,9 @@ use super::{Field, Layout};
 use crate::error::{Result, bail};
 
 impl<const D: usize> Layout<D> {
-    /// Gives `checked` if all ranks describe the same `call` and none has an error, and else the
-    /// same error on all of them. Collective.
+    /// [`Communicator::agree_on`](crate::Communicator::agree_on), among this layout's ranks.
     pub(crate) fn agree_on<T>(&self, call: fmt::Arguments, checked: Result<T>) -> Result<T> {
-        let (ranks, own) = (self.context().communicator(), call.to_string());
-        let first = ranks.broadcast(0, own.clone().into_bytes())?;
-        ranks.agree(check_same_call(&own, &first, ranks.rank()).and(checked))
+        self.context().communicator().agree_on(call, checked)
     }
 
     /// Checks that messages can pass between this layout's ranks and those of `other`.
@@ -25,17 +22,6 @@ impl<const D: usize> Layout<D> {
         }
         Ok(())
     }
-}
-
-fn check_same_call(own: &str, first: &[u8], rank: usize) -> Result<()> {
-    if own.as_bytes() != first {
-        let first = String::from_utf8_lossy(first);
-        bail!(
-            InvalidInput,
-            "all ranks must give the same arguments, but rank 0 {first}, while rank {rank} {own}"
-        );
-    }
-    Ok(())
 }
 
 impl<T, const D: usize> Field<T, D> {

@@ -53,11 +53,17 @@ impl PendingFile {
     /// [`InvalidInput`](ErrorKind::InvalidInput) on all ranks if the folder is missing, closed to
     /// writing or not shared by the ranks, or if `path` is read-only or not a regular file.
     pub fn create(context: &Context, path: impl AsRef<Path>) -> Result<Self> {
-        let (communicator, path) = (context.communicator().clone(), path.as_ref().to_owned());
+        Self::with_prefix(context, path.as_ref(), ".halofield-")
+    }
+
+    /// Like [`create`](Self::create), with a hidden name from `prefix` to `.partial`.
+    pub(super) fn with_prefix(context: &Context, path: &Path, prefix: &str) -> Result<Self> {
+        let (communicator, path) = (context.communicator().clone(), path.to_owned());
         let refuse = |cause: io::Error| cannot_write(ErrorKind::InvalidInput, &path, cause);
         let destination = communicator.agree(Destination::of(&path).map_err(refuse))?;
 
-        let temporary = (context.rank() == 0).then(|| destination.create_temporary()).transpose();
+        let temporary =
+            (context.rank() == 0).then(|| destination.create_temporary(prefix)).transpose();
         let temporary = communicator.agree(temporary.map_err(refuse))?;
         let name = temporary.as_deref().and_then(Path::file_name).unwrap_or_default();
         let name = communicator.broadcast(0, name.as_encoded_bytes().to_vec())?;
@@ -144,10 +150,10 @@ impl Destination {
         Ok(Self { path: folder.join(path.file_name().unwrap_or_default()), folder, permissions })
     }
 
-    fn create_temporary(&self) -> io::Result<TempPath> {
+    fn create_temporary(&self, prefix: &str) -> io::Result<TempPath> {
         // Made by hand, since tempfile's own files are closed to everyone but their owner.
         let made = tempfile::Builder::new()
-            .prefix(".halofield-")
+            .prefix(prefix)
             .suffix(".partial")
             .make_in(&self.folder, |path| File::create_new(path))?;
         Ok(made.into_temp_path())

@@ -47,6 +47,8 @@ mod migrate;
 mod push;
 mod run;
 mod sample;
+#[cfg(feature = "checkpoint")]
+pub(crate) mod saved;
 pub(crate) mod schema;
 mod tiles;
 

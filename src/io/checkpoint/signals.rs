@@ -1,0 +1,115 @@
+//! Turns the signals that ask a job to stop into an answer that all ranks share.
+
+use std::fmt;
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use signal_hook::{consts, flag};
+
+use crate::comm::Communicator;
+use crate::context::Context;
+use crate::error::{Result, error};
+
+/// A signal that asks a job to stop. It prints as its name, such as `SIGTERM`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum StopSignal {
+    /// SIGTERM, which schedulers and `kill` send.
+    Terminate,
+    /// SIGINT, which Ctrl-C sends.
+    Interrupt,
+    /// SIGUSR1, which a scheduler can be told to send some time before the end.
+    User1,
+}
+
+const SIGNALS: &[(StopSignal, i32)] = &[
+    (StopSignal::Terminate, consts::SIGTERM),
+    (StopSignal::Interrupt, consts::SIGINT),
+    #[cfg(unix)]
+    (StopSignal::User1, consts::SIGUSR1),
+];
+
+/// After every place in [`SIGNALS`].
+const NO_SIGNAL: usize = usize::MAX;
+
+impl fmt::Display for StopSignal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Terminate => "SIGTERM",
+            Self::Interrupt => "SIGINT",
+            Self::User1 => "SIGUSR1",
+        })
+    }
+}
+
+/// Notes SIGTERM, SIGINT and SIGUSR1 on any rank, so that all can stop at the same step.
+///
+/// ```
+/// use halofield::io::StopSignals;
+///
+/// halofield::run(|context| {
+///     let signals = StopSignals::install(context)?;
+///     for step in 1..=10 {
+///         if let Some(signal) = signals.received()? {
+///             println!("{signal} at step {step}: time for a checkpoint");
+///             break;
+///         }
+///     }
+///     Ok(())
+/// });
+/// ```
+#[derive(Debug)]
+pub struct StopSignals {
+    communicator: Communicator,
+    /// The place in [`SIGNALS`] of the last that came to this process.
+    last: Arc<AtomicUsize>,
+}
+
+impl StopSignals {
+    /// Keeps these signals from ending the process, for the rest of its life. A second SIGINT still
+    /// ends it at once. Collective.
+    ///
+    /// # Errors
+    /// On all ranks, if the system refuses a handler.
+    pub fn install(context: &Context) -> Result<Self> {
+        // Once, since ranks may be threads, and each would count a SIGINT again.
+        static LAST: OnceLock<io::Result<Arc<AtomicUsize>>> = OnceLock::new();
+        let last = LAST.get_or_init(register).as_ref();
+        let last = last.map_err(|cause| error!(Unsupported, "cannot handle signals: {cause}"));
+        let communicator = context.communicator().clone();
+        Ok(Self { last: Arc::clone(communicator.agree(last)?), communicator })
+    }
+
+    /// The signal that has come to any rank's process by now, or one of them if several have.
+    /// Collective: it reduces one word, and does not wait for the device. A signal is never forgotten.
+    ///
+    /// # Errors
+    /// If another rank has failed.
+    pub fn received(&self) -> Result<Option<StopSignal>> {
+        let place = self.communicator.all_reduce(self.last.load(Ordering::Relaxed), usize::min)?;
+        Ok(SIGNALS.get(place).map(|&(signal, _)| signal))
+    }
+}
+
+fn register() -> io::Result<Arc<AtomicUsize>> {
+    // Actions run in this order, so the first SIGINT arms what the second one meets.
+    let was_interrupted = Arc::new(AtomicBool::new(false));
+    flag::register_conditional_default(consts::SIGINT, Arc::clone(&was_interrupted))?;
+    flag::register(consts::SIGINT, was_interrupted)?;
+    let last = Arc::new(AtomicUsize::new(NO_SIGNAL));
+    for (place, &(_, number)) in SIGNALS.iter().enumerate() {
+        flag::register_usize(number, Arc::clone(&last), place)?;
+    }
+    Ok(last)
+}
+
+/// With a handler for SIGXFSZ, a write past `ulimit -f` fails as one to a full disk does.
+pub(super) fn survive_file_size_limit() {
+    #[cfg(unix)]
+    {
+        static ONCE: std::sync::Once = std::sync::Once::new();
+        // Without the handler such a write kills the process, which harms no checkpoint.
+        ONCE.call_once(|| drop(flag::register(consts::SIGXFSZ, Arc::new(AtomicBool::new(false)))));
+    }
+}

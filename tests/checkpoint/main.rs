@@ -1,0 +1,15 @@
+//! Checkpoints, stop signals, and what faults leave behind.
+
+mod damage;
+#[cfg(target_os = "linux")]
+mod faults;
+mod fixture;
+mod folder;
+mod memory;
+#[path = "../support/mpirun.rs"]
+mod mpirun;
+mod refusals;
+mod round_trip;
+#[cfg(unix)]
+mod signals;
+mod support;
