@@ -1,6 +1,11 @@
 //! Where the cells of a box lie in a file that holds a row-major array, and how to move them in
 //! pieces of bounded size.
 
+use std::fs::File;
+
+use super::PendingFile;
+use super::positioned::read_at;
+use crate::error::Result;
 use crate::layout::{Index, IndexBox};
 
 /// Large enough to hide the cost of a call to the system or the GPU, and small beside a field.
@@ -17,7 +22,7 @@ pub(super) fn slabs<const D: usize>(
     depth: usize,
 ) -> impl Iterator<Item = IndexBox<D>> {
     let (shape, mut step) = (cells.shape().map(|extent| extent.max(1)), [1; D]);
-    let most_cells = SLAB_BYTES / element_bytes;
+    let most_cells = (SLAB_BYTES / element_bytes.max(1)).max(depth);
     let mut room = most_cells / depth.min(shape[0]);
     for axis in (1..D).rev() {
         step[axis] = shape[axis].min(room);
@@ -52,6 +57,26 @@ impl<const D: usize> StoredArray<D> {
             stride *= self.shape[axis];
         }
         cells
+    }
+
+    /// Fills `bytes` with `cells`, which are not empty, in row-major order.
+    pub(super) fn read(self, file: &File, cells: IndexBox<D>, bytes: &mut [u8]) -> Result<()> {
+        let (run_bytes, offsets) = self.runs(cells);
+        Ok(bytes
+            .chunks_mut(run_bytes)
+            .zip(offsets)
+            .try_for_each(|(run, at)| read_at(file, at, run))?)
+    }
+
+    /// The reverse of [`read`](Self::read).
+    pub(super) fn write(
+        self,
+        file: &mut PendingFile,
+        cells: IndexBox<D>,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let (run_bytes, offsets) = self.runs(cells);
+        bytes.chunks(run_bytes).zip(offsets).try_for_each(|(run, at)| file.write_at(at, run))
     }
 
     /// The length in bytes of the contiguous runs of `cells`, and their offsets in order.

@@ -3,6 +3,7 @@
 use ndarray::{ArrayView1, ArrayViewMut1};
 
 use super::container::{Particles, Species};
+use super::departures::Departures;
 use super::schema::{Particle, attributes_of};
 use crate::dispatch::particles::attribute::Attribute;
 use crate::error::{Result, bail};
@@ -32,6 +33,31 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         let mut all = Vec::from_iter(parts.iter().flat_map(|rows| self.particles_in(rows)));
         all.sort_unstable_by_key(|(id, _)| *id);
         Ok(all)
+    }
+
+    /// Gives `take` this rank's particles a few megabytes at a time, from any device: their ids,
+    /// their positions with 0 on the missing axes, and themselves.
+    #[cfg(any(feature = "openpmd", feature = "vtk"))]
+    pub(crate) fn in_parts(
+        &self,
+        mut take: impl FnMut(&[u64], &[[f64; 3]], &[P]) -> Result<()>,
+    ) -> Result<()> {
+        const WORDS_IN_A_PART: usize = 1 << 18;
+        let Species { columns, schema, .. } = &self.species;
+        let (width, mut reader) = (columns.columns.len(), Departures::default());
+        let (step, mut rows) = (WORDS_IN_A_PART.div_ceil(width), Vec::new());
+        for first in (0..columns.len).step_by(step) {
+            rows.clear();
+            reader.read(columns, Some(first), step.min(columns.len - first), &mut rows)?;
+            let positions = Vec::from_iter(rows.chunks_exact(width).map(|row| {
+                std::array::from_fn(
+                    |axis| if axis < D { schema.coordinate(row, axis) } else { 0.0 },
+                )
+            }));
+            let (ids, particles): (Vec<_>, Vec<_>) = self.particles_in(&rows).unzip();
+            take(&ids, &positions, &particles)?;
+        }
+        Ok(())
     }
 
     fn particles_in(&self, rows: &[u64]) -> impl Iterator<Item = (u64, P)> {
@@ -88,12 +114,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
 impl<const D: usize> Species<D> {
     fn rows(&self) -> Result<Vec<u64>> {
         let mut rows = Vec::new();
-        super::departures::Departures::default().read(
-            &self.columns,
-            Some(0),
-            self.columns.len,
-            &mut rows,
-        )?;
+        Departures::default().read(&self.columns, Some(0), self.columns.len, &mut rows)?;
         Ok(rows)
     }
 

@@ -1,34 +1,39 @@
 //! The types of number in a file, and their conversion to those of a field.
 
 use half::f16;
-use num_complex::Complex;
 
 use crate::error::{Result, bail};
-use crate::kernel::scalar::{Real, Scalar, Widest};
-use crate::kernel::value::Element;
+use crate::kernel::scalar::{Scalar, Widest};
+use crate::kernel::value::{Element, Shape, Type};
 
-/// What a field must hold to be read from or written to a `.npy` file: a [`Scalar`] or a
-/// [`Complex`] number.
-pub trait NpyElement: Element {}
-
-impl<T: Scalar> NpyElement for T {}
-impl<T: Real> NpyElement for Complex<T> {}
-
-/// How many numbers make one `T`: two if it is complex, else one.
-pub(super) const fn components<T: NpyElement>() -> usize {
-    size_of::<T>() / size_of::<T::Component>()
+/// How NumPy sees one cell of a field.
+pub(super) struct Cell {
+    /// The lengths of its vectors and arrays, outermost first. They follow the grid's axes.
+    pub(super) axes: Vec<usize>,
+    pub(super) is_complex: bool,
 }
 
-/// NumPy's name for `T` as it lies in memory, such as `<f8`.
-pub(super) fn descriptor<T: NpyElement>() -> String {
+impl Cell {
+    pub(super) fn of<T: Element>() -> Self {
+        let (mut axes, mut ty) = (Vec::new(), T::TYPE);
+        while let Type::Repeated(Shape::Array | Shape::Vector, part, count) = ty {
+            axes.push(count);
+            ty = *part;
+        }
+        Self { axes, is_complex: matches!(ty, Type::Repeated(Shape::Complex, ..)) }
+    }
+}
+
+/// NumPy's name for the numbers of `T` as they lie in memory, such as `<f8`.
+pub(super) fn descriptor<T: Element>() -> String {
     let order = if cfg!(target_endian = "big") { '>' } else { '<' };
-    let family = match T::Component::of(0).widest() {
-        Widest::Float(_) if components::<T>() == 2 => 'c',
-        Widest::Float(_) => 'f',
-        Widest::Signed(_) => 'i',
-        Widest::Unsigned(_) => 'u',
+    let (family, parts) = match T::Component::of(0).widest() {
+        Widest::Float(_) if Cell::of::<T>().is_complex => ('c', 2),
+        Widest::Float(_) => ('f', 1),
+        Widest::Signed(_) => ('i', 1),
+        Widest::Unsigned(_) => ('u', 1),
     };
-    format!("{order}{family}{}", size_of::<T>())
+    format!("{order}{family}{}", parts * size_of::<T::Component>())
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -103,11 +108,7 @@ impl StoredType {
     }
 
     /// Converts whole cells. Real ones leave the imaginary parts of complex `values` as they are.
-    pub(super) fn decode<T: NpyElement>(
-        self,
-        bytes: &[u8],
-        values: &mut [T],
-    ) -> Result<(), Misfit> {
+    pub(super) fn decode<T: Element>(self, bytes: &[u8], values: &mut [T]) -> Result<(), Misfit> {
         match self.number {
             Number::Bool => self.convert(bytes, values, |[byte]| u32::from(byte != 0)),
             Number::I8 => self.convert(bytes, values, |b| i32::from(i8::from_le_bytes(b))),
@@ -124,14 +125,14 @@ impl StoredType {
         }
     }
 
-    fn convert<T: NpyElement, Stored: Scalar, const BYTES: usize>(
+    fn convert<T: Element, Stored: Scalar, const BYTES: usize>(
         self,
         bytes: &[u8],
         values: &mut [T],
         from_little_endian: impl Fn([u8; BYTES]) -> Stored,
     ) -> Result<(), Misfit> {
         let numbers: &mut [T::Component] = bytemuck::cast_slice_mut(values);
-        let step = if self.is_complex { 1 } else { components::<T>() };
+        let step = if Cell::of::<T>().is_complex && !self.is_complex { 2 } else { 1 };
         for (n, &(mut word)) in bytes.as_chunks::<BYTES>().0.iter().enumerate() {
             if self.is_big_endian {
                 word.reverse();
@@ -139,7 +140,7 @@ impl StoredType {
             let stored = from_little_endian(word);
             let converted = T::Component::of(stored);
             if !is_faithful(stored.widest(), converted.widest()) {
-                let position = n * step / components::<T>();
+                let position = n * step * size_of::<T::Component>() / size_of::<T>();
                 return Err(Misfit { position, value: format!("{stored:?}") });
             }
             numbers[n * step] = converted;

@@ -5,6 +5,5 @@ mod header;
 mod read;
 mod write;
 
-pub use self::element::NpyElement;
 pub use self::read::NpyFile;
 pub use self::write::write_npy;

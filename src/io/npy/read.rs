@@ -1,19 +1,19 @@
 //! Reading a field, each rank its own cells.
 
 use std::any::type_name;
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use ndarray::{ArrayViewD, ArrayViewMutD, Axis, Slice};
 
-use super::element::{Misfit, NpyElement, components};
+use super::element::{Cell, Misfit};
 use super::header::Header;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::field::{Field, Layout};
-use crate::io::positioned::read_at;
+use crate::io::input::{cannot_read, open_regular};
 use crate::io::slab::{StoredArray, slabs};
+use crate::kernel::value::Element;
 use crate::layout::{Index, IndexBox};
 
 /// A Fortran file's slowest axis is a field's fastest. With this many cells of it in a slab, whole
@@ -67,18 +67,7 @@ impl NpyFile {
     }
 
     fn open_here(path: &Path) -> Result<Self> {
-        // Asked first, because opening a pipe waits for its writer.
-        match fs::metadata(path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                bail!(InvalidInput, "there is no such file")
-            }
-            Ok(found) if found.is_dir() => bail!(InvalidInput, "it is a folder; give a .npy file"),
-            Ok(found) if !found.is_file() => {
-                bail!(InvalidInput, "it is a device or a pipe; save it as a regular file first")
-            }
-            _ => {}
-        }
-        let file = File::open(path)?;
+        let file = open_regular(path, "a .npy file")?;
         Ok(Self { path: path.to_owned(), header: Header::read(&file)?, file })
     }
 
@@ -95,33 +84,38 @@ impl NpyFile {
     /// A new field with the file's values. Collective.
     ///
     /// Each rank reads its own cells, a few megabytes at a time. Numbers are rounded to a float
-    /// type, and must fit an integer type exactly.
+    /// type, and must fit an integer type exactly. The last axes of the file are those of `T`, if it
+    /// is a vector or an array.
     ///
     /// # Errors
     /// The same on all ranks: [`InvalidInput`](ErrorKind::InvalidInput) if the layout has another
     /// shape, the file is complex and `T` is not, or a value does not fit `T`;
     /// [`Io`](ErrorKind::Io) if reading fails; and those of [`Field::zeros`].
-    pub fn read<T: NpyElement, const D: usize>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
+    pub fn read<T: Element, const D: usize>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
         let field = self.read_here(layout).map_err(|error| cannot_read(&self.path, error));
         layout.context().communicator().agree(field)
     }
 
-    fn read_here<T: NpyElement, const D: usize>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
+    fn read_here<T: Element, const D: usize>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
         self.check_fits::<T>(&layout.domain().shape())?;
         let mut field = Field::zeros(layout)?;
         let Header { stored_type, is_fortran, bytes: offset, .. } = self.header;
         let shape = self.swap_box_axes(layout.domain()).shape();
-        let stored = StoredArray { offset, shape, element_bytes: stored_type.bytes };
+        let axes = Cell::of::<T>().axes;
+        let cell_bytes = axes.iter().product::<usize>() * stored_type.bytes;
+        let element_bytes = if is_fortran { stored_type.bytes } else { cell_bytes };
+        let stored = StoredArray { offset, shape, element_bytes };
         let owned = self.swap_box_axes(layout.owned());
         let depth = if is_fortran { FORTRAN_DEPTH } else { 1 };
-        let widest = stored_type.bytes.max(size_of::<T>());
+        let widest = cell_bytes.max(size_of::<T>());
 
         let (mut bytes, mut decoded, mut arranged) = (Vec::new(), Vec::new(), Vec::new());
         for slab in slabs(stored.with_small_gaps(owned), widest, depth) {
-            bytes.resize(slab.len() * stored_type.bytes, 0);
-            let (run_bytes, offsets) = stored.runs(slab);
-            for (run, offset) in bytes.chunks_mut(run_bytes).zip(offsets) {
-                read_at(&self.file, offset, run)?;
+            bytes.resize(slab.len() * cell_bytes, 0);
+            if element_bytes == cell_bytes {
+                stored.read(&self.file, slab, &mut bytes)?;
+            } else {
+                self.interleave(stored, slab, &axes, &mut bytes)?;
             }
             decoded.resize(slab.len(), T::zeroed());
             stored_type.decode(&bytes, &mut decoded).map_err(|misfit| {
@@ -138,15 +132,44 @@ impl NpyFile {
         Ok(field)
     }
 
-    fn check_fits<T: NpyElement>(&self, grid: &[usize]) -> Result<()> {
-        if self.shape() != grid {
+    /// Reads the cells of a Fortran file that has a whole array for each component.
+    fn interleave<const D: usize>(
+        &self,
+        first: StoredArray<D>,
+        slab: IndexBox<D>,
+        axes: &[usize],
+        bytes: &mut [u8],
+    ) -> Result<()> {
+        let (width, count) = (first.element_bytes, axes.iter().product::<usize>());
+        let mut numbers = vec![0; slab.len() * width];
+        for stored in 0..count {
+            let offset =
+                first.offset + (stored * first.shape.iter().product::<usize>() * width) as u64;
+            StoredArray { offset, ..first }.read(&self.file, slab, &mut numbers)?;
+            let (component, _) =
+                axes.iter().fold((0, stored), |(at, rest), n| (at * n + rest % n, rest / n));
+            for (cell, number) in bytes.chunks_mut(count * width).zip(numbers.chunks(width)) {
+                cell[component * width..][..width].copy_from_slice(number);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_fits<T: Element>(&self, grid: &[usize]) -> Result<()> {
+        let cell = Cell::of::<T>();
+        if self.shape() != [grid, &cell.axes].concat() {
+            let then = match &cell.axes[..] {
+                [] => String::new(),
+                axes => format!(", followed by {axes:?} for the components"),
+            };
             bail!(
                 InvalidInput,
-                "its shape is {:?} and the layout's is {grid:?}; build the layout from its shape",
+                "its shape is {:?} and the layout's is {grid:?}{then}; build the layout from its \
+                 shape",
                 self.shape()
             );
         }
-        if self.is_complex() && components::<T>() == 1 {
+        if self.is_complex() && !cell.is_complex {
             bail!(
                 InvalidInput,
                 "it holds complex numbers, whose imaginary parts a field of {} would lose; read \
@@ -158,7 +181,7 @@ impl NpyFile {
     }
 
     /// Picks the cells `wanted` from the `values` of `slab`, and puts them in a field's order.
-    fn arrange<T: NpyElement, const D: usize>(
+    fn arrange<T: Element, const D: usize>(
         &self,
         values: &[T],
         slab: IndexBox<D>,
@@ -200,11 +223,7 @@ fn copy_in_tiles<T: Copy>(from: ArrayViewD<T>, mut to: ArrayViewMutD<T>) {
     copy_in_tiles(from.1, to.1);
 }
 
-fn misfit_error<T: NpyElement, const D: usize>(cell: Index<D>, misfit: Misfit) -> Error {
+fn misfit_error<T: Element, const D: usize>(cell: Index<D>, misfit: Misfit) -> Error {
     let (value, name) = (misfit.value, type_name::<T::Component>());
     error!(InvalidInput, "cell {cell} is {value}, which {name} cannot hold; read it as f64")
-}
-
-fn cannot_read(path: &Path, error: Error) -> Error {
-    error.context(format_args!("cannot read {}", path.display()))
 }

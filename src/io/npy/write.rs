@@ -2,14 +2,18 @@
 
 use std::path::Path;
 
-use super::element::{NpyElement, descriptor};
+use super::element::{Cell, descriptor};
 use super::header;
 use crate::error::Result;
 use crate::field::Field;
 use crate::io::pending::PendingFile;
 use crate::io::slab::{StoredArray, slabs};
+use crate::kernel::value::Element;
 
 /// Saves `field` as a C-ordered `.npy` file of its own type, without ghosts. Collective.
+///
+/// The axes of a vector or an array come after the grid's: 8×12 cells of `Vector<f64, 3>` have the
+/// shape `(8, 12, 3)`.
 ///
 /// Each rank writes its own cells, a few megabytes at a time, and the bytes do not depend on the
 /// number of ranks. The file is whole or absent, so it may replace the one that the field was read
@@ -18,7 +22,7 @@ use crate::io::slab::{StoredArray, slabs};
 /// # Errors
 /// The same on all ranks: those of [`PendingFile`], and a failure of the device or of an earlier
 /// kernel on it.
-pub fn write_npy<T: NpyElement, const D: usize>(
+pub fn write_npy<T: Element, const D: usize>(
     path: impl AsRef<Path>,
     field: &Field<T, D>,
 ) -> Result<()> {
@@ -28,12 +32,12 @@ pub fn write_npy<T: NpyElement, const D: usize>(
     file.commit()
 }
 
-fn write_own_cells<T: NpyElement, const D: usize>(
+fn write_own_cells<T: Element, const D: usize>(
     file: &mut PendingFile,
     field: &Field<T, D>,
 ) -> Result<()> {
     let shape = field.layout().domain().shape();
-    let header = header::encode(&descriptor::<T>(), &shape)?;
+    let header = header::encode(&descriptor::<T>(), &[&shape[..], &Cell::of::<T>().axes].concat())?;
     if field.layout().context().rank() == 0 {
         file.write_at(0, &header)?;
     }
@@ -42,10 +46,7 @@ fn write_own_cells<T: NpyElement, const D: usize>(
     for slab in slabs(field.owned(), size_of::<T>(), 1) {
         values.resize(slab.len(), T::zeroed());
         field.copy_to_slice(slab, &mut values)?;
-        let (run_bytes, offsets) = stored.runs(slab);
-        for (run, offset) in bytemuck::cast_slice(&values).chunks(run_bytes).zip(offsets) {
-            file.write_at(offset, run)?;
-        }
+        stored.write(file, slab, bytemuck::cast_slice(&values))?;
     }
     Ok(())
 }

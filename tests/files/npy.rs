@@ -1,29 +1,25 @@
 //! Fields in `.npy` files, against files that are made and read byte by byte.
 
-#[path = "support/npy.rs"]
-mod npy;
-
 use std::fs;
 use std::path::Path;
 
-use halofield::io::{NpyElement, NpyFile, PendingFile, write_npy};
+use halofield::io::{NpyFile, write_npy};
 use halofield::prelude::*;
-use halofield::{Error, ErrorKind, Result};
+use halofield::{Element, Result};
 use tempfile::tempdir;
 
-fn job(ranks: usize) -> Job {
-    Job::new().ranks(ranks).threads(1).device(DeviceKind::Cpu)
-}
+use crate::npy_bytes as npy;
+use crate::support::{assert_refused, job};
 
 fn position<const D: usize>(shape: [usize; D], cell: Index<D>) -> usize {
     (0..D).fold(0, |position, axis| position * shape[axis] + cell[axis] as usize)
 }
 
 /// The values in C order, or the error, which every rank must have got.
-fn read_file<T: NpyElement, const D: usize>(path: &Path, job: &Job) -> Result<Vec<T>> {
+fn read_file<T: Element, const D: usize>(path: &Path, job: &Job) -> Result<Vec<T>> {
     let read_own = |context: &Context| {
         let file = NpyFile::open(context, path)?;
-        let layout = Layout::<D>::builder(file.shape().try_into().unwrap()).build(context)?;
+        let layout = Layout::<D>::builder(file.shape()[..D].try_into().unwrap()).build(context)?;
         let mut values = vec![T::zeroed(); layout.owned().len()];
         file.read::<T, D>(&layout)?.copy_to_slice(layout.owned(), &mut values)?;
         Ok((layout.domain(), layout.owned(), values))
@@ -41,17 +37,10 @@ fn read_file<T: NpyElement, const D: usize>(path: &Path, job: &Job) -> Result<Ve
     Ok(whole)
 }
 
-fn read<T: NpyElement, const D: usize>(bytes: &[u8], job: &Job) -> Result<Vec<T>> {
+fn read<T: Element, const D: usize>(bytes: &[u8], job: &Job) -> Result<Vec<T>> {
     let folder = tempdir()?;
     fs::write(folder.path().join("in.npy"), bytes)?;
     read_file::<T, D>(&folder.path().join("in.npy"), job)
-}
-
-#[track_caller]
-fn assert_refused<T>(result: Result<T>, words: &str) {
-    let Err(error) = result else { panic!("no error with `{words}`") };
-    assert!(error.to_string().contains(words), "no `{words}` in: {error}");
-    assert_eq!(error.kind(), ErrorKind::InvalidInput);
 }
 
 #[test]
@@ -141,7 +130,7 @@ fn complex_files_need_complex_fields() {
 
 #[test]
 fn a_field_is_written_in_its_own_type() {
-    fn check<T: NpyElement>(value: T, descriptor: &str, bytes: &[u8]) {
+    fn check<T: Element>(value: T, descriptor: &str, bytes: &[u8]) {
         let folder = tempdir().unwrap();
         let path = folder.path().join("out.npy");
         let write = |context: &Context| {
@@ -194,43 +183,6 @@ fn a_layout_of_another_shape_is_refused() {
 }
 
 #[test]
-fn a_failure_while_writing_leaves_the_old_file_and_nothing_else() {
-    let folder = tempdir().unwrap();
-    let path = folder.path().join("out");
-    fs::write(&path, "old").unwrap();
-    let result = job(3).try_run(|context| {
-        let mut file = PendingFile::create(context, &path)?;
-        file.write_at(context.rank() as u64, b"x")?;
-        if context.rank() == 1 { Err(Error::other("no more")) } else { file.commit() }
-    });
-    assert!(result.is_err());
-    assert_eq!(fs::read_to_string(&path).unwrap(), "old");
-    assert_eq!(npy::names_in(folder.path()), ["out"]);
-}
-
-#[test]
-#[cfg(unix)]
-fn outputs_follow_links_and_have_the_usual_permissions() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-    let folder = tempdir().unwrap();
-    let path = |name: &str| folder.path().join(name);
-    let mode = |name| fs::metadata(path(name)).unwrap().permissions().mode() & 0o777;
-    let write = |name| job(2).try_run(|context| PendingFile::create(context, path(name))?.commit());
-    fs::write(path("plain"), "old").unwrap();
-    write("new").unwrap();
-    assert_eq!(mode("new"), mode("plain"));
-
-    fs::set_permissions(path("plain"), fs::Permissions::from_mode(0o640)).unwrap();
-    symlink("plain", path("link")).unwrap();
-    write("link").unwrap();
-    assert!(path("link").is_symlink() && fs::read(path("plain")).unwrap().is_empty());
-    assert_eq!(mode("plain"), 0o640);
-
-    fs::set_permissions(path("plain"), fs::Permissions::from_mode(0o440)).unwrap();
-    assert_refused(write("plain"), "read-only");
-}
-
-#[test]
 fn files_written_by_numpy_load() {
     let example = |name: &str| {
         npy::outside_data(Path::new(env!("CARGO_MANIFEST_DIR")), &format!("example_{name}.npy"))
@@ -247,4 +199,26 @@ fn files_written_by_numpy_load() {
         let bytes = fs::read(&path).unwrap();
         assert_eq!(bytemuck::cast_slice::<_, u8>(&values), &bytes[bytes.len() - 24 * 16..]);
     }
+}
+
+#[test]
+fn the_axes_of_a_cell_follow_those_of_the_grid() {
+    type Cell = [Vector<i32, 3>; 2];
+    let (shape, counting) = ([4, 5, 2, 3], Vec::from_iter(0..120i32));
+    let cells: &[Cell] = bytemuck::cast_slice(&counting);
+    let data = Vec::from_iter(counting.iter().flat_map(|n| n.to_le_bytes()));
+    assert_eq!(read::<Cell, 2>(&npy::file("<i4", &shape, &data), &job(3)).unwrap(), cells);
+    let reordered = Vec::from_iter(npy::fortran_order(&shape).map(|n| n as u8));
+    let fortran = npy::with_header(1, &npy::dictionary("|u1", true, &shape), &reordered);
+    assert_eq!(read::<Cell, 2>(&fortran, &job(3)).unwrap(), cells);
+    assert_refused(read::<[i32; 6], 2>(&fortran, &job(3)), "followed by [6] for the components");
+
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("out.npy");
+    let write = |context: &Context| {
+        let layout = Layout::builder([4, 5]).build(context)?;
+        write_npy(&path, &Field::from_fn(&layout, |i| cells[position([4, 5], i)])?)
+    };
+    job(3).try_run(write).unwrap();
+    assert_eq!(npy::data_of(&path, "<i4", &shape), data);
 }

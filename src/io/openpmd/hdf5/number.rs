@@ -1,0 +1,79 @@
+//! The types of number in a dataset.
+
+use hdf5_pure::{Datatype, DatatypeByteOrder, FloatingPointLayout};
+
+use crate::error::{Result, bail};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Family {
+    Float,
+    Signed,
+    Unsigned,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Number {
+    family: Family,
+    is_big_endian: bool,
+    pub(super) bytes: usize,
+}
+
+impl Number {
+    pub(super) fn of(datatype: &Datatype) -> Result<Self> {
+        let (family, size, order) = match datatype {
+            Datatype::FloatingPoint { size, byte_order, layout }
+                if *byte_order != DatatypeByteOrder::Vax
+                    && matches!(
+                        (*size, *layout),
+                        (4, FloatingPointLayout::IEEE754_BINARY32)
+                            | (8, FloatingPointLayout::IEEE754_BINARY64)
+                    ) =>
+            {
+                (Family::Float, size, byte_order)
+            }
+            Datatype::FixedPoint { size: size @ (1 | 2 | 4 | 8), byte_order, layout }
+                if (layout.bit_offset, u32::from(layout.bit_precision)) == (0, 8 * size) =>
+            {
+                (if layout.signed { Family::Signed } else { Family::Unsigned }, size, byte_order)
+            }
+            _ => bail!(
+                InvalidInput,
+                "its numbers are not float32, float64 or integers of 8 to 64 bits; save them as one \
+                 of these"
+            ),
+        };
+        let is_big_endian = *order == DatatypeByteOrder::BigEndian;
+        Ok(Self { family, is_big_endian, bytes: *size as usize })
+    }
+
+    /// The bits of each number in `bytes`, with the sign of an integer extended.
+    fn words(self, bytes: &[u8]) -> impl Iterator<Item = u64> {
+        let spare = 64 - 8 * self.bytes as u32;
+        bytes.chunks_exact(self.bytes).map(move |number| {
+            let push = |word: u64, byte: &u8| word << 8 | u64::from(*byte);
+            let word = match (self.is_big_endian, number.try_into()) {
+                (false, Ok(all_eight)) => u64::from_le_bytes(all_eight),
+                (false, Err(_)) => number.iter().rfold(0, push),
+                (true, _) => number.iter().fold(0, push),
+            };
+            match self.family {
+                Family::Signed => ((word << spare) as i64 >> spare) as u64,
+                _ => word,
+            }
+        })
+    }
+
+    pub(crate) fn floats(self, bytes: &[u8]) -> Vec<f64> {
+        Vec::from_iter(self.words(bytes).map(|word| match (self.family, self.bytes) {
+            (Family::Float, 4) => f32::from_bits(word as u32).into(),
+            (Family::Float, _) => f64::from_bits(word),
+            (Family::Signed, _) => word as i64 as f64,
+            (Family::Unsigned, _) => word as f64,
+        }))
+    }
+
+    /// Integers with all their bits, which a float would round. Floats give nothing.
+    pub(crate) fn integers(self, bytes: &[u8]) -> Option<Vec<u64>> {
+        (self.family != Family::Float).then(|| self.words(bytes).collect())
+    }
+}
