@@ -3,6 +3,7 @@
 use std::fs;
 
 use halofield::Result;
+use halofield::algebra::Staggered;
 use halofield::io::openpmd::{File, Motion, Series, Unit, is_hdf5};
 use halofield::particle::{Particles, particle_kernel};
 use halofield::prelude::*;
@@ -94,7 +95,7 @@ fn mistakes_in_writing_are_refused_on_all_ranks() {
         let motion = |p: &Ion<2>| Motion::from_velocity(p.velocity);
         series.step(0, 0.0, 1.0).species(name, &scene.ions, mass, 1.0, motion).write()
     }
-    let mistakes: [(Mistake, &str); 10] = [
+    let mistakes: [(Mistake, &str); 11] = [
         (|s, scene| mesh(s, scene, &["a/b"], Unit::ONE), "only letters, digits and _"),
         (|s, scene| mesh(s, scene, &["u", "u"], Unit::ONE), "\"u\" is added twice"),
         (|s, scene| mesh(s, scene, &["u"], Unit::ONE.times(0.0)), "the unit of u is 0"),
@@ -113,6 +114,13 @@ fn mistakes_in_writing_are_refused_on_all_ranks() {
                 s.step(0, 0.0, 1.0).mesh("u", &wide, Unit::ONE).write()
             },
             "has 4 components",
+        ),
+        (
+            |s, scene| {
+                let walled = Staggered::<f64, 2>::zeros(scene.rho.layout(), Centring::face)?;
+                s.step(0, 0.0, 1.0).mesh("u", &walled, Unit::ONE).write()
+            },
+            "[8, 12] and [8, 13] points",
         ),
     ];
     let folder = tempdir().unwrap();

@@ -43,12 +43,14 @@ pub(crate) struct Scene<const D: usize> {
 impl<const D: usize> Scene<D> {
     /// With more than 8 ranks, some are empty.
     pub(crate) fn new(context: &Context) -> Result<Self> {
-        let cells = Layout::builder(from_fn(|axis| [8, 12, 16][axis]))
-            .origin(from_fn(|axis| [1.0, -2.0, 0.5][axis]))
-            .spacing(from_fn(|axis| [0.5, 0.25, 0.125][axis]))
-            .periodic(from_fn(|axis| axis != 1))
-            .splittable(from_fn(|axis| axis == 0 || context.ranks() <= 8))
-            .build(context)?;
+        let grid = || {
+            Layout::builder(from_fn(|axis| [8, 12, 16][axis]))
+                .origin(from_fn(|axis| [1.0, -2.0, 0.5][axis]))
+                .spacing(from_fn(|axis| [0.5, 0.25, 0.125][axis]))
+                .splittable(from_fn(|axis| axis == 0 || context.ranks() <= 8))
+        };
+        let cells = grid().periodic(from_fn(|axis| axis != 1)).build(context)?;
+        let torus = grid().periodic([true; D]).build(context)?;
         let mut ions = Particles::new(&cells)?;
         ions.insert((0..PARTICLES as i64).filter(|_| context.rank() == 0).map(|id| {
             let position =
@@ -59,7 +61,7 @@ impl<const D: usize> Scene<D> {
             rho: Field::from_position(&cells, height)?,
             e: Field::from_position(&cells, arrow)?,
             phi: Field::from_position(&cells.with_centring(Centring::NODE), height)?,
-            flux: Staggered::from_position(&cells, Centring::face, |x| Vector([height(x); D]))?,
+            flux: Staggered::from_position(&torus, Centring::face, |x| Vector([height(x); D]))?,
             none: Particles::new(&cells)?,
             ions,
         })

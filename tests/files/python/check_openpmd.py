@@ -23,7 +23,7 @@ def check_mesh(
     assert list(info.axes.values()) == labels
     axes = [getattr(info, label) / METRES for label in labels]
     for axis, is_nodal in enumerate(nodal):
-        count = scene.CELLS[axis] + (is_nodal and not scene.PERIODIC[axis])
+        count = scene.CELLS[axis] + (name == "phi" and not scene.PERIODIC[axis])
         cells = np.arange(count) + (0 if is_nodal else 0.5)
         assert_allclose(axes[axis], scene.ORIGIN[axis] + cells * scene.SPACING[axis], atol=1e-14)
     assert_allclose(values, factor * scene.height(scene.grid(axes)), rtol=1e-14)

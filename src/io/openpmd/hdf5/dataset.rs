@@ -1,29 +1,21 @@
-//! Where the numbers of a dataset lie, and reading a box of them.
+//! Reading a box of a dataset's numbers.
 
-use std::collections::VecDeque;
 use std::fs::File;
-use std::sync::{Arc, Mutex};
-
-use hdf5_pure::{ChunkIndex, FormatError, Layout};
+use std::sync::Arc;
 
 use super::filter::Filter;
 use super::guard::damaged;
 use super::number::Number;
 use super::object::Parser;
-use crate::error::{Result, bail, error, lock};
+use super::storage::Storage;
+use crate::error::Result;
 use crate::io::positioned::read_at;
 use crate::io::slab::StoredArray;
-use crate::io::source::{AXES, padded};
+use crate::io::source::AXES;
 use crate::layout::{Index, IndexBox};
 
 /// Keeps every product of extents and sizes inside a word.
 const MOST_NUMBERS: u64 = 1 << 48;
-/// In all datasets of a step together.
-const MOST_CHUNKS: u64 = 1 << 21;
-/// A filtered chunk is unpacked whole.
-const MOST_CHUNK_BYTES: u64 = 64 << 20;
-/// Enough for a chunk of every record of a species, so that batches do not unpack one again.
-const MOST_CACHED: (usize, usize) = (16, 256 << 20);
 
 #[derive(Debug)]
 pub(crate) struct Dataset {
@@ -34,18 +26,18 @@ pub(crate) struct Dataset {
 
 /// Any layout, as chunks: a contiguous or compact dataset has one.
 #[derive(Debug)]
-struct Stored {
-    number: Number,
-    chunk_shape: [usize; AXES],
+pub(super) struct Stored {
+    pub(super) number: Number,
+    pub(super) chunk_shape: [usize; AXES],
     /// How many there are along each axis.
-    grid: [usize; AXES],
+    pub(super) grid: [usize; AXES],
     /// In row-major order.
-    chunks: Vec<Chunk>,
-    filters: Vec<Filter>,
+    pub(super) chunks: Vec<Chunk>,
+    pub(super) filters: Vec<Filter>,
 }
 
 #[derive(Clone, Debug)]
-enum Chunk {
+pub(super) enum Chunk {
     InFile { address: u64, bytes: u64, skipped_filters: u32 },
     InHeader(Arc<Vec<u8>>),
 }
@@ -100,59 +92,6 @@ impl Dataset {
 }
 
 impl Stored {
-    fn locate(parser: &mut Parser, dataset: &hdf5_pure::Dataset, shape: &[u64]) -> Result<Self> {
-        let number = Number::of(&dataset.datatype().map_err(damaged)?)?;
-        let layout = layout_of(dataset)?;
-        let (chunk_shape, filters) = match &layout {
-            Layout::Chunked { chunk_shape, .. } => {
-                (chunk_shape.clone(), Filter::pipeline(dataset)?)
-            }
-            _ => (Vec::from_iter(shape.iter().map(|&extent| extent.max(1))), Vec::new()),
-        };
-        if shape.len() > AXES || chunk_shape.len() != shape.len() || chunk_shape.contains(&0) {
-            return Err(damaged(format_args!("chunks of {chunk_shape:?} in a shape of {shape:?}")));
-        }
-        Dataset::check_shape(&chunk_shape)?;
-        let (shape, chunk_shape) = (padded(shape, 1), padded(&chunk_shape, 1));
-        let grid = [0, 1, 2].map(|axis| shape[axis].div_ceil(chunk_shape[axis]) as usize);
-        let chunk_bytes = chunk_shape.iter().product::<u64>() * number.bytes as u64;
-        if !filters.is_empty() && chunk_bytes > MOST_CHUNK_BYTES {
-            bail!(
-                InvalidInput,
-                "its filtered chunks have {chunk_bytes} bytes, and the most is {MOST_CHUNK_BYTES}; \
-                 make them smaller with `h5repack`"
-            );
-        }
-        let chunks = match layout {
-            _ if grid.contains(&0) => Vec::new(),
-            Layout::Chunked { .. } => list_chunks(parser, dataset, chunk_shape, grid)?,
-            Layout::Contiguous { address: Some(address), size } => {
-                vec![Chunk::InFile { address, bytes: size, skipped_filters: 0 }]
-            }
-            Layout::Compact { size } if size == chunk_bytes => {
-                vec![Chunk::InHeader(Arc::new(dataset.read_raw().map_err(damaged)?))]
-            }
-            _ => bail!(
-                InvalidInput,
-                "its numbers were never written, or are kept in other files; save them in this one"
-            ),
-        };
-        // Deflate makes what it cannot compress only a little longer.
-        let sizes =
-            if filters.is_empty() { chunk_bytes..=chunk_bytes } else { 1..=2 * chunk_bytes + 64 };
-        let is_sound = |chunk: &Chunk| match *chunk {
-            Chunk::InFile { address, bytes, .. } => {
-                sizes.contains(&bytes) && bytes <= parser.file_bytes.saturating_sub(address)
-            }
-            Chunk::InHeader(ref bytes) => bytes.len() as u64 == chunk_bytes,
-        };
-        if !chunks.iter().all(is_sound) {
-            return Err(damaged("its numbers do not fit its shape, or lie beyond the file's end"));
-        }
-        let chunk_shape = chunk_shape.map(|extent| extent as usize);
-        Ok(Self { number, chunk_shape, grid, chunks, filters })
-    }
-
     /// The chunks that hold some of `cells`, each with all of its own.
     fn chunks_under(
         &self,
@@ -220,81 +159,6 @@ impl Stored {
                 "a chunk has {} of {chunk_bytes} bytes",
                 bytes.len()
             )));
-        }
-        Ok(bytes)
-    }
-}
-
-/// Tells the two sound layouts that the parser cannot follow from damage.
-fn layout_of(dataset: &hdf5_pure::Dataset) -> Result<Layout> {
-    let what = match dataset.layout() {
-        Err(hdf5_pure::Error::Format(FormatError::InvalidLayoutVersion(5))) => "HDF5 2.0's layout",
-        Ok(Layout::Chunked { index: ChunkIndex::BTreeV2, .. }) => "a version 2 B-tree",
-        layout => return layout.map_err(damaged),
-    };
-    bail!(
-        InvalidInput,
-        "its chunks are in {what}, which is not read; write it in HDF5's default format"
-    )
-}
-
-fn list_chunks(
-    parser: &mut Parser,
-    dataset: &hdf5_pure::Dataset,
-    chunk_shape: [u64; AXES],
-    grid: [usize; AXES],
-) -> Result<Vec<Chunk>> {
-    let count = grid.iter().product::<usize>();
-    let unwritten =
-        || error!(InvalidInput, "some of its {count} chunks were never written; write all");
-    if count as u64 > parser.file_bytes {
-        return Err(unwritten());
-    }
-    parser.chunks += count as u64;
-    if parser.chunks > MOST_CHUNKS {
-        bail!(
-            InvalidInput,
-            "its step has over {MOST_CHUNKS} chunks; make them larger with `h5repack`"
-        );
-    }
-    let mut chunks = vec![None; count];
-    for chunk in dataset.chunks().map_err(damaged)? {
-        let corner = padded(&chunk.offset, 0);
-        // A dataset that has shrunk may keep chunks outside its shape.
-        let place = (0..AXES).try_fold(0, |place, axis| {
-            let at = corner[axis] / chunk_shape[axis];
-            (at < grid[axis] as u64).then(|| place * grid[axis] + at as usize)
-        });
-        if let Some(place) = place {
-            let (address, bytes) = (chunk.address, chunk.storage_size);
-            chunks[place] =
-                Some(Chunk::InFile { address, bytes, skipped_filters: chunk.filter_mask });
-        }
-    }
-    chunks.into_iter().collect::<Option<_>>().ok_or_else(unwritten)
-}
-
-/// An open file, and the chunks that were last unpacked.
-pub(crate) struct Storage {
-    file: File,
-    cache: Mutex<VecDeque<(usize, Arc<Vec<u8>>)>>,
-}
-
-impl Storage {
-    pub(crate) fn new(file: File) -> Self {
-        Self { file, cache: Mutex::default() }
-    }
-
-    fn cached(&self, key: usize, unpack: impl FnOnce() -> Result<Vec<u8>>) -> Result<Arc<Vec<u8>>> {
-        let mut cache = lock(&self.cache);
-        let known = cache.iter().position(|(own, _)| *own == key).and_then(|at| cache.remove(at));
-        let bytes = known.map_or_else(|| unpack().map(Arc::new), |(_, bytes)| Ok(bytes))?;
-        cache.push_back((key, bytes.clone()));
-        let (most_chunks, most_bytes) = MOST_CACHED;
-        while cache.len() > most_chunks
-            || cache.iter().map(|(_, b)| b.len()).sum::<usize>() > most_bytes
-        {
-            cache.pop_front();
         }
         Ok(bytes)
     }

@@ -8,15 +8,18 @@ mod dataset;
 mod encode;
 mod filter;
 mod guard;
+mod locate;
 mod number;
 mod object;
+mod storage;
 
 use std::path::Path;
 
-pub(super) use self::dataset::{Dataset, Storage};
+pub(super) use self::dataset::Dataset;
 pub(super) use self::encode::{Arrays, Node};
 pub(super) use self::guard::parse;
 pub(super) use self::object::{Object, Parser};
+pub(super) use self::storage::Storage;
 use crate::io::input::open_regular;
 use crate::io::positioned::read_at;
 

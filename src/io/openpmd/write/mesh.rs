@@ -14,7 +14,7 @@ use crate::io::source::FieldSource;
 use crate::kernel::scalar::Real;
 
 /// What can be written as a mesh: a [`Field`] of floats or of vectors of up to 3 floats, or a
-/// [`Staggered`] one.
+/// [`Staggered`] one on periodic axes, where its components have one shape.
 pub trait MeshData: sealed::Fields {}
 
 mod sealed {
@@ -73,6 +73,15 @@ impl<'a> Mesh<'a> {
         let (grid, axes) = (fields[0].grid, ..fields[0].grid.dimensions);
         for field in fields {
             check_same_ranks(context, field.context, name)?;
+            // openPMD-api, and so ParaView, would pass over the record.
+            if field.grid.points != grid.points {
+                let (first, other) = (&grid.points[axes], &field.grid.points[axes]);
+                bail!(
+                    InvalidInput,
+                    "the components of {name:?} have {first:?} and {other:?} points, and those of \
+                     a mesh have one shape; add each as a mesh of its own"
+                );
+            }
             for _ in 0..field.components {
                 let (node, offset) =
                     arrays.add(field.scalar, &field.grid.points.map(|n| n as u64)[axes]);

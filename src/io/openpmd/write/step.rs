@@ -66,9 +66,9 @@ impl<'a> Step<'a> {
     ///
     /// # Errors
     /// The same on all ranks: [`InvalidInput`](crate::ErrorKind::InvalidInput) if a name is not
-    /// allowed, above 200 bytes or repeated, a field has more than 3 dimensions or components, a
-    /// time, mass or charge is not finite, a unit is not above 0, there are over 1000 meshes or
-    /// species, or the ranks differ in any of this; those of
+    /// allowed, above 200 bytes or repeated, a field has more than 3 dimensions or components, or
+    /// components of several shapes, a time, mass or charge is not finite, a unit is not above 0,
+    /// there are over 1000 meshes or species, or the ranks differ in any of this; those of
     /// [`PendingFile`](crate::io::PendingFile); and a failure of the device.
     pub fn write(self) -> Result<()> {
         let (context, path) = (&self.series.context, self.series.path(self.step));
