@@ -14,7 +14,7 @@ use halofield::prelude::*;
 use halofield::random::uniform;
 use halofield::{Error, Result};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 const BYTES: usize = 1_000_000_000;
 const CELLS: usize = 500;
 
@@ -116,6 +116,10 @@ fn usage() -> Result<[f64; 2]> {
 /// The seconds of `work`, its CPU seconds, and the most megabytes that it added to the process.
 fn measure(context: &Context, work: impl FnOnce() -> Result<()>) -> Result<[f64; 3]> {
     context.communicator().barrier()?;
+    // Memory that the allocator has kept from an earlier round would not count.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it has no conditions.
+    let _ = unsafe { libc::malloc_trim(0) };
     fs::write("/proc/self/clear_refs", "5")?;
     let (before, start) = (usage()?, Instant::now());
     context.communicator().barrier()?;

@@ -154,6 +154,7 @@ pub use halofield_macros::team_kernel;
 #[doc = include_str!("../docs/fft.md")]
 #[doc = include_str!("../docs/solvers.md")]
 #[cfg_attr(all(feature = "openpmd", feature = "vtk"), doc = include_str!("../docs/files.md"))]
+#[cfg_attr(feature = "checkpoint", doc = include_str!("../docs/checkpoints.md"))]
 struct Manual;
 
 /// What most programs use.

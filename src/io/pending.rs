@@ -94,6 +94,19 @@ impl PendingFile {
             .map_err(|cause| cannot_write(ErrorKind::Io, &self.path, cause))
     }
 
+    /// Lets the disk begin on what has been written, while the caller prepares the next part.
+    /// A small part is left to join others.
+    #[cfg(feature = "checkpoint")]
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub(super) fn start_flushing(&self, offset: u64, bytes: usize) {
+        // Linux takes this advice as a reason to start writing. It drops no unwritten data.
+        #[cfg(target_os = "linux")]
+        if let Some(bytes) = std::num::NonZero::new(bytes as u64).filter(|_| bytes >= 128 << 10) {
+            let _ =
+                rustix::fs::fadvise(&self.file, offset, Some(bytes), rustix::fs::Advice::DontNeed);
+        }
+    }
+
     /// Waits until what every rank wrote is on the disk, and gives the file its name. Collective.
     ///
     /// # Errors

@@ -9,7 +9,7 @@ use super::geometry::cell_of;
 use super::tiles::Tiles;
 use crate::comm::Communicator;
 use crate::dispatch::cpu::share;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::kernel::scalar::ScalarType;
 use crate::layout::Index;
 
@@ -121,16 +121,17 @@ impl<const D: usize> Species<D> {
         })
     }
 
+    // As a call, this is a tenth of the time of saving and loading.
+    #[inline(always)]
     fn finite_position(&self, row: &[u64]) -> Result<[f64; D]> {
         let position: [f64; D] = std::array::from_fn(|axis| self.schema.coordinate(row, axis));
-        if !position.iter().all(|x| x.is_finite()) {
-            bail!(
-                InvalidInput,
-                "particle {} is at {position:?}; a position must be finite",
-                row[0]
-            );
-        }
-        Ok(position)
+        if position.iter().all(|x| x.is_finite()) { Ok(position) } else { Err(self.lost(row)) }
+    }
+
+    #[cold]
+    fn lost(&self, row: &[u64]) -> Error {
+        let position = Vec::from_iter((0..D).map(|axis| self.schema.coordinate(row, axis)));
+        error!(InvalidInput, "particle {} is at {position:?}; a position must be finite", row[0])
     }
 
     /// Reads a slab into `rows`, and gives each row after its owner.

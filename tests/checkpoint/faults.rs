@@ -30,7 +30,9 @@ fn job(context: &Context, folder: &Path, fault: &str) -> Result<()> {
         assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit) }, 0);
     }
     restart(context, folder)?;
-    let large = Field::<f64, 2>::zeros(&Layout::builder([1024; 2]).build(context)?)?;
+    // Cut so that a rank whose write has failed still has cells to send to another.
+    let columns = Layout::builder([4096, 1024]).splittable([false, true]).build(context)?;
+    let large = Field::<f64, 2>::zeros(&columns)?;
     if is_struck("killed in a step") {
         raise(libc::SIGKILL);
     }

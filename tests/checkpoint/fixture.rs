@@ -10,7 +10,7 @@ use halofield::prelude::*;
 use crate::support::*;
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/checkpoint/version-1.checkpoint");
-pub(crate) const STEP: u64 = 120;
+const STEP: u64 = 120;
 
 pub(crate) fn bytes() -> Vec<u8> {
     fs::read(PATH).unwrap()
@@ -46,7 +46,9 @@ fn version_1_loads() {
 #[test]
 fn version_1_is_still_what_is_written() -> Result<()> {
     let (context, folder) = (alone(), tempfile::tempdir()?);
-    save(&context, &Checkpoints::open(&context, &folder)?, STEP)?;
+    let mut world = World::empty(&context)?;
+    world.load(&Checkpoint::open(&context, PATH)?)?;
+    world.write(&Checkpoints::open(&context, &folder)?, STEP)?.commit()?;
     assert_eq!(fs::read(folder.path().join(name_of(STEP)))?, bytes());
     Ok(())
 }

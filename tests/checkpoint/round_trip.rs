@@ -110,6 +110,8 @@ fn fields_of_any_element_dimension_and_centring_give_one_file_on_any_cuts() {
 #[test]
 fn a_field_of_several_slabs() {
     check_field::<Complex<f64>, 3>([70, 90, 101], Centring::CELL);
+    // Some ranks share slabs in long runs, and the last slab has an odd number of values.
+    check_field::<u32, 2>([21, 110_001], Centring::CELL);
 }
 
 #[test]
@@ -217,6 +219,23 @@ fn particles_beyond_an_open_face_are_kept_unless_the_face_now_absorbs() {
         loaded.set_boundary(0, Side::Upper, Boundary::Absorbing)?;
         found.read_particles("ions", &mut loaded)?;
         assert_eq!((loaded.total(), loaded.absorbed(0, Side::Upper)), (8, 3));
+        Ok(())
+    });
+}
+
+#[test]
+fn uneven_cuts_share_each_slab_among_other_ranks() {
+    let folder = tempdir().unwrap();
+    on_ranks(7, |context| {
+        let even = Layout::builder([150, 130, 140]).build(context)?;
+        let weight = Field::from_position(&even, |x| (-x.norm_sqr() / 9000.0).exp())?;
+        let store = Checkpoints::open(context, &folder)?;
+        let mut new = store.create(0)?;
+        new.field("u", &noise::<Complex<f64>, 3>(&even.balanced(&weight)?)?)?;
+        new.commit()?;
+        let mut u = Field::<Complex<f64>, 3>::zeros(&even)?;
+        store.newest()?.unwrap().read_field("u", &mut u)?;
+        assert!(bits_of(&u)? == bits_of(&noise::<Complex<f64>, 3>(&even)?)?);
         Ok(())
     });
 }

@@ -153,7 +153,9 @@ impl PendingCheckpoint {
             let (bytes, mut share) = (content.bytes().expect("it has been checked"), 0);
             ranks.agree(write(&mut |offset, piece| {
                 share ^= share_of(piece, bytes - offset - piece.len() as u64);
-                self.file.write_at(self.end + offset, piece)
+                self.file.write_at(self.end + offset, piece)?;
+                self.file.start_flushing(self.end + offset, piece.len());
+                Ok(())
             }))?;
             let checksum = ranks.all_reduce(share, |left, right| left ^ right)?;
             self.table.extend(table::encode(name, content, checksum)?);
