@@ -160,6 +160,14 @@ macro_rules! on_every_back_end {
     };
 }
 
+// Only these, since each length takes shaders of its own there.
+#[cfg(feature = "gpu")]
+on_every_back_end!(
+    @on gpu_small_bindings,
+    Device::gpu_with_small_bindings(false),
+    sorts_floats_in_total_order moves_values_of_any_width
+);
+
 on_every_back_end!(
     sorts_lengths_around_the_edges_of_tiles,
     sorts_over_a_million_keys,

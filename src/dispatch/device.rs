@@ -61,10 +61,19 @@ pub struct Adapter {
     pub has_i64_atomics: bool,
     /// Threads of a group can exchange values directly.
     pub has_subgroups: bool,
-    /// The bytes that one array can hold.
+    /// The bytes that one array can hold: 32 GiB, or all its memory if that is known to be less.
     pub largest_array: u64,
     /// Ranks take it unasked: no adapter is of a better class.
     pub is_preferred: bool,
+}
+
+/// What a GPU pretends for a test.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pretence {
+    /// It has no subgroup operations or timestamps.
+    NoExtras,
+    SmallBindings,
+    SmallBuffers,
 }
 
 /// A place where kernels run and arrays live. Clones are the same device.
@@ -116,18 +125,30 @@ impl Device {
     }
 
     pub(crate) fn with_gpu(self, rank_on_node: usize) -> Result<Self> {
-        Ok(Self { gpu: Some(Arc::new(Gpu::open(rank_on_node, true)?)), ..self })
+        Ok(Self { gpu: Some(Arc::new(Gpu::open(rank_on_node, None)?)), ..self })
     }
 
     /// The first GPU as if it had no subgroup operations or timestamps, to test the code for such
     /// GPUs.
     #[doc(hidden)]
     pub fn gpu_without_subgroups() -> Result<Self> {
-        Ok(Self {
-            threads: Threads::Ambient,
-            gpu: Some(Arc::new(Gpu::open(0, false)?)),
-            recorder: None,
+        Self::pretending(Pretence::NoExtras)
+    }
+
+    /// The first GPU as if every array above 1 KiB took two or three bindings, and with
+    /// `several_buffers` as many buffers, to test the code for large arrays.
+    #[doc(hidden)]
+    pub fn gpu_with_small_bindings(several_buffers: bool) -> Result<Self> {
+        Self::pretending(if several_buffers {
+            Pretence::SmallBuffers
+        } else {
+            Pretence::SmallBindings
         })
+    }
+
+    fn pretending(pretence: Pretence) -> Result<Self> {
+        let gpu = Some(Arc::new(Gpu::open(0, Some(pretence))?));
+        Ok(Self { threads: Threads::Ambient, gpu, recorder: None })
     }
 
     /// The GPUs of this machine, best first.

@@ -134,6 +134,14 @@ impl Guard {
         None
     }
 
+    /// A box that holds all that `read` can reach over the range `hull`, without a fault.
+    #[cfg(feature = "gpu")]
+    pub(crate) fn cells_used(&self, read: &Read, hull: &Cells, kernel_dimensions: usize) -> Cells {
+        let cells = self.cells_read(read, hull, kernel_dimensions);
+        let has_radius = self.checked && self.radius != Index::splat(i64::MAX);
+        if has_radius { cells.intersect(&hull.grow_by_axis(self.radius)) } else { cells }
+    }
+
     fn cells_read(&self, read: &Read, hull: &Cells, kernel_dimensions: usize) -> Cells {
         const FAR: i128 = 1 << 61;
         let (mut begin, mut end) = (Index::splat(0), Index::splat(1));

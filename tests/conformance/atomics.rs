@@ -133,7 +133,7 @@ fn a_scatter_into_a_field_outdates_its_ghosts(context: &Context) -> Result<()> {
     Ok(())
 }
 
-cases!(
+cases!([serial, cpu, gpu, gpu_small_bindings]:
     no_update_is_lost,
     bits_and_exchanges,
     a_nan_wins_an_atomic_extreme,

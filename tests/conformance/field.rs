@@ -17,7 +17,7 @@ cases!(
 );
 cases!([serial]: long_and_splittable_axes_are_cut, bad_layouts_are_refused_on_every_rank);
 cases!([serial, cpu]: views_show_the_cells_in_place, ghosts_in_view_cannot_be_stale_or_filled);
-cases!([gpu]: a_field_on_a_gpu_has_no_view, a_field_above_one_binding_is_an_error_with_both_sizes);
+cases!([gpu]: a_field_on_a_gpu_has_no_view, a_field_just_above_the_largest_array_is_an_error);
 
 const GRID: Grid<2> = Grid { shape: [7, 10], periodic: [true, false], width: 2, mirrored: true };
 
@@ -173,7 +173,7 @@ fn a_field_above_all_memory_is_an_error_with_both_sizes(backend: &Backend) -> Re
 }
 
 #[cfg(feature = "gpu")]
-fn a_field_above_one_binding_is_an_error_with_both_sizes(context: &Context) -> Result<()> {
+fn a_field_just_above_the_largest_array_is_an_error(context: &Context) -> Result<()> {
     let largest = context.device().adapter().expect("it is a GPU").largest_array as usize;
     assert_too_large(context, [largest / 8 / 1024 + 1, 1024])
 }

@@ -7,7 +7,7 @@ use crate::halo_suite::{self, Grid};
 use crate::harness::{Backend, RANK_COUNTS, assert_error};
 use crate::samples::{assert_cells, read_cells, sample};
 
-cases!(
+cases!([serial, cpu, gpu, gpu_small_bindings]:
     random_fills_give_every_ghost_its_cell,
     random_stencils_see_the_right_neighbours,
     stencils_give_the_same_bits_on_any_number_of_ranks,

@@ -7,7 +7,10 @@
 //! ```
 //!
 //! makes the tests `squares_are_right::serial` and so on. Without the list, a case runs on those
-//! three; `gpu_without_subgroups` is the fourth. A case takes one of
+//! three; the others are `gpu_without_subgroups`, `gpu_small_bindings` and `gpu_small_buffers`. To
+//! run all `gpu` cases as one of the last two, set `HALOFIELD_TEST_GPU` to its name.
+//!
+//! A case takes one of
 //!
 //! - `&Device`, which it shares with the other tests;
 //! - `&Context`, one rank on that device;
@@ -37,6 +40,12 @@ macro_rules! cases {
     (@backend $case:ident gpu_without_subgroups) => {
         cases!(@test $case gpu_without_subgroups GpuWithoutSubgroups feature = "gpu");
     };
+    (@backend $case:ident gpu_small_bindings) => {
+        cases!(@test $case gpu_small_bindings GpuSmallBindings feature = "gpu");
+    };
+    (@backend $case:ident gpu_small_buffers) => {
+        cases!(@test $case gpu_small_buffers GpuSmallBuffers feature = "gpu");
+    };
     (@test $case:ident $name:ident $backend:ident $condition:meta) => {
         #[test]
         #[cfg($condition)]
@@ -56,6 +65,10 @@ pub(crate) enum Backend {
     Cpu,
     Gpu,
     GpuWithoutSubgroups,
+    /// Every array but the smallest takes several bindings.
+    GpuSmallBindings,
+    /// It also takes several buffers, and so has no windows.
+    GpuSmallBuffers,
 }
 
 impl Backend {
@@ -63,7 +76,7 @@ impl Backend {
         match self {
             Self::Serial => DeviceKind::Serial,
             Self::Cpu => DeviceKind::Cpu,
-            Self::Gpu | Self::GpuWithoutSubgroups => DeviceKind::Gpu,
+            _ => DeviceKind::Gpu,
         }
     }
 
@@ -72,8 +85,14 @@ impl Backend {
         match self {
             Self::Serial => Ok(Device::serial()),
             Self::Cpu => Device::cpu(3),
-            Self::Gpu => Device::gpu(0),
+            Self::Gpu => match std::env::var("HALOFIELD_TEST_GPU").as_deref() {
+                Ok("gpu_small_bindings") => Self::GpuSmallBindings.private_device(),
+                Ok("gpu_small_buffers") => Self::GpuSmallBuffers.private_device(),
+                _ => Device::gpu(0),
+            },
             Self::GpuWithoutSubgroups => Device::gpu_without_subgroups(),
+            Self::GpuSmallBindings => Device::gpu_with_small_bindings(false),
+            Self::GpuSmallBuffers => Device::gpu_with_small_bindings(true),
         }
     }
 
@@ -84,7 +103,7 @@ impl Backend {
 
     /// The device of all tests in which no kernel fails.
     pub(crate) fn shared_device(self) -> Result<Device> {
-        static DEVICES: [OnceLock<Result<Device>>; 4] = [const { OnceLock::new() }; 4];
+        static DEVICES: [OnceLock<Result<Device>>; 6] = [const { OnceLock::new() }; 6];
         DEVICES[self as usize].get_or_init(|| self.private_device()).clone()
     }
 

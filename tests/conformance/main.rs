@@ -21,6 +21,8 @@ mod field;
 mod graph;
 mod halo;
 mod language;
+#[cfg(feature = "gpu")]
+mod large_arrays;
 mod large_outputs;
 mod launch_control;
 mod raking;

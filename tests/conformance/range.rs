@@ -7,7 +7,7 @@ use halofield::{ErrorKind, Result, Schedule};
 use crate::harness::{Backend, assert_error, first};
 use crate::samples::{assert_cells, read_cells, sample, sample_field};
 
-cases!(
+cases!([serial, cpu, gpu, gpu_small_bindings]:
     a_backward_range_is_an_error_that_names_the_axis,
     negative_indices_are_visited,
     only_the_cells_of_the_range_are_visited,

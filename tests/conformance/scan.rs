@@ -93,7 +93,7 @@ fn compaction_keeps_the_chosen_in_order(device: &Device) -> Result<()> {
     Ok(())
 }
 
-cases!([serial, cpu, gpu, gpu_without_subgroups]:
+cases!([serial, cpu, gpu, gpu_without_subgroups, gpu_small_bindings]:
     sums_match_a_running_total,
     a_join_that_does_not_commute_keeps_row_major_order,
     wide_values_scan_by_component,

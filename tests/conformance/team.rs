@@ -263,7 +263,7 @@ fn a_team_rakes_its_own_grid(device: &Device) -> Result<()> {
     Ok(())
 }
 
-cases!([serial, cpu, gpu, gpu_without_subgroups]:
+cases!([serial, cpu, gpu, gpu_without_subgroups, gpu_small_bindings]:
     a_team_knows_its_ranks_and_sizes,
     threads_and_lanes_reduce,
     every_level_scans_in_order,

@@ -9,6 +9,7 @@ use crate::harness::Backend;
 use crate::samples::field_of;
 
 cases!(ranks_and_cuts_do_not_change_the_bits);
+cases!([gpu_small_bindings]: bindings_do_not_change_the_bits);
 cases!([serial]: rounds_do_not_change_the_bits);
 
 /// Checks many transforms on the `cuts`-th way to cut their grids, and gives their fingerprints.
@@ -46,6 +47,16 @@ fn ranks_and_cuts_do_not_change_the_bits(backend: &Backend) -> Result<()> {
     for (ranks, cuts) in [(3, 0), (3, 2), (4, 1), (7, 3), (7, 4)] {
         let shared = backend.on_ranks(ranks, |context| fingerprints(context, cuts))?;
         assert_eq!(shared[0], alone, "{ranks} ranks, cuts {cuts}");
+    }
+    Ok(())
+}
+
+#[cfg(feature = "gpu")]
+fn bindings_do_not_change_the_bits(backend: &Backend) -> Result<()> {
+    let expected = Backend::Gpu.on_ranks(1, |context| fingerprints(context, 0))?.remove(0);
+    for (ranks, cuts) in [(1, 1), (2, 0)] {
+        let found = backend.on_ranks(ranks, |context| fingerprints(context, cuts))?;
+        assert_eq!(found[0], expected, "{ranks} ranks");
     }
     Ok(())
 }

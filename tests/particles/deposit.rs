@@ -17,6 +17,7 @@ cases!(
     species_add_up_in_one_field,
 );
 cases!([cpu]: threads_do_not_change_the_bits);
+cases!([gpu_small_bindings, gpu_small_buffers]: bindings_do_not_change_the_bits);
 
 fn six_decades(context: &Context, shuffle: u64) -> Result<Vec<u64>> {
     let layout = Layout::builder([40, 21, 10])
@@ -85,6 +86,18 @@ fn threads_do_not_change_the_bits(_: &Backend) -> Result<()> {
     [2, 5, 16].into_iter().try_for_each(|threads| {
         bits(threads).map(|bits| assert!(bits == one, "{threads} threads differ"))
     })
+}
+
+#[cfg(feature = "gpu")]
+fn bindings_do_not_change_the_bits(backend: &Backend) -> Result<()> {
+    let bits = |context: &Context| {
+        Ok((six_decades(context, 0)?, plasma_bits(context, Spline::Linear, true)?))
+    };
+    let expected = Backend::Gpu.on_ranks(1, bits)?.remove(0);
+    for ranks in [1, 3] {
+        assert!(backend.on_ranks(ranks, bits)?[0] == expected, "{ranks} ranks differ");
+    }
+    Ok(())
 }
 
 fn all_particles_in_one_cell_do_not_overflow_it(backend: &Backend) -> Result<()> {

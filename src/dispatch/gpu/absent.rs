@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::buffer::Buffer;
 use super::copy::CopyList;
-use super::device::Adapter;
+use super::device::{Adapter, Pretence};
 use super::launch::{Launch, Range};
 use super::lines::{Batch, LineSpec};
 use super::particles::{LoopMemory, ParticleLoop};
@@ -37,7 +37,7 @@ macro_rules! never_called {
 }
 
 impl Gpu {
-    pub(crate) fn open(_rank_on_node: usize, _use_extras: bool) -> Result<Self> {
+    pub(crate) fn open(_rank_on_node: usize, _: Option<Pretence>) -> Result<Self> {
         bail!(Unsupported, "this build has no GPU back end; turn on halofield's feature `gpu`")
     }
 

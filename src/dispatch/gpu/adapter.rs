@@ -4,6 +4,8 @@ use std::sync::{LazyLock, Mutex};
 
 use wgpu::{Backend, Backends, DeviceType, Features, InstanceFlags};
 
+#[cfg(any(target_os = "linux", windows))]
+use super::vulkan::{memory, with_large_buffers};
 use crate::dispatch::device::Adapter;
 use crate::error::{Result, bail, error, lock};
 
@@ -16,6 +18,9 @@ const WANTED: Features = Features::SHADER_F64
     .union(Features::SUBGROUP)
     .union(Features::SUBGROUP_BARRIER)
     .union(Features::TIMESTAMP_QUERY);
+
+/// Shaders count the scalars of an array in 32 bits, and the widest have 8 bytes.
+const LARGEST_ARRAY: u64 = 8 * u32::MAX as u64;
 
 /// Asking the drivers is slow, and ranks as threads would each do it.
 static USABLE: LazyLock<Vec<(Adapter, wgpu::Adapter)>> = LazyLock::new(usable);
@@ -45,14 +50,15 @@ fn usable() -> Vec<(Adapter, wgpu::Adapter)> {
     });
     let best = found.first().map(|adapter| class(&adapter.get_info()));
     let describe = |adapter: wgpu::Adapter| {
-        let (info, features, limits) = (adapter.get_info(), adapter.features(), adapter.limits());
+        let adapter = with_large_buffers(&instance, &adapter).unwrap_or(adapter);
+        let (info, features) = (adapter.get_info(), adapter.features());
         let description = Adapter {
             interface: info.backend.to_string(),
             is_software: info.device_type == DeviceType::Cpu,
             has_f64: features.contains(Features::SHADER_F64),
             has_i64_atomics: features.contains(Features::SHADER_INT64_ATOMIC_ALL_OPS),
             has_subgroups: features.contains(Features::SUBGROUP | Features::SUBGROUP_BARRIER),
-            largest_array: largest_array(&limits),
+            largest_array: memory(&adapter).unwrap_or(u64::MAX).min(LARGEST_ARRAY),
             is_preferred: Some(class(&info)) == best,
             name: info.name,
         };
@@ -61,9 +67,20 @@ fn usable() -> Vec<(Adapter, wgpu::Adapter)> {
     found.into_iter().map(describe).collect()
 }
 
-/// Shaders address an array with 32 bits.
-pub(super) fn largest_array(limits: &wgpu::Limits) -> u64 {
-    limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into())
+#[cfg(not(any(target_os = "linux", windows)))]
+fn memory(_: &wgpu::Adapter) -> Option<u64> {
+    None
+}
+
+#[cfg(not(any(target_os = "linux", windows)))]
+fn with_large_buffers(_: &wgpu::Instance, _: &wgpu::Adapter) -> Option<wgpu::Adapter> {
+    None
+}
+
+/// wgpu keeps this below 2 GiB on Vulkan, where drivers count a binding's bytes in an `i32`.
+pub(super) fn largest_binding(limits: &wgpu::Limits) -> u64 {
+    limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into()) / 16
+        * 16
 }
 
 pub(crate) fn adapters() -> Vec<Adapter> {
@@ -79,6 +96,8 @@ pub(super) struct Lease {
     adapter: usize,
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
+    /// The bytes of the GPU's memory, if they are known.
+    pub(super) memory: Option<u64>,
 }
 
 impl Drop for Lease {
@@ -103,18 +122,18 @@ pub(super) fn open(rank_on_node: usize) -> Result<(Adapter, Lease)> {
     }
     let number = rank_on_node % preferred.len();
     let ((description, adapter), mut idle) = (preferred.swap_remove(number), lock(&IDLE));
+    let memory = memory(&adapter);
     if let Some(position) = idle.iter().position(|(adapter, ..)| *adapter == number) {
         let (adapter, device, queue) = idle.swap_remove(position);
-        return Ok((description, Lease { adapter, device, queue }));
+        return Ok((description, Lease { adapter, device, queue, memory }));
     }
     let request = adapter.request_device(&wgpu::DeviceDescriptor {
         label: Some("halofield"),
         required_features: REQUIRED | (adapter.features() & WANTED),
         required_limits: adapter.limits(),
-
         ..Default::default()
     });
     let (device, queue) = pollster::block_on(request)
         .map_err(|cause| error!(Device, "cannot open the GPU {}: {cause}", description.name))?;
-    Ok((description, Lease { adapter: number, device, queue }))
+    Ok((description, Lease { adapter: number, device, queue, memory }))
 }

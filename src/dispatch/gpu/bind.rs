@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use wgpu::Buffer;
-
 use super::Gpu;
 use super::buffer::GpuBuffer;
 use super::grid::{Grid, Mapping};
 use super::pipeline::{Pipeline, Variant};
 use super::queue::Queue;
+use super::stretch::Stretch;
 use super::wgsl::{Binding, Bound, Shader, Word};
 use crate::dispatch::arguments::{ArrayArgument, Place};
 use crate::dispatch::buffer::{self, Memory, slabs};
@@ -39,8 +38,10 @@ pub(super) struct Placed<'a> {
     /// What the entry point builds in, beyond what is known here.
     pub(super) settings: Vec<usize>,
     strided: bool,
-    /// Scratch has no buffer.
-    arrays: Vec<(Option<Buffer>, Geometry)>,
+    /// Scratch has no memory of its own.
+    pub(super) arrays: Vec<(Option<Stretch>, Geometry)>,
+    /// The arrays above one binding of which a dispatch binds only what it uses, if that fits.
+    pub(super) windowed: Vec<usize>,
     /// For each array, the scalars of it that a group has in its own memory.
     in_group: Vec<usize>,
     /// The copies of the slices and ndarrays that the kernel uses, by their number.
@@ -50,7 +51,7 @@ pub(super) struct Placed<'a> {
 /// What a dispatch needs besides the kernel's own captures.
 #[derive(Default)]
 pub(super) struct Extras<'a> {
-    pub(super) buffers: &'a [&'a Buffer],
+    pub(super) buffers: &'a [&'a Stretch],
     pub(super) words: &'a [u64],
 }
 
@@ -68,7 +69,7 @@ impl<'a> Placed<'a> {
             arrays.push(match array.place {
                 Place::Scratch => (None, array.geometry),
                 Place::Device(buffer::Buffer { memory: Memory::Gpu(buffer), .. }) => {
-                    (Some(buffer.buffer.clone()), array.geometry)
+                    (Some(buffer.stretch.clone()), array.geometry)
                 }
                 _ => {
                     let geometry = Geometry::packed(array.geometry.cells);
@@ -77,9 +78,9 @@ impl<'a> Placed<'a> {
                         geometry.length().saturating_mul(array.ty.element.bytes()),
                     )?;
                     transfer(launch, array, &copy, Direction::ToGpu)?;
-                    let buffer = copy.buffer.clone();
+                    let stretch = copy.stretch.clone();
                     copies.push((number, copy));
-                    (Some(buffer), geometry)
+                    (Some(stretch), geometry)
                 }
             });
         }
@@ -124,7 +125,7 @@ impl<'a> Placed<'a> {
         let most_running =
             frame.grid.unwrap_or(if has_copies { GROUPS_WITH_COPIES } else { usize::MAX });
         let strided = range.step() != Index::splat(1);
-        Ok(Self {
+        let mut placed = Self {
             gpu,
             launch,
             typed,
@@ -133,9 +134,18 @@ impl<'a> Placed<'a> {
             settings: Vec::new(),
             strided,
             arrays,
+            windowed: Vec::new(),
             in_group,
             copies,
-        })
+        };
+        // A group's copy of a scatter target is joined to all of it.
+        let is_windowed = |&array: &usize| {
+            placed.arrays[array].0.as_ref().is_some_and(Stretch::has_windows)
+                && placed.in_group[array] == 0
+                && placed.alias(array).is_none()
+        };
+        placed.windowed = (0..placed.arrays.len()).filter(is_windowed).collect();
+        Ok(placed)
     }
 
     /// What scratch and the copies of scatter targets take of a group's memory, at most.
@@ -152,14 +162,18 @@ impl<'a> Placed<'a> {
             .try_for_each(|(array, copy)| transfer(self.launch, array, copy, Direction::ToHost))
     }
 
-    /// For each array that is read, the written one in the same buffer. Windows can have one, and
+    /// For an array that is read, the written one in the same buffer. Windows can have one, and
     /// a dispatch may not bind a buffer both for reading alone and for writing.
-    fn aliases(&self) -> impl Iterator<Item = Option<usize>> {
-        let arrays = || self.launch.arrays().iter().zip(&self.arrays);
-        arrays().map(move |(array, (buffer, _))| {
-            let is_read = buffer.is_some() && !array.ty.is_written();
-            arrays().position(|(other, (its, _))| is_read && other.ty.is_written() && its == buffer)
+    fn alias(&self, array: usize) -> Option<usize> {
+        let arguments = self.launch.arrays();
+        let own = self.arrays[array].0.as_ref().filter(|_| !arguments[array].ty.is_written())?;
+        arguments.iter().zip(&self.arrays).position(|(other, (its, _))| {
+            other.ty.is_written() && its.as_ref().is_some_and(|its| its.shares_memory_with(own))
         })
+    }
+
+    pub(super) fn aliases(&self) -> impl Iterator<Item = Option<usize>> {
+        (0..self.arrays.len()).map(|array| self.alias(array))
     }
 
     /// The pipeline in which `write` surrounds the kernel, which is the function `body` by then.
@@ -232,16 +246,23 @@ impl<'a> Placed<'a> {
             }
             ticket = queue.faults.ticket(self.launch);
         }
+        // For each array, the elements before its window.
+        let mut skipped = vec![0; self.arrays.len()];
         let buffers = pipeline.bindings.iter().map(|binding| match *binding {
-            Binding::Array(array) => self.arrays[array].0.clone().expect("scratch is not bound"),
+            Binding::Array(array) => {
+                let window;
+                (window, skipped[array]) = self.window(array, &grid.hull);
+                window
+            }
             Binding::Fault => queue.faults.record.clone(),
             Binding::Extra(extra) => extras.buffers[extra].clone(),
         });
-        let buffers = buffers.collect();
+        let buffers: Vec<_> = buffers.collect();
         let words = pipeline.words.iter().map(|word| match *word {
             Word::Range(what, axis) => grid.axis(what, axis),
             Word::Grid(fact) => grid.fact(fact, groups, &self.launch.frame),
-            Word::Origin(array) => self.arrays[array].1.offset(Index::splat(0)) as u64,
+            Word::Origin(array) => (self.arrays[array].1.offset(Index::splat(0)) as u64)
+                .wrapping_sub(skipped[self.alias(array).unwrap_or(array)]),
             Word::Stride(array, axis) => self.arrays[array].1.strides[axis] as u64,
             Word::Guard(array, bound, axis) => {
                 let guard = &self.launch.guards[array];
@@ -258,8 +279,7 @@ impl<'a> Placed<'a> {
             Word::Ticket => ticket as u64,
             Word::Extra(extra) => extras.words[extra],
         });
-        queue.dispatch(pipeline, buffers, &words.collect::<Vec<_>>(), groups, grid.range.len());
-        Ok(())
+        queue.dispatch(pipeline, &buffers, &words.collect::<Vec<_>>(), groups, grid.range.len())
     }
 }
 
@@ -326,7 +346,7 @@ impl Gpu {
         groups: usize,
         cells: usize,
         extras: &Extras,
-    ) {
+    ) -> Result<()> {
         let buffers = pipeline.bindings.iter().map(|binding| match *binding {
             Binding::Extra(extra) => extras.buffers[extra].clone(),
             _ => unreachable!("only a kernel has other bindings"),
@@ -337,10 +357,10 @@ impl Gpu {
         });
         lock(&self.queue).dispatch(
             pipeline,
-            buffers.collect(),
+            &buffers.collect::<Vec<_>>(),
             &words.collect::<Vec<_>>(),
             groups,
             cells,
-        );
+        )
     }
 }

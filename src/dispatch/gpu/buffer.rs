@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use wgpu::Buffer;
-
 use super::pipeline::{Pipeline, Variant};
-use super::queue::{Queue, STORAGE, Workspace};
+use super::queue::{Queue, Workspace};
+use super::stretch::Stretch;
 use super::wgsl;
 use super::{Gpu, Shared};
 use crate::dispatch::copy::CopyList;
@@ -14,7 +13,7 @@ use crate::error::{Result, lock};
 
 pub(crate) struct GpuBuffer {
     pub(super) gpu: Shared,
-    pub(super) buffer: Buffer,
+    pub(super) stretch: Stretch,
 }
 
 /// A [`CopyList`] in the form that `copy.wgsl` reads.
@@ -22,8 +21,8 @@ pub(crate) struct CopyTable(GpuBuffer);
 
 impl GpuBuffer {
     pub(crate) fn zeroed(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self> {
-        let buffer = lock(&gpu.queue).allocate(bytes, STORAGE)?;
-        Ok(Self { gpu: Arc::clone(gpu), buffer })
+        let stretch = lock(&gpu.queue).allocate_array(bytes)?;
+        Ok(Self { gpu: Arc::clone(gpu), stretch })
     }
 
     pub(crate) fn pack(&self, jobs: &mut [(&CopyList, &mut [u8])]) -> Result<()> {
@@ -35,7 +34,7 @@ impl GpuBuffer {
         let mut queue = lock(&self.gpu.queue);
         let staging = queue.workspace(Workspace::Staging, bytes)?;
         for (copy, start) in copies {
-            copy.record(&mut queue, &[&staging, &self.buffer], [0, start]);
+            copy.record(&mut queue, &[&staging, &self.stretch], [0, start])?;
         }
         queue.read(&staging, bytes, |mut staged| {
             for (_, packed) in jobs {
@@ -55,30 +54,30 @@ impl GpuBuffer {
             queue.workspace(Workspace::Staging, parts.iter().map(|part| part.len()).sum())?;
         queue.write(&staging, &parts)?;
         for (copy, start) in copies {
-            copy.record(&mut queue, &[&self.buffer, &staging], [start, 0]);
+            copy.record(&mut queue, &[&self.stretch, &staging], [start, 0])?;
         }
         Ok(())
     }
 
     /// Unlike a list of copies, this and the next need no table on the GPU.
     pub(crate) fn read_front(&self, bytes: &mut [u8]) -> Result<()> {
-        lock(&self.gpu.queue).read(&self.buffer, bytes.len(), |read| bytes.copy_from_slice(read))
+        lock(&self.gpu.queue).read(&self.stretch, bytes.len(), |read| bytes.copy_from_slice(read))
     }
 
     pub(crate) fn write_front(&self, bytes: &[u8]) -> Result<()> {
-        lock(&self.gpu.queue).write(&self.buffer, &[bytes])
+        lock(&self.gpu.queue).write(&self.stretch, &[bytes])
     }
 
     pub(crate) fn copy_within(&self, list: &CopyList) -> Result<()> {
         if let Some(copy) = self.prepare(list, true)? {
-            copy.record(&mut lock(&self.gpu.queue), &[&self.buffer], [0, 0]);
+            copy.record(&mut lock(&self.gpu.queue), &[&self.stretch], [0, 0])?;
         }
         Ok(())
     }
 
     pub(crate) fn copy_from(&self, source: &Self, list: &CopyList) -> Result<()> {
         if let Some(copy) = self.prepare(list, false)? {
-            copy.record(&mut lock(&self.gpu.queue), &[&self.buffer, &source.buffer], [0, 0]);
+            copy.record(&mut lock(&self.gpu.queue), &[&self.stretch, &source.stretch], [0, 0])?;
         }
         Ok(())
     }
@@ -114,7 +113,7 @@ impl GpuBuffer {
             None => {
                 let words = table_words(list);
                 let table = Self::zeroed(&self.gpu, size_of_val(&words[..]))?;
-                lock(&self.gpu.queue).write_unused(&table.buffer, &[bytemuck::cast_slice(&words)]);
+                lock(&self.gpu.queue).write_unused(&table.stretch, &[bytemuck::cast_slice(&words)]);
                 list.table.get_or_init(|| CopyTable(table))
             }
         };
@@ -124,7 +123,7 @@ impl GpuBuffer {
 
 impl Drop for GpuBuffer {
     fn drop(&mut self) {
-        lock(&self.gpu.queue).forget(&self.buffer);
+        lock(&self.gpu.queue).free(&self.stretch);
     }
 }
 
@@ -135,14 +134,14 @@ struct Copy<'a> {
 }
 
 impl Copy<'_> {
-    /// `buffers` is the target, then the source if that is another. `starts` are added to the
+    /// `arrays` is the target, then the source if that is another. `starts` are added to the
     /// offsets in the source and in the target.
-    fn record(&self, queue: &mut Queue, buffers: &[&Buffer], starts: [usize; 2]) {
-        let buffers =
-            std::iter::once(&self.table.0.buffer).chain(buffers.iter().copied()).cloned().collect();
+    fn record(&self, queue: &mut Queue, arrays: &[&Stretch], starts: [usize; 2]) -> Result<()> {
+        let arrays: Vec<_> =
+            std::iter::once(&self.table.0.stretch).chain(arrays.iter().copied()).cloned().collect();
         let units = self.list.bytes() / self.list.unit;
         let words = [units, self.list.blocks.len(), starts[0], starts[1]].map(|word| word as u64);
-        queue.dispatch(&self.pipeline, buffers, &words, units.div_ceil(GROUP_THREADS), units);
+        queue.dispatch(&self.pipeline, &arrays, &words, units.div_ceil(GROUP_THREADS), units)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Turns what a failing kernel leaves on the GPU into an error.
 
+use super::stretch::Stretch;
 use crate::dispatch::guard::{Fault, Guard};
 use crate::dispatch::launch::Launch;
 use crate::error::{Error, Result, error};
@@ -54,12 +55,12 @@ struct Pending {
 
 pub(super) struct Faults {
     /// Holds the first fault since the last read.
-    pub(super) record: wgpu::Buffer,
+    pub(super) record: Stretch,
     pending: Vec<Pending>,
 }
 
 impl Faults {
-    pub(super) fn new(record: wgpu::Buffer) -> Self {
+    pub(super) fn new(record: Stretch) -> Self {
         Self { record, pending: Vec::new() }
     }
 

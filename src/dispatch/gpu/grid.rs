@@ -22,6 +22,15 @@ pub(super) enum Mapping {
 }
 
 impl Mapping {
+    /// The indices of a group, if it takes them in row-major order.
+    fn items(self) -> Option<usize> {
+        match self {
+            Self::Boxes => None,
+            Self::Items(threads) => Some(threads),
+            Self::Teams(_) => Some(1),
+        }
+    }
+
     pub(super) fn threads(self) -> usize {
         match self {
             Self::Boxes => GROUP_THREADS,
@@ -36,6 +45,8 @@ impl Mapping {
 /// with one way of rounding, serves a field's interior and its thin shell on any number of ranks.
 pub(super) struct Grid {
     pub(super) range: Range,
+    /// A box around the indices that it takes of that.
+    pub(super) hull: Cells,
     counts: [usize; AXES],
     /// A group's box spans two to the power of this along each axis.
     spans: [u32; AXES],
@@ -58,14 +69,23 @@ impl Grid {
         }
         spans[LAST] += spare;
         let divisors = std::array::from_fn(|axis| counts[axis].div_ceil(1 << spans[axis]));
-        Self { range, counts, spans, first_group: 0, groups: divisors.iter().product(), divisors }
+        Self {
+            range,
+            hull: range.hull(),
+            counts,
+            spans,
+            first_group: 0,
+            groups: divisors.iter().product(),
+            divisors,
+        }
     }
 
-    /// For a shader that finds its indices by itself.
-    pub(super) fn whole(range: &Range) -> Self {
+    /// For a shader that finds its indices by itself, all within `hull`.
+    pub(super) fn within(range: &Range, hull: Cells) -> Self {
         let counts = range.shape();
         Self {
             range: *range,
+            hull,
             counts,
             spans: [0; AXES],
             first_group: 0,
@@ -74,18 +94,29 @@ impl Grid {
         }
     }
 
+    /// These `groups` of all that take so many `items` each.
+    fn of_items(range: &Range, items: usize, groups: std::ops::Range<usize>) -> Self {
+        let (positions, end) = (positions(range), (groups.end * items).min(range.len()));
+        let (first, last) = (positions.nth(groups.start * items), positions.nth(end - 1));
+        // After the first axis on which the ends differ, any position can occur.
+        let mut taken = positions;
+        for axis in 0..AXES {
+            taken = taken.with_axis(axis, first[axis], last[axis] + 1);
+            if first[axis] != last[axis] {
+                break;
+            }
+        }
+        let whole = Self::within(range, range.part(&taken).hull());
+        Self { first_group: groups.start, groups: groups.len(), ..whole }
+    }
+
     /// Grids of at most `most_groups` that together cover `range`.
     pub(super) fn cover(range: &Range, mapping: Mapping, most_groups: usize) -> Vec<Self> {
-        let items = match mapping {
-            Mapping::Boxes => return Self::cover_with_boxes(range, most_groups),
-            Mapping::Items(threads) => threads,
-            Mapping::Teams(_) => 1,
+        let Some(items) = mapping.items() else {
+            return Self::cover_with_boxes(range, most_groups);
         };
-        let (range, counts, all) = (*range, range.shape(), range.len().div_ceil(items));
-        let part = |first_group| {
-            let groups = most_groups.min(all - first_group);
-            Self { range, counts, spans: [0; AXES], first_group, groups, divisors: counts }
-        };
+        let all = range.len().div_ceil(items);
+        let part = |first: usize| Self::of_items(range, items, first..all.min(first + most_groups));
         (0..all).step_by(most_groups).map(part).collect()
     }
 
@@ -95,13 +126,33 @@ impl Grid {
         let too_many =
             grid.divisors.iter().position(|&boxes| boxes > 1 && grid.groups > most_groups);
         let Some(axis) = too_long.or(too_many) else { return vec![grid] };
-        let positions =
-            Cells::between([0; AXES].into(), grid.counts.map(|count| count as i64).into());
-        let (low, high) = positions.split(axis, grid.counts[axis] as i64 / 2);
-        [low, high]
-            .iter()
-            .flat_map(|half| Self::cover_with_boxes(&range.part(half), most_groups))
-            .collect()
+        let halves = grid.cut(axis, grid.counts[axis] / 2);
+        halves.iter().flat_map(|half| Self::cover_with_boxes(half, most_groups)).collect()
+    }
+
+    fn cut(&self, axis: usize, position: usize) -> [Range; 2] {
+        let (low, high) = positions(&self.range).split(axis, position as i64);
+        [low, high].map(|half| self.range.part(&half))
+    }
+
+    /// The ways to make two grids of it.
+    pub(super) fn halvings(&self, mapping: Mapping) -> Vec<[Self; 2]> {
+        if let Some(items) = mapping.items() {
+            let [first, middle, end] =
+                [0, self.groups / 2, self.groups].map(|n| self.first_group + n);
+            let halves = || {
+                [first..middle, middle..end]
+                    .map(|groups| Self::of_items(&self.range, items, groups))
+            };
+            return Vec::from_iter((self.groups > 1).then(halves));
+        }
+        // Between two boxes where there are several, so that rows stay aligned.
+        let middle = |axis: usize| match self.divisors[axis] {
+            1 => self.counts[axis] / 2,
+            boxes => (boxes / 2) << self.spans[axis],
+        };
+        let axes = (0..AXES).filter(|&axis| self.counts[axis] > 1);
+        axes.map(|axis| self.cut(axis, middle(axis)).map(Self::of_boxes)).collect()
     }
 
     pub(super) fn axis(&self, what: Axis, axis: usize) -> u64 {
@@ -129,6 +180,11 @@ impl Grid {
             Fact::Grid => frame.grid(),
         }) as u64
     }
+}
+
+/// The indices of `range`, counted from 0 in steps of 1.
+fn positions(range: &Range) -> Cells {
+    Cells::between([0; AXES].into(), range.shape().map(|count| count as i64).into())
 }
 
 /// The factor and the shift that divide any 31-bit number by `divisor`. GPUs divide slowly.

@@ -3,6 +3,7 @@
 mod adapter;
 mod bind;
 mod buffer;
+mod compile;
 mod fault;
 mod grid;
 mod lines;
@@ -13,9 +14,13 @@ mod range;
 mod reduce;
 mod scan;
 mod sort;
+mod stretch;
 mod submission;
 mod timestamps;
+#[cfg(any(target_os = "linux", windows))]
+mod vulkan;
 mod wgsl;
+mod windows;
 
 use std::sync::{Arc, Mutex};
 
@@ -26,7 +31,7 @@ use self::pipeline::Pipelines;
 use self::queue::Queue;
 pub(crate) use self::reduce::GpuReduction;
 pub(crate) use self::submission::Submission;
-use super::device::Adapter;
+use super::device::{Adapter, Pretence};
 use crate::error::{Error, Result, lock};
 
 /// One open GPU.
@@ -45,11 +50,12 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub(crate) fn open(rank_on_node: usize, use_extras: bool) -> Result<Self> {
+    pub(crate) fn open(rank_on_node: usize, pretence: Option<Pretence>) -> Result<Self> {
+        let use_extras = pretence != Some(Pretence::NoExtras);
         let (mut adapter, lease) = adapter::open(rank_on_node)?;
         let (device, queue) = (lease.device.clone(), lease.queue.clone());
         adapter.has_subgroups &= use_extras;
-        let queue = Mutex::new(Queue::new(&device, queue));
+        let queue = Mutex::new(Queue::new(&device, queue, adapter.clone(), lease.memory, pretence));
         Ok(Self {
             adapter,
             limits: device.limits(),

@@ -1,14 +1,13 @@
-//! Compiles shaders, and keeps them.
+//! Checks shaders against the GPU's limits, and keeps what they compile to.
 
 use std::collections::HashMap;
-use std::num::NonZeroU64;
-use std::sync::Arc;
-
-use wgpu::{BindingType, Buffer, BufferBindingType};
+use std::sync::{Arc, Mutex};
 
 use super::Gpu;
+use super::compile::{Compiled, compile};
 use super::queue::PARAMETER_BYTES;
-use super::wgsl::{Binding, Shader, Word};
+use super::stretch::Stretch;
+use super::wgsl::{Binding, Paging, Shader, Word};
 use crate::dispatch::reduce::Leaf;
 use crate::error::{Result, bail, lock};
 
@@ -29,37 +28,63 @@ pub(super) struct Variant {
 pub(super) type Pipelines = HashMap<Option<u64>, Vec<(Variant, Arc<Pipeline>)>>;
 
 pub(super) struct Pipeline {
-    pub(super) pipeline: wgpu::ComputePipeline,
-    pub(super) layout: wgpu::BindGroupLayout,
     pub(super) words: Vec<Word>,
     pub(super) bindings: Vec<Binding>,
     pub(super) parameter_bytes: usize,
+    /// For arrays that each take one binding.
+    plain: Compiled,
+    /// For others, by their pages. They are made from the same shader when they are first needed.
+    paged: Mutex<Vec<(Vec<Option<Paging>>, Compiled)>>,
+    shader: Shader,
+    label: String,
 }
 
 impl Pipeline {
-    pub(super) fn bind(
+    /// The form that takes the pages of these `arrays` as its bindings.
+    pub(super) fn compiled_for(
         &self,
         device: &wgpu::Device,
-        parameters: &Buffer,
-        buffers: &[Buffer],
-    ) -> wgpu::BindGroup {
-        let size = NonZeroU64::new(self.parameter_bytes as u64);
-        let parameters = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-            buffer: parameters,
-            offset: 0,
-            size,
-        });
-        let resources =
-            std::iter::once(parameters).chain(buffers.iter().map(Buffer::as_entire_binding));
-        let entries: Vec<_> = (0..)
-            .zip(resources)
-            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
-            .collect();
-        device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &self.layout,
-            entries: &entries,
-        })
+        arrays: &[Stretch],
+    ) -> Result<Compiled> {
+        if arrays.iter().all(|array| array.paging().is_none()) {
+            return Ok(self.plain.clone());
+        }
+        let label = &self.label;
+        let mut pagings = Vec::new();
+        for (number, array) in arrays.iter().enumerate() {
+            let Some(page_bytes) = array.paging() else {
+                pagings.push(None);
+                continue;
+            };
+            let (bytes, value_bytes) = (array.bytes(), self.shader.value_bytes(number));
+            if bytes / value_bytes > u32::MAX.into() {
+                bail!(
+                    Unsupported,
+                    "kernel `{label}` may use any of the {} numbers of an array, but a GPU counts \
+                     fewer than 2^32; share the array among more ranks",
+                    bytes / value_bytes
+                );
+            }
+            pagings.push(Some(Paging { pages: bytes.div_ceil(page_bytes) as usize, page_bytes }));
+        }
+        let mut paged = lock(&self.paged);
+        if let Some((_, compiled)) = paged.iter().find(|(known, _)| *known == pagings) {
+            return Ok(compiled.clone());
+        }
+        let needed: usize = arrays.iter().map(|array| array.pages().count()).sum();
+        let limit = device.limits().max_storage_buffers_per_shader_stage as usize;
+        if needed > limit {
+            bail!(
+                Unsupported,
+                "kernel `{label}` needs {needed} bindings for its large arrays, but the limit of {} \
+                 is {limit}; split it in two, or use more ranks",
+                device.adapter_info().name
+            );
+        }
+        let compiled = compile(device, label, &self.shader, &pagings, self.shader.source(&pagings))
+            .map_err(|error| error.context(format_args!("kernel `{label}`")))?;
+        paged.push((pagings, compiled.clone()));
+        Ok(compiled)
     }
 }
 
@@ -79,7 +104,7 @@ impl Gpu {
             return Ok(Arc::clone(pipeline));
         }
         let mut shader = Shader::new(self.adapter.has_subgroups);
-        let pipeline = write(&mut shader).and_then(|()| self.compile(label, shader));
+        let pipeline = write(&mut shader).and_then(|()| self.finish(label, shader));
         let pipeline =
             Arc::new(pipeline.map_err(|error| error.context(format_args!("kernel `{label}`")))?);
         if pipelines.len() == KEPT_KERNELS {
@@ -135,78 +160,17 @@ impl Gpu {
         }
     }
 
-    fn compile(&self, label: &str, shader: Shader) -> Result<Pipeline> {
-        let (source, device) = (shader.source(), &self.device);
+    fn finish(&self, label: &str, shader: Shader) -> Result<Pipeline> {
+        let source = shader.source(&[]);
         self.check_limits(&shader, &source)?;
-        if std::env::var_os("HALOFIELD_SHOW_SHADERS").is_some() {
-            eprintln!("// kernel `{label}`\n{source}");
-        }
-        let scopes = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation]
-            .map(|filter| device.push_error_scope(filter));
-        let descriptor = wgpu::ShaderModuleDescriptor {
-            label: Some(label),
-            source: wgpu::ShaderSource::Wgsl(source.into()),
-        };
-        let checks = wgpu::ShaderRuntimeChecks {
-            force_loop_bounding: false,
-            ..wgpu::ShaderRuntimeChecks::checked()
-        };
-        // SAFETY: every access stays bounds-checked. Only the counters that end endless loops are
-        // off, since they keep drivers from unrolling; such a loop would hang on the CPU too.
-        let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
-
-        let storage = shader
-            .bindings
-            .iter()
-            .map(|(_, read_only)| BufferBindingType::Storage { read_only: *read_only });
-        let entries = (0..).zip(std::iter::once(BufferBindingType::Uniform).chain(storage)).map(
-            |(binding, ty)| {
-                let ty = BindingType::Buffer {
-                    ty,
-                    has_dynamic_offset: binding == 0,
-                    min_binding_size: None,
-                };
-                wgpu::BindGroupLayoutEntry {
-                    binding,
-                    visibility: wgpu::ShaderStages::COMPUTE,
-                    ty,
-                    count: None,
-                }
-            },
-        );
-        let entries: Vec<_> = entries.collect();
-        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-            label: None,
-            entries: &entries,
-        });
-        let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            label: None,
-            bind_group_layouts: &[Some(&layout)],
-            immediate_size: 0,
-        });
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some(label),
-            layout: Some(&pipeline_layout),
-            module: &module,
-            entry_point: Some("main"),
-            // The shaders clear what they need to.
-            compilation_options: wgpu::PipelineCompilationOptions {
-                zero_initialize_workgroup_memory: false,
-                ..Default::default()
-            },
-            cache: None,
-        });
-        let failures: Vec<_> =
-            scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
-        if let Some(cause) = failures.first() {
-            bail!(Device, "its shader was refused: {cause}");
-        }
         Ok(Pipeline {
-            pipeline,
-            layout,
+            words: shader.words.iter().map(|(word, _)| *word).collect(),
+            bindings: shader.bindings.iter().map(|storage| storage.binding).collect(),
             parameter_bytes: shader.parameter_bytes(),
-            words: shader.words.into_iter().map(|(word, _)| word).collect(),
-            bindings: shader.bindings.into_iter().map(|(binding, _)| binding).collect(),
+            plain: compile(&self.device, label, &shader, &[], source)?,
+            paged: Mutex::default(),
+            shader,
+            label: label.into(),
         })
     }
 }

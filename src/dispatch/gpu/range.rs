@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Gpu;
 use super::bind::{Extras, Placed};
-use super::grid::{Grid, MOST_GROUPS};
+use super::grid::MOST_GROUPS;
 use super::wgsl;
 use crate::dispatch::launch::{Launch, Range};
 use crate::error::Result;
@@ -16,7 +16,7 @@ impl Gpu {
             wgsl::write_for(shader);
             Ok(())
         })?;
-        for grid in Grid::cover(range, placed.mapping, MOST_GROUPS) {
+        for grid in placed.cover(range, MOST_GROUPS) {
             placed.dispatch(
                 &pipeline,
                 &grid,

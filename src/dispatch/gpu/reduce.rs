@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use wgpu::Buffer;
-
 use super::bind::{Extras, Placed};
-use super::grid::Grid;
 use super::pipeline::Variant;
 use super::queue::{STORAGE, Workspace, new_buffer};
+use super::stretch::Stretch;
 use super::wgsl::{self, DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS};
 use super::{Gpu, Shared};
 use crate::dispatch::arguments::Place;
@@ -24,16 +22,17 @@ pub(crate) struct GpuReduction {
     gpu: Shared,
     leaves: Vec<Leaf>,
     words: usize,
-    state: Buffer,
+    state: Stretch,
     has_begun: bool,
 }
 
 impl GpuReduction {
     pub(crate) fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Self {
         let spare =
-            lock(&gpu.queue).spare_states.pop().filter(|spare| spare.size() >= 8 * words as u64);
-        let state =
-            spare.unwrap_or_else(|| new_buffer(&gpu.device, (8 * words).max(4096), STORAGE));
+            lock(&gpu.queue).spare_states.pop().filter(|spare| spare.bytes() >= 8 * words as u64);
+        let state = spare.unwrap_or_else(|| {
+            Stretch::small(new_buffer(&gpu.device, (8 * words).max(4096), STORAGE))
+        });
         Self { gpu: Arc::clone(gpu), leaves, words, state, has_begun: false }
     }
 
@@ -51,7 +50,7 @@ impl GpuReduction {
             wgsl::write_shares(shader, results, leaves, unrolled)
         })?;
         let running = REDUCING_GROUPS.min(placed.most_running);
-        for grid in Grid::cover(range, placed.mapping, running * ITEMS_PER_THREAD) {
+        for grid in placed.cover(range, running * ITEMS_PER_THREAD) {
             let groups = grid.groups.div_ceil(unrolled).min(running);
             self.add_shares(launch.label, groups, |buffers| {
                 placed.dispatch(&shares, &grid, groups, &Extras { buffers: &buffers, words: &[] })
@@ -69,7 +68,7 @@ impl GpuReduction {
         &mut self,
         label: &str,
         groups: usize,
-        first_stage: impl FnOnce([&Buffer; 3]) -> Result<()>,
+        first_stage: impl FnOnce([&Stretch; 3]) -> Result<()>,
     ) -> Result<()> {
         let (gpu, leaves) = (&self.gpu, &self.leaves);
         let variant = Variant { purpose: "join", leaves: leaves.clone(), ..Variant::default() };
@@ -90,7 +89,7 @@ impl GpuReduction {
             1,
             0,
             &Extras { buffers: &buffers, words: &[groups as u64, self.has_begun.into()] },
-        );
+        )?;
         self.has_begun = true;
         Ok(())
     }
@@ -124,9 +123,8 @@ impl GpuReduction {
             &deliver,
             1,
             0,
-            &Extras { buffers: &[&self.state, &result.buffer], words: &[] },
-        );
-        Ok(())
+            &Extras { buffers: &[&self.state, &result.stretch], words: &[] },
+        )
     }
 }
 

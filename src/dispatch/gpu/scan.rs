@@ -4,13 +4,12 @@
 
 use std::sync::{Arc, MutexGuard};
 
-use wgpu::Buffer;
-
 use super::Gpu;
 use super::bind::{Extras, Placed};
 use super::grid::{Grid, MOST_GROUPS, Mapping};
 use super::pipeline::{Pipeline, Variant};
 use super::queue::{Queue, Workspace};
+use super::stretch::Stretch;
 use super::wgsl::{self, Binding, Sink};
 use crate::dispatch::buffer::{self, Memory};
 use crate::dispatch::frame::GROUP_THREADS;
@@ -30,7 +29,7 @@ struct Started<'a> {
     groups: usize,
     tiles_per_group: usize,
     /// The total, and after it the start of each group.
-    partials: Buffer,
+    partials: Stretch,
     turn: MutexGuard<'a, ()>,
 }
 
@@ -69,7 +68,7 @@ impl<'a> Started<'a> {
             1,
             0,
             &Extras { buffers: &[&started.partials], words: &[groups as u64] },
-        );
+        )?;
         Ok(started)
     }
 
@@ -82,12 +81,12 @@ impl<'a> Started<'a> {
         self.placed.pipeline(sink.name(), self.leaves, write)
     }
 
-    fn pass(&self, sink: Sink, kept: &Buffer) -> Result<()> {
+    fn pass(&self, sink: Sink, kept: &Stretch) -> Result<()> {
         let pipeline = self.pipeline(sink)?;
         self.record(&mut lock(&self.placed.gpu.queue), &pipeline, kept)
     }
 
-    fn record(&self, queue: &mut Queue, pipeline: &Pipeline, kept: &Buffer) -> Result<()> {
+    fn record(&self, queue: &mut Queue, pipeline: &Pipeline, kept: &Stretch) -> Result<()> {
         let extras =
             Extras { buffers: &[&self.partials, kept], words: &[self.tiles_per_group as u64] };
         self.placed.record(queue, pipeline, &self.grid, self.groups, &extras)
@@ -133,7 +132,7 @@ impl Gpu {
     ) -> Result<()> {
         let started = Started::new(self, launch, leaves, true)?;
         match &allocate(started.total()?[0] as usize)?.memory {
-            Memory::Gpu(kept) => started.pass(Sink::Kept, &kept.buffer),
+            Memory::Gpu(kept) => started.pass(Sink::Kept, &kept.stretch),
             Memory::Host(_) => unreachable!("the array is on the launch's device"),
         }
     }

@@ -12,17 +12,19 @@
 use std::sync::Arc;
 
 use super::Gpu;
-
 use super::pipeline::Variant;
 use super::queue::Workspace;
 use super::wgsl::{Shader, SortTile};
 use crate::dispatch::buffer::{Buffer, Memory};
 use crate::dispatch::sort::{DIGITS, digit_shifts, ordering_flips};
-use crate::error::{Result, lock};
+use crate::error::{Result, bail, lock};
 use crate::kernel::scalar::ScalarType;
 
 /// Enough to fill a large GPU, and few enough for one group to scan.
 const MOST_CHUNKS: usize = 1024;
+
+/// Shaders count keys in 32 bits, and past the end of the last tile.
+const MOST_KEYS: usize = 1 << 31;
 
 impl Gpu {
     /// Records the sort of `length` keys, of which there is at least one, by their lowest `bits`.
@@ -35,6 +37,12 @@ impl Gpu {
         value_bytes: usize,
         length: usize,
     ) -> Result<()> {
+        if length > MOST_KEYS {
+            bail!(
+                Unsupported,
+                "a sort was given {length} keys, but a GPU sorts at most {MOST_KEYS}; sort them in parts"
+            );
+        }
         let key_bytes = key.bits() as usize / 8;
         let subgroup = self.adapter.has_subgroups.then_some(self.narrowest_subgroup);
         let tile = SortTile::new(key_bytes, value_bytes, subgroup);
@@ -57,7 +65,7 @@ impl Gpu {
         // The scan of the last row leaves its total in one more cell.
         let table = queue.workspace(Workspace::Counts, 4 * ((tiles + chunks + 1) * DIGITS + 1))?;
         let mut from = [keys, values].map(|array| match &array.memory {
-            Memory::Gpu(memory) => memory.buffer.clone(),
+            Memory::Gpu(memory) => memory.stretch.clone(),
             Memory::Host(_) => unreachable!("both arrays are on this GPU"),
         });
         let mut to = [
@@ -67,17 +75,17 @@ impl Gpu {
         let mut dispatch = |pipeline, arrays: &[_], words: &[usize], groups, cells| {
             let buffers = [std::slice::from_ref(&table), arrays].concat();
             let words: Vec<_> = words.iter().map(|&word| word as u64).collect();
-            queue.dispatch(pipeline, buffers, &words, groups, cells);
+            queue.dispatch(pipeline, &buffers, &words, groups, cells)
         };
         // The number of passes is even, so the last one writes the caller's own buffers.
         for shift in digit_shifts(key).filter(|&shift| shift < bits.next_multiple_of(16)) {
             let [if_clear, if_set] =
                 ordering_flips(key).map(|flip| (flip >> (shift / 32 * 32)) as u32 as usize);
             let words = [length, chunk_tiles, tiles, chunks, shift as usize, if_clear, if_set];
-            dispatch(&count, &from[..1], &words, chunks, length);
-            dispatch(&scan, &[], &[tiles * DIGITS, chunks, DIGITS], DIGITS, 0);
-            dispatch(&scan, &[], &[(tiles + chunks) * DIGITS, DIGITS, 1], 1, 0);
-            dispatch(&scatter, &[&from[..], &to].concat(), &words, tiles, length);
+            dispatch(&count, &from[..1], &words, chunks, length)?;
+            dispatch(&scan, &[], &[tiles * DIGITS, chunks, DIGITS], DIGITS, 0)?;
+            dispatch(&scan, &[], &[(tiles + chunks) * DIGITS, DIGITS, 1], 1, 0)?;
+            dispatch(&scatter, &[&from[..], &to].concat(), &words, tiles, length)?;
             (from, to) = (to, from);
         }
         Ok(())

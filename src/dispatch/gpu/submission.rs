@@ -57,8 +57,9 @@ impl FaultCopy {
     ) -> Arc<Self> {
         let buffer =
             new_buffer(device, RECORD_BYTES, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
-        encoder.copy_buffer_to_buffer(&faults.record, 0, &buffer, 0, RECORD_BYTES as u64);
-        encoder.clear_buffer(&faults.record, 0, None);
+        let record = &faults.record.buffers()[0];
+        encoder.copy_buffer_to_buffer(record, 0, &buffer, 0, RECORD_BYTES as u64);
+        encoder.clear_buffer(record, 0, None);
         let copy = Arc::new(Self::default());
         let (filled, mapped) = (Arc::clone(&copy), buffer.clone());
         encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |_| {

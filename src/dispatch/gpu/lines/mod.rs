@@ -8,14 +8,13 @@ mod recipe;
 
 use std::sync::Arc;
 
-use wgpu::Buffer;
-
 use self::recipe::{Recipe, Sweep};
 use super::Gpu;
 use super::buffer::GpuBuffer;
 use super::pipeline::{Pipeline, Variant};
 use super::queue::{Queue, Workspace};
-use super::wgsl::{LineTile, LineWord, Word};
+use super::stretch::Stretch;
+use super::wgsl::{LineEnd, LineTile, LineWord, Word};
 use crate::dispatch::buffer::{Memory, slabs_of_at_most};
 use crate::dispatch::lines::{Batch, LineSpec, Lines};
 use crate::error::{Result, lock};
@@ -36,7 +35,7 @@ pub(crate) struct GpuLines {
 /// [`Lines`] in any buffer of the GPU.
 #[derive(Clone)]
 struct Side {
-    buffer: Buffer,
+    stretch: Stretch,
     first: usize,
     strides: [usize; 3],
     step: usize,
@@ -66,7 +65,7 @@ impl GpuLines {
             bytemuck::cast_slice(doubles)
         };
         let table = GpuBuffer::zeroed(gpu, bytes.len())?;
-        lock(&gpu.queue).write_unused(&table.buffer, &[bytes]);
+        lock(&gpu.queue).write_unused(&table.stretch, &[bytes]);
         Ok(Self { spec, length, sweeps, table })
     }
 
@@ -74,9 +73,13 @@ impl GpuLines {
     pub(crate) fn record(&self, batch: &Batch) -> Result<()> {
         let (gpu, last) = (&self.table.gpu, self.sweeps.len() - 1);
         if last == 0 {
-            let sides = [&batch.from, &batch.to].map(|lines| Side::of(lines, [0; 3]));
-            self.dispatch(&mut lock(&gpu.queue), 0, batch.counts, sides, batch.scale);
-            return Ok(());
+            let mut queue = lock(&gpu.queue);
+            let planes = self.planes_in_a_window(batch);
+            return (0..batch.counts[0]).step_by(planes).try_for_each(|first| {
+                let part = batch.planes(first..batch.counts[0].min(first + planes));
+                let sides = [&part.from, &part.to].map(|lines| Side::of(lines, [0; 3]));
+                self.dispatch(&mut queue, 0, part.counts, sides, batch.scale)
+            });
         }
         let line_bytes = self.length * self.spec.scalar.bits() as usize / 4;
         let room = (PORTION_BYTES / line_bytes).clamp(1, batch.lines());
@@ -93,7 +96,7 @@ impl GpuLines {
             let mut from = Side::of(&batch.from, first);
             for number in 0..last {
                 let to = self.packed(&workspaces[number % 2], counts);
-                self.dispatch(&mut queue, number, counts, [from, to.clone()], 1.0);
+                self.dispatch(&mut queue, number, counts, [from, to.clone()], 1.0)?;
                 from = to;
             }
             self.dispatch(
@@ -102,16 +105,38 @@ impl GpuLines {
                 counts,
                 [from, Side::of(&batch.to, first)],
                 batch.scale,
-            );
+            )?;
         }
         Ok(())
     }
 
+    /// The size of the numbers that a sweep reads, and of those that it writes.
+    fn number_bytes(&self, sweep: usize) -> [u64; 2] {
+        let real = u64::from(self.spec.scalar.bits()) / 8;
+        self.sweeps[sweep].0.pass.ends.map(|end| match end {
+            LineEnd::Real | LineEnd::Pairs => real,
+            LineEnd::Complex | LineEnd::Modes => 2 * real,
+        })
+    }
+
+    /// The outer indices that one sweep takes at once: all, unless fewer spare it the pages.
+    fn planes_in_a_window(&self, batch: &Batch) -> usize {
+        let [outer, middle, inner] = batch.counts;
+        let sides = [&batch.from, &batch.to].map(|lines| Side::of(lines, [0; 3]));
+        let large =
+            sides.iter().zip(self.number_bytes(0)).filter(|(side, _)| side.stretch.has_windows());
+        let planes = large.filter_map(|(side, bytes)| {
+            let room = (side.stretch.binding() / 2 / bytes) as usize;
+            Some(room.checked_sub(side.extent([1, middle, inner]))? / side.strides[0].max(1) + 1)
+        });
+        planes.min().unwrap_or(outer)
+    }
+
     /// Whole lines with no gaps, in the order of the arrays that they come from.
-    fn packed(&self, buffer: &Buffer, [_, middles, inners]: [usize; 3]) -> Side {
+    fn packed(&self, stretch: &Stretch, [_, middles, inners]: [usize; 3]) -> Side {
         let (stride, step) = if self.spec.is_along_rows { (self.length, 1) } else { (1, inners) };
         let strides = [middles * inners * self.length, inners * self.length, stride];
-        Side { buffer: buffer.clone(), first: 0, strides, step, stored: self.length }
+        Side { stretch: stretch.clone(), first: 0, strides, step, stored: self.length }
     }
 
     fn dispatch(
@@ -119,11 +144,22 @@ impl GpuLines {
         queue: &mut Queue,
         number: usize,
         counts: [usize; 3],
-        sides: [Side; 2],
+        mut sides: [Side; 2],
         scale: f64,
-    ) {
+    ) -> Result<()> {
         let (sweep, tile, pipeline) = &self.sweeps[number];
-        let (is_in_place, inners) = (sides[0].buffer == sides[1].buffer, tile.padded(counts[2]));
+        let (is_in_place, inners) =
+            (sides[0].stretch.shares_memory_with(&sides[1].stretch), tile.padded(counts[2]));
+        let mut used = sides.each_ref().map(|side| side.first..side.first + side.extent(counts));
+        if is_in_place {
+            let both = used[0].start.min(used[1].start)..used[0].end.max(used[1].end);
+            used = [both.clone(), both];
+        }
+        for ((side, used), bytes) in sides.iter_mut().zip(used).zip(self.number_bytes(number)) {
+            let (window, skipped) =
+                side.stretch.window(used.start as u64 * bytes..used.end as u64 * bytes, bytes);
+            (side.stretch, side.first) = (window, side.first - skipped as usize);
+        }
         let float = |number| self.spec.scalar.float(number) as usize;
         let value = |word: &Word| {
             let Word::Extra(number) = *word else { unreachable!("the shader asks for no other") };
@@ -141,12 +177,12 @@ impl GpuLines {
             }) as u64
         };
         let words: Vec<_> = pipeline.words.iter().map(value).collect();
-        let [from, to] = sides.map(|side| side.buffer);
+        let [from, to] = sides.map(|side| side.stretch);
         // A buffer that is written cannot be bound twice, so the table stands in for the source.
-        let from = if is_in_place { self.table.buffer.clone() } else { from };
+        let from = if is_in_place { self.table.stretch.clone() } else { from };
         let lines = counts[0] * counts[1] * inners;
-        let buffers = vec![self.table.buffer.clone(), from, to];
-        queue.dispatch(pipeline, buffers, &words, tile.groups(lines), lines * self.length);
+        let arrays = [self.table.stretch.clone(), from, to];
+        queue.dispatch(pipeline, &arrays, &words, tile.groups(lines), lines * self.length)
     }
 }
 
@@ -155,6 +191,18 @@ impl Side {
     fn of(lines: &Lines, first: [usize; 3]) -> Self {
         let Lines { buffer, strides, step, stored, .. } = *lines;
         let Memory::Gpu(memory) = &buffer.memory else { unreachable!("the lines are on this GPU") };
-        Self { buffer: memory.buffer.clone(), first: lines.start_of(first), strides, step, stored }
+        Self {
+            stretch: memory.stretch.clone(),
+            first: lines.start_of(first),
+            strides,
+            step,
+            stored,
+        }
+    }
+
+    /// The numbers from the first to the last that so many lines store.
+    fn extent(&self, counts: [usize; 3]) -> usize {
+        let between_lines: usize = (0..3).map(|axis| (counts[axis] - 1) * self.strides[axis]).sum();
+        between_lines + self.stored.saturating_sub(1) * self.step + 1
     }
 }

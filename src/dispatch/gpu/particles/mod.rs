@@ -6,10 +6,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use self::numbers::Numbers;
-use super::adapter::largest_array;
+use super::adapter::largest_binding;
 use super::bind::{Extras, Placed};
 use super::grid::{Grid, Mapping};
 use super::pipeline::Variant;
+use super::stretch::Stretch;
 use super::{Gpu, GpuReduction, wgsl};
 use crate::dispatch::arguments::Place;
 use crate::dispatch::array::DeviceArray;
@@ -19,6 +20,7 @@ use crate::dispatch::particles::{LoopMemory, ParticleLoop, Tuning, status};
 use crate::dispatch::reduce::Leaf;
 use crate::error::{Result, lock};
 use crate::kernel::staging::most_calls;
+use crate::layout::AXES;
 
 const THREADS: usize = 512;
 
@@ -40,9 +42,9 @@ const BYTES_FOR_A_REDUCTION: usize = 6 << 10;
 const PIECES: usize = 4;
 const LEAST_PIECE: usize = 1 << 20;
 
-fn on_gpu(buffer: &Buffer) -> &wgpu::Buffer {
+fn on_gpu(buffer: &Buffer) -> &Stretch {
     match &buffer.memory {
-        Memory::Gpu(memory) => &memory.buffer,
+        Memory::Gpu(memory) => &memory.stretch,
         Memory::Host(_) => unreachable!("a loop's arrays are on its device"),
     }
 }
@@ -110,6 +112,8 @@ impl Gpu {
         let (launch, threads) = (work.launch, THREADS.min(self.largest_group()));
         let mut placed =
             Placed::new(self, launch, &launch.frame.range, Some(Mapping::Items(threads)))?;
+        // Any particle may gather or deposit anywhere.
+        placed.windowed.retain(|&array| work.stencils.iter().all(|stencil| stencil.array != array));
         let leaves = reduction.as_ref().map(|reduction| reduction.leaves().to_vec());
         let window_words = self.window_words(work, &placed, leaves.as_deref());
         let mut numbers = Numbers::new(work, window_words);
@@ -144,7 +148,7 @@ impl Gpu {
         counts.into_iter().for_each(|(name, count)| numbers.set(name, count));
 
         let (record_words, most_words) =
-            (most_record_words(work, &placed), largest_array(&self.limits) as usize / 10);
+            (most_record_words(work, &placed), largest_binding(&self.limits) as usize / 10);
         let piece = match record_words {
             0 => usize::MAX,
             _ => (work.slots.len() / PIECES)
@@ -162,11 +166,15 @@ impl Gpu {
 
         let mut next = 0;
         while next < items.len() {
-            let piece = items.piece(next, piece);
+            let piece = items.piece(next, piece.min(placed.longest_run()));
             numbers.set("first_item", piece.start);
             numbers.set("groups", piece.len());
-            let grid = Grid::whole(&launch.frame.range);
-            let dispatch = |of_reduction: [&wgpu::Buffer; 3]| {
+            let (range, slots) = (
+                &launch.frame.range,
+                [piece.start, piece.end].map(|item| items.first_slot(item).min(end) as i64),
+            );
+            let grid = Grid::within(range, range.hull().with_axis(AXES - 1, slots[0], slots[1]));
+            let dispatch = |of_reduction: [&Stretch; 3]| {
                 let extras =
                     Extras { buffers: &[&of_reduction[..], &own].concat(), words: &numbers.words };
                 placed.dispatch(&pipeline, &grid, piece.len(), &extras)
@@ -209,11 +217,8 @@ impl Gpu {
         if words[status::RECORDED] > 0 {
             fetched.resize(start + words[status::RECORDED] as usize, 0);
             records.read_front(&mut fetched[start..])?;
-            lock(&self.queue).encoder().clear_buffer(
-                on_gpu(&work.status.buffer),
-                4 * status::RECORDED as u64,
-                Some(4),
-            );
+            let count = 4 * status::RECORDED as u64;
+            lock(&self.queue).clear(on_gpu(&work.status.buffer), count..count + 4);
         }
         Ok(())
     }
@@ -249,7 +254,7 @@ impl Gpu {
                 buffers: &[on_gpu(sums), on_gpu(&uploaded.buffer)],
                 words: &numbers.words,
             };
-            self.dispatch_plain(&pipeline, count.div_ceil(GROUP_THREADS), count, &extras);
+            self.dispatch_plain(&pipeline, count.div_ceil(GROUP_THREADS), count, &extras)?;
         }
         Ok(())
     }

@@ -3,7 +3,9 @@
 use wgpu::{Buffer, BufferUsages};
 
 use super::Queue;
-use crate::dispatch::gpu::adapter::largest_array;
+use crate::dispatch::device::Pretence;
+use crate::dispatch::gpu::adapter::largest_binding;
+use crate::dispatch::gpu::stretch::{Stretch, page_bytes};
 use crate::error::{Result, bail};
 
 /// Buffers that the back end keeps between launches, and grows when needed.
@@ -24,6 +26,12 @@ pub(in crate::dispatch::gpu) enum Workspace {
 pub(in crate::dispatch::gpu) const STORAGE: BufferUsages =
     BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
 
+/// A last page must hold at least one of the widest values that a shader loads.
+const WIDEST_VALUE: u64 = 16;
+
+/// Bindings that are made small for a test still hold so many bytes.
+const LEAST_BINDING: u64 = 1024;
+
 pub(in crate::dispatch::gpu) fn new_buffer(
     device: &wgpu::Device,
     bytes: usize,
@@ -40,55 +48,95 @@ pub(in crate::dispatch::gpu) fn new_buffer(
 }
 
 impl Queue {
-    /// A buffer that may be too large for the GPU, which is then an error and no more.
-    pub(in crate::dispatch::gpu) fn allocate(
+    /// The memory of an array, which may be too large for the GPU. That is an error and no more.
+    pub(in crate::dispatch::gpu) fn allocate_array(&mut self, bytes: usize) -> Result<Stretch> {
+        let (bytes, limits) = (bytes as u64, self.device.limits());
+        let (binding, buffer) = (largest_binding(&limits), limits.max_buffer_size);
+        let small = page_bytes((bytes / 3 * 2).clamp(LEAST_BINDING, binding));
+        match self.pretence {
+            Some(Pretence::SmallBindings) => self.allocate(bytes, STORAGE, small, buffer),
+            Some(Pretence::SmallBuffers) => self.allocate(bytes, STORAGE, small, small),
+            _ => self.allocate(bytes, STORAGE, binding, buffer),
+        }
+    }
+
+    /// One buffer if the GPU gives that, since only it has windows; else one for each page.
+    fn allocate(
         &mut self,
-        bytes: usize,
+        bytes: u64,
         usage: BufferUsages,
-    ) -> Result<Buffer> {
-        let (name, limit) = (self.device.adapter_info().name, largest_array(&self.device.limits()));
-        if bytes as u64 > limit {
+        binding: u64,
+        largest_buffer: u64,
+    ) -> Result<Stretch> {
+        let (name, limit) = (self.adapter.name.clone(), self.adapter.largest_array);
+        let of_memory = self.memory.map(|memory| format!(" of its {memory}")).unwrap_or_default();
+        if bytes > limit {
             bail!(
                 OutOfMemory,
                 "an array of {bytes} bytes is above the {limit} that one array on {name} can \
-                 hold; share it among more ranks, or use f32"
+                 hold; share it among more GPUs, or use f32"
             );
         }
-        for _ in 0..2 {
+        let size = if bytes > binding { bytes.next_multiple_of(WIDEST_VALUE) } else { bytes };
+        let whole = (size <= largest_buffer).then_some(size.max(1));
+        let paged = (size > binding).then(|| page_bytes(binding));
+        // Some drivers grant more than they have, and then crawl or end the process.
+        let may_fit = self.memory.is_none_or(|memory| self.held + size <= memory);
+        for each in [whole, whole, paged, paged].into_iter().flatten().filter(|_| may_fit) {
             let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-            let buffer = new_buffer(&self.device, bytes, usage);
+            let buffer =
+                |part| new_buffer(&self.device, each.min(size - part * each) as usize, usage);
+            let buffers = (0..size.div_ceil(each).max(1)).map(buffer).collect();
             if pollster::block_on(scope.pop()).is_none() {
-                return Ok(buffer);
+                let stretch = Stretch::new(buffers, binding);
+                self.held += stretch.bytes();
+                return Ok(stretch);
             }
+            drop(buffers);
             // Arrays that were dropped are freed only when the launches that use them have run.
             self.idle();
         }
         bail!(
             OutOfMemory,
-            "{name} has no room for an array of {bytes} more bytes; use more GPUs, or a smaller grid"
+            "{name} has no room for an array of {bytes} bytes, with {}{of_memory} bytes taken by \
+             this rank; use more GPUs, fewer ranks on each, or a smaller problem",
+            self.held
         )
     }
 
+    /// At least so many `bytes` of a workspace.
     pub(in crate::dispatch::gpu) fn workspace(
         &mut self,
         workspace: Workspace,
         bytes: usize,
-    ) -> Result<Buffer> {
+    ) -> Result<Stretch> {
+        let bytes = bytes as u64;
         match self.workspaces.get(&workspace) {
-            Some(old) if old.size() >= bytes as u64 => return Ok(old.clone()),
-            _ => self.workspaces.remove(&workspace).iter().for_each(|old| self.forget(old)),
+            Some(old) if old.bytes() >= bytes => return Ok(old.front(bytes)),
+            _ => self.workspaces.remove(&workspace).iter().for_each(|old| self.free(old)),
         }
-        let mappable = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-        let usage = if workspace == Workspace::ReadBack { mappable } else { STORAGE };
         // Small ones grow in steps, so that they soon stop growing.
-        let bytes = if bytes < 1 << 24 { bytes.next_power_of_two().max(1 << 16) } else { bytes };
-        let buffer = self.allocate(bytes, usage)?;
-        self.workspaces.insert(workspace, buffer.clone());
-        Ok(buffer)
+        let size = if bytes < 1 << 24 { bytes.next_power_of_two().max(1 << 16) } else { bytes };
+        let limits = self.device.limits();
+        let (usage, binding) = match workspace {
+            Workspace::ReadBack if size > limits.max_buffer_size => bail!(
+                OutOfMemory,
+                "{size} bytes are read from {} at once, above its limit of {}; use more ranks",
+                self.adapter.name,
+                limits.max_buffer_size
+            ),
+            Workspace::ReadBack => (BufferUsages::MAP_READ | BufferUsages::COPY_DST, size),
+            _ => (STORAGE, largest_binding(&limits)),
+        };
+        let stretch = self.allocate(size, usage, binding, limits.max_buffer_size)?;
+        self.workspaces.insert(workspace, stretch.clone());
+        Ok(stretch)
     }
 
-    /// Lets go of a buffer, so that its memory is freed once the launches that use it have run.
-    pub(in crate::dispatch::gpu) fn forget(&mut self, buffer: &Buffer) {
-        self.bind_groups.retain(|(.., buffers), _| !buffers.contains(buffer));
+    /// Lets go of an allocation, whose memory is freed once the launches that use it have run.
+    pub(in crate::dispatch::gpu) fn free(&mut self, stretch: &Stretch) {
+        self.held -= stretch.bytes();
+        let is_its = |buffer: &Buffer| stretch.buffers().contains(buffer);
+        self.bind_groups.retain(|(.., pages), _| !pages.iter().any(|page| is_its(&page.buffer)));
     }
 }

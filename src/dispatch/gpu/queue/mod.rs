@@ -12,8 +12,10 @@ use wgpu::{Buffer, BufferUsages};
 pub(super) use self::memory::{STORAGE, Workspace, new_buffer};
 use super::fault::{self, Faults};
 use super::pipeline::Pipeline;
+use super::stretch::{Page, Stretch};
 use super::submission::{FaultCopy, Submission};
 use super::timestamps::Timestamps;
+use crate::dispatch::device::{Adapter, Pretence};
 use crate::dispatch::profile::Piece;
 use crate::error::{Error, Result, error, lock};
 
@@ -36,6 +38,11 @@ const KEPT_BIND_GROUPS: usize = 4096;
 pub(super) struct Queue {
     device: wgpu::Device,
     queue: wgpu::Queue,
+    adapter: Adapter,
+    /// The bytes of the GPU's memory if they are known, and those of the arrays and workspaces.
+    memory: Option<u64>,
+    held: u64,
+    pretence: Option<Pretence>,
     // Before the encoder, since it must end first.
     pass: Option<wgpu::ComputePass<'static>>,
     encoder: Option<wgpu::CommandEncoder>,
@@ -48,10 +55,10 @@ pub(super) struct Queue {
     may_spin: bool,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     /// Also by the size of the parameters, since wgpu makes equal layouts one.
-    bind_groups: HashMap<(wgpu::BindGroupLayout, usize, Vec<Buffer>), wgpu::BindGroup>,
-    workspaces: HashMap<Workspace, Buffer>,
+    bind_groups: HashMap<(wgpu::BindGroupLayout, usize, Vec<Page>), wgpu::BindGroup>,
+    workspaces: HashMap<Workspace, Stretch>,
     /// Small buffers for the states of reductions, kept since making one is slow.
-    pub(super) spare_states: Vec<Buffer>,
+    pub(super) spare_states: Vec<Stretch>,
     pub(super) faults: Faults,
     /// Fault records that were taken out for streams, and may still have something to report.
     fault_copies: Vec<Arc<FaultCopy>>,
@@ -65,7 +72,13 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    pub(super) fn new(device: &wgpu::Device, queue: wgpu::Queue) -> Self {
+    pub(super) fn new(
+        device: &wgpu::Device,
+        queue: wgpu::Queue,
+        adapter: Adapter,
+        memory: Option<u64>,
+        pretence: Option<Pretence>,
+    ) -> Self {
         let broken = Arc::new(Mutex::new(None));
         let (on_error, on_loss) = (Arc::clone(&broken), Arc::clone(&broken));
         device.on_uncaptured_error(Arc::new(move |cause| {
@@ -80,6 +93,10 @@ impl Queue {
         Self {
             device: device.clone(),
             queue,
+            adapter,
+            memory,
+            held: 0,
+            pretence,
             pass: None,
             encoder: None,
             dispatches: 0,
@@ -96,7 +113,7 @@ impl Queue {
             bind_groups: HashMap::new(),
             workspaces: HashMap::new(),
             spare_states: Vec::new(),
-            faults: Faults::new(new_buffer(device, fault::RECORD_BYTES, STORAGE)),
+            faults: Faults::new(Stretch::small(new_buffer(device, fault::RECORD_BYTES, STORAGE))),
             fault_copies: Vec::new(),
             latest: None,
             timestamps: None,
@@ -109,11 +126,12 @@ impl Queue {
     pub(super) fn dispatch(
         &mut self,
         pipeline: &Pipeline,
-        buffers: Vec<Buffer>,
+        arrays: &[Stretch],
         words: &[u64],
         groups: usize,
         cells: usize,
-    ) {
+    ) -> Result<()> {
+        let compiled = pipeline.compiled_for(&self.device, arrays)?;
         self.time_for(Piece::being_issued());
         let bytes = pipeline.parameter_bytes;
         if self.parameters.len().next_multiple_of(self.parameter_alignment) + bytes
@@ -129,9 +147,11 @@ impl Queue {
         if self.bind_groups.len() == KEPT_BIND_GROUPS {
             self.bind_groups.clear();
         }
-        let bind_group = self.bind_groups.entry((pipeline.layout.clone(), bytes, buffers));
-        let bind_group = bind_group.or_insert_with_key(|(.., buffers)| {
-            pipeline.bind(&self.device, &self.parameter_buffer, buffers)
+        let pages = arrays.iter().flat_map(Stretch::pages).collect();
+        let bind_group = self.bind_groups.entry((compiled.layout.clone(), bytes, pages));
+        let bind_group = bind_group.or_insert_with_key(|(.., pages)| {
+            let buffer = self.parameter_buffer.clone();
+            compiled.bind(&self.device, Page { buffer, offset: 0, bytes: bytes as u64 }, pages)
         });
         let encoder = self
             .encoder
@@ -142,7 +162,7 @@ impl Queue {
             let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
             encoder.begin_compute_pass(&descriptor).forget_lifetime()
         });
-        pass.set_pipeline(&pipeline.pipeline);
+        pass.set_pipeline(&compiled.pipeline);
         pass.set_bind_group(0, &*bind_group, &[offset as u32]);
         // An axis takes 65,535 groups. Shaders number them across both, and skip the excess.
         let rows = groups.div_ceil(0xffff);
@@ -153,6 +173,7 @@ impl Queue {
         if self.dispatches >= BATCH_DISPATCHES || self.cells >= BATCH_CELLS {
             self.flush();
         }
+        Ok(())
     }
 
     /// Timestamps are written at the ends of a pass, so each timed piece needs its own.
@@ -255,21 +276,33 @@ impl Queue {
     }
 
     /// Writes `parts` in turn, after everything recorded so far, and before everything recorded later.
-    pub(super) fn write(&mut self, buffer: &Buffer, parts: &[&[u8]]) -> Result<()> {
+    pub(super) fn write(&mut self, target: &Stretch, parts: &[&[u8]]) -> Result<()> {
         // A write takes effect ahead of the next submission.
         self.flush();
-        self.write_unused(buffer, parts);
+        self.write_unused(target, parts);
         self.check()
     }
 
-    /// Writes a buffer that no recorded command uses.
-    pub(super) fn write_unused(&mut self, buffer: &Buffer, parts: &[&[u8]]) {
-        parts.iter().fold(0, |offset, part| {
-            self.queue.write_buffer(buffer, offset, part);
-            offset + part.len() as u64
-        });
+    /// Writes memory that no recorded command uses.
+    pub(super) fn write_unused(&mut self, target: &Stretch, parts: &[&[u8]]) {
+        let mut end = 0;
+        for mut part in parts.iter().copied() {
+            let start = end;
+            end += part.len() as u64;
+            for piece in target.pieces(start..end) {
+                let bytes = part.split_off(..piece.bytes as usize).expect("the pieces add up");
+                self.queue.write_buffer(&piece.buffer, piece.offset, bytes);
+            }
+        }
         // So that the next flush submits, even if nothing else is recorded.
         self.encoder.get_or_insert_with(|| self.device.create_command_encoder(&Default::default()));
+    }
+
+    /// Records that these `bytes` become zeros.
+    pub(super) fn clear(&mut self, target: &Stretch, bytes: std::ops::Range<u64>) {
+        for piece in target.pieces(bytes) {
+            self.encoder().clear_buffer(&piece.buffer, piece.offset, Some(piece.bytes));
+        }
     }
 
     pub(super) fn fence(&mut self) -> Result<()> {

@@ -2,31 +2,30 @@
 
 use std::time::Duration;
 
-use wgpu::Buffer;
-
 use super::{Queue, Workspace};
 use crate::dispatch::gpu::fault;
+use crate::dispatch::gpu::stretch::Stretch;
 use crate::error::{Result, error};
 
 impl Queue {
     pub(in crate::dispatch::gpu) fn read_words(
         &mut self,
-        buffer: &Buffer,
+        source: &Stretch,
         words: usize,
     ) -> Result<Vec<u64>> {
         let mut read = Vec::new();
-        self.read(buffer, 8 * words, |bytes| read = bytemuck::pod_collect_to_vec(bytes))
+        self.read(source, 8 * words, |bytes| read = bytemuck::pod_collect_to_vec(bytes))
             .map(|()| read)
     }
 
-    /// Waits for everything, then lends the first `bytes` of `buffer` to `take`, and reports any kernel's fault.
+    /// Waits for everything, then lends the first `bytes` of `source` to `take`, and reports any kernel's fault.
     pub(in crate::dispatch::gpu) fn read(
         &mut self,
-        buffer: &Buffer,
+        source: &Stretch,
         bytes: usize,
         take: impl FnOnce(&[u8]),
     ) -> Result<()> {
-        self.read_before(|_| Ok(()), buffer, bytes, take)
+        self.read_before(|_| Ok(()), source, bytes, take)
     }
 
     /// Like [`Self::read`], while the GPU goes on with what `later` records. That may not have
@@ -34,19 +33,31 @@ impl Queue {
     pub(in crate::dispatch::gpu) fn read_before(
         &mut self,
         later: impl FnOnce(&mut Self) -> Result<()>,
-        buffer: &Buffer,
+        source: &Stretch,
         bytes: usize,
         take: impl FnOnce(&[u8]),
     ) -> Result<()> {
         let total = fault::RECORD_BYTES + bytes;
-        let target = self.workspace(Workspace::ReadBack, total)?;
+        let target = self.workspace(Workspace::ReadBack, total)?.buffers()[0].clone();
         let record_bytes = fault::RECORD_BYTES as u64;
         if self.faults.are_possible() {
-            let record = self.faults.record.clone();
+            let record = self.faults.record.buffers()[0].clone();
             self.encoder().copy_buffer_to_buffer(&record, 0, &target, 0, record_bytes);
             self.encoder().clear_buffer(&record, 0, None);
         }
-        self.encoder().copy_buffer_to_buffer(buffer, 0, &target, record_bytes, bytes as u64);
+        let mut end = record_bytes;
+        for piece in source.pieces(0..bytes as u64) {
+            self.encoder().copy_buffer_to_buffer(
+                &piece.buffer,
+                piece.offset,
+                &target,
+                end,
+                piece.bytes,
+            );
+            end += piece.bytes;
+        }
+        // So that there is a submission to wait for, even with nothing to copy.
+        self.encoder();
         self.flush();
         let copied = self.in_flight.back().cloned();
         later(self)?;

@@ -8,6 +8,7 @@ mod function;
 mod lines;
 mod maths;
 mod operation;
+mod pages;
 mod particles;
 mod range;
 mod reduce;
@@ -20,6 +21,7 @@ use std::collections::HashSet;
 use self::collective::Monoid;
 pub(super) use self::copy::write_copy;
 pub(super) use self::lines::{LineEnd, LinePass, LineTile, LineWord};
+pub(super) use self::pages::{Paging, Storage};
 pub(super) use self::particles::{write_loop, write_replay};
 pub(super) use self::range::write_for;
 pub(super) use self::reduce::{
@@ -98,8 +100,7 @@ pub(super) struct Shader {
     declared: HashSet<String>,
     monoids: Vec<(Vec<Leaf>, Monoid)>,
     pub(super) words: Vec<(Word, ScalarType)>,
-    /// With whether each is only read.
-    pub(super) bindings: Vec<(Binding, bool)>,
+    pub(super) bindings: Vec<Storage>,
     pub(super) workgroup_bytes: usize,
     /// For each of a kernel's arrays, the written one whose binding it shares, if any.
     pub(super) aliases: Vec<Option<usize>>,
@@ -184,13 +185,16 @@ impl Shader {
         self.word(word, ScalarType::U32)
     }
 
-    fn bind(&mut self, binding: Binding, name: &str, ty: &str, read_only: bool) {
-        self.declare(name, |shader| {
-            shader.bindings.push((binding, read_only));
-            let (number, access) =
-                (shader.bindings.len(), if read_only { "read" } else { "read_write" });
-            format!("@group(0) @binding({number}) var<storage, {access}> {name}: {ty};")
-        });
+    /// The text may use an array only as `name[position]`: see [`pages`].
+    fn bind(&mut self, binding: Binding, name: &str, ty: &str, is_read_only: bool) {
+        if self.declared.insert(name.into()) {
+            self.bindings.push(Storage { binding, is_read_only, name: name.into(), ty: ty.into() });
+        }
+    }
+
+    /// The size of what the binding with this number is an array of.
+    pub(super) fn value_bytes(&self, binding: usize) -> u64 {
+        self.bindings[binding].value_bytes(&self.text)
     }
 
     fn workgroup_array(&mut self, name: &str, element: &str, element_bytes: usize, length: usize) {
@@ -230,7 +234,8 @@ impl Shader {
         (8 * self.words.len().max(1)).next_multiple_of(16)
     }
 
-    pub(super) fn source(&self) -> String {
+    /// `pagings` tells which bindings take several. Those that it does not reach take one.
+    pub(super) fn source(&self, pagings: &[Option<Paging>]) -> String {
         // Each word takes 8 bytes whatever its type, so the host can write them all alike.
         let member = |(number, (_, ty)): (usize, &(Word, ScalarType))| {
             let ty = if *ty == ScalarType::Bool { ScalarType::U32 } else { *ty };
@@ -240,7 +245,7 @@ impl Shader {
         let members = if members.is_empty() { "unused: u32".into() } else { members };
         let text = format!(
             "struct Words {{\n{members}}}\n@group(0) @binding(0) var<uniform> words: Words;\n{}{}",
-            self.text,
+            pages::with_arrays(&self.text, &self.bindings, pagings),
             maths::needed_by(&self.text),
         );
         if text.contains("f64") { format!("enable wgpu_f64;\n{text}") } else { text }

@@ -44,22 +44,22 @@ impl Writer<'_> {
         let (mut loads, mut confined, mut is_finite, mut is_own) =
             (String::new(), String::new(), Vec::new(), Vec::new());
         for (axis, &array) in motion.positions.iter().enumerate() {
-            let (column, call) = (
-                self.array(array),
+            let (cell, call) = (
+                self.own_cell(array),
                 self.confine(axis, &format!("x{axis}"), ["low", "high", "last", "length"])?,
             );
             let [low, high, is_first, is_last] =
                 self.of_axis(axis, ["own_low", "own_high", "is_first", "is_last"]);
             let velocities = motion.velocities.iter().filter(|(along, _)| *along == axis);
             let turns = Vec::from_iter(
-                velocities.map(|&(_, array)| format!("{0}[slot] = -{0}[slot];", self.array(array))),
+                velocities.map(|&(_, array)| format!("{0} = -{0};", self.own_cell(array))),
             );
-            let _ = writeln!(loads, "let x{axis} = {column}[slot];");
+            let _ = writeln!(loads, "let x{axis} = {cell};");
             let _ = writeln!(
                 confined,
                 "if (x{axis} < {low}) | (x{axis} >= {high}) {{
                 let fate = {call};
-                {column}[slot] = fate.v0;
+                {cell} = fate.v0;
                 if fate.v1 {{ {} }}
                 leaves |= ((fate.v0 < {low}) & !{is_first}) | ((fate.v0 >= {high}) & !{is_last});
                 if (absorbed_by == 0u) & (fate.v2 != 0u) {{ absorbed_by = {}u + fate.v2; }}

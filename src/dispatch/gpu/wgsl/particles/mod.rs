@@ -71,6 +71,12 @@ impl<'a> Writer<'a> {
         format!("array_{array}")
     }
 
+    /// The present particle's cell of a column.
+    fn own_cell(&mut self, array: usize) -> String {
+        let (ty, index) = (self.work.launch.arrays()[array].ty, self.shader.own_index());
+        format!("array_{array}[{}]", self.shader.position(array, ty, &index))
+    }
+
     fn axes(&self) -> std::ops::Range<usize> {
         0..self.work.axes.len()
     }

@@ -1,0 +1,115 @@
+//! Cuts a launch into parts that each see a large array through one binding.
+//!
+//! Those parts run the very shader that a small array gets, and so have its speed and its rounding.
+//! An array of which one index may use more than a binding stays whole, and the shader gets its pages.
+
+use std::ops::Range;
+
+use super::bind::Placed;
+use super::grid::Grid;
+use super::stretch::Stretch;
+use crate::dispatch::geometry::Geometry;
+use crate::dispatch::launch;
+use crate::kernel::program::Access;
+use crate::layout::{Cells, Index};
+
+/// The bytes from the first to the last of these `cells`, of which there is at least one.
+fn bytes_of(cells: Cells, geometry: &Geometry, element_bytes: usize) -> Range<u64> {
+    let (mut low, shape) = (geometry.offset(cells.begin()), cells.shape());
+    let mut high = low + 1;
+    for (extent, stride) in shape.into_iter().zip(geometry.strides) {
+        let distance = (extent as isize - 1) * stride;
+        *(if distance < 0 { &mut low } else { &mut high }) += distance;
+    }
+    low as u64 * element_bytes as u64..high as u64 * element_bytes as u64
+}
+
+impl Placed<'_> {
+    fn stretch(&self, array: usize) -> &Stretch {
+        self.arrays[array].0.as_ref().expect("scratch is not bound")
+    }
+
+    /// The arrays that are reached through the binding of `array`, itself included.
+    fn sharers(&self, array: usize) -> impl Iterator<Item = usize> {
+        let aliases = self.aliases().enumerate();
+        aliases
+            .filter(move |&(other, alias)| alias.unwrap_or(other) == array)
+            .map(|(other, _)| other)
+    }
+
+    /// The bytes of a binding that the indices of `hull` may use.
+    fn footprint(&self, array: usize, hull: &Cells) -> Range<u64> {
+        let (launch, mut ranges) = (self.launch, Vec::new());
+        for array in self.sharers(array) {
+            let (ty, geometry) = (launch.arrays()[array].ty, &self.arrays[array].1);
+            let reads = launch.reads(array).unwrap_or_default().iter();
+            let read =
+                reads.map(|read| launch.guards[array].cells_used(read, hull, launch.dimensions));
+            let used = read.chain((ty.access == Access::Own).then_some(*hull));
+            let stored = used.map(|cells| cells.intersect(&geometry.cells));
+            ranges.extend(
+                stored
+                    .filter(|cells| !cells.is_empty())
+                    .map(|cells| bytes_of(cells, geometry, ty.element.bytes())),
+            );
+        }
+        ranges.into_iter().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
+    }
+
+    fn width(&self, array: usize, hull: &Cells) -> u64 {
+        let bytes = self.footprint(array, hull);
+        bytes.end - bytes.start
+    }
+
+    /// What is bound for `array` while the indices of `hull` run, and the elements before that.
+    pub(super) fn window(&self, array: usize, hull: &Cells) -> (Stretch, u64) {
+        let element_bytes = self.launch.arrays()[array].ty.element.bytes();
+        match self.windowed.contains(&array) {
+            true => self.stretch(array).window(self.footprint(array, hull), element_bytes as u64),
+            false => (self.stretch(array).clone(), 0),
+        }
+    }
+
+    /// An array that does not fit a window for all of `hull`, but would for parts that are not tiny.
+    fn needing_a_cut(&self, hull: &Cells) -> Option<usize> {
+        let first = || Cells::between(hull.begin(), hull.begin() + Index::splat(1));
+        self.windowed.iter().copied().find(|&array| {
+            self.window(array, hull).0.paging().is_some()
+                && self.width(array, &first()) <= self.stretch(array).binding() / 2
+        })
+    }
+
+    /// Grids of at most `most_groups` that together cover `range`, in windows where they can.
+    pub(super) fn cover(&self, range: &launch::Range, most_groups: usize) -> Vec<Grid> {
+        let mut pending = Grid::cover(range, self.mapping, most_groups);
+        if self.windowed.is_empty() {
+            return pending;
+        }
+        pending.reverse();
+        let mut grids = Vec::new();
+        while let Some(grid) = pending.pop() {
+            let halves = self.needing_a_cut(&grid.hull).and_then(|array| {
+                let ways = grid.halvings(self.mapping).into_iter();
+                ways.min_by_key(|[low, high]| {
+                    self.width(array, &low.hull) + self.width(array, &high.hull)
+                })
+            });
+            match halves {
+                Some([low, high]) => pending.extend([high, low]),
+                None => grids.push(grid),
+            }
+        }
+        grids
+    }
+
+    /// How many consecutive indices of a 1-D launch surely fit the windows of its own cells.
+    pub(super) fn longest_run(&self) -> usize {
+        let run = |&array: &usize| {
+            // Half, which leaves room for aligning the window.
+            self.stretch(array).binding() as usize
+                / 2
+                / self.launch.arrays()[array].ty.element.bytes()
+        };
+        self.windowed.iter().map(run).min().unwrap_or(usize::MAX)
+    }
+}
