@@ -53,6 +53,8 @@ fn check_table(stderr: &str) {
         assert_eq!(row[..2], [ranks as f64, calls as f64], "{label}");
         assert!(row[2..].is_sorted(), "{label}");
     }
+    let sent = stderr.lines().find_map(|line| line.strip_prefix("a rank sent ")).unwrap();
+    assert!(sent.split(' ').next().unwrap().parse::<u64>().unwrap() > 3, "{sent}");
 }
 
 fn traced(test: &str, variables: &[(&str, &str)]) -> (String, Value) {

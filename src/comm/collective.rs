@@ -217,6 +217,19 @@ mod tests {
     }
 
     #[test]
+    fn many_ranks_relay_their_parts() {
+        let part = |from: usize, to: usize| vec![(100 * from + to) as u16; (from + 2 * to) % 4];
+        for size in [33, 64, 70] {
+            let received = launch(Some(size), &|all| {
+                all.all_to_all((0..size).map(|to| part(all.rank(), to)).collect())
+            });
+            for (to, parts) in received.unwrap().into_iter().enumerate() {
+                assert_eq!(parts, Vec::from_iter((0..size).map(|from| part(from, to))));
+            }
+        }
+    }
+
+    #[test]
     fn threads_share_one_node() {
         let places = launch(Some(3), &|all| all.split_by_node().map(|n| (n.rank(), n.size())));
         assert_eq!(places.unwrap(), [(0, 3), (1, 3), (2, 3)]);

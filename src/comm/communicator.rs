@@ -56,6 +56,8 @@ pub(super) struct Endpoint {
     pub(super) transport: Arc<dyn Transport>,
     groups_named: AtomicU64,
     saw_failure_elsewhere: AtomicBool,
+    /// The messages that this rank has sent, and their bytes.
+    sent: [AtomicU64; 2],
 }
 
 impl Endpoint {
@@ -163,8 +165,8 @@ impl Communicator {
     }
 
     pub(super) fn whole_job(transport: Arc<dyn Transport>, rank: usize, size: usize) -> Self {
-        let (groups_named, saw_failure_elsewhere) = Default::default();
-        let endpoint = Arc::new(Endpoint { transport, groups_named, saw_failure_elsewhere });
+        let (groups_named, saw_failure_elsewhere, sent) = Default::default();
+        let endpoint = Arc::new(Endpoint { transport, groups_named, saw_failure_elsewhere, sent });
         Self::of(endpoint, 0, (0..size).collect(), rank)
     }
 
@@ -206,6 +208,11 @@ impl Communicator {
         Ok(())
     }
 
+    /// The messages that this rank has sent in all its groups, and their bytes.
+    pub(crate) fn sent(&self) -> [u64; 2] {
+        self.0.endpoint.sent.each_ref().map(|sent| sent.load(Ordering::Relaxed))
+    }
+
     pub(super) fn post_send<T: Pod + Send>(
         &self,
         to: usize,
@@ -216,6 +223,9 @@ impl Communicator {
         let (rank, peer) = (self.job_rank(), self.0.members[to]);
         let envelope = Envelope { from: rank, group: self.0.id, purpose };
         let completion = Completion::new();
+        for (sent, more) in self.0.endpoint.sent.iter().zip([1, size_of_val(&data[..])]) {
+            sent.fetch_add(more as u64, Ordering::Relaxed);
+        }
         self.transport().start_send(peer, envelope, Buffer::new(data), Arc::clone(&completion))?;
         let operation = Operation { rank, peer, is_send: true, purpose };
         Ok(Request::new(Arc::clone(&self.0.endpoint), operation, completion))

@@ -7,6 +7,9 @@ use super::envelope::{Call, Purpose};
 use super::request::Request;
 use crate::error::{Result, bail};
 
+/// Above this, a message from each rank to each would cost more than relaying them.
+const MOST_DIRECT_RANKS: usize = 32;
+
 /// One collective call on one rank.
 pub(super) struct Round<'a> {
     communicator: &'a Communicator,
@@ -89,9 +92,12 @@ impl<'a> Round<'a> {
         Ok(Some(parts))
     }
 
-    /// All messages are under way at once, and each part is moved only once.
+    /// Among few ranks all messages are under way at once, and each part is moved only once.
     pub(super) fn all_to_all<T: Pod + Send>(&self, mut parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
         let (rank, size) = (self.communicator.rank(), self.communicator.size());
+        if size > MOST_DIRECT_RANKS {
+            return self.all_to_all_by_relay(parts);
+        }
         // Each rank begins with its neighbour, so that they do not all address rank 0 first.
         let peers = (1..size).map(|step| (rank + step) % size);
         let mut exchanges = Vec::with_capacity(size);
@@ -105,6 +111,34 @@ impl<'a> Round<'a> {
             send.wait()?;
         }
         Ok(parts)
+    }
+
+    /// Bruck's method: a part hops by the powers of two that add up to its distance. So a rank
+    /// sends one message for each power, and an empty part costs nothing.
+    fn all_to_all_by_relay<T: Pod + Send>(&self, parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
+        let (rank, size) = (self.communicator.rank(), self.communicator.size());
+        // By their whole distance, of which a rank never holds two.
+        let mut held = parts;
+        held.rotate_left(rank);
+        for hop in (0..size.next_power_of_two().ilog2()).map(|level| 1 << level) {
+            let leaving =
+                (0..size).filter(|&distance| distance & hop != 0 && !held[distance].is_empty());
+            let distances = Vec::from_iter(leaving);
+            let mut message = frame(&distances);
+            for distance in distances {
+                message.extend(frame(&std::mem::take(&mut held[distance])));
+            }
+            let send = self.start_send((rank + hop) % size, message)?;
+            let message = self.receive::<u8>((rank + size - hop) % size)?;
+            send.wait()?;
+            let (distances, frames) = first_frame::<usize>(&message)?;
+            for (distance, part) in distances.into_iter().zip(unframe(frames)?) {
+                held[distance] = part;
+            }
+        }
+        held.reverse();
+        held.rotate_right((rank + 1) % size);
+        Ok(held)
     }
 
     /// This rank's place in a binomial tree whose root has place 0.
@@ -149,16 +183,23 @@ fn frame<T: Pod>(data: &[T]) -> Vec<u8> {
 
 fn unframe<T: Pod>(mut frames: &[u8]) -> Result<Vec<Vec<T>>> {
     let mut parts = Vec::new();
-    while let Some((shape, rest)) = frames.split_at_checked(size_of::<[u64; 2]>()) {
-        let [count, element_size] = bytemuck::pod_read_unaligned::<[u64; 2]>(shape);
-        check_same_size::<T>(element_size as usize)?;
-        let mut part = bytemuck::zeroed_vec::<T>(count as usize);
-        let bytes;
-        (bytes, frames) = rest.split_at(size_of_val(part.as_slice()));
-        bytemuck::cast_slice_mut(&mut part).copy_from_slice(bytes);
+    while !frames.is_empty() {
+        let part;
+        (part, frames) = first_frame(frames)?;
         parts.push(part);
     }
     Ok(parts)
+}
+
+/// Also gives the frames after it.
+fn first_frame<T: Pod>(frames: &[u8]) -> Result<(Vec<T>, &[u8])> {
+    let (shape, rest) = frames.split_at(size_of::<[u64; 2]>());
+    let [count, element_size] = bytemuck::pod_read_unaligned::<[u64; 2]>(shape);
+    check_same_size::<T>(element_size as usize)?;
+    let mut part = bytemuck::zeroed_vec::<T>(count as usize);
+    let (bytes, rest) = rest.split_at(size_of_val(part.as_slice()));
+    bytemuck::cast_slice_mut(&mut part).copy_from_slice(bytes);
+    Ok((part, rest))
 }
 
 pub(super) fn check_same_size<T>(theirs: usize) -> Result<()> {

@@ -53,17 +53,29 @@ impl<T: Element, const D: usize> Field<T, D> {
     }
 }
 
-type Add = unsafe fn(Region, Region, f64) -> Result<()>;
+type Add = unsafe fn(Region, Region, f64, bool) -> Result<()>;
 type Clear = unsafe fn(Region) -> Result<()>;
 
+/// If it `takes` them, the ghosts are zero afterwards.
+///
 /// # Safety
 /// The regions must have one shape, not overlap, and be fit for a [`Window`].
-unsafe fn add<S: Scalar, const D: usize>(to: Region, from: Region, weight: f64) -> Result<()> {
+unsafe fn add<S: Scalar, const D: usize>(
+    to: Region,
+    from: Region,
+    weight: f64,
+    takes: bool,
+) -> Result<()> {
     // SAFETY: passed on to the caller.
-    let [mut cells, ghosts] = [to, from].map(|region| unsafe { Window::<S, D>::new(region) });
+    let [mut cells, mut ghosts] = [to, from].map(|region| unsafe { Window::<S, D>::new(region) });
     // Integers have no walls but mirrors, whose weight is 1.
-    let weight = S::of(weight);
-    parallel_for("halo add", cells.indices(), kernel!(|i| cells[i] += weight * ghosts[i]))
+    let (weight, zero) = (S::of(weight), S::zero());
+    let indices = cells.indices();
+    let add = kernel!(|i| {
+        cells[i] += weight * ghosts[i];
+        ghosts[i] = if takes { zero } else { ghosts[i] };
+    });
+    parallel_for("halo add", indices, add)
 }
 
 /// # Safety
@@ -107,6 +119,7 @@ pub(super) struct Accumulation<const D: usize> {
     private: Vec<IndexBox<D>>,
     through_walls: Vec<Addition<D>>,
     sends: Vec<(usize, CopyList)>,
+    /// These clear their ghosts as they go. If those are all, nothing is left in `spent`.
     periodic: Vec<Addition<D>>,
     spent: Vec<IndexBox<D>>,
     /// Each copies a message to its place in `arrivals`.
@@ -147,15 +160,22 @@ impl<const D: usize> Accumulation<D> {
             receives.push((transfer.rank, CopyList::unpacking(*element_bytes, &row, &[place])));
         }
 
+        let mut spent = dependent.without(&layout.owned());
+        let periodic = match plan.sends.is_empty() {
+            true => folds(layout),
+            false => plan.local.iter().map(|&(cells, ghosts)| (cells, ghosts, 1.0)).collect(),
+        };
+        let cleared = periodic.iter().map(|(_, ghosts, _): &Addition<D>| ghosts.len());
+        if cleared.sum::<usize>() == spent.iter().map(IndexBox::len).sum() {
+            spent.clear();
+        }
+
         Ok(Self {
             private: dependent.without(&layout.with_ghosts()),
             through_walls,
             sends: sends.collect(),
-            periodic: match plan.sends.is_empty() {
-                true => folds(layout),
-                false => plan.local.iter().map(|&(cells, ghosts)| (cells, ghosts, 1.0)).collect(),
-            },
-            spent: dependent.without(&layout.owned()),
+            periodic,
+            spent,
             receives,
             arrivals: Buffer::zeroed(layout.context().device(), elements * element_bytes)?,
             arrived,
@@ -169,8 +189,8 @@ impl<const D: usize> Accumulation<D> {
         let (ranks, device) = (layout.context().communicator(), layout.context().device());
         let room = |(_, list): &(usize, CopyList)| layout.spare_messages().take(list.bytes());
         // SAFETY: the two boxes of an addition are stored, have one shape and do not overlap.
-        let add_within = |&(to, from, weight): &Addition<D>| unsafe {
-            add(storage.region(to), storage.region(from), weight)
+        let add_within = |&(to, from, weight): &Addition<D>, takes| unsafe {
+            add(storage.region(to), storage.region(from), weight, takes)
         };
         // SAFETY: the boxes that are cleared are stored.
         let clear = |cells: &IndexBox<D>| unsafe { clear(storage.region(*cells)) };
@@ -179,7 +199,7 @@ impl<const D: usize> Accumulation<D> {
             self.receives.iter().map(|from| ranks.start_halo_receive(from.0, room(from)));
         let receives = receives.collect::<Result<Vec<_>>>()?;
         self.private.iter().try_for_each(clear)?;
-        self.through_walls.iter().try_for_each(add_within)?;
+        self.through_walls.iter().try_for_each(|addition| add_within(addition, false))?;
 
         let mut messages: Vec<_> = self.sends.iter().map(room).collect();
         let jobs = self.sends.iter().zip(&mut messages).map(|(to, bytes)| (&to.1, &mut bytes[..]));
@@ -190,7 +210,7 @@ impl<const D: usize> Accumulation<D> {
         let sends = sends.map(|(to, message)| ranks.start_halo_send(to.0, message));
         let sends = sends.collect::<Result<Vec<_>>>()?;
 
-        self.periodic.iter().try_for_each(add_within)?;
+        self.periodic.iter().try_for_each(|addition| add_within(addition, true))?;
         self.spent.iter().try_for_each(clear)?;
         if !receives.is_empty() {
             // A GPU works on those while the host waits.
@@ -210,7 +230,7 @@ impl<const D: usize> Accumulation<D> {
         for &(cells, geometry) in &self.arrived {
             let to = storage.region(cells);
             // SAFETY: the cells are owned, and their share has their shape and lies in `arrivals`.
-            unsafe { add(to, Region { buffer: &self.arrivals, geometry, ..to }, 1.0)? };
+            unsafe { add(to, Region { buffer: &self.arrivals, geometry, ..to }, 1.0, false)? };
         }
         layout.spare_messages().keep(messages.into_iter().chain(wait(sends)?));
         Ok(())

@@ -1,7 +1,7 @@
 //! A box divided among ranks by nested axis-aligned cuts.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Index, IndexBox};
 use crate::error::Result;
@@ -20,9 +20,15 @@ pub(super) struct CutTree<const D: usize> {
     domain: IndexBox<D>,
     /// In preorder. A subtree of `n` ranks has `n - 1` cuts, so nodes need no links.
     cuts: Arc<[Cut]>,
+    /// Kept, since ranks compare it in every step, and it takes a visit to all boxes.
+    fingerprint: OnceLock<u32>,
 }
 
 impl<const D: usize> CutTree<D> {
+    fn new(domain: IndexBox<D>, cuts: Arc<[Cut]>) -> Self {
+        Self { domain, cuts, fingerprint: OnceLock::new() }
+    }
+
     /// Asks `choose` for the cut of every box that has several ranks.
     pub(super) fn build(
         domain: IndexBox<D>,
@@ -40,7 +46,7 @@ impl<const D: usize> CutTree<D> {
                 cuts.push(cut);
             }
         }
-        Self { domain, cuts: cuts.into() }
+        Self::new(domain, cuts.into())
     }
 
     /// Like [`Self::build`], but asks for the cuts of all boxes at one depth together.
@@ -67,7 +73,7 @@ impl<const D: usize> CutTree<D> {
 
     /// The same cuts through a box that holds this tree's.
     pub(super) fn over(&self, domain: IndexBox<D>) -> Self {
-        Self { domain, cuts: Arc::clone(&self.cuts) }
+        Self::new(domain, Arc::clone(&self.cuts))
     }
 
     /// The cuts of the grid that keeps the even indices of the chosen `axes`, unless that would
@@ -79,7 +85,7 @@ impl<const D: usize> CutTree<D> {
             |cells: IndexBox<D>| IndexBox::between(corner(cells.begin()), corner(cells.end()));
         let cuts = self.cuts.iter().map(|cut| Cut { at: halve(cut.axis, cut.at), ..*cut });
         let keeps_all = self.leaves().into_iter().all(|cells| !halved(cells).is_empty());
-        keeps_all.then(|| Self { domain: halved(self.domain), cuts: cuts.collect() })
+        keeps_all.then(|| Self::new(halved(self.domain), cuts.collect()))
     }
 
     pub(super) fn domain(&self) -> IndexBox<D> {
@@ -122,6 +128,19 @@ impl<const D: usize> CutTree<D> {
         leaves
     }
 
+    /// A hash that is the same in every process and build, which the standard library's need not be.
+    pub(super) fn fingerprint(&self) -> u32 {
+        *self.fingerprint.get_or_init(|| {
+            let corners =
+                self.leaves().into_iter().flat_map(|cells| [cells.begin().0, cells.end().0]);
+            let hash = corners.flatten().fold(1u64, |hash, corner| {
+                let product = (hash ^ corner as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                product ^ product >> 32
+            });
+            hash as u32
+        })
+    }
+
     fn root(&self) -> Subtree<'_, D> {
         Subtree { cells: self.domain, first_rank: 0, cuts: &self.cuts }
     }
@@ -138,7 +157,8 @@ impl<const D: usize> CutTree<D> {
 /// Parallel cuts give the same boxes in whichever order they are made, so the leaves decide.
 impl<const D: usize> PartialEq for CutTree<D> {
     fn eq(&self, other: &Self) -> bool {
-        self.domain == other.domain && (self.cuts == other.cuts || self.leaves() == other.leaves())
+        let has_same_cuts = Arc::ptr_eq(&self.cuts, &other.cuts) || self.cuts == other.cuts;
+        self.domain == other.domain && (has_same_cuts || self.leaves() == other.leaves())
     }
 }
 

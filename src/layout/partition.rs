@@ -163,25 +163,14 @@ impl<const D: usize> fmt::Display for Partition<D> {
         if !wrapped.is_empty() {
             write!(f, ", periodic on axes {wrapped:?}")?;
         }
-        match &self.tree.leaves()[..] {
-            [_] if self.ranks == 1 => Ok(()),
-            boxes if boxes.len() <= MOST_BOXES_SHOWN => write!(f, ", cut into {boxes:?}"),
-            boxes => {
-                let (first, second, all) = (boxes[0], boxes[1], fingerprint(boxes));
-                write!(f, ", cut into [{first}, {second}, ...] (fingerprint {all:08x})")
-            }
+        if self.tree.cells_of(MOST_BOXES_SHOWN).is_some() {
+            let (first, second, all) = (self.owned(0), self.owned(1), self.tree.fingerprint());
+            write!(f, ", cut into [{first}, {second}, ...] (fingerprint {all:08x})")?;
+        } else if self.ranks > 1 {
+            write!(f, ", cut into {:?}", self.tree.leaves())?;
         }
+        Ok(())
     }
-}
-
-/// A hash that is the same in every process and build, which the standard library's need not be.
-fn fingerprint<const D: usize>(boxes: &[IndexBox<D>]) -> u32 {
-    let corners = boxes.iter().flat_map(|cells| [cells.begin().0, cells.end().0]).flatten();
-    let hash = corners.fold(1u64, |hash, corner| {
-        let product = (hash ^ corner as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        product ^ product >> 32
-    });
-    hash as u32
 }
 
 impl<const D: usize> fmt::Debug for Partition<D> {
@@ -190,7 +179,7 @@ impl<const D: usize> fmt::Debug for Partition<D> {
             .field("domain", &self.domain())
             .field("ranks", &self.ranks)
             .field("periodic", &self.periodic)
-            .field("fingerprint", &format_args!("{:08x}", fingerprint(&self.tree.leaves())))
+            .field("fingerprint", &format_args!("{:08x}", self.tree.fingerprint()))
             .finish_non_exhaustive()
     }
 }

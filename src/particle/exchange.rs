@@ -92,7 +92,8 @@ impl Post {
             lengths.push(ranks.start_halo_receive(rank, vec![0u64; 2])?);
             sends.push(ranks.start_halo_send(rank, parcel.lengths().to_vec())?);
             message.clear();
-            message.extend(parcel.particles.drain(..).chain(parcel.records.drain(..)));
+            std::mem::swap(&mut message, &mut parcel.particles);
+            message.append(&mut parcel.records);
             sends.push(ranks.start_halo_send(rank, message)?);
         }
         let mut receives = Vec::new();

@@ -37,6 +37,7 @@ struct Counts {
     sending: u64,
     sending_far: u64,
     with_more_to_send: u64,
+    strays: u64,
     removed: u64,
     absorbed: [[u64; 2]; MOST_AXES],
 }
@@ -132,6 +133,7 @@ impl<const D: usize> Species<D> {
         self.workspace.departures.replace(columns, listed, &post.incoming.particles)?;
         post.incoming.particles.clear();
         self.has_lost_positions |= all.with_lost_positions > 0;
+        self.tiles.note_all(all.strays, self.total);
         self.total -= all.removed + all.absorbed.as_flattened().iter().sum::<u64>();
         let absorbed = self.absorbed.as_flattened_mut().iter_mut().zip(all.absorbed.as_flattened());
         absorbed.for_each(|(so_far, now)| *so_far += now);
@@ -162,6 +164,7 @@ impl<const D: usize> Species<D> {
             sending,
             sending_far,
             with_more_to_send: (marked > listed).into(),
+            strays: self.tiles.note_sample(status[status::STRAYS], self.columns.len),
             removed: if removes { marked as u64 } else { 0 },
             absorbed: std::array::from_fn(|axis| {
                 [0, 1].map(|side| status[status::ABSORBED + 2 * axis + side].into())
@@ -179,11 +182,18 @@ impl<const D: usize> Species<D> {
         let mut rows = std::mem::take(&mut self.workspace.rows);
         rows.clear();
         self.workspace.departures.read(&self.columns, None, listed, &mut rows)?;
+        // Particles are sorted, so the next one most often goes where the last one went.
+        let (mut owner, mut owned) = (0, self.layout.partition().owned(0));
         for row in rows.chunks_exact(self.columns.columns.len()) {
             let position: [f64; D] = std::array::from_fn(|axis| self.schema.coordinate(row, axis));
             if !self.axes.iter().zip(position).any(|(axis, x)| is_absorbed(axis, x)) {
-                let owner = self
-                    .owner(|axis| cell_of(&self.axes[axis], self.schema.real(), position[axis]));
+                let cell = Index::from_fn(|axis| {
+                    cell_of(&self.axes[axis], self.schema.real(), position[axis])
+                });
+                if !owned.contains(cell) {
+                    owner = self.owner(|axis| cell[axis]);
+                    owned = self.layout.partition().owned(owner);
+                }
                 self.parcel_for(owner).particles.extend(row);
             }
         }

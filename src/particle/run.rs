@@ -211,7 +211,6 @@ impl<const D: usize> Species<D> {
         if status != [0; status::WORDS] {
             self.workspace.status.fill(0)?;
         }
-        self.tiles.note_strays(status[status::STRAYS]);
         Ok(status)
     }
 

@@ -1,7 +1,8 @@
 //! Keeps particles that are near each other in space near each other in memory.
 //!
 //! Nothing but speed depends on it. A sort costs several loops, so it waits until the strays, which
-//! a sample finds after each move, have cost as much.
+//! a sample finds after each move, have cost as much. The ranks pool their samples and so sort in
+//! the same step, since all wait for any that does.
 
 use halofield_macros::{kernel, kernel_fn};
 
@@ -19,13 +20,16 @@ use crate::kernel::scalar::{Real, Scalar, ScalarType};
 
 const SAMPLES: usize = 1024;
 
+/// A rank whose strays have cost it so many sorts no longer waits for the others.
+const SORTS_WORTH_GOING_ALONE: f64 = 3.0;
+
 #[derive(Default)]
 pub(super) struct Tiles {
     /// Where each tile began at the last sort, and where the last ended. Empty before the first.
     pub(super) starts: Vec<u32>,
     starts_on_device: Option<DeviceArray<u32>>,
-    /// The sum, over the loops since then, of the fraction of strays.
-    lost: f64,
+    /// The sum, over the loops since then, of the fraction of strays: here, and on all ranks.
+    lost: [f64; 2],
     keys: Option<DeviceArray<u32>>,
     order: Option<DeviceArray<u32>>,
     spares: Spares<u32, u32>,
@@ -79,7 +83,9 @@ impl Tiles {
     pub(super) fn is_sort_due(&self, particles: usize, axes: &[Axis], tuning: &Tuning) -> bool {
         let sorted = self.starts.last().map_or(0, |&sorted| sorted as usize);
         let has_tiles = axes.iter().any(|axis| axis.tiles > 1);
-        has_tiles && particles > 0 && (self.lost >= tuning.sort_cost || sorted < particles / 2)
+        let [here, on_all] = self.lost.map(|lost| lost / tuning.sort_cost);
+        let has_paid = on_all >= 1.0 || here >= SORTS_WORTH_GOING_ALONE;
+        has_tiles && particles > 0 && (has_paid || sorted < particles / 2)
     }
 
     pub(super) fn sort(
@@ -110,7 +116,7 @@ impl Tiles {
         )?;
         self.starts.resize(tiles + 1, 0);
         starts.read_front(&mut self.starts)?;
-        self.lost = 0.0;
+        self.lost = [0.0; 2];
         // SAFETY: the order is the slots, sorted.
         unsafe { columns.reorder(order) }
     }
@@ -136,8 +142,15 @@ impl Tiles {
         count_strays(columns, schema, axes, starts, status)
     }
 
-    pub(super) fn note_strays(&mut self, strays: u32) {
-        self.lost += f64::from(strays) / SAMPLES as f64;
+    /// Notes how many of the sample of so many `particles` are strays, and gives how many of all are.
+    pub(super) fn note_sample(&mut self, strays: u32, particles: usize) -> u64 {
+        self.lost[0] += f64::from(strays) / SAMPLES as f64;
+        u64::from(strays) * particles as u64 / SAMPLES as u64
+    }
+
+    /// Notes the strays among the particles of all ranks.
+    pub(super) fn note_all(&mut self, strays: u64, particles: u64) {
+        self.lost[1] += strays as f64 / particles.max(1) as f64;
     }
 }
 

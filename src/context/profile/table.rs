@@ -21,7 +21,7 @@ impl Row {
 
 /// Collective. Rank 0 prints.
 pub(super) fn print(ranks: &Communicator, records: &Records) -> Result<()> {
-    let totals = records.totals.iter();
+    let (sent, totals) = (ranks.gather(0, &ranks.sent())?, records.totals.iter());
     let labels: String = totals.clone().map(|total| on_one_line(&total.label) + "\n").collect();
     let numbers: Vec<_> = totals.map(|total| [total.calls, total.time.as_nanos() as u64]).collect();
     let gathered = ranks.gather(0, labels.as_bytes())?.zip(ranks.gather(0, &numbers)?);
@@ -35,6 +35,10 @@ pub(super) fn print(ranks: &Communicator, records: &Records) -> Result<()> {
         }
     }
     eprint!("{}", format(rows.into_iter().collect()));
+    if let Some(sent) = sent.filter(|sent| sent.len() > 1) {
+        let mean = |of: usize| sent.iter().map(|own| own[of]).sum::<u64>() / sent.len() as u64;
+        eprintln!("a rank sent {} messages and {} bytes, on average", mean(0), mean(1));
+    }
     Ok(())
 }
 

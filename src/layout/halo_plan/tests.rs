@@ -151,3 +151,23 @@ fn overlaps_are_the_intersections_with_each_rank() {
         assert_eq!(partition.overlaps(&cells), expected, "{cells} in {partition}");
     }
 }
+
+/// With `--nocapture` it also tells how long that takes.
+#[test]
+fn one_rank_of_a_hundred_thousand_plans_by_itself() {
+    // The second is a prime, whose boxes do not line up.
+    for (ranks, most_neighbours) in [(100_000, 26), (99_991, 40)] {
+        let (start, shape) =
+            (std::time::Instant::now(), HaloShape { depth: [2; 3], corners: true });
+        let all = partition([8000, 6000, 5000], ranks, [true; 3]);
+        let plan = all.halo_plan(54_321, shape, WallSupport([[0; 2]; 3]));
+        let pencils = Partition::new(all.domain(), ranks, [false; 3], [true, true, false]).unwrap();
+        let parts = pencils.overlaps(&all.owned(54_321));
+        println!("{ranks} ranks: {:?}, {} parts for a transform", start.elapsed(), parts.len());
+
+        let (owned, boxes) = (all.owned(54_321), plan.receives.iter().flat_map(|from| &from.boxes));
+        assert_eq!(boxes.map(IndexBox::len).sum::<usize>(), owned.grow(2).len() - owned.len());
+        assert!(plan.sends.len() <= most_neighbours && parts.len() < 200);
+        assert_eq!(parts.iter().map(|(_, part)| part.len()).sum::<usize>(), owned.len());
+    }
+}
