@@ -15,7 +15,7 @@ use std::{env, fs};
 /// A test for each example. One that draws has the size to run it at.
 macro_rules! examples {
     ($($name:ident: $size:expr,)*) => {
-        const EXAMPLES: &[&str] = &[$(stringify!($name)),*];
+        const EXAMPLES: &[&str] = &["pic", $(stringify!($name)),*];
         $(#[test]
         fn $name() {
             check(stringify!($name), $size);
@@ -68,6 +68,31 @@ fn check(name: &str, size: Option<usize>) {
             let first = first_picture.get_or_insert_with(|| picture.clone());
             assert!(device == "gpu" || picture == *first, "{command:?} drew another picture");
         }
+    }
+}
+
+#[test]
+fn pic_damps_its_ripple_and_keeps_its_energy_on_any_ranks_and_device() {
+    assert!(include_str!("../examples/pic.rs").lines().count() <= 80);
+    let energies = |device, ranks| {
+        let mut command = Command::new(program("pic"));
+        command
+            .args(["8", "20000", "30"])
+            .env("HALOFIELD_DEVICE", device)
+            .env("HALOFIELD_RANKS", ranks);
+        let rows = mpirun::finish(&mut command).stdout;
+        let number = |row: &str, place| row.split(' ').nth(place).unwrap().parse::<f64>().unwrap();
+        Vec::from_iter(rows.lines().map(|row| [number(row, 3), number(row, 5)]))
+    };
+    let rows = energies("serial", "1");
+    // Three ripples of 0.05 at k = 0.5 hold 3 V / 400, less a tenth for the splines on 8 cells.
+    assert!((rows[0][0] / (0.0075 * 1984.4 * 0.9) - 1.0).abs() < 0.1, "{rows:?}");
+    // The first zero of the damped wave is near t = 1.5.
+    assert!(rows[30][0] < 0.3 * rows[0][0], "{rows:?}");
+    assert!((rows[30][0] + rows[30][1] - rows[0][0] - rows[0][1]).abs() < 0.1 * rows[0][0]);
+    assert_eq!(energies("cpu", "3"), rows);
+    if cfg!(feature = "gpu") {
+        assert!((energies("gpu", "1")[30][0] / rows[30][0] - 1.0).abs() < 1e-7);
     }
 }
 

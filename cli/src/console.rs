@@ -17,6 +17,14 @@ pub(crate) fn print(context: &Context, text: &str) -> Result<()> {
     })
 }
 
+/// Prints rank 0's `text` on standard error, even under `--quiet`.
+pub(crate) fn warn(context: &Context, text: &str) {
+    if context.rank() == 0 {
+        // A warning that cannot be shown is no reason to stop.
+        let _ = writeln!(io::stderr(), "warning: {text}");
+    }
+}
+
 /// A bar on standard error, which draws only on a terminal and goes when it is dropped.
 pub(crate) fn progress_bar(context: &Context, options: &Options, steps: usize) -> ProgressBar {
     if options.quiet || context.rank() != 0 {

@@ -22,6 +22,7 @@ pub(crate) fn run(context: &Context, options: &Options, phases: &mut Phases) -> 
     }
     Ok(Outcome {
         command: "devices",
+        own_summary: None,
         settings: json!({}),
         results: json!({ "adapters": adapters.iter().map(to_json).collect::<Vec<_>>() }),
         report: format!("{}\n\n{}", lines.join("\n"), choices.join("\n")),

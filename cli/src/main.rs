@@ -7,6 +7,8 @@ mod notation;
 mod options;
 mod phases;
 mod poisson;
+mod run;
+mod solving;
 mod summary;
 
 use std::env;
@@ -18,7 +20,7 @@ use crate::options::Options;
 use crate::phases::Phases;
 use crate::summary::Outcome;
 
-/// Stencil simulations on all cores, on a GPU and under mpirun
+/// Particle-in-cell and stencil simulations on all cores, on a GPU and under mpirun
 #[derive(Parser)]
 #[command(name = "halofield", version, propagate_version = true, arg_required_else_help = false)]
 struct CommandLine {
@@ -30,6 +32,10 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run an electrostatic particle-in-cell simulation: a built-in case, or a deck
+    Run(Box<run::Arguments>),
+    /// Print a built-in case's deck, as a start for your own
+    Deck(run::DeckArguments),
     /// List the CPU and the GPUs, and which rank would take which
     Devices,
     /// Diffuse an array from a .npy file, or a Gaussian blob
@@ -43,19 +49,25 @@ impl CommandLine {
         match self.command {
             // The list is most needed where no GPU can be opened.
             Command::Devices => self.options.job().device(DeviceKind::Cpu),
-            Command::Diffuse(_) | Command::Poisson(_) => self.options.job(),
+            Command::Deck(_) => self.options.job().device(DeviceKind::Serial),
+            Command::Run(_) | Command::Diffuse(_) | Command::Poisson(_) => self.options.job(),
         }
     }
 
     fn run(&self, context: &Context) -> Result<()> {
         let (options, mut phases) = (&self.options, Phases::default());
         let outcome: Outcome = match &self.command {
+            Command::Run(arguments) => run::run(context, arguments, options, &mut phases)?,
+            Command::Deck(arguments) => run::print_deck(context, arguments)?,
             Command::Devices => devices::run(context, options, &mut phases)?,
             Command::Diffuse(arguments) => diffuse::run(context, arguments, options, &mut phases)?,
             Command::Poisson(arguments) => poisson::run(context, arguments, options, &mut phases)?,
         };
         summary::write(context, options, &outcome, &phases)?;
-        if options.quiet { Ok(()) } else { console::print(context, &outcome.report) }
+        match options.quiet || outcome.report.is_empty() {
+            true => Ok(()),
+            false => console::print(context, &outcome.report),
+        }
     }
 }
 

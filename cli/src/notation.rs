@@ -7,6 +7,9 @@ use clap::ValueEnum;
 
 const MOST_DIMENSIONS: usize = 6;
 
+/// Comparing two words takes the product of their lengths.
+const LONGEST_WORD: usize = 64;
+
 /// Above this a float skips whole numbers.
 const LARGEST_EXACT_FLOAT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
@@ -29,6 +32,24 @@ pub(crate) fn name_of(value: impl ValueEnum) -> String {
 /// As in `1 rank` and `2 ranks`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// As in `1.5 GiB`.
+pub(crate) fn in_bytes(bytes: f64) -> String {
+    let units = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB"];
+    let power = ((bytes.log2() / 10.0) as usize).min(units.len() - 1);
+    format!("{:.1} {}", bytes / (10.0 * power as f64).exp2(), units[power])
+}
+
+/// Offers the `known` word that is nearest to a misspelt one.
+pub(crate) fn suggestion<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let word: String = word.to_lowercase().chars().take(LONGEST_WORD).collect();
+    let likeness = |known: &str| {
+        let known = known.to_lowercase();
+        strsim::normalized_damerau_levenshtein(&word, &known) + strsim::jaro_winkler(&word, &known)
+    };
+    let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    nearest.map(|nearest| format!("did you mean `{nearest}`?")).unwrap_or_default()
 }
 
 /// The cells along each axis, written `32x32x32`.

@@ -28,10 +28,28 @@ impl Phases {
         Ok(result)
     }
 
+    /// Starts a phase that is made of [laps](Self::lap).
+    pub(crate) fn begin(&mut self, name: &'static str) {
+        self.seconds.push((name, 0.0));
+    }
+
+    /// Adds the time of `work` to a phase that has begun. It waits for neither ranks nor kernels.
+    pub(crate) fn lap<R>(&mut self, name: &str, work: impl FnOnce() -> R) -> R {
+        let (start, result) = (Instant::now(), work());
+        if let Some(phase) = self.seconds.iter_mut().find(|phase| phase.0 == name) {
+            phase.1 += start.elapsed().as_secs_f64();
+        }
+        result
+    }
+
+    /// This rank's seconds in a phase.
+    pub(crate) fn own(&self, name: &str) -> f64 {
+        self.seconds.iter().filter(|phase| phase.0 == name).map(|phase| phase.1).sum()
+    }
+
     /// The seconds of the rank that took longest in a phase. Collective.
     pub(crate) fn slowest(&self, context: &Context, name: &str) -> Result<f64> {
-        let own = self.seconds.iter().filter(|phase| phase.0 == name).map(|phase| phase.1).sum();
-        context.communicator().all_reduce(own, f64::max)
+        context.communicator().all_reduce(self.own(name), f64::max)
     }
 
     /// Each phase's least, mean and greatest seconds over the ranks. Collective.

@@ -1,7 +1,7 @@
 //! The JSON record of a run.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use halofield::io::PendingFile;
 use halofield::{Context, Result};
@@ -21,6 +21,19 @@ pub(crate) struct Outcome {
     pub(crate) results: Value,
     /// The same for a person.
     pub(crate) report: String,
+    /// Where the summary goes, whether or not `--summary` names another place too.
+    pub(crate) own_summary: Option<PathBuf>,
+}
+
+impl Outcome {
+    pub(crate) fn new(
+        command: &'static str,
+        settings: Value,
+        results: Value,
+        report: String,
+    ) -> Self {
+        Self { command, settings, results, report, own_summary: None }
+    }
 }
 
 /// Checks, before a run, that its `outputs` and its summary can be written, and that the summary
@@ -50,7 +63,10 @@ pub(crate) fn write(
     outcome: &Outcome,
     phases: &Phases,
 ) -> Result<()> {
-    let Some(path) = &options.summary else { return Ok(()) };
+    let paths: Vec<_> = outcome.own_summary.iter().chain(&options.summary).collect();
+    if paths.is_empty() {
+        return Ok(());
+    }
     let (all, device) = (context.communicator(), context.device());
     let peaks = all.all_gather(peak_memory_bytes().as_slice())?.concat();
     let mut summary = json!({
@@ -69,10 +85,14 @@ pub(crate) fn write(
     summary["phases"] = phases.statistics(context)?.into();
     summary["peak_memory_bytes"] = json!(peaks.iter().max());
     summary["peak_memory_bytes_by_rank"] = json!(peaks);
+    paths.into_iter().try_for_each(|path| write_text(context, path, &format!("{summary:#}\n")))
+}
 
+/// Writes rank 0's `text`, whole or not at all. Collective.
+pub(crate) fn write_text(context: &Context, path: &Path, text: &str) -> Result<()> {
     let mut file = PendingFile::create(context, path)?;
-    let text = if context.rank() == 0 { format!("{summary:#}\n") } else { String::new() };
-    all.agree(file.write_at(0, text.as_bytes()))?;
+    let own = if context.rank() == 0 { text } else { "" };
+    context.communicator().agree(file.write_at(0, own.as_bytes()))?;
     file.commit()
 }
 

@@ -69,6 +69,7 @@ fn outcome(context: &Context, plan: &Plan, precision: Precision, seconds: f64) -
     lines.push(format!("wrote {}", output.display()));
     Outcome {
         command: "diffuse",
+        own_summary: None,
         settings: json!({
             "input": input.as_ref().map(|path| path.to_string_lossy()),
             "grid": grid.0,

@@ -37,6 +37,7 @@ pub(crate) fn run(
     let iterated = plan.method.iterates().then_some(&report);
     Ok(Outcome {
         command: "poisson",
+        own_summary: None,
         settings: settings(&plan, tolerance),
         results: json!({
             "solve_seconds": seconds,

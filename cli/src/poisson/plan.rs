@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use halofield::io::NpyFile;
-use halofield::solver::{self, Preconditioning, Tolerance};
-use halofield::{Context, Real, Result, Wall};
+use halofield::solver::Tolerance;
+use halofield::{Context, Result};
 
 use crate::bad_input;
 use crate::notation::{Grid, counted, name_of, parse_count};
+use crate::solving::{Boundary, Method, Preconditioner};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -49,56 +50,6 @@ pub(crate) struct Arguments {
     /// Where the field -grad(phi) goes, with the component as its first axis
     #[arg(long, value_name = "E.npy")]
     pub(super) field: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Boundary {
-    /// The axis wraps around
-    Periodic,
-    /// The potential is zero on the wall itself
-    Dirichlet,
-    /// No field crosses the wall
-    Neumann,
-    /// Empty space goes on for ever; for all axes or none
-    Open,
-}
-
-impl Boundary {
-    pub(super) fn wall<T: Real, const D: usize>(self) -> Option<Wall<T, D>> {
-        match self {
-            Self::Periodic | Self::Open => None,
-            Self::Dirichlet => Some(Wall::dirichlet(T::zero())),
-            Self::Neumann => Some(Wall::mirror()),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Method {
-    /// Fourier, sine or cosine transforms, by axis
-    Fft,
-    /// For open boundaries: the Green's function, integrated over each cell
-    Hockney,
-    /// For open boundaries in 3-D: a truncated Green's function, with spectral accuracy
-    Vico,
-    /// Conjugate gradients on the Laplacian of 2D+1 points
-    Cg,
-    /// V-cycles on the same
-    Multigrid,
-}
-
-impl Method {
-    pub(super) fn iterates(self) -> bool {
-        matches!(self, Self::Cg | Self::Multigrid)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Preconditioner {
-    None,
-    Jacobi,
-    Chebyshev,
-    Multigrid,
 }
 
 pub(super) struct Plan<'a> {
@@ -146,21 +97,6 @@ impl<'a> Plan<'a> {
         let tolerance = relative.into_iter().fold(tolerance, Tolerance::relative);
         Ok(Self { arguments, input, grid, lengths, boundaries, method, preconditioner, tolerance })
     }
-
-    pub(super) fn library_method(&self) -> solver::Method {
-        match self.method {
-            Method::Fft => solver::Method::Spectral,
-            Method::Hockney => solver::Method::Hockney,
-            Method::Vico => solver::Method::Vico,
-            Method::Cg => solver::Method::ConjugateGradient(match self.preconditioner {
-                None | Some(Preconditioner::None) => Preconditioning::None,
-                Some(Preconditioner::Jacobi) => Preconditioning::Jacobi,
-                Some(Preconditioner::Chebyshev) => Preconditioning::Chebyshev,
-                Some(Preconditioner::Multigrid) => Preconditioning::Multigrid,
-            }),
-            Method::Multigrid => solver::Method::Multigrid,
-        }
-    }
 }
 
 fn method_for(boundaries: &[Boundary], asked: Option<Method>) -> Result<Method> {
@@ -172,7 +108,7 @@ fn method_for(boundaries: &[Boundary], asked: Option<Method>) -> Result<Method> 
         )));
     }
     let method = asked.unwrap_or(if is_open { Method::Hockney } else { Method::Fft });
-    let remedy = match (is_open, matches!(method, Method::Hockney | Method::Vico)) {
+    let remedy = match (is_open, method.is_for_open_space()) {
         (true, false) => "takes no open boundaries; give --method hockney or vico",
         (false, true) => "takes only open boundaries; give --boundary open, or --method fft",
         _ => return Ok(method),

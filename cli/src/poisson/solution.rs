@@ -7,8 +7,9 @@ use halofield::io::write_npy;
 use halofield::prelude::*;
 use halofield::solver::{Poisson, Report};
 
-use super::plan::{Boundary, Plan};
+use super::plan::Plan;
 use crate::phases::Phases;
+use crate::solving::Boundary;
 use crate::{bad_input, blame_the_grid};
 
 pub(super) const SOLVE_PHASE: &str = "solve";
@@ -52,12 +53,15 @@ pub(super) fn solve<T: Real, const D: usize, const STACKED: usize>(
 }
 
 fn solver<T: Real, const D: usize>(plan: &Plan, layout: &Layout<D>) -> Result<Poisson<T, D>> {
-    let mut solver =
-        Poisson::builder(layout).method(plan.library_method()).tolerance(plan.tolerance);
+    let method = plan.method.in_library(plan.preconditioner);
+    let mut solver = Poisson::builder(layout).method(method).tolerance(plan.tolerance);
     for (axis, boundary) in plan.boundaries.iter().enumerate() {
-        if let Some(wall) = boundary.wall() {
-            solver = solver.wall(axis, Side::Lower, wall.clone()).wall(axis, Side::Upper, wall);
-        }
+        let wall = match boundary {
+            Boundary::Periodic | Boundary::Open => continue,
+            Boundary::Dirichlet => Wall::dirichlet(T::zero()),
+            Boundary::Neumann => Wall::mirror(),
+        };
+        solver = solver.wall(axis, Side::Lower, wall.clone()).wall(axis, Side::Upper, wall);
     }
     solver.build()
 }

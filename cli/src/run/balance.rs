@@ -1,0 +1,48 @@
+//! When to cut the box anew.
+
+use halofield::{Context, Result};
+
+use super::simulation::Simulation;
+
+const LONGEST_PAUSE: u64 = 256;
+
+pub(super) struct Balancer {
+    threshold: Option<f64>,
+    /// Cuts run between cells, so new ones may be no better. Each such try doubles the pause.
+    pause: u64,
+    steps_to_wait: u64,
+    pub(super) repartitions: u64,
+}
+
+impl Balancer {
+    pub(super) fn new(context: &Context, threshold: Option<f64>) -> Self {
+        let threshold = threshold.filter(|_| context.ranks() > 1);
+        Self { threshold, pause: 0, steps_to_wait: 0, repartitions: 0 }
+    }
+
+    /// Once in each step. Collective.
+    pub(super) fn tend(
+        &mut self,
+        context: &Context,
+        simulation: &mut dyn Simulation,
+    ) -> Result<()> {
+        let Some(threshold) = self.threshold else { return Ok(()) };
+        if self.steps_to_wait > 0 {
+            self.steps_to_wait -= 1;
+        } else if imbalance(context, simulation)? > threshold {
+            simulation.rebalance()?;
+            self.repartitions += 1;
+            let has_helped = imbalance(context, simulation)? <= threshold;
+            self.pause = if has_helped { 0 } else { (2 * self.pause).clamp(1, LONGEST_PAUSE) };
+            self.steps_to_wait = self.pause;
+        }
+        Ok(())
+    }
+}
+
+/// By what fraction the fullest rank exceeds the mean. Collective.
+pub(super) fn imbalance(context: &Context, simulation: &dyn Simulation) -> Result<f64> {
+    let (total, owned) = simulation.particles();
+    let fullest = context.communicator().all_reduce(owned, usize::max)?;
+    Ok(if total == 0 { 0.0 } else { (fullest * context.ranks()) as f64 / total as f64 - 1.0 })
+}

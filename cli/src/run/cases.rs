@@ -1,0 +1,85 @@
+//! The built-in decks, and `halofield deck`.
+
+use clap::{Args, ValueEnum};
+use halofield::{Context, Result};
+use serde_json::json;
+
+use crate::notation::{Grid, name_of};
+use crate::summary::Outcome;
+use crate::{bad_input, console};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Case {
+    /// A ripple in a warm plasma dies away
+    Landau,
+    /// Two beams wind into a vortex
+    TwoStream,
+    /// A weak beam drives a wave
+    BumpOnTail,
+    /// A cloud in a trap's electric and magnetic fields
+    Penning,
+}
+
+/// What changes in a deck that loses its last axis. The beams stay along the last that is left.
+const TO_TWO_AXES: &[(&str, &str)] = &[
+    ("32x32x32", "32x32"),
+    (" * (1 + 0.05*cos(k*z))", ""),
+    ("cos(k*z)", "cos(k*y)"),
+    ("mode = [1, 0, 0]", "mode = [1, 0]"),
+    ("mode = [0, 0, 1]", "mode = [0, 1]"),
+    ("[0, 0, \"pi/2\"]", "[0, \"pi/2\", 0]"),
+    ("[0, 0, \"-pi/2\"]", "[0, \"-pi/2\", 0]"),
+    ("[0, 0, 4]", "[0, 4, 0]"),
+];
+const TO_ONE_AXIS: &[(&str, &str)] = &[
+    ("32x32", "32"),
+    (" * (1 + 0.05*cos(k*y))", ""),
+    ("cos(k*y)", "cos(k*x)"),
+    ("mode = [1, 0]", "mode = [1]"),
+    ("mode = [0, 1]", "mode = [1]"),
+    ("[0, \"pi/2\", 0]", "[\"pi/2\", 0, 0]"),
+    ("[0, \"-pi/2\", 0]", "[\"-pi/2\", 0, 0]"),
+    ("[0, 4, 0]", "[4, 0, 0]"),
+];
+
+impl Case {
+    /// The deck for as many axes as `grid` has.
+    pub(super) fn deck(self, grid: Option<&Grid>) -> Result<String> {
+        let text = match self {
+            Self::Landau => include_str!("../../decks/landau.toml"),
+            Self::TwoStream => include_str!("../../decks/two-stream.toml"),
+            Self::BumpOnTail => include_str!("../../decks/bump-on-tail.toml"),
+            Self::Penning => include_str!("../../decks/penning.toml"),
+        };
+        let lost_axes = 3usize.saturating_sub(grid.map_or(3, Grid::dimensions));
+        if self == Self::Penning && lost_axes > 0 {
+            return Err(bad_input("a Penning trap needs three axes; give a --grid like 32x32x32"));
+        }
+        let changes = [TO_TWO_AXES, TO_ONE_AXIS][..lost_axes].concat();
+        Ok(changes.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new)))
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct DeckArguments {
+    #[arg(value_enum)]
+    case: Case,
+
+    /// The deck for this grid, which may have 1 to 3 axes
+    #[arg(long, value_name = "G")]
+    grid: Option<Grid>,
+}
+
+pub(crate) fn print_deck(context: &Context, arguments: &DeckArguments) -> Result<Outcome> {
+    let mut text = arguments.case.deck(arguments.grid.as_ref())?;
+    if let Some(grid) = &arguments.grid {
+        if grid.dimensions() > 3 {
+            return Err(bad_input(format_args!("--grid {grid} has too many axes; give 1 to 3")));
+        }
+        let usual = Grid(vec![32; grid.dimensions()]);
+        text = text.replace(&format!("grid = \"{usual}\""), &format!("grid = \"{grid}\""));
+    }
+    // Not as the report, which `--quiet` would take away.
+    console::print(context, text.trim_end())?;
+    Ok(Outcome::new("deck", json!({ "case": name_of(arguments.case) }), json!({}), String::new()))
+}

@@ -1,0 +1,93 @@
+//! What a run writes, and what it is compared with.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use halofield::Result;
+use toml_edit::Value;
+
+use super::section::Section;
+use super::{keys, value};
+use crate::run::Arguments;
+use crate::run::expression::Scope;
+
+pub(in crate::run) struct Output {
+    pub(in crate::run) folder: PathBuf,
+    /// The wavelengths that fit along each axis, of the mode that is followed.
+    pub(in crate::run) mode: Vec<f64>,
+    /// These two are 0 for never.
+    pub(in crate::run) dump_every: u64,
+    pub(in crate::run) checkpoint_every: u64,
+    pub(in crate::run) formats: Vec<Format>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(in crate::run) enum Format {
+    Openpmd,
+    Vtk,
+}
+
+pub(in crate::run) struct Theory {
+    pub(in crate::run) growth_rate: Option<f64>,
+    pub(in crate::run) frequency: Option<f64>,
+    /// The times between which the mode is fitted.
+    pub(in crate::run) fit: Option<[f64; 2]>,
+    pub(in crate::run) orbit_frequencies: Vec<f64>,
+}
+
+pub(super) fn output(
+    top: &Section,
+    flags: &Arguments,
+    scope: &Scope,
+    axes: usize,
+) -> Result<Output> {
+    let section = top.table("output", "output")?.with_keys(keys::OUTPUT)?;
+    let section = section
+        .flag("folder", "--out", flags.out.as_ref().map(|out| out.to_string_lossy().into_owned()))
+        .flag("dump_every", "--dump-every", flags.dump_every.map(|steps| steps as i64))
+        .flag(
+            "checkpoint_every",
+            "--checkpoint-every",
+            flags.checkpoint_every.map(|steps| steps as i64),
+        );
+    let stem = flags.deck.file_stem().unwrap_or_default().to_string_lossy();
+    // A deck called `...toml` has the stem `..`.
+    let stem = if stem.trim_matches('.').is_empty() { "deck" } else { &stem };
+    let folder =
+        section.read("folder", &Value::from(format!("out/{stem}")).to_string(), value::text)?;
+    let lowest = ["[1]", "[1, 0]", "[1, 0, 0]"][axes - 1];
+    Ok(Output {
+        folder: flags.out.clone().unwrap_or_else(|| folder.into()),
+        mode: section.read("mode", lowest, |value| {
+            match value::exactly(axes, value, |value| scope.number(value))? {
+                mode if mode.iter().all(|&waves| waves == 0.0) => {
+                    Err("give one that is not 0".into())
+                }
+                mode => Ok(mode),
+            }
+        })?,
+        dump_every: section.read("dump_every", "0", |value| scope.count(value))? as u64,
+        formats: section
+            .read("formats", r#"["openpmd", "vtk"]"#, |v| value::list(v, value::choice))?,
+        checkpoint_every: section.read("checkpoint_every", "0", |value| scope.count(value))? as u64,
+    })
+}
+
+pub(super) fn theory(top: &Section, scope: &Scope) -> Result<Theory> {
+    let section = top.table("theory", "theory")?.with_keys(keys::THEORY)?;
+    let orbit = |value: &Value| match value::list(value, |value| scope.positive(value))? {
+        frequencies if frequencies.len() <= 3 => Ok(frequencies),
+        _ => Err("give at most 3".into()),
+    };
+    Ok(Theory {
+        growth_rate: section.optional("growth_rate", |value| scope.number(value))?,
+        frequency: section.optional("frequency", |value| scope.positive(value))?,
+        fit: section.optional("fit", |v| {
+            match value::exactly(2, v, |v| scope.not_negative(v))?[..] {
+                [start, end] if start < end => Ok([start, end]),
+                _ => Err("give the earlier time first".into()),
+            }
+        })?,
+        orbit_frequencies: section.optional("orbit_frequencies", orbit)?.unwrap_or_default(),
+    })
+}

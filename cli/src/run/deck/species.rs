@@ -1,0 +1,225 @@
+//! The species, and how their particles are made and kept.
+
+use std::path::{self, Path, PathBuf};
+
+use clap::ValueEnum;
+use halofield::Result;
+use halofield::particle::Spline;
+
+use super::section::Section;
+use super::{Units, keys, value};
+use crate::bad_input;
+use crate::notation::name_of;
+use crate::run::Arguments;
+use crate::run::expression::{Expression, Scope};
+
+const USUAL_COUNT: usize = 100_000;
+const MOST_NAME_BYTES: usize = 64;
+
+/// A species has so many ids of its own.
+pub(in crate::run) const MOST_PARTICLES: usize = 1 << 44;
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(crate) enum Sampling {
+    /// Independent draws
+    Random,
+    /// A low-noise sequence
+    Quiet,
+}
+
+/// What holds for all species.
+pub(in crate::run) struct Handling {
+    pub(in crate::run) sampling: Sampling,
+    pub(in crate::run) seed: u64,
+    pub(in crate::run) spline: Spline,
+    pub(in crate::run) rebalance: Option<f64>,
+}
+
+pub(in crate::run) struct Species {
+    pub(in crate::run) name: String,
+    pub(in crate::run) name_in_files: String,
+    /// Of one real particle, as is the mass.
+    pub(in crate::run) charge: f64,
+    pub(in crate::run) mass: f64,
+    pub(in crate::run) count: u64,
+    pub(in crate::run) density: Expression,
+    /// Where the density was given.
+    pub(in crate::run) density_origin: String,
+    /// The real particles in the box, in place of the density's integral.
+    pub(in crate::run) total: Option<f64>,
+    pub(in crate::run) file: Option<PathBuf>,
+    pub(in crate::run) components: Vec<Component>,
+}
+
+/// A drifting Maxwellian.
+pub(in crate::run) struct Component {
+    /// Those of a species add up to 1.
+    pub(in crate::run) fraction: f64,
+    pub(in crate::run) drift: [f64; 3],
+    pub(in crate::run) thermal_speed: [f64; 3],
+}
+
+pub(super) fn handling(top: &Section, flags: &Arguments, scope: &Scope) -> Result<Handling> {
+    let section = top.table("particles", "particles")?.with_keys(keys::PARTICLES)?;
+    let section = section
+        .flag("sampling", "--sampling", flags.sampling.map(name_of))
+        .flag("seed", "--seed", flags.seed.map(|seed| seed as i64))
+        .flag("rebalance", "--rebalance", flags.rebalance.as_deref());
+    Ok(Handling {
+        sampling: section.read("sampling", "\"quiet\"", value::choice)?,
+        seed: section.read("seed", "42", |value| scope.count(value))? as u64,
+        spline: section.read("spline_order", "1", |value| {
+            let (order, most) = (scope.count(value)?, Spline::ALL.len() - 1);
+            Spline::ALL.get(order).copied().ok_or(format!("it is {order}; give 0 to {most}"))
+        })?,
+        rebalance: section.read("rebalance", "0.2", |value| {
+            if value::is_among(value, &["off"]) {
+                return Ok(None);
+            }
+            scope
+                .not_negative(value)
+                .map(Some)
+                .map_err(|_| "give a fraction such as 0.2, or `off`".into())
+        })?,
+    })
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) flags: &'a Arguments,
+    pub(super) scope: &'a Scope,
+    pub(super) units: Units,
+    pub(super) axes: usize,
+    /// What the deck's paths start from.
+    pub(super) folder: &'a Path,
+}
+
+impl Reader<'_> {
+    pub(super) fn read(&self, top: &Section) -> Result<Vec<Species>> {
+        let mut counts = self.shared_counts(top)?.into_iter();
+        let mut names = Vec::new();
+        top.each("species", "species", |section| {
+            let section = section.with_keys(keys::SPECIES)?;
+            let species = self
+                .species(section.flag("count", "--particles", counts.next().flatten()), &names)?;
+            names.push(species.name_in_files.clone());
+            Ok(species)
+        })
+    }
+
+    /// Each species' part of `--particles`. The deck's own mistakes are found later, with their lines.
+    fn shared_counts(&self, top: &Section) -> Result<Vec<Option<i64>>> {
+        let Some(all) = self.flags.particles else { return Ok(Vec::new()) };
+        let tables = top.tables("species").unwrap_or_default();
+        let own = tables.iter().map(|(table, _)| {
+            match table.map(|table| (table.get("file"), table.get("count"))) {
+                Some((Some(_), _)) => Some(0),
+                Some((_, Some(count))) => self.scope.count(count.as_value()?).ok(),
+                _ => Some(USUAL_COUNT),
+            }
+        });
+        let Some(own) = own.collect::<Option<Vec<_>>>().filter(|own| !own.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        if own.iter().all(|&count| count == 0) {
+            return Err(bad_input("--particles: the deck samples no species; leave the flag out"));
+        }
+        let shares = shares(all as u64, own.iter().map(|&count| count as f64));
+        Ok(own.iter().zip(shares).map(|(&own, share)| (own > 0).then_some(share as i64)).collect())
+    }
+
+    fn species(&self, section: Section, earlier: &[String]) -> Result<Species> {
+        let (scope, is_si) = (self.scope, self.units == Units::Si);
+        let load = self.flags.load.as_ref().map(path::absolute).transpose().map_err(bad_input)?;
+        let section = section.flag(
+            "file",
+            "--load",
+            load.as_ref().map(|path| path.to_string_lossy().into_owned()),
+        );
+        let usual_name = match earlier.len() {
+            0 => "\"electrons\"".to_owned(),
+            number => format!("\"species_{}\"", number + 1),
+        };
+        let name = section.read("name", &usual_name, |value| match value::text(value)? {
+            name if earlier.iter().any(|other| other.eq_ignore_ascii_case(&in_files(&name))) => {
+                Err(format!("two species are called `{}` in files; rename one", in_files(&name)))
+            }
+            name if name.len() > MOST_NAME_BYTES => {
+                Err(format!("give at most {MOST_NAME_BYTES} bytes"))
+            }
+            name => Ok(name),
+        })?;
+        let [charge, mass] = if is_si { ["\"-q_e\"", "\"m_e\""] } else { ["-1", "1"] };
+        let charge = section.read("charge", charge, |value| scope.number(value))?;
+        let mass = section.read("mass", mass, |value| scope.positive(value))?;
+        let count = section.read("count", &USUAL_COUNT.to_string(), |value| {
+            match scope.count(value)? {
+                count if count > MOST_PARTICLES => Err(format!("give at most {MOST_PARTICLES}")),
+                0 if self.flags.particles.is_some() && !section.has("file") => {
+                    Err("it leaves a species without particles; give more".into())
+                }
+                count => Ok(count as u64),
+            }
+        })?;
+        let density =
+            section.read("density", "1", |v| scope.with_position(self.axes).expression(v))?;
+        let total = section.optional("total", |value| scope.positive(value))?;
+        let file = section.optional("file", value::text)?.map(|file| self.folder.join(file));
+        if let Some(file) = &file {
+            // So that the deck as used works from anywhere, and a run restarts after a move.
+            section.restate((&*file.to_string_lossy()).into(), format!("{:?}", file.file_name()));
+        }
+        let mut components = section.each("component", "species.component", |section| {
+            self.component(&section.with_keys(keys::COMPONENT)?, mass)
+        })?;
+        let sum: f64 = components.iter().map(|component| component.fraction).sum();
+        components.iter_mut().for_each(|component| component.fraction /= sum);
+        let density_origin = section.origin("density");
+        Ok(Species {
+            name_in_files: in_files(&name),
+            name,
+            charge,
+            mass,
+            count,
+            density,
+            density_origin,
+            total,
+            file,
+            components,
+        })
+    }
+
+    fn component(&self, section: &Section, mass: f64) -> Result<Component> {
+        let scope = self.scope;
+        let sizes =
+            |value: &_| value::by_axis(3, value, |v| scope.not_negative(v)).map(value::three);
+        let fraction = section.read("fraction", "1", |value| scope.positive(value))?;
+        let drift =
+            section.read("drift", "[0, 0, 0]", |v| value::exactly(3, v, |v| scope.number(v)))?;
+        let thermal_speed = match section.optional("temperature", sizes)? {
+            Some(_) if section.has("thermal_speed") => {
+                return Err(section.error("temperature", "give it or `thermal_speed`, not both"));
+            }
+            Some(temperature) => {
+                temperature.map(|t| (t * self.units.of_temperature() / mass).sqrt())
+            }
+            None => section.read("thermal_speed", "0", sizes)?,
+        };
+        Ok(Component { fraction, drift: value::three(drift), thermal_speed })
+    }
+}
+
+/// What every file system and every reader of openPMD takes.
+fn in_files(name: &str) -> String {
+    name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
+}
+
+/// Whole numbers in these proportions, which add up to `all`.
+pub(in crate::run) fn shares(all: u64, proportions: impl Iterator<Item = f64> + Clone) -> Vec<u64> {
+    let (sum, mut so_far, mut given) = (proportions.clone().sum::<f64>(), 0.0, 0);
+    let share = |proportion| {
+        so_far += proportion;
+        let end = (all as f64 * (so_far / sum)).round() as u64;
+        end - std::mem::replace(&mut given, end)
+    };
+    proportions.map(share).collect()
+}

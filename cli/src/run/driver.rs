@@ -1,0 +1,128 @@
+//! The time loop.
+
+use std::time::Instant;
+
+use halofield::io::{StopSignal, StopSignals};
+use halofield::{Context, Result};
+use indicatif::ProgressBar;
+
+use super::balance::{Balancer, imbalance};
+use super::deck::Deck;
+use super::dump::Dumps;
+use super::energy::{EnergyFile, FieldMeasures, Row};
+use super::folder::Folder;
+use super::restart;
+use super::simulation::{Simulation, Stride};
+use super::stock::Weights;
+use crate::options::Precision;
+use crate::phases::Phases;
+
+/// The phases of a step, and then what is not counted as a part of one.
+pub(super) const PHASES: [&str; 5] = ["push", "solve", "diagnostics", "rebalance", "output"];
+
+pub(super) struct Driver<'a> {
+    pub(super) context: &'a Context,
+    pub(super) deck: &'a Deck,
+    pub(super) precision: Precision,
+    pub(super) weights: &'a [Weights],
+    pub(super) folder: &'a Folder<'a>,
+    /// On rank 0.
+    pub(super) energy: Option<&'a mut EnergyFile>,
+    pub(super) simulation: &'a mut dyn Simulation,
+    pub(super) balancer: Balancer,
+    pub(super) signals: StopSignals,
+    pub(super) dumps: Dumps,
+}
+
+/// How the loop went.
+pub(super) struct Course {
+    pub(super) first_step: u64,
+    pub(super) last_step: u64,
+    /// The slowest rank's, without dumps and checkpoints.
+    pub(super) seconds: f64,
+    pub(super) particle_steps: f64,
+    pub(super) iterations: usize,
+    pub(super) repartitions: u64,
+    pub(super) imbalance: f64,
+    pub(super) stopped_by: Option<StopSignal>,
+}
+
+impl Driver<'_> {
+    /// Goes on from a state whose velocities are at the time of its positions, and whose self field
+    /// measures `field`. It ends in such a state. Collective.
+    pub(super) fn run(
+        mut self,
+        (first_step, is_saved): (u64, bool),
+        mut field: FieldMeasures,
+        phases: &mut Phases,
+        bar: &ProgressBar,
+    ) -> Result<Course> {
+        let Self { context, deck, .. } = self;
+        let [push, solve, diagnostics, rebalance, output] = PHASES;
+        PHASES.into_iter().for_each(|phase| phases.begin(phase));
+        let (mut step, mut particle_steps, mut iterations) = (first_step, 0.0, 0);
+        context.communicator().barrier()?;
+        let start = Instant::now();
+        let stopped_by = loop {
+            let signal = self.signals.received()?.filter(|_| step < deck.steps);
+            let is_last = step == deck.steps || signal.is_some();
+            let is_due = |every: u64| every > 0 && step.is_multiple_of(every);
+            let every = deck.output.checkpoint_every;
+            let saves = signal.is_some() || is_due(every) || (is_last && every > 0);
+            let saves = saves && !(is_saved && step == first_step);
+            let pauses = is_last || saves || is_due(deck.output.dump_every);
+
+            let (time, particles) = (step as f64 * deck.dt, self.simulation.particles().0);
+            let stride = Stride { arrives: step > first_step, leaves: !pauses };
+            let phase = if pauses { output } else { push };
+            let kinetic_energy = phases.lap(phase, || self.simulation.push(time, stride))?;
+            let row = Row { step, time, particles, field, kinetic_energy };
+            phases.lap(diagnostics, || {
+                self.energy.iter_mut().try_for_each(|file| file.append(&row))
+            })?;
+            if is_due(deck.output.dump_every) {
+                phases.lap(output, || self.simulation.dump(&mut self.dumps, step))?;
+            }
+            if saves {
+                phases.lap(output, || self.save(step))?;
+            }
+            if is_last {
+                break signal;
+            }
+            if pauses {
+                phases.lap(push, || {
+                    self.simulation.push(time, Stride { arrives: false, leaves: true })
+                })?;
+            }
+
+            step += 1;
+            particle_steps += particles as f64;
+            phases.lap(rebalance, || self.balancer.tend(context, self.simulation))?;
+            let solved = phases.lap(solve, || self.simulation.solve(step as f64 * deck.dt));
+            iterations += solved.map_err(|error| error.context(format_args!("step {step}")))?;
+            field = phases.lap(diagnostics, || self.simulation.measure())?;
+            bar.inc(1);
+        };
+        let seconds = start.elapsed().as_secs_f64() - phases.own(output);
+        Ok(Course {
+            first_step,
+            last_step: step,
+            seconds: context.communicator().all_reduce(seconds, f64::max)?,
+            particle_steps,
+            iterations,
+            repartitions: self.balancer.repartitions,
+            imbalance: imbalance(context, self.simulation)?,
+            stopped_by,
+        })
+    }
+
+    fn save(&mut self, step: u64) -> Result<()> {
+        // A restart needs every row up to its checkpoint.
+        let synced = self.energy.iter().try_for_each(|file| file.sync());
+        self.context.communicator().agree(synced)?;
+        let mut checkpoint = self.folder.checkpoints()?.create(step)?;
+        restart::save_settings(&mut checkpoint, self.deck, self.weights, self.precision)?;
+        self.simulation.save(&mut checkpoint)?;
+        checkpoint.commit()
+    }
+}

@@ -1,0 +1,32 @@
+//! The series of files that a run's dumps go to.
+
+use halofield::io::{openpmd, vtk};
+use halofield::{Context, Result};
+
+use super::deck::{Deck, Format};
+use super::folder::{DUMP, Folder, OPENPMD, VTK};
+
+/// A format that the run does not write is absent.
+pub(super) struct Dumps {
+    pub(super) openpmd: Option<openpmd::Series>,
+    /// That of the fields, and then one for each species.
+    pub(super) vtk: Option<(vtk::Series, Vec<vtk::Series>)>,
+}
+
+impl Dumps {
+    /// Goes on with those that the folder has up to `step`. Collective.
+    pub(super) fn new(context: &Context, folder: &Folder, deck: &Deck, step: u64) -> Result<Self> {
+        let writes = |format| deck.output.dump_every > 0 && deck.output.formats.contains(&format);
+        let openpmd = || openpmd::Series::create(context, folder.file(OPENPMD), DUMP);
+        let series = |name: String| vtk::Series::resume(context, folder.file(VTK), &name, step);
+        let vtk = || -> Result<_> {
+            let species =
+                deck.species.iter().map(|own| series(format!("{DUMP}_{}", own.name_in_files)));
+            Ok((series(DUMP.into())?, species.collect::<Result<_>>()?))
+        };
+        Ok(Self {
+            openpmd: writes(Format::Openpmd).then(openpmd).transpose()?,
+            vtk: writes(Format::Vtk).then(vtk).transpose()?,
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! The formulas of a deck.
+//!
+//! The parser is our own because the tree must be open to us, to find a density's factors and a
+//! field's slopes, and because common crates read `-x^2` as `(-x)^2`.
+
+mod parse;
+mod shape;
+#[cfg(test)]
+mod tests;
+
+use std::f64::consts::PI;
+
+use halofield::Real;
+
+pub(super) const VARIABLES: [&str; 4] = ["x", "y", "z", "t"];
+const TIME: usize = 3;
+
+/// From CODATA 2022, in SI units.
+pub(super) const ELEMENTARY_CHARGE: f64 = 1.602_176_634e-19;
+pub(super) const VACUUM_PERMITTIVITY: f64 = 8.854_187_818_8e-12;
+const CONSTANTS: [(&str, f64); 8] = [
+    ("pi", PI),
+    ("q_e", ELEMENTARY_CHARGE),
+    ("m_e", 9.109_383_713_9e-31),
+    ("m_p", 1.672_621_925_95e-27),
+    ("m_u", 1.660_539_068_92e-27),
+    ("epsilon_0", VACUUM_PERMITTIVITY),
+    ("k_B", 1.380_649e-23),
+    ("c", 299_792_458.0),
+];
+
+type Function = (&'static str, fn(f64) -> f64);
+const FUNCTIONS: [Function; 19] = [
+    ("sin", f64::sin),
+    ("cos", f64::cos),
+    ("tan", f64::tan),
+    ("asin", f64::asin),
+    ("acos", f64::acos),
+    ("atan", f64::atan),
+    ("sinh", f64::sinh),
+    ("cosh", f64::cosh),
+    ("tanh", f64::tanh),
+    ("exp", f64::exp),
+    ("ln", f64::ln),
+    ("log", f64::ln),
+    ("log10", f64::log10),
+    ("sqrt", f64::sqrt),
+    ("abs", f64::abs),
+    ("erf", Real::erf),
+    ("floor", f64::floor),
+    ("ceil", f64::ceil),
+    ("round", f64::round),
+];
+const FUNCTIONS_OF_TWO: [(&str, Operator); 4] = [
+    ("min", Operator::Min),
+    ("max", Operator::Max),
+    ("atan2", Operator::Angle),
+    ("pow", Operator::Power),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Power,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Min,
+    Max,
+    Angle,
+}
+
+impl Operator {
+    fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Add => a + b,
+            Self::Subtract => a - b,
+            Self::Multiply => a * b,
+            Self::Divide => a / b,
+            Self::Power if b == 2.0 => a * a,
+            Self::Power => a.powf(b),
+            Self::Less => f64::from(a < b),
+            Self::LessOrEqual => f64::from(a <= b),
+            Self::Greater => f64::from(a > b),
+            Self::GreaterOrEqual => f64::from(a >= b),
+            Self::Min => a.min(b),
+            Self::Max => a.max(b),
+            Self::Angle => a.atan2(b),
+        }
+    }
+}
+
+/// A tree whose constant parts have been worked out.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Expression {
+    Number(f64),
+    /// By its place in [`VARIABLES`].
+    Variable(usize),
+    /// By its place in [`FUNCTIONS`].
+    Call(usize, Box<Self>),
+    Pair(Operator, Box<[Self; 2]>),
+}
+
+impl Expression {
+    fn call(function: usize, argument: Self) -> Self {
+        match argument {
+            Self::Number(x) => Self::Number(FUNCTIONS[function].1(x)),
+            argument => Self::Call(function, Box::new(argument)),
+        }
+    }
+
+    fn pair(operator: Operator, a: Self, b: Self) -> Self {
+        match [a, b] {
+            [Self::Number(a), Self::Number(b)] => Self::Number(operator.apply(a, b)),
+            both => Self::Pair(operator, Box::new(both)),
+        }
+    }
+
+    pub(super) fn as_number(&self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+
+    pub(super) fn is_zero(&self) -> bool {
+        *self == Self::Number(0.0)
+    }
+
+    /// `position` needs only the coordinates that the expression has.
+    pub(super) fn at(&self, position: &[f64], time: f64) -> f64 {
+        match self {
+            Self::Number(number) => *number,
+            Self::Variable(TIME) => time,
+            Self::Variable(axis) => position[*axis],
+            Self::Call(function, argument) => FUNCTIONS[*function].1(argument.at(position, time)),
+            Self::Pair(operator, both) => {
+                operator.apply(both[0].at(position, time), both[1].at(position, time))
+            }
+        }
+    }
+}
+
+/// The names that an expression may use.
+#[derive(Clone)]
+pub(super) struct Scope {
+    /// A later one hides an earlier one of its name.
+    constants: Vec<(String, f64)>,
+    axes: usize,
+    has_time: bool,
+}
+
+impl Scope {
+    pub(super) fn new() -> Self {
+        let constants = CONSTANTS.map(|(name, value)| (name.to_owned(), value)).into();
+        Self { constants, axes: 0, has_time: false }
+    }
+
+    pub(super) fn define(&mut self, name: &str, value: f64) {
+        self.constants.push((name.to_owned(), value));
+    }
+
+    pub(super) fn with_position(&self, axes: usize) -> Self {
+        Self { axes, ..self.clone() }
+    }
+
+    pub(super) fn with_time(&self) -> Self {
+        Self { has_time: true, ..self.clone() }
+    }
+}

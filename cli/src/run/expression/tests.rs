@@ -1,0 +1,70 @@
+use super::*;
+
+const POINT: [f64; 3] = [0.3, -1.7, 2.9];
+
+fn parse(text: &str) -> Result<Expression, String> {
+    Scope::new().with_position(3).with_time().parse(text)
+}
+
+#[test]
+fn operators_bind_as_in_mathematics() {
+    let ([x, y, z], t) = (POINT, 0.25);
+    let cases = [
+        ("-x^2", -(x * x)),
+        ("2^3**2", 512.0),
+        ("2^-1*4", 2.0),
+        ("8/4/2 - 1 - 1", -1.0),
+        ("1/2*x", 0.5 * x),
+        ("x*-y + +z", x * -y + z),
+        ("1.5D+2 + .5e1 \u{2212} 2.", 153.0),
+        ("(x + 1 > z) + 2*(y <= -1.7)", 2.0),
+        (" max(x, y) * sin (pi*t) ", x * (PI * t).sin()),
+        ("atan2(y, x) + log(z)", y.atan2(x) + z.ln()),
+    ];
+    for (text, value) in cases {
+        assert_eq!(parse(text).unwrap().at(&POINT, t), value, "{text}");
+    }
+}
+
+#[test]
+fn mistakes_are_named() {
+    let cases = [
+        ("2 pi", "an operator, such as `*`, is missing before `pi`"),
+        ("0,5", "the decimal mark is a point"),
+        ("cso(x)", "did you mean `cos`?"),
+        ("Pi", "did you mean `pi`?"),
+        ("x(1 + y)", "a `*` is missing"),
+        ("(1 + x", "`)` is missing at the end"),
+        ("1 < x < 2", "do not chain"),
+        ("1.2.3", "`1.2.3` is not a number"),
+        ("", "missing at the end"),
+        (&"(".repeat(100), "nested more than 64"),
+        (&"x+".repeat(1001), "above 2000"),
+    ];
+    for (text, words) in cases {
+        let message = parse(text).unwrap_err();
+        assert!(message.contains(words), "{text}: {message}");
+    }
+}
+
+#[test]
+fn factors_multiply_to_the_whole() {
+    for text in ["3", "2*(1 + x)*cos(y)/(z*x)", "exp(-((x - 1)^2 + y^2 - z)/2) * (y < 0)"] {
+        let whole = parse(text).unwrap();
+        let factors = whole.by_axis(3).unwrap();
+        // Each sees its own coordinate, and NaN for the others.
+        let alone = |axis| [0, 1, 2].map(|own| if own == axis { POINT[own] } else { f64::NAN });
+        let product: f64 = (0..3).map(|axis| factors[axis].at(&alone(axis), 0.0)).product();
+        assert!((product / whole.at(&POINT, 0.0) - 1.0).abs() < 1e-14, "{text}");
+    }
+    for text in ["x + y", "cos(x*y)", "exp(x*y)", "exp(1/(x + y))"] {
+        assert_eq!(parse(text).unwrap().by_axis(3), None, "{text}");
+    }
+}
+
+#[test]
+fn only_affine_forms_count_as_affine() {
+    let is_affine = |text| parse(text).unwrap().is_affine();
+    assert!(["5", "sin(t)*(x - 2*y)/3 - z*t^2", "-x"].into_iter().all(is_affine));
+    assert!(!["x*y", "x^2", "1/x", "abs(x)", "x > 1", "t*sin(z)"].into_iter().any(is_affine));
+}

@@ -1,0 +1,179 @@
+//! The folder of a run. Rank 0 alone changes it, and removes only what a run writes.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use halofield::io::Checkpoints;
+use halofield::{Context, Result};
+
+use super::Arguments;
+use super::deck::{Deck, FIRST_LINE};
+use super::energy::EnergyFile;
+use crate::{bad_input, summary};
+
+pub(super) const DECK: &str = "deck.toml";
+pub(super) const ENERGY: &str = "energy.csv";
+pub(super) const SUMMARY: &str = "summary.json";
+pub(super) const ENERGY_PLOT: &str = "energy.svg";
+pub(super) const PHASE_SPACE_PLOT: &str = "phase-space.svg";
+pub(super) const FILES: [&str; 5] = [ENERGY, DECK, SUMMARY, ENERGY_PLOT, PHASE_SPACE_PLOT];
+
+pub(super) const OPENPMD: &str = "openpmd";
+pub(super) const VTK: &str = "vtk";
+const CHECKPOINTS: &str = "checkpoints";
+
+/// What the name of every file of a dump starts with.
+pub(super) const DUMP: &str = "dump";
+
+pub(super) struct Folder<'a> {
+    context: &'a Context,
+    path: &'a Path,
+}
+
+impl<'a> Folder<'a> {
+    pub(super) fn of(context: &'a Context, deck: &'a Deck) -> Self {
+        Self { context, path: &deck.output.folder }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.path
+    }
+
+    pub(super) fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    /// Collective, as are all that follow.
+    pub(super) fn holds_a_run(&self) -> Result<bool> {
+        let is_there = |name| self.file(name).symlink_metadata().is_ok();
+        self.tell(|| {
+            FILES.into_iter().chain([CHECKPOINTS]).any(is_there) || !self.dumps().is_empty()
+        })
+    }
+
+    /// Refuses a new run that would replace what the user has not given up, or its own input.
+    pub(super) fn check_free(&self, deck: &Deck, flags: &Arguments) -> Result<()> {
+        let folder = self.path.display();
+        if self.tell(|| self.path.exists() && !self.path.is_dir())? {
+            return Err(bad_input(format_args!("{folder} is not a folder; give another --out")));
+        }
+        if !flags.overwrite && self.holds_a_run()? {
+            return Err(bad_input(format_args!(
+                "{folder} holds a run; add --restart to go on with it or --overwrite to replace \
+                 it, or give another --out"
+            )));
+        }
+        let files = deck.species.iter().filter_map(|species| species.file.as_deref());
+        files.chain([&*flags.deck]).try_for_each(|input| self.check_spared(input))
+    }
+
+    pub(super) fn check_spared(&self, input: &Path) -> Result<()> {
+        let is_lost = || {
+            let mut replaced = FILES.map(|name| self.file(name)).into_iter().chain(self.dumps());
+            let is_input = |own: PathBuf| {
+                own.canonicalize()
+                    .is_ok_and(|own| input.canonicalize().is_ok_and(|input| own == input))
+            };
+            let is_our_deck = || {
+                input.ends_with(DECK)
+                    && fs::read(input).is_ok_and(|text| text.starts_with(FIRST_LINE.as_bytes()))
+            };
+            replaced.any(is_input) && !is_our_deck()
+        };
+        match self.tell(is_lost)? {
+            true => Err(bad_input(format_args!(
+                "the run would replace its own input {}; copy that elsewhere, or give another --out",
+                input.display()
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    /// Makes the folder, and keeps other runs out of it for as long as rank 0 has the result.
+    pub(super) fn lock(&self) -> Result<Option<EnergyFile>> {
+        self.on_rank_0(|| {
+            fs::create_dir_all(self.path).map_err(|cause| self.refusal("make", cause))?;
+            EnergyFile::open(&self.file(ENERGY))
+        })
+    }
+
+    pub(super) fn checkpoints(&self) -> Result<Checkpoints> {
+        Checkpoints::open(self.context, self.file(CHECKPOINTS))
+    }
+
+    pub(super) fn has_checkpoints(&self) -> Result<bool> {
+        self.tell(|| self.file(CHECKPOINTS).is_dir())
+    }
+
+    /// Removes the earlier run but for `energy.csv`, which holds the lock.
+    pub(super) fn clear(&self) -> Result<()> {
+        // First, so that no restart can take them for the new run's.
+        if self.has_checkpoints()? {
+            self.checkpoints()?.clear()?;
+        }
+        self.remove(|| {
+            FILES[1..].iter().map(|name| self.file(name)).chain(self.dumps()).collect()
+        })?;
+        // This fails for one that has the user's own files, as it should.
+        self.on_rank_0(|| {
+            Ok([CHECKPOINTS, OPENPMD, VTK].map(|name| fs::remove_dir(self.file(name)).is_ok()))
+        })
+        .map(drop)
+    }
+
+    /// Removes the unfinished files of a run that was killed.
+    pub(super) fn sweep(&self) -> Result<()> {
+        let is_unfinished =
+            |name: &str| name.starts_with(".halofield-") && name.ends_with(".partial");
+        self.remove(|| self.list(&["", OPENPMD, VTK], is_unfinished))
+    }
+
+    /// Writes rank 0's `text`, whole or not at all.
+    pub(super) fn write(&self, name: &str, text: &str) -> Result<()> {
+        summary::write_text(self.context, &self.file(name), text)
+    }
+
+    fn dumps(&self) -> Vec<PathBuf> {
+        let kinds = [".h5", ".pmd", ".vti", ".vtp", ".pvd"];
+        self.list(&[OPENPMD, VTK], |name| {
+            name.starts_with(DUMP) && kinds.iter().any(|kind| name.ends_with(kind))
+        })
+    }
+
+    fn list(&self, folders: &[&str], is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+        let entries =
+            folders.iter().flat_map(|name| fs::read_dir(self.file(name))).flatten().flatten();
+        entries
+            .filter(|entry| entry.file_name().to_str().is_some_and(&is_wanted))
+            .map(|entry| entry.path())
+            .collect()
+    }
+
+    fn remove(&self, paths: impl FnOnce() -> Vec<PathBuf>) -> Result<()> {
+        let remove = |path: &PathBuf| match fs::remove_file(path) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                Err(self.refusal("clear", cause))
+            }
+            _ => Ok(()),
+        };
+        self.on_rank_0(|| paths().iter().try_for_each(remove)).map(drop)
+    }
+
+    fn refusal(&self, verb: &str, cause: io::Error) -> halofield::Error {
+        bad_input(format_args!(
+            "cannot {verb} the folder {}: {cause}; give another --out",
+            self.path.display()
+        ))
+    }
+
+    fn on_rank_0<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+        self.context.communicator().agree((self.context.rank() == 0).then(work).transpose())
+    }
+
+    /// Rank 0's answer.
+    fn tell(&self, ask: impl FnOnce() -> bool) -> Result<bool> {
+        let own = u8::from(self.context.rank() == 0 && ask());
+        Ok(self.context.communicator().all_reduce(own, u8::max)? == 1)
+    }
+}

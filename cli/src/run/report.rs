@@ -1,0 +1,152 @@
+//! What a run says when it is done, to a person and as JSON.
+
+use halofield::{Context, Result};
+use serde_json::{Map, Value, json};
+
+use super::deck::Deck;
+use super::driver::{Course, PHASES};
+use super::findings::{Comparison, Findings};
+use super::folder::{ENERGY, ENERGY_PLOT, PHASE_SPACE_PLOT};
+use super::scales::Scales;
+use super::stock::Stock;
+use crate::notation::{counted, name_of};
+use crate::options::Options;
+use crate::phases::Phases;
+use crate::summary::Outcome;
+
+pub(super) fn of_dry_run(
+    context: &Context,
+    deck: &Deck,
+    options: &Options,
+    stocks: &[Stock],
+    scales: &Scales,
+) -> Outcome {
+    let particles = stocks.iter().map(|stock| stock.count).sum();
+    let mut lines = heading(context, deck, options, particles);
+    lines.push(format!("{} of {:?}", counted(deck.steps as usize, "step"), deck.dt));
+    lines.extend(scales.lines());
+    Outcome::new("run", settings(deck, particles), scales.to_json(), lines.join("\n"))
+}
+
+/// Collective.
+pub(super) fn of_run(
+    context: &Context,
+    deck: &Deck,
+    options: &Options,
+    particles: u64,
+    (course, findings): (&Course, &Findings),
+    phases: &Phases,
+) -> Result<Outcome> {
+    let Course { first_step, last_step, seconds, .. } = *course;
+    let steps = (last_step > first_step).then_some((last_step - first_step) as f64);
+    let by_particle = (course.particle_steps > 0.0).then(|| 1e9 * seconds / course.particle_steps);
+    let iterations = steps
+        .filter(|_| deck.solver.method.iterates())
+        .map(|steps| course.iterations as f64 / steps);
+
+    let mut lines = heading(context, deck, options, particles);
+    if let Some(steps) = steps {
+        let by_particle =
+            by_particle.map(|time| format!(", {time:.3} ns a particle")).unwrap_or_default();
+        let by_step = 1e3 * seconds / steps;
+        lines.push(format!("steps {first_step} to {last_step} in {seconds:.2} s: {by_step:.3} ms a step{by_particle}"));
+    }
+    let mut times = Vec::new();
+    for phase in ["read", "set_up"].into_iter().chain(PHASES).chain(["plots"]) {
+        let seconds = phases.slowest(context, phase)?;
+        times.extend(
+            (seconds >= 0.005 || phase == PHASES[0])
+                .then(|| format!("{} {seconds:.2}", phase.replace('_', "-"))),
+        );
+    }
+    lines.push(format!("seconds: {}", times.join(", ")));
+    lines.extend(iterations.map(|mean| format!("{mean:.1} iterations a solve")));
+    if context.ranks() > 1 {
+        let repartitions = counted(course.repartitions as usize, "repartition");
+        lines.push(format!(
+            "{repartitions}; the fullest rank is {:.1}% above the mean",
+            100.0 * course.imbalance
+        ));
+    }
+    lines.extend(findings.comparisons.iter().map(comparison));
+    if let Some([drift, field]) = findings.energy_drift.filter(|[_, field]| *field > 0.0) {
+        lines.push(format!(
+            "the total energy drifted by {:.2}% of the greatest field energy",
+            100.0 * drift / field
+        ));
+    }
+    if let Some(signal) = course.stopped_by {
+        lines.push(format!(
+            "stopped by {signal} with a checkpoint of step {last_step}; add --restart to go on"
+        ));
+    }
+    lines.push(format!(
+        "wrote {ENERGY}, {ENERGY_PLOT} and {PHASE_SPACE_PLOT} in {}",
+        deck.output.folder.display()
+    ));
+
+    let compared = findings.comparisons.iter();
+    let compared = compared
+        .map(|own| (own.name.into(), json!({ "measured": own.measured, "theory": own.theory })));
+    let results = json!({
+        "first_step": first_step,
+        "last_step": last_step,
+        "stopped_by": course.stopped_by.map(|signal| signal.to_string()),
+        "seconds_per_step": steps.map(|steps| seconds / steps),
+        "nanoseconds_per_particle": by_particle,
+        "iterations": iterations,
+        "repartitions": course.repartitions,
+        "imbalance": course.imbalance,
+        "theory": Map::from_iter(compared),
+        "energy_drift": findings.energy_drift.map(|[drift, _]| drift),
+    });
+    Ok(Outcome::new("run", settings(deck, particles), results, lines.join("\n")))
+}
+
+fn heading(context: &Context, deck: &Deck, options: &Options, particles: u64) -> Vec<String> {
+    let (title, grid, particles) =
+        (&deck.title, &deck.domain.grid, counted(particles as usize, "particle"));
+    let (precision, method) = (name_of(options.precision), name_of(deck.solver.method));
+    vec![
+        format!("{title}: {particles} on {grid} cells of {precision}, solved by {method}"),
+        format!("{} on {}", counted(context.ranks(), "rank"), context.device()),
+    ]
+}
+
+fn comparison(Comparison { name, theory, measured }: &Comparison) -> String {
+    let name = name.replace('_', " ").replace("orbit", "a test particle's");
+    let shown = |x: f64| {
+        if (0.01..1e4).contains(&x.abs()) { format!("{x:.5}") } else { format!("{x:.4e}") }
+    };
+    match measured {
+        Some(measured) if *theory == 0.0 => format!("{name} {}, theory 0", shown(*measured)),
+        Some(measured) => {
+            let miss = 100.0 * (measured / theory - 1.0);
+            format!("{name} {}, theory {} ({miss:+.2}%)", shown(*measured), shown(*theory))
+        }
+        None => {
+            format!("{name}: theory {}, but the run is too short to measure it", shown(*theory))
+        }
+    }
+}
+
+fn settings(deck: &Deck, particles: u64) -> Value {
+    json!({
+        "title": deck.title,
+        "units": name_of(deck.units),
+        "grid": deck.domain.grid.0,
+        "length": deck.domain.lengths,
+        "species": deck.species.iter().map(|species| &species.name).collect::<Vec<_>>(),
+        "particles": particles,
+        "steps": deck.steps,
+        "dt": deck.dt,
+        "seed": deck.handling.seed,
+        "solver": name_of(deck.solver.method),
+        "sampling": name_of(deck.handling.sampling),
+        "spline_order": deck.handling.spline.degree(),
+        "rebalance": deck.handling.rebalance,
+        "out": deck.output.folder.to_string_lossy(),
+        "dump_every": deck.output.dump_every,
+        "checkpoint_every": deck.output.checkpoint_every,
+    })
+}

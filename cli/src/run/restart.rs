@@ -1,0 +1,106 @@
+//! What a checkpoint holds beside fields and particles, and whether a run may go on from it.
+
+use std::path::Path;
+
+use halofield::io::{Checkpoint, PendingCheckpoint};
+use halofield::{Context, Result};
+
+use super::Arguments;
+use super::deck::{Deck, text_of};
+use super::folder::{DECK, ENERGY, Folder};
+use super::stock::Weights;
+use crate::notation::name_of;
+use crate::options::Precision;
+use crate::{bad_input, console};
+
+pub(super) fn save_settings(
+    checkpoint: &mut PendingCheckpoint,
+    deck: &Deck,
+    weights: &[Weights],
+    precision: Precision,
+) -> Result<()> {
+    let numbers = weights.iter().flat_map(|own| [own.least, own.greatest, own.sum]);
+    checkpoint.state("deck", deck.record.to_string())?;
+    checkpoint.state("precision", name_of(precision))?;
+    checkpoint.state("weights", numbers.flat_map(f64::to_le_bytes).collect::<Vec<_>>())
+}
+
+/// The checkpoint to go on from, with the species' weights at the start. There is none if the run
+/// was killed before its first. Collective.
+pub(super) fn find(
+    context: &Context,
+    folder: &Folder,
+    deck: &Deck,
+    precision: Precision,
+) -> Result<Option<(Checkpoint, Vec<Weights>)>> {
+    let newest = if folder.has_checkpoints()? { folder.checkpoints()?.newest()? } else { None };
+    let Some(checkpoint) = newest else {
+        return check_unsaved(context, folder, deck).map(|()| None);
+    };
+    for damage in checkpoint.passed_over() {
+        console::warn(context, &format!("passing over a checkpoint: {damage}"));
+    }
+    let (path, step) = (checkpoint.path().display().to_string(), checkpoint.step());
+    let state = |name| context.communicator().agree(checkpoint.state(name));
+    check_same(deck, &path, &String::from_utf8_lossy(&state("deck")?), folder)?;
+    if state("precision")? != name_of(precision).as_bytes() {
+        let saved = String::from_utf8_lossy(&state("precision")?).escape_debug().to_string();
+        return Err(bad_input(format_args!(
+            "{path} has another precision; give --precision {saved}"
+        )));
+    }
+    if deck.steps < step {
+        return Err(bad_input(format_args!(
+            "the run is to end at step {}, but {path} is of step {step}; give --steps {step} or more",
+            deck.steps
+        )));
+    }
+    let bytes = state("weights")?;
+    let numbers: Vec<_> = bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();
+    let weights = numbers.as_chunks().0.iter().map(|&[least, greatest, sum]| Weights {
+        least,
+        greatest,
+        sum,
+    });
+    if weights.len() != deck.species.len() {
+        return Err(bad_input(format_args!("{path} lacks the weights of the deck's species")));
+    }
+    Ok(Some((checkpoint, weights.collect())))
+}
+
+fn check_same(deck: &Deck, name: &str, saved: &str, folder: &Folder) -> Result<Deck> {
+    let saved = Deck::parse(name, saved, Path::new(""), &Arguments::default())?;
+    match deck.record.difference_from(&saved.record) {
+        Some(difference) => Err(bad_input(format_args!(
+            "the deck disagrees with {name}: {difference}; give the first run's deck and flags, or \
+             run {} with --restart",
+            folder.file(DECK).display()
+        ))),
+        None => Ok(saved),
+    }
+}
+
+/// Starting over loses nothing only if it repeats a run that was to have checkpoints.
+fn check_unsaved(context: &Context, folder: &Folder, deck: &Deck) -> Result<()> {
+    let path = folder.file(DECK);
+    let may_start_over = match text_of(context, &path) {
+        Ok(saved) => {
+            check_same(deck, &path.to_string_lossy(), &saved, folder)?.output.checkpoint_every > 0
+        }
+        // It was killed even before that was written.
+        Err(_) => {
+            text_of(context, &folder.file(ENERGY)).is_ok_and(|rows| rows.lines().count() <= 1)
+        }
+    };
+    let folder = folder.path().display();
+    if !may_start_over {
+        return Err(bad_input(format_args!(
+            "{folder} has no checkpoint to restart from; run with --overwrite and --checkpoint-every N"
+        )));
+    }
+    console::warn(
+        context,
+        &format!("{folder} has no checkpoint yet, so the run starts from step 0"),
+    );
+    Ok(())
+}

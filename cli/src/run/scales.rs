@@ -1,0 +1,164 @@
+//! How the cell and the step compare with the plasma's own scales, and the memory of a run.
+
+use std::f64::consts::PI;
+
+use serde_json::{Value, json};
+
+use super::deck::{Background, Deck};
+use super::stock::Stock;
+use crate::notation::in_bytes;
+use crate::options::Precision;
+use crate::solving::Method;
+
+/// The points along each axis at which the magnetic field is looked at.
+const PROBES: usize = 17;
+
+pub(super) struct Scales {
+    plasma_frequency_dt: f64,
+    cyclotron_frequency_dt: f64,
+    cell_over_debye_length: f64,
+    /// The cells that a particle of the fastest species' r.m.s. speed crosses in a step.
+    cells_per_step: f64,
+    memory_bytes: f64,
+    has_a_particle_a_cell: bool,
+    is_charged: bool,
+}
+
+impl Scales {
+    pub(super) fn of(deck: &Deck, stocks: &[Stock], precision: Precision) -> Self {
+        let (domain, axes) = (&deck.domain, deck.domain.axes());
+        let (mut frequency_squared, mut inverse_length_squared) = (0.0, 0.0);
+        let (mut cells_per_step, mut charge_over_mass) = (0.0f64, 0.0f64);
+        for (species, stock) in deck.species.iter().zip(stocks) {
+            let own = stock.density * species.charge * (species.charge / species.mass);
+            let own = own / deck.units.permittivity();
+            let [mean, square] = stock.velocity;
+            let spread: f64 = (0..axes).map(|axis| square[axis] - mean[axis] * mean[axis]).sum();
+            frequency_squared += own;
+            // Ions are too slow to shield on the scale of a step, however cold they are.
+            if own > 0.0 && own >= 0.1 * fastest_squared(deck, stocks) {
+                inverse_length_squared += own / (spread.max(0.0) / axes as f64);
+            }
+            let crossed =
+                domain.spacings().zip(square).map(|(h, square)| square.sqrt() * deck.dt / h);
+            cells_per_step = crossed.fold(cells_per_step, f64::max);
+            charge_over_mass = charge_over_mass.max((species.charge / species.mass).abs());
+        }
+        let count: f64 = stocks.iter().map(|stock| stock.count as f64).sum();
+        let charges =
+            deck.species.iter().zip(stocks).map(|(own, stock)| own.charge * stock.weights.sum);
+        Self {
+            plasma_frequency_dt: f64::sqrt(frequency_squared) * deck.dt,
+            cyclotron_frequency_dt: charge_over_mass * strongest_magnetic_field(deck) * deck.dt,
+            cell_over_debye_length: domain.spacings().fold(0.0, f64::max)
+                * f64::sqrt(inverse_length_squared),
+            cells_per_step,
+            memory_bytes: memory_bytes(deck, count, precision),
+            has_a_particle_a_cell: count >= domain.grid.cells(),
+            is_charged: charges.clone().sum::<f64>().abs()
+                > 1e-6 * charges.map(f64::abs).sum::<f64>(),
+        }
+    }
+
+    pub(super) fn warnings(&self, deck: &Deck) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let (plasma, cyclotron) = (self.plasma_frequency_dt, self.cyclotron_frequency_dt);
+        if plasma > 1.0 {
+            let why = match plasma >= 2.0 {
+                true => {
+                    "from 2 on, leapfrog is unstable and plasma oscillations grow without bound"
+                }
+                false => "plasma oscillations come out too fast, and are unstable from 2 on",
+            };
+            let dt = 0.2 * deck.dt / plasma;
+            warnings.push(format!("omega_p*dt is {plasma:.3}: {why}; try a dt of {dt:.1e}"));
+        }
+        if cyclotron > 1.0 {
+            warnings.push(format!(
+                "omega_c*dt is {cyclotron:.3}: the step does not resolve the gyration, so its \
+                 frequency and radius come out wrong; try a dt of {:.1e}",
+                0.2 * deck.dt / cyclotron
+            ));
+        }
+        if self.cell_over_debye_length > PI && self.has_a_particle_a_cell {
+            warnings.push(format!(
+                "a cell is {:.3} Debye lengths: above pi, the finite-grid instability can heat the \
+                 plasma; give more cells, a thermal speed or a higher `spline_order`",
+                self.cell_over_debye_length
+            ));
+        }
+        if self.cells_per_step > 1.0 {
+            warnings.push(format!(
+                "a typical particle crosses {:.3} cells in a step: it skips the field between, \
+                 which heats the plasma; give a smaller dt",
+                self.cells_per_step
+            ));
+        }
+        let has_no_background =
+            matches!(&deck.background.value, Background::Density(own) if own.is_zero());
+        if self.is_charged && has_no_background && deck.domain.is_closed() {
+            warnings.push(
+                "the particles have a net charge, which a box without a dirichlet or open boundary \
+                 cannot hold; the solver takes it away, as a neutralising background would"
+                    .into(),
+            );
+        }
+        warnings
+    }
+
+    pub(super) fn lines(&self) -> [String; 2] {
+        let Self { plasma_frequency_dt, cell_over_debye_length, cyclotron_frequency_dt, .. } = self;
+        let gyration = (*cyclotron_frequency_dt > 0.0)
+            .then(|| format!(", omega_c*dt {cyclotron_frequency_dt:.4}"));
+        [
+            format!(
+                "cell size over Debye length {cell_over_debye_length:.4}, omega_p*dt {plasma_frequency_dt:.4}{}",
+                gyration.unwrap_or_default()
+            ),
+            format!("memory about {} over all ranks", in_bytes(self.memory_bytes)),
+        ]
+    }
+
+    pub(super) fn to_json(&self) -> Value {
+        json!({
+            "plasma_frequency_dt": self.plasma_frequency_dt,
+            "cyclotron_frequency_dt": self.cyclotron_frequency_dt,
+            "cell_over_debye_length": self.cell_over_debye_length,
+            "estimated_memory_bytes": self.memory_bytes.round(),
+        })
+    }
+}
+
+/// The square of the highest plasma frequency of any one species.
+fn fastest_squared(deck: &Deck, stocks: &[Stock]) -> f64 {
+    let all = deck.species.iter().zip(stocks);
+    let squares = all.map(|(own, stock)| stock.density * own.charge * (own.charge / own.mass));
+    squares.fold(0.0, f64::max) / deck.units.permittivity()
+}
+
+fn strongest_magnetic_field(deck: &Deck) -> f64 {
+    let domain = &deck.domain;
+    let strength = |number: usize| {
+        let share =
+            |axis: usize| (number / PROBES.pow(axis as u32) % PROBES) as f64 / (PROBES - 1) as f64;
+        let at = |axis| domain.origin[axis] + share(axis) * domain.lengths[axis];
+        let position: Vec<_> = (0..domain.axes()).map(at).collect();
+        deck.b.value.iter().map(|component| component.at(&position, 0.0)).fold(0.0, f64::hypot)
+    };
+    (0..PROBES.pow(domain.axes() as u32))
+        .map(strength)
+        .filter(|b| b.is_finite())
+        .fold(0.0, f64::max)
+}
+
+fn memory_bytes(deck: &Deck, particles: f64, precision: Precision) -> f64 {
+    let (axes, real) = (deck.domain.axes() as f64, precision.bytes() as f64);
+    // Its attributes, its id, and what sorting takes; with a sixteenth to spare.
+    let of_a_particle = ((axes + 4.0) * real + 8.0 + 24.0) * 17.0 / 16.0;
+    let solver = match deck.solver.method {
+        Method::Fft => 3.0 + 2.0 * axes,
+        Method::Cg | Method::Multigrid => 9.0,
+        Method::Hockney | Method::Vico => 3.5 * axes.exp2(),
+    };
+    particles * of_a_particle + deck.domain.grid.cells() * ((3.0 + axes + solver) * real + 8.0)
+}

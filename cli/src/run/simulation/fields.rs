@@ -1,0 +1,154 @@
+//! The charge density, the self field, and what is measured of it.
+
+use std::array::from_fn;
+use std::f64::consts::TAU;
+
+use halofield::algebra::Linear;
+use halofield::prelude::*;
+use halofield::solver::{Poisson, Report};
+use halofield::{ErrorKind, Result};
+
+use crate::bad_input;
+use crate::run::deck::{self, Background, Deck};
+use crate::run::energy::FieldMeasures;
+use crate::solving::Boundary;
+
+pub(super) struct Fields<T: Real, const D: usize> {
+    pub(super) solver: Poisson<T, D>,
+    /// A charge density over ε₀, as is the background: the particles' until a solve adds that.
+    pub(super) source: Field<T, D>,
+    pub(super) background: Option<Field<T, D>>,
+    pub(super) e: Field<Vector<T, D>, D>,
+    /// exp(−i k·x) for the mode that is followed, and the direction of its k.
+    pub(super) wave: Field<Complex<T>, D>,
+    direction: Vector<T, D>,
+}
+
+impl<T: Real, const D: usize> Fields<T, D> {
+    /// `charge` is that of all particles at the start. Collective.
+    pub(super) fn new(layout: &Layout<D>, deck: &Deck, charge: f64) -> Result<Self> {
+        let (all, bare) = (layout.context().communicator(), layout.with_ghost_width(0)?);
+        let mut e = all.agree(Field::zeros(layout))?;
+        extrapolate_at_walls(&mut e)?;
+        let k = Vector::<f64, D>(from_fn(|axis| {
+            TAU * deck.output.mode[axis] / deck.domain.lengths[axis]
+        }));
+        let wave = Field::from_position(&bare, |x| {
+            let (sine, cosine) = k.dot(x).sin_cos();
+            Complex::new(T::of(cosine), T::of(-sine))
+        });
+        Ok(Self {
+            wave: all.agree(wave)?,
+            source: all.agree(Field::zeros(&bare))?,
+            background: background(&bare, deck, charge)?,
+            solver: solver(layout, deck)?,
+            direction: Vector(k.0.map(|component| T::of(component / k.norm()))),
+            e,
+        })
+    }
+
+    pub(super) fn add_background(&mut self) -> Result<()> {
+        let Some(background) = &self.background else { return Ok(()) };
+        let source = &mut self.source;
+        stencil("background", kernel!(|i| source[i] += background[i]))
+    }
+
+    pub(super) fn solve(&mut self, time: f64) -> Result<Report> {
+        self.add_background()?;
+        self.solver.set_time(time);
+        self.solver.field(&self.source, &mut self.e)
+    }
+
+    pub(super) fn measure(&self, permittivity: f64) -> Result<FieldMeasures> {
+        let Self { e, wave, direction, .. } = self;
+        let (direction, reducers) = (*direction, (ExactSum, Max, ExactSum));
+        let (squares, largest, mode) = stencil_reduce(
+            "measure",
+            reducers,
+            kernel!(|i| {
+                let mut sizes = e[i];
+                for axis in 0..D {
+                    sizes[axis] = sizes[axis].abs();
+                }
+                (sizes * sizes, sizes, wave[i] * e[i].dot(direction))
+            }),
+        )?;
+        let (mesh, cells) = (e.layout().mesh(), e.layout().domain().len() as f64);
+        let padded = |of: Vector<T, D>| from_fn(|axis| of.0.get(axis).map_or(0.0, |&x| f64::of(x)));
+        let squares: [f64; 3] = padded(squares).map(|sum| sum * mesh.cell_volume());
+        Ok(FieldMeasures {
+            squares,
+            largest: padded(largest),
+            energy: 0.5 * permittivity * squares.iter().sum::<f64>(),
+            mode: Complex::new(f64::of(mode.re), f64::of(mode.im)) / cells,
+        })
+    }
+}
+
+/// Gives a particle in the last half cell a field of second order, whatever the wall is.
+pub(super) fn extrapolate_at_walls<V: Linear, const D: usize>(
+    field: &mut Field<V, D>,
+) -> Result<()> {
+    let (shape, periodic) = (field.layout().mesh().shape(), field.layout().partition().periodic());
+    for axis in (0..D).filter(|&axis| !periodic[axis]) {
+        for side in [Side::Lower, Side::Upper] {
+            field.set_wall(axis, side, Wall::extrapolation(usize::from(shape[axis] > 1)))?;
+        }
+    }
+    Ok(())
+}
+
+fn background<T: Real, const D: usize>(
+    layout: &Layout<D>,
+    deck: &Deck,
+    charge: f64,
+) -> Result<Option<Field<T, D>>> {
+    let over_permittivity = |density: f64| T::of(density / deck.units.permittivity());
+    let field = match &deck.background.value {
+        // The solver takes the mean away in any case.
+        Background::Neutralising if deck.domain.is_closed() => return Ok(None),
+        Background::Density(density) if density.is_zero() => return Ok(None),
+        Background::Neutralising => {
+            Field::from_fn(layout, |_| over_permittivity(-charge / deck.domain.volume()))
+        }
+        Background::Density(density) => {
+            Field::from_position(layout, |x| over_permittivity(density.at(&x.0, 0.0)))
+        }
+    };
+    let field = layout.context().communicator().agree(field)?;
+    match (field.max()? - field.min()?).is_finite() {
+        true => Ok(Some(field)),
+        false => Err(bad_input(format_args!(
+            "{}: it is not finite all over the box",
+            deck.background.origin
+        ))),
+    }
+}
+
+fn solver<T: Real, const D: usize>(layout: &Layout<D>, deck: &Deck) -> Result<Poisson<T, D>> {
+    let deck::Solver { in_library, tolerance, origin, .. } = &deck.solver;
+    let mut solver = Poisson::builder(layout).method(*in_library).tolerance(*tolerance);
+    for (axis, walls) in deck.domain.walls.iter().enumerate() {
+        for (side, wall) in [Side::Lower, Side::Upper].into_iter().zip(walls.iter().flatten()) {
+            if let Some(condition) = condition_at(wall) {
+                solver = solver.wall(axis, side, condition);
+            }
+        }
+    }
+    let is_refused = |kind| kind == ErrorKind::InvalidInput;
+    solver
+        .build()
+        .map_err(|error| if is_refused(error.kind()) { error.context(origin) } else { error })
+}
+
+fn condition_at<T: Real, const D: usize>(wall: &deck::Wall) -> Option<Wall<T, D>> {
+    let potential = wall.potential.clone();
+    match wall.boundary {
+        Boundary::Periodic | Boundary::Open => None,
+        Boundary::Neumann => Some(Wall::mirror()),
+        Boundary::Dirichlet => Some(match potential.as_number() {
+            Some(constant) => Wall::dirichlet(T::of(constant)),
+            None => Wall::dirichlet_with(move |x, time| T::of(potential.at(&x.0, time))),
+        }),
+    }
+}

@@ -1,0 +1,202 @@
+//! The numerical part, written once for every precision, dimension and device.
+
+mod external;
+mod fields;
+mod phase_space;
+mod saved;
+mod snapshot;
+mod species;
+mod start;
+
+use std::array::from_fn;
+
+use halofield::io::{Checkpoint, PendingCheckpoint};
+use halofield::particle::rebalance;
+use halofield::prelude::*;
+use halofield::{Movable, Result};
+
+use self::external::External;
+use self::fields::Fields;
+use self::species::Species;
+use super::deck::Deck;
+use super::dump::Dumps;
+use super::energy::FieldMeasures;
+use super::stock::{Stock, Weights};
+use crate::bad_input;
+use crate::options::Precision;
+
+/// Which halves of a kick a pass does. Between them, velocities are at the positions' time.
+#[derive(Clone, Copy)]
+pub(super) struct Stride {
+    /// The half that ends the step before.
+    pub(super) arrives: bool,
+    /// The half that begins the next, and its drift.
+    pub(super) leaves: bool,
+}
+
+/// Real particles in a unit of place and of speed, in `side` by `side` bins. Only rank 0 has them.
+pub(super) struct PhaseSpace {
+    pub(super) places: [f64; 2],
+    pub(super) speeds: [f64; 2],
+    pub(super) side: usize,
+    pub(super) density: Vec<f64>,
+}
+
+/// A [`Plasma`] of any precision and dimension. What can fail is collective.
+pub(super) trait Simulation {
+    /// Makes the particles.
+    fn fill(&mut self, stocks: &[Stock]) -> Result<()>;
+
+    /// Moves the particles in the fields at `time`, deposits them, and gives their kinetic energy then.
+    fn push(&mut self, time: f64, stride: Stride) -> Result<f64>;
+
+    /// Finds the field of what was deposited, and gives the iterations that took.
+    fn solve(&mut self, time: f64) -> Result<usize>;
+
+    fn measure(&self) -> Result<FieldMeasures>;
+
+    /// The particles on all ranks, and on this one.
+    fn particles(&self) -> (u64, usize);
+
+    fn rebalance(&mut self) -> Result<()>;
+
+    /// Right after a push that does not leave.
+    fn dump(&mut self, dumps: &mut Dumps, step: u64) -> Result<()>;
+
+    fn save(&self, checkpoint: &mut PendingCheckpoint) -> Result<()>;
+
+    /// Takes the particles and their field from what [`save`](Self::save) wrote.
+    fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()>;
+
+    /// Of each species.
+    fn phase_spaces(&mut self, axis: usize) -> Result<Vec<PhaseSpace>>;
+}
+
+/// One without particles yet. Collective.
+pub(super) fn new<'a>(
+    context: &Context,
+    deck: &'a Deck,
+    weights: &[Weights],
+    precision: Precision,
+) -> Result<Box<dyn Simulation + 'a>> {
+    let new = match (precision, deck.domain.axes()) {
+        (Precision::F64, 1) => Plasma::<f64, 1>::boxed,
+        (Precision::F64, 2) => Plasma::<f64, 2>::boxed,
+        (Precision::F64, _) => Plasma::<f64, 3>::boxed,
+        (Precision::F32, 1) => Plasma::<f32, 1>::boxed,
+        (Precision::F32, 2) => Plasma::<f32, 2>::boxed,
+        (Precision::F32, _) => Plasma::<f32, 3>::boxed,
+    };
+    new(context, deck, weights)
+}
+
+struct Plasma<'a, T: Real, const D: usize> {
+    deck: &'a Deck,
+    species: Vec<Species<'a, T, D>>,
+    fields: Fields<T, D>,
+    external: External<'a, T, D>,
+}
+
+impl<'a, T: Real, const D: usize> Plasma<'a, T, D> {
+    fn boxed(
+        context: &Context,
+        deck: &'a Deck,
+        weights: &[Weights],
+    ) -> Result<Box<dyn Simulation + 'a>> {
+        let domain = &deck.domain;
+        let layout = Layout::builder(from_fn::<_, D, _>(|axis| domain.grid.0[axis]))
+            .origin(from_fn(|axis| domain.origin[axis]))
+            .size(from_fn(|axis| domain.lengths[axis]))
+            .periodic(from_fn(|axis| domain.walls[axis].is_none()))
+            .ghost_width(deck.handling.spline.degree().div_ceil(2).max(1))
+            .build(context)?;
+        check_range::<T>(deck, weights, layout.mesh().cell_volume())?;
+        let charge =
+            deck.species.iter().zip(weights).map(|(kind, own)| kind.charge * own.sum).sum();
+        let fields = Fields::new(&layout, deck, charge)?;
+        let species = weights
+            .iter()
+            .enumerate()
+            .map(|(number, &own)| Species::empty(&layout, deck, number, own));
+        let species = species.collect::<Result<_>>()?;
+        Ok(Box::new(Self { deck, species, fields, external: External::new(&layout, deck, 0.0)? }))
+    }
+}
+
+/// SI units can leave the range of f32.
+fn check_range<T: Real>(deck: &Deck, weights: &[Weights], cell: f64) -> Result<()> {
+    for (kind, own) in deck.species.iter().zip(weights) {
+        let sizes = [
+            ("a particle's weight", own.greatest),
+            ("q dt / m", kind.charge / kind.mass * deck.dt),
+            (
+                "a particle's charge density",
+                kind.charge / deck.units.permittivity() * own.greatest / cell,
+            ),
+        ];
+        if let Some((name, size)) = sizes.iter().find(|(_, x)| *x != 0.0 && !T::of(*x).is_normal())
+        {
+            return Err(bad_input(format_args!(
+                "for `{}`, {name} is {size:e}, which {} cannot hold; check the units",
+                kind.name,
+                std::any::type_name::<T>()
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl<T: Real, const D: usize> Simulation for Plasma<'_, T, D> {
+    fn fill(&mut self, stocks: &[Stock]) -> Result<()> {
+        let mut all = self.species.iter_mut().zip(stocks).enumerate();
+        all.try_for_each(|(number, (species, stock))| species.fill(self.deck, number, stock))
+    }
+
+    fn push(&mut self, time: f64, stride: Stride) -> Result<f64> {
+        let Self { deck, species, fields: Fields { source, e, .. }, external } = self;
+        external.set_time(time)?;
+        source.fill(T::zero())?;
+        species.iter_mut().map(|species| species.push(deck, stride, (e, external), source)).sum()
+    }
+
+    fn solve(&mut self, time: f64) -> Result<usize> {
+        self.fields.solve(time).map(|report| report.iterations())
+    }
+
+    fn measure(&self) -> Result<FieldMeasures> {
+        self.fields.measure(self.deck.units.permittivity())
+    }
+
+    fn particles(&self) -> (u64, usize) {
+        let all = self.species.iter().map(|species| &species.particles);
+        (all.clone().map(|own| own.total()).sum(), all.map(|own| own.owned()).sum())
+    }
+
+    fn rebalance(&mut self) -> Result<()> {
+        let Fields { source, background, e, wave, .. } = &mut self.fields;
+        let mut all: Vec<&mut dyn Movable<D>> = vec![source, e, wave];
+        all.extend(background.iter_mut().map(|field| field as &mut dyn Movable<D>));
+        all.extend(self.external.table.iter_mut().map(|field| field as &mut dyn Movable<D>));
+        all.extend(self.species.iter_mut().map(|own| &mut own.particles as &mut dyn Movable<D>));
+        rebalance(&mut all).map(drop)
+    }
+
+    fn dump(&mut self, dumps: &mut Dumps, step: u64) -> Result<()> {
+        self.write_dump(dumps, step)
+    }
+
+    fn save(&self, checkpoint: &mut PendingCheckpoint) -> Result<()> {
+        self.save_to(checkpoint)
+    }
+
+    fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        self.restore_from(checkpoint)
+    }
+
+    fn phase_spaces(&mut self, axis: usize) -> Result<Vec<PhaseSpace>> {
+        self.species
+            .iter_mut()
+            .map(|species| species.phase_space(&self.deck.domain, axis))
+            .collect()
+    }
+}

@@ -1,0 +1,172 @@
+//! One species, and the pass that gathers, kicks, drifts and deposits it.
+
+use halofield::Result;
+use halofield::particle::*;
+use halofield::prelude::*;
+
+use super::Stride;
+use super::external::{Affine, External};
+use crate::run::deck::{self, Deck, Fate};
+use crate::run::stock::Weights;
+
+#[derive(Particle)]
+pub(super) struct Macroparticle<T: Real, const D: usize> {
+    pub(super) position: Vector<T, D>,
+    pub(super) velocity: Vector<T, 3>,
+    pub(super) weight: T,
+}
+
+pub(super) struct Species<'a, T: Real, const D: usize> {
+    pub(super) kind: &'a deck::Species,
+    pub(super) weights: Weights,
+    pub(super) particles: Particles<Macroparticle<T, D>, D>,
+}
+
+impl<'a, T: Real, const D: usize> Species<'a, T, D> {
+    pub(super) fn empty(
+        layout: &Layout<D>,
+        deck: &'a Deck,
+        number: usize,
+        weights: Weights,
+    ) -> Result<Self> {
+        let mut particles = Particles::new(layout)?;
+        for (axis, walls) in deck.domain.walls.iter().enumerate() {
+            for (side, wall) in [Side::Lower, Side::Upper].into_iter().zip(walls.iter().flatten()) {
+                let boundary = match wall.fate {
+                    Fate::Absorbing => Boundary::Absorbing,
+                    Fate::Reflecting => Boundary::Reflecting,
+                };
+                particles.set_boundary(axis, side, boundary)?;
+            }
+        }
+        Ok(Self { kind: &deck.species[number], weights, particles })
+    }
+
+    /// Turns a weight into one of at most 1, whose sums cannot overflow.
+    pub(super) fn weight_scale(&self) -> T {
+        T::of(if self.weights.greatest > 0.0 { self.weights.greatest.recip() } else { 0.0 })
+    }
+
+    /// Adds the charge density over ε₀ at the new positions to `source`, and gives the kinetic
+    /// energy between the two half kicks.
+    ///
+    /// A part of the step that `stride` leaves out is done with a length of zero. So a step in two
+    /// passes runs the same code as one in a single pass, and gives the same bits.
+    pub(super) fn push(
+        &mut self,
+        deck: &Deck,
+        stride: Stride,
+        (e, external): (&Field<Vector<T, D>, D>, &External<T, D>),
+        source: &mut Field<T, D>,
+    ) -> Result<f64> {
+        let (deck::Species { charge, mass, .. }, spline) = (self.kind, deck.handling.spline);
+        let half_kick = charge / mass * deck.dt / 2.0;
+        let if_so = |is_so, length| T::of(if is_so { length } else { 0.0 });
+        let kicks = [if_so(stride.arrives, half_kick), if_so(stride.leaves, half_kick)];
+        let (dt, half_kick) = (if_so(stride.leaves, deck.dt), T::of(half_kick));
+
+        let cell = source.layout().mesh().cell_volume();
+        let amount = T::of(charge / deck.units.permittivity() * self.weights.greatest / cell);
+        let (e, scale) = (Gather::new(e, spline), self.weight_scale());
+        let mut rho = Deposit::new(source, spline, amount.abs() * T::of(1.001));
+        let Affine { centre, value, slopes } = external.affine;
+        let is_plain = external.is_absent() && self.weights.least == self.weights.greatest;
+
+        let (label, particles) = ("push", &mut self.particles);
+        let sum = match &external.table {
+            None if is_plain => particles.reduce(
+                label,
+                ExactSum,
+                particle_kernel!(|p| {
+                    let field = e.at(p.position);
+                    for axis in 0..D {
+                        p.velocity[axis] += kicks[0] * field[axis];
+                    }
+                    let speed_squared = p.velocity.norm_sqr();
+                    for axis in 0..D {
+                        p.velocity[axis] += kicks[1] * field[axis];
+                    }
+                    p.position = drift(p.position, p.velocity, dt);
+                    rho.deposit(p.position, amount);
+                    speed_squared
+                }),
+            ),
+            None => particles.reduce(
+                label,
+                ExactSum,
+                particle_kernel!(|p| {
+                    let outer = affine(value, slopes, p.position - centre);
+                    let [now, later] =
+                        boris_in_halves(p.velocity, e.at(p.position), outer, half_kick, kicks);
+                    p.velocity = later;
+                    p.position = drift(p.position, later, dt);
+                    rho.deposit(p.position, amount * (scale * p.weight));
+                    scale * p.weight * now.norm_sqr()
+                }),
+            ),
+            Some(table) => {
+                let table = Gather::new(table, spline.max(Spline::Linear));
+                particles.reduce(
+                    label,
+                    ExactSum,
+                    particle_kernel!(|p| {
+                        let outer =
+                            affine(value, slopes, p.position - centre) + table.at(p.position);
+                        let [now, later] =
+                            boris_in_halves(p.velocity, e.at(p.position), outer, half_kick, kicks);
+                        p.velocity = later;
+                        p.position = drift(p.position, later, dt);
+                        rho.deposit(p.position, amount * (scale * p.weight));
+                        scale * p.weight * now.norm_sqr()
+                    }),
+                )
+            }
+        }?;
+        Ok(0.5 * mass * self.weights.greatest * f64::of(sum))
+    }
+}
+
+#[kernel_fn]
+fn affine<T: Real, const D: usize>(
+    value: Vector<T, 6>,
+    slopes: [Vector<T, 6>; D],
+    offset: Vector<T, D>,
+) -> Vector<T, 6> {
+    let mut sum = value;
+    for axis in 0..D {
+        sum += slopes[axis] * offset[axis];
+    }
+    sum
+}
+
+/// Boris's push, cut in the middle of its rotation: the velocity there, and at the end. `outer` is
+/// the external E and then B, and each of `kicks` is either `half_kick`, which is q dt / 2m, or 0.
+#[kernel_fn]
+fn boris_in_halves<T: Real, const D: usize>(
+    velocity: Vector<T, 3>,
+    own: Vector<T, D>,
+    outer: Vector<T, 6>,
+    half_kick: T,
+    kicks: [T; 2],
+) -> [Vector<T, 3>; 2] {
+    let (mut e, b) =
+        (Vector([outer[0], outer[1], outer[2]]), Vector([outer[3], outer[4], outer[5]]));
+    for axis in 0..D {
+        e[axis] += own[axis];
+    }
+    // The secant of half of Boris's angle gives the tangent of a quarter, and the sine of the half.
+    let secant = (T::one() + (b * half_kick).norm_sqr()).sqrt();
+    let inverse = (secant * (T::one() + secant)).recip();
+    let (tangent, sine) = (b * (secant * inverse), b * ((T::one() + secant) * inverse));
+    let now = turned(kick(velocity, e, kicks[0]), tangent * kicks[0], sine * kicks[0]);
+    [now, kick(turned(now, tangent * kicks[1], sine * kicks[1]), e, kicks[1])]
+}
+
+#[kernel_fn]
+fn turned<T: Real>(
+    velocity: Vector<T, 3>,
+    tangent: Vector<T, 3>,
+    sine: Vector<T, 3>,
+) -> Vector<T, 3> {
+    velocity + (velocity + velocity.cross(tangent)).cross(sine)
+}

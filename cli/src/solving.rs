@@ -1,0 +1,63 @@
+//! The choices for Poisson's equation, as flags and decks spell them.
+
+use clap::ValueEnum;
+use halofield::solver::{self, Preconditioning};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Boundary {
+    /// The axis wraps around
+    Periodic,
+    /// The potential is zero on the wall itself
+    Dirichlet,
+    /// No field crosses the wall
+    Neumann,
+    /// Empty space goes on for ever; for all axes or none
+    Open,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Method {
+    /// Fourier, sine or cosine transforms, by axis
+    Fft,
+    /// For open boundaries: the Green's function, integrated over each cell
+    Hockney,
+    /// For open boundaries in 3-D: a truncated Green's function, with spectral accuracy
+    Vico,
+    /// Conjugate gradients on the Laplacian of 2D+1 points
+    Cg,
+    /// V-cycles on the same
+    Multigrid,
+}
+
+impl Method {
+    pub(crate) fn iterates(self) -> bool {
+        matches!(self, Self::Cg | Self::Multigrid)
+    }
+
+    pub(crate) fn is_for_open_space(self) -> bool {
+        matches!(self, Self::Hockney | Self::Vico)
+    }
+
+    pub(crate) fn in_library(self, preconditioner: Option<Preconditioner>) -> solver::Method {
+        match self {
+            Self::Fft => solver::Method::Spectral,
+            Self::Hockney => solver::Method::Hockney,
+            Self::Vico => solver::Method::Vico,
+            Self::Cg => solver::Method::ConjugateGradient(match preconditioner {
+                None | Some(Preconditioner::None) => Preconditioning::None,
+                Some(Preconditioner::Jacobi) => Preconditioning::Jacobi,
+                Some(Preconditioner::Chebyshev) => Preconditioning::Chebyshev,
+                Some(Preconditioner::Multigrid) => Preconditioning::Multigrid,
+            }),
+            Self::Multigrid => solver::Method::Multigrid,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Preconditioner {
+    None,
+    Jacobi,
+    Chebyshev,
+    Multigrid,
+}

@@ -1,0 +1,11 @@
+//! `halofield run`, as a user runs it.
+
+mod dumps;
+mod energy;
+mod mistakes;
+mod plasma;
+mod restart;
+mod same_bits;
+mod setups;
+#[path = "../support/mod.rs"]
+mod support;
