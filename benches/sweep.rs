@@ -2,6 +2,9 @@
 //!
 //! `cargo bench --bench sweep -- CASE... [--device cpu|gpu] [--threads N] [--size N]`
 
+#[path = "sweep/stencils.rs"]
+mod stencils;
+
 use std::time::Instant;
 
 use halofield::algebra::laplace;
@@ -15,6 +18,14 @@ type Case = fn(&Context, usize) -> Result<Timing>;
 
 const CASES: &[(&str, Case)] = &[
     ("sweep", sweep),
+    ("sweep-f32", |context, size| stencils::star::<f32, 3>(context, [size; 3])),
+    ("sweep-2d", |context, size| stencils::star::<f64, 2>(context, [size.pow(3).isqrt(); 2])),
+    ("sweep-27", stencils::full_box),
+    ("sweep-4th", stencils::fourth_order),
+    ("long-rows", |context, _| stencils::star::<f64, 2>(context, [2, 1 << 23])),
+    ("short-rows", |context, _| stencils::star::<f64, 2>(context, [1 << 23, 2])),
+    ("pencil", |context, _| stencils::star::<f64, 3>(context, [4, 4, 1 << 20])),
+    ("six-axes", |context, _| stencils::star::<f64, 6>(context, [16; 6])),
     ("step", |context, size| step(context, size, |u, next| stencil("step", diffusion(u, next)))),
     ("step-formula", |context, size| {
         step(context, size, |u, next| next.assign(u + 0.1 * laplace(u)))

@@ -3,9 +3,14 @@
 
     python3 benches/peers/compare.py --threads 2 --size 256 --cases sweep triad sum
 
-sweep  next = u + 0.1 (sum of 6 neighbours - 6 u) on SIZE^3 cells, 16 bytes a cell
-triad  a = b + 3 c on 2^26 values, 24 bytes each
-sum    the sum of 2^26 values, 8 bytes each
+sweep      next = u + 0.1 (sum of 6 neighbours - 6 u) on SIZE^3 cells, 16 bytes a cell
+sweep-f32  the same in f32, 8 bytes a cell
+sweep-2d   the 5-point stencil on a square of as many cells
+sweep-27   the 27-point stencil
+sweep-4th  the 13-point stencil of fourth order
+diffuse    `halofield diffuse` on a periodic grid, halo included, against the peers' `sweep`
+triad      a = b + 3 c on 2^26 values, 24 bytes each
+sum        the sum of 2^26 values, 8 bytes each
 
 Each peer is tuned once. Then the programs take turns, so that a busy machine slows them alike.
 The ratio is our median bandwidth over the peer's: above 1, halofield is faster.
@@ -18,6 +23,7 @@ import argparse
 import json
 import os
 import statistics
+import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -27,8 +33,9 @@ from install import Command, progress, run
 from measure import positive
 
 OURS = "halofield"
-CASES = ["sweep", "triad", "sum"]
-PEER_CASES = {"pystencils": ["sweep"], "kokkos": CASES}
+SWEEPS = ["sweep", "sweep-f32", "sweep-2d", "sweep-27", "sweep-4th", "diffuse"]
+CASES = [*SWEEPS, "triad", "sum"]
+PEER_CASES = {"pystencils": SWEEPS, "kokkos": CASES}
 FEWEST_ROUNDS = 5
 
 
@@ -51,6 +58,7 @@ class Program:
     environment: Mapping[str, str] | None = None
 
     def measure(self, case: str, setting: str | None = None) -> Sample:
+        case = "sweep" if case == "diffuse" else case
         chosen = ["--setting", setting] if setting else []
         output = run([*self.command, case, *self.flags, *chosen], self.environment)
         for text in output.splitlines():
@@ -65,6 +73,17 @@ class Program:
             f'{self.name} printed no JSON line with "name":"{case}", "gb_per_second" and '
             f'"seconds". It printed: {output!r}'
         )
+
+
+class Diffuse(Program):
+    """The command, which reports in its summary."""
+
+    def measure(self, case: str, setting: str | None = None) -> Sample:
+        with tempfile.TemporaryDirectory() as folder:
+            summary, output = Path(folder, "summary.json"), Path(folder, "diffused.npy")
+            run([*self.command, case, *self.flags, "--summary", summary, "--output", output])
+            results = json.loads(summary.read_text())
+        return Sample(results["gigabytes_per_second"], results["seconds_per_step"], None)
 
 
 @dataclass(frozen=True)
@@ -88,6 +107,16 @@ def prepare_ours(options: argparse.Namespace, flags: list[str]) -> Program:
     bench = ["cargo", "bench", "--bench", "sweep"]
     run([*bench, "--no-run"])
     return Program(OURS, [*bench, "--"], flags)
+
+
+def prepare_diffuse(options: argparse.Namespace) -> Program:
+    flags = ["--device", "cpu", "--threads", str(options.threads), "--boundary", "periodic"]
+    flags += ["--grid", "x".join([str(options.size)] * 3)]
+    if options.command:
+        return Diffuse(OURS, [options.command], flags)
+    progress(f"Building the command {OURS}")
+    run(["cargo", "build", "--release"])
+    return Diffuse(OURS, ["cargo", "run", "--release", "--"], flags)
 
 
 def prepare_peer(name: str, options: argparse.Namespace, flags: list[str]) -> Program:
@@ -162,9 +191,10 @@ def parse_options() -> argparse.Namespace:
     add("--threads", type=positive, default=usable_processors(), help="default: %(default)s")
     add("--size", type=positive, default=256, help="the sweep's extent; default: %(default)s")
     add("--rounds", type=positive, default=FEWEST_ROUNDS, help="at least %(default)s")
-    add("--cases", nargs="+", choices=CASES, default=CASES[:2], help="default: sweep triad")
+    add("--cases", nargs="+", choices=CASES, default=CASES, help="default: all")
     add("--peers", nargs="+", choices=PEER_CASES, default=list(PEER_CASES), help="default: all")
     add("--ours", type=executable, metavar="PATH", help="a prebuilt `sweep` benchmark")
+    add("--command", type=executable, metavar="PATH", help="a prebuilt `halofield`")
     add("--kokkos", type=executable, metavar="PATH", help="a prebuilt kokkos_sweep")
     add("--python", type=executable, metavar="PATH", help="a Python with pystencils and py-cpuinfo")
     add("--json", type=Path, metavar="PATH", help="also write the results here")
@@ -179,10 +209,10 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     flags = ["--threads", str(options.threads), "--size", str(options.size)]
-    ours = prepare_ours(options, flags)
     peers = [prepare_peer(name, options, flags) for name in PEER_CASES if name in options.peers]
     rows = []
     for case in dict.fromkeys(options.cases):
+        ours = prepare_diffuse(options) if case == "diffuse" else prepare_ours(options, flags)
         able = [peer for peer in peers if case in PEER_CASES[peer.name]]
         rows += compare(case, ours, able, options.rounds)
 

@@ -1,6 +1,6 @@
-// The 7-point sweep, a triad and a sum in Kokkos with OpenMP.
+// Stencil sweeps, a triad and a sum in Kokkos with OpenMP.
 //
-// Without --setting the sweep tunes its tile first, and names the fastest in its output.
+// Without --setting a sweep tunes its tile first, and names the fastest in its output.
 
 #include <Kokkos_Core.hpp>
 #include <sys/mman.h>
@@ -15,18 +15,19 @@
 #include <string>
 #include <vector>
 
+#include "stencils.hpp"
+
 namespace {
 
-using Index = std::int64_t;
 using NoAliasing = Kokkos::MemoryTraits<Kokkos::Restrict>;
 using Vector = Kokkos::View<double*, NoAliasing>;
-using Cube = Kokkos::View<double***, Kokkos::LayoutRight, NoAliasing>;
 using Range = Kokkos::RangePolicy<Kokkos::IndexType<Index>>;
 using RowMajor = Kokkos::Rank<3, Kokkos::Iterate::Right, Kokkos::Iterate::Right>;
 using TiledRange = Kokkos::MDRangePolicy<RowMajor, Kokkos::IndexType<Index>>;
 
 constexpr char usage[] =
-    "usage: kokkos_sweep sweep|triad|sum [--threads T] [--size N] [--setting PLANESxROWS]";
+    "usage: kokkos_sweep sweep[-f32|-2d|-27|-4th]|triad|sum [--threads T] [--size N]\n"
+    "                    [--setting PLANESxROWS]";
 constexpr Index vector_length = Index{1} << 26;
 constexpr int warm_up_runs = 3, tuning_runs = 5, timed_runs = 21;
 constexpr double tolerance = 1e-12;
@@ -55,10 +56,10 @@ double random_value(std::uint64_t counter) {
 template <class View, class... Extents>
 View random_view(Index first_counter, Extents... extents) {
     View view(Kokkos::view_alloc(Kokkos::WithoutInitializing, "values"), extents...);
-    double* const values = view.data();
+    auto* const values = view.data();
 #ifdef MADV_HUGEPAGE
     const auto page = reinterpret_cast<std::uintptr_t>(values) & ~std::uintptr_t{4095};
-    madvise(reinterpret_cast<void*>(page), view.span() * sizeof(double), MADV_HUGEPAGE);
+    madvise(reinterpret_cast<void*>(page), view.span() * sizeof(*values), MADV_HUGEPAGE);
 #endif
     Kokkos::parallel_for(Range(0, view.span()), [=](Index at) {
         values[at] = random_value(first_counter + at);
@@ -93,9 +94,21 @@ void report(const char* name, double bytes, double seconds, const std::string& s
     std::puts("}");
 }
 
+// A grid of two dimensions is one plane, without ghosts across it.
+template <class Stencil>
 class Sweep {
+    using Real = typename Stencil::Real;
+    using Cube = Kokkos::View<Real***, Kokkos::LayoutRight, NoAliasing>;
+    static constexpr Index reach = Stencil::reach, across = Stencil::is_flat ? 0 : reach;
+
 public:
-    explicit Sweep(Index size) : size(size), current(random_cube()), previous(random_cube()) {}
+    explicit Sweep(Index edge)
+        : size(Stencil::is_flat ? Index(std::sqrt(edge * edge * edge)) : edge),
+          planes(Stencil::is_flat ? 1 : size),
+          current(random_cube()),
+          previous(random_cube()) {}
+
+    double bytes() const { return 2.0 * sizeof(Real) * planes * size * size; }
 
     double seconds(Tile tile, int runs) {
         return median_seconds(runs, [&] { step(tile); });
@@ -105,9 +118,10 @@ public:
         const Index slab = (size + threads - 1) / threads;
         Tile best{};
         double least = std::numeric_limits<double>::infinity();
-        for (Index planes : {Index{1}, Index{16}, slab}) {
-            for (Index rows : {Index{8}, Index{16}, Index{32}, Index{64}, size}) {
-                const Tile tile{std::min(planes, size), std::min(rows, size)};
+        for (Index thickness : {Index{1}, Index{16}, slab}) {
+            if (thickness > planes) continue;
+            for (Index rows : {Index{8}, Index{16}, Index{32}, Index{64}, across ? size : slab}) {
+                const Tile tile{thickness, std::min(rows, size)};
                 const double taken = seconds(tile, tuning_runs);
                 if (taken < least) {
                     least = taken;
@@ -118,45 +132,52 @@ public:
         return best;
     }
 
+    // Against the stencil's table of weights, on every seventh row.
     void check_last_step() const {
-        const Index row = size + 2, plane = row * row;
-        for (Index i = 1; i <= size; ++i) {
-            for (Index j = 1; j <= size; ++j) {
-                for (Index k = 1; k <= size; ++k) {
-                    const double* const u = &previous(i, j, k);
-                    const double around = u[-plane] + u[plane] + u[-row] + u[row] + u[-1] + u[1];
-                    check_close(current(i, j, k), 0.4 * u[0] + 0.1 * around);
+        const Index width = 2 * reach + 1, offsets = (2 * across + 1) * width * width;
+        for (Index row = 0; row < planes * size; row += 7) {
+            const Index i = across + row / size, j = reach + row % size;
+            for (Index k = reach; k < reach + size; ++k) {
+                double expected = 0.0;
+                for (Index n = 0; n < offsets; ++n) {
+                    const Index a = n / (width * width) - across, b = n / width % width - reach,
+                                c = n % width - reach;
+                    expected += Stencil::weight(a, b, c) * previous(i + a, j + b, k + c);
                 }
+                check_close(current(i, j, k), expected, 32 * std::numeric_limits<Real>::epsilon());
             }
         }
     }
 
 private:
-    Cube random_cube() const { return random_view<Cube>(0, size + 2, size + 2, size + 2); }
+    Cube random_cube() const {
+        return random_view<Cube>(0, planes + 2 * across, size + 2 * reach, size + 2 * reach);
+    }
 
     void step(Tile tile) {
         const Cube u = current, next = previous;
-        const Index end = size + 1;
-        const TiledRange interior({1, 1, 1}, {end, end, end}, {tile.planes, tile.rows, size});
+        const Index first = reach, end = size + reach, first_plane = across;
+        const TiledRange interior({first_plane, first, first}, {planes + across, end, end},
+                                  {tile.planes, tile.rows, size});
         Kokkos::parallel_for("sweep", interior, [=](Index i, Index j, Index k) {
-            const double around = u(i - 1, j, k) + u(i + 1, j, k) + u(i, j - 1, k) +
-                                  u(i, j + 1, k) + u(i, j, k - 1) + u(i, j, k + 1);
-            next(i, j, k) = u(i, j, k) + 0.1 * (around - 6.0 * u(i, j, k));
+            next(i, j, k) = Stencil::apply(
+                [&](Index a, Index b, Index c) { return u(i + a, j + b, k + c); });
         });
         std::swap(current, previous);
     }
 
-    Index size;
+    Index size, planes;
     Cube current, previous;
 };
 
+template <class Stencil>
 void sweep(const Options& options) {
-    const Index size = options.size;
-    const Tile tile = options.tile ? *options.tile : Sweep(size).fastest_tile(options.threads);
-    Sweep timed(size);
+    const Tile tile =
+        options.tile ? *options.tile : Sweep<Stencil>(options.size).fastest_tile(options.threads);
+    Sweep<Stencil> timed(options.size);
     const double seconds = timed.seconds(tile, timed_runs);
     timed.check_last_step();
-    report("sweep", 16.0 * size * size * size, seconds,
+    report(options.name.c_str(), timed.bytes(), seconds,
            std::to_string(tile.planes) + "x" + std::to_string(tile.rows));
 }
 
@@ -220,7 +241,11 @@ void run(const Options& options) {
     Kokkos::InitArguments arguments;
     arguments.num_threads = options.threads;
     const Kokkos::ScopeGuard kokkos(arguments);
-    if (options.name == "sweep") return sweep(options);
+    if (options.name == "sweep") return sweep<Star<double>>(options);
+    if (options.name == "sweep-f32") return sweep<Star<float>>(options);
+    if (options.name == "sweep-2d") return sweep<FlatStar>(options);
+    if (options.name == "sweep-27") return sweep<Box>(options);
+    if (options.name == "sweep-4th") return sweep<FourthOrder>(options);
     if (options.name == "triad") return triad();
     if (options.name == "sum") return sum();
     throw std::invalid_argument("there is no case '" + options.name + "'");
