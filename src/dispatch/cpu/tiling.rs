@@ -10,6 +10,9 @@ const CACHE_BYTES: usize = 1 << 20;
 /// Cutting an axis into pieces this long leaves them within a few percent of each other.
 const EVEN_ENOUGH: usize = 16;
 
+/// The border of a tile is read twice, so one that is narrower loses more than it gains.
+const NARROWEST: usize = 8;
+
 /// Rows shorter than this are cut only when nothing else can be.
 const LONG_ROW: usize = 1024;
 
@@ -42,7 +45,7 @@ impl Tiling {
     ) -> Self {
         let for_cache = cuts_for_cache(shape, reused_bytes);
         let parts = if slabs { parts } else { parts.div_ceil(for_cache.iter().product()) };
-        let for_threads = cuts_for_parts(shape, parts);
+        let for_threads = cuts_for_parts(shape, parts, reused_bytes);
         let cuts = std::array::from_fn(|axis| {
             for_cache[axis].next_multiple_of(for_threads[axis]).min(shape[axis])
         });
@@ -87,8 +90,7 @@ fn cuts_for_cache(shape: [usize; AXES], reused_bytes: [usize; AXES]) -> [usize; 
     };
     let mut room = CACHE_BYTES / reused_bytes[marching];
     for axis in (marching + 1..AXES).rev() {
-        // A tile's border is read twice, so a very narrow one loses more than it gains.
-        let narrowest = if axis == LAST { LONG_ROW } else { 8 };
+        let narrowest = if axis == LAST { LONG_ROW } else { NARROWEST };
         let width = room.max(narrowest).min(shape[axis]);
         cuts[axis] = shape[axis].div_ceil(width);
         room /= width;
@@ -96,12 +98,18 @@ fn cuts_for_cache(shape: [usize; AXES], reused_bytes: [usize; AXES]) -> [usize; 
     cuts
 }
 
-fn cuts_for_parts(shape: [usize; AXES], mut parts: usize) -> [usize; AXES] {
+fn cuts_for_parts(
+    shape: [usize; AXES],
+    mut parts: usize,
+    reused_bytes: [usize; AXES],
+) -> [usize; AXES] {
     let mut cuts = [1; AXES];
     for axis in 0..LAST {
         let extent = shape[axis];
-        let common =
-            (1..=parts).rev().find(|n| parts.is_multiple_of(*n) && extent.is_multiple_of(*n));
+        let most = if reused_bytes[axis] > 0 { extent / NARROWEST } else { extent };
+        let common = (1..=parts.min(most))
+            .rev()
+            .find(|n| parts.is_multiple_of(*n) && extent.is_multiple_of(*n));
         cuts[axis] = if extent >= EVEN_ENOUGH * parts { parts } else { common.unwrap_or(1) };
         parts /= cuts[axis];
     }
