@@ -80,7 +80,7 @@ pub use field::algebra;
 pub use field::{
     Field, Halo, Layout, LayoutBuilder, PendingHalo, ViewWithGhosts, Wall, stencil, stencil_reduce,
 };
-pub use field::{Movable, repartition};
+pub use field::{Movable, Stepped, repartition, stencil_steps};
 
 pub use kernel::random;
 pub use kernel::scalar::{Real, Scalar};
@@ -167,7 +167,7 @@ pub mod prelude {
         Scan, Scatter, Scratch, Side, Sum, TeamPolicy, Vector, Wall, closure, compact, functor,
         kernel, kernel_fn, parallel_for, parallel_reduce, parallel_reduce_all,
         parallel_reduce_into, parallel_scan, reducer, repartition, stencil, stencil_reduce,
-        team_kernel,
+        stencil_steps, team_kernel,
     };
 }
 

@@ -8,6 +8,8 @@ mod halo_suite;
 mod mpirun;
 #[path = "support/samples.rs"]
 mod samples;
+#[path = "support/steps_suite.rs"]
+mod steps_suite;
 #[path = "support/wall_suite.rs"]
 mod wall_suite;
 
@@ -21,6 +23,7 @@ fn halos_and_stencils(context: &Context, rounds: usize) -> Result<()> {
     halo_suite::random_stencils(context, rounds)?;
     wall_suite::random_walls_match_one_rank(context, rounds / 2)?;
     wall_suite::random_accumulations_are_adjoint(context, rounds / 2)?;
+    steps_suite::random_steps_match_one_by_one(context, rounds / 2)?;
     let alone = Context::new(Communicator::single(), context.device().clone())?;
     assert!(halo_suite::diffusion_bits(context)? == halo_suite::diffusion_bits(&alone)?);
     Ok(())

@@ -196,6 +196,11 @@ impl Communicator {
         self.0.endpoint.saw_failure_elsewhere.load(Ordering::Relaxed)
     }
 
+    /// Moves this rank's messages along, without waiting.
+    pub(crate) fn progress(&self) -> Result<()> {
+        self.transport().progress()
+    }
+
     pub(super) fn transport(&self) -> &dyn Transport {
         &*self.0.endpoint.transport
     }

@@ -132,7 +132,7 @@ impl Job {
                 );
             }
         }
-        Ok(Context { communicator, device, node })
+        Ok(Context::on_node(communicator, device, node))
     }
 
     fn open_device(&self, node: &Node) -> Result<Device> {

@@ -41,7 +41,12 @@ impl Context {
     /// If the ranks cannot reach each other.
     pub fn new(communicator: Communicator, device: Device) -> Result<Self> {
         let node = Arc::new(Node::survey(&communicator)?);
-        Ok(Self { communicator, device, node })
+        Ok(Self::on_node(communicator, device, node))
+    }
+
+    fn on_node(communicator: Communicator, mut device: Device, node: Arc<Node>) -> Self {
+        device.caches.other_ranks = node.ranks.len() - 1;
+        Self { communicator, device, node }
     }
 
     /// The ranks of the job.

@@ -9,7 +9,7 @@ use crate::error::{Result, error};
 
 pub(super) struct Node {
     /// The job's ranks that are on this node.
-    ranks: Vec<usize>,
+    pub(super) ranks: Vec<usize>,
     /// This rank's place among them.
     pub(super) position: usize,
     /// This rank's share of the cores that it may use.

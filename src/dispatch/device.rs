@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
-use super::cpu::Threads;
+use super::cpu::{Caches, Threads};
 use super::gpu::{self, Gpu};
 use super::profile::Recorder;
 use crate::error::{Error, Result, bail};
@@ -95,6 +95,7 @@ pub struct Device {
     gpu: Option<Arc<Gpu>>,
     /// That of the rank whose device this is, if its job is profiled.
     pub(crate) recorder: Option<Arc<Recorder>>,
+    pub(crate) caches: Caches,
 }
 
 thread_local! {
@@ -104,7 +105,11 @@ thread_local! {
 impl Device {
     /// The calling thread alone.
     pub fn serial() -> Self {
-        Self { threads: Threads::Caller, gpu: None, recorder: None }
+        Self::on(Threads::Caller)
+    }
+
+    fn on(threads: Threads) -> Self {
+        Self { threads, gpu: None, recorder: None, caches: Caches::default() }
     }
 
     /// A new pool of `threads` threads.
@@ -112,7 +117,7 @@ impl Device {
     /// # Errors
     /// If `threads` is 0 or absurd, or the system refuses to start them.
     pub fn cpu(threads: usize) -> Result<Self> {
-        Ok(Self { threads: Threads::pool(threads)?, gpu: None, recorder: None })
+        Threads::pool(threads).map(Self::on)
     }
 
     /// The GPU for the rank with this number on its node: ranks take the preferred
@@ -121,7 +126,7 @@ impl Device {
     /// # Errors
     /// If there is no usable adapter, or the crate was built without the feature `gpu`.
     pub fn gpu(rank_on_node: usize) -> Result<Self> {
-        Self { threads: Threads::Ambient, gpu: None, recorder: None }.with_gpu(rank_on_node)
+        Self::on(Threads::Ambient).with_gpu(rank_on_node)
     }
 
     pub(crate) fn with_gpu(self, rank_on_node: usize) -> Result<Self> {
@@ -146,9 +151,17 @@ impl Device {
         })
     }
 
+    /// This device, made to take `steps` at once wherever that is right, as if its cache had so
+    /// many bytes: to test on small grids what pays only on large ones.
+    #[doc(hidden)]
+    pub fn with_forced_passes(mut self, steps: usize, cache_bytes: usize) -> Self {
+        self.caches.forced = Some((steps.max(1), cache_bytes));
+        self
+    }
+
     fn pretending(pretence: Pretence) -> Result<Self> {
         let gpu = Some(Arc::new(Gpu::open(0, Some(pretence))?));
-        Ok(Self { threads: Threads::Ambient, gpu, recorder: None })
+        Ok(Self { gpu, ..Self::on(Threads::Ambient) })
     }
 
     /// The GPUs of this machine, best first.
@@ -177,7 +190,7 @@ impl Device {
 
     /// The host's threads as a device. For a CPU that is the device itself.
     pub fn host(&self) -> Self {
-        Self { threads: self.threads.clone(), gpu: None, recorder: self.recorder.clone() }
+        Self { gpu: None, ..self.clone() }
     }
 
     /// Waits until every kernel launched so far has run.
@@ -210,8 +223,7 @@ impl Device {
 
     /// The device for a launch that names none and uses no field.
     pub(crate) fn current() -> Self {
-        static AMBIENT: LazyLock<Device> =
-            LazyLock::new(|| Device { threads: Threads::Ambient, gpu: None, recorder: None });
+        static AMBIENT: LazyLock<Device> = LazyLock::new(|| Device::on(Threads::Ambient));
         OF_THE_JOB.with_borrow(Clone::clone).unwrap_or_else(|| AMBIENT.clone())
     }
 

@@ -9,6 +9,7 @@ use super::device::Device;
 use super::frame::{Frame, GROUP_THREADS};
 use super::ghosts::{Layers, Reading};
 use super::guard::{Fault, Guard};
+use super::in_flight::InFlight;
 use super::kernel::{Launchable, Parts};
 use super::policy::Settings;
 use super::profile::Call;
@@ -36,6 +37,7 @@ pub(crate) struct Launch<'a> {
     pub(crate) typed: Option<Arc<TypedKernel>>,
     reach: Option<Arc<Reach>>,
     pub(crate) guards: Vec<Guard>,
+    pub(crate) in_flight: InFlight,
     call: Call,
 }
 
@@ -84,6 +86,7 @@ impl<'a> Launch<'a> {
             typed,
             reach,
             guards: guards.collect(),
+            in_flight: InFlight::default(),
         })
     }
 
@@ -113,6 +116,12 @@ impl<'a> Launch<'a> {
     /// How the kernel reads `array`, if that is known.
     pub(crate) fn reads(&self, array: usize) -> Option<&[Read]> {
         self.reach.as_ref().map(|reach| reach.0.get(array).map_or(&[][..], |reads| reads))
+    }
+
+    /// Whether reads must be checked, or an array's rows have gaps.
+    pub(crate) fn is_general(&self) -> bool {
+        self.guards.iter().any(|guard| guard.checked)
+            || self.arrays().iter().any(|array| array.geometry.strides[AXES - 1] != 1)
     }
 
     /// Whether each cell that the kernel writes in `array` is replaced without being read.

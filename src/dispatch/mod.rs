@@ -17,6 +17,7 @@ pub(crate) mod ghosts;
 pub(crate) mod gpu;
 pub(crate) mod graph;
 pub(crate) mod guard;
+pub(crate) mod in_flight;
 pub(crate) mod kernel;
 pub(crate) mod launch;
 pub(crate) mod lines;

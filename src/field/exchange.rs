@@ -7,7 +7,7 @@ use super::Field;
 use super::halo::HaloCopies;
 use super::layout::Layout;
 use super::storage::Storage;
-use crate::comm::Request;
+use crate::comm::{Communicator, Request};
 use crate::dispatch::copy::CopyList;
 use crate::dispatch::ghosts::Layers;
 use crate::dispatch::profile::Call;
@@ -36,6 +36,8 @@ use crate::layout::{HaloShape, Index, IndexBox};
 pub struct Halo<'a, const D: usize> {
     fields: Vec<(&'a Storage<D>, HaloShape<D>)>,
     faces_only: bool,
+    /// Copies that take the place of the only field's own.
+    chosen: Option<Arc<HaloCopies<D>>>,
 }
 
 impl<'a, const D: usize> Halo<'a, D> {
@@ -56,7 +58,22 @@ impl<'a, const D: usize> Halo<'a, D> {
     }
 
     pub(super) fn empty() -> Self {
-        Self { fields: Vec::new(), faces_only: false }
+        Self { fields: Vec::new(), faces_only: false, chosen: None }
+    }
+
+    /// A fill of one field by `copies`, which were made for it and for `shape`.
+    pub(super) fn by(
+        storage: &'a Storage<D>,
+        shape: HaloShape<D>,
+        copies: Arc<HaloCopies<D>>,
+    ) -> Self {
+        Self { fields: vec![(storage, shape)], faces_only: false, chosen: Some(copies) }
+    }
+
+    /// What it fills of `storage`.
+    pub(super) fn shape_of(&self, storage: &Storage<D>) -> HaloShape<D> {
+        let known = self.fields.iter().find(|(known, _)| std::ptr::eq(*known, storage));
+        known.map_or(HaloShape { depth: [0; D], corners: false }, |(_, shape)| *shape)
     }
 
     pub(super) fn add(&mut self, storage: &'a Storage<D>, shape: HaloShape<D>) {
@@ -103,7 +120,8 @@ impl<'a, const D: usize> Halo<'a, D> {
             let fresh = Some(storage.ghosts.fresh())
                 .filter(|fresh| fresh.covers(&filled))
                 .unwrap_or(filled);
-            pending.fields.push(Filling { storage, copies: storage.halo(shape), fresh });
+            let copies = self.chosen.clone().unwrap_or_else(|| storage.halo(shape));
+            pending.fields.push(Filling { storage, copies, fresh });
         }
         if let Some(device) = pending.layout().map(|layout| layout.context().device()) {
             Call::begin("halo pack", device).time_on(device, || {
@@ -186,6 +204,12 @@ impl<'a, const D: usize> PendingHalo<'a, D> {
             }
         }
         Ok(())
+    }
+
+    /// The ranks, if a message to or from one of them is under way.
+    pub(super) fn awaited_ranks(&self) -> Option<&'a Communicator> {
+        let has_messages = self.sends.len() + self.receives.len() > 0;
+        self.layout().filter(|_| has_messages).map(|layout| layout.context().communicator())
     }
 
     /// The cells of `owned` whose neighbours are all in place already.

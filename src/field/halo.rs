@@ -3,6 +3,7 @@
 use super::storage::Storage;
 use super::wall::WallFill;
 use crate::dispatch::copy::CopyList;
+use crate::error::Result;
 use crate::layout::{HaloShape, Index, IndexBox, Transfer};
 
 pub(super) struct HaloCopies<const D: usize> {
@@ -17,12 +18,20 @@ pub(super) struct HaloCopies<const D: usize> {
 
 impl<const D: usize> HaloCopies<D> {
     pub(super) fn new(storage: &Storage<D>, shape: HaloShape<D>) -> Self {
+        Self::outside(storage, shape, storage.layout.owned().with_axis(0, 0, 0))
+    }
+
+    /// Leaves out the ghosts in `filled`, none of which may come in a message.
+    pub(super) fn outside(storage: &Storage<D>, shape: HaloShape<D>, filled: IndexBox<D>) -> Self {
         let Storage { layout, element_bytes, stored, .. } = storage;
         let (owned, depth) = (layout.owned(), Index(shape.depth.map(|depth| depth as i64)));
         let plan = storage.plan(shape);
         let mut local = CopyList::new(*element_bytes);
         for (from, to) in &plan.local {
-            local.push(&stored.part(from.widen()), &stored.part(to.widen()));
+            for ghosts in to.without(&filled) {
+                let cells = ghosts.shift(from.begin() - to.begin());
+                local.push(&stored.part(cells.widen()), &stored.part(ghosts.widen()));
+            }
         }
         let messages = |transfers: &[Transfer<D>], list: fn(usize, &_, &[_]) -> CopyList| {
             let message = |transfer: &Transfer<D>| {
@@ -31,13 +40,60 @@ impl<const D: usize> HaloCopies<D> {
             };
             transfers.iter().map(message).collect()
         };
-        let walls = WallFill::new(storage, shape, &plan.receives);
+        let layers = storage.walls.layers(layout, shape);
+        let layers = layers.iter().flat_map(|layer| layer.outside(filled)).collect();
+        let walls = WallFill::new(storage, layers, &plan.receives);
         Self {
             local,
             sends: messages(&plan.sends, CopyList::packing),
             receives: messages(&plan.receives, CopyList::unpacking),
             interior: interior(owned, depth, &plan.receives, walls.waiting_faces),
             walls,
+        }
+    }
+}
+
+/// What a deep halo needs between two steps, while the cells from other ranks are computed here.
+pub(super) struct LocalFill<const D: usize> {
+    /// For each periodic axis that no rank cuts, after those whose ghosts it copies.
+    wraps: Vec<CopyList>,
+    walls: WallFill<D>,
+}
+
+impl<const D: usize> LocalFill<D> {
+    /// For a halo of the shape `deep`, of which one step reads `shape`.
+    pub(super) fn new(storage: &Storage<D>, deep: HaloShape<D>, shape: HaloShape<D>) -> Self {
+        let Storage { layout, element_bytes, stored, walls, .. } = storage;
+        let (domain, cells) = (layout.domain(), deep.reach_along(0, layout.owned()));
+        let depth = Index(shape.depth.map(|depth| depth as i64));
+        let wrap = |axis: usize| {
+            let (mut list, length) = (CopyList::new(*element_bytes), domain.end()[axis]);
+            let plane = |at: i64| stored.part(cells.with_axis(axis, at, at + 1).widen());
+            for ghost in (-depth[axis]..0).chain(length..length + depth[axis]) {
+                list.push(&plane(ghost.rem_euclid(length)), &plane(ghost));
+            }
+            list
+        };
+        let wraps = |&axis: &usize| {
+            layout.partition().periodic()[axis]
+                && deep.depth[axis] == shape.depth[axis]
+                && !cells.is_empty()
+        };
+        let mut layers = walls.layers(layout, deep);
+        layers.retain(|layer| layer.is_within(domain.grow_by_axis(depth)));
+        Self {
+            wraps: (0..D).filter(wraps).map(wrap).collect(),
+            walls: WallFill::new(storage, layers, &[]),
+        }
+    }
+
+    /// # Safety
+    /// `storage` must be the one that this was made for, and nothing else may use it.
+    pub(super) unsafe fn run(&self, storage: &Storage<D>) -> Result<()> {
+        // SAFETY: all of these write its ghosts from its other cells.
+        unsafe {
+            self.wraps.iter().try_for_each(|list| storage.buffer.copy_within(list))?;
+            self.walls.start(storage)
         }
     }
 }

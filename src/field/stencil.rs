@@ -97,12 +97,20 @@ fn sweep<'a, const D: usize>(
     parts: Parts<'a>,
     run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
 ) -> Result<&'a Layout<D>> {
+    let (layout, sweep, halo) = prepare(label, parts)?;
+    sweep.run_during(halo, run)?;
+    sweep.finish().map(|()| layout)
+}
+
+/// Checks a kernel, and finds its points and the halos that it needs.
+pub(super) fn prepare<'a, const D: usize>(
+    label: &'a str,
+    parts: Parts<'a>,
+) -> Result<(&'a Layout<D>, Sweep<'a, D>, Halo<'a, D>)> {
     choose_device(label, parts.arguments, None)?;
     let (layout, points) = common_points(label, parts)?;
     let mut halo = Halo::empty();
-    let sweep = Sweep::new(label, parts, points, &mut halo)?;
-    sweep.run_during(halo, run)?;
-    sweep.finish().map(|()| layout)
+    Ok((layout, Sweep::new(label, parts, points, &mut halo)?, halo))
 }
 
 fn common_points<'a, const D: usize>(

@@ -53,12 +53,16 @@ pub(super) fn fields_of<'a, const D: usize>(
     arguments: &'a Arguments<'a>,
 ) -> impl Iterator<Item = (usize, &'a ArrayArgument<'a>, &'a Storage<D>)> {
     let arrays = arguments.arrays.iter().enumerate();
-    arrays.filter_map(|(number, array)| Some((number, array, array.field?.storage.downcast_ref()?)))
+    arrays.filter_map(|(number, array)| Some((number, array, storage_of(array)?)))
+}
+
+pub(super) fn storage_of<'a, const D: usize>(array: &ArrayArgument<'a>) -> Option<&'a Storage<D>> {
+    array.field?.storage.downcast_ref()
 }
 
 /// A kernel whose reads are safe once its halos are filled.
 pub(super) struct Sweep<'a, const D: usize> {
-    launch: Launch<'a>,
+    pub(super) launch: Launch<'a>,
     owned: IndexBox<D>,
 }
 
@@ -106,18 +110,35 @@ impl<'a, const D: usize> Sweep<'a, D> {
         halo: Halo<D>,
         run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
     ) -> Result<()> {
+        self.run_rest_during(self.owned.with_axis(0, 0, 0), halo, run)
+    }
+
+    /// The same for the points that are not in `done`.
+    pub(super) fn run_rest_during(
+        &self,
+        done: IndexBox<D>,
+        halo: Halo<D>,
+        run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
+    ) -> Result<()> {
         let Self { launch, owned } = self;
-        launch.note_writes();
-        // Also on a rank that writes nothing itself, as its ghosts may copy what others write.
-        self.written().for_each(|storage| _ = storage.ghosts.set_fresh(Layers::NONE));
+        self.note_writes();
         let pending = halo.start()?;
         // A kernel that counts its items needs them in one launch.
         let in_one_piece = launch.typed.as_ref().is_some_and(|typed| typed.asks_for_settings);
         let interior =
             if in_one_piece { owned.with_axis(0, 0, 0) } else { pending.interior(*owned) };
-        run(launch, &range(interior))?;
+        let mut run_rest = |cells: IndexBox<D>| {
+            cells.without(&done).into_iter().try_for_each(|part| run(launch, &range(part)))
+        };
+        launch.in_flight.during(pending.awaited_ranks(), || run_rest(interior))?;
         pending.finish()?;
-        self.run_outside(interior, run)
+        owned.without(&interior).into_iter().try_for_each(run_rest)
+    }
+
+    pub(super) fn note_writes(&self) {
+        self.launch.note_writes();
+        // Also on a rank that writes nothing itself, as its ghosts may copy what others write.
+        self.written().for_each(|storage| _ = storage.ghosts.set_fresh(Layers::NONE));
     }
 
     /// Calls `run` for the points that are not in `done`. The halos must have been filled.

@@ -94,7 +94,7 @@ fn neighbours<const D: usize>(
 ) -> BTreeSet<usize> {
     let mut owners = BTreeSet::new();
     for reach in shape.reach(partition.owned(rank)) {
-        for (cells, _) in images(partition, partition.domain(), reach) {
+        for (cells, _) in partition.images(reach) {
             owners.extend(partition.overlaps(&cells).into_iter().map(|(owner, _)| owner));
         }
     }
@@ -118,7 +118,7 @@ fn copies<const D: usize>(
 
 /// The parts of `source` that fall in `window`, where they are or whole periods away, each with
 /// the place where it falls.
-fn images<const D: usize>(
+pub(super) fn images<const D: usize>(
     partition: &Partition<D>,
     source: IndexBox<D>,
     window: IndexBox<D>,

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::cut_tree::CutTree;
 use super::even_split::even_split;
-
+use super::halo_plan::images;
 use super::weighted_split::weighted_split;
 use super::{HaloPlan, HaloShape, Index, IndexBox, PlaneSums, WallSupport};
 use crate::error::{Result, bail};
@@ -130,6 +130,15 @@ impl<const D: usize> Partition<D> {
         let mut parts = Vec::new();
         self.tree.for_each_overlap(cells, |rank, part| parts.push((rank, part)));
         parts
+    }
+
+    /// The parts of the domain that fall in `window`, where they are or whole periods away, each
+    /// with the place where it falls.
+    pub(crate) fn images(
+        &self,
+        window: IndexBox<D>,
+    ) -> impl Iterator<Item = (IndexBox<D>, IndexBox<D>)> {
+        images(self, self.domain(), window)
     }
 
     /// What `rank` copies, sends and receives to fill ghosts of the given shape, and to have the

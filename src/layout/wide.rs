@@ -46,6 +46,12 @@ impl<const D: usize> IndexBox<D> {
 }
 
 impl Cells {
+    /// The lowest cell of each plane of the last two axes.
+    pub(crate) fn sheet_corners(&self) -> impl Iterator<Item = WideIndex> + use<> {
+        let first = |cells: Self, axis: usize| cells.split(axis, cells.begin()[axis] + 1).0;
+        first(first(*self, AXES - 1), AXES - 2).iter()
+    }
+
     /// The real axes, for a message.
     pub(crate) fn shown(&self, dimensions: usize) -> String {
         let ranges = (AXES - dimensions..AXES).map(|axis| self.begin()[axis]..self.end()[axis]);

@@ -1,4 +1,4 @@
-//! Boundary conditions and halo accumulation, on every back end.
+//! Boundary conditions, halo accumulation and several steps at once, on every back end.
 
 #![forbid(unsafe_code)]
 
@@ -9,6 +9,8 @@ mod harness;
 
 #[path = "../support/samples.rs"]
 mod samples;
+#[path = "../support/steps_suite.rs"]
+mod steps_suite;
 #[path = "../support/wall_suite.rs"]
 mod wall_suite;
 
@@ -16,6 +18,7 @@ mod accumulate;
 mod errors;
 mod ghosts;
 mod state;
+mod steps;
 
 use halofield::prelude::*;
 use harness::Backend;

@@ -1,6 +1,4 @@
-//! The vector instructions and the cache of the processor, found at run time so that users need no flags.
-
-use std::sync::LazyLock;
+//! The vector instructions of the processor, found at run time so that users need no flags.
 
 #[derive(Clone, Copy, PartialEq)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
@@ -23,38 +21,6 @@ impl Isa {
         }
         Self::Baseline
     }
-}
-
-/// The last-level cache that so many threads have between them.
-pub(crate) fn last_level_cache_bytes(threads: usize) -> usize {
-    static CACHE: LazyLock<(usize, usize)> =
-        LazyLock::new(|| largest_cache().unwrap_or((32 << 20, usize::MAX)));
-    let (bytes, sharers) = *CACHE;
-    bytes * threads.div_ceil(sharers)
-}
-
-/// Its size, and the number of hardware threads that share one.
-#[cfg(target_arch = "x86_64")]
-fn largest_cache() -> Option<(usize, usize)> {
-    use std::arch::x86_64::__cpuid_count;
-    // Intel and AMD list their caches in one format, under different leaves.
-    let leaves = [4, 0x8000_001d]
-        .into_iter()
-        .filter(|leaf| __cpuid_count(leaf & 0x8000_0000, 0).eax >= *leaf);
-    let caches = leaves.flat_map(|leaf| (0..8).map(move |number| __cpuid_count(leaf, number)));
-    let sizes = caches.filter(|cache| cache.eax & 0x1f != 0).map(|cache| {
-        let counts = [cache.ebx >> 22, cache.ebx >> 12 & 0x3ff, cache.ebx & 0xfff, cache.ecx];
-        (
-            counts.iter().map(|&count| count as usize + 1).product(),
-            (cache.eax >> 14 & 0xfff) as usize + 1,
-        )
-    });
-    sizes.max()
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn largest_cache() -> Option<(usize, usize)> {
-    None
 }
 
 /// Defines `$name()`, which gives the best of several copies of an always-inlined function.

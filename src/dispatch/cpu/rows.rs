@@ -82,6 +82,28 @@ pub(crate) fn for_each<K: Launchable<D, Output = ()>, const D: usize>(
     })
 }
 
+/// The unchecked rows of a kernel, whatever its type.
+pub(crate) struct Rows<'a>(Box<ErasedRunner<'a>>);
+
+type ErasedRunner<'a> = dyn Fn(&Frame, &[Slot], &Sheet) + Sync + 'a;
+
+impl<'a> Rows<'a> {
+    pub(crate) fn of<K: Launchable<D, Output = ()>, const D: usize>(kernel: &'a K) -> Self {
+        let run = sheet_runner::<K, D, false>(Isa::best());
+        // SAFETY: the processor has the instructions of its best level.
+        Self(Box::new(move |frame, slots, sheet| unsafe {
+            run(kernel, frame, slots, sheet, &mut [MaybeUninit::uninit(); usize::MAX])
+        }))
+    }
+
+    /// # Safety
+    /// The slots must be those of a launch of this kernel that is not general, and the sheet in its
+    /// range. Nothing else may use the cells that it writes, or write those that it reads.
+    pub(super) unsafe fn run(&self, frame: &Frame, slots: &[Slot], sheet: &Sheet) {
+        (self.0)(frame, slots, sheet)
+    }
+}
+
 #[inline(always)]
 fn fold_sheet<R: Reduce<T, D>, T: Value, const D: usize>(
     reducer: &R,

@@ -4,7 +4,6 @@
 //! store first reads its line from memory, which is a third of a sweep's traffic, an output that
 //! is replaced whole goes to a small buffer, and from there by stores that read nothing.
 
-use super::isa::last_level_cache_bytes;
 use super::memory::HostMemory;
 use super::sweep::Sheet;
 use super::threads::Threads;
@@ -53,7 +52,7 @@ impl<'a> Streams<'a> {
         if !cfg!(target_arch = "x86_64")
             || widest > STRETCH_BYTES
             || range.len().saturating_mul(per_cell)
-                <= last_level_cache_bytes(launch.device.threads())
+                <= launch.device.caches.last_level_bytes(launch.device.threads())
             || range.shape()[LAST].saturating_mul(widest) < SHORTEST_ROW_BYTES
         {
             return None;

@@ -27,6 +27,9 @@ const FIXED_PARTS: usize = 256;
 
 const DYNAMIC_PARTS_PER_THREAD: usize = 16;
 
+/// Some tens of microseconds of work, against a fraction of one for a look at the messages.
+const CELLS_BETWEEN_POLLS: usize = 1 << 15;
+
 const LAST: usize = AXES - 1;
 const ROWS: usize = AXES - 2;
 
@@ -92,8 +95,7 @@ impl<'a> Sweep<'a> {
     /// Whether reads must be checked, or rows have gaps.
     pub(super) fn is_general(&self) -> bool {
         (self.range.step()[LAST] != 1 && self.launch.frame.team.is_none())
-            || self.launch.guards.iter().any(|guard| guard.checked)
-            || self.launch.arrays().iter().any(|array| array.geometry.strides[LAST] != 1)
+            || self.launch.is_general()
     }
 
     /// Calls `work` for each part. If several fail, the first part's failure is the one reported.
@@ -144,11 +146,21 @@ impl Part<'_> {
         let private = PrivateMemory::new(launch, &mut slots, *parts, range.len());
         let has_plain_rows = !self.sweep.is_general() && launch.frame.team.is_none();
         let mut streams = has_plain_rows.then(|| Streams::new(launch, range)).flatten();
+        let (poll, mut since_poll) = (launch.in_flight.duty(), 0);
+        let most_cells =
+            if poll.is_some() { most_cells.min(CELLS_BETWEEN_POLLS) } else { most_cells };
         for tile in share(tiling.tiles(), self.number, *parts) {
             let tile = range.part(&tiling.tile(tile));
-            sheets_of(&tile, most_cells, &mut |sheet| match &mut streams {
-                Some(streams) => streams.run(&mut slots, sheet, visit),
-                None => visit(&slots, sheet),
+            sheets_of(&tile, most_cells, &mut |sheet| {
+                match &mut streams {
+                    Some(streams) => streams.run(&mut slots, sheet, visit),
+                    None => visit(&slots, sheet),
+                }
+                since_poll += sheet.rows * sheet.length;
+                if let Some(poll) = poll.as_ref().filter(|_| since_poll >= CELLS_BETWEEN_POLLS) {
+                    since_poll = 0;
+                    poll();
+                }
             });
         }
         private.publish();

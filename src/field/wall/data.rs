@@ -32,6 +32,8 @@ pub(super) trait Data<const D: usize>: Send + Sync {
 
     fn is_zero(&self) -> bool;
 
+    fn component_bytes(&self) -> usize;
+
     /// Brings `values` to `time`, on the host's threads.
     fn evaluate(&self, values: &mut Values<D>, places: Places<D>, time: f64) -> Result<()>;
 
@@ -62,6 +64,10 @@ impl<T: Element<Component: Real>, const D: usize> Data<D> for Given<T, D> {
 
     fn is_zero(&self) -> bool {
         matches!(self, Self::Constant(value) if *value == T::zeroed())
+    }
+
+    fn component_bytes(&self) -> usize {
+        size_of::<T::Component>()
     }
 
     fn evaluate(&self, values: &mut Values<D>, places: Places<D>, time: f64) -> Result<()> {

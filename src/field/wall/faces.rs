@@ -85,6 +85,23 @@ impl<const D: usize> Walls<D> {
         self.faces.as_flattened().iter().flat_map(|face| &face.data).all(|data| data.is_zero())
     }
 
+    /// Whether each ghost follows from the points between it and its mirror point, by a rule that
+    /// is the same all along the wall and holds at any depth.
+    pub(in crate::field) fn only_reflect(&self, layout: &Layout<D>) -> bool {
+        faces_with_walls(layout).all(|(axis, side)| {
+            let Face { condition, data } = self.face(axis, side);
+            match condition.kind {
+                Kind::Robin { a, b } => {
+                    a * b >= 0.0
+                        && condition.exact_degree.is_none()
+                        && condition.pinned_weight(normal(layout, axis)).is_none()
+                        && data.as_ref().is_some_and(|data| data.is_constant())
+                }
+                kind => kind == Kind::Mirror,
+            }
+        })
+    }
+
     pub(in crate::field) fn support(&self, layout: &Layout<D>) -> WallSupport<D> {
         WallSupport(std::array::from_fn(|axis| {
             Side::BOTH.map(|side| self.condition(axis, side).support(normal(layout, axis)))

@@ -9,7 +9,7 @@ use crate::dispatch::ghosts::Layers;
 use crate::error::{Result, lock};
 use crate::field::storage::Storage;
 use crate::kernel::vector::Vector;
-use crate::layout::{HaloShape, Index, IndexBox, Side, Transfer};
+use crate::layout::{Index, IndexBox, Side, Transfer};
 
 enum Stage<const D: usize> {
     /// Mirrored layers of one axis, none of which reads another.
@@ -29,13 +29,13 @@ pub(in crate::field) struct WallFill<const D: usize> {
 impl<const D: usize> WallFill<D> {
     pub(in crate::field) fn new(
         storage: &Storage<D>,
-        shape: HaloShape<D>,
+        layers: Vec<Layer<D>>,
         receives: &[Transfer<D>],
     ) -> Self {
         let Storage { layout, walls, stored, .. } = storage;
         let (mut stages, mut first_waiting) = (Vec::new(), None);
         let mut waiting_faces = [[false; 2]; D];
-        for layer in walls.layers(layout, shape) {
+        for layer in layers {
             let Layer { axis, side, cells, .. } = layer;
             let sources = || layer.terms.iter().map(|(source, _)| source);
             let stays_within = |bounds: IndexBox<D>| {
@@ -118,6 +118,21 @@ impl<const D: usize> Storage<D> {
     /// Nothing else may use the layer's cells, or write those of its terms.
     unsafe fn compute(&self, layer: &Layer<D>) -> Result<()> {
         let &Layer { axis, side, cells, data_weight, ref terms } = layer;
+        let terms = terms.iter().map(|&(source, weight)| (self.region(source), weight));
+        self.with_wall_data(axis, side, |data, values| {
+            let (terms, values) = (terms.collect::<Vec<_>>(), (values.region(cells), data_weight));
+            // SAFETY: the regions are different stored planes, and the data is locked.
+            unsafe { data.weighted_sum(self.region(cells), values, &terms) }
+        })
+    }
+
+    /// Lends a wall's data, with its values at the field's time.
+    pub(super) fn with_wall_data<R>(
+        &self,
+        axis: usize,
+        side: Side,
+        work: impl FnOnce(&dyn Data<D>, &Values<D>) -> Result<R>,
+    ) -> Result<R> {
         let data = self.walls.face(axis, side).data.as_deref().expect("this kind of wall has data");
         let mut cached = lock(self.walls.values(axis, side));
         let values = match &mut *cached {
@@ -131,10 +146,7 @@ impl<const D: usize> Storage<D> {
         if values.time.is_none_or(|then| then.to_bits() != now.to_bits() && !data.is_constant()) {
             data.evaluate(values, &|index| self.place_of_data(axis, side, index), now)?;
         }
-        let terms = terms.iter().map(|&(source, weight)| (self.region(source), weight));
-        let (terms, values) = (terms.collect::<Vec<_>>(), (values.region(cells), data_weight));
-        // SAFETY: the regions are different stored planes, and the data is locked.
-        unsafe { data.weighted_sum(self.region(cells), values, &terms) }
+        work(data, values)
     }
 
     /// The cells for which a face's data is kept: no more than a whole fill uses, since a function

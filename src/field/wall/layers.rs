@@ -14,7 +14,40 @@ pub(in crate::field) struct Layer<const D: usize> {
     pub(in crate::field) terms: Vec<(IndexBox<D>, f64)>,
 }
 
+impl<const D: usize> Layer<D> {
+    /// Whether it is no further beyond its wall than `bounds`.
+    pub(in crate::field) fn is_within(&self, bounds: IndexBox<D>) -> bool {
+        (bounds.begin()[self.axis]..bounds.end()[self.axis])
+            .contains(&self.cells.begin()[self.axis])
+    }
+
+    /// Its parts that are not in `hole`.
+    pub(in crate::field) fn outside(&self, hole: IndexBox<D>) -> impl Iterator<Item = Self> {
+        self.cells.without(&hole).into_iter().map(|cells| {
+            let narrowed = |&(source, weight): &(IndexBox<D>, f64)| {
+                (plane(cells, self.axis, source.begin()[self.axis]), weight)
+            };
+            Self { cells, terms: self.terms.iter().map(narrowed).collect(), ..*self }
+        })
+    }
+}
+
 impl<const D: usize> Walls<D> {
+    /// The points that no wall sets, and that none reads but by reflection.
+    pub(in crate::field) fn clear_points(&self, layout: &Layout<D>) -> IndexBox<D> {
+        let (mut begin, mut end) = (layout.domain().begin(), layout.domain().end());
+        for (axis, side) in faces_with_walls(layout) {
+            let (condition, normal) = (self.condition(axis, side), normal(layout, axis));
+            let pinned = usize::from(condition.pinned_weight(normal).is_some());
+            let points = condition.support(normal).max(pinned) as i64;
+            match side {
+                Side::Lower => begin[axis] += points,
+                Side::Upper => end[axis] -= points,
+            }
+        }
+        IndexBox::between(begin, end)
+    }
+
     /// The layers of a fill, each after those that it reads. Ghosts that are wider than the grid
     /// reflect those beyond the opposite wall, so the two sides of an axis take turns.
     pub(in crate::field) fn layers(

@@ -6,6 +6,7 @@ mod data;
 mod faces;
 mod fill;
 mod layers;
+mod row_ends;
 mod setting;
 
 use std::fmt;
@@ -18,6 +19,7 @@ use self::data::{Data, Given};
 use self::faces::Face;
 pub(crate) use self::faces::Walls;
 pub(super) use self::fill::WallFill;
+pub(super) use self::row_ends::RowEnds;
 use crate::kernel::scalar::Real;
 use crate::kernel::value::Element;
 use crate::kernel::vector::Vector;

@@ -1,0 +1,77 @@
+//! Runs one pass on the threads.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+
+use super::block::Block;
+use super::tiling::TimeTiling;
+use crate::dispatch::cpu::rows::Rows;
+use crate::dispatch::cpu::sweep::{Sheet, slots};
+use crate::dispatch::launch::Launch;
+use crate::error::Result;
+use crate::layout::Cells;
+
+impl TimeTiling {
+    /// Runs the cells that need no ghosts but those of the first of the `steps`, of which there may
+    /// be at most `depth`. It calls `written(step, cells)` before anything reads those.
+    ///
+    /// # Safety
+    /// `rows` must be the kernel of all steps, whose reads are proved and within the workload's
+    /// reach. They must alternate between two arrays, and write nothing else.
+    pub(crate) unsafe fn run(
+        &self,
+        steps: &[&Launch],
+        rows: &Rows,
+        written: &(dyn Fn(usize, Cells) + Sync),
+    ) -> Result<()> {
+        assert!((1..=self.depth).contains(&steps.len()));
+        let (first, failure) = (steps[0], OnceLock::new());
+        let _ghosts = first.hold_ghosts()?;
+        first.issue(|| {
+            for blocks in Block::phases(self.work.cells, self.work.reach, self.pieces) {
+                first.device.host_threads().on_each_if(blocks.len() > 1, &|thread, threads| {
+                    let run = || {
+                        for block in blocks.iter().skip(thread).step_by(threads) {
+                            // SAFETY: the blocks of a phase need only those of earlier phases.
+                            unsafe { self.run_block(block, steps, rows, written) };
+                        }
+                    };
+                    if let Err(payload) = catch_unwind(AssertUnwindSafe(run)) {
+                        failure.get_or_init(|| first.explain_panic(&*payload));
+                    }
+                });
+                failure.get().cloned().map_or(Ok(()), Err)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// # Safety
+    /// As for [`Self::run`], and all that the block needs from outside must have been computed.
+    unsafe fn run_block(
+        &self,
+        block: &Block,
+        steps: &[&Launch],
+        rows: &Rows,
+        written: &dyn Fn(usize, Cells),
+    ) {
+        let (reach, marching) = (self.work.reach, self.work.marching());
+        let slots: Vec<_> = steps.iter().take(2).map(|launch| slots(launch)).collect();
+        let bounds: Vec<_> = (0..steps.len()).map(|step| block.at(step)).collect();
+        for tile in block.tiles(steps.len(), reach, self.widths, marching) {
+            for (step, launch) in steps.iter().enumerate() {
+                let cells = tile.shift(reach * -(step as i64)).intersect(&bounds[step]);
+                if cells.is_empty() {
+                    continue;
+                }
+                let [.., count, length] = cells.shape();
+                for start in cells.sheet_corners() {
+                    let sheet = Sheet { start, length, rows: count, step: 1, row_step: 1 };
+                    // SAFETY: the sheet is in the launch's range, and the tiles before it are done.
+                    unsafe { rows.run(&launch.frame, &slots[step % 2], &sheet) };
+                }
+                written(step, cells);
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Whether a deep halo is right and pays, and how deep.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::may_reorder;
+use crate::dispatch::arguments::Arguments;
+use crate::dispatch::launch::Launch;
+use crate::error::Result;
+use crate::field::layout::Layout;
+use crate::field::storage::Storage;
+use crate::field::sweep::storage_of;
+use crate::kernel::lower::Capture;
+use crate::layout::{AXES, HaloShape, Index};
+
+const MOST_STEPS: usize = 8;
+
+/// Fewer do not repay the copies.
+const FEWEST_STEPS: usize = 16;
+
+// Times in a kernel's operations, fitted to MPI ranks on one machine.
+const PER_EXCHANGE: f64 = 5e5;
+const PER_CELL_SENT: f64 = 130.0;
+const WORTH_IT: f64 = 0.95;
+
+/// The steps for each exchange, and how far each reaches into other ranks' cells. Collective.
+/// The first two `fields` are those that are stepped.
+pub(super) fn agree<const D: usize>(
+    launch: &Launch,
+    fields: &[(&Storage<D>, HaloShape<D>)],
+    count: usize,
+) -> Result<Option<(usize, Index<D>)>> {
+    let (layout, shape) = (&fields[0].0.layout, fields[0].1);
+    let (ranks, owned, domain) = (layout.context().communicator(), layout.owned(), layout.domain());
+    let fewest = if launch.device.caches.forced.is_some() { 2 } else { FEWEST_STEPS };
+    if ranks.size() == 1 || count < fewest {
+        return Ok(None);
+    }
+    let wish = if may_repeat(launch, fields) { wish(launch, layout, shape) } else { 1 };
+    // A kernel that has captured something of its rank cannot stand in for a neighbour's.
+    let captures = fingerprint(launch.arguments);
+    let mut votes = [1; 3 + AXES];
+    votes[..3].copy_from_slice(&[wish as u64, captures, !captures]);
+    for axis in 0..D {
+        votes[3 + axis] =
+            u64::from(owned.is_empty() || owned.shape()[axis] == domain.shape()[axis]);
+    }
+    let [depth, least, not_most, is_whole @ ..] =
+        ranks.all_reduce(votes, |a, b| std::array::from_fn(|n| a[n].min(b[n])))?;
+    let growth = Index::from_fn(|axis| (1 - is_whole[axis] as i64) * shape.depth[axis] as i64);
+    let pays = depth > 1 && growth != Index::splat(0);
+    Ok((pays && least == !not_most).then_some((depth as usize, growth)))
+}
+
+/// Whether this rank can compute its neighbours' cells, given their fields.
+fn may_repeat<const D: usize>(launch: &Launch, fields: &[(&Storage<D>, HaloShape<D>)]) -> bool {
+    let centring = fields[0].0.layout.centring();
+    let suits = |(number, (field, shape)): (usize, &(&Storage<D>, HaloShape<D>))| {
+        let needs_no_walls = number >= 2 && shape.depth == [0; D];
+        field.layout.centring() == centring
+            && (needs_no_walls || field.walls.only_reflect(&field.layout))
+    };
+    may_reorder(launch)
+        && launch.arrays().iter().all(|array| storage_of::<D>(array).is_some())
+        && fields.iter().enumerate().all(suits)
+}
+
+/// The steps for each exchange that suit this rank best.
+fn wish<const D: usize>(launch: &Launch, layout: &Layout<D>, shape: HaloShape<D>) -> usize {
+    let (owned, device) = (layout.owned(), &launch.device);
+    if let Some((depth, _)) = device.caches.forced {
+        return depth;
+    }
+    let is_cut = |axis: usize| owned.shape()[axis] < layout.domain().shape()[axis];
+    let growth = Index::from_fn(|axis| i64::from(is_cut(axis)) * shape.depth[axis] as i64);
+    let bytes: usize = launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
+    let fits = |&depth: &usize| {
+        let width = depth * shape.depth.into_iter().max().unwrap_or(0);
+        let bytes = owned.grow(width as i64).len().saturating_mul(bytes);
+        depth == 1 || bytes <= 3 * device.threads() * device.caches.near_bytes()
+    };
+    let per_cell = launch.typed.as_ref().map_or(1, |typed| typed.cost) as f64;
+    let cost = |depth: usize| {
+        let cells = |steps: usize| owned.grow_by_axis(growth * steps as i64).len() as f64;
+        let computed: f64 = (0..depth).map(cells).sum();
+        let work = computed * per_cell + (cells(depth) - cells(0)) * PER_CELL_SENT;
+        let time = (work / device.threads() as f64 + PER_EXCHANGE) / depth as f64;
+        if depth == 1 { WORTH_IT * time } else { time }
+    };
+    (1..=MOST_STEPS).filter(fits).min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(1)
+}
+
+/// Equal on ranks whose kernels have captured the same values.
+fn fingerprint(arguments: &Arguments) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    arguments.parameters.hash(&mut hasher);
+    for capture in &arguments.captures {
+        if let Capture::Constant(_, words) = capture {
+            words.hash(&mut hasher);
+        }
+    }
+    hasher.finish()
+}

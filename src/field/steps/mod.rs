@@ -1,0 +1,185 @@
+//! Several steps of a stencil in one call.
+
+mod blocked;
+mod deep;
+mod depth;
+
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use self::blocked::Blocked;
+use self::deep::Deep;
+use super::Field;
+use super::exchange::Halo;
+use super::stencil::prepare;
+use super::storage::Storage;
+use super::sweep::{Sweep, fields_of, storage_of};
+use crate::dispatch::arguments::{Arguments, ArrayArgument};
+use crate::dispatch::capture::Array;
+use crate::dispatch::cpu::Rows;
+use crate::dispatch::cursor::Cursor;
+use crate::dispatch::kernel::{Bound, Launchable, Parts};
+use crate::dispatch::launch::{Launch, Range};
+use crate::error::{Result, bail};
+use crate::kernel::program::Access;
+use crate::kernel::value::Element;
+
+/// Advances `u` by so many `steps` of a kernel that computes `next` from it. Collective: all
+/// ranks give the same count and kernel.
+///
+/// Both fields end with the bits that they have after this loop:
+///
+/// ```text
+/// for _ in 0..steps {
+///     stencil(label, kernel(&u, &mut next))?;
+///     std::mem::swap(&mut u, &mut next);
+/// }
+/// ```
+///
+/// So they trade their walls too, and a kernel that reads `next[i]` finds the step before `u`
+/// there. It may read other fields and arrays. On a CPU, parts of the grid go through several steps
+/// while they are in the cache, or ranks exchange one deep halo for several steps;
+/// `docs/kernels.md` says when.
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// Job::new().ranks(2).try_run(|context| {
+///     let layout = Layout::builder([7]).periodic([true]).build(context)?;
+///     let mut u = Field::from_fn(&layout, |i| i32::from(i[0] == 0))?;
+///     let mut next = u.zeros_like()?;
+///     stencil_steps("Pascal", 4, &mut u, &mut next, |u, next| {
+///         kernel!(|i| next[i] = u[i] + u[i - 1])
+///     })?;
+///     assert_eq!(u.to_global()?.to_vec(), [1, 4, 6, 4, 1, 0, 0]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), halofield::Error>(())
+/// ```
+///
+/// # Errors
+/// If the fields differ in layout or centring, if the kernel does not write `next`, and as for
+/// [`stencil`](crate::stencil). After a kernel's fault, the fields hold a mixture of steps.
+pub fn stencil_steps<'f, T: Element, Body: Fn(Cursor<'_, D>) + Sync, const D: usize>(
+    label: &str,
+    steps: usize,
+    u: &'f mut Field<T, D>,
+    next: &'f mut Field<T, D>,
+    kernel: impl for<'k> FnOnce(&'k Stepped<'f, T, D>, &'k mut Stepped<'f, T, D>) -> Bound<'k, Body, D>,
+) -> Result<()> {
+    {
+        let fields = [u.argument("u", Access::Read), next.argument("next", Access::Read)];
+        let [read, mut written] = [&*u, &*next].map(|field| Stepped(field.into(), PhantomData));
+        let kernel = kernel(&read, &mut written);
+        let run = |launch: &Launch, range: &Range| launch.run(&kernel, range);
+        advance::<D>(label, steps, kernel.parts(), fields, &run, &Rows::of(&kernel))?;
+    }
+    if steps % 2 == 1 {
+        std::mem::swap(u, next);
+    }
+    Ok(())
+}
+
+/// A field as [`stencil_steps`] lends it to a kernel. It can be indexed there, and nothing else.
+// Both fields are written while it is borrowed, so it must not give views. Its lifetime tells the
+// compiler that whatever else the kernel borrows outlives the borrow of this.
+pub struct Stepped<'f, T, const D: usize>(NonNull<Field<T, D>>, PhantomData<&'f ()>);
+
+// SAFETY: it describes its field, which `stencil_steps` has borrowed exclusively and lends once.
+unsafe impl<T: Element, const D: usize> Array<D> for Stepped<'_, T, D> {
+    type Element = T;
+
+    fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
+        // SAFETY: this lives only within the call that has borrowed the field.
+        arguments.array(unsafe { self.0.as_ref() }.argument(name, Access::Read))
+    }
+
+    fn lend_mut<'a>(
+        &'a mut self,
+        name: &'static str,
+        access: Access,
+        arguments: &mut Arguments<'a>,
+    ) -> usize {
+        // SAFETY: as above.
+        arguments.array(unsafe { self.0.as_ref() }.argument(name, access))
+    }
+}
+
+/// A kernel, with its arguments for even and for odd steps.
+struct Steps<'a, const D: usize> {
+    label: &'a str,
+    parts: [Parts<'a>; 2],
+    /// What those steps read.
+    fields: [&'a Storage<D>; 2],
+    run: &'a dyn Fn(&Launch, &Range) -> Result<()>,
+    rows: &'a Rows<'a>,
+}
+
+impl<'a, const D: usize> Steps<'a, D> {
+    fn prepare(&self, step: usize) -> Result<(Sweep<'a, D>, Halo<'a, D>)> {
+        prepare(self.label, self.parts[step % 2]).map(|(_, sweep, halo)| (sweep, halo))
+    }
+
+    fn one_by_one(&self, first: (Sweep<D>, Halo<D>), count: usize) -> Result<()> {
+        let later = (1..count).map(|step| self.prepare(step));
+        [Ok(first)].into_iter().chain(later).try_for_each(|prepared| {
+            let (sweep, halo) = prepared?;
+            sweep.run_during(halo, &mut { self.run })?;
+            sweep.finish()
+        })
+    }
+}
+
+fn advance<const D: usize>(
+    label: &str,
+    count: usize,
+    even: Parts,
+    pair: [ArrayArgument; 2],
+    run: &dyn Fn(&Launch, &Range) -> Result<()>,
+    rows: &Rows,
+) -> Result<()> {
+    let fields = pair.map(|array| storage_of::<D>(&array).expect("both are fields"));
+    let [from, to] = fields.map(|storage| &storage.layout);
+    if !from.matches(to) || from.centring() != to.centring() {
+        bail!(
+            InvalidInput,
+            "kernel `{label}` steps between a field on {from:?} and one on {to:?}; make the second \
+             with `zeros_like`"
+        );
+    }
+    let (mut odd, mut writes_next) = (even.arguments.clone(), false);
+    for (number, array, storage) in fields_of::<D>(even.arguments) {
+        if let Some(role) = fields.iter().position(|field| std::ptr::eq(*field, storage)) {
+            odd.arrays[number] = ArrayArgument { name: array.name, ty: array.ty, ..pair[1 - role] };
+            writes_next |= array.ty.is_written();
+        }
+    }
+    if !writes_next {
+        bail!(
+            InvalidInput,
+            "kernel `{label}` does not write the field that is to hold the next step; assign to \
+             the closure's second argument"
+        );
+    }
+    if count == 0 {
+        return Ok(());
+    }
+    let steps =
+        Steps { label, parts: [even, Parts { arguments: &odd, ..even }], fields, run, rows };
+    let first = steps.prepare(0)?;
+    if let Some(deep) = Deep::plan(&steps, &first, count)? {
+        return deep.run(count);
+    }
+    match Blocked::plan(&steps, &first, count)? {
+        Some(blocked) => blocked.run(first, count),
+        None => steps.one_by_one(first, count),
+    }
+}
+
+/// Whether the cells of different steps may run in any order that their reads allow, unchecked.
+fn may_reorder(launch: &Launch) -> bool {
+    launch.device.as_gpu().is_none()
+        && launch.typed.as_ref().is_some_and(|typed| !typed.asks_for_settings)
+        && launch.arrays().iter().filter(|array| array.ty.is_written()).count() == 1
+        && !launch.is_general()
+}
