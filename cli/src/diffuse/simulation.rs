@@ -17,6 +17,9 @@ pub(super) const STEPS_PHASE: &str = "steps";
 /// The blob's standard deviation, as a fraction of each axis.
 const BLOB_WIDTH: f64 = 0.125;
 
+/// About a second's work for one core.
+const CELL_STEPS_PER_STRETCH: f64 = 1e9;
+
 pub(super) fn simulate<T: Real, const D: usize>(
     context: &Context,
     plan: &Plan,
@@ -27,28 +30,42 @@ pub(super) fn simulate<T: Real, const D: usize>(
     let (mut u, mut next) =
         phases.time(context, "load", || fields::<T, D>(context, plan).map_err(blame_the_grid))?;
     // Compiles the shaders and plans the halo. Its result is overwritten by the first real step.
-    phases.time(context, "warm_up", || step(&u, &mut next, rate))?;
+    phases.time(context, "warm_up", || advance(&mut u, &mut next, rate, 1))?;
+    std::mem::swap(&mut u, &mut next);
     progress.reset_eta();
     phases.time(context, STEPS_PHASE, || {
-        for _ in 0..steps {
-            step(&u, &mut next, rate)?;
-            std::mem::swap(&mut u, &mut next);
-            progress.inc(1);
+        let mut left = steps;
+        while left > 0 {
+            let stretch = left.div_ceil(left.div_ceil(longest_stretch(plan)));
+            advance(&mut u, &mut next, rate, stretch)?;
+            progress.inc(stretch as u64);
+            left -= stretch;
         }
         Ok(())
     })?;
     phases.time(context, "write", || write_npy(&plan.arguments.output, &u))
 }
 
-fn step<T: Real, const D: usize>(u: &Field<T, D>, next: &mut Field<T, D>, rate: T) -> Result<()> {
-    let diffuse = kernel!(|i| {
-        let mut around = -T::of(2 * D) * u[i];
-        for axis in 0..D {
-            around += u[i.up(axis)] + u[i.down(axis)];
-        }
-        next[i] = u[i] + rate * around;
-    });
-    stencil("diffuse", diffuse)
+/// The steps between two moves of the progress bar.
+fn longest_stretch(plan: &Plan) -> usize {
+    ((CELL_STEPS_PER_STRETCH / plan.grid.cells()) as usize).clamp(32, 4096)
+}
+
+fn advance<T: Real, const D: usize>(
+    u: &mut Field<T, D>,
+    next: &mut Field<T, D>,
+    rate: T,
+    steps: usize,
+) -> Result<()> {
+    stencil_steps("diffuse", steps, u, next, |u, next| {
+        kernel!(|i| {
+            let mut around = -T::of(2 * D) * u[i];
+            for axis in 0..D {
+                around += u[i.up(axis)] + u[i.down(axis)];
+            }
+            next[i] = u[i] + rate * around;
+        })
+    })
 }
 
 /// The field at the start, and room for the next.
