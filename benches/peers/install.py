@@ -19,6 +19,7 @@ VENV = PEERS / "venv"
 PYSTENCILS_PACKAGES = ["pystencils==2.0", "py-cpuinfo"]
 # Its source package holds Kokkos 3.4.
 KOKKOS_PACKAGE, KOKKOS_PACKAGE_VERSION = "pykokkos-base", "0.0.7"
+WARPX_PACKAGE = "warpx=26.10"
 
 Command = Sequence[str | Path]
 
@@ -51,6 +52,19 @@ def pystencils_python() -> Path:
     progress(f"Preparing pystencils in {VENV}")
     pip("install", *PYSTENCILS_PACKAGES)
     return VENV / "bin" / "python"
+
+
+def warpx_program() -> Path:
+    """WarpX for three dimensions, with OpenMP and no MPI."""
+    prefix = PEERS / "warpx"
+    program = prefix / "bin" / "warpx.3d"
+    if not program.exists():
+        installer = shutil.which("micromamba") or shutil.which("conda")
+        if installer is None:
+            raise SystemExit("WarpX comes from conda-forge; install micromamba or conda first")
+        progress(f"Preparing WarpX in {prefix}")
+        run([installer, "create", "-y", "-p", prefix, "-c", "conda-forge", WARPX_PACKAGE])
+    return program
 
 
 def kokkos_source() -> Path:

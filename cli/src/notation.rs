@@ -46,7 +46,10 @@ pub(crate) fn suggestion<'a>(word: &str, known: impl Iterator<Item = &'a str>) -
     let word: String = word.to_lowercase().chars().take(LONGEST_WORD).collect();
     let likeness = |known: &str| {
         let known = known.to_lowercase();
-        strsim::normalized_damerau_levenshtein(&word, &known) + strsim::jaro_winkler(&word, &known)
+        // One slip of the finger comes first, and then a word that starts alike.
+        let is_a_slip = strsim::osa_distance(&word, &known) <= 1;
+        let by_edits = strsim::normalized_damerau_levenshtein(&word, &known);
+        f64::from(is_a_slip) + by_edits + strsim::jaro_winkler(&word, &known)
     };
     let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     nearest.map(|nearest| format!("did you mean `{nearest}`?")).unwrap_or_default()

@@ -60,7 +60,8 @@ fn an_electron_crosses_a_charged_gap_and_is_absorbed_or_reflected() {
         assert_within(1e-6, absorbed[99], (3.0f64 * 0.99).powi(2));
         assert_eq!(absorbed[102], 0.0);
         let bounced = speeds_squared(&format!("{deck}particles = \"reflecting\""), "0.5 0", &flags);
-        assert_within(0.03, bounced[150], 1.5 * 1.5);
+        // A bounce within a step costs up to a kick, which is 2% of this speed.
+        assert_within(0.05, bounced[150], 1.5 * 1.5);
     }
 }
 
@@ -101,7 +102,8 @@ fn two_species_oscillate_at_the_sum_of_their_squared_frequencies_with_every_spli
         let energy = folder.simulate("deck.toml --particles 4e4");
         assert_eq!(energy.column("particles")[400], 4e4);
         let peaks = energy.peaks(&energy.mode());
-        assert_within(0.005, peaks[2].0, 3.0 * PI / 1.5f64.sqrt());
+        // The nearest point hardly sees so small a displacement.
+        assert_within(if order == 0 { 0.02 } else { 0.002 }, peaks[2].0, 3.0 * PI / 1.5f64.sqrt());
     }
 }
 

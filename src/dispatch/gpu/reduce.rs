@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::bind::{Extras, Placed};
 use super::pipeline::Variant;
-use super::queue::{STORAGE, Workspace, new_buffer};
+use super::queue::{Rider, STORAGE, Workspace, new_buffer};
 use super::stretch::Stretch;
 use super::wgsl::{self, DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS};
 use super::{Gpu, Shared};
@@ -24,6 +24,7 @@ pub(crate) struct GpuReduction {
     words: usize,
     state: Stretch,
     has_begun: bool,
+    rider: Option<Arc<Rider>>,
 }
 
 impl GpuReduction {
@@ -33,7 +34,7 @@ impl GpuReduction {
         let state = spare.unwrap_or_else(|| {
             Stretch::small(new_buffer(&gpu.device, (8 * words).max(4096), STORAGE))
         });
-        Self { gpu: Arc::clone(gpu), leaves, words, state, has_begun: false }
+        Self { gpu: Arc::clone(gpu), leaves, words, state, has_begun: false, rider: None }
     }
 
     pub(crate) fn add(&mut self, launch: &Launch, range: &Range) -> Result<()> {
@@ -90,12 +91,20 @@ impl GpuReduction {
             0,
             &Extras { buffers: &buffers, words: &[groups as u64, self.has_begun.into()] },
         )?;
-        self.has_begun = true;
+        (self.has_begun, self.rider) = (true, None);
         Ok(())
     }
 
+    /// Lets the state come along with the next read of anything, which saves a wait.
+    pub(crate) fn expect_a_read(&mut self) {
+        self.rider = Some(lock(&self.gpu.queue).ride(&self.state, self.words));
+    }
+
     pub(crate) fn read(self) -> Result<Vec<u64>> {
-        lock(&self.gpu.queue).read_words(&self.state, self.words)
+        match self.rider.as_ref().and_then(|rider| rider.arrived.get()) {
+            Some(words) => Ok(words.clone()),
+            None => lock(&self.gpu.queue).read_words(&self.state, self.words),
+        }
     }
 
     /// Writes the result to the launch's output, without the host waiting.

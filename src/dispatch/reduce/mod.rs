@@ -170,7 +170,12 @@ impl<'r, R: Reduce<T, D>, T: Value, const D: usize> Reduction<'r, R, T, D> {
         R: Reduce<T, 1>,
     {
         work.issue(|| match work.launch.device.as_gpu() {
-            Some(gpu) => gpu.for_each_particle(work, memory, Some(self.on(gpu))),
+            Some(gpu) => {
+                gpu.for_each_particle(work, memory, Some(self.on(gpu)))?;
+                // The loop's status is read next.
+                self.on(gpu).expect_a_read();
+                Ok(())
+            }
             None => cpu::particles::reduce(work, memory, kernel, self.reducer, &mut self.state),
         })
     }

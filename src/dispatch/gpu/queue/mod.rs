@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use wgpu::{Buffer, BufferUsages};
 
 pub(super) use self::memory::{STORAGE, Workspace, new_buffer};
+pub(super) use self::read::Rider;
 use super::fault::{self, Faults};
 use super::pipeline::Pipeline;
 use super::stretch::{Page, Stretch};
@@ -59,6 +60,7 @@ pub(super) struct Queue {
     workspaces: HashMap<Workspace, Stretch>,
     /// Small buffers for the states of reductions, kept since making one is slow.
     pub(super) spare_states: Vec<Stretch>,
+    riders: Vec<Arc<Rider>>,
     pub(super) faults: Faults,
     /// Fault records that were taken out for streams, and may still have something to report.
     fault_copies: Vec<Arc<FaultCopy>>,
@@ -113,6 +115,7 @@ impl Queue {
             bind_groups: HashMap::new(),
             workspaces: HashMap::new(),
             spare_states: Vec::new(),
+            riders: Vec::new(),
             faults: Faults::new(Stretch::small(new_buffer(device, fault::RECORD_BYTES, STORAGE))),
             fault_copies: Vec::new(),
             latest: None,

@@ -1,5 +1,6 @@
 //! Brings results, and with them any kernel's fault, to the host.
 
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::{Queue, Workspace};
@@ -7,7 +8,20 @@ use crate::dispatch::gpu::fault;
 use crate::dispatch::gpu::stretch::Stretch;
 use crate::error::{Result, error};
 
+/// A few words that come to the host with the next read, and so need no wait of their own.
+pub(in crate::dispatch::gpu) struct Rider {
+    source: Stretch,
+    words: usize,
+    pub(in crate::dispatch::gpu) arrived: OnceLock<Vec<u64>>,
+}
+
 impl Queue {
+    pub(in crate::dispatch::gpu) fn ride(&mut self, source: &Stretch, words: usize) -> Arc<Rider> {
+        let rider = Arc::new(Rider { source: source.clone(), words, arrived: OnceLock::new() });
+        self.riders.push(Arc::clone(&rider));
+        rider
+    }
+
     pub(in crate::dispatch::gpu) fn read_words(
         &mut self,
         source: &Stretch,
@@ -37,7 +51,10 @@ impl Queue {
         bytes: usize,
         take: impl FnOnce(&[u8]),
     ) -> Result<()> {
-        let total = fault::RECORD_BYTES + bytes;
+        let riders = std::mem::take(&mut self.riders);
+        let parts = riders.iter().map(|rider| (&rider.source, 8 * rider.words));
+        let parts = parts.chain([(source, bytes)]);
+        let total = fault::RECORD_BYTES + parts.clone().map(|(_, bytes)| bytes).sum::<usize>();
         let target = self.workspace(Workspace::ReadBack, total)?.buffers()[0].clone();
         let record_bytes = fault::RECORD_BYTES as u64;
         if self.faults.are_possible() {
@@ -46,7 +63,7 @@ impl Queue {
             self.encoder().clear_buffer(&record, 0, None);
         }
         let mut end = record_bytes;
-        for piece in source.pieces(0..bytes as u64) {
+        for piece in parts.flat_map(|(source, bytes)| source.pieces(0..bytes as u64)) {
             self.encoder().copy_buffer_to_buffer(
                 &piece.buffer,
                 piece.offset,
@@ -73,7 +90,11 @@ impl Queue {
         let mapped = target.get_mapped_range(..total as u64);
         let mapped =
             mapped.map_err(|cause| error!(Device, "reading from the GPU failed: {cause}"))?;
-        let (record, data) = mapped.split_at(fault::RECORD_BYTES);
+        let (record, mut data) = mapped.split_at(fault::RECORD_BYTES);
+        for rider in &riders {
+            let own = data.split_off(..8 * rider.words).expect("it was copied");
+            rider.arrived.get_or_init(|| bytemuck::pod_collect_to_vec(own));
+        }
         take(data);
         let outcome = self.faults.settle(record);
         drop(mapped);
