@@ -206,8 +206,7 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def main() -> None:
-    options = parse_options()
+def compare_cases(options: argparse.Namespace) -> list[Row]:
     flags = ["--threads", str(options.threads), "--size", str(options.size)]
     peers = [prepare_peer(name, options, flags) for name in PEER_CASES if name in options.peers]
     rows = []
@@ -215,7 +214,12 @@ def main() -> None:
         ours = prepare_diffuse(options) if case == "diffuse" else prepare_ours(options, flags)
         able = [peer for peer in peers if case in PEER_CASES[peer.name]]
         rows += compare(case, ours, able, options.rounds)
+    return rows
 
+
+def main() -> None:
+    options = parse_options()
+    rows = compare_cases(options)
     method = {"threads": options.threads, "size": options.size, "rounds": options.rounds}
     print(", ".join(f"{name}: {value}" for name, value in method.items()), end="\n\n")
     print_table(rows)

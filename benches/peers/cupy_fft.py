@@ -27,6 +27,7 @@ def real(size: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", nargs="?", choices=["real"], help="the only one")
     parser.add_argument("--sizes", type=positive, nargs="+", default=[128, 256, 512])
     options = parser.parse_args()
     cp.random.seed(1)

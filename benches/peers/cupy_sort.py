@@ -39,6 +39,7 @@ def sort(items: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", nargs="?", choices=["sort"], help="the only one")
     parser.add_argument("--items", type=positive, default=2**26, help="keys to sort")
     options = parser.parse_args()
     cp.random.seed(1)
