@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws docs/performance.svg from the first table of docs/performance.md, which holds the figures."""
+"""Draws docs/performance.svg from the first table of docs/performance.md."""
 
 import math
 from html import escape

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times diffusion, a Poisson solve and Landau damping from 1 to many MPI ranks, and on as many threads.
+"""Times diffusion, a Poisson solve and Landau damping on MPI ranks, and on as many threads.
 
     python3 benches/peers/scaling.py --ranks 1 2 4 8 16
 
@@ -25,7 +25,7 @@ from install import ROOT, progress, run
 from measure import positive
 
 # The strong problem's cells along an axis.
-SIZES = {"diffuse": 512, "poisson": 256, "landau": 128}
+SIZES = {"diffuse": 512, "poisson": 256, "landau": 96}
 PER_CELL = 32
 
 
