@@ -8,7 +8,7 @@ use super::deck::Sampling;
 use crate::notation::{Grid, parse_count};
 use crate::solving::Method;
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(allow_negative_numbers = true)]
 pub(crate) struct Arguments {
     /// landau, two-stream, bump-on-tail, penning, or the file of a deck

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use halofield::io::{StopSignal, StopSignals};
-use halofield::{Context, Result};
+use halofield::{Context, Error, Result};
 use indicatif::ProgressBar;
 
 use super::balance::{Balancer, imbalance};
@@ -14,6 +14,7 @@ use super::folder::Folder;
 use super::restart;
 use super::simulation::{Simulation, Stride};
 use super::stock::Weights;
+use crate::notation::name_of;
 use crate::options::Precision;
 use crate::phases::Phases;
 
@@ -76,6 +77,12 @@ impl Driver<'_> {
             let stride = Stride { arrives: step > first_step, leaves: !pauses };
             let phase = if pauses { output } else { push };
             let kinetic_energy = phases.lap(phase, || self.simulation.push(time, stride))?;
+            if !(kinetic_energy + field.energy).is_finite() {
+                let precision = name_of(self.precision);
+                return Err(Error::other(format_args!(
+                    "at step {step} the energy is beyond the range of {precision}; check the units and the time step"
+                )));
+            }
             let row = Row { step, time, particles, field, kinetic_energy };
             phases.lap(diagnostics, || {
                 self.energy.iter_mut().try_for_each(|file| file.append(&row))

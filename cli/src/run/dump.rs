@@ -24,6 +24,11 @@ impl Dumps {
                 deck.species.iter().map(|own| series(format!("{DUMP}_{}", own.name_in_files)));
             Ok((series(DUMP.into())?, species.collect::<Result<_>>()?))
         };
+        // An index must be cut back even if nothing is added to it.
+        let has_index = u8::from(folder.file(VTK).join(format!("{DUMP}.pvd")).exists());
+        if !writes(Format::Vtk) && context.communicator().all_reduce(has_index, u8::max)? == 1 {
+            vtk()?;
+        }
         Ok(Self {
             openpmd: writes(Format::Openpmd).then(openpmd).transpose()?,
             vtk: writes(Format::Vtk).then(vtk).transpose()?,

@@ -85,14 +85,25 @@ impl EnergyFile {
         Ok(Self { path: path.to_owned(), file, length: 0 })
     }
 
-    /// Keeps the whole rows before `step`, and tells whether they are all there.
+    /// Keeps the rows before `step`, and tells whether they are all there. It refuses to drop
+    /// lines that it cannot read unless they come later, since those cannot be computed again.
     pub(super) fn cut_before(&mut self, step: u64) -> Result<bool> {
-        let (mut end, mut kept) = (0, 0);
-        self.visit(|row, offset| {
+        let (mut end, mut kept, mut reaches_the_step) = (0, 0, step == 0);
+        let readable = self.visit(|row, offset| {
+            reaches_the_step |= row.step >= step.saturating_sub(1);
             if row.step < step {
                 (end, kept) = (offset, kept + 1);
             }
         })?;
+        if !reaches_the_step
+            && readable < self.file.metadata().map_err(|cause| self.error(cause))?.len()
+        {
+            return Err(bad_input(format_args!(
+                "{}, line {}: it is not as the run wrote it; mend it, or move the file away",
+                self.path.display(),
+                if readable == 0 { 1 } else { kept + 2 }
+            )));
+        }
         self.file.set_len(end).map_err(|cause| self.error(cause))?;
         self.length = end;
         if end == 0 {
@@ -112,7 +123,7 @@ impl EnergyFile {
 
     pub(super) fn rows(&self) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
-        self.visit(|row, _| rows.push(row)).map(|()| rows)
+        self.visit(|row, _| rows.push(row)).map(|_| rows)
     }
 
     fn write(&mut self, text: &str) -> Result<()> {
@@ -126,22 +137,27 @@ impl EnergyFile {
         Ok(())
     }
 
-    /// Gives `take` each row and the offset of its end, up to the first that is broken.
-    fn visit(&self, mut take: impl FnMut(Row, u64)) -> Result<()> {
-        let mut read = || -> io::Result<()> {
+    /// Gives `take` each row and the offset of its end, up to the first line that is broken, and
+    /// returns where that starts.
+    fn visit(&self, mut take: impl FnMut(Row, u64)) -> Result<u64> {
+        let mut read = || -> io::Result<u64> {
             let (mut lines, mut line) = (BufReader::new(&self.file), Vec::new());
             lines.rewind()?;
-            let mut offset = (&mut lines).take(MOST_LINE_BYTES).read_until(b'\n', &mut line)?;
-            let mut next_step = line.trim_ascii_end().ends_with(HEADER.as_bytes()).then_some(0);
-            while let Some(least) = next_step.take() {
+            let (mut offset, mut least_step) = (0, 0);
+            loop {
                 line.clear();
-                offset += (&mut lines).take(MOST_LINE_BYTES).read_until(b'\n', &mut line)?;
-                if let Some(row) = Row::parse(&line).filter(|row| row.step >= least) {
-                    take(row, offset as u64);
-                    next_step = row.step.checked_add(1);
+                let end = offset
+                    + (&mut lines).take(MOST_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
+                match Row::parse(&line).filter(|row| row.step >= least_step) {
+                    _ if offset == 0 && line.trim_ascii_end().ends_with(HEADER.as_bytes()) => {}
+                    Some(row) if offset > 0 => {
+                        take(row, end);
+                        least_step = row.step.saturating_add(1);
+                    }
+                    _ => return Ok(offset),
                 }
+                offset = end;
             }
-            Ok(())
         };
         read().map_err(|cause| self.error(cause))
     }

@@ -1,5 +1,6 @@
 //! The folder of a run. Rank 0 alone changes it, and removes only what a run writes.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -46,7 +47,10 @@ impl<'a> Folder<'a> {
 
     /// Collective, as are all that follow.
     pub(super) fn holds_a_run(&self) -> Result<bool> {
-        let is_there = |name| self.file(name).symlink_metadata().is_ok();
+        // A run that was refused at the last moment leaves an empty file, which was its lock.
+        let is_there = |name| {
+            self.file(name).symlink_metadata().is_ok_and(|own| !own.is_file() || own.len() > 0)
+        };
         self.tell(|| {
             FILES.into_iter().chain([CHECKPOINTS]).any(is_there) || !self.dumps().is_empty()
         })
@@ -122,6 +126,18 @@ impl<'a> Folder<'a> {
         .map(drop)
     }
 
+    /// Removes what a run writes at its end, which would not be of the run that goes on.
+    pub(super) fn clear_results(&self) -> Result<()> {
+        self.remove(|| [SUMMARY, ENERGY_PLOT, PHASE_SPACE_PLOT].map(|name| self.file(name)).into())
+    }
+
+    /// Whether `path` is in one of the folders within.
+    pub(super) fn encloses(&self, path: &Path) -> Result<bool> {
+        let own = || [CHECKPOINTS, OPENPMD, VTK].map(|name| self.file(name).canonicalize().ok());
+        let parent = || std::path::absolute(path).ok()?.parent()?.canonicalize().ok();
+        self.tell(|| parent().is_some() && own().contains(&parent()))
+    }
+
     /// Removes the unfinished files of a run that was killed.
     pub(super) fn sweep(&self) -> Result<()> {
         let is_unfinished =
@@ -135,10 +151,24 @@ impl<'a> Folder<'a> {
     }
 
     fn dumps(&self) -> Vec<PathBuf> {
-        let kinds = [".h5", ".pmd", ".vti", ".vtp", ".pvd"];
-        self.list(&[OPENPMD, VTK], |name| {
-            name.starts_with(DUMP) && kinds.iter().any(|kind| name.ends_with(kind))
-        })
+        /// `dump_ions` for `dump_ions_000012.vtp`.
+        fn series_of<'a>(name: &'a str, extension: &str) -> Option<&'a str> {
+            let (series, step) = name.strip_suffix(extension)?.rsplit_once('_')?;
+            let is_a_step = step.len() >= 6 && step.bytes().all(|byte| byte.is_ascii_digit());
+            (is_a_step && series.split('_').next() == Some(DUMP)).then_some(series)
+        }
+        let mut files = self.list(&[VTK], |name| series_of(name, ".vtp").is_some());
+        let of_species =
+            files.iter().filter_map(|path| series_of(path.file_name()?.to_str()?, ".vtp"));
+        let mut indexes: BTreeSet<_> =
+            of_species.chain([DUMP]).map(|series| format!("{series}.pvd")).collect();
+        indexes.insert(format!("{DUMP}.pmd"));
+        let is_of_fields =
+            |name: &str| [".h5", ".vti"].iter().any(|kind| series_of(name, kind) == Some(DUMP));
+        files.extend(
+            self.list(&[OPENPMD, VTK], |name| is_of_fields(name) || indexes.contains(name)),
+        );
+        files
     }
 
     fn list(&self, folders: &[&str], is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {

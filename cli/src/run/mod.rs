@@ -14,6 +14,7 @@ mod folder;
 mod particle_file;
 mod pictures;
 mod plot;
+mod probe;
 mod profile;
 mod report;
 mod restart;
@@ -55,13 +56,15 @@ pub(crate) fn run(
     options: &Options,
     phases: &mut Phases,
 ) -> Result<Outcome> {
-    let (deck, all) = (&Deck::open(context, flags)?, context.communicator());
+    let (deck, all) = (Deck::open(context, flags)?, context.communicator());
+    let deck =
+        &if flags.restart { restart::with_earlier_intervals(context, deck, flags)? } else { deck };
     let folder = Folder::of(context, deck);
     if flags.dry_run {
+        check_summary(context, &folder, deck, flags, options)?;
         let (stocks, scales) = survey(context, deck, options)?;
         return Ok(report::of_dry_run(context, deck, options, &stocks, &scales));
     }
-    let signals = StopSignals::install(context)?;
     let (start, lock) =
         phases.time(context, "read", || find_start(context, &folder, deck, flags, options))?;
 
@@ -82,6 +85,8 @@ pub(crate) fn run(
     drop(start);
     let mut energy = if flags.restart { lock } else { folder.lock()? };
     check_summary(context, &folder, deck, flags, options)?;
+    // Until here a signal ends the process, and so spares the run that was to be replaced.
+    let signals = StopSignals::install(context)?;
     take_over(context, &folder, deck, energy.as_mut(), is_saved.then_some(first_step))?;
 
     let driver = Driver {
@@ -120,6 +125,7 @@ pub(crate) fn run(
 
 /// Looks at the particles to come, and warns of what is unstable. Collective.
 fn survey(context: &Context, deck: &Deck, options: &Options) -> Result<(Vec<Stock>, Scales)> {
+    probe::check_finite(deck)?;
     let stocks = deck.species.iter().map(|species| Stock::of(context, deck, species));
     let stocks = stocks.collect::<Result<Vec<_>>>()?;
     let scales = Scales::of(deck, &stocks, options.precision);
@@ -186,7 +192,19 @@ fn check_summary(
     let outputs = folder::FILES.iter().filter(|&&name| name != folder::SUMMARY);
     let outputs: Vec<_> = outputs.map(|name| folder.file(name)).collect();
     let files = deck.species.iter().filter_map(|species| species.file.as_deref());
-    let inputs: Vec<_> = files.chain([&*flags.deck]).collect();
+    let mut inputs: Vec<_> = files.chain([&*flags.deck]).collect();
+    if let Some(summary) = &options.summary
+        && folder.encloses(summary)?
+    {
+        let summary = summary.display();
+        return Err(bad_input(format_args!(
+            "--summary {summary} is among the run's dumps or checkpoints; put it elsewhere"
+        )));
+    }
+    if flags.dry_run {
+        inputs.extend(outputs.iter().map(|path| &**path));
+        return summary::check_files(context, options, &inputs, &[]);
+    }
     summary::check_files(
         context,
         options,
@@ -203,7 +221,6 @@ fn take_over(
     energy: Option<&mut EnergyFile>,
     restart_step: Option<u64>,
 ) -> Result<()> {
-    folder.sweep()?;
     if restart_step.is_none() {
         folder.clear()?;
     }
@@ -215,5 +232,7 @@ fn take_over(
             &format!("{} lacks rows from before the checkpoint", path.display()),
         );
     }
+    folder.sweep()?;
+    folder.clear_results()?;
     folder.write(folder::DECK, &deck.record.to_string())
 }

@@ -25,6 +25,32 @@ pub(super) fn save_settings(
     checkpoint.state("weights", numbers.flat_map(f64::to_le_bytes).collect::<Vec<_>>())
 }
 
+/// The deck, with the intervals of the folder's run where it has none and no flag gives any. Collective.
+pub(super) fn with_earlier_intervals(
+    context: &Context,
+    deck: Deck,
+    flags: &Arguments,
+) -> Result<Deck> {
+    let text = text_of(context, &Folder::of(context, &deck).file(DECK));
+    // What is wrong with the folder is said later.
+    let Ok(earlier) =
+        text.and_then(|text| Deck::parse(DECK, &text, Path::new(""), &Arguments::default()))
+    else {
+        return Ok(deck);
+    };
+    let kept = |flag: Option<usize>, now: u64, then: u64| {
+        flag.or((now == 0 && then > 0).then_some(then as usize))
+    };
+    let (now, then) = (&deck.output, &earlier.output);
+    let dump_every = kept(flags.dump_every, now.dump_every, then.dump_every);
+    let checkpoint_every =
+        kept(flags.checkpoint_every, now.checkpoint_every, then.checkpoint_every);
+    if (dump_every, checkpoint_every) == (flags.dump_every, flags.checkpoint_every) {
+        return Ok(deck);
+    }
+    Deck::open(context, &Arguments { dump_every, checkpoint_every, ..flags.clone() })
+}
+
 /// The checkpoint to go on from, with the species' weights at the start. There is none if the run
 /// was killed before its first. Collective.
 pub(super) fn find(
@@ -68,7 +94,7 @@ pub(super) fn find(
     Ok(Some((checkpoint, weights.collect())))
 }
 
-fn check_same(deck: &Deck, name: &str, saved: &str, folder: &Folder) -> Result<Deck> {
+fn check_same(deck: &Deck, name: &str, saved: &str, folder: &Folder) -> Result<()> {
     let saved = Deck::parse(name, saved, Path::new(""), &Arguments::default())?;
     match deck.record.difference_from(&saved.record) {
         Some(difference) => Err(bad_input(format_args!(
@@ -76,22 +102,18 @@ fn check_same(deck: &Deck, name: &str, saved: &str, folder: &Folder) -> Result<D
              run {} with --restart",
             folder.file(DECK).display()
         ))),
-        None => Ok(saved),
+        None => Ok(()),
     }
 }
 
-/// Starting over loses nothing only if it repeats a run that was to have checkpoints.
+/// The first checkpoint is of step 0, so starting over loses nothing only if no step was taken.
 fn check_unsaved(context: &Context, folder: &Folder, deck: &Deck) -> Result<()> {
     let path = folder.file(DECK);
-    let may_start_over = match text_of(context, &path) {
-        Ok(saved) => {
-            check_same(deck, &path.to_string_lossy(), &saved, folder)?.output.checkpoint_every > 0
-        }
-        // It was killed even before that was written.
-        Err(_) => {
-            text_of(context, &folder.file(ENERGY)).is_ok_and(|rows| rows.lines().count() <= 1)
-        }
-    };
+    if let Ok(saved) = text_of(context, &path) {
+        check_same(deck, &path.to_string_lossy(), &saved, folder)?;
+    }
+    let rows = text_of(context, &folder.file(ENERGY));
+    let may_start_over = rows.is_ok_and(|rows| (1..=2).contains(&rows.lines().count()));
     let folder = folder.path().display();
     if !may_start_over {
         return Err(bad_input(format_args!(

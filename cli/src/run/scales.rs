@@ -5,13 +5,11 @@ use std::f64::consts::PI;
 use serde_json::{Value, json};
 
 use super::deck::{Background, Deck};
+use super::probe::strongest_magnetic_field;
 use super::stock::Stock;
 use crate::notation::in_bytes;
 use crate::options::Precision;
 use crate::solving::Method;
-
-/// The points along each axis at which the magnetic field is looked at.
-const PROBES: usize = 17;
 
 pub(super) struct Scales {
     plasma_frequency_dt: f64,
@@ -81,10 +79,15 @@ impl Scales {
             ));
         }
         if self.cell_over_debye_length > PI && self.has_a_particle_a_cell {
+            let fact = match self.cell_over_debye_length {
+                f64::INFINITY => {
+                    "the plasma is cold, so no cell resolves its Debye length".to_owned()
+                }
+                ratio => format!("a cell is {ratio:.3} Debye lengths, which is above pi"),
+            };
             warnings.push(format!(
-                "a cell is {:.3} Debye lengths: above pi, the finite-grid instability can heat the \
-                 plasma; give more cells, a thermal speed or a higher `spline_order`",
-                self.cell_over_debye_length
+                "{fact}: the finite-grid instability can heat it; give a thermal speed, more cells \
+                 or a higher `spline_order`"
             ));
         }
         if self.cells_per_step > 1.0 {
@@ -134,21 +137,6 @@ fn fastest_squared(deck: &Deck, stocks: &[Stock]) -> f64 {
     let all = deck.species.iter().zip(stocks);
     let squares = all.map(|(own, stock)| stock.density * own.charge * (own.charge / own.mass));
     squares.fold(0.0, f64::max) / deck.units.permittivity()
-}
-
-fn strongest_magnetic_field(deck: &Deck) -> f64 {
-    let domain = &deck.domain;
-    let strength = |number: usize| {
-        let share =
-            |axis: usize| (number / PROBES.pow(axis as u32) % PROBES) as f64 / (PROBES - 1) as f64;
-        let at = |axis| domain.origin[axis] + share(axis) * domain.lengths[axis];
-        let position: Vec<_> = (0..domain.axes()).map(at).collect();
-        deck.b.value.iter().map(|component| component.at(&position, 0.0)).fold(0.0, f64::hypot)
-    };
-    (0..PROBES.pow(domain.axes() as u32))
-        .map(strength)
-        .filter(|b| b.is_finite())
-        .fold(0.0, f64::max)
 }
 
 fn memory_bytes(deck: &Deck, particles: f64, precision: Precision) -> f64 {

@@ -8,6 +8,7 @@ use super::deck::{Deck, Domain, Species};
 use super::expression::VARIABLES;
 use super::particle_file::ParticleFile;
 use super::profile::Profile;
+use crate::console;
 
 pub(super) struct Stock {
     pub(super) count: u64,
@@ -92,6 +93,13 @@ impl Stock {
         // Rank 0 alone has seen the rows.
         let found = context.communicator().broadcast(0, vec![weights, sums[0], sums[1]])?;
         let ([least, greatest, sum], count) = (found[0], file.count());
+        if file.has_weights() && species.total.is_some() {
+            let name = &species.name;
+            console::warn(
+                context,
+                &format!("the file of `{name}` has weights, so `total` is ignored"),
+            );
+        }
         let weights = match species.total {
             _ if count == 0 => Weights::equal(0.0, 0),
             _ if file.has_weights() => Weights { least, greatest, sum },

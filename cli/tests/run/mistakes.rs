@@ -39,6 +39,14 @@ fn what_shows_only_when_a_deck_is_evaluated_has_its_line_too() {
             "[fields]\nb = [0, \"ln(x - 0.5)\", 0]",
             "line 3: `fields.b`: its y component is not finite",
         ),
+        (
+            "box.boundary = \"dirichlet\"\nwall.y_upper.potential = \"ln(t)\"",
+            "line 3: `wall.y_upper.potential`: it is not",
+        ),
+        (
+            "species = { count = 9, component = [{ fraction = 99 }, {}] }",
+            "9 leaves component 2 without",
+        ),
         ("[fields]\nbackground = \"sqrt(-x)\"", "line 3: `fields.background`: it is not finite"),
         (
             "box.boundary = \"neumann\"\n[[species]]\nfile = \"p.csv\"",
@@ -49,6 +57,7 @@ fn what_shows_only_when_a_deck_is_evaluated_has_its_line_too() {
         let folder = Folder::with_deck(&format!("box.grid = [4, 6]\n{text}"));
         folder.write("p.csv", "0.5 0.5 0 0\n0.5 1.5 0 0");
         folder.run("run deck.toml --ranks 3").fails(2, words);
+        folder.run("run deck.toml --dry-run").fails(2, words);
         assert_eq!(folder.names(), ["deck.toml", "p.csv"]);
     }
 }
@@ -87,13 +96,17 @@ fn a_dry_run_gives_the_scales() {
 fn a_run_is_replaced_only_on_request_and_only_by_a_good_one() {
     let folder = Folder::new();
     let first = folder.simulate(&format!("{SMALL} --dump-every 1 --checkpoint-every 1"));
-    folder.write("out/vtk/notes.txt", "mine");
+    let mine = ["dump_000001_copy.vti", "dump_slices.pvd", "notes.txt"];
+    mine.iter().for_each(|name| folder.write(&format!("out/vtk/{name}"), "mine"));
     folder.write("bad.csv", "1 2\n3");
     folder.run(&format!("run {SMALL} --out out")).fails(2, "--overwrite");
     folder.run("run landau --grid 8 --out out --overwrite --load bad.csv").fails(2, "line 2");
     folder
         .run(&format!("run {SMALL} --out out --overwrite --summary out/energy.csv"))
         .fails(2, "--summary");
+    let among_checkpoints =
+        "--out out --restart --summary out/checkpoints/step-0000000002.checkpoint";
+    folder.run(&format!("run {SMALL} {among_checkpoints}")).fails(2, "--summary");
     assert_eq!(folder.energy().text, first.text);
 
     folder.simulate(SMALL);
@@ -102,12 +115,23 @@ fn a_run_is_replaced_only_on_request_and_only_by_a_good_one() {
         names("out"),
         ["deck.toml", "energy.csv", "energy.svg", "phase-space.svg", "summary.json", "vtk"]
     );
-    assert_eq!(names("out/vtk"), ["notes.txt"]);
+    assert_eq!(names("out/vtk"), mine);
 }
 
 #[test]
 fn a_run_does_not_replace_its_own_deck() {
     let folder = Folder::with_deck("# Mine\nbox.grid = 4");
     folder.run("run deck.toml --out . --overwrite").fails(2, "its own input");
+    folder.run("run deck.toml --dry-run --summary deck.toml").fails(2, "--summary");
     assert_eq!(fs::read_to_string(folder.path("deck.toml")).unwrap(), "# Mine\nbox.grid = 4");
+}
+
+#[test]
+fn f32_neither_drops_a_particle_at_a_wall_nor_writes_an_infinite_energy() {
+    let folder =
+        Folder::with_deck("box = { grid = 8, boundary = \"dirichlet\" }\nspecies.file = \"p.csv\"");
+    folder.write("p.csv", "0.99999999 0");
+    assert_eq!(folder.simulate("deck.toml --precision f32 --steps 0").column("particles"), [1.0]);
+    folder.write("p.csv", "0.5 1e25");
+    folder.run("run deck.toml --precision f32 --steps 0").fails(1, "beyond the range of f32");
 }

@@ -94,12 +94,37 @@ fn a_restart_that_disagrees_is_refused_and_changes_nothing() {
     for (arguments, words) in cases {
         folder.run(&format!("run {arguments} --out out --restart --ranks 2")).fails(2, words);
     }
+    let edited = first.replacen("\n2,", "\n2;", 1);
+    folder.write("out/energy.csv", &edited);
+    folder.run("run deck.toml --out out --restart").fails(2, "energy.csv, line 4");
+    assert_eq!(folder.energy().text, edited);
+    folder.write("out/energy.csv", &first);
+
     checkpoints(&folder).iter().for_each(|path| fs::write(path, "HALF").unwrap());
     folder.run("run deck.toml --out out --restart").fails(2, "damaged");
     assert_eq!(folder.energy().text, first);
 
-    folder.simulate("deck.toml");
+    fs::remove_dir_all(folder.path("out/checkpoints")).unwrap();
     folder.run("run deck.toml --out out --restart").fails(2, "has no checkpoint");
+    assert_eq!(folder.energy().text, first);
+}
+
+#[test]
+fn a_run_that_has_moved_goes_on_where_it_is_and_keeps_its_intervals() {
+    let folder = Folder::with_deck(WALLED);
+    let expected = folder.simulate("deck.toml").text;
+    folder.simulate("deck.toml --steps 4 --checkpoint-every 4 --dump-every 5");
+    fs::rename(folder.path("out"), folder.path("moved")).unwrap();
+    folder.run("run moved/deck.toml --restart --steps 8").succeeds();
+    assert_eq!(folder.names(), ["deck.toml", "moved"]);
+
+    fs::rename(folder.path("moved"), folder.path("out")).unwrap();
+    folder.run("run deck.toml --out out --restart").succeeds();
+    assert_eq!(folder.energy().text, expected);
+    assert!(
+        folder.path("out/vtk/dump_000010.vti").exists()
+            && checkpoints(&folder)[1].to_str().unwrap().contains("0012")
+    );
 }
 
 #[test]

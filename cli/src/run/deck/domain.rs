@@ -5,7 +5,7 @@ use halofield::Result;
 use halofield::solver::{self, Tolerance};
 
 use super::section::Section;
-use super::{keys, value};
+use super::{Given, keys, value};
 use crate::notation::{Grid, name_of};
 use crate::run::Arguments;
 use crate::run::expression::{Expression, Scope, VARIABLES};
@@ -23,7 +23,7 @@ pub(in crate::run) struct Domain {
 
 pub(in crate::run) struct Wall {
     pub(in crate::run) boundary: Boundary,
-    pub(in crate::run) potential: Expression,
+    pub(in crate::run) potential: Given<Expression>,
     pub(in crate::run) fate: Fate,
 }
 
@@ -157,6 +157,7 @@ fn wall(section: Section, of_axis: Boundary, scope: &Scope) -> Result<Wall> {
         potential if potential.is_zero() || boundary == Boundary::Dirichlet => Ok(potential),
         _ => Err("only a dirichlet wall has one".into()),
     })?;
+    let potential = Given { value: potential, origin: section.origin("potential") };
     let usual = if boundary == Boundary::Neumann { "\"reflecting\"" } else { "\"absorbing\"" };
     Ok(Wall { boundary, potential, fate: section.read("particles", usual, value::choice)? })
 }

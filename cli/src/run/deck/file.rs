@@ -8,11 +8,12 @@ use clap::ValueEnum;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use halofield::{Context, Result};
 
-use super::Deck;
+use super::{Deck, FIRST_LINE};
 use crate::bad_input;
 use crate::notation::{name_of, suggestion};
 use crate::run::Arguments;
 use crate::run::cases::Case;
+use crate::run::folder::{DECK, ENERGY};
 
 const MOST_BYTES: u64 = 1 << 18;
 
@@ -32,6 +33,17 @@ impl Deck {
             bad_input(format_args!("`{name}` is neither a file nor a built-in case; {remedy}"))
         });
         let (text, path) = (context.communicator().agree(text)?, path::absolute(&flags.deck)?);
+        // The deck that a run has written stands for that run, even if its folder has been copied.
+        let beside = flags
+            .deck
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
+        let is_of_a_run =
+            text.starts_with(FIRST_LINE) && path.ends_with(DECK) && beside.join(ENERGY).exists();
+        let is_of_a_run = context.communicator().broadcast(0, vec![u8::from(is_of_a_run)])? == [1];
+        let out = flags.out.clone().or_else(|| is_of_a_run.then(|| beside.to_owned()));
+        let flags = &Arguments { out, ..flags.clone() };
         Self::parse(&name, &text, path.parent().unwrap_or(&path), flags)
     }
 }

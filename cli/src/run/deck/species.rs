@@ -173,6 +173,13 @@ impl Reader<'_> {
         })?;
         let sum: f64 = components.iter().map(|component| component.fraction).sum();
         components.iter_mut().for_each(|component| component.fraction /= sum);
+        let counts = shares(count, components.iter().map(|component| component.fraction));
+        if let Some(number) = counts.iter().position(|&own| own == 0 && count > 0 && file.is_none())
+        {
+            let why =
+                format!("{count} leaves component {} without a particle; give more", number + 1);
+            return Err(section.error("count", why));
+        }
         let density_origin = section.origin("density");
         Ok(Species {
             name_in_files: in_files(&name),

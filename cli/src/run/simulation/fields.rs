@@ -142,7 +142,7 @@ fn solver<T: Real, const D: usize>(layout: &Layout<D>, deck: &Deck) -> Result<Po
 }
 
 fn condition_at<T: Real, const D: usize>(wall: &deck::Wall) -> Option<Wall<T, D>> {
-    let potential = wall.potential.clone();
+    let potential = wall.potential.value.clone();
     match wall.boundary {
         Boundary::Periodic | Boundary::Open => None,
         Boundary::Neumann => Some(Wall::mirror()),

@@ -8,7 +8,7 @@ use halofield::prelude::*;
 use halofield::random::draw;
 
 use super::species::{Macroparticle, Species};
-use crate::run::deck::{Component, Deck, MOST_PARTICLES, Sampling, shares};
+use crate::run::deck::{Component, Deck, Domain, MOST_PARTICLES, Sampling, shares};
 use crate::run::particle_file::ParticleFile;
 use crate::run::profile::{Form, Profile};
 use crate::run::stock::{Stock, Supply};
@@ -22,15 +22,21 @@ impl<T: Real, const D: usize> Species<'_, T, D> {
         self.particles.set_next_id((number * MOST_PARTICLES) as u64)?;
         match &stock.supply {
             Supply::Sampled(profile) => self.sample(deck, number, profile),
-            Supply::File(file) => self.load(file),
+            Supply::File(file) => self.load(file, &deck.domain),
         }
     }
 
-    fn load(&mut self, file: &ParticleFile) -> Result<()> {
+    fn load(&mut self, file: &ParticleFile, domain: &Domain) -> Result<()> {
+        // Rounding must not put a particle on an upper wall, which would absorb it.
+        let last: [T; D] = from_fn(|axis| {
+            let [start, end] = [domain.interval(axis).start, domain.interval(axis).end].map(T::of);
+            let inside = end - T::of(2) * T::epsilon() * start.abs().max(end.abs());
+            if domain.walls[axis].is_some() { inside } else { T::infinity() }
+        });
         let (context, equal) = (self.particles.layout().context().clone(), self.weights.greatest);
         file.read(&context, &mut |batch| {
             let particles = batch.iter().map(|row| Macroparticle {
-                position: Vector(from_fn(|axis| T::of(row.position[axis]))),
+                position: Vector(from_fn(|axis| T::of(row.position[axis]).min(last[axis]))),
                 velocity: Vector(row.velocity.map(T::of)),
                 weight: T::of(if file.has_weights() { row.weight } else { equal }),
             });

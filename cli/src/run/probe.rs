@@ -1,0 +1,70 @@
+//! Looks at a deck's expressions in some of the cells, before anything is allocated.
+
+use halofield::Result;
+
+use super::deck::{Background, Deck, Domain};
+use super::expression::{Expression, VARIABLES};
+use crate::bad_input;
+
+const MOST_ALONG_AN_AXIS: usize = 17;
+
+/// The centres of cells that are spread over the box, from the first to the last.
+fn points(domain: &Domain) -> Vec<Vec<f64>> {
+    let spacings = domain.spacings().enumerate();
+    spacings.fold(vec![Vec::new()], |points, (axis, spacing)| {
+        let (cells, origin) = (domain.grid.0[axis], domain.origin[axis]);
+        let count = cells.min(MOST_ALONG_AN_AXIS);
+        let centre = |number: usize| {
+            origin + spacing * ((number * (cells - 1) / (count - 1).max(1)) as f64 + 0.5)
+        };
+        let longer = |point: &Vec<f64>| {
+            Vec::from_iter((0..count).map(|number| [&point[..], &[centre(number)]].concat()))
+        };
+        points.iter().flat_map(longer).collect()
+    })
+}
+
+/// At the start, the middle and the end of the run.
+pub(super) fn strongest_magnetic_field(deck: &Deck) -> f64 {
+    let strength = |point: &[f64], share: f64| {
+        let time = share * deck.steps as f64 * deck.dt;
+        deck.b.value.iter().map(|component| component.at(point, time)).fold(0.0, f64::hypot)
+    };
+    let all = points(&deck.domain)
+        .into_iter()
+        .flat_map(|point| [0.0, 0.5, 1.0].map(|share| strength(&point, share)));
+    all.filter(|strength| strength.is_finite()).fold(0.0, f64::max)
+}
+
+/// Refuses a field, a background or a wall's potential that is not finite at the start.
+pub(super) fn check_finite(deck: &Deck) -> Result<()> {
+    let (domain, points) = (&deck.domain, points(&deck.domain));
+    let check =
+        |expression: &Expression, origin: &str, what: &str, points: &[Vec<f64>]| match points
+            .iter()
+            .find(|point| !expression.at(point, 0.0).is_finite())
+        {
+            Some(point) => {
+                Err(bad_input(format_args!("{origin}: {what} is not finite at {point:?}")))
+            }
+            None => Ok(()),
+        };
+    for given in [&deck.e, &deck.b] {
+        for (component, name) in given.value.iter().zip(VARIABLES) {
+            check(component, &given.origin, &format!("its {name} component"), &points)?;
+        }
+    }
+    if let Background::Density(density) = &deck.background.value {
+        check(density, &deck.background.origin, "it", &points)?;
+    }
+    for (axis, walls) in domain.walls.iter().enumerate() {
+        for (wall, place) in
+            walls.iter().flatten().zip([domain.interval(axis).start, domain.interval(axis).end])
+        {
+            let mut on_wall = points.clone();
+            on_wall.iter_mut().for_each(|point| point[axis] = place);
+            check(&wall.potential.value, &wall.potential.origin, "it", &on_wall)?;
+        }
+    }
+    Ok(())
+}
