@@ -19,13 +19,18 @@ type Case = fn(&Context, usize) -> Result<Timing>;
 const CASES: &[(&str, Case)] = &[
     ("sweep", sweep),
     ("sweep-f32", |context, size| stencils::star::<f32, 3>(context, [size; 3])),
-    ("sweep-2d", |context, size| stencils::star::<f64, 2>(context, [size.pow(3).isqrt(); 2])),
+    ("sweep-2d", |context, size| {
+        let shape =
+            if on_gpu(context) { [16 * size, size * size / 16] } else { [size.pow(3).isqrt(); 2] };
+        stencils::star::<f64, 2>(context, shape)
+    }),
     ("sweep-27", stencils::full_box),
     ("sweep-4th", stencils::fourth_order),
-    ("long-rows", |context, _| stencils::star::<f64, 2>(context, [2, 1 << 23])),
-    ("short-rows", |context, _| stencils::star::<f64, 2>(context, [1 << 23, 2])),
-    ("pencil", |context, _| stencils::star::<f64, 3>(context, [4, 4, 1 << 20])),
+    ("long-rows", |context, _| stencils::star::<f64, 2>(context, [2, long(context)])),
+    ("short-rows", |context, _| stencils::star::<f64, 2>(context, [long(context), 2])),
+    ("pencil", |context, _| stencils::star::<f64, 3>(context, [4, 4, long(context) / 8])),
     ("six-axes", |context, _| stencils::star::<f64, 6>(context, [16; 6])),
+    ("odd-rows", |context, _| stencils::star::<f64, 4>(context, [70; 4])),
     ("step", |context, size| step(context, size, |u, next| stencil("step", diffusion(u, next)))),
     ("step-formula", |context, size| {
         step(context, size, |u, next| next.assign(u + 0.1 * laplace(u)))
@@ -86,6 +91,11 @@ fn main() -> Result<()> {
 
 fn on_gpu(context: &Context) -> bool {
     context.device().kind() == DeviceKind::Gpu
+}
+
+/// The long axis of a thin grid that no cache holds.
+fn long(context: &Context) -> usize {
+    if on_gpu(context) { 1 << 25 } else { 1 << 23 }
 }
 
 /// The median time of `work`. A GPU runs it `batch` times between two waits.

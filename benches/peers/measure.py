@@ -32,11 +32,11 @@ def median_seconds(run: Callable[[], None], timed_runs: int = TIMED_RUNS) -> flo
     return statistics.median(seconds[WARM_UP_RUNS:])
 
 
-def check_close(name: str, found: Array, expected: Array) -> None:
+def check_close(name: str, found: Array, expected: Array, limit: float = TOLERANCE) -> None:
     """Ends the program unless the arrays agree. A NaN never agrees."""
     error = float(abs(found - expected).max())
-    if not error <= TOLERANCE:
-        raise SystemExit(f"the {name} is wrong by {error:g}, above the limit of {TOLERANCE:g}")
+    if not error <= limit:
+        raise SystemExit(f"the {name} is wrong by {error:g}, above the limit of {limit:g}")
 
 
 def check_sweep(before: Array, after: Array) -> None:

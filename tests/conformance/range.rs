@@ -21,6 +21,7 @@ cases!([serial, cpu, gpu, gpu_small_bindings]:
     a_field_view_shifted_by_the_ghost_width_is_the_owned_box,
     indices_far_from_zero_keep_all_their_bits,
 );
+cases!([gpu]: large_ranges_of_awkward_shapes_are_visited_once);
 
 #[kernel_fn]
 fn code<const D: usize>(i: Index<D>) -> i64 {
@@ -90,6 +91,27 @@ fn flat_and_long_ranges_are_visited_once(context: &Context) -> Result<()> {
     let policy = first(visits.len(), context.device());
     parallel_for("long", policy, kernel!(|i| visits[i] += i[0] as u32 + 1))?;
     assert_eq!(visits.iter().zip(1..).position(|(&visits, expected)| visits != expected), None);
+    Ok(())
+}
+
+/// So large that a GPU's threads take several cells, with some left over, in boxes and without;
+/// and that it takes them in bands across the middle axis or the last.
+#[cfg(feature = "gpu")]
+fn large_ranges_of_awkward_shapes_are_visited_once(device: &Device) -> Result<()> {
+    let cases = [([9, 1030, 1022], 1), ([2001, 67, 65], 2), ([5, 3, 300_001], 1), ([3, 17, 9], 1)];
+    for (shape, step) in cases {
+        let mut visits = DeviceArray::<u32, 3>::zeros(device, shape)?;
+        let range = IndexBox::from_shape(shape)?;
+        let visit = kernel!(|i| visits[i] += (1 + i[0] + 7 * i[1] + 31 * i[2]) as u32);
+        parallel_for("visit", range.strided([step, 1, 1])?, visit)?;
+        let expected = |Index([x, y, z]): Index<3>| {
+            u32::from(x % step as i64 == 0) * (1 + x + 7 * y + 31 * z) as u32
+        };
+        let wrong = range.iter().zip(visits.to_vec()?).find(|&(i, found)| found != expected(i));
+        assert_eq!(wrong, None, "{shape:?}");
+        let total = parallel_reduce("total", range, Sum, kernel!(|i| (visits[i] > 0) as u64))?;
+        assert_eq!(total as usize, shape[0].div_ceil(step) * shape[1] * shape[2], "{shape:?}");
+    }
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Covers a range with groups of threads.
 
+use super::boxes::Boxes;
 use super::wgsl::{Axis, Fact};
 use crate::dispatch::frame::{Frame, GROUP_THREADS};
 use crate::dispatch::launch::Range;
@@ -7,8 +8,6 @@ use crate::layout::{AXES, Cells};
 
 /// Shaders count groups, and positions along an axis, in 31 bits.
 pub(super) const MOST_GROUPS: usize = 1 << 30;
-
-const LAST: usize = AXES - 1;
 
 /// How a shader's threads find their indices.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,50 +47,32 @@ pub(super) struct Grid {
     /// A box around the indices that it takes of that.
     pub(super) hull: Cells,
     counts: [usize; AXES],
-    /// A group's box spans two to the power of this along each axis.
-    spans: [u32; AXES],
+    /// When groups take items, each cell counts as a box.
+    boxes: Boxes,
+    /// The axis along which the shader's threads can take several cells in turn.
+    marching: Option<usize>,
     /// What a group's number is counted from, when groups take items.
     first_group: usize,
     pub(super) groups: usize,
-    /// What a position along each axis is counted up to: boxes, or else cells.
-    divisors: [usize; AXES],
 }
 
 impl Grid {
-    fn of_boxes(range: Range) -> Self {
-        let counts = range.shape();
-        let (mut spans, mut spare) = ([0; AXES], GROUP_THREADS.ilog2());
-        // Rows of 64 first: four such rows share most of the neighbours that they read.
+    fn of_boxes(range: Range, marching: Option<usize>) -> Self {
+        let whole = Self::within(&range, range.hull());
+        let (boxes, groups) = Boxes::new(whole.counts, marching);
+        Self { boxes, marching, groups, ..whole }
+    }
 
-        for (axis, widest) in [(LAST, 6)].into_iter().chain((0..LAST).rev().map(|axis| (axis, 8))) {
-            spans[axis] = counts[axis].next_power_of_two().ilog2().min(widest).min(spare);
-            spare -= spans[axis];
-        }
-        spans[LAST] += spare;
-        let divisors = std::array::from_fn(|axis| counts[axis].div_ceil(1 << spans[axis]));
-        Self {
-            range,
-            hull: range.hull(),
-            counts,
-            spans,
-            first_group: 0,
-            groups: divisors.iter().product(),
-            divisors,
-        }
+    /// How many times a group's threads fit along `axis`.
+    fn spans_along(&self, axis: usize) -> usize {
+        self.counts[axis].div_ceil(1 << self.boxes.spans[axis])
     }
 
     /// For a shader that finds its indices by itself, all within `hull`.
     pub(super) fn within(range: &Range, hull: Cells) -> Self {
         let counts = range.shape();
-        Self {
-            range: *range,
-            hull,
-            counts,
-            spans: [0; AXES],
-            first_group: 0,
-            groups: 0,
-            divisors: counts,
-        }
+        let boxes = Boxes::cells(counts);
+        Self { range: *range, hull, counts, boxes, marching: None, first_group: 0, groups: 0 }
     }
 
     /// These `groups` of all that take so many `items` each.
@@ -110,24 +91,30 @@ impl Grid {
         Self { first_group: groups.start, groups: groups.len(), ..whole }
     }
 
-    /// Grids of at most `most_groups` that together cover `range`.
-    pub(super) fn cover(range: &Range, mapping: Mapping, most_groups: usize) -> Vec<Self> {
+    /// Grids of at most `most_groups` that together cover `range`, for a shader that may loop
+    /// along the `marching` axis.
+    pub(super) fn cover(
+        range: &Range,
+        mapping: Mapping,
+        most_groups: usize,
+        marching: Option<usize>,
+    ) -> Vec<Self> {
         let Some(items) = mapping.items() else {
-            return Self::cover_with_boxes(range, most_groups);
+            return Self::cover_with_boxes(range, most_groups, marching);
         };
         let all = range.len().div_ceil(items);
         let part = |first: usize| Self::of_items(range, items, first..all.min(first + most_groups));
         (0..all).step_by(most_groups).map(part).collect()
     }
 
-    fn cover_with_boxes(range: &Range, most_groups: usize) -> Vec<Self> {
-        let grid = Self::of_boxes(*range);
+    fn cover_with_boxes(range: &Range, most_groups: usize, marching: Option<usize>) -> Vec<Self> {
+        let grid = Self::of_boxes(*range, marching);
         let too_long = grid.counts.iter().position(|&count| count > MOST_GROUPS);
         let too_many =
-            grid.divisors.iter().position(|&boxes| boxes > 1 && grid.groups > most_groups);
+            (0..AXES).find(|&axis| grid.spans_along(axis) > 1 && grid.groups > most_groups);
         let Some(axis) = too_long.or(too_many) else { return vec![grid] };
         let halves = grid.cut(axis, grid.counts[axis] / 2);
-        halves.iter().flat_map(|half| Self::cover_with_boxes(half, most_groups)).collect()
+        halves.iter().flat_map(|half| Self::cover_with_boxes(half, most_groups, marching)).collect()
     }
 
     fn cut(&self, axis: usize, position: usize) -> [Range; 2] {
@@ -147,12 +134,15 @@ impl Grid {
             return Vec::from_iter((self.groups > 1).then(halves));
         }
         // Between two boxes where there are several, so that rows stay aligned.
-        let middle = |axis: usize| match self.divisors[axis] {
+        let middle = |axis: usize| match self.spans_along(axis) {
             1 => self.counts[axis] / 2,
-            boxes => (boxes / 2) << self.spans[axis],
+            boxes => (boxes / 2) << self.boxes.spans[axis],
         };
         let axes = (0..AXES).filter(|&axis| self.counts[axis] > 1);
-        axes.map(|axis| self.cut(axis, middle(axis)).map(Self::of_boxes)).collect()
+        axes.map(|axis| {
+            self.cut(axis, middle(axis)).map(|half| Self::of_boxes(half, self.marching))
+        })
+        .collect()
     }
 
     pub(super) fn axis(&self, what: Axis, axis: usize) -> u64 {
@@ -161,11 +151,14 @@ impl Grid {
             Axis::End => self.range.end()[axis] as u64,
             Axis::Step => self.range.step()[axis] as u64,
             Axis::Count => self.counts[axis] as u64,
-            Axis::Span => self.spans[axis].into(),
-            Axis::ThreadShift => self.spans[axis + 1..].iter().sum::<u32>().into(),
-            Axis::Divisor => self.divisors[axis] as u64,
-            Axis::Reciprocal => reciprocal(self.divisors[axis]).0,
-            Axis::ReciprocalShift => reciprocal(self.divisors[axis]).1,
+            Axis::Span => self.boxes.spans[axis].into(),
+            Axis::ThreadShift => self.boxes.spans[axis + 1..].iter().sum::<u32>().into(),
+            Axis::Band => {
+                (if axis == self.boxes.banded { self.boxes.in_a_band[axis] } else { 0 }) as u64
+            }
+            Axis::Divisor => self.boxes.in_a_band[axis] as u64,
+            Axis::Reciprocal => reciprocal(self.boxes.in_a_band[axis]).0,
+            Axis::ReciprocalShift => reciprocal(self.boxes.in_a_band[axis]).1,
         }
     }
 
@@ -175,6 +168,8 @@ impl Grid {
             Fact::FirstGroup => self.first_group,
             Fact::Groups => self.groups,
             Fact::RunningGroups => running,
+            Fact::IsFlat => self.boxes.is_flat.into(),
+            Fact::Turns => self.boxes.turns as usize,
             Fact::Items => self.range.len(),
             Fact::GroupSize => frame.group_size,
             Fact::Grid => frame.grid(),

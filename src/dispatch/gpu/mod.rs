@@ -2,6 +2,7 @@
 
 mod adapter;
 mod bind;
+mod boxes;
 mod buffer;
 mod compile;
 mod fault;

@@ -8,6 +8,7 @@ use super::grid::MOST_GROUPS;
 use super::wgsl;
 use crate::dispatch::launch::{Launch, Range};
 use crate::error::Result;
+use crate::layout::AXES;
 
 impl Gpu {
     pub(crate) fn for_each(self: &Arc<Self>, launch: &Launch, range: &Range) -> Result<()> {
@@ -16,7 +17,8 @@ impl Gpu {
             wgsl::write_for(shader);
             Ok(())
         })?;
-        for grid in placed.cover(range, MOST_GROUPS) {
+        let marching = (launch.dimensions > 1).then_some(AXES - launch.dimensions);
+        for grid in placed.cover(range, MOST_GROUPS, marching) {
             placed.dispatch(
                 &pipeline,
                 &grid,

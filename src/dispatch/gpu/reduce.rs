@@ -51,7 +51,7 @@ impl GpuReduction {
             wgsl::write_shares(shader, results, leaves, unrolled)
         })?;
         let running = REDUCING_GROUPS.min(placed.most_running);
-        for grid in placed.cover(range, running * ITEMS_PER_THREAD) {
+        for grid in placed.cover(range, running * ITEMS_PER_THREAD, None) {
             let groups = grid.groups.div_ceil(unrolled).min(running);
             self.add_shares(launch.label, groups, |buffers| {
                 placed.dispatch(&shares, &grid, groups, &Extras { buffers: &buffers, words: &[] })

@@ -50,7 +50,7 @@ impl<'a> Started<'a> {
             );
         }
         let placed = Placed::new(gpu, launch, range, Some(mapping))?;
-        let grid = Grid::cover(range, mapping, MOST_GROUPS).swap_remove(0);
+        let grid = Grid::cover(range, mapping, MOST_GROUPS, None).swap_remove(0);
         let tiles = grid.groups.div_ceil(wgsl::items_per_thread(leaves));
         let tiles_per_group = tiles.div_ceil(MOST_GROUPS_RUNNING);
         let (groups, turn) = (tiles.div_ceil(tiles_per_group), lock(&gpu.workspace_turn));

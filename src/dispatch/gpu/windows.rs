@@ -80,8 +80,13 @@ impl Placed<'_> {
     }
 
     /// Grids of at most `most_groups` that together cover `range`, in windows where they can.
-    pub(super) fn cover(&self, range: &launch::Range, most_groups: usize) -> Vec<Grid> {
-        let mut pending = Grid::cover(range, self.mapping, most_groups);
+    pub(super) fn cover(
+        &self,
+        range: &launch::Range,
+        most_groups: usize,
+        marching: Option<usize>,
+    ) -> Vec<Grid> {
+        let mut pending = Grid::cover(range, self.mapping, most_groups, marching);
         if self.windowed.is_empty() {
             return pending;
         }

@@ -44,6 +44,8 @@ pub(super) enum Axis {
     Count,
     Span,
     ThreadShift,
+    /// The boxes from one band to the next.
+    Band,
     Divisor,
     Reciprocal,
     ReciprocalShift,
@@ -56,6 +58,9 @@ pub(super) enum Fact {
     /// Those that cover the range.
     Groups,
     RunningGroups,
+    IsFlat,
+    /// The logarithm of the cells that a thread takes along the first axis.
+    Turns,
     Items,
     /// As the policy has it, which a scan's own groups need not follow.
     GroupSize,

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{Axis, Fact, Shader, Word};
 use crate::dispatch::gpu::grid::Mapping;
-use crate::kernel::scalar::ScalarType::{I64, U64};
+use crate::kernel::scalar::ScalarType::{Bool, I64, U64};
 
 impl Shader {
     /// The statement that sets one component of `at` from the position along that axis.
@@ -17,9 +17,9 @@ impl Shader {
     }
 
     /// The statements that take `along_{axis}` off the row-major number `rest`.
-    fn take_axis(&mut self, axis: usize) -> String {
+    fn take_axis(&mut self, axis: usize, leaves_a_rest: bool) -> String {
         let mut text = format!("var along_{axis} = rest;\n");
-        if axis != self.axes().start {
+        if leaves_a_rest {
             let [reciprocal, shift, divisor] =
                 [Axis::Reciprocal, Axis::ReciprocalShift, Axis::Divisor]
                     .map(|what| self.unsigned(Word::Range(what, axis)));
@@ -38,16 +38,36 @@ impl Shader {
         self.add(format!("fn place(group: u32) -> bool {{\n{body}}}"));
     }
 
+    /// With several axes this also sets `cells`, which the thread takes along the first.
     fn place_in_box(&mut self) -> String {
+        let (first, has_bands) = (self.axes().start, self.dimensions > 1);
         let mut text = String::from("var rest = group;\nvar inside = true;\n");
-        for axis in self.axes().rev() {
-            text += &self.take_axis(axis);
+        if has_bands {
+            let (is_flat, threads) =
+                (self.word(Word::Grid(Fact::IsFlat), Bool), self.mapping.threads());
+            let _ = writeln!(text, "rest = select(group, group * {threads}u + thread, {is_flat});");
+        }
+        // What is then left is the band.
+        text.extend(self.axes().rev().map(|axis| self.take_axis(axis, has_bands)));
+        for axis in self.axes() {
+            if axis != first {
+                let band = self.unsigned(Word::Range(Axis::Band, axis));
+                let _ = writeln!(text, "along_{axis} += rest * {band};");
+            }
             let [span, shift, count] = [Axis::Span, Axis::ThreadShift, Axis::Count]
                 .map(|what| self.unsigned(Word::Range(what, axis)));
             let _ = writeln!(
                 text,
-                "let position_{axis} = (along_{axis} << {span}) + ((thread >> {shift}) & ((1u << {span}) - 1u));"
+                "var position_{axis} = (along_{axis} << {span}) + ((thread >> {shift}) & ((1u << {span}) - 1u));"
             );
+            if has_bands && axis == first {
+                let turns = self.unsigned(Word::Grid(Fact::Turns));
+                self.add("var<private> cells: u32;");
+                let _ = writeln!(
+                    text,
+                    "position_{axis} <<= {turns};\ncells = min(1u << {turns}, {count} - position_{axis});"
+                );
+            }
             let _ = writeln!(text, "inside &= position_{axis} < {count};");
             text += &self.set_coordinate(axis, &format!("position_{axis}"));
         }
@@ -63,12 +83,33 @@ impl Shader {
         // With several axes there are fewer than 2^31 items.
         text += if self.dimensions == 1 { "let rest = item;\n" } else { "var rest = u32(item);\n" };
         for axis in self.axes().rev() {
-            text += &self.take_axis(axis);
+            text += &self.take_axis(axis, axis != self.axes().start);
             text += &self.set_coordinate(axis, &format!("along_{axis}"));
         }
         let (groups, items) =
             (self.unsigned(Word::Grid(Fact::Groups)), self.word(Word::Grid(Fact::Items), U64));
         text + &format!("return (group < {groups}) & (item < {items});\n")
+    }
+
+    /// The statements with which a thread takes its `cells` along the first axis.
+    ///
+    /// They are counted by a shift, which hides their number from a driver that would unroll the
+    /// loop. Its copies of the body might round differently, and the cuts decide which a cell gets.
+    fn march(&mut self) -> String {
+        let axis = self.axes().start;
+        let step = match self.strided {
+            true => self.word(Word::Range(Axis::Step, axis), I64),
+            false => "1li".into(),
+        };
+        format!(
+            "var left = 1u << (cells - 1u);
+            loop {{
+            body();
+            left >>= 1u;
+            if left == 0u {{ break; }}
+            at[{axis}] += {step};
+            }}"
+        )
     }
 
     /// A grid-stride loop in which each group does `turn` for the `count` groups from `first` on.
@@ -86,6 +127,9 @@ impl Shader {
 pub(in crate::dispatch::gpu) fn write_for(shader: &mut Shader) {
     shader.place();
     let work = match shader.mapping {
+        Mapping::Boxes if shader.dimensions > 1 => {
+            format!("if place(group) {{\n{}\n}}\n", shader.march())
+        }
         Mapping::Boxes => "if place(group) { body(); }\n".into(),
         _ => shader.over_groups(1, "if place(first) { body(); }\n"),
     };
