@@ -11,7 +11,6 @@ Array: TypeAlias = Any  # NumPy's or CuPy's
 
 WARM_UP_RUNS = 3
 TIMED_RUNS = 21
-SWEEP_BYTES_PER_CELL = 16
 TOLERANCE = 1e-12
 
 
@@ -37,16 +36,6 @@ def check_close(name: str, found: Array, expected: Array, limit: float = TOLERAN
     error = float(abs(found - expected).max())
     if not error <= limit:
         raise SystemExit(f"the {name} is wrong by {error:g}, above the limit of {limit:g}")
-
-
-def check_sweep(before: Array, after: Array) -> None:
-    """Checks every interior cell, a plane at a time so that temporaries stay small."""
-    for i in range(1, before.shape[0] - 1):
-        plane = before[i]
-        centre = plane[1:-1, 1:-1]
-        around = before[i - 1, 1:-1, 1:-1] + before[i + 1, 1:-1, 1:-1]
-        around += plane[:-2, 1:-1] + plane[2:, 1:-1] + plane[1:-1, :-2] + plane[1:-1, 2:]
-        check_close("sweep", after[i, 1:-1, 1:-1], centre + 0.1 * (around - 6.0 * centre))
 
 
 def report(name: str, moved_bytes: int, seconds: float, **details: str) -> None:
