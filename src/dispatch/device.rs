@@ -140,8 +140,8 @@ impl Device {
         Self::pretending(Pretence::NoExtras)
     }
 
-    /// The first GPU as if every array above 1 KiB took two or three bindings, and with
-    /// `several_buffers` as many buffers, to test the code for large arrays.
+    /// The first GPU as if every array above 1 KiB took two or three bindings, or with
+    /// `several_buffers` two buffers, to test the code for large arrays.
     #[doc(hidden)]
     pub fn gpu_with_small_bindings(several_buffers: bool) -> Result<Self> {
         Self::pretending(if several_buffers {

@@ -52,10 +52,16 @@ impl Queue {
     pub(in crate::dispatch::gpu) fn allocate_array(&mut self, bytes: usize) -> Result<Stretch> {
         let (bytes, limits) = (bytes as u64, self.device.limits());
         let (binding, buffer) = (largest_binding(&limits), limits.max_buffer_size);
-        let small = page_bytes((bytes / 3 * 2).clamp(LEAST_BINDING, binding));
+        let below = |bytes: u64| page_bytes(bytes.clamp(LEAST_BINDING, binding));
         match self.pretence {
-            Some(Pretence::SmallBindings) => self.allocate(bytes, STORAGE, small, buffer),
-            Some(Pretence::SmallBuffers) => self.allocate(bytes, STORAGE, small, small),
+            Some(Pretence::SmallBindings) => {
+                self.allocate(bytes, STORAGE, below(bytes / 3 * 2), buffer)
+            }
+            // Two pages only: with no windows, a particle loop would run out of lavapipe's bindings.
+            Some(Pretence::SmallBuffers) => {
+                let page = below(bytes.saturating_sub(1));
+                self.allocate(bytes, STORAGE, page, page)
+            }
             _ => self.allocate(bytes, STORAGE, binding, buffer),
         }
     }
