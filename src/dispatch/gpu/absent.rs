@@ -91,6 +91,7 @@ never_called! {
         fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Self;
         fn deliver(&mut self, launch: &Launch) -> Result<()>;
         fn add(&mut self, launch: &Launch, range: &Range) -> Result<()>;
+        fn expect_a_read(&mut self);
         fn read(self) -> Result<Vec<u64>>;
     }
 }
