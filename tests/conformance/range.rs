@@ -21,6 +21,7 @@ cases!([serial, cpu, gpu, gpu_small_bindings]:
     a_field_view_shifted_by_the_ghost_width_is_the_owned_box,
     indices_far_from_zero_keep_all_their_bits,
 );
+cases!([serial, cpu]: launches_that_turn_round_visit_each_index_once);
 cases!([gpu]: large_ranges_of_awkward_shapes_are_visited_once);
 
 #[kernel_fn]
@@ -113,6 +114,22 @@ fn large_ranges_of_awkward_shapes_are_visited_once(device: &Device) -> Result<()
         assert_eq!(total as usize, shape[0].div_ceil(step) * shape[1] * shape[2], "{shape:?}");
     }
     Ok(())
+}
+
+/// A thread takes every other one of these from its end, as each outgrows its nearest caches.
+fn launches_that_turn_round_visit_each_index_once(context: &Context) -> Result<()> {
+    fn thrice<const D: usize>(context: &Context, shape: [usize; D], step: usize) -> Result<()> {
+        let mut visits = Field::<i64, D>::zeros(&Layout::builder(shape).build(context)?)?;
+        let steps = std::array::from_fn(|axis| if axis + 1 < D { step } else { 1 });
+        let range = visits.owned().strided(steps)?;
+        (0..3).try_for_each(|_| parallel_for("visit", range, kernel!(|i| visits[i] += code(i))))?;
+        let is_visited = |i: Index<D>| (0..D).all(|axis| i[axis] % steps[axis] as i64 == 0);
+        assert_cells(&visits, &|i| if is_visited(i) { 3 * code(i) } else { 0 })
+    }
+    thrice(context, [1_000_003], 1)?;
+    thrice(context, [1201, 1303], 2)?;
+    thrice(context, [11, 70_001], 1)?;
+    thrice(context, [9, 1031, 307], 2)
 }
 
 fn one_kernel_serves_one_to_six_dimensions(context: &Context) -> Result<()> {

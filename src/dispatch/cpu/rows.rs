@@ -28,8 +28,15 @@ fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
 ) {
     let (mut start, step) =
         (sheet.start.narrow::<D>(), if GENERAL || K::Kind::IS_STRIDED { sheet.step } else { 1 });
+    // With no way out of the loops, the compiler finds the arrays and checks their overlap only once.
+    let values = values[..sheet.rows * sheet.length].as_mut_ptr();
+    if sheet.length == 0 {
+        return;
+    }
     for row in 0..sheet.rows {
-        let row = &mut values[row * sheet.length..][..sheet.length];
+        // SAFETY: the row is within `values`.
+        let row =
+            unsafe { std::slice::from_raw_parts_mut(values.add(row * sheet.length), sheet.length) };
         for (position, value) in row.iter_mut().enumerate() {
             let index = start.shifted(D - 1, position as i64 * step);
             value.write(kernel.run(Cursor {

@@ -1,5 +1,6 @@
 //! Shares a launch among the threads, and walks each share row by row.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,12 +9,13 @@ use super::private::PrivateMemory;
 use super::streaming::Streams;
 use super::threads::share;
 use super::tiling::Tiling;
+use crate::dispatch::arguments::ArrayArgument;
 use crate::dispatch::cursor::Slot;
 use crate::dispatch::frame::Frame;
-
 use crate::dispatch::launch::{Launch, Range};
-use crate::dispatch::policy::Schedule;
+use crate::dispatch::policy::{Schedule, Settings};
 use crate::error::{Result, lock};
+use crate::kernel::program::Access;
 use crate::layout::{AXES, Index, WideIndex};
 
 /// The operations that make it worth handing a part to another thread.
@@ -29,6 +31,9 @@ const DYNAMIC_PARTS_PER_THREAD: usize = 16;
 
 /// Some tens of microseconds of work, against a fraction of one for a look at the messages.
 const CELLS_BETWEEN_POLLS: usize = 1 << 15;
+
+/// A part that runs backwards does so in pieces of so many cells, each of which runs forwards.
+const CELLS_BETWEEN_LEAPS: usize = 1 << 15;
 
 const LAST: usize = AXES - 1;
 const ROWS: usize = AXES - 2;
@@ -55,6 +60,13 @@ pub(super) struct Sweep<'a> {
     range: &'a Range,
     tiling: Tiling,
     parts: usize,
+    /// The order of the cells shows in no result.
+    may_turn: bool,
+}
+
+thread_local! {
+    /// Whether this thread's last large part ended at its top, which the cache then still holds.
+    static IS_AT_THE_TOP: Cell<bool> = const { Cell::new(false) };
 }
 
 impl<'a> Sweep<'a> {
@@ -66,7 +78,13 @@ impl<'a> Sweep<'a> {
             settings if settings.tile.is_some() => usize::MAX,
             _ => worth.min(threads * DYNAMIC_PARTS_PER_THREAD),
         };
-        Self::new(launch, range, parts, true)
+        let Settings { schedule, tile, .. } = &launch.settings;
+        let is_plain =
+            |array: &ArrayArgument| matches!(array.ty.access, Access::Read | Access::Own);
+        let may_turn = (*schedule, tile) == (Schedule::Static, &None)
+            && launch.typed.is_some()
+            && launch.arrays().iter().all(is_plain);
+        Self { may_turn, ..Self::new(launch, range, parts, true) }
     }
 
     pub(super) fn in_fixed_parts(launch: &'a Launch, range: &'a Range) -> Self {
@@ -77,7 +95,7 @@ impl<'a> Sweep<'a> {
     pub(super) fn in_order(launch: &'a Launch, range: &'a Range) -> Self {
         let parts = worthwhile_parts(launch, range).min(FIXED_PARTS);
         let tiling = Tiling::in_order(range.shape(), parts);
-        Self { launch, range, parts: parts.min(tiling.tiles()), tiling }
+        Self { launch, range, parts: parts.min(tiling.tiles()), tiling, may_turn: false }
     }
 
     fn new(launch: &'a Launch, range: &'a Range, parts: usize, slabs: bool) -> Self {
@@ -85,7 +103,7 @@ impl<'a> Sweep<'a> {
             Some(tile) => Tiling::explicit(range.shape(), tile),
             None => Tiling::automatic(range.shape(), parts, slabs, reused_bytes(launch)),
         };
-        Self { launch, range, parts: parts.min(tiling.tiles()), tiling }
+        Self { launch, range, parts: parts.min(tiling.tiles()), tiling, may_turn: false }
     }
 
     pub(super) fn parts(&self) -> usize {
@@ -141,7 +159,7 @@ impl Part<'_> {
 
     /// Calls `visit` with sheets of at most `most_cells` that together are this part.
     pub(super) fn sheets(&self, most_cells: usize, visit: &mut dyn FnMut(&[Slot], &Sheet)) {
-        let Sweep { launch, range, tiling, parts } = self.sweep;
+        let Sweep { launch, range, tiling, parts, may_turn } = self.sweep;
         let mut slots = slots(launch);
         let private = PrivateMemory::new(launch, &mut slots, *parts, range.len());
         let has_plain_rows = !self.sweep.is_general() && launch.frame.team.is_none();
@@ -149,9 +167,12 @@ impl Part<'_> {
         let (poll, mut since_poll) = (launch.in_flight.duty(), 0);
         let most_cells =
             if poll.is_some() { most_cells.min(CELLS_BETWEEN_POLLS) } else { most_cells };
-        for tile in share(tiling.tiles(), self.number, *parts) {
+        let backwards = self.choose_direction(*may_turn && has_plain_rows && streams.is_none());
+        let most_cells = if backwards { most_cells.min(CELLS_BETWEEN_LEAPS) } else { most_cells };
+        let mut tiles = share(tiling.tiles(), self.number, *parts);
+        while let Some(tile) = if backwards { tiles.next_back() } else { tiles.next() } {
             let tile = range.part(&tiling.tile(tile));
-            sheets_of(&tile, most_cells, &mut |sheet| {
+            sheets_of(&tile, most_cells, backwards, &mut |sheet| {
                 match &mut streams {
                     Some(streams) => streams.run(&mut slots, sheet, visit),
                     None => visit(&slots, sheet),
@@ -164,6 +185,19 @@ impl Part<'_> {
             });
         }
         private.publish();
+    }
+
+    /// Whether to run backwards. A part that the nearest caches cannot hold starts where the last
+    /// one ended if it `may`, since launches that follow each other mostly share their arrays.
+    fn choose_direction(&self, may: bool) -> bool {
+        let Sweep { launch, range, parts, .. } = self.sweep;
+        let per_cell = launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
+        if (range.len() / parts).saturating_mul(per_cell) <= launch.device.caches.near_bytes() {
+            return false;
+        }
+        let backwards = may && IS_AT_THE_TOP.get();
+        IS_AT_THE_TOP.set(!backwards);
+        backwards
     }
 }
 
@@ -180,15 +214,17 @@ pub(super) fn slots(launch: &Launch) -> Vec<Slot> {
     slots.collect()
 }
 
-/// Visits `tile` in row-major order, in sheets of at most `most_cells`.
-fn sheets_of(tile: &Range, most_cells: usize, visit: &mut dyn FnMut(&Sheet)) {
+/// Visits `tile` in sheets of at most `most_cells`, which come in row-major order or `backwards`.
+fn sheets_of(tile: &Range, most_cells: usize, backwards: bool, visit: &mut dyn FnMut(&Sheet)) {
     let (shape, step, hull) = (tile.shape(), tile.step(), tile.hull());
     let length = shape[LAST].min(most_cells);
     let rows = (most_cells / shape[LAST]).clamp(1, shape[ROWS]);
     let mut jumps = step.0.map(|step| step as usize);
     (jumps[ROWS], jumps[LAST]) =
         (jumps[ROWS].saturating_mul(rows), jumps[LAST].saturating_mul(length));
-    for start in hull.strided(jumps).expect("jumps are at least 1").iter() {
+    let starts = hull.strided(jumps).expect("jumps are at least 1");
+    let both_ends = starts.hull().begin() + starts.hull().end() - Index::splat(1);
+    for start in starts.iter().map(|start| if backwards { both_ends - start } else { start }) {
         let left = |axis: usize| match (hull.end()[axis] - start[axis]) as usize {
             cells if step[axis] == 1 => cells,
             cells => cells.div_ceil(step[axis] as usize),

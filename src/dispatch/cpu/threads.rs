@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -11,6 +13,9 @@ const MOST_THREADS: usize = 4096;
 
 /// A job's own code runs on one of these threads, so they get the stack of a main thread.
 const STACK_BYTES: usize = 8 << 20;
+
+/// A few times what it takes to wake 16 threads in a virtual machine.
+const LONGEST_VIGIL: Duration = Duration::from_millis(2);
 
 #[derive(Clone)]
 pub(crate) enum Threads {
@@ -46,7 +51,11 @@ impl Threads {
     /// Calls `work(thread, threads)` on every thread. A number always means the same thread, so a
     /// static share of an array stays near the core that touched it first.
     pub(crate) fn on_each(&self, work: &(dyn Fn(usize, usize) + Sync)) {
-        let share = |context: rayon::BroadcastContext| work(context.index(), context.num_threads());
+        let finished = AtomicUsize::new(0);
+        let share = |context: rayon::BroadcastContext| {
+            work(context.index(), context.num_threads());
+            stay_awake(&finished, context.num_threads());
+        };
         match self {
             _ if self.count() == 1 => work(0, 1),
             Self::Pool(pool) => drop(pool.broadcast(share)),
@@ -64,6 +73,16 @@ impl Threads {
             Self::Pool(pool) => pool.install(work),
             _ => work(),
         }
+    }
+}
+
+/// A thread that returned to rayon early would fall asleep, and the next launch would have to wake
+/// each in turn. Those that return together are still looking for work when it comes.
+fn stay_awake(finished: &AtomicUsize, threads: usize) {
+    finished.fetch_add(1, Ordering::Relaxed);
+    let start = Instant::now();
+    while finished.load(Ordering::Relaxed) < threads && start.elapsed() < LONGEST_VIGIL {
+        std::thread::yield_now();
     }
 }
 

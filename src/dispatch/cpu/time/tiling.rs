@@ -17,7 +17,7 @@ const BYTES_PER_CELL_OF_A_ROW: usize = 4096;
 const IN_CACHE: f64 = 0.3;
 /// Both arrays are loaded, and both are written back.
 const THROUGH_MEMORY: f64 = 1.5;
-const IN_THE_SHELL: f64 = 1.5;
+const IN_THE_SHELL: f64 = 2.0;
 const ENDS_OF_A_ROW: f64 = 32.0;
 const WORTH_IT: f64 = 0.9;
 
