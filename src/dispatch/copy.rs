@@ -7,7 +7,7 @@ use super::gpu::CopyTable;
 use crate::layout::{AXES, Cells};
 
 /// One loop of a copy, in units.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Run {
     pub(crate) count: usize,
     pub(crate) from_stride: isize,
@@ -25,6 +25,11 @@ pub(crate) struct Block {
 impl Block {
     pub(crate) fn units(&self) -> usize {
         self.runs.iter().map(|run| run.count).product()
+    }
+
+    /// The units that follow each other on both sides, as the last of the loops if there are several.
+    fn row(&self) -> Option<Run> {
+        self.runs.last().copied().filter(|run| (run.from_stride, run.to_stride) == (1, 1))
     }
 }
 
@@ -93,6 +98,27 @@ impl CopyList {
         }
         self.blocks.push(Block { from: from.first * scale, to: to.first * scale, runs });
         self.elements += from.cells.len();
+    }
+
+    /// The blocks, with those of one shape and rows under a cache line joined in pairs. The two
+    /// faces across the last axis share their cache lines, which are then fetched once.
+    pub(crate) fn paired_blocks(&self) -> Vec<Block> {
+        let (mut blocks, mut singles) = (Vec::new(), Vec::<&Block>::new());
+        for block in &self.blocks {
+            if block.row().is_some_and(|row| row.count * self.unit >= 64) {
+                blocks.push(block.clone());
+            } else if let Some(place) = singles.iter().position(|other| other.runs == block.runs) {
+                let mut pair = singles.swap_remove(place).clone();
+                let (from_stride, to_stride) = (block.from - pair.from, block.to - pair.to);
+                let level = pair.runs.len() - usize::from(pair.row().is_some());
+                pair.runs.insert(level, Run { count: 2, from_stride, to_stride });
+                blocks.push(pair);
+            } else {
+                singles.push(block);
+            }
+        }
+        blocks.extend(singles.into_iter().cloned());
+        blocks
     }
 
     pub(crate) fn bytes(&self) -> usize {

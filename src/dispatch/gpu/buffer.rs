@@ -7,7 +7,7 @@ use super::queue::{Queue, Workspace};
 use super::stretch::Stretch;
 use super::wgsl;
 use super::{Gpu, Shared};
-use crate::dispatch::copy::CopyList;
+use crate::dispatch::copy::{Block, CopyList};
 use crate::dispatch::frame::GROUP_THREADS;
 use crate::error::{Result, lock};
 
@@ -17,7 +17,10 @@ pub(crate) struct GpuBuffer {
 }
 
 /// A [`CopyList`] in the form that `copy.wgsl` reads.
-pub(crate) struct CopyTable(GpuBuffer);
+pub(crate) struct CopyTable {
+    words: GpuBuffer,
+    blocks: usize,
+}
 
 impl GpuBuffer {
     pub(crate) fn zeroed(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self> {
@@ -111,10 +114,11 @@ impl GpuBuffer {
         let table = match list.table.get() {
             Some(table) => table,
             None => {
-                let words = table_words(list);
+                let blocks = list.paired_blocks();
+                let words = table_words(&blocks);
                 let table = Self::zeroed(&self.gpu, size_of_val(&words[..]))?;
                 lock(&self.gpu.queue).write_unused(&table.stretch, &[bytemuck::cast_slice(&words)]);
-                list.table.get_or_init(|| CopyTable(table))
+                list.table.get_or_init(|| CopyTable { words: table, blocks: blocks.len() })
             }
         };
         Ok(Some(Copy { pipeline, table, list }))
@@ -137,20 +141,22 @@ impl Copy<'_> {
     /// `arrays` is the target, then the source if that is another. `starts` are added to the
     /// offsets in the source and in the target.
     fn record(&self, queue: &mut Queue, arrays: &[&Stretch], starts: [usize; 2]) -> Result<()> {
-        let arrays: Vec<_> =
-            std::iter::once(&self.table.0.stretch).chain(arrays.iter().copied()).cloned().collect();
+        let arrays: Vec<_> = std::iter::once(&self.table.words.stretch)
+            .chain(arrays.iter().copied())
+            .cloned()
+            .collect();
         let units = self.list.bytes() / self.list.unit;
-        let words = [units, self.list.blocks.len(), starts[0], starts[1]].map(|word| word as u64);
+        let words = [units, self.table.blocks, starts[0], starts[1]].map(|word| word as u64);
         queue.dispatch(&self.pipeline, &arrays, &words, units.div_ceil(GROUP_THREADS), units)
     }
 }
 
 /// For each block its first unit and where its description starts; then the descriptions: the
 /// offsets, the number of loops, and each loop from the innermost. Strides wrap modulo 2^32.
-fn table_words(list: &CopyList) -> Vec<u32> {
+fn table_words(blocks: &[Block]) -> Vec<u32> {
     let (mut heads, mut bodies, mut units) = (Vec::new(), Vec::new(), 0);
-    for block in &list.blocks {
-        heads.extend([units as u32, (2 * list.blocks.len() + bodies.len()) as u32]);
+    for block in blocks {
+        heads.extend([units as u32, (2 * blocks.len() + bodies.len()) as u32]);
         bodies.extend([block.from as u32, block.to as u32, block.runs.len() as u32]);
         let runs = block.runs.iter().rev();
         bodies.extend(
