@@ -75,11 +75,11 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
         const { assert!(size_of::<V>() > 0, "a vector needs a component to be transformed") };
         let ([is_complex, _], scalar) = (S::IS_COMPLEX, V::Component::SCALAR_TYPE);
         let components = (size_of::<V>() / size_of::<V::Component>()) >> usize::from(is_complex);
-        let message_bytes = plan::message_bytes(layout.context())?;
+        let round_bytes = plan::round_bytes(layout.context())?;
         let planned = Self::check_types(transforms).and_then(|()| {
             let axes = Axis::all(layout, transforms, lengths, !is_complex)?;
             let numbers = Numbers { scalar, components, is_complex };
-            let plan = Plan::new(layout, &axes, numbers, message_bytes)?;
+            let plan = Plan::new(layout, &axes, numbers, round_bytes)?;
             Ok(Self { layout: layout.clone(), transforms, axes, plan, elements: PhantomData })
         });
         let padding = lengths.map(|lengths| format!(" padded to {lengths:?}")).unwrap_or_default();

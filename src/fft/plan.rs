@@ -12,8 +12,8 @@ use crate::field::values::{UntypedField, Values};
 use crate::kernel::scalar::ScalarType;
 use crate::layout::Mesh;
 
-/// Messages this short stay in the cache from when they are packed until they are unpacked.
-const MESSAGE_BYTES_PER_THREAD: usize = 256 << 10;
+/// So much stays in the cache from one transform, through its messages, to the next.
+const ROUND_BYTES_PER_THREAD: usize = 512 << 10;
 
 /// What the elements of a field are made of.
 #[derive(Clone, Copy, Debug)]
@@ -35,12 +35,12 @@ pub(super) struct Plan<const D: usize> {
 }
 
 impl<const D: usize> Plan<D> {
-    /// It does not communicate. `message_bytes` is what [`message_bytes`] gives.
+    /// It does not communicate. `round_bytes` is what [`round_bytes`] gives.
     pub(super) fn new(
         layout: &Layout<D>,
         axes: &[Axis; D],
         numbers: Numbers,
-        message_bytes: usize,
+        round_bytes: usize,
     ) -> Result<Self> {
         let (context, scalar) = (layout.context(), numbers.scalar);
         let Route { mut arrays, steps } = Route::new(layout.partition(), axes, numbers.is_complex)?;
@@ -57,7 +57,7 @@ impl<const D: usize> Plan<D> {
         let between = arrays.into_iter().skip(1).map(allocate).collect::<Result<_>>()?;
         let prepare = |step: Step<D>, direct: fn(LineKind) -> LineKind| {
             let Some(axis) = step.axis else {
-                return Ok((step, Work::Move { plans: Vec::new(), message_bytes }));
+                return Ok((step, Work::Move { plans: Vec::new(), round_bytes }));
             };
             let (kind, length) = (direct(axes[axis].kind), axes[axis].length);
             let spec = LineSpec { kind, length, scalar, is_along_rows: axis + 1 == D };
@@ -108,14 +108,14 @@ impl<const D: usize> Plan<D> {
     }
 }
 
-/// The size of messages that suits all ranks. Collective.
-pub(super) fn message_bytes(context: &Context) -> Result<usize> {
+/// The size of a round of messages that suits all ranks. Collective.
+pub(super) fn round_bytes(context: &Context) -> Result<usize> {
     let device = context.device();
     // A GPU is waited for in each round, so it wants few.
     let own = if device.as_gpu().is_some() {
         SLAB_BYTES
     } else {
-        MESSAGE_BYTES_PER_THREAD * device.threads()
+        ROUND_BYTES_PER_THREAD * device.threads()
     };
     context.communicator().all_reduce(own, usize::max)
 }

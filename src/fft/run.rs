@@ -1,9 +1,11 @@
 //! Takes the steps of a route.
 
+use std::ops::Range;
+
 use super::route::{Place, Step};
 use crate::dispatch::lines::{Batch, LineKind, LineTransform, Lines, transform_lines};
 use crate::error::Result;
-use crate::field::copy_plan::CopyPlan;
+use crate::field::copy_plan::{CopyPlan, Pace};
 use crate::field::values::Values;
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
@@ -14,7 +16,7 @@ pub(super) enum Work {
     Move {
         /// One for each ghost width and component that has been met.
         plans: Vec<CopyPlan>,
-        message_bytes: usize,
+        round_bytes: usize,
     },
 }
 
@@ -26,60 +28,75 @@ pub(super) fn number_bytes(scalar: ScalarType, is_complex: bool) -> usize {
 ///
 /// # Safety
 /// The arrays must be those of the route. No one else may write `input`, or use what is written.
-pub(super) unsafe fn run<const D: usize>(
-    steps: &mut [(Step<D>, Work)],
-    input: Values<D>,
-    arrays: &[Values<D>],
+pub(super) unsafe fn run<'a, const D: usize>(
+    mut steps: &mut [(Step<D>, Work)],
+    input: Values<'a, D>,
+    arrays: &[Values<'a, D>],
     scalar: ScalarType,
     scale: f64,
 ) -> Result<()> {
     let (device, mut input) = (input.layout.context().device(), Some(input));
-    // Lines that are not along the first of three axes lie within its planes. Such steps, and a move
-    // after them, can go plane by plane.
-    let is_in_planes = |step: &Step<D>| D == 3 && step.axis.is_some_and(|axis| axis > 0);
+    let mut ends =
+        |step: &Step<D>| [input.take().unwrap_or(arrays[step.from.array]), arrays[step.to.array]];
+    // Lines that are not along the first of three axes lie within its planes. Such steps can go
+    // plane by plane, and a move between them with them.
+    let is_in_planes = |(step, _): &(Step<D>, _)| D == 3 && step.axis.is_some_and(|axis| axis > 0);
+    let count_in_planes = |steps: &[_]| steps.iter().take_while(|step| is_in_planes(step)).count();
     let mut outcome = Ok(());
-    for steps in steps.chunk_by_mut(|(a, _), (b, _)| is_in_planes(a) && b.axis != Some(0)) {
-        let mut batches = Vec::new();
-        for (step, work) in steps {
-            let (from, to) =
-                (input.take().unwrap_or(arrays[step.from.array]), arrays[step.to.array]);
-            match work {
-                Work::Lines(kind, transform) => {
-                    let axis = step.axis.expect("lines run along an axis");
-                    let [read, written] = kind.is_complex().map(|c| number_bytes(scalar, c));
-                    let (counts, from) = lines(from, step.from, axis, read);
-                    let (same_counts, to) = lines(to, step.to, axis, written);
-                    assert_eq!(counts, same_counts);
-                    let scale = if axis + 1 == D { scale } else { 1.0 };
-                    batches.push((&*transform, Batch { counts, from, to, scale }));
-                }
-                Work::Move { plans, message_bytes } => {
-                    let plan = plan_for(plans, step, [from, to], *message_bytes);
-                    let first = step.from.cells.intersect(&from.layout.owned()).begin()[0];
-                    let (batches, mut done) = (std::mem::take(&mut batches), first);
-                    let mut prepare = |end: i64| {
-                        if batches.is_empty() || end <= done {
-                            return Ok(());
-                        }
-                        let planes = (done - first) as usize..(end - first) as usize;
-                        done = end;
-                        let parts =
-                            batches.iter().map(|(with, all)| (*with, all.planes(planes.clone())));
-                        // SAFETY: as for the whole batches below.
-                        unsafe { transform_lines(device, &parts.collect::<Vec<_>>()) }
-                    };
-                    // SAFETY: the caller vouches for both arrays.
-                    outcome = outcome.and(unsafe { plan.exchange(to, from, &mut prepare) });
-                }
-            }
-        }
-        if !batches.is_empty() {
+    while !steps.is_empty() {
+        let count = count_in_planes(steps).max(usize::from(steps[0].0.axis.is_some()));
+        let lines = steps.split_off_mut(..count).expect("there are so many");
+        let before = batches(lines, &mut ends, scalar, scale);
+        if !(lines.iter().all(is_in_planes) && steps.first().is_some_and(|s| s.0.axis.is_none())) {
             // SAFETY: the lines are owned cells of the arrays, for which the caller vouches. Within
             // one array, both places of a step begin at the same cell.
-            outcome = outcome.and(unsafe { transform_lines(device, &batches) });
+            outcome = outcome.and(unsafe { transform_lines(device, &before) });
+            continue;
         }
+        let Some((step, Work::Move { plans, round_bytes })) = steps.split_off_first_mut() else {
+            unreachable!("a step along no axis is a move")
+        };
+        let [from, to] = ends(step);
+        let lines = steps.split_off_mut(..count_in_planes(steps)).expect("there are so many");
+        let after = batches(lines, &mut ends, scalar, scale);
+        let on_planes = |batches: &[(_, Batch)], place: Place<D>, of: Values<D>, at: Range<i64>| {
+            let first = place.cells.intersect(&of.layout.owned()).begin()[0];
+            let planes = (at.start - first) as usize..(at.end - first) as usize;
+            let parts = batches.iter().map(|(with, all)| (*with, all.planes(planes.clone())));
+            match batches {
+                [] => Ok(()),
+                // SAFETY: as for the whole batches above.
+                _ => unsafe { transform_lines(device, &parts.collect::<Vec<_>>()) },
+            }
+        };
+        let prepare = &mut |planes| on_planes(&before, step.from, from, planes);
+        let finish = &mut |planes| on_planes(&after, step.to, to, planes);
+        let plan = plan_for(plans, step, [from, to], *round_bytes);
+        // SAFETY: the caller vouches for both arrays.
+        outcome = outcome.and(unsafe { plan.exchange(to, from, prepare, finish) });
     }
     outcome
+}
+
+/// The lines of `steps`, none of which is a move. `ends` gives what a step reads and writes.
+fn batches<'a, 'v, const D: usize>(
+    steps: &'a [(Step<D>, Work)],
+    ends: &mut dyn FnMut(&Step<D>) -> [Values<'v, D>; 2],
+    scalar: ScalarType,
+    scale: f64,
+) -> Vec<(&'a LineTransform, Batch<'v>)> {
+    let batch = |(step, work): &'a (Step<D>, Work)| {
+        let (Work::Lines(kind, transform), Some(axis)) = (work, step.axis) else {
+            unreachable!("lines run along an axis")
+        };
+        let ([from, to], [read, written]) =
+            (ends(step), kind.is_complex().map(|is_complex| number_bytes(scalar, is_complex)));
+        let (counts, from) = lines(from, step.from, axis, read);
+        let (same_counts, to) = lines(to, step.to, axis, written);
+        assert_eq!(counts, same_counts);
+        (transform, Batch { counts, from, to, scale: if axis + 1 == D { scale } else { 1.0 } })
+    };
+    steps.iter().map(batch).collect()
 }
 
 /// The one of `plans` that suits where these values are in memory, made if there is none.
@@ -87,10 +104,11 @@ fn plan_for<'a, const D: usize>(
     plans: &'a mut Vec<CopyPlan>,
     step: &Step<D>,
     [from, to]: [Values<D>; 2],
-    message_bytes: usize,
+    round_bytes: usize,
 ) -> &'a mut CopyPlan {
     let number = plans.iter().position(|plan| plan.serves(to, from)).unwrap_or_else(|| {
-        plans.push(CopyPlan::between(to, step.to.cells, from, step.from.cells, message_bytes));
+        let pace = Pace::Flowing { round_bytes };
+        plans.push(CopyPlan::between(to, step.to.cells, from, step.from.cells, pace));
         plans.len() - 1
     });
     &mut plans[number]

@@ -1,10 +1,13 @@
 //! Copies a box of one field to a box of another, whatever their layouts.
 
+use std::collections::VecDeque;
+use std::ops::Range;
+
 use super::Field;
+use super::rounds::{Piece, Timetable};
 use super::values::Values;
 use super::window::Window;
-use crate::comm::Communicator;
-use crate::dispatch::buffer::{SLAB_BYTES, slabs_of_at_most};
+use crate::comm::{Communicator, Request};
 use crate::dispatch::copy::CopyList;
 use crate::dispatch::device::Device;
 use crate::dispatch::geometry::Geometry;
@@ -14,16 +17,28 @@ use crate::layout::{Cells, IndexBox};
 /// One rank's part in a copy, with its message buffers. It serves any two fields with the layouts
 /// and the element size that it was made for.
 ///
-/// Messages go in rounds, in each of which a rank sends and receives about [`SLAB_BYTES`] at most.
+/// Messages go in rounds, which bound the memory that they take.
 pub(crate) struct CopyPlan {
     ranks: Communicator,
     source: Side,
     target: Side,
     /// The cells that stay in one memory, round by round.
     local: Vec<CopyList>,
-    /// For each round, the index on the source's first axis before which all that it reads lies.
-    planes_read: Vec<i64>,
+    /// The rounds that are sent before the first is waited for.
+    lead: usize,
 }
+
+/// How a copy is cut into rounds. It must be the same on all ranks.
+#[derive(Clone, Copy)]
+pub(crate) enum Pace {
+    /// As few as the bound on their memory allows.
+    Frugal,
+    /// With about so many bytes from each rank, and the next under way while one is waited for.
+    Flowing { round_bytes: usize },
+}
+
+/// Work on some indices of a field's first axis.
+pub(crate) type OnPlanes<'a> = &'a mut dyn FnMut(Range<i64>) -> Result<()>;
 
 /// What this rank sends of the source, or receives of the target.
 struct Side {
@@ -31,13 +46,15 @@ struct Side {
     geometry: Geometry,
     device: Device,
     links: Vec<Link>,
+    /// When each plane is first read, or last written.
+    timetable: Timetable,
 }
 
 /// The messages to or from one rank.
 struct Link {
     rank: usize,
     rounds: Vec<CopyList>,
-    message: Vec<u8>,
+    spare_messages: Vec<Vec<u8>>,
 }
 
 /// A box of a field.
@@ -45,14 +62,6 @@ struct End<'a, const D: usize> {
     values: Values<'a, D>,
     cells: IndexBox<D>,
     window: Window,
-}
-
-/// The cells that this rank shares with another.
-struct Piece {
-    rank: usize,
-    cells: Cells,
-    /// The greater of all that the sender sends and all that the receiver receives, in cells.
-    traffic: usize,
 }
 
 impl CopyPlan {
@@ -67,17 +76,16 @@ impl CopyPlan {
         source: &Field<T, D>,
         from: IndexBox<D>,
     ) -> Self {
-        Self::between(target.values(), to, source.values(), from, SLAB_BYTES)
+        Self::between(target.values(), to, source.values(), from, Pace::Frugal)
     }
 
-    /// Like [`Self::new`], for values of any type, in messages of about `message_bytes` at most.
-    /// All ranks must give the same number.
+    /// Like [`Self::new`], for values of any type.
     pub(crate) fn between<const D: usize, const E: usize>(
         target: Values<E>,
         to: IndexBox<E>,
         source: Values<D>,
         from: IndexBox<D>,
-        message_bytes: usize,
+        pace: Pace,
     ) -> Self {
         assert_eq!(target.element_bytes, source.element_bytes);
         let (target, source) = (&End::new(target, to), &End::new(source, from));
@@ -92,17 +100,17 @@ impl CopyPlan {
             own = sent.extract_if(.., |piece| piece.rank == ranks.rank()).next();
         }
         let element_bytes = source.values.element_bytes;
-        let cut = |piece: &Piece| (piece.rank, piece.rounds(element_bytes, message_bytes));
+        let (wanted, lead) = match pace {
+            Pace::Frugal => (1, 0),
+            Pace::Flowing { round_bytes } => {
+                ((source.cells.len() / ranks.size() * element_bytes).div_ceil(round_bytes), 1)
+            }
+        };
+        let cut = |piece: &Piece| (piece.rank, piece.rounds(element_bytes, wanted));
         let [sent, received] = [sent, received].map(|all| all.iter().map(cut).collect::<Vec<_>>());
         // The rank's own cells keep pace with those that it sends.
         let rounds = sent.iter().map(|(_, slabs)| slabs.len()).fold(1, usize::max);
         let own = own.map_or(Vec::new(), |piece| piece.slabs(rounds));
-        let mut planes_read = vec![i64::MIN; rounds.max(own.len())];
-        for slabs in sent.iter().map(|(_, slabs)| slabs).chain([&own]) {
-            for (end, &slab) in planes_read.iter_mut().zip(slabs) {
-                *end = source.window.outer::<D>(slab).end()[0].max(*end);
-            }
-        }
         let local = |slab| {
             let mut list = CopyList::new(element_bytes);
             list.push(&source.locate(slab), &target.locate(slab));
@@ -110,10 +118,10 @@ impl CopyPlan {
         };
         Self {
             ranks,
-            source: source.side(&sent, CopyList::packing),
-            target: target.side(&received, CopyList::unpacking),
+            source: source.side(&sent, &own, CopyList::packing, usize::min),
+            target: target.side(&received, &own, CopyList::unpacking, usize::max),
             local: own.into_iter().map(local).collect(),
-            planes_read,
+            lead,
         }
     }
 
@@ -127,9 +135,10 @@ impl CopyPlan {
         target: &mut Field<T, E>,
         source: &Field<T, D>,
     ) -> Result<()> {
+        let (target, nothing) = (target.values_to_write(), |_| Ok(()));
         // SAFETY: owned cells do not change while the source is borrowed, and the target is
         // borrowed exclusively.
-        unsafe { self.exchange(target.values_to_write(), source.values(), &mut |_| Ok(())) }
+        unsafe { self.exchange(target, source.values(), &mut { nothing }, &mut { nothing }) }
     }
 
     /// Whether these values lie in memory as those did that the plan was made for.
@@ -141,63 +150,61 @@ impl CopyPlan {
         self.target.fits(target) && self.source.fits(source)
     }
 
-    /// Like [`Self::run`], for values of any type. Before the source is read up to some index on
-    /// its first axis, `prepare` is given that index. So it can compute those planes just in time,
-    /// and they are sent while they are in the cache.
+    /// Like [`Self::run`], for values of any type. It calls `prepare` just before planes of the
+    /// source are first read, and `finish` as soon as planes of the target are whole. So those can
+    /// work on them while they are in the cache.
     ///
     /// # Safety
-    /// No one but `prepare` may write the source's owned cells or use the target's.
+    /// No one but those two may write the source's owned cells or use the target's.
     pub(crate) unsafe fn exchange<const D: usize, const E: usize>(
         &mut self,
         target: Values<E>,
         source: Values<D>,
-        prepare: &mut dyn FnMut(i64) -> Result<()>,
+        prepare: OnPlanes,
+        finish: OnPlanes,
     ) -> Result<()> {
         assert!(self.serves(target, source));
         let (target, source, mut outcome) = (target.buffer, source.buffer, Ok(()));
-        let receiving = self.target.links.iter().map(|link| link.rounds.len());
-        for round in 0..receiving.fold(self.planes_read.len(), usize::max) {
+        let links = self.source.links.iter().chain(&self.target.links);
+        let rounds = links.map(|link| link.rounds.len()).fold(self.local.len(), usize::max);
+        let mut under_way = VecDeque::new();
+        for round in 0..rounds + self.lead {
             // Halos use the same tag. All ranks start both in one order, so the two cannot mix.
-            let (mut receives, mut sends) = (Vec::new(), Vec::new());
-            for (rank, _, message) in self.target.messages(round) {
-                receives.push(self.ranks.start_halo_receive(rank, std::mem::take(message))?);
+            let receive = |(rank, _, room)| self.ranks.start_halo_receive(rank, room);
+            let receives = self.target.messages(round).map(receive).collect::<Result<Vec<_>>>()?;
+            for planes in self.source.timetable.planes(round) {
+                outcome = outcome.and(prepare(planes));
+                self.ranks.progress()?;
             }
-            outcome = outcome.and(self.planes_read.get(round).map_or(Ok(()), |&end| prepare(end)));
-            let jobs = self.source.messages(round).map(|(_, list, bytes)| (list, &mut bytes[..]));
+            let mut messages = Vec::from_iter(self.source.messages(round));
+            let jobs = messages.iter_mut().map(|(_, list, bytes)| (*list, &mut bytes[..]));
             // SAFETY: the lists were made for these geometries, and the caller vouches for the cells.
             outcome = outcome.and(unsafe { source.pack(&mut jobs.collect::<Vec<_>>()) });
-            for (rank, _, message) in self.source.messages(round) {
-                sends.push(self.ranks.start_halo_send(rank, std::mem::take(message))?);
-            }
+            let send = |(rank, _, message)| self.ranks.start_halo_send(rank, message);
+            let sends = messages.into_iter().map(send).collect::<Result<Vec<_>>>()?;
             if let Some(local) = self.local.get(round) {
                 // SAFETY: as above.
                 outcome = outcome.and(unsafe { target.copy_from(source, local) });
                 target.device.flush();
             }
-            for (link, receive) in self.target.busy_links(round).zip(receives) {
-                link.message = receive.wait()?;
-            }
-            let jobs = self.target.messages(round).map(|(_, list, bytes)| (list, &bytes[..]));
+            under_way.push_back((receives, sends));
+
+            let Some(round) = round.checked_sub(self.lead) else { continue };
+            let (receives, sends) = under_way.pop_front().expect("that round has begun");
+            let arrived = receives.into_iter().map(Request::wait).collect::<Result<Vec<_>>>()?;
+            let jobs = self.target.busy_links(round).zip(&arrived);
+            let jobs = jobs.map(|(link, bytes)| (&link.rounds[round], &bytes[..]));
             // SAFETY: as above.
             outcome = outcome.and(unsafe { target.unpack(&jobs.collect::<Vec<_>>()) });
-            for (link, send) in self.source.busy_links(round).zip(sends) {
-                link.message = send.wait()?;
+            self.target.keep(round, arrived);
+            let sent = sends.into_iter().map(Request::wait).collect::<Result<Vec<_>>>()?;
+            self.source.keep(round, sent);
+            for planes in self.target.timetable.planes(round) {
+                outcome = outcome.and(finish(planes));
+                self.ranks.progress()?;
             }
         }
         outcome
-    }
-}
-
-impl Piece {
-    /// Sender and receiver know the same traffic, so they cut the same slabs.
-    fn rounds(&self, element_bytes: usize, message_bytes: usize) -> Vec<Cells> {
-        let rounds = (self.traffic * element_bytes).div_ceil(SLAB_BYTES).max(1);
-        self.slabs(rounds.max((self.cells.len() * element_bytes).div_ceil(message_bytes)))
-    }
-
-    /// At least about so many slabs, in row-major order.
-    fn slabs(&self, count: usize) -> Vec<Cells> {
-        slabs_of_at_most(self.cells, self.cells.len().div_ceil(count)).collect()
     }
 }
 
@@ -212,11 +219,19 @@ impl Side {
     }
 
     /// The rank and the list of each message in this round, with a buffer of its length.
-    fn messages(&mut self, round: usize) -> impl Iterator<Item = (usize, &CopyList, &mut Vec<u8>)> {
-        self.busy_links(round).map(move |Link { rank, rounds, message }| {
+    fn messages(&mut self, round: usize) -> impl Iterator<Item = (usize, &CopyList, Vec<u8>)> {
+        self.busy_links(round).map(move |Link { rank, rounds, spare_messages }| {
+            let mut message = spare_messages.pop().unwrap_or_default();
             message.resize(rounds[round].bytes(), 0);
             (*rank, &rounds[round], message)
         })
+    }
+
+    /// Takes back the buffers of a round.
+    fn keep(&mut self, round: usize, messages: Vec<Vec<u8>>) {
+        for (link, message) in self.busy_links(round).zip(messages) {
+            link.spare_messages.push(message);
+        }
     }
 }
 
@@ -246,19 +261,28 @@ impl<'a, const D: usize> End<'a, D> {
         overlaps.into_iter().map(piece).collect()
     }
 
-    /// `pieces` has for each other rank the cells of each round.
+    /// `pieces` has for each other rank the cells of each round, and `own` those for this one.
     fn side(
         &self,
         pieces: &[(usize, Vec<Cells>)],
+        own: &[Cells],
         list: fn(usize, &Geometry, &[Cells]) -> CopyList,
+        choose_round: fn(usize, usize) -> usize,
     ) -> Side {
         let Values { element_bytes, geometry, buffer, .. } = self.values;
         let link = |(rank, slabs): &(usize, Vec<Cells>)| {
             let rounds = slabs.iter().map(|&slab| list(element_bytes, &self.locate(slab), &[slab]));
-            Link { rank: *rank, rounds: rounds.collect(), message: Vec::new() }
+            Link { rank: *rank, rounds: rounds.collect(), spare_messages: Vec::new() }
         };
         let links = pieces.iter().map(link).collect();
-        Side { element_bytes, geometry, device: buffer.device.clone(), links }
+        let planes = |&slab| {
+            let cells = self.window.outer::<D>(slab);
+            cells.begin()[0]..cells.end()[0]
+        };
+        let slabs = pieces.iter().map(|(_, slabs)| &slabs[..]).chain([own]);
+        let uses = Vec::from_iter(slabs.flat_map(|slabs| slabs.iter().map(planes).enumerate()));
+        let timetable = Timetable::new(&uses, choose_round);
+        Side { element_bytes, geometry, device: buffer.device.clone(), links, timetable }
     }
 }
 

@@ -15,6 +15,7 @@ mod layout;
 mod part;
 mod print;
 pub(crate) mod repartition;
+mod rounds;
 mod stencil;
 mod steps;
 mod storage;

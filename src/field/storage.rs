@@ -20,7 +20,7 @@ use crate::dispatch::window::Region;
 use crate::error::{Error, Result, lock};
 use crate::kernel::program::Access;
 use crate::kernel::value::Element;
-use crate::layout::{HaloPlan, HaloShape, IndexBox, StridedBox, WallSupport};
+use crate::layout::{AXES, HaloPlan, HaloShape, IndexBox, StridedBox, WallSupport};
 
 /// Rows are padded for alignment only while that adds less than this fraction.
 const MOST_PADDING: f64 = 0.125;
@@ -50,7 +50,8 @@ impl<const D: usize> Storage<D> {
         let geometry_of = |owned: IndexBox<D>| {
             let any_wall = WallSupport([[MOST_POINTS; 2]; D]);
             let cells = any_wall.extend(layout.partition(), owned.grow(width as i64));
-            aligned(cells, owned, element_bytes, alignment)
+            let geometry = aligned(cells, owned, element_bytes, alignment);
+            if on_gpu { geometry } else { with_staggered_planes(geometry, element_bytes) }
         };
         let bytes_of = |geometry: Geometry| geometry.length().saturating_mul(element_bytes);
         let too_large = |error: Error| {
@@ -152,6 +153,23 @@ impl<T, const D: usize> super::Field<T, D> {
         self.storage.outdate_ghosts();
         self.region()
     }
+}
+
+/// Cells that are a large power of two apart share a few sets of a cache, so that a line of them
+/// does not fit. Such planes get a gap.
+fn with_staggered_planes(mut geometry: Geometry, element_bytes: usize) -> Geometry {
+    const PLANES: usize = AXES - 3;
+    const CROWDING_BYTES: usize = 8 << 10;
+    const GAP_BYTES: usize = 256;
+    let (shape, strides) = (geometry.cells.shape(), &mut geometry.strides);
+    let bytes = (strides[PLANES] as usize).saturating_mul(element_bytes);
+    if shape[PLANES] > 1 && bytes > 0 && bytes.is_multiple_of(CROWDING_BYTES) {
+        strides[PLANES] += (GAP_BYTES >> element_bytes.trailing_zeros().min(8)) as isize;
+        for axis in (0..PLANES).rev() {
+            strides[axis] = strides[axis + 1].saturating_mul(shape[axis + 1] as isize);
+        }
+    }
+    geometry
 }
 
 /// The geometry of `cells` in which each row's first owned cell starts a cache line, if that is cheap.

@@ -48,8 +48,9 @@ impl<const D: usize> IndexBox<D> {
 impl Cells {
     /// The lowest cell of each plane of the last two axes.
     pub(crate) fn sheet_corners(&self) -> impl Iterator<Item = WideIndex> + use<> {
-        let first = |cells: Self, axis: usize| cells.split(axis, cells.begin()[axis] + 1).0;
-        first(first(*self, AXES - 1), AXES - 2).iter()
+        let (begin, mut end) = (self.begin(), self.end());
+        (AXES - 2..AXES).for_each(|axis| end[axis] = end[axis].min(begin[axis] + 1));
+        Self::between(begin, end).iter()
     }
 
     /// The real axes, for a message.

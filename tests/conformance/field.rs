@@ -15,6 +15,7 @@ cases!(
     a_clone_has_the_same_cells_ghosts_and_walls_and_its_own_memory,
     a_field_above_all_memory_is_an_error_with_both_sizes,
 );
+cases!([cpu]: planes_with_gaps_between_them_hold_their_cells);
 cases!([serial]: long_and_splittable_axes_are_cut, bad_layouts_are_refused_on_every_rank);
 cases!([serial, cpu]: views_show_the_cells_in_place, ghosts_in_view_cannot_be_stale_or_filled);
 cases!([gpu]: a_field_on_a_gpu_has_no_view, a_field_just_above_the_largest_array_is_an_error);
@@ -28,6 +29,19 @@ fn long_and_splittable_axes_are_cut(backend: &Backend) -> Result<()> {
         Ok((flat.owned().shape(), slabs.owned().shape()))
     })?;
     assert_eq!(shapes, [([2, 8], [64, 8, 1]); 8]);
+    Ok(())
+}
+
+/// These planes take 8 KiB, and so are not stored end to end.
+fn planes_with_gaps_between_them_hold_their_cells(context: &Context) -> Result<()> {
+    let layout = Layout::builder([2, 3, 16, 64]).ghost_width(0).build(context)?;
+    let (u, mut twice) = (sample_field::<f64, 4>(&layout, 1)?, Field::zeros(&layout)?);
+    stencil("double", kernel!(|i| twice[i] = 2.0 * u[i]))?;
+    let expected = Vec::from_iter(layout.domain().iter().map(|i| 2.0 * sample::<f64, 4>(i, 1)));
+    let view = twice.view()?;
+    assert!(view.strides()[1] > 16 * 64);
+    assert!(view.iter().eq(&expected) && twice.clone().to_global()?.iter().eq(&expected));
+    assert_eq!(twice.sum()?, expected.iter().sum::<f64>());
     Ok(())
 }
 

@@ -63,9 +63,14 @@ fn bindings_do_not_change_the_bits(backend: &Backend) -> Result<()> {
 
 /// So large that planes are transformed and sent a few at a time, and a single plane in parts.
 fn rounds_do_not_change_the_bits(backend: &Backend) -> Result<()> {
-    for (shape, splittable) in
-        [([37, 90, 80], [true, false, false]), ([3, 400, 300], [false, true, false])]
-    {
+    let cases = [
+        ([37, 90, 80], [true, false, false], 2),
+        ([3, 400, 300], [false, true, false], 2),
+        // Each round brings planes from several places on the first axis.
+        ([95, 70, 66], [true, true, false], 6),
+        ([61, 66, 70], [true, false, true], 4),
+    ];
+    for (shape, splittable, ranks) in cases {
         let on = |ranks| {
             backend.on_ranks(ranks, |context| {
                 let layout = Layout::builder(shape).splittable(splittable).build(context)?;
@@ -75,7 +80,7 @@ fn rounds_do_not_change_the_bits(backend: &Backend) -> Result<()> {
                 )
             })
         };
-        assert_eq!(on(2)?[0], on(1)?[0]);
+        assert_eq!(on(ranks)?[0], on(1)?[0]);
     }
     Ok(())
 }
@@ -114,6 +119,9 @@ fn processes_do_not_change_the_bits() {
         let large =
             |on| check::<f64, C64, 2>(&Layout::builder([300, 500]).build(on)?, [Fourier; 2]);
         assert_eq!(large(context)?, large(&alone)?);
+        let in_rounds =
+            |on| check::<f64, C64, 3>(&Layout::builder([70, 66, 90]).build(on)?, [Fourier; 3]);
+        assert_eq!(in_rounds(context)?, in_rounds(&alone)?);
         Ok(())
     });
 }
