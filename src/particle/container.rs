@@ -73,7 +73,6 @@ pub(super) struct Workspace<const D: usize> {
     pub(super) post: Post,
     pub(super) memory: LoopMemory,
     pub(super) sums: Vec<Sums<D>>,
-    pub(super) rows: Vec<u64>,
     /// A loop has failed midway, and left these in any state.
     pub(super) is_spoilt: bool,
 }
@@ -86,7 +85,6 @@ impl<const D: usize> Workspace<D> {
             post: Post::new(layout),
             memory: LoopMemory::default(),
             sums: Vec::new(),
-            rows: Vec::new(),
             is_spoilt: false,
         })
     }

@@ -15,8 +15,13 @@ use crate::kernel::scalar::Scalar;
 
 const LABEL: &str = "move particles";
 
-/// Particles pass to and from the host as rows, with a word for each column, so many words at once.
-const WORDS_AT_ONCE: usize = 1 << 22;
+/// Particles pass to and from the host as rows, with a word for each column, so many at once. A GPU
+/// is waited for each time, and a CPU runs through them once for each column, in its cache.
+fn rows_at_once(columns: &Columns) -> usize {
+    let device = &columns.device;
+    let words = if device.as_gpu().is_some() { 1 << 22 } else { device.threads() << 14 };
+    words.div_ceil(columns.columns.len())
+}
 
 #[derive(Default)]
 pub(super) struct Departures {
@@ -28,6 +33,7 @@ pub(super) struct Departures {
     /// the columns have, and those never shrink.
     holes: Option<DeviceArray<u32>>,
     rows: Option<DeviceArray<u64>>,
+    rows_on_host: Vec<u64>,
 }
 
 impl Departures {
@@ -65,18 +71,18 @@ impl Departures {
         Ok(marked)
     }
 
-    /// Appends to `rows` the first `count` listed particles, or without a list those from `first` on.
+    /// Lets `take` see the first `count` listed particles, or without a list those from `first` on.
     pub(super) fn read(
         &mut self,
         columns: &Columns,
         first: Option<usize>,
         count: usize,
-        rows: &mut Vec<u64>,
+        take: &mut dyn FnMut(&[u64]),
     ) -> Result<()> {
         let (width, holes) =
             (columns.columns.len(), &*DeviceArray::at_least(&mut self.holes, &columns.device, 0)?);
-        for done in (0..count).step_by(WORDS_AT_ONCE.div_ceil(width)) {
-            let (count, start) = (WORDS_AT_ONCE.div_ceil(width).min(count - done), rows.len());
+        for done in (0..count).step_by(rows_at_once(columns)) {
+            let count = rows_at_once(columns).min(count - done);
             let slots = Slots {
                 holes,
                 listed: first.map_or(usize::MAX, |_| 0),
@@ -87,8 +93,9 @@ impl Departures {
             for (number, column) in columns.columns.iter().enumerate() {
                 with_array!(column, array => pack(array, &slots, count, packed, [number, width]))?;
             }
-            rows.resize(start + count * width, 0);
-            packed.read_front(&mut rows[start..])?;
+            self.rows_on_host.resize(count * width, 0);
+            packed.read_front(&mut self.rows_on_host)?;
+            take(&self.rows_on_host);
         }
         Ok(())
     }
@@ -103,13 +110,9 @@ impl Departures {
         let (width, device, old_len) = (columns.columns.len(), &columns.device, columns.len);
         let (arrivals, holes) =
             (rows.len() / width, &*DeviceArray::at_least(&mut self.holes, device, 0)?);
-        for (piece, rows) in rows.chunks(WORDS_AT_ONCE.div_ceil(width) * width).enumerate() {
-            let slots = Slots {
-                holes,
-                listed,
-                then: old_len,
-                skipped: piece * WORDS_AT_ONCE.div_ceil(width),
-            };
+        let at_once = rows_at_once(columns);
+        for (piece, rows) in rows.chunks(at_once * width).enumerate() {
+            let slots = Slots { holes, listed, then: old_len, skipped: piece * at_once };
             let packed = DeviceArray::at_least(&mut self.rows, device, rows.len())?;
             packed.write_front(rows)?;
             for (number, column) in columns.columns.iter_mut().enumerate() {

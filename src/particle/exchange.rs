@@ -33,6 +33,7 @@ impl Parcel {
 
 /// The parcels of one rank. Their memory is kept from one exchange to the next.
 pub(super) struct Post {
+    rank: usize,
     /// The ranks that touch this one, at a corner too, in ascending order.
     neighbours: Vec<usize>,
     outgoing: BTreeMap<usize, Parcel>,
@@ -48,6 +49,7 @@ impl Post {
         let plan = layout.partition().halo_plan(rank, touching, WallSupport([[0; 2]; D]));
         let neighbours = plan.sends.iter().map(|transfer| transfer.rank).collect();
         Self {
+            rank,
             neighbours,
             outgoing: BTreeMap::new(),
             incoming: Parcel::default(),
@@ -56,7 +58,7 @@ impl Post {
     }
 
     pub(super) fn to(&mut self, rank: usize) -> &mut Parcel {
-        self.outgoing.entry(rank).or_default()
+        if rank == self.rank { &mut self.incoming } else { self.outgoing.entry(rank).or_default() }
     }
 
     /// Whether there is anything to send, and whether some of it goes beyond the neighbours.

@@ -48,7 +48,8 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         let (step, mut rows) = (WORDS_IN_A_PART.div_ceil(width), Vec::new());
         for first in (0..columns.len).step_by(step) {
             rows.clear();
-            reader.read(columns, Some(first), step.min(columns.len - first), &mut rows)?;
+            let count = step.min(columns.len - first);
+            reader.read(columns, Some(first), count, &mut |read| rows.extend_from_slice(read))?;
             let positions = Vec::from_iter(rows.chunks_exact(width).map(|row| {
                 std::array::from_fn(
                     |axis| if axis < D { schema.coordinate(row, axis) } else { 0.0 },
@@ -114,7 +115,8 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
 impl<const D: usize> Species<D> {
     fn rows(&self) -> Result<Vec<u64>> {
         let mut rows = Vec::new();
-        Departures::default().read(&self.columns, Some(0), self.columns.len, &mut rows)?;
+        let mut keep = |read: &[u64]| rows.extend_from_slice(read);
+        Departures::default().read(&self.columns, Some(0), self.columns.len, &mut keep)?;
         Ok(rows)
     }
 

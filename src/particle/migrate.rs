@@ -10,11 +10,15 @@ use crate::dispatch::particles::stencil::Stencil;
 use crate::dispatch::particles::{MOST_AXES, status};
 use crate::dispatch::profile::Call;
 use crate::error::{Error, Result, bail, error};
-use crate::layout::Index;
+use crate::field::Layout;
+use crate::layout::{Index, IndexBox};
 
 /// In one round a rank sends this fraction of its particles, but no fewer than the least.
 const ROUNDS: usize = 32;
 const LEAST_ROUND: usize = 1 << 16;
+
+/// Most particles go to a few ranks, and trying so many is faster than asking the partition.
+const KNOWN_OWNERS: usize = 8;
 
 pub(super) type Status = [u32; status::WORDS];
 
@@ -72,6 +76,10 @@ pub(super) fn records_in<'a, const D: usize>(
     std::iter::from_fn(move || {
         words.split_off(..stencils[*words.first()? as usize].record_words(D))
     })
+}
+
+fn owner_of<const D: usize>(layout: &Layout<D>, cell: Index<D>) -> usize {
+    layout.partition().owner(cell).expect("the cell is in the domain")
 }
 
 /// How many particles of a rank that has so many move in one round.
@@ -174,31 +182,28 @@ impl<const D: usize> Species<D> {
         Ok((counts, listed))
     }
 
-    fn owner(&self, cell: impl FnMut(usize) -> i64) -> usize {
-        self.layout.partition().owner(Index::from_fn(cell)).expect("the cell is in the domain")
-    }
-
     fn address_particles(&mut self, listed: usize) -> Result<()> {
-        let mut rows = std::mem::take(&mut self.workspace.rows);
-        rows.clear();
-        self.workspace.departures.read(&self.columns, None, listed, &mut rows)?;
-        // Particles are sorted, so the next one most often goes where the last one went.
-        let (mut owner, mut owned) = (0, self.layout.partition().owned(0));
-        for row in rows.chunks_exact(self.columns.columns.len()) {
-            let position: [f64; D] = std::array::from_fn(|axis| self.schema.coordinate(row, axis));
-            if !self.axes.iter().zip(position).any(|(axis, x)| is_absorbed(axis, x)) {
-                let cell = Index::from_fn(|axis| {
-                    cell_of(&self.axes[axis], self.schema.real(), position[axis])
-                });
-                if !owned.contains(cell) {
-                    owner = self.owner(|axis| cell[axis]);
-                    owned = self.layout.partition().owned(owner);
+        let Self { layout, schema, axes, columns, workspace, .. } = self;
+        let mut known = Vec::<(IndexBox<D>, usize)>::new();
+        workspace.departures.read(columns, None, listed, &mut |rows| {
+            for row in rows.chunks_exact(columns.columns.len()) {
+                let position: [f64; D] = std::array::from_fn(|axis| schema.coordinate(row, axis));
+                if axes.iter().zip(position).any(|(axis, x)| is_absorbed(axis, x)) {
+                    continue;
                 }
-                self.parcel_for(owner).particles.extend(row);
+                let cell =
+                    Index::from_fn(|axis| cell_of(&axes[axis], schema.real(), position[axis]));
+                let found = known.iter().find(|(cells, _)| cells.contains(cell));
+                let owner = found.map(|&(_, rank)| rank).unwrap_or_else(|| {
+                    let owner = owner_of(layout, cell);
+                    if known.len() < KNOWN_OWNERS {
+                        known.push((layout.partition().owned(owner), owner));
+                    }
+                    owner
+                });
+                workspace.post.to(owner).particles.extend_from_slice(row);
             }
-        }
-        self.workspace.rows = rows;
-        Ok(())
+        })
     }
 
     fn address_records(&mut self, stencils: &[Stencil]) {
@@ -206,16 +211,11 @@ impl<const D: usize> Species<D> {
         for record in records_in::<D>(&records, stencils) {
             let middle =
                 |axis: usize| stencils[record[0] as usize].middle(record[1 + 2 * axis] as i64);
-            let owner = self.owner(|axis| middle(axis).clamp(0, self.axes[axis].cells - 1));
-            self.parcel_for(owner).records.extend(record);
+            let cell = Index::from_fn(|axis| middle(axis).clamp(0, self.axes[axis].cells - 1));
+            self.workspace.post.to(owner_of(&self.layout, cell)).records.extend(record);
         }
         records.clear();
         self.workspace.memory.records = records;
-    }
-
-    fn parcel_for(&mut self, rank: usize) -> &mut super::exchange::Parcel {
-        let post = &mut self.workspace.post;
-        if rank == self.layout.context().rank() { &mut post.incoming } else { post.to(rank) }
     }
 
     /// The error for the first of the faults in `status`, while its particle is still in its slot.
@@ -229,8 +229,9 @@ impl<const D: usize> Species<D> {
         let Some(word) = (status::NOT_FINITE..status::WORDS).find(|&word| status[word] != 0) else {
             return Ok(());
         };
-        let mut row = Vec::new();
-        self.workspace.departures.read(&self.columns, Some(!status[word] as usize), 1, &mut row)?;
+        let mut row = Vec::<u64>::new();
+        let slot = Some(!status[word] as usize);
+        self.workspace.departures.read(&self.columns, slot, 1, &mut |read| row.extend(read))?;
         let position: [f64; D] = std::array::from_fn(|axis| self.schema.coordinate(&row, axis));
         let particle =
             format!("kernel `{label}`: particle {}, which is now at {position:?},", row[0]);

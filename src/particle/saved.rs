@@ -71,12 +71,8 @@ impl<const D: usize> Saved for Species<D> {
         let (mut packer, mut rows, len) = (Departures::default(), Vec::new(), self.columns.len);
         for first in (0..len).step_by(self.slab_rows()) {
             rows.clear();
-            packer.read(
-                &self.columns,
-                Some(first),
-                self.slab_rows().min(len - first),
-                &mut rows,
-            )?;
+            let count = self.slab_rows().min(len - first);
+            packer.read(&self.columns, Some(first), count, &mut |read| rows.extend(read))?;
             for row in rows.chunks_exact(self.schema.columns.len()) {
                 self.finite_position(row)?;
             }

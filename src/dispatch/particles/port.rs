@@ -23,11 +23,13 @@ pub(crate) const BLOCK: usize = 64;
 pub(crate) const VECTOR_LANES: usize = 4;
 
 /// The room for one gathered value.
+#[inline(always)]
 pub(crate) const fn padded(components: usize) -> usize {
     if components == 1 { 1 } else { components.next_multiple_of(VECTOR_LANES) }
 }
 
 /// The numbers in the rows of one call.
+#[inline(always)]
 pub(crate) const fn call_length(dimensions: usize, components: usize) -> usize {
     (dimensions + padded(components)) * BLOCK
 }

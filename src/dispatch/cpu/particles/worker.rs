@@ -49,8 +49,11 @@ impl<'a> Report<'a> {
         Self { status: atomics(work.status), marks: atomics(work.marks) }
     }
 
+    /// For the thread that has the slot's block, and with it the slot's word.
     pub(super) fn mark(&self, slot: usize) {
-        self.marks[slot / 32].fetch_or(1 << (slot % 32), Relaxed);
+        const { assert!(BLOCK.is_multiple_of(32)) };
+        let word = &self.marks[slot / 32];
+        word.store(word.load(Relaxed) | 1 << (slot % 32), Relaxed);
         if self.status[status::ANY_MARKED].load(Relaxed) == 0 {
             self.count(status::ANY_MARKED);
         }
