@@ -35,6 +35,13 @@ const CASES: &[(&str, Case)] = &[
     ("step-formula", |context, size| {
         step(context, size, |u, next| next.assign(u + 0.1 * laplace(u)))
     }),
+    ("step-in-turn", |context, size| {
+        step(context, size, |u, next| {
+            Halo::of(u).faces_only().fill()?;
+            parallel_for("step", u.owned(), diffusion(u, next))
+        })
+    }),
+    ("steps", steps),
     ("triad", |context, _| {
         triad(context, |a, b, s, c| {
             parallel_for("triad", a.owned(), kernel!(|i| a[i] = b[i] + s * c[i]))
@@ -43,6 +50,7 @@ const CASES: &[(&str, Case)] = &[
     ("triad-formula", |context, _| triad(context, |a, b, s, c| a.assign(b + s * c))),
     ("copy", copy),
     ("launch", launch),
+    ("round-trip", round_trip),
     ("sum", |context, _| sum(context, Sum)),
     ("exact-sum", |context, _| sum(context, ExactSum)),
     ("dot", dot),
@@ -180,6 +188,27 @@ fn step(
     Ok(Timing { seconds, bytes: 16 * size.pow(3) })
 }
 
+/// As many steps in one call as `halofield diffuse` takes, in the time of one.
+fn steps(context: &Context, size: usize) -> Result<Timing> {
+    const STEPS: usize = 32;
+    let layout = Layout::builder([size; 3]).periodic([true; 3]).build(context)?;
+    let mut u = Field::from_fn(&layout, |i| noise(i, 1))?;
+    let (mut next, total) = (u.zeros_like()?, u.sum()?);
+    let seconds = time(context, 1, || {
+        stencil_steps("steps", STEPS, &mut u, &mut next, |u, next| {
+            kernel!(|i| {
+                let mut around = -6.0 * u[i];
+                for axis in 0..3 {
+                    around += u[i.up(axis)] + u[i.down(axis)];
+                }
+                next[i] = u[i] + 0.1 * around;
+            })
+        })
+    })?;
+    check("the total after diffusion", u.sum()?, total)?;
+    Ok(Timing { seconds: seconds / STEPS as f64, bytes: 16 * size.pow(3) })
+}
+
 /// Fields of noise that are far larger than any cache.
 fn long_fields<const N: usize>(context: &Context) -> Result<([Field<f64, 1>; N], usize)> {
     let length = if on_gpu(context) { 1 << 27 } else { 1 << 26 };
@@ -223,6 +252,20 @@ fn launch(context: &Context, _: usize) -> Result<Timing> {
     })?;
     check("the ticks", u.sum()?, total + (512 * LAUNCHES * (WARM_UPS + ROUNDS)) as f64)?;
     Ok(Timing { seconds: seconds / LAUNCHES as f64, bytes: 16 * 512 })
+}
+
+/// Tiny sums, each of which the host waits for.
+fn round_trip(context: &Context, _: usize) -> Result<Timing> {
+    const TRIPS: usize = 200;
+    let layout = Layout::builder([8; 3]).build(context)?;
+    let (u, mut total) = (Field::from_fn(&layout, |i| noise(i, 1))?, 0.0);
+    let seconds = time(context, 1, || {
+        (0..TRIPS).try_for_each(|_| {
+            parallel_reduce("sum", u.owned(), Sum, kernel!(|i| u[i])).map(|sum| total = sum)
+        })
+    })?;
+    check("the sum", total, u.to_local()?.sum())?;
+    Ok(Timing { seconds: seconds / TRIPS as f64, bytes: 8 * 512 })
 }
 
 /// The sum stays on the device, as in a solver's loop.
