@@ -2,16 +2,15 @@
 //!
 //! `cargo bench --bench fft -- CASE... [--device cpu|gpu] [--threads N] [--size N]`
 
+mod support;
+
 use std::f64::consts::{PI, TAU};
-use std::time::Instant;
 
 use halofield::fft::{Fft, SpectrumOf, Transform};
 use halofield::prelude::*;
 use halofield::solver::{Method, Poisson};
 use halofield::{Element, Error, Result};
-
-const WARM_UPS: usize = 3;
-const ROUNDS: usize = 21;
+use support::Flags;
 
 /// A GPU runs so many transforms between two waits.
 const BATCH: usize = 20;
@@ -37,27 +36,14 @@ struct Timing {
 }
 
 fn main() -> Result<()> {
-    let (mut job, mut size, mut cases) = (Job::new(), 256, Vec::new());
-    let mut arguments = std::env::args().skip(1);
-    while let Some(argument) = arguments.next() {
-        let mut value = || arguments.next().unwrap_or_default();
-        match &argument[..] {
-            "--bench" => {}
-            "--device" => job = job.device(value().parse()?),
-            "--threads" => job = job.threads(value().parse().map_err(Error::other)?),
-            "--size" => size = value().parse().map_err(Error::other)?,
-            name => match CASES.iter().find(|(known, _)| *known == name) {
-                Some(case) => cases.push(*case),
-                None => return Err(Error::other(format_args!("there is no case `{name}`"))),
-            },
-        }
-    }
+    let flags = Flags::parse(CASES)?;
+    let size = flags.size.unwrap_or(256);
     if size < 8 {
         return Err(Error::other(format_args!("a size of {size} is too small; give at least 8")));
     }
-    job.run(|context| {
+    flags.job.run(|context| {
         let layout = Layout::builder([size; 3]).size([TAU; 3]).periodic([true; 3]).build(context)?;
-        for (name, case) in if cases.is_empty() { CASES } else { &cases } {
+        for (name, case) in flags.cases_or(CASES) {
             let Timing { seconds, bytes } = case(&layout)?;
             if context.rank() == 0 {
                 let (rate, device) = (bytes as f64 / seconds / 1e9, context.device());
@@ -70,19 +56,8 @@ fn main() -> Result<()> {
 }
 
 /// The median time of `work`, which turns an `I` into an `O` for each cell of its own layout.
-fn time<I, O>(layouts: [&Layout<3>; 2], mut work: impl FnMut() -> Result<()>) -> Result<Timing> {
-    let (context, mut times) = (layouts[0].context(), Vec::new());
-    let batch = if context.device().kind() == DeviceKind::Gpu { BATCH } else { 1 };
-    for _ in 0..WARM_UPS + ROUNDS {
-        context.communicator().barrier()?;
-        let start = Instant::now();
-        (0..batch).try_for_each(|_| work())?;
-        context.device().fence()?;
-        times.push(start.elapsed().as_secs_f64() / batch as f64);
-    }
-    times.drain(..WARM_UPS);
-    times.sort_by(f64::total_cmp);
-    let seconds = context.communicator().all_reduce(times[ROUNDS / 2], f64::max)?;
+fn time<I, O>(layouts: [&Layout<3>; 2], work: impl FnMut() -> Result<()>) -> Result<Timing> {
+    let seconds = support::time(layouts[0].context(), BATCH, work)?;
     let [inputs, outputs] = layouts.map(|layout| layout.domain().len());
     Ok(Timing { seconds, bytes: inputs * size_of::<I>() + outputs * size_of::<O>() })
 }

@@ -4,15 +4,12 @@
 
 #[path = "sweep/stencils.rs"]
 mod stencils;
-
-use std::time::Instant;
+mod support;
 
 use halofield::algebra::laplace;
 use halofield::prelude::*;
 use halofield::{Error, Result};
-
-const WARM_UPS: usize = 3;
-const ROUNDS: usize = 21;
+use support::{Flags, ROUNDS, WARM_UPS, on_gpu, time};
 
 type Case = fn(&Context, usize) -> Result<Timing>;
 
@@ -68,24 +65,10 @@ struct Timing {
 }
 
 fn main() -> Result<()> {
-    let (mut job, mut size, mut cases) = (Job::new(), None, Vec::new());
-    let mut arguments = std::env::args().skip(1);
-    while let Some(argument) = arguments.next() {
-        let mut value = || arguments.next().unwrap_or_default();
-        match &argument[..] {
-            "--bench" => {}
-            "--device" => job = job.device(value().parse()?),
-            "--threads" => job = job.threads(value().parse().map_err(Error::other)?),
-            "--size" => size = Some(value().parse().map_err(Error::other)?),
-            name => match CASES.iter().find(|(known, _)| *known == name) {
-                Some(case) => cases.push(*case),
-                None => return Err(Error::other(format_args!("there is no case `{name}`"))),
-            },
-        }
-    }
-    job.run(|context| {
-        let size = size.unwrap_or(if on_gpu(context) { 512 } else { 256 });
-        for (name, case) in if cases.is_empty() { CASES } else { &cases } {
+    let flags = Flags::parse(CASES)?;
+    flags.job.run(|context| {
+        let size = flags.size.unwrap_or(if on_gpu(context) { 512 } else { 256 });
+        for (name, case) in flags.cases_or(CASES) {
             let Timing { seconds, bytes } = case(context, size)?;
             if context.rank() == 0 {
                 let (rate, device) = (bytes as f64 / seconds / 1e9, context.device());
@@ -97,29 +80,9 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn on_gpu(context: &Context) -> bool {
-    context.device().kind() == DeviceKind::Gpu
-}
-
 /// The long axis of a thin grid that no cache holds.
 fn long(context: &Context) -> usize {
     if on_gpu(context) { 1 << 25 } else { 1 << 23 }
-}
-
-/// The median time of `work`. A GPU runs it `batch` times between two waits.
-fn time(context: &Context, batch: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
-    let batch = if on_gpu(context) { batch } else { 1 };
-    let mut times = Vec::new();
-    for _ in 0..WARM_UPS + ROUNDS {
-        context.communicator().barrier()?;
-        let start = Instant::now();
-        (0..batch).try_for_each(|_| work())?;
-        context.device().fence()?;
-        times.push(start.elapsed().as_secs_f64() / batch as f64);
-    }
-    times.drain(..WARM_UPS);
-    times.sort_by(f64::total_cmp);
-    context.communicator().all_reduce(times[ROUNDS / 2], f64::max)
 }
 
 /// A number in [0, 1) that looks random and has all its bits, from an index and a seed.

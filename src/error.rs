@@ -125,7 +125,18 @@ macro_rules! bail {
     };
 }
 
-pub(crate) use {bail, error};
+/// `Debug` for a public type that holds closures, pointers or whole fields, and so shows its name alone.
+macro_rules! debug_by_name {
+    ([$($generics:tt)*] $Type:ident<$($argument:tt),*>) => {
+        impl<$($generics)*> std::fmt::Debug for $Type<$($argument),*> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($Type)).finish_non_exhaustive()
+            }
+        }
+    };
+}
+
+pub(crate) use {bail, debug_by_name, error};
 
 /// Locks a mutex even after a panic elsewhere: that panic is already being reported, and the
 /// library leaves its shared state whole at every point that can panic.

@@ -23,6 +23,9 @@
 //!
 //! The feature `gpu` is on by default. `mpi` adds real MPI, and needs its C library to build.
 //! `npy`, `vtk`, `openpmd` and `checkpoint` each add a file format to the module `io`.
+//!
+//! The crates that are re-exported here appear in signatures. What this reference does not show is
+//! not part of the interface, though a macro or a bound may name it.
 
 // Parts of a kernel's typed form and of a launch have no reader but the GPU back end.
 #![cfg_attr(not(feature = "gpu"), allow(dead_code))]
@@ -88,7 +91,7 @@ pub use kernel::value::{Element, Value};
 pub use kernel::vector::Vector;
 pub use layout::{Centring, Index, IndexBox, Mesh, Partition, Side, StridedBox};
 pub use num_complex::Complex;
-pub use {approx, ndarray, num_complex, num_traits};
+pub use {approx, bytemuck, ndarray, num_complex, num_traits};
 
 /// Makes a [`Kernel`] for every back end from a closure of one index.
 ///
@@ -143,6 +146,10 @@ pub use halofield_macros::team_kernel;
 /// The manual's code is compiled and run with the other examples.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tutorial.md")]
+#[doc = include_str!("../docs/reproducibility.md")]
+#[doc = include_str!("../docs/tasks-and-streams.md")]
+#[doc = include_str!("../docs/profiling.md")]
 #[doc = include_str!("../docs/kernels.md")]
 #[doc = include_str!("../docs/algebra.md")]
 #[doc = include_str!("../docs/boundaries.md")]

@@ -47,7 +47,7 @@ fn a_message_above_2_gib() {
 
 #[test]
 fn results_come_in_rank_order() {
-    assert_eq!(launch(3, |all| Ok((all.rank(), all.size()))).unwrap(), [(0, 3), (1, 3), (2, 3)]);
+    assert_eq!(launch(3, |all| Ok((all.rank(), all.ranks()))).unwrap(), [(0, 3), (1, 3), (2, 3)]);
 }
 
 #[test]

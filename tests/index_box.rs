@@ -50,7 +50,7 @@ fn iteration_counting_and_membership_agree() {
 fn intersect_and_covers() {
     for_random_boxes(|a, rng| {
         let b = random_box(rng);
-        let both = a.intersect(&b);
+        let both = a.intersection(&b);
         assert_eq!(cells(both), cells_where(|i| a.contains(i) && b.contains(i)));
         assert_eq!(a.covers(&b), b.iter().all(|i| a.contains(i)), "{a} and {b}");
         assert!(a.covers(&both) && b.covers(&both));
@@ -61,12 +61,12 @@ fn intersect_and_covers() {
 fn shift_grow_and_shrink() {
     for_random_boxes(|a, rng| {
         let offset: [i64; 3] = from_fn(|_| rng.i64(-4..=4));
-        assert_eq!(cells(a.shift(offset)), cells_where(|i| a.contains(i - offset)));
+        assert_eq!(cells(a.shifted(offset)), cells_where(|i| a.contains(i - offset)));
         let around = cells_where(|i| i.0.iter().all(|component| component.abs() <= 1));
-        assert_eq!(cells(a.grow(1)), cells_where(|i| around.iter().any(|&d| a.contains(i + d))));
-        assert_eq!(cells(a.grow(-1)), cells_where(|i| around.iter().all(|&d| a.contains(i + d))));
-        assert_eq!(cells(a.grow(3)), cells(a.grow(1).grow(1).grow(1)));
-        assert!(a.grow(-5).is_empty());
+        assert_eq!(cells(a.grown(1)), cells_where(|i| around.iter().any(|&d| a.contains(i + d))));
+        assert_eq!(cells(a.grown(-1)), cells_where(|i| around.iter().all(|&d| a.contains(i + d))));
+        assert_eq!(cells(a.grown(3)), cells(a.grown(1).grown(1).grown(1)));
+        assert!(a.grown(-5).is_empty());
     });
 }
 

@@ -8,7 +8,7 @@ mod mpirun;
 mod suite;
 
 use halofield::{Communicator, DeviceKind, Error, ErrorKind, Job, Result};
-use mpi::traits::{Communicator as _, CommunicatorCollectives as _};
+use mpi::traits::{AsRaw as _, Communicator as _, CommunicatorCollectives as _};
 use mpirun::{Finished, is_rerun, mpirun};
 use suite::assert_mentions;
 
@@ -133,6 +133,7 @@ fn a_shared_error_is_returned_and_any_other_aborts() {
     }
     let job = mpirun(3, "a_shared_error_is_returned_and_any_other_aborts");
     assert_eq!(job.only_error(), "rank 2: the step is negative");
+    assert_eq!(job.status.code(), Some(2));
     assert!(!job.stdout.contains("survived"));
 }
 
@@ -172,11 +173,13 @@ fn the_caller_can_own_mpi() {
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     let world = universe.world();
     let half = world.split_by_color(mpi::topology::Color::with_value(world.rank() % 2)).unwrap();
-    let ours = Communicator::from_mpi(&half).unwrap();
-    assert_eq!((ours.rank(), ours.size()), (half.rank() as usize, 2));
+    // SAFETY: `half` is live whenever this is called.
+    let duplicate = || unsafe { Communicator::from_mpi(mpi::ffi::RSMPI_Comm_c2f(half.as_raw())) };
+    let ours = duplicate().unwrap();
+    assert_eq!((ours.rank(), ours.ranks()), (half.rank() as usize, 2));
 
     // The original outlives one duplicate, and another outlives the original.
-    drop(Communicator::from_mpi(&half).unwrap());
+    drop(duplicate().unwrap());
     half.barrier();
     drop(half);
     suite::messages_of_any_length_go_around_a_ring(ours.clone()).unwrap();
@@ -186,6 +189,12 @@ fn the_caller_can_own_mpi() {
     suite::split_groups_are_ordered_and_separate(ours.clone()).unwrap();
 
     assert_eq!(launch(None, |all| all.all_reduce(1, |a, b| a + b)).unwrap(), [4]);
+    // A pool's threads may not call this MPI, so the job's own code stays on this one.
+    let sums = halofield::Job::new().threads(2).try_run(|context| {
+        let layout = halofield::Layout::builder([300, 200]).build(context)?;
+        halofield::Field::from_fn(&layout, |i| i[1])?.sum()
+    });
+    assert_eq!(sums.unwrap(), [300 * 199 * 100]);
 
     let unfinished = ours.start_receive(0, 9, vec![0_u8]).unwrap();
     drop(universe);

@@ -1,37 +1,13 @@
 //! What particles allocate on the CPU. The binary has one test, since the count is the process's.
 
-use std::alloc::{GlobalAlloc, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+#[path = "support/allocations.rs"]
+mod allocations;
 
+use allocations::{Peak, take_largest};
 use halofield::Result;
 use halofield::particle::*;
 use halofield::prelude::*;
 use halofield::random::{normal, uniform};
-
-struct Counting;
-
-static LIVE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-static LARGEST: AtomicUsize = AtomicUsize::new(0);
-
-// SAFETY: it passes everything on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: std::alloc::Layout) -> *mut u8 {
-        PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
-        LARGEST.fetch_max(layout.size(), Relaxed);
-        // SAFETY: the caller keeps the contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: std::alloc::Layout) {
-        LIVE.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller keeps the contract.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[derive(Particle)]
 struct Electron {
@@ -48,7 +24,7 @@ fn a_particle_takes_under_100_bytes_and_a_steady_step_no_array() -> Result<()> {
     let layout = Layout::builder([17, 10, 9]).periodic([true; 3]).build(&context)?;
     let (field, mut charge) =
         (Field::from_position(&layout, |x| x * 1e-3)?, Field::<f64, 3>::zeros(&layout)?);
-    let (before, mut electrons) = (LIVE.load(Relaxed), Particles::<Electron, 3>::new(&layout)?);
+    let (peak, mut electrons) = (Peak::start(), Particles::<Electron, 3>::new(&layout)?);
     electrons.create(
         PARTICLES as u64,
         particle_kernel!(|p| {
@@ -60,7 +36,7 @@ fn a_particle_takes_under_100_bytes_and_a_steady_step_no_array() -> Result<()> {
     )?;
     for step in 0..4 {
         if step == 2 {
-            LARGEST.store(0, Relaxed);
+            take_largest();
         }
         let (e, mut rho) =
             (Gather::new(&field, Spline::Linear), Deposit::new(&mut charge, Spline::Linear, 1.0));
@@ -76,7 +52,7 @@ fn a_particle_takes_under_100_bytes_and_a_steady_step_no_array() -> Result<()> {
         )?;
         electrons.sort()?;
     }
-    let (peak, largest) = ((PEAK.load(Relaxed) - before) / PARTICLES, LARGEST.load(Relaxed));
+    let (peak, largest) = (peak.bytes() / PARTICLES, take_largest());
     assert!((56..=100).contains(&peak), "{peak} bytes a particle");
     // A launch's lists of arguments, and a sort's counts for each thread.
     assert!(largest <= 16 << 10, "a steady step allocated {largest} bytes at once");

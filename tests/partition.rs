@@ -18,7 +18,7 @@ fn check_random_tilings<const D: usize>(longest: usize) {
     for _ in 0..150 {
         let shape: [usize; D] = from_fn(|_| rng.usize(1..=longest));
         let origin: [i64; D] = from_fn(|_| rng.i64(-50..50));
-        let domain = IndexBox::from_shape(shape).unwrap().shift(origin);
+        let domain = IndexBox::from_shape(shape).unwrap().shifted(origin);
         let (periodic, splittable) = (from_fn(|_| rng.bool()), from_fn(|_| rng.u8(..4) > 0));
         let ranks = rng.usize(1..=40);
         let partition = Partition::new(domain, ranks, periodic, splittable).unwrap();

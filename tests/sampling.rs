@@ -12,7 +12,7 @@ use std::ops::Range;
 use devices::on_every_device;
 use halofield::particle::{Density, normal_quantile, quantile};
 use halofield::prelude::*;
-use halofield::random::{QUIET_DIMENSIONS, draw, quiet, uniform};
+use halofield::random::{QUIET_DIMENSIONS, quiet, quiet_if, uniform};
 use halofield::{ErrorKind, Result};
 
 const SEED: u64 = 0x0123_4567_89ab_cdef;
@@ -34,13 +34,13 @@ fn check_draws<T: Real>(device: &Device) -> Result<()> {
     let mut numbers = DeviceArray::<T, 2>::zeros(device, shape)?;
     for is_quiet in [false, true] {
         let work = kernel!(
-            |i| numbers[i] = draw::<T>(is_quiet, SEED, first_id + i[0] as u64, i[1] as u64)
+            |i| numbers[i] = quiet_if::<T>(is_quiet, SEED, first_id + i[0] as u64, i[1] as u64)
         );
         parallel_for("draw", shape, work)?;
         for (id, row) in (first_id..).zip(numbers.to_vec()?.chunks(shape[1])) {
             for (dimension, &number) in (0..).zip(row) {
-                assert_eq!(number, draw::<T>(is_quiet, SEED, id, dimension));
-                let is_random = number == draw::<T>(false, SEED, id, dimension);
+                assert_eq!(number, quiet_if::<T>(is_quiet, SEED, id, dimension));
+                let is_random = number == quiet_if::<T>(false, SEED, id, dimension);
                 assert_eq!(is_random, !is_quiet || dimension >= QUIET_DIMENSIONS);
             }
         }
@@ -65,7 +65,7 @@ fn any_range_of_ids_is_even_in_every_dimension() {
     for dimension in 0..QUIET_DIMENSIONS {
         for (first, count) in [(0, 100), (12_345, 3001), ((1 << 40) - 7, 50_000)] {
             let numbers = |is_quiet| {
-                (first..first + count).map(move |id| draw::<f64>(is_quiet, SEED, id, dimension))
+                (first..first + count).map(move |id| quiet_if::<f64>(is_quiet, SEED, id, dimension))
             };
             let (quiet, random) = (discrepancy(numbers(true)), discrepancy(numbers(false)));
             assert!(quiet < 2.0 * (count as f64).ln(), "{quiet} for {count} in {dimension}");
@@ -98,7 +98,7 @@ fn streaming_noise(is_quiet: bool, count: u64) -> f64 {
         let mut modes = [Complex::new(0.0, 0.0); 4];
         for id in 0..count {
             let [x, u] =
-                [axis, 3 + axis].map(|dimension| draw::<f64>(is_quiet, seed, id, dimension));
+                [axis, 3 + axis].map(|dimension| quiet_if::<f64>(is_quiet, seed, id, dimension));
             for (mode, time) in modes.iter_mut().zip([0.0, 1.0, 3.0, 6.0]) {
                 *mode += Complex::cis(TAU * x + time * normal_quantile(u)) / count as f64;
             }

@@ -4,6 +4,8 @@
 //! `cargo bench --bench particles -- CASE... [--device cpu|gpu] [--threads N] [--size N] [--particles N]`
 
 mod plain;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::time::Instant;
 
@@ -153,28 +155,14 @@ fn peak_bytes() -> Option<f64> {
 }
 
 fn main() -> Result<()> {
-    let (mut job, mut size, mut count, mut cases) = (Job::new(), None, None, Vec::new());
-    let mut arguments = std::env::args().skip(1);
-    while let Some(argument) = arguments.next() {
-        let mut value = || arguments.next().unwrap_or_default();
-        match &argument[..] {
-            "--bench" => {}
-            "--device" => job = job.device(value().parse()?),
-            "--threads" => job = job.threads(value().parse().map_err(Error::other)?),
-            "--size" => size = Some(value().parse().map_err(Error::other)?),
-            "--particles" => count = Some(value().parse().map_err(Error::other)?),
-            name => match CASES.iter().find(|(known, _)| *known == name) {
-                Some(case) => cases.push(*case),
-                None => return Err(Error::other(format_args!("there is no case `{name}`"))),
-            },
-        }
-    }
-    job.run(|context| {
-        let (device, on_gpu) = (context.device(), context.device().kind() == DeviceKind::Gpu);
-        let size = size.unwrap_or(if on_gpu { 128 } else { 64 });
-        let mut plasma = Plasma::new(context, size, count.unwrap_or(32 * size.pow(3) as u64))?;
+    let flags = support::Flags::parse(CASES)?;
+    flags.job.run(|context| {
+        let (device, on_gpu) = (context.device(), support::on_gpu(context));
+        let size = flags.size.unwrap_or(if on_gpu { 128 } else { 64 });
+        let count = flags.particles.unwrap_or(32 * size.pow(3) as u64);
+        let mut plasma = Plasma::new(context, size, count)?;
         let all = if on_gpu || context.ranks() > 1 { &CASES[..CASES.len() - 1] } else { CASES };
-        for (name, case) in if cases.is_empty() { all } else { &cases } {
+        for (name, case) in flags.cases_or(all) {
             let seconds = case(&mut plasma)?;
             plasma.check_charge()?;
             if context.rank() == 0 {

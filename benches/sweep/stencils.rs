@@ -97,7 +97,7 @@ fn sweep<T: Real, const D: usize>(
     let owned = layout.owned();
     let i = owned.begin() + owned.shape().map(|extent| extent as i64 / 2);
     let cell = IndexBox::new(i, i + Index::splat(1))?;
-    let around = cell.grow(reach as i64).intersect(&owned);
+    let around = cell.grown(reach as i64).intersection(&owned);
     let (mut found, mut before) = ([T::zero()], vec![T::zero(); around.len()]);
     u.copy_to_slice(cell, &mut found)?;
     next.copy_to_slice(around, &mut before)?;

@@ -55,7 +55,7 @@ impl Communicator {
     /// ```
     /// let communicator = halofield::Communicator::single();
     /// let ranks = communicator.all_reduce(1, |a, b| a + b)?;
-    /// assert_eq!(ranks, communicator.size());
+    /// assert_eq!(ranks, communicator.ranks());
     /// # Ok::<(), halofield::Error>(())
     /// ```
     pub fn all_reduce<T: Pod + Send>(&self, value: T, join: impl Fn(T, T) -> T) -> Result<T> {
@@ -110,12 +110,12 @@ impl Communicator {
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) unless there is one part for each rank,
     /// and those of every [collective call](#collective-calls).
     pub fn all_to_all<T: Pod + Send>(&self, parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
-        if parts.len() != self.size() {
+        if parts.len() != self.ranks() {
             bail!(
                 InvalidInput,
                 "all_to_all was given {} parts for {} ranks; give one for each rank, empty if need be",
                 parts.len(),
-                self.size()
+                self.ranks()
             );
         }
         Round::new(self, Call::AllToAll)?.all_to_all(parts)
@@ -231,7 +231,7 @@ mod tests {
 
     #[test]
     fn threads_share_one_node() {
-        let places = launch(Some(3), &|all| all.split_by_node().map(|n| (n.rank(), n.size())));
+        let places = launch(Some(3), &|all| all.split_by_node().map(|n| (n.rank(), n.ranks())));
         assert_eq!(places.unwrap(), [(0, 3), (1, 3), (2, 3)]);
     }
 

@@ -28,7 +28,7 @@ use crate::error::{Result, bail};
 ///
 /// ```
 /// let communicator = halofield::Communicator::single();
-/// let (rank, size) = (communicator.rank(), communicator.size());
+/// let (rank, size) = (communicator.rank(), communicator.ranks());
 ///
 /// // Pass a value around the ring of ranks.
 /// let receive = communicator.start_receive((rank + size - 1) % size, 0, vec![0])?;
@@ -72,13 +72,14 @@ impl Communicator {
         Threads::new(1).communicator(0)
     }
 
-    /// This rank's number in the group, below [`size`](Self::size).
+    /// This rank's number in the group, below [`ranks`](Self::ranks).
     pub fn rank(&self) -> usize {
         self.0.rank
     }
 
     /// The number of ranks in the group.
-    pub fn size(&self) -> usize {
+    #[doc(alias = "size")]
+    pub fn ranks(&self) -> usize {
         self.0.members.len()
     }
 
@@ -196,6 +197,10 @@ impl Communicator {
         self.0.endpoint.saw_failure_elsewhere.load(Ordering::Relaxed)
     }
 
+    pub(crate) fn is_usable_on_this_thread(&self) -> bool {
+        self.transport().check_usable().is_ok()
+    }
+
     /// Moves this rank's messages along, without waiting.
     pub(crate) fn progress(&self) -> Result<()> {
         self.transport().progress()
@@ -206,8 +211,8 @@ impl Communicator {
     }
 
     pub(super) fn check_rank(&self, role: &str, rank: usize) -> Result<()> {
-        if rank >= self.size() {
-            let last = self.size() - 1;
+        if rank >= self.ranks() {
+            let last = self.ranks() - 1;
             bail!(InvalidInput, "the {role} is rank {rank}, but the ranks go from 0 to {last}");
         }
         Ok(())
@@ -264,6 +269,6 @@ impl Communicator {
 impl fmt::Debug for Communicator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Communicator");
-        fields.field("rank", &self.rank()).field("size", &self.size()).finish()
+        fields.field("rank", &self.rank()).field("size", &self.ranks()).finish()
     }
 }

@@ -8,7 +8,7 @@ use crate::error::Error;
 pub(super) struct Launcher {
     pub(super) name: &'static str,
     pub(super) rank: usize,
-    /// PMIx and some set-ups of Hydra tell only the rank.
+    /// PMIx, PALS and some set-ups of Hydra tell only the rank.
     pub(super) size: Option<usize>,
 }
 
@@ -31,7 +31,11 @@ impl Launcher {
                 let step = sized("Slurm's srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
                 step.filter(Self::has_several)
             })
-            .or_else(|| rank_only("a PMIx launcher", "PMIX_RANK"))
+            .or_else(|| rank_only("Cray's PALS", "PALS_RANKID"))
+            .or_else(|| {
+                let is_a_shell = number("SLURM_STEP_NUM_TASKS") == Some(1);
+                rank_only("a PMIx launcher", "PMIX_RANK").filter(|_| !is_a_shell)
+            })
     }
 
     /// Whether the job is known to have more than one process.
@@ -73,6 +77,7 @@ mod tests {
             assert_eq!(place(&[(rank, 2), (size, 4)]), Some((2, Some(4))));
         }
         assert_eq!(place(&[("PMIX_RANK", 3)]), Some((3, None)));
+        assert_eq!(place(&[("PALS_RANKID", 3)]), Some((3, None)));
     }
 
     #[test]
@@ -80,6 +85,7 @@ mod tests {
         assert_eq!(place(&[]), None);
         assert_eq!(place(&[("SLURM_PROCID", 0), ("SLURM_NTASKS", 8)]), None);
         assert_eq!(place(&[("SLURM_PROCID", 0), ("SLURM_STEP_NUM_TASKS", 1)]), None);
+        assert_eq!(place(&[("PMIX_RANK", 0), ("SLURM_STEP_NUM_TASKS", 1)]), None);
     }
 
     #[test]

@@ -38,7 +38,7 @@ impl<'a> Round<'a> {
         mut value: Vec<u8>,
         join: impl Fn(&[u8], &[u8]) -> Result<Vec<u8>>,
     ) -> Result<Vec<u8>> {
-        let (rank, size) = (self.communicator.rank(), self.communicator.size());
+        let (rank, size) = (self.communicator.rank(), self.communicator.ranks());
         // The first ranks share a seat in pairs, to leave a power of two.
         let seats = 1 << size.ilog2();
         let pairs = size - seats;
@@ -94,7 +94,7 @@ impl<'a> Round<'a> {
 
     /// Among few ranks all messages are under way at once, and each part is moved only once.
     pub(super) fn all_to_all<T: Pod + Send>(&self, mut parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
-        let (rank, size) = (self.communicator.rank(), self.communicator.size());
+        let (rank, size) = (self.communicator.rank(), self.communicator.ranks());
         if size > MOST_DIRECT_RANKS {
             return self.all_to_all_by_relay(parts);
         }
@@ -116,7 +116,7 @@ impl<'a> Round<'a> {
     /// Bruck's method: a part hops by the powers of two that add up to its distance. So a rank
     /// sends one message for each power, and an empty part costs nothing.
     fn all_to_all_by_relay<T: Pod + Send>(&self, parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
-        let (rank, size) = (self.communicator.rank(), self.communicator.size());
+        let (rank, size) = (self.communicator.rank(), self.communicator.ranks());
         // By their whole distance, of which a rank never holds two.
         let mut held = parts;
         held.rotate_left(rank);
@@ -143,12 +143,12 @@ impl<'a> Round<'a> {
 
     /// This rank's place in a binomial tree whose root has place 0.
     fn place(&self) -> usize {
-        let size = self.communicator.size();
+        let size = self.communicator.ranks();
         (self.communicator.rank() + size - self.root) % size
     }
 
     fn rank_at(&self, place: usize) -> usize {
-        (place + self.root) % self.communicator.size()
+        (place + self.root) % self.communicator.ranks()
     }
 
     fn parent(&self) -> Option<usize> {
@@ -161,7 +161,7 @@ impl<'a> Round<'a> {
         let place = self.place();
         (0..place.trailing_zeros())
             .map(|level| place + (1 << level))
-            .take_while(|&child| child < self.communicator.size())
+            .take_while(|&child| child < self.communicator.ranks())
             .map(|child| self.rank_at(child))
             .collect()
     }

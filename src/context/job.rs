@@ -38,6 +38,9 @@ pub fn run(body: impl Fn(&Context) -> Result<()> + Sync) {
 /// | [`device`](Self::device) | `HALOFIELD_DEVICE` | `cpu` |
 /// | [`threads`](Self::threads) | `HALOFIELD_THREADS` | this rank's share of the node's cores |
 /// | [`ranks`](Self::ranks) | `HALOFIELD_RANKS` | those of `mpirun`, else 1 |
+/// | The GPU of a node's first rank | `HALOFIELD_FIRST_GPU` | 0 |
+///
+/// Under `mpirun`, start the first job on the main thread, where MPI is finalised at the exit.
 ///
 /// Threads as ranks let `cargo test` run distributed code:
 ///
@@ -104,13 +107,18 @@ impl Job {
         let mut context = self.context(all)?;
         let profile = Profile::start(&context.communicator)?;
         context.device.recorder = profile.as_ref().map(Profile::recorder);
-        context.device.enter(|| {
+        let work = || {
             let result = body(&context)?;
             // A kernel's fault must not go unseen because nothing was read after it.
             context.device.fence()?;
             profile.map_or(Ok(()), Profile::finish)?;
             Ok(result)
-        })
+        };
+        // A program that has started MPI itself may have allowed only its own thread to call it.
+        match context.device.enter(|| context.communicator.is_usable_on_this_thread()) {
+            true => context.device.enter(work),
+            false => context.device.as_current(work),
+        }
     }
 
     fn context(&self, communicator: Communicator) -> Result<Context> {
@@ -140,7 +148,10 @@ impl Job {
         match setting(self.device, "HALOFIELD_DEVICE")?.unwrap_or(DeviceKind::Cpu) {
             DeviceKind::Serial => Ok(Device::serial()),
             DeviceKind::Cpu => Device::cpu(threads),
-            DeviceKind::Gpu => Device::cpu(threads)?.with_gpu(node.position),
+            DeviceKind::Gpu => {
+                let first: u16 = setting(None, "HALOFIELD_FIRST_GPU")?.unwrap_or(0);
+                Device::cpu(threads)?.with_gpu(usize::from(first) + node.position)
+            }
         }
     }
 }

@@ -66,7 +66,7 @@ impl Context {
 
     /// The number of ranks.
     pub fn ranks(&self) -> usize {
-        self.communicator.size()
+        self.communicator.ranks()
     }
 
     /// This rank's number among those that share its memory, by which it takes its GPU.

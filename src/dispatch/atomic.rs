@@ -9,6 +9,7 @@ use super::arguments::Arguments;
 use super::capture::{Array, Handle, Owned};
 use super::cursor::{Cursor, Position, Reader};
 use super::reduce::extreme::{greater, lesser};
+use crate::error::debug_by_name;
 use crate::kernel::program::{Access, Update};
 use crate::kernel::scalar::Scalar;
 use crate::layout::Index;
@@ -68,6 +69,8 @@ impl<T: Scalar, const N: usize, const D: usize> Handle<D> for AtomicHandle<T, N>
 /// # Ok::<(), halofield::Error>(())
 /// ```
 pub struct Atomics<T, const N: usize>(Reader<T, N>);
+
+debug_by_name!([T, const N: usize] Atomics<T, N>);
 
 macro_rules! updates {
     ($($(#[$doc:meta])* $method:ident $update:ident $($Bound:ident)?;)*) => {$(

@@ -148,6 +148,7 @@ pub(crate) fn slabs_of_at_most(cells: Cells, mut room: usize) -> impl Iterator<I
         room /= shape[axis].max(1);
     }
     let corners = cells.strided(step).expect("steps are at least 1").iter();
-    corners
-        .map(move |begin| Cells::between(begin, begin + step.map(|n| n as i64)).intersect(&cells))
+    corners.map(move |begin| {
+        Cells::between(begin, begin + step.map(|n| n as i64)).intersection(&cells)
+    })
 }

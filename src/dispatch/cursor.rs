@@ -7,6 +7,7 @@ use super::frame::{Frame, Progress};
 use super::guard::{Fault, Guard};
 use super::particles::port::Stage;
 use super::team::Team;
+use crate::error::debug_by_name;
 use crate::layout::{AXES, Index, WideIndex};
 
 /// One array, as the rows of a launch see it.
@@ -195,6 +196,8 @@ pub struct Reader<T, const N: usize> {
     centre: WideIndex,
     element: PhantomData<T>,
 }
+
+debug_by_name!([T, const N: usize] Reader<T, N>);
 
 impl<T, const N: usize> Reader<T, N> {
     /// # Safety

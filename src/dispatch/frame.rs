@@ -1,6 +1,7 @@
 //! A launch as a whole, and what a kernel can ask about its place in it.
 
 use super::launch::Range;
+use crate::error::debug_by_name;
 use crate::kernel::lower::TeamShape;
 use crate::layout::{AXES, Index};
 
@@ -61,6 +62,8 @@ pub struct Progress<'a> {
     pub(crate) item: usize,
     pub(crate) frame: &'a Frame,
 }
+
+debug_by_name!([] Progress<'_>);
 
 impl Progress<'_> {
     /// The number of this index, from 0.

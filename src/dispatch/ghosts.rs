@@ -75,7 +75,7 @@ impl Ghosts {
     /// old values if it `overwrites`.
     pub(crate) fn note_write(&self, hull: &Cells, dense: bool, overwrites: bool) {
         // Writing ghosts alone, as at a wall, outdates nothing.
-        if hull.intersect(&self.owned).is_empty() {
+        if hull.intersection(&self.owned).is_empty() {
             return;
         }
         let (below, above) = (self.owned.begin() - hull.begin(), hull.end() - self.owned.end());

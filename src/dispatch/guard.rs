@@ -55,7 +55,7 @@ impl Guard {
     /// Allows only `owned` and the `fresh` layers around it.
     pub(crate) fn restrict(&mut self, owned: Cells, fresh: Layers) {
         self.owned = owned;
-        self.readable = owned.grow_by_axis(fresh.depth).intersect(&self.stored);
+        self.readable = owned.grown_by_axis(fresh.depth).intersection(&self.stored);
         self.lacks_corners = fresh.lacks_corners();
     }
 
@@ -139,7 +139,7 @@ impl Guard {
     pub(crate) fn cells_used(&self, read: &Read, hull: &Cells, kernel_dimensions: usize) -> Cells {
         let cells = self.cells_read(read, hull, kernel_dimensions);
         let has_radius = self.checked && self.radius != Index::splat(i64::MAX);
-        if has_radius { cells.intersect(&hull.grow_by_axis(self.radius)) } else { cells }
+        if has_radius { cells.intersection(&hull.grown_by_axis(self.radius)) } else { cells }
     }
 
     fn cells_read(&self, read: &Read, hull: &Cells, kernel_dimensions: usize) -> Cells {

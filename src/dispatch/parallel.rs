@@ -169,7 +169,8 @@ pub(super) fn range_of<Kind, const D: usize>(
     label: &str,
     policy: impl Policy<D, Kind>,
 ) -> Result<(Range, Settings)> {
-    let policy =
-        policy.into_range().map_err(|error| error.context(format_args!("kernel `{label}`")))?;
+    let policy = policy
+        .into_range(super::policy::Sealed)
+        .map_err(|error| error.context(format_args!("kernel `{label}`")))?;
     Ok((policy.range.widen(), policy.settings))
 }

@@ -98,7 +98,7 @@ impl<const D: usize> RangePolicy<D> {
                 extent / 2
             );
         }
-        Ok(cells.grow((shift as i64).wrapping_neg()).into())
+        Ok(cells.grown((shift as i64).wrapping_neg()).into())
     }
 
     /// The smallest box that holds the indices.
@@ -168,13 +168,16 @@ impl<const D: usize> From<IndexBox<D>> for RangePolicy<D> {
 )]
 pub trait Policy<const D: usize, Kind = Indices> {
     #[doc(hidden)]
-    fn into_range(self) -> Result<RangePolicy<D>>;
+    fn into_range(self, _: Sealed) -> Result<RangePolicy<D>>;
 }
+
+/// Other crates cannot name this, and so cannot implement [`Policy`].
+pub struct Sealed;
 
 macro_rules! policies {
     ($([$($generics:tt)*] $D:tt, $Source:ty, $convert:expr;)*) => {$(
         impl<$($generics)*> Policy<$D> for $Source {
-            fn into_range(self) -> Result<RangePolicy<$D>> {
+            fn into_range(self, _: Sealed) -> Result<RangePolicy<$D>> {
                 let convert: fn(Self) -> Result<RangePolicy<$D>> = $convert;
                 convert(self)
             }
@@ -192,7 +195,7 @@ policies! {
 }
 
 impl<T: TryInto<i64>> Policy<1> for Range<T> {
-    fn into_range(self) -> Result<RangePolicy<1>> {
+    fn into_range(self, _: Sealed) -> Result<RangePolicy<1>> {
         let [begin, end] = [self.start, self.end].map(|end| end.try_into().unwrap_or(i64::MAX));
         RangePolicy::new(begin, end)
     }

@@ -7,6 +7,7 @@ use super::atomic::{UpdatedInKernel, atomically, updated};
 use super::capture::{Array, Handle, Owned};
 use super::cursor::{Cursor, Position, Reader};
 use super::reduce::combiner::{Max, Min, Sum, components};
+use crate::error::debug_by_name;
 use crate::kernel::program::{Access, Update};
 use crate::kernel::scalar::ScalarType;
 use crate::kernel::value::Element;
@@ -62,6 +63,8 @@ pub struct Scatter<'a, A: ?Sized, Rule> {
     array: &'a mut A,
     rule: PhantomData<Rule>,
 }
+
+debug_by_name!([A: ?Sized, Rule] Scatter<'_, A, Rule>);
 
 impl<'a, A: ?Sized, Rule: ScatterRule> Scatter<'a, A, Rule> {
     /// The target for contributions to `array`: a field, a device array, an ndarray or a slice.

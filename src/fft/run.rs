@@ -60,7 +60,7 @@ pub(super) unsafe fn run<'a, const D: usize>(
         let lines = steps.split_off_mut(..count_in_planes(steps)).expect("there are so many");
         let after = batches(lines, &mut ends, scalar, scale);
         let on_planes = |batches: &[(_, Batch)], place: Place<D>, of: Values<D>, at: Range<i64>| {
-            let first = place.cells.intersect(&of.layout.owned()).begin()[0];
+            let first = place.cells.intersection(&of.layout.owned()).begin()[0];
             let planes = (at.start - first) as usize..(at.end - first) as usize;
             let parts = batches.iter().map(|(with, all)| (*with, all.planes(planes.clone())));
             match batches {
@@ -121,7 +121,8 @@ fn lines<'a, const D: usize>(
     axis: usize,
     number_bytes: usize,
 ) -> ([usize; 3], Lines<'a>) {
-    let (cells, along) = (place.cells.intersect(&values.layout.owned()).widen(), AXES - D + axis);
+    let (cells, along) =
+        (place.cells.intersection(&values.layout.owned()).widen(), AXES - D + axis);
     let (shape, numbers) = (cells.shape(), values.element_bytes / number_bytes);
     let [outer, middle] = match AXES - along {
         1 => [AXES - 3, AXES - 2],

@@ -95,7 +95,7 @@ fn folds<const D: usize>(layout: &Layout<D>) -> Vec<Addition<D>> {
     let (owned, periodic, width) =
         (layout.owned(), layout.partition().periodic(), layout.ghost_width());
     let mut remaining =
-        owned.grow_by_axis(Index::from_fn(|axis| if periodic[axis] { width as i64 } else { 0 }));
+        owned.grown_by_axis(Index::from_fn(|axis| if periodic[axis] { width as i64 } else { 0 }));
     let mut additions = Vec::new();
     for axis in (0..D).filter(|&axis| periodic[axis] && !owned.is_empty()) {
         let (kept, period) = (
@@ -104,8 +104,8 @@ fn folds<const D: usize>(layout: &Layout<D>) -> Vec<Addition<D>> {
         );
         for wraps in (1..=width.div_ceil(period) as i64).flat_map(|wraps| [-wraps, wraps]) {
             let shift = Index::splat(0).shifted(axis, wraps * period as i64);
-            let ghosts = kept.shift(shift).intersect(&remaining);
-            additions.push((ghosts.shift(-shift), ghosts, 1.0));
+            let ghosts = kept.shifted(shift).intersection(&remaining);
+            additions.push((ghosts.shifted(-shift), ghosts, 1.0));
         }
         remaining = kept;
     }
@@ -136,8 +136,9 @@ impl<const D: usize> Accumulation<D> {
 
         let mut through_walls = Vec::new();
         for layer in walls.layers(layout, storage.whole_halo()).iter().rev() {
-            let ghosts = layer.cells.intersect(&dependent);
-            let terms = layer.terms.iter().map(|(to, weight)| (to.intersect(&dependent), *weight));
+            let ghosts = layer.cells.intersection(&dependent);
+            let terms =
+                layer.terms.iter().map(|(to, weight)| (to.intersection(&dependent), *weight));
             let terms = terms.filter(|(to, _)| !to.is_empty() && !ghosts.is_empty());
             through_walls.extend(terms.map(|(to, weight)| (to, ghosts, weight)));
         }

@@ -51,7 +51,7 @@ impl<const D: usize> Layout<D> {
         let ranks = context.communicator();
         let greatest = ranks.all_reduce(greatest, f64::max)?;
         let (cells, periodic) = (weight.layout().domain(), self.partition().periodic());
-        let even = Partition::new(cells, ranks.size(), periodic, splittable)?;
+        let even = Partition::new(cells, ranks.ranks(), periodic, splittable)?;
         if greatest == 0.0 {
             return Ok(self.with_cuts(even));
         }

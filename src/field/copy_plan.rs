@@ -103,7 +103,7 @@ impl CopyPlan {
         let (wanted, lead) = match pace {
             Pace::Frugal => (1, 0),
             Pace::Flowing { round_bytes } => {
-                ((source.cells.len() / ranks.size() * element_bytes).div_ceil(round_bytes), 1)
+                ((source.cells.len() / ranks.ranks() * element_bytes).div_ceil(round_bytes), 1)
             }
         };
         let cut = |piece: &Piece| (piece.rank, piece.rounds(element_bytes, wanted));
@@ -247,7 +247,7 @@ impl<'a, const D: usize> End<'a, D> {
 
     /// This rank's cells of the box, divided by who has them at the `other` end.
     fn pieces<const E: usize>(&self, other: &End<E>) -> Vec<Piece> {
-        let own = self.cells.intersect(&self.values.layout.owned());
+        let own = self.cells.intersection(&self.values.layout.owned());
         if own.is_empty() {
             return Vec::new();
         }
@@ -256,7 +256,7 @@ impl<'a, const D: usize> End<'a, D> {
         let piece = |(rank, cells)| Piece {
             rank,
             cells: other.window.inner(cells),
-            traffic: own.len().max(other.cells.intersect(&partition.owned(rank)).len()),
+            traffic: own.len().max(other.cells.intersection(&partition.owned(rank)).len()),
         };
         overlaps.into_iter().map(piece).collect()
     }

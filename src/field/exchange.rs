@@ -11,7 +11,7 @@ use crate::comm::{Communicator, Request};
 use crate::dispatch::copy::CopyList;
 use crate::dispatch::ghosts::Layers;
 use crate::dispatch::profile::Call;
-use crate::error::{Result, bail, lock};
+use crate::error::{Result, bail, debug_by_name, lock};
 use crate::kernel::value::Element;
 use crate::layout::{HaloShape, Index, IndexBox};
 
@@ -39,6 +39,8 @@ pub struct Halo<'a, const D: usize> {
     /// Copies that take the place of the only field's own.
     chosen: Option<Arc<HaloCopies<D>>>,
 }
+
+debug_by_name!([const D: usize] Halo<'_, D>);
 
 impl<'a, const D: usize> Halo<'a, D> {
     /// The whole halo of `field`, with edges and corners.
@@ -148,6 +150,8 @@ pub struct PendingHalo<'a, const D: usize> {
     receives: Vec<(usize, Request<u8>)>,
 }
 
+debug_by_name!([const D: usize] PendingHalo<'_, D>);
+
 impl<'a, const D: usize> PendingHalo<'a, D> {
     fn layout(&self) -> Option<&'a Layout<D>> {
         self.fields.first().map(|field| &field.storage.layout)
@@ -214,7 +218,7 @@ impl<'a, const D: usize> PendingHalo<'a, D> {
 
     /// The cells of `owned` whose neighbours are all in place already.
     pub(super) fn interior(&self, owned: IndexBox<D>) -> IndexBox<D> {
-        self.fields.iter().fold(owned, |cells, field| cells.intersect(&field.copies.interior))
+        self.fields.iter().fold(owned, |cells, field| cells.intersection(&field.copies.interior))
     }
 
     /// Waits for the other ranks' cells, and puts them in the ghosts.

@@ -29,7 +29,7 @@ impl<const D: usize> HaloCopies<D> {
         let mut local = CopyList::new(*element_bytes);
         for (from, to) in &plan.local {
             for ghosts in to.without(&filled) {
-                let cells = ghosts.shift(from.begin() - to.begin());
+                let cells = ghosts.shifted(from.begin() - to.begin());
                 local.push(&stored.part(cells.widen()), &stored.part(ghosts.widen()));
             }
         }
@@ -80,7 +80,7 @@ impl<const D: usize> LocalFill<D> {
                 && !cells.is_empty()
         };
         let mut layers = walls.layers(layout, deep);
-        layers.retain(|layer| layer.is_within(domain.grow_by_axis(depth)));
+        layers.retain(|layer| layer.is_within(domain.grown_by_axis(depth)));
         Self {
             wraps: (0..D).filter(wraps).map(wrap).collect(),
             walls: WallFill::new(storage, layers, &[]),

@@ -243,7 +243,7 @@ impl<const D: usize> Layout<D> {
 
     /// The cells of this rank, and its ghosts.
     pub fn with_ghosts(&self) -> IndexBox<D> {
-        self.owned().grow(self.ghost_width as i64)
+        self.owned().grown(self.ghost_width as i64)
     }
 
     /// The layers of ghost cells on every side.

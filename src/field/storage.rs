@@ -49,7 +49,7 @@ impl<const D: usize> Storage<D> {
         let alignment = if on_gpu { 128 } else { 64 };
         let geometry_of = |owned: IndexBox<D>| {
             let any_wall = WallSupport([[MOST_POINTS; 2]; D]);
-            let cells = any_wall.extend(layout.partition(), owned.grow(width as i64));
+            let cells = any_wall.extend(layout.partition(), owned.grown(width as i64));
             let geometry = aligned(cells, owned, element_bytes, alignment);
             if on_gpu { geometry } else { with_staggered_planes(geometry, element_bytes) }
         };

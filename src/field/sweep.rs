@@ -29,7 +29,7 @@ impl<'a, const D: usize> Points<'a, D> {
 
     /// Those in `cells`, which must be the same on all ranks.
     pub(super) fn within(self, cells: IndexBox<D>) -> Self {
-        let all = self.all.intersect(&cells);
+        let all = self.all.intersection(&cells);
         Self { all, end: all.end(), ..self }
     }
 
@@ -44,7 +44,7 @@ impl<'a, const D: usize> Points<'a, D> {
     }
 
     fn owned(&self) -> IndexBox<D> {
-        self.layout.owned().intersect(&self.all)
+        self.layout.owned().intersection(&self.all)
     }
 }
 

@@ -7,7 +7,7 @@ use ndarray::{ArrayView, ArrayViewMut, Dim, Dimension, RawArrayViewMut, ShapeBui
 use super::Field;
 use crate::dispatch::cursor::Position;
 use crate::dispatch::ghosts::{Layers, Reading};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, debug_by_name};
 use crate::kernel::value::Element;
 use crate::layout::{AXES, IndexBox};
 
@@ -20,7 +20,8 @@ where
     dimension
 }
 
-/// ndarray views, for 1 to 6 dimensions. Their indices start at 0.
+/// ndarray views, for 1 to 6 dimensions. Their indices start at 0, and there may be gaps between
+/// their rows and planes, even without ghosts.
 impl<T: Element, const D: usize> Field<T, D>
 where
     Dim<[usize; D]>: Dimension,
@@ -100,6 +101,8 @@ pub struct ViewWithGhosts<'a, T, const D: usize> {
     view: ArrayView<'a, T, Dim<[usize; D]>>,
     _reading: Reading<'a>,
 }
+
+debug_by_name!([T, const D: usize] ViewWithGhosts<'_, T, D>);
 
 impl<T, const D: usize> ViewWithGhosts<'_, T, D>
 where

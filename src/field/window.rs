@@ -23,7 +23,7 @@ impl Window {
 
     /// A part of the box, in inner indices.
     pub(super) fn inner<const D: usize>(&self, cells: IndexBox<D>) -> Cells {
-        let cells = cells.widen().shift(-self.corner);
+        let cells = cells.widen().shifted(-self.corner);
         let reordered = |index: WideIndex| Index(self.axes.map(|axis| index[axis]));
         Cells::between(reordered(cells.begin()), reordered(cells.end()))
     }

@@ -31,7 +31,7 @@ pub(super) fn slabs<const D: usize>(
     step[0] = most_cells / step.iter().product::<usize>();
     let corners = cells.strided(step).expect("steps are at least 1").iter();
     corners.map(move |begin| {
-        IndexBox::between(begin, begin + step.map(|cells| cells as i64)).intersect(&cells)
+        IndexBox::between(begin, begin + step.map(|cells| cells as i64)).intersection(&cells)
     })
 }
 

@@ -349,6 +349,15 @@ impl Program {
         asks
     }
 
+    /// Whether it can fail with a message that tells which cell came first.
+    pub(crate) fn checks_a_component(&self) -> bool {
+        let mut checks = false;
+        walk(&self.body, &mut |statement| {
+            checks |= matches!(statement, Statement::Require(_, Failure::Component { .. }))
+        });
+        checks
+    }
+
     /// Whether one thread of a team, in one range, stores to an array and uses it again.
     pub(crate) fn lanes_share_memory(&self) -> bool {
         let mut shares = false;

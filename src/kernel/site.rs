@@ -148,6 +148,7 @@ pub(crate) struct TypedKernel {
     pub(crate) program: Program,
     pub(crate) cost: usize,
     pub(crate) asks_for_settings: bool,
+    pub(crate) checks_a_component: bool,
     pub(crate) lanes_share_memory: bool,
     pub(crate) can_run_in_stages: bool,
     parameters_in_indices: Vec<usize>,
@@ -160,6 +161,7 @@ impl TypedKernel {
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             cost: program.cost(),
+            checks_a_component: program.checks_a_component(),
             lanes_share_memory: program.lanes_share_memory(),
             asks_for_settings: program.asks_for_settings(),
             can_run_in_stages: can_run_in_stages(&program),

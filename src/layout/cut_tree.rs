@@ -109,7 +109,7 @@ impl<const D: usize> CutTree<D> {
         cells: &IndexBox<D>,
         mut visit: impl FnMut(usize, IndexBox<D>),
     ) {
-        let mut pending = vec![Subtree { cells: self.domain.intersect(cells), ..self.root() }];
+        let mut pending = vec![Subtree { cells: self.domain.intersection(cells), ..self.root() }];
         while let Some(subtree) = pending.pop() {
             if subtree.cells.is_empty() {
                 continue;

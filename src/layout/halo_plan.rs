@@ -21,7 +21,7 @@ impl<const D: usize> HaloShape<D> {
     pub(crate) fn reach_along(&self, axis: usize, owned: IndexBox<D>) -> IndexBox<D> {
         let depth = Index(self.depth.map(|layers| layers as i64));
         let along = Index::splat(0).shifted(axis, depth[axis]);
-        owned.grow_by_axis(if self.corners { depth } else { along })
+        owned.grown_by_axis(if self.corners { depth } else { along })
     }
 
     /// Boxes that hold `owned` and its ghosts. They overlap only in `owned`.
@@ -51,7 +51,7 @@ pub(crate) struct Transfer<const D: usize> {
 impl<const D: usize> Transfer<D> {
     /// Whether it holds any of `cells`.
     pub(crate) fn meets(&self, cells: &IndexBox<D>) -> bool {
-        self.boxes.iter().any(|part| !part.intersect(cells).is_empty())
+        self.boxes.iter().any(|part| !part.intersection(cells).is_empty())
     }
 }
 
@@ -131,8 +131,8 @@ pub(super) fn images<const D: usize>(
     }
     IndexBox::between(first, end).iter().filter_map(move |wraps| {
         let offset = Index::from_fn(|axis| wraps[axis] * period[axis]);
-        let image = source.shift(offset).intersect(&window);
-        (!image.is_empty()).then(|| (image.shift(-offset), image))
+        let image = source.shifted(offset).intersection(&window);
+        (!image.is_empty()).then(|| (image.shifted(-offset), image))
     })
 }
 

@@ -14,7 +14,7 @@ const LARGEST_CORNER: i64 = 1 << 60;
 /// use halofield::IndexBox;
 ///
 /// let cells = IndexBox::new([0, 0], [4, 6])?;
-/// let overlap = cells.grow(1).intersect(&cells.shift([3, 0]));
+/// let overlap = cells.grown(1).intersection(&cells.shifted([3, 0]));
 /// assert_eq!(overlap, IndexBox::new([3, 0], [5, 6])?);
 /// assert_eq!(overlap.len(), 12);
 /// # Ok::<(), halofield::Error>(())
@@ -107,23 +107,23 @@ impl<const D: usize> IndexBox<D> {
 
     /// Whether every cell of `other` is in this box.
     pub fn covers(&self, other: &Self) -> bool {
-        other.is_empty() || self.intersect(other) == *other
+        other.is_empty() || self.intersection(other) == *other
     }
 
     /// The box moved by `offset`.
     #[must_use]
-    pub fn shift(&self, offset: impl Into<Index<D>>) -> Self {
+    pub fn shifted(&self, offset: impl Into<Index<D>>) -> Self {
         let offset = offset.into();
         Self::between(self.begin + offset, self.end + offset)
     }
 
     /// The box with `cells` more on every side, or fewer if negative. An empty box stays empty.
     #[must_use]
-    pub fn grow(&self, cells: i64) -> Self {
-        self.grow_by_axis(Index::splat(cells))
+    pub fn grown(&self, cells: i64) -> Self {
+        self.grown_by_axis(Index::splat(cells))
     }
 
-    pub(crate) fn grow_by_axis(&self, cells: Index<D>) -> Self {
+    pub(crate) fn grown_by_axis(&self, cells: Index<D>) -> Self {
         if self.is_empty() {
             return *self;
         }
@@ -132,7 +132,7 @@ impl<const D: usize> IndexBox<D> {
 
     /// The cells that are in both boxes.
     #[must_use]
-    pub fn intersect(&self, other: &Self) -> Self {
+    pub fn intersection(&self, other: &Self) -> Self {
         Self::between(
             Index::from_fn(|axis| self.begin[axis].max(other.begin[axis])),
             Index::from_fn(|axis| self.end[axis].min(other.end[axis])),
@@ -182,7 +182,7 @@ impl<const D: usize> IndexBox<D> {
 
     /// Disjoint boxes that hold the cells outside `hole`, with the longest rows first.
     pub(crate) fn without(&self, hole: &Self) -> Vec<Self> {
-        let hole = self.intersect(hole);
+        let hole = self.intersection(hole);
         let (mut parts, mut rest) = (Vec::new(), *self);
         if hole.is_empty() {
             parts.push(rest);
@@ -275,7 +275,7 @@ impl<const D: usize> StridedBox<D> {
             Index::from_fn(|axis| self.bounds.begin[axis] + corner[axis] * self.step[axis])
         };
         let bounds = IndexBox::between(at(positions.begin), at(positions.end));
-        Self { bounds: bounds.intersect(&self.bounds), step: self.step }
+        Self { bounds: bounds.intersection(&self.bounds), step: self.step }
     }
 
     pub(crate) fn widen(&self) -> StridedBox<{ super::AXES }> {

@@ -41,7 +41,7 @@ impl<const D: usize> PlaneSums<D> {
     pub(crate) fn add(&mut self, cells: IndexBox<D>, weights: &[u32]) {
         let shape = cells.shape();
         for (whole, bins) in &self.boxes {
-            let part = whole.intersect(&cells);
+            let part = whole.intersection(&cells);
             if part.is_empty() {
                 continue;
             }

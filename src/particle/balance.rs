@@ -9,8 +9,8 @@ use super::schema::Particle;
 use super::tiles::Tiles;
 use crate::dispatch::particles::attribute::Attribute;
 use crate::error::{Result, bail};
-use crate::field::repartition::Commit;
-use crate::field::repartition::sealed::PrepareMove;
+use crate::field::moving::Commit;
+use crate::field::moving::sealed::PrepareMove;
 use crate::field::{Field, Layout, Movable, repartition};
 use crate::kernel::scalar::Scalar;
 use crate::kernel::vector::Vector;
@@ -19,7 +19,7 @@ use crate::layout::Centring;
 /// Cuts the mesh anew so that all ranks have about as many of the particles among `data`, moves
 /// all of `data` there, and returns the new layout. Collective.
 ///
-/// For another measure of work, [`scatter`](Particles::scatter) it to a field, and give
+/// For another measure of work, [`deposit`](Particles::deposit) it to a field, and give
 /// [`Layout::balanced`] of that to [`repartition`].
 ///
 /// ```

@@ -75,7 +75,7 @@ impl Post {
     pub(super) fn deliver<const D: usize>(&mut self, layout: &Layout<D>, far: bool) -> Result<()> {
         let ranks = layout.context().communicator();
         if far {
-            let mut messages = vec![Vec::new(); ranks.size()];
+            let mut messages = vec![Vec::new(); ranks.ranks()];
             for (rank, Parcel { mut particles, records }) in std::mem::take(&mut self.outgoing) {
                 particles.extend(records.iter().chain(&[records.len() as u64]));
                 messages[rank] = particles;

@@ -8,7 +8,7 @@ use crate::dispatch::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::particles::attribute::Attribute;
 use crate::dispatch::particles::port::{Adding, PortHandle, Reading};
 use crate::dispatch::reduce::combiner::{Max, Min, components};
-use crate::error::Result;
+use crate::error::{Result, debug_by_name};
 use crate::field::Field;
 use crate::field::algebra::{Linear, Staggered};
 use crate::kernel::program::Access;
@@ -102,6 +102,8 @@ pub struct Gather<'a, F, const D: usize> {
     spline: Spline,
 }
 
+debug_by_name!([F, const D: usize] Gather<'_, F, D>);
+
 impl<F, const D: usize> Clone for Gather<'_, F, D> {
     fn clone(&self) -> Self {
         *self
@@ -140,6 +142,8 @@ pub struct Deposit<'a, F, const D: usize> {
     spline: Spline,
     bound: f64,
 }
+
+debug_by_name!([F, const D: usize] Deposit<'_, F, D>);
 
 impl<'a, F: Interpolated<D>, const D: usize> Deposit<'a, F, D> {
     /// Shares amounts among the points of `field` by `spline`. No amount's component may be above
@@ -200,12 +204,13 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     }
 
     /// Adds an attribute of each particle to the field, as in
-    /// `scatter(|p| p.charge, Spline::Linear, &mut rho)`. Collective. It is a [`Deposit`] whose
+    /// `deposit(|p| p.charge, Spline::Linear, &mut rho)`. Collective. It is a [`Deposit`] whose
     /// bound is found in a pass before.
     ///
     /// # Errors
     /// If the attribute is the position or is not finite, or as for [`for_each`](Self::for_each).
-    pub fn scatter<V: Linear<Component = P::Real>>(
+    #[doc(alias = "scatter")]
+    pub fn deposit<V: Linear<Component = P::Real>>(
         &mut self,
         attribute: impl FnOnce(P::Attributes) -> Attribute<V>,
         spline: Spline,

@@ -165,7 +165,7 @@ impl<const D: usize> Species<D> {
         let (ranks, width) = (self.layout.context().communicator(), self.schema.columns.len());
         let (mut unpacker, mut rows) = (Departures::default(), Vec::new());
         for slab in self.slabs_to_read(counts.total) {
-            let mut parcels = vec![Vec::new(); ranks.size()];
+            let mut parcels = vec![Vec::new(); ranks.ranks()];
             ranks.agree(self.read_slab(
                 slab,
                 (counts.next_id, read),

@@ -7,7 +7,7 @@ use crate::kernel::value::{Element, Type};
 use crate::kernel::vector::Vector;
 
 /// The attributes of one particle in `D` dimensions. Derive it; [the macro](macro@super::Particle)
-/// has the rules.
+/// has the rules. It cannot be implemented by hand, as its hidden methods change freely.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a particle in {D} dimensions",
     note = "it needs `#[derive(Particle)]` and a field `position: Vector<T, {D}>`"

@@ -11,7 +11,7 @@ use halofield::{ErrorKind, Result};
 use tempfile::tempdir;
 
 use crate::support::*;
-use crate::{fixture, memory, mpirun};
+use crate::{allocations, fixture, mpirun};
 
 const HEADER_BYTES: usize = 48;
 
@@ -119,7 +119,7 @@ fn mutations_cause_no_panic_hang_or_large_allocation() -> Result<()> {
     let (context, folder, whole) = (alone(), tempdir()?, fixture::bytes());
     let (path, mut world) = (folder.path().join("file"), World::empty(&context)?);
     let (mut random, mut outcomes, peak) =
-        (Rng::with_seed(1), String::new(), memory::Peak::start());
+        (Rng::with_seed(1), String::new(), allocations::Peak::start());
     for round in 0..20_000 {
         let mut bytes = whole.clone();
         (0..random.u8(1..4)).for_each(|_| mutate(&mut bytes, &mut random));

@@ -1,5 +1,7 @@
 //! Checkpoints, stop signals, and what faults leave behind.
 
+#[path = "../support/allocations.rs"]
+mod allocations;
 mod damage;
 #[cfg(target_os = "linux")]
 mod faults;

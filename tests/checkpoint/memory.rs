@@ -1,54 +1,13 @@
 //! What saving and loading allocate. Large fields and columns are mapped, and so are not counted.
 
-use std::alloc::{GlobalAlloc, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use halofield::Result;
 use halofield::io::Checkpoints;
 use halofield::particle::*;
 use halofield::prelude::*;
 
+use crate::allocations::Peak;
 use crate::mpirun;
 use crate::support::*;
-
-struct Counting;
-
-static LIVE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-
-// SAFETY: it passes everything on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: std::alloc::Layout) -> *mut u8 {
-        PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
-        // SAFETY: the caller keeps the contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: std::alloc::Layout) {
-        LIVE.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller keeps the contract.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-/// The most that is allocated beyond what was at the start. The count is the process's, so a test
-/// that uses it needs a process of its own.
-pub(crate) struct Peak(usize);
-
-impl Peak {
-    pub(crate) fn start() -> Self {
-        let live = LIVE.load(Relaxed);
-        PEAK.store(live, Relaxed);
-        Self(live)
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        PEAK.load(Relaxed) - self.0
-    }
-}
 
 const IONS: u64 = 1_500_000;
 

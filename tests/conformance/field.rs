@@ -40,7 +40,7 @@ fn planes_with_gaps_between_them_hold_their_cells(context: &Context) -> Result<(
     let expected = Vec::from_iter(layout.domain().iter().map(|i| 2.0 * sample::<f64, 4>(i, 1)));
     let view = twice.view()?;
     assert!(view.strides()[1] > 16 * 64);
-    assert!(view.iter().eq(&expected) && twice.clone().to_global()?.iter().eq(&expected));
+    assert!(view.iter().eq(&expected) && twice.try_clone()?.to_global()?.iter().eq(&expected));
     assert_eq!(twice.sum()?, expected.iter().sum::<f64>());
     Ok(())
 }
@@ -106,7 +106,7 @@ fn a_part_can_be_copied_in_and_out(context: &Context) -> Result<()> {
     assert_eq!(copied, values);
     u.copy_to_slice(IndexBox::new([3, 3], [3, 8])?, &mut [])?;
     assert_error(u.copy_from_slice(part, &values[1..]), ErrorKind::InvalidInput, &["21", "20"]);
-    let ghosts = u.copy_to_slice(part.shift([0, 1]), &mut copied);
+    let ghosts = u.copy_to_slice(part.shifted([0, 1]), &mut copied);
     assert_error(ghosts, ErrorKind::InvalidInput, &["not all among"]);
     Ok(())
 }

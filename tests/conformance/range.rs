@@ -21,7 +21,7 @@ cases!([serial, cpu, gpu, gpu_small_bindings]:
     a_field_view_shifted_by_the_ghost_width_is_the_owned_box,
     indices_far_from_zero_keep_all_their_bits,
 );
-cases!([serial, cpu]: launches_that_turn_round_visit_each_index_once);
+cases!([serial, cpu]: launches_that_turn_round_visit_each_index_once, a_fault_repeats);
 cases!([gpu]: large_ranges_of_awkward_shapes_are_visited_once);
 
 #[kernel_fn]
@@ -130,6 +130,18 @@ fn launches_that_turn_round_visit_each_index_once(context: &Context) -> Result<(
     thrice(context, [1201, 1303], 2)?;
     thrice(context, [11, 70_001], 1)?;
     thrice(context, [9, 1031, 307], 2)
+}
+
+/// The range is of a size that would be turned round.
+fn a_fault_repeats(context: &Context) -> Result<()> {
+    let mut out = Field::<i64, 1>::zeros(&Layout::builder([1_000_003]).build(context)?)?;
+    for _ in 0..2 {
+        let (table, range) = ([1, 2, 3], out.owned());
+        let outcome = parallel_for("look up", range, kernel!(|i| out[i] = table[i[0] as usize]));
+        let error = outcome.expect_err("the table is short").to_string();
+        assert!(error.ends_with("the index is 3"), "{error}");
+    }
+    Ok(())
 }
 
 fn one_kernel_serves_one_to_six_dimensions(context: &Context) -> Result<()> {

@@ -51,7 +51,7 @@ fn check_density(context: &Context, file: &File, count: u64) -> Result<()> {
     assert_eq!(charges.total(), count);
 
     let mut nodes = Field::<f64, 3>::zeros(&cells.with_centring(Centring::NODE))?;
-    charges.scatter(|p| p.amount, Spline::Linear, &mut nodes)?;
+    charges.deposit(|p| p.amount, Spline::Linear, &mut nodes)?;
     let (nodes, rho) = (nodes.to_global()?, rho.to_global()?);
     let largest = rho.fold(0.0, |largest, value| value.abs().max(largest));
     assert!(largest > 0.0);

@@ -3,6 +3,8 @@
 #[path = "../support/npy.rs"]
 mod npy_bytes;
 
+#[path = "../support/allocations.rs"]
+mod allocations;
 mod faults;
 mod foreign;
 mod mutations;

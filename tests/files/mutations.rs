@@ -2,10 +2,8 @@
 //!
 //! `HALOFIELD_MUTATIONS` sets how many damaged copies of each file are tried.
 
-use std::alloc::{GlobalAlloc, System};
 use std::fs;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
@@ -25,27 +23,6 @@ use crate::support::{job, on_all_ranks};
 const HUGE_BYTES: usize = 65 << 20;
 /// For one file. Only a hang takes this long.
 const TIMEOUT: Duration = Duration::from_secs(60);
-
-struct Watching;
-
-static LARGEST: AtomicUsize = AtomicUsize::new(0);
-
-// SAFETY: it passes everything on to the system's allocator.
-unsafe impl GlobalAlloc for Watching {
-    unsafe fn alloc(&self, layout: std::alloc::Layout) -> *mut u8 {
-        LARGEST.fetch_max(layout.size(), Relaxed);
-        // SAFETY: the caller keeps the contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: std::alloc::Layout) {
-        // SAFETY: the caller keeps the contract.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Watching = Watching;
 
 fn mutated(sound: &[u8], seed: u64) -> Vec<u8> {
     let (mut bytes, mut random) = (sound.to_vec(), Rng::with_seed(seed));
@@ -91,7 +68,8 @@ fn check(path: &Path, read: fn(&Context, &Path) -> Result<()>) {
     for seed in 0..count {
         let case = format!("{} with seed {seed}", path.display());
         let outcome = outcomes.recv_timeout(TIMEOUT).unwrap_or_else(|end| panic!("{case}: {end}"));
-        assert!(LARGEST.load(Relaxed) < HUGE_BYTES, "{case}: {LARGEST:?} bytes at once");
+        let largest = crate::allocations::take_largest();
+        assert!(largest < HUGE_BYTES, "{case}: {largest} bytes at once");
         if let Err(error) = outcome {
             let message = error.to_string();
             assert!(

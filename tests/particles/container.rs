@@ -2,7 +2,7 @@
 
 use halofield::particle::*;
 use halofield::prelude::*;
-use halofield::random::draw;
+use halofield::random::quiet_if;
 use halofield::{ErrorKind, Result};
 
 use crate::harness::{Backend, assert_error};
@@ -66,10 +66,10 @@ fn sampled_particles_are_the_same_on_any_ranks_and_can_be_balanced(
                 6000,
                 particle_kernel!(|p| {
                     p.position = Vector([
-                        quantile(&cloud, draw(is_quiet, 7, p.id, 0)),
-                        quantile(&cloud, draw(is_quiet, 7, p.id, 1)),
+                        quantile(&cloud, quiet_if(is_quiet, 7, p.id, 0)),
+                        quantile(&cloud, quiet_if(is_quiet, 7, p.id, 1)),
                     ]);
-                    p.velocity[0] = normal_quantile(draw(is_quiet, 7, p.id, 2));
+                    p.velocity[0] = normal_quantile(quiet_if(is_quiet, 7, p.id, 2));
                 }),
             )?;
             assert!(context.ranks() == 1 || particles.imbalance()? > 0.5);
@@ -93,7 +93,7 @@ fn an_empty_species_runs_and_reduces_to_the_identity(backend: &Backend) -> Resul
         let (mut particles, mut charge) =
             (Probes::<f64, 1>::new(&layout)?, Field::<f64, 1>::zeros(&layout)?);
         particles.sort()?;
-        particles.scatter(|p| p.charge, Spline::Linear, &mut charge)?;
+        particles.deposit(|p| p.charge, Spline::Linear, &mut charge)?;
         let extremes =
             particles.reduce("none", (Sum, Max), particle_kernel!(|p| (p.charge, p.charge)))?;
         assert_eq!(

@@ -32,7 +32,7 @@ fn six_decades(context: &Context, shuffle: u64) -> Result<Vec<u64>> {
     );
     Rng::with_seed(shuffle).shuffle(&mut list);
     let (mut particles, mut field) = (probes(&layout, &list)?, Field::<f64, 3>::zeros(&layout)?);
-    particles.scatter(|p| p.charge, Spline::Linear, &mut field)?;
+    particles.deposit(|p| p.charge, Spline::Linear, &mut field)?;
     if shuffle == 0 {
         assert_field(
             &field,
@@ -171,7 +171,7 @@ fn species_add_up_in_one_field(backend: &Backend) -> Result<()> {
         ions.create(4, particle_kernel!(|p| p.position[0] = (p.id % 8) as f64 + 0.5))?;
         rebalance(&mut [&mut electrons, &mut charge, &mut ions])?;
         assert_eq!(electrons.owned() + ions.owned(), 2);
-        electrons.scatter(|p| p.charge, Spline::Linear, &mut charge)?;
+        electrons.deposit(|p| p.charge, Spline::Linear, &mut charge)?;
         let mut rho = Deposit::new(&mut charge, Spline::Nearest, 2.0);
         ions.for_each("ions", particle_kernel!(|p| rho.deposit(p.position, 2.0)))?;
         assert_eq!(

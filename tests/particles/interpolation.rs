@@ -43,7 +43,7 @@ fn adjoint<T: Real, const D: usize>(
     let list = random_probes::<T, D>(&layout, rng);
     let (mut particles, mut charge) =
         (probes(&layout, &list)?, Field::<T, D>::zeros(&layout.with_ghost_width(0)?)?);
-    particles.scatter(|p| p.charge, spline, &mut charge)?;
+    particles.deposit(|p| p.charge, spline, &mut charge)?;
     assert_field(
         &charge,
         tolerance,
@@ -127,8 +127,8 @@ fn vectors_and_staggered_fields_go_by_component(backend: &Backend) -> Result<()>
         let (mut particles, mut current) =
             (probes(&layout, &list)?, Field::<Vector<f64, 3>, 3>::zeros(&layout)?);
         let mut on_edges = Staggered::<f64, 3>::zeros(&layout, Centring::edge)?;
-        particles.scatter(|p| p.velocity, spline, &mut current)?;
-        particles.scatter(|p| p.velocity, spline, &mut on_edges)?;
+        particles.deposit(|p| p.velocity, spline, &mut current)?;
+        particles.deposit(|p| p.velocity, spline, &mut on_edges)?;
         let plain = |layout: &Layout<3>, axis| {
             plain_deposit(
                 layout,

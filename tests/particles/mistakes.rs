@@ -86,7 +86,7 @@ fn faults_name_the_particle_and_change_no_field(backend: &Backend) -> Result<()>
             particle_kernel!(|p| p.charge = if p.id == 5 { nan } else { 1.0 }),
         )?;
         assert_error(
-            particles.scatter(|p| p.charge, Spline::Linear, &mut charge),
+            particles.deposit(|p| p.charge, Spline::Linear, &mut charge),
             ErrorKind::KernelFault,
             &["particle 5,"],
         );
@@ -199,7 +199,7 @@ fn a_kernel_that_fails_midway_leaves_the_species_usable(backend: &Backend) -> Re
         );
         assert_error(failed, ErrorKind::KernelFault, &["`past`", "`table` at [8]"]);
         assert_eq!((particles.total(), particles.absorbed(0, Side::Lower)), (7, 2));
-        particles.scatter(|p| p.charge, Spline::Nearest, &mut charge)?;
+        particles.deposit(|p| p.charge, Spline::Nearest, &mut charge)?;
         assert_eq!(
             charge.to_global()?.column(1).to_vec(),
             [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 1.0]
@@ -231,7 +231,7 @@ fn a_position_that_is_not_finite_stops_a_move_before_it_starts(backend: &Backend
         let whole = Layout::builder([1, 3]).splittable([true, false]).build(context)?;
         let outcomes = [
             particles.create(4, particle_kernel!(|p| p.position[1] = 2.0 / (3 - p.id) as f64)),
-            particles.scatter(|p| p.charge, Spline::Quartic, &mut charge),
+            particles.deposit(|p| p.charge, Spline::Quartic, &mut charge),
             repartition(&whole, &mut [&mut particles, &mut charge]),
             particles.insert([Probe::at([0.5; 2], 1.0)]).map(drop),
         ];

@@ -39,7 +39,7 @@ pub(crate) fn pattern(seed: usize, length: usize) -> Vec<u64> {
 }
 
 fn left_and_right(all: &Communicator) -> (usize, usize) {
-    ((all.rank() + all.size() - 1) % all.size(), (all.rank() + 1) % all.size())
+    ((all.rank() + all.ranks() - 1) % all.ranks(), (all.rank() + 1) % all.ranks())
 }
 
 #[track_caller]
@@ -88,7 +88,7 @@ pub(crate) fn the_bytes_count_and_not_the_type(all: Communicator) -> Result<()> 
         assert_eq!(all.receive::<u64>(left, 0)?, vec![u64::MAX; length]);
         send.wait()?;
     }
-    assert_eq!(all.all_gather(&[(), ()])?, vec![[(), ()]; all.size()]);
+    assert_eq!(all.all_gather(&[(), ()])?, vec![[(), ()]; all.ranks()]);
     Ok(())
 }
 
@@ -111,7 +111,7 @@ pub(crate) fn a_wrong_length_is_an_error_and_spoils_nothing(all: Communicator) -
 }
 
 pub(crate) fn a_missing_rank_is_refused(all: Communicator) -> Result<()> {
-    let size = all.size();
+    let size = all.ranks();
     for error in [
         all.send(size, 0, vec![0]).unwrap_err(),
         all.receive::<u8>(size, 0).unwrap_err(),
@@ -209,17 +209,17 @@ pub(crate) fn reductions_join_in_rank_order(all: Communicator) -> Result<()> {
         assert_eq!(middle, next);
         [start, end]
     })?;
-    assert_eq!(span, [0, all.size()]);
+    assert_eq!(span, [0, all.ranks()]);
     let term = (all.rank() as f64 + 0.1).powi(9).sin() * 10_f64.powi(all.rank() as i32 % 5);
     let sum = all.all_reduce(term, |a, b| a + b)?.to_bits();
-    assert_eq!(all.all_gather(&[sum])?, vec![[sum]; all.size()]);
+    assert_eq!(all.all_gather(&[sum])?, vec![[sum]; all.ranks()]);
     Ok(())
 }
 
 pub(crate) fn every_rank_can_be_the_root(all: Communicator) -> Result<()> {
     let part = |rank: usize| pattern(rank, LENGTHS[(rank + 4) % LENGTHS.len()]);
-    let parts: Vec<_> = (0..all.size()).map(part).collect();
-    for root in 0..all.size() {
+    let parts: Vec<_> = (0..all.ranks()).map(part).collect();
+    for root in 0..all.ranks() {
         assert_eq!(all.broadcast(root, part(all.rank()))?, part(root));
         let gathered = all.gather(root, &part(all.rank()))?;
         assert_eq!(gathered.as_ref(), (all.rank() == root).then_some(&parts));
@@ -230,19 +230,19 @@ pub(crate) fn every_rank_can_be_the_root(all: Communicator) -> Result<()> {
 
 pub(crate) fn all_ranks_exchange_parts_of_any_length(all: Communicator) -> Result<()> {
     let part = |from, to| pattern(from * 100 + to, LENGTHS[(from + 4 * to) % LENGTHS.len()]);
-    let received = all.all_to_all((0..all.size()).map(|to| part(all.rank(), to)).collect())?;
-    assert_eq!(received, (0..all.size()).map(|from| part(from, all.rank())).collect::<Vec<_>>());
+    let received = all.all_to_all((0..all.ranks()).map(|to| part(all.rank(), to)).collect())?;
+    assert_eq!(received, (0..all.ranks()).map(|from| part(from, all.rank())).collect::<Vec<_>>());
     Ok(())
 }
 
 pub(crate) fn split_groups_are_ordered_and_separate(all: Communicator) -> Result<()> {
     let third = all.split(all.rank() % 3, usize::MAX - all.rank())?;
-    let members: Vec<_> = (all.rank() % 3..all.size()).step_by(3).rev().collect();
+    let members: Vec<_> = (all.rank() % 3..all.ranks()).step_by(3).rev().collect();
     assert_eq!(third.all_gather(&[all.rank()])?.concat(), members);
     assert_eq!(members[third.rank()], all.rank());
 
     let twin = third.split(usize::MAX, 0)?;
-    assert_eq!((twin.rank(), twin.size()), (third.rank(), third.size()));
+    assert_eq!((twin.rank(), twin.ranks()), (third.rank(), third.ranks()));
     let (left, right) = left_and_right(&third);
     third.send(right, 0, vec![1])?;
     twin.send(right, 0, vec![2])?;
@@ -253,7 +253,7 @@ pub(crate) fn split_groups_are_ordered_and_separate(all: Communicator) -> Result
 pub(crate) fn all_agree_on_the_lowest_error(all: Communicator) -> Result<()> {
     assert_eq!(all.agree(Ok(all.rank()))?, all.rank());
     let error_of = |rank| Error::new(ErrorKind::Io, format!("no file {rank} ").repeat(500));
-    let lowest = all.size() / 2;
+    let lowest = all.ranks() / 2;
     let outcome = if all.rank() >= lowest { Err(error_of(all.rank())) } else { Ok(()) };
     assert_eq!(all.agree(outcome), Err(error_of(lowest)));
     Ok(())

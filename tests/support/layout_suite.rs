@@ -84,7 +84,7 @@ fn copy_whole_and_box<T: Element, const D: usize>(
     let shape = random_box(rng, from_fn::<_, D, _>(|axis| here[axis].min(there[axis])))?.shape();
     let [corner, at] = [here, there]
         .map(|room| Index::<D>(from_fn(|axis| rng.i64(0..=(room[axis] - shape[axis]) as i64))));
-    let cells = IndexBox::from_shape(shape)?.shift(corner);
+    let cells = IndexBox::from_shape(shape)?.shifted(corner);
     target.copy_box_from(at, &source, cells)?;
     assert_cells(&target, &|i| match i - at + corner {
         original if cells.contains(original) => sample(original, 1),

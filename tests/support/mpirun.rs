@@ -13,6 +13,9 @@
 // Each test binary uses a part of this.
 #![allow(dead_code)]
 
+#[path = "launcher.rs"]
+mod launcher;
+
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
@@ -39,22 +42,10 @@ pub(crate) fn mpirun(ranks: usize, test: &str) -> Finished {
     finish_test(launcher(ranks, &env::current_exe().unwrap()), test)
 }
 
-/// The command that starts `program` on `ranks` processes. `HALOFIELD_TEST_MPIRUN` names the
-/// launcher, and may hold options after it.
+/// The command that starts `program` on `ranks` processes.
 pub(crate) fn launcher(ranks: usize, program: &Path) -> Command {
-    let launcher = env::var("HALOFIELD_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".into());
-    let mut words = launcher.split_whitespace();
-    let mut command = Command::new(words.next().expect("HALOFIELD_TEST_MPIRUN is empty"));
-    command.args(words).arg("-n").arg(ranks.to_string()).arg(program);
-    // Variables, because MPICH would refuse Open MPI's options. PRTE is Open MPI 5.
-    command.envs([
-        ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
-        ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
-        ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
-        ("OMPI_MCA_hwloc_base_binding_policy", "none"),
-        ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
-        ("PRTE_MCA_hwloc_default_binding_policy", "none"),
-    ]);
+    let mut command = launcher::command(ranks);
+    command.arg(program);
     command
 }
 

@@ -179,7 +179,7 @@ pub(crate) fn random_history<const D: usize>(
     let total: f64 = model.particles.iter().map(|(_, p)| p.charge).sum();
     assert_eq!(particles.reduce("charge", ExactSum, particle_kernel!(|p| p.charge))?, total);
     particles.set_boundaries(Boundary::Reflecting)?;
-    particles.scatter(|p| p.charge, Spline::Linear, &mut charge)?;
+    particles.deposit(|p| p.charge, Spline::Linear, &mut charge)?;
     assert!((charge.sum()? - total).abs() < 1e-9);
     Ok(())
 }

@@ -69,7 +69,7 @@ fn a_second_accumulation_adds_nothing_and_only_a_periodic_axis_wraps(
         let value = |i, rank| sample::<Vector<u32, 3>, 2>(i, rank as u64);
         let mut expected = Array2::from_elem([5, 6], Vector::splat(0));
         for rank in 0..context.ranks() {
-            let cells = layout.partition().owned(rank).grow(1).iter();
+            let cells = layout.partition().owned(rank).grown(1).iter();
             for i in cells.filter(|i| (0..5).contains(&i[0])) {
                 expected[[i[0] as usize, i[1].rem_euclid(6) as usize]] += value(i, rank);
             }

@@ -102,7 +102,8 @@ fn copies_keep_the_walls_and_the_time(context: &Context) -> Result<()> {
 fn a_thin_rank_shows_no_more_than_its_ghosts(backend: &Backend) -> Result<()> {
     let check = |context: &Context| {
         let mut u = Field::<f64, 1>::zeros(&Layout::builder([8]).build(context)?)?;
-        let too_far = parallel_for("beyond", u.owned().grow(1).shift(1), kernel!(|i| u[i] = 1.0));
+        let too_far =
+            parallel_for("beyond", u.owned().grown(1).shifted(1), kernel!(|i| u[i] = 1.0));
         assert_error(too_far, ErrorKind::InvalidInput, &[&u.layout().with_ghosts().to_string()]);
         Ok(())
     };

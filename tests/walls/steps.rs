@@ -12,6 +12,7 @@ use crate::{RANK_COUNTS, rounds};
 cases!(random_walls, other_elements, mistakes_are_refused);
 cases!([serial, cpu]: four_dimensions_match_a_plain_loop, a_large_grid_matches_a_plain_loop);
 cases!([serial, cpu]: checked_reads_and_more_outputs, a_fault_is_an_error);
+cases!([serial, cpu]: what_is_refused_does_not_depend_on_the_ranks);
 
 fn random_walls(backend: &Backend) -> Result<()> {
     RANK_COUNTS.into_iter().try_for_each(|ranks| {
@@ -148,6 +149,26 @@ fn a_fault_is_an_error(backend: &Backend) -> Result<()> {
     assert_eq!(error.kind(), ErrorKind::KernelFault);
     assert!(error.to_string().contains("`countdown`"), "{error}");
     Ok(())
+}
+
+fn what_is_refused_does_not_depend_on_the_ranks(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let layout = Layout::builder([64]).periodic([true]).build(context)?;
+        let mut u = sample_field::<f64, 1>(&layout, 1)?;
+        let mut steps = |next: &mut Field<f64, 1>| {
+            stencil_steps("mean", 16, &mut u, next, |u, next| {
+                kernel!(|i| next[i] = 0.5 * (u[i - 1] + u[i + 1]))
+            })
+        };
+        let mut next = Field::zeros(&layout)?;
+        steps(&mut next)?;
+        let beside = parallel_reduce("beside", layout.owned(), Max, kernel!(|i| next[i + 1]));
+        assert_eq!(beside.unwrap_err().kind(), ErrorKind::StaleGhosts);
+        let error = steps(&mut Field::zeros(&layout.with_ghost_width(0)?)?).unwrap_err();
+        assert!(error.to_string().contains("ghost width is 0"), "{error}");
+        Ok(())
+    };
+    [1, 2].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
 }
 
 fn mistakes_are_refused(context: &Context) -> Result<()> {

@@ -3,6 +3,8 @@
 // Each test binary uses a part of this.
 #![allow(dead_code)]
 
+#[path = "../../../tests/support/launcher.rs"]
+mod launcher;
 #[path = "../../../tests/support/npy.rs"]
 pub(crate) mod npy;
 
@@ -64,23 +66,20 @@ impl Folder {
         finish(&mut self.command(arguments))
     }
 
-    /// `HALOFIELD_TEST_MPIRUN` names the launcher, and may hold options after it.
     pub(crate) fn mpirun(&self, ranks: usize, arguments: &str) -> Finished {
-        let launcher = env::var("HALOFIELD_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".into());
-        let mut words = launcher.split_whitespace();
-        let mut command = Command::new(words.next().expect("HALOFIELD_TEST_MPIRUN is empty"));
-        command.args(words).args(["-n", &ranks.to_string(), PROGRAM]);
-        // Variables, because MPICH would refuse Open MPI's options. PRTE is Open MPI 5.
-        command.envs([
-            ("MPIEXEC_TIMEOUT", "180"),
-            ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
-            ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
-            ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
-            ("OMPI_MCA_hwloc_base_binding_policy", "none"),
-            ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
-            ("PRTE_MCA_hwloc_default_binding_policy", "none"),
-        ]);
+        let mut command = launcher::command(ranks);
+        command.arg(PROGRAM);
         finish(&mut self.prepare(command, arguments))
+    }
+
+    /// Runs a `script`, in which `halofield` and `mpirun` are those of the tests, up to its first failure.
+    pub(crate) fn shell(&self, script: &str) -> Finished {
+        let script = format!("mpirun() {{ command {} \"$@\"; }}\n{script}", launcher::name());
+        let folder = Path::new(PROGRAM).parent().unwrap().display();
+        let mut command = Command::new("bash");
+        command.args(["-e", "-c", &script]).envs(launcher::OPTIONS).env("NODEVICE_SELECT", "1");
+        command.env("PATH", format!("{folder}:{}", env::var("PATH").unwrap()));
+        finish(&mut self.prepare(command, ""))
     }
 
     fn prepare(&self, mut command: Command, arguments: &str) -> Command {

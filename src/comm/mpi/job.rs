@@ -59,7 +59,8 @@ fn join(launcher: &Launcher) -> Result<Arc<MpiRank>, Failure> {
         return Err(launcher.refuse(error!(
             InvalidInput,
             "this program was {}, but its MPI library ({}) counts {}; start it with the launcher \
-             of that library, or build it again with MPICC set to the launcher's mpicc",
+             of that library, or build it again with MPICC set to the launcher's mpicc; under \
+             srun, try --mpi=pmix or --mpi=pmi2",
             launcher.describe(),
             wire::library_name(),
             wire.size
@@ -70,7 +71,7 @@ fn join(launcher: &Launcher) -> Result<Arc<MpiRank>, Failure> {
 
 fn run_body<R>(rank: &Arc<MpiRank>, thread_ranks: usize, body: Body<R>) -> Result<Vec<R>, Failure> {
     let communicator = rank.communicator();
-    let (outcome, value) = match check_no_thread_ranks(thread_ranks, communicator.size()) {
+    let (outcome, value) = match check_no_thread_ranks(thread_ranks, communicator.ranks()) {
         Ok(()) => Outcome::of(body, &communicator),
         Err(error) => (Outcome::Failed(error), None),
     };

@@ -28,7 +28,10 @@ use crate::error::Result;
 
 impl Communicator {
     /// The ranks of a communicator of a program that starts and finalises MPI itself. This is
-    /// collective over `communicator`.
+    /// collective over that communicator.
+    ///
+    /// `handle` is what `MPI_Comm_c2f` gives, or a Fortran program's own. That is an integer in
+    /// every MPI, and ties the caller to no version of any crate.
     ///
     /// The communicator is duplicated, so the library's messages never meet the caller's, and the
     /// result may be dropped after `MPI_Finalize`. With `MPI_THREAD_SINGLE` or `FUNNELED` only the
@@ -45,14 +48,25 @@ impl Communicator {
     /// [`Communication`](crate::ErrorKind::Communication) if MPI is not running, does not allow
     /// calls from this thread, or fails.
     ///
+    /// # Safety
+    ///
+    /// If MPI is running, `handle` must name a communicator that lives until this returns.
+    ///
     /// ```no_run
-    /// let universe = mpi::initialize().expect("MPI starts once");
-    /// let communicator = halofield::Communicator::from_mpi(&universe.world())?;
-    /// println!("rank {} of {}", communicator.rank(), communicator.size());
+    /// use mpi::traits::AsRaw;
+    ///
+    /// let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
+    /// // SAFETY: the world lives as long as the universe.
+    /// let communicator = unsafe {
+    ///     halofield::Communicator::from_mpi(mpi::ffi::RSMPI_Comm_c2f(universe.world().as_raw()))?
+    /// };
+    /// println!("rank {} of {}", communicator.rank(), communicator.ranks());
     /// # Ok::<(), halofield::Error>(())
     /// ```
-    pub fn from_mpi(communicator: &impl ::mpi::topology::Communicator) -> Result<Self> {
-        Ok(MpiRank::new(Wire::duplicate(communicator)?).communicator())
+    pub unsafe fn from_mpi(handle: i32) -> Result<Self> {
+        // SAFETY: the caller vouches for it.
+        let wire = unsafe { Wire::duplicate_handle(handle) }?;
+        Ok(MpiRank::new(wire).communicator())
     }
 }
 

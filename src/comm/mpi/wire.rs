@@ -6,12 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use mpi::environment::{self, Threading};
 use mpi::ffi;
-use mpi::topology::{Communicator, SimpleCommunicator};
 
 use super::{Poll, poll};
 use crate::comm::buffer::Buffer;
 use crate::comm::lock;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 
 /// MPI counts in `int`, so longer data go in pieces.
 const PIECE_BYTES: usize = 1 << 30;
@@ -112,6 +111,9 @@ pub(super) struct Wire<E> {
     /// The buffer of each request. The pieces of one message share it, and the last gives it back.
     loans: Vec<Arc<(Buffer, E)>>,
     finished: Vec<c_int>,
+    statuses: Vec<ffi::MPI_Status>,
+    /// After a failure MPI may have ended requests unseen, so no wait may go on.
+    failure: Option<Error>,
 }
 
 // SAFETY: the handles are used only after `enter`, and no `Arc` of a loan leaves the wire.
@@ -119,23 +121,36 @@ unsafe impl<E: Send> Send for Wire<E> {}
 
 impl<E> Wire<E> {
     pub(super) fn duplicate_world() -> Result<Self> {
-        Self::duplicate(&SimpleCommunicator::world())
+        // SAFETY: the world is live while MPI runs.
+        unsafe { Self::duplicate(|| ffi::RSMPI_COMM_WORLD) }
     }
 
-    pub(super) fn duplicate(original: &impl Communicator) -> Result<Self> {
-        let guard = enter()?;
-        if original.test_inter() {
+    /// # Safety
+    /// If MPI is running, `handle` must be Fortran's name of a live communicator.
+    pub(super) unsafe fn duplicate_handle(handle: i32) -> Result<Self> {
+        // SAFETY: the caller vouches for it.
+        unsafe { Self::duplicate(|| ffi::RSMPI_Comm_f2c(handle)) }
+    }
+
+    /// # Safety
+    /// `original`, which is called only if MPI is running, must give a live communicator.
+    unsafe fn duplicate(original: impl FnOnce() -> ffi::MPI_Comm) -> Result<Self> {
+        let (guard, original) = (enter()?, original());
+        let ask = |question: unsafe extern "C" fn(ffi::MPI_Comm, *mut c_int) -> c_int| {
+            let mut answer = 0;
+            // SAFETY: `original` is live, and each of these calls writes one `int`.
+            check(unsafe { question(original, &mut answer) }).map(|()| answer as usize)
+        };
+        if ask(ffi::MPI_Comm_test_inter)? != 0 {
             bail!(InvalidInput, "an inter-communicator has two groups; merge them into one first");
         }
-        let (rank, size) = (original.rank() as usize, original.size() as usize);
+        let (rank, size) = (ask(ffi::MPI_Comm_rank)?, ask(ffi::MPI_Comm_size)?);
         let max_tag = max_tag(&guard)?;
         // On the heap and leaked on failure, since MPI may write it as late as it likes.
         let handle = Box::into_raw(Box::new(MaybeUninit::<ffi::MPI_Comm>::uninit()));
         let mut request = MaybeUninit::uninit();
         // SAFETY: `original` is live, and both outputs are writable.
-        check(unsafe {
-            ffi::MPI_Comm_idup(original.as_raw(), handle.cast(), request.as_mut_ptr())
-        })?;
+        check(unsafe { ffi::MPI_Comm_idup(original, handle.cast(), request.as_mut_ptr()) })?;
         drop(guard);
         poll(|| {
             let (_guard, mut is_done) = (enter()?, 0);
@@ -150,8 +165,8 @@ impl<E> Wire<E> {
         let _guard = enter()?;
         // SAFETY: the communicator is live and ours.
         check(unsafe { ffi::MPI_Comm_set_errhandler(handle, ffi::RSMPI_ERRORS_RETURN) })?;
-        let (requests, loans, finished) = Default::default();
-        Ok(Self { handle, rank, size, max_tag, requests, loans, finished })
+        let (requests, loans, finished, statuses, failure) = Default::default();
+        Ok(Self { handle, rank, size, max_tag, requests, loans, finished, statuses, failure })
     }
 
     pub(super) fn check_usable(&self) -> Result<()> {
@@ -224,17 +239,23 @@ impl<E> Wire<E> {
         &mut self,
         mut on_finished: impl FnMut(Buffer, E),
     ) -> Result<()> {
-        if self.requests.is_empty() {
-            return Ok(());
+        if self.requests.is_empty() || self.failure.is_some() {
+            return self.failure.clone().map_or(Ok(()), Err);
         }
         let guard = enter()?;
         self.finished.resize(self.requests.len(), 0);
+        // SAFETY: a status is plain integers.
+        self.statuses.resize(self.requests.len(), unsafe { std::mem::zeroed() });
         let (total, mut count) = (self.requests.len() as c_int, 0);
         let (requests, places) = (self.requests.as_mut_ptr(), self.finished.as_mut_ptr());
-        // SAFETY: both arrays have `total` elements, and the requests are live or null.
-        check(unsafe {
-            ffi::MPI_Testsome(total, requests, &mut count, places, ffi::RSMPI_STATUSES_IGNORE)
-        })?;
+        let statuses = self.statuses.as_mut_ptr();
+        // SAFETY: the three arrays have `total` elements, and the requests are live or null.
+        let mut code = unsafe { ffi::MPI_Testsome(total, requests, &mut count, places, statuses) };
+        if code == ffi::MPI_ERR_IN_STATUS as c_int {
+            let mut causes = self.statuses.iter().take(count as usize).map(|one| one.MPI_ERROR);
+            code = causes.find(|&cause| cause != ffi::MPI_SUCCESS as c_int).unwrap_or(code);
+        }
+        check(code).inspect_err(|error| self.failure = Some(error.clone()))?;
         drop(guard);
         self.finished.truncate(count.max(0) as usize);
         // From the back, so that a removal leaves the places still to come as they are.

@@ -43,7 +43,7 @@ pub(super) fn write(
     };
     file.append(b"{\"traceEvents\":[\n")?;
     file.append(&own)?;
-    for rank in 1..ranks.size() {
+    for rank in 1..ranks.ranks() {
         ranks.send(rank, 0, vec![0u8])?;
         file.append(b",\n")?;
         file.append(&ranks.receive(rank, 0)?)?;

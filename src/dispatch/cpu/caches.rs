@@ -1,6 +1,8 @@
-//! How much of the processor's caches a device can count on.
+//! The processor's caches: how much of them a device can count on, and asking for lines.
 
 use std::sync::LazyLock;
+
+pub(super) const CACHE_LINE: usize = 64;
 
 /// Tiles of less are slower even where the second level is smaller: the third is then a fast one.
 const LEAST_NEAR_BYTES: usize = 1 << 20;
@@ -63,4 +65,23 @@ fn list() -> Vec<Cache> {
 #[cfg(not(target_arch = "x86_64"))]
 fn list() -> Vec<Cache> {
     Vec::new()
+}
+
+/// Asks for so many `bytes` to be brought to the cache of `LEVEL` 1 or 2.
+#[inline(always)]
+#[allow(unused_variables)]
+pub(super) fn prefetch<const LEVEL: u32>(from: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..bytes.div_ceil(CACHE_LINE) {
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        let at = from.wrapping_add(line * CACHE_LINE).cast();
+        // SAFETY: every x86-64 has this, and it never faults, whatever the address.
+        unsafe {
+            if LEVEL == 1 {
+                _mm_prefetch::<_MM_HINT_T0>(at)
+            } else {
+                _mm_prefetch::<_MM_HINT_T1>(at)
+            }
+        }
+    }
 }

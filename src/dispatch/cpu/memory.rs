@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::{MmapMut, MmapRaw};
 
+use super::caches::CACHE_LINE;
 use super::threads::{Shared, Threads, share};
 use crate::error::{Result, error};
 
-const CACHE_LINE: usize = 64;
 const PAGE: usize = 4096;
 
 /// From this size on, memory is mapped, in huge pages where the system allows.

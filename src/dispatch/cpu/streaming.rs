@@ -4,6 +4,7 @@
 //! store first reads its line from memory, which is a third of a sweep's traffic, an output that
 //! is replaced whole goes to a small buffer, and from there by stores that read nothing.
 
+use super::caches::{CACHE_LINE, prefetch};
 use super::memory::HostMemory;
 use super::sweep::Sheet;
 use super::threads::Threads;
@@ -20,7 +21,6 @@ const SHORTEST_ROW_BYTES: usize = 512;
 const STRETCH_BYTES: usize = 1024;
 
 const PREFETCH_DISTANCE_BYTES: isize = 4096;
-const CACHE_LINE: usize = 64;
 const LAST: usize = AXES - 1;
 
 /// One array, walked at a fixed offset from the kernel's index.
@@ -103,7 +103,7 @@ impl<'a> Streams<'a> {
                 stretch.length = self.stretch.min(sheet.length - column);
                 for input in &mut self.inputs {
                     let (from, bytes) = input.advance(stretch.length);
-                    prefetch(from.wrapping_offset(PREFETCH_DISTANCE_BYTES), bytes);
+                    prefetch::<1>(from.wrapping_offset(PREFETCH_DISTANCE_BYTES), bytes);
                 }
                 for output in &self.outputs {
                     slots[output.number].origin = -stretch.start[LAST] as isize;
@@ -166,16 +166,6 @@ fn leading_offset(launch: &Launch, array: usize) -> Option<WideIndex> {
         Some(offset)
     });
     offsets.max().or(own)
-}
-
-#[allow(unused_variables)]
-pub(super) fn prefetch(from: *const u8, bytes: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in (0..bytes).step_by(CACHE_LINE) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 has this, and it never faults, whatever the address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(from.wrapping_add(line).cast()) };
-    }
 }
 
 /// Copies `bytes`, streaming the whole cache lines of the target.

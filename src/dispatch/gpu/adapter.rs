@@ -4,6 +4,7 @@ use std::sync::{LazyLock, Mutex};
 
 use wgpu::{Backend, Backends, DeviceType, Features, InstanceFlags};
 
+use super::submission::poll;
 #[cfg(any(target_os = "linux", windows))]
 use super::vulkan::{memory, with_large_buffers};
 use crate::dispatch::device::Adapter;
@@ -83,6 +84,12 @@ pub(super) fn largest_binding(limits: &wgpu::Limits) -> u64 {
         * 16
 }
 
+/// The arrays or pages that one shader can bind. On Metal its parameters count among them.
+pub(super) fn most_bindings(limits: &wgpu::Limits) -> usize {
+    let buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage;
+    limits.max_storage_buffers_per_shader_stage.min(buffers - 1) as usize
+}
+
 pub(crate) fn adapters() -> Vec<Adapter> {
     USABLE.iter().map(|(description, _)| description.clone()).collect()
 }
@@ -104,8 +111,7 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let parts = (self.adapter, self.device.clone(), self.queue.clone());
         // A submission and a wait free the buffers that were dropped, and show a lost device.
-        let is_sound = self.queue.submit([]).is_some()
-            && self.device.poll(wgpu::PollType::wait_indefinitely()).is_ok();
+        let is_sound = self.queue.submit([]).is_some() && poll(&self.device, None, None).is_ok();
         if is_sound { lock(&IDLE).push(parts) } else { std::mem::forget(parts) }
     }
 }

@@ -122,3 +122,29 @@ impl Gpu {
 
 /// A handle through which buffers keep their GPU open.
 type Shared = Arc<Gpu>;
+
+#[cfg(test)]
+mod tests {
+    use crate::ErrorKind;
+    use crate::prelude::*;
+
+    #[test]
+    fn every_wait_for_a_lost_gpu_ends_with_an_error() -> crate::Result<()> {
+        let device = Device::gpu(0)?;
+        let (mut x, stream) =
+            (DeviceArray::<u32>::zeros(&device, [9])?, crate::Stream::new(&device));
+        let mut count = || parallel_for("count", 9, kernel!(|i| x[i] += 1));
+        count()?;
+        device.as_gpu().expect("it is one").device.destroy();
+        let waits = [device.fence(), count(), stream.record().wait()];
+        for outcome in waits.into_iter().chain([x.to_vec().map(drop)]) {
+            let error = outcome.expect_err("the GPU is gone");
+            assert_eq!(error.kind(), ErrorKind::Device);
+            assert!(error.to_string().contains("the GPU was lost"), "{error}");
+        }
+        // It is not handed to the next user.
+        drop((x, stream, device));
+        assert_eq!(DeviceArray::from_slice(&Device::gpu(0)?, [2], &[3, 4])?.to_vec()?, [3, 4]);
+        Ok(())
+    }
+}

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::Gpu;
+use super::adapter::most_bindings;
 use super::compile::{Compiled, compile};
 use super::queue::PARAMETER_BYTES;
 use super::stretch::Stretch;
@@ -72,7 +73,7 @@ impl Pipeline {
             return Ok(compiled.clone());
         }
         let needed: usize = arrays.iter().map(|array| array.pages().count()).sum();
-        let limit = device.limits().max_storage_buffers_per_shader_stage as usize;
+        let limit = most_bindings(&device.limits());
         if needed > limit {
             bail!(
                 Unsupported,
@@ -136,12 +137,7 @@ impl Gpu {
                 "bytes of captured values",
                 "keep large tables in an array on the device",
             ),
-            (
-                shader.bindings.len(),
-                self.limits.max_storage_buffers_per_shader_stage as usize,
-                "arrays",
-                "split it in two",
-            ),
+            (shader.bindings.len(), most_bindings(&self.limits), "arrays", "split it in two"),
             (
                 shader.workgroup_bytes,
                 self.most_scratch(),

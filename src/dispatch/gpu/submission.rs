@@ -1,6 +1,7 @@
 //! Waiting for one submission and its faults. Nothing here locks the queue, which another thread
 //! may hold while it waits for later work.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -18,13 +19,25 @@ pub(crate) struct Submission {
     pub(super) broken: Arc<Mutex<Option<Error>>>,
 }
 
-impl Submission {
-    fn poll(&self, timeout: Option<Duration>) -> Result<wgpu::PollStatus, PollError> {
-        self.device.poll(PollType::Wait { submission_index: self.index.clone(), timeout })
+/// Waits for a submission, or for all, and says whether that ended before the `timeout`.
+pub(super) fn poll(
+    device: &wgpu::Device,
+    submission_index: Option<wgpu::SubmissionIndex>,
+    timeout: Option<Duration>,
+) -> Result<bool> {
+    // wgpu has no error for a device that is lost during a wait, and panics.
+    let wait = AssertUnwindSafe(|| device.poll(PollType::Wait { submission_index, timeout }));
+    match catch_unwind(wait) {
+        Ok(Ok(_)) => Ok(true),
+        Ok(Err(PollError::Timeout)) => Ok(false),
+        Ok(Err(cause)) => bail!(Device, "waiting for the GPU failed: {cause}"),
+        Err(_) => bail!(Device, "the GPU was lost while the host waited for it"),
     }
+}
 
+impl Submission {
     pub(crate) fn is_done(&self) -> bool {
-        !matches!(self.poll(Some(Duration::ZERO)), Err(PollError::Timeout))
+        poll(&self.device, self.index.clone(), Some(Duration::ZERO)).unwrap_or(true)
     }
 
     /// Whether waiting for a later submission says all that there is to say about this one.
@@ -33,10 +46,8 @@ impl Submission {
     }
 
     pub(crate) fn wait(&self) -> Result<()> {
-        if let Err(cause) = self.poll(None) {
-            bail!(Device, "waiting for the GPU failed: {cause}");
-        }
-        lock(&self.broken).clone().map_or(Ok(()), Err)?;
+        let waited = poll(&self.device, self.index.clone(), None);
+        lock(&self.broken).clone().map_or(waited, Err)?;
         self.faults.as_ref().map_or(Ok(()), |copy| copy.report())
     }
 }

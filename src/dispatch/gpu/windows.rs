@@ -46,7 +46,7 @@ impl Placed<'_> {
             let read =
                 reads.map(|read| launch.guards[array].cells_used(read, hull, launch.dimensions));
             let used = read.chain((ty.access == Access::Own).then_some(*hull));
-            let stored = used.map(|cells| cells.intersect(&geometry.cells));
+            let stored = used.map(|cells| cells.intersection(&geometry.cells));
             ranges.extend(
                 stored
                     .filter(|cells| !cells.is_empty())

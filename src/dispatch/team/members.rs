@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::dispatch::cursor::Position;
 use crate::dispatch::reduce::combiner::{Combiner, join_all};
+use crate::error::debug_by_name;
 use crate::kernel::lower::LONGEST_NESTED_RANGE;
 use crate::kernel::value::Value;
 use crate::layout::Index;
@@ -21,6 +22,8 @@ pub struct Members<'team, P, const N: usize> {
     /// number of threads.
     threads: Option<(&'team Cell<usize>, usize, usize)>,
 }
+
+debug_by_name!([P, const N: usize] Members<'_, P, N>);
 
 impl<'team, P: Position<N>, const N: usize> Members<'team, P, N> {
     #[inline(always)]

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use self::members::Members;
 use super::cursor::Position;
+use crate::error::debug_by_name;
 use crate::layout::Index;
 
 /// One team of a league: the argument of [`team_kernel!`](crate::team_kernel).
@@ -24,6 +25,8 @@ pub struct Team<const D: usize = 1> {
     pub(crate) vector_length: usize,
     pub(crate) rank: Cell<usize>,
 }
+
+debug_by_name!([const D: usize] Team<D>);
 
 impl<const D: usize> Team<D> {
     /// The number of this team.

@@ -4,7 +4,7 @@ use crate::dispatch::device::Device;
 use crate::dispatch::frame::GROUP_THREADS;
 use crate::dispatch::kernel::Teams;
 use crate::dispatch::launch::Range;
-use crate::dispatch::policy::{Policy, RangePolicy, Schedule};
+use crate::dispatch::policy::{Policy, RangePolicy, Schedule, Sealed};
 use crate::dispatch::stream::LaunchTarget;
 use crate::error::{Result, bail};
 use crate::kernel::lower::TeamShape;
@@ -93,14 +93,14 @@ impl<const D: usize> TeamPolicy<D> {
 }
 
 impl<const D: usize> Policy<D, Teams> for TeamPolicy<D> {
-    fn into_range(self) -> Result<RangePolicy<D>> {
+    fn into_range(self, _: Sealed) -> Result<RangePolicy<D>> {
         Ok(self.tiles)
     }
 }
 
 impl<const D: usize> Policy<D, Teams> for &TeamPolicy<D> {
-    fn into_range(self) -> Result<RangePolicy<D>> {
-        self.clone().into_range()
+    fn into_range(self, _: Sealed) -> Result<RangePolicy<D>> {
+        self.clone().into_range(Sealed)
     }
 }
 

@@ -70,7 +70,7 @@ pub(super) fn assign_components<N: Node<D, Value: Element>, const D: usize>(
 ) -> Result<()> {
     let targets = targets.each_ref();
     let shared = targets.iter().fold(targets[0].layout().domain(), |shared, target| {
-        shared.intersect(&target.layout().domain())
+        shared.intersection(&target.layout().domain())
     });
     let overhanging = (0..D).filter(|&axis| targets[axis].layout().domain() != shared);
     // SAFETY: the targets are borrowed exclusively, and their kernels run one after another.

@@ -55,6 +55,7 @@ pub use self::pointwise::{
 pub use self::reduce::Within;
 pub use self::staggered::{IntoStaggered, Staggered, StaggeredExpression};
 use super::{Field, Layout};
+use crate::error::debug_by_name;
 use crate::kernel::scalar::{Real, Scalar};
 use crate::kernel::value::{Element, Value};
 use crate::kernel::vector::Vector;
@@ -65,6 +66,8 @@ use crate::kernel::vector::Vector;
 #[derive(Clone, Copy)]
 #[must_use = "nothing is computed before it is assigned or reduced"]
 pub struct Expression<N, const D: usize>(N);
+
+debug_by_name!([N, const D: usize] Expression<N, D>);
 
 /// The structure of an [`Expression`]. Its associated type `Value` is what it gives at a point.
 pub trait Formula<const D: usize>: Node<D> {}

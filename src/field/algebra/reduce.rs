@@ -11,7 +11,7 @@ use crate::dispatch::kernel::Launchable;
 use crate::dispatch::reduce::combiner::{All, Any, Max, Min, Sum};
 use crate::dispatch::reduce::exact::ExactSum;
 use crate::dispatch::reduce::{Reducer, Reduction};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, debug_by_name};
 use crate::field::sweep::{Points, Sweep};
 use crate::field::{Field, Halo, Layout};
 use crate::kernel::scalar::{Real, Scalar, ScalarType};
@@ -25,6 +25,8 @@ pub struct Within<N, const D: usize> {
     formula: N,
     cells: Option<IndexBox<D>>,
 }
+
+debug_by_name!([N, const D: usize] Within<N, D>);
 
 impl<N: Node<D>, const D: usize> Within<N, D> {
     fn whole(&self) -> Self {

@@ -6,9 +6,9 @@ use super::assign::assign_components;
 use super::evaluator::Parameter;
 use super::node::{Node, Old, Read};
 use super::{Expression, Formula};
-use crate::error::Result;
-use crate::field::repartition::Commit;
-use crate::field::repartition::sealed::PrepareMove;
+use crate::error::{Result, debug_by_name};
+use crate::field::moving::Commit;
+use crate::field::moving::sealed::PrepareMove;
 use crate::field::{Field, Layout, Movable, Wall};
 use crate::kernel::scalar::{Real, Scalar};
 use crate::kernel::vector::Vector;
@@ -173,6 +173,8 @@ impl<T: Scalar, const D: usize> fmt::Debug for Staggered<T, D> {
 #[derive(Clone, Copy)]
 #[must_use = "nothing is computed before it is assigned"]
 pub struct StaggeredExpression<N, const D: usize>(pub(super) [N; D]);
+
+debug_by_name!([N, const D: usize] StaggeredExpression<N, D>);
 
 impl<N: Formula<D>, const D: usize> StaggeredExpression<N, D> {
     /// The expression for each component.

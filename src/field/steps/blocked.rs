@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use super::{Steps, may_reorder};
 use crate::dispatch::cpu::{TimeTiling, Workload};
-use crate::dispatch::ghosts::Layers;
 use crate::dispatch::launch::Launch;
 use crate::error::Result;
 use crate::field::exchange::Halo;
@@ -52,7 +51,7 @@ impl<'a, const D: usize> Blocked<'a, D> {
             row_ends.map(|field| RowEnds::new(field, *shape)).collect::<Result<Vec<_>>>()?;
         let innermost = self.core(tiling.depth - 1);
         let filled =
-            if has_row_ends { innermost.grow_by_axis(self.along_rows()) } else { innermost };
+            if has_row_ends { innermost.grown_by_axis(self.along_rows()) } else { innermost };
         let copies = steps.fields.map(|field| Arc::new(HaloCopies::outside(field, *shape, filled)));
         let halo_at =
             |step: usize| Halo::by(steps.fields[step % 2], *shape, Arc::clone(&copies[step % 2]));
@@ -82,7 +81,6 @@ impl<'a, const D: usize> Blocked<'a, D> {
                 sweep.finish()?;
             }
         }
-        steps.fields.iter().for_each(|field| _ = field.ghosts.set_fresh(Layers::NONE));
         Ok(())
     }
 
@@ -101,7 +99,7 @@ fn workload<const D: usize>(steps: &Steps<D>, launch: &Launch, shape: HaloShape<
     let clear = steps.fields.map(|field| field.walls.clear_points(&field.layout).widen());
     let fields = launch.arrays().iter().filter(|array| array.field.is_some());
     let mut work = Workload {
-        cells: owned.intersect(&clear[0]).intersect(&clear[1]),
+        cells: owned.intersection(&clear[0]).intersection(&clear[1]),
         dimensions: D,
         reach: Index(shape.depth.map(|depth| depth as i64)).widen(),
         has_whole_rows: false,

@@ -66,7 +66,7 @@ impl<'a, const D: usize> Deep<'a, D> {
         // Cells beyond a periodic edge run under their true indices, with the arrays moved to suit.
         let (domain, partition) = (self.wide.domain(), self.wide.partition());
         let reach =
-            |steps_left: usize| self.wide.owned().grow_by_axis(self.growth * steps_left as i64);
+            |steps_left: usize| self.wide.owned().grown_by_axis(self.growth * steps_left as i64);
         let images = partition.images(reach(self.depth - 1));
         let offsets: Vec<_> = images.map(|(cells, image)| image.begin() - cells.begin()).collect();
         let arguments = self.steps.parts.map(|parts| {
@@ -97,7 +97,7 @@ impl<'a, const D: usize> Deep<'a, D> {
             let cells = reach((self.depth - 1 - step % self.depth).min(count - 1 - step));
             for (launch, &offset) in launches[read * offsets.len()..].iter().zip(&offsets) {
                 // The copies hold all that is within the reach of these cells.
-                let range = Range::from(cells.shift(-offset).intersect(&domain).widen());
+                let range = Range::from(cells.shifted(-offset).intersection(&domain).widen());
                 (self.steps.run)(launch, &range)?;
             }
         }
@@ -127,7 +127,7 @@ impl<'a, const D: usize> Deep<'a, D> {
                 storage_of(array).is_some_and(|storage| std::ptr::eq(storage, *field))
             };
             let copy = &copies[self.fields.iter().position(is_its).expect("all arrays are fields")];
-            let cells = copy.geometry.cells.shift(-offset.widen());
+            let cells = copy.geometry.cells.shifted(-offset.widen());
             (array.geometry, array.place) =
                 (Geometry { cells, ..copy.geometry }, Place::Device(&copy.buffer));
             array.field = Some(Distributed { ghosts: &copy.ghosts, storage: copy });

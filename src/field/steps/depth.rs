@@ -32,7 +32,7 @@ pub(super) fn agree<const D: usize>(
     let (layout, shape) = (&fields[0].0.layout, fields[0].1);
     let (ranks, owned, domain) = (layout.context().communicator(), layout.owned(), layout.domain());
     let fewest = if launch.device.caches.forced.is_some() { 2 } else { FEWEST_STEPS };
-    if ranks.size() == 1 || count < fewest {
+    if ranks.ranks() == 1 || count < fewest {
         return Ok(None);
     }
     let wish = if may_repeat(launch, fields) { wish(launch, layout, shape) } else { 1 };
@@ -60,6 +60,7 @@ fn may_repeat<const D: usize>(launch: &Launch, fields: &[(&Storage<D>, HaloShape
             && (needs_no_walls || field.walls.only_reflect(&field.layout))
     };
     may_reorder(launch)
+        && fields[0].0.layout.ghost_width() == fields[1].0.layout.ghost_width()
         && launch.arrays().iter().all(|array| storage_of::<D>(array).is_some())
         && fields.iter().enumerate().all(suits)
 }
@@ -75,12 +76,12 @@ fn wish<const D: usize>(launch: &Launch, layout: &Layout<D>, shape: HaloShape<D>
     let bytes: usize = launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
     let fits = |&depth: &usize| {
         let width = depth * shape.depth.into_iter().max().unwrap_or(0);
-        let bytes = owned.grow(width as i64).len().saturating_mul(bytes);
+        let bytes = owned.grown(width as i64).len().saturating_mul(bytes);
         depth == 1 || bytes <= 3 * device.threads() * device.caches.near_bytes()
     };
     let per_cell = launch.typed.as_ref().map_or(1, |typed| typed.cost) as f64;
     let cost = |depth: usize| {
-        let cells = |steps: usize| owned.grow_by_axis(growth * steps as i64).len() as f64;
+        let cells = |steps: usize| owned.grown_by_axis(growth * steps as i64).len() as f64;
         let computed: f64 = (0..depth).map(cells).sum();
         let work = computed * per_cell + (cells(depth) - cells(0)) * PER_CELL_SENT;
         let time = (work / device.threads() as f64 + PER_EXCHANGE) / depth as f64;

@@ -18,9 +18,10 @@ use crate::dispatch::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::capture::Array;
 use crate::dispatch::cpu::Rows;
 use crate::dispatch::cursor::Cursor;
+use crate::dispatch::ghosts::Layers;
 use crate::dispatch::kernel::{Bound, Launchable, Parts};
 use crate::dispatch::launch::{Launch, Range};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, debug_by_name};
 use crate::kernel::program::Access;
 use crate::kernel::value::Element;
 
@@ -39,7 +40,7 @@ use crate::kernel::value::Element;
 /// So they trade their walls too, and a kernel that reads `next[i]` finds the step before `u`
 /// there. It may read other fields and arrays. On a CPU, parts of the grid go through several steps
 /// while they are in the cache, or ranks exchange one deep halo for several steps;
-/// `docs/kernels.md` says when.
+/// `docs/kernels.md` says when. Afterwards, take the ghosts of all these fields to be stale.
 ///
 /// ```
 /// use halofield::prelude::*;
@@ -84,6 +85,8 @@ pub fn stencil_steps<'f, T: Element, Body: Fn(Cursor<'_, D>) + Sync, const D: us
 // Both fields are written while it is borrowed, so it must not give views. Its lifetime tells the
 // compiler that whatever else the kernel borrows outlives the borrow of this.
 pub struct Stepped<'f, T, const D: usize>(NonNull<Field<T, D>>, PhantomData<&'f ()>);
+
+debug_by_name!([T, const D: usize] Stepped<'_, T, D>);
 
 // SAFETY: it describes its field, which `stencil_steps` has borrowed exclusively and lends once.
 unsafe impl<T: Element, const D: usize> Array<D> for Stepped<'_, T, D> {
@@ -171,9 +174,12 @@ fn advance<const D: usize>(
         return deep.run(count);
     }
     match Blocked::plan(&steps, &first, count)? {
-        Some(blocked) => blocked.run(first, count),
-        None => steps.one_by_one(first, count),
+        Some(blocked) => blocked.run(first, count)?,
+        None => steps.one_by_one(first, count)?,
     }
+    // As after a deep halo, so that what may be read next does not depend on the ranks.
+    fields.iter().for_each(|field| _ = field.ghosts.set_fresh(Layers::NONE));
+    Ok(())
 }
 
 /// Whether the cells of different steps may run in any order that their reads allow, unchecked.

@@ -105,7 +105,7 @@ impl<const D: usize> Storage<D> {
             let Some(data_weight) = condition.pinned_weight(normal(layout, axis)) else { continue };
             self.ghosts.set_fresh(Layers::NONE);
             let cells =
-                plane(owned, axis, side.inwards(layout.domain(), axis, 0)).intersect(&owned);
+                plane(owned, axis, side.inwards(layout.domain(), axis, 0)).intersection(&owned);
             if !cells.is_empty() {
                 // SAFETY: the cells are owned, and nothing else uses the field.
                 unsafe { self.compute(&Layer { axis, side, cells, data_weight, terms: vec![] })? };

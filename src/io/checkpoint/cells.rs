@@ -36,7 +36,7 @@ pub(super) fn write<const D: usize>(
     let mut writer = Writer { stored, pack, sink, outcome: Ok(()), held: None, words: Vec::new() };
     let ranks = layout.context().communicator();
     for (number, slab) in slabs(layout.domain(), element_bytes, 1).enumerate() {
-        let own = slab.intersect(&layout.owned());
+        let own = slab.intersection(&layout.owned());
         if own.is_empty() {
             continue;
         }
@@ -107,7 +107,7 @@ impl<const D: usize> Writer<'_, D> {
             } else {
                 ranks.start_halo_receive(rank, vec![0; self.bytes_in(part).div_ceil(8)])?.wait()?
             };
-            let (run_bytes, offsets) = whole.runs(part.shift(-slab.begin()));
+            let (run_bytes, offsets) = whole.runs(part.shifted(-slab.begin()));
             let to = aligned(&mut self.words, bytes);
             for (run, offset) in bytemuck::cast_slice(&words).chunks(run_bytes).zip(offsets) {
                 to[offset as usize..][..run_bytes].copy_from_slice(run);

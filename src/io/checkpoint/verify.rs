@@ -71,7 +71,7 @@ impl WholeFile {
 
     /// What this rank's part of the file adds to the checksum of each item.
     fn checksum_shares(&self, ranks: &Communicator) -> Result<Vec<u32>> {
-        let own = share(self.header.table_offset as usize, ranks.rank(), ranks.size());
+        let own = share(self.header.table_offset as usize, ranks.rank(), ranks.ranks());
         let mut buffer = vec![0; PIECE_BYTES.min(own.len())];
         let shares = self.items.iter().map(|item| {
             let item_end = (item.offset + item.bytes) as usize;

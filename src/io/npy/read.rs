@@ -121,7 +121,7 @@ impl NpyFile {
             stored_type.decode(&bytes, &mut decoded).map_err(|misfit| {
                 misfit_error::<T, D>(self.swap_axes(slab.nth(misfit.position)), misfit)
             })?;
-            let wanted = slab.intersect(&owned);
+            let wanted = slab.intersection(&owned);
             if wanted == slab && !is_fortran {
                 field.copy_from_slice(slab, &decoded)?;
             } else if !wanted.is_empty() {
@@ -188,7 +188,7 @@ impl NpyFile {
         wanted: IndexBox<D>,
         arranged: &mut Vec<T>,
     ) -> Result<()> {
-        let within = wanted.shift(-slab.begin());
+        let within = wanted.shifted(-slab.begin());
         let range =
             |axis: usize| Slice::from(within.begin()[axis] as usize..within.end()[axis] as usize);
         let mut from = ArrayViewD::from_shape(&slab.shape()[..], values).map_err(Error::other)?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::xml::{Appended, check_names};
 use crate::context::Context;
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, debug_by_name};
 use crate::field::{Field, Layout};
 use crate::io::PendingFile;
 use crate::io::output::{Frame, check_same_ranks, write_planned};
@@ -31,6 +31,8 @@ pub struct Image<'a> {
     grid: Result<Grid>,
     fields: Vec<(String, Result<FieldSource<'a>>)>,
 }
+
+debug_by_name!([] Image<'_>);
 
 /// A field with its array in the file, whose axes are z, y and x.
 type Placed<'s, 'a> = (&'s FieldSource<'a>, StoredArray<AXES>);
@@ -138,7 +140,7 @@ fn write_field(
             let bytes = field.read(reversed(slab), &mut room)?;
             transposed.resize(bytes.len(), 0);
             transpose(bytes, reversed(slab).shape(), &mut transposed);
-            stored.write(file, slab.shift(shift), &transposed)?;
+            stored.write(file, slab.shifted(shift), &transposed)?;
         }
     }
     Ok(())
@@ -152,7 +154,7 @@ fn copies(grid: &Grid, shape: [usize; AXES]) -> Vec<(IndexBox<AXES>, Index<AXES>
         if shape[axis] > points {
             for (cells, mut shift) in copies.clone() {
                 shift[axis] = points as i64;
-                copies.push((cells.intersect(&cells.with_axis(axis, 0, 1)), shift));
+                copies.push((cells.intersection(&cells.with_axis(axis, 0, 1)), shift));
             }
         }
     }

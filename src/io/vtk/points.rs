@@ -5,7 +5,7 @@ use std::path::Path;
 use bytemuck::{bytes_of, cast_slice};
 
 use super::xml::{Appended, check_names};
-use crate::error::Result;
+use crate::error::{Result, debug_by_name};
 use crate::io::PendingFile;
 use crate::io::output::{Frame, first_rows, write_planned};
 use crate::kernel::scalar::{Scalar, ScalarType};
@@ -22,6 +22,8 @@ pub struct Points<'a, P, const D: usize> {
     arrays: Vec<Array>,
     values: Vec<Values<'a, P>>,
 }
+
+debug_by_name!([P, const D: usize] Points<'_, P, D>);
 
 /// Gives the bytes of an attribute of some particles.
 type Values<'a, P> = Box<dyn Fn(&[P]) -> Vec<u8> + 'a>;

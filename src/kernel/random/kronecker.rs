@@ -42,20 +42,20 @@ const STRIDES: [u64; PRIMES.len()] = {
 /// ```
 #[kernel_fn]
 pub fn quiet<T: Real>(seed: u64, id: u64, dimension: u64) -> T {
-    draw::<T>(true, seed, id, dimension)
+    quiet_if::<T>(true, seed, id, dimension)
 }
 
 /// A number in `(0, 1)` that is [`quiet`] or random, as the run chooses. It has the same bits on
 /// every device. A random one is independent of [`uniform`](super::uniform)'s with these arguments.
 ///
 /// ```
-/// use halofield::random::{draw, quiet};
+/// use halofield::random::{quiet_if, quiet};
 ///
-/// assert_eq!(draw::<f32>(true, 42, 7, 0), quiet::<f32>(42, 7, 0));
-/// assert_ne!(draw::<f32>(false, 42, 7, 0), quiet::<f32>(42, 7, 0));
+/// assert_eq!(quiet_if::<f32>(true, 42, 7, 0), quiet::<f32>(42, 7, 0));
+/// assert_ne!(quiet_if::<f32>(false, 42, 7, 0), quiet::<f32>(42, 7, 0));
 /// ```
 #[kernel_fn]
-pub fn draw<T: Real>(is_quiet: bool, seed: u64, id: u64, dimension: u64) -> T {
+pub fn quiet_if<T: Real>(is_quiet: bool, seed: u64, id: u64, dimension: u64) -> T {
     // A quiet sequence starts at the random number of id 0.
     let (start, strides) = if is_quiet && dimension < QUIET_DIMENSIONS { (0, id) } else { (id, 0) };
     let stride = STRIDES[dimension.min(QUIET_DIMENSIONS - 1) as usize];

@@ -26,7 +26,7 @@ mod kronecker;
 
 use halofield_macros::kernel_fn;
 
-pub use self::kronecker::{QUIET_DIMENSIONS, draw, quiet};
+pub use self::kronecker::{QUIET_DIMENSIONS, quiet, quiet_if};
 use super::scalar::Real;
 use crate::layout::Index;
 

@@ -13,7 +13,7 @@ fn partition<const D: usize>(shape: [usize; D], ranks: usize, periodic: [bool; D
 
 fn random_partition<const D: usize>(rng: &mut Rng, longest: usize) -> Partition<D> {
     let cells = IndexBox::<D>::from_shape(from_fn(|_| rng.usize(1..=longest))).unwrap();
-    let domain = cells.shift(Index::from_fn(|_| rng.i64(-20..20)));
+    let domain = cells.shifted(Index::from_fn(|_| rng.i64(-20..20)));
     let periodic = from_fn(|_| rng.bool());
     let splittable = from_fn(|_| rng.u8(..5) > 0);
     Partition::new(domain, rng.usize(1..=13), periodic, splittable).unwrap()
@@ -27,7 +27,7 @@ fn expected_ghosts<const D: usize>(
 ) -> Vec<(Index<D>, Index<D>)> {
     let (domain, owned) = (partition.domain(), partition.owned(rank));
     let mut ghosts = Vec::new();
-    for ghost in owned.grow_by_axis(Index::from_fn(|axis| shape.depth[axis] as i64)).iter() {
+    for ghost in owned.grown_by_axis(Index::from_fn(|axis| shape.depth[axis] as i64)).iter() {
         let inside = |axis: usize| (owned.begin()[axis]..owned.end()[axis]).contains(&ghost[axis]);
         let axes_outside = (0..D).filter(|&axis| !inside(axis)).count();
         let mut cell = ghost;
@@ -146,7 +146,7 @@ fn overlaps_are_the_intersections_with_each_rank() {
         let partition = random_partition::<3>(&mut rng, 9);
         let begin = partition.domain().begin() + Index::from_fn(|_| rng.i64(-3..5));
         let cells = IndexBox::between(begin, begin + Index::from_fn(|_| rng.i64(0..12)));
-        let parts = (0..partition.ranks()).map(|r| (r, partition.owned(r).intersect(&cells)));
+        let parts = (0..partition.ranks()).map(|r| (r, partition.owned(r).intersection(&cells)));
         let expected: Vec<_> = parts.filter(|(_, part)| !part.is_empty()).collect();
         assert_eq!(partition.overlaps(&cells), expected, "{cells} in {partition}");
     }
@@ -166,7 +166,7 @@ fn one_rank_of_a_hundred_thousand_plans_by_itself() {
         println!("{ranks} ranks: {:?}, {} parts for a transform", start.elapsed(), parts.len());
 
         let (owned, boxes) = (all.owned(54_321), plan.receives.iter().flat_map(|from| &from.boxes));
-        assert_eq!(boxes.map(IndexBox::len).sum::<usize>(), owned.grow(2).len() - owned.len());
+        assert_eq!(boxes.map(IndexBox::len).sum::<usize>(), owned.grown(2).len() - owned.len());
         assert!(plan.sends.len() <= most_neighbours && parts.len() < 200);
         assert_eq!(parts.iter().map(|(_, part)| part.len()).sum::<usize>(), owned.len());
     }

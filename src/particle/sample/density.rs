@@ -20,7 +20,8 @@ use crate::layout::Index;
 /// position, and its cubic. Row 0 holds only the number of rows after it.
 type Row<T> = [T; 7];
 
-/// What `&density` is inside a kernel. A `#[kernel_fn]` takes it as `&DensityTable<T>`.
+/// What `&density` is inside a kernel. A `#[kernel_fn]` takes it as `&DensityTable<T>`, to
+/// pass it to [`quantile`]. Its rows are not part of the interface, and may change.
 pub type DensityTable<T> = Reader<Row<T>, 1>;
 
 /// A density on an interval, tabulated so that [`quantile`] can sample it in a kernel.

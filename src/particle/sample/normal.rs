@@ -78,7 +78,7 @@ const FAR_TAIL: Ratio = [
 ///
 /// It is right to a few roundings, by Wichura's algorithm AS 241, "The percentage points of the
 /// normal distribution" (1988). Unless `0 < u < 1` it is NaN. From
-/// [`draw`](crate::random::draw)'s numbers it reaches ±5.3 in `f32` and ±8.2 in `f64`.
+/// [`quiet`](crate::random::quiet)'s numbers it reaches ±5.3 in `f32` and ±8.2 in `f64`.
 ///
 /// ```
 /// use halofield::particle::normal_quantile;

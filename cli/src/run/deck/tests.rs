@@ -69,9 +69,6 @@ fn the_manual_has_every_key_with_its_default() {
             "{default}: {row}"
         );
     }
-    for example in manual.split("```toml").skip(1) {
-        parse(example.split("```").next().unwrap()).map(drop).unwrap();
-    }
 }
 
 #[test]

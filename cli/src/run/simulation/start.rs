@@ -5,7 +5,7 @@ use std::array::from_fn;
 use halofield::Result;
 use halofield::particle::*;
 use halofield::prelude::*;
-use halofield::random::draw;
+use halofield::random::quiet_if;
 
 use super::species::{Macroparticle, Species};
 use crate::run::deck::{Component, Deck, Domain, MOST_PARTICLES, Sampling, shares};
@@ -67,7 +67,7 @@ impl<T: Real, const D: usize> Species<'_, T, D> {
                 particle_kernel!(|p| {
                     let mut row = 0u32;
                     for axis in 0..D {
-                        let u = draw::<T>(is_quiet, seed, p.id, axis as u64);
+                        let u = quiet_if::<T>(is_quiet, seed, p.id, axis as u64);
                         p.position[axis] = if is_joint {
                             let (found, within) = box_at(
                                 &joint,
@@ -86,7 +86,7 @@ impl<T: Real, const D: usize> Species<'_, T, D> {
                         };
                     }
                     for axis in 0..3 {
-                        let u = draw::<T>(is_quiet, seed, p.id, (D + axis) as u64);
+                        let u = quiet_if::<T>(is_quiet, seed, p.id, (D + axis) as u64);
                         p.velocity[axis] = mean[axis] + spread[axis] * normal_quantile(u);
                     }
                     p.weight = weight;

@@ -7,7 +7,8 @@ use rustdct::DctNum;
 
 use super::BlockTransform;
 use super::line::Line;
-use super::strided::{CACHE_LINE, Strided};
+use super::strided::Strided;
+use crate::dispatch::cpu::caches::CACHE_LINE;
 use crate::dispatch::lines::{Batch, LineSpec};
 use crate::error::lock;
 use crate::kernel::scalar::Real;

@@ -1,9 +1,8 @@
 //! Moves some neighbouring lines between an array and contiguous rows.
 
 use super::transpose::{SQUARE, best_transpose};
+use crate::dispatch::cpu::caches::{CACHE_LINE, prefetch};
 use crate::dispatch::lines::Lines;
-
-pub(super) const CACHE_LINE: usize = 64;
 
 /// Longer lines would push each other out of the cache before they are used.
 const LONGEST_PREFETCH: usize = 2048;
@@ -90,29 +89,17 @@ impl<T: Copy> Strided<T> {
     pub(super) fn prefetch(&self, part: usize, parts: usize) {
         let (number_bytes, numbers) =
             (self.reals(size_of::<T>()), self.stored.min(LONGEST_PREFETCH));
-        let at = |offset: usize| self.start.cast::<i8>().wrapping_add(offset * number_bytes);
+        let at = |offset: usize| self.start.cast::<u8>().wrapping_add(offset * number_bytes);
         if self.step == 1 {
-            return prefetch(at(part * self.stride), numbers * number_bytes);
+            return prefetch::<2>(at(part * self.stride), numbers * number_bytes);
         }
         let portion = numbers.div_ceil(parts);
         if self.step * number_bytes <= CACHE_LINE {
-            prefetch(at(part * portion * self.step), portion * self.step * number_bytes);
+            prefetch::<2>(at(part * portion * self.step), portion * self.step * number_bytes);
         } else if self.stride == 1 {
             for number in part * portion..(part + 1) * portion {
-                prefetch(at(number * self.step), self.lines * number_bytes);
+                prefetch::<2>(at(number * self.step), self.lines * number_bytes);
             }
         }
     }
-}
-
-#[inline(always)]
-fn prefetch(start: *const i8, bytes: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..bytes.div_ceil(CACHE_LINE) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: a prefetch may name any address.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(start.wrapping_add(line * CACHE_LINE)) };
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (start, bytes);
 }

@@ -143,28 +143,16 @@ impl<'a> Gatherer<'a> {
             (&self.work.stencils[self.number], self.work.real.bits() as usize / 8);
         let (position_bytes, mut all_inside) = (self.work.axes.len() * BLOCK * bytes, true);
         let values = rows.wrapping_add(position_bytes + stencil.first_component * bytes);
-        // SAFETY: the rows start with the positions, and the processor has the stages' instructions.
-        unsafe {
-            (self.locate)(
-                &self.grid,
-                std::slice::from_raw_parts(rows, position_bytes),
-                block.lanes.clone(),
-                scratch,
-            );
-            for first_component in (0..stencil.components).step_by(VECTOR_LANES) {
-                let target = Target {
-                    values: values.add(first_component * bytes),
-                    pitch: self.pitch,
-                    first_component,
-                };
-                (self.interpolate)(
-                    &self.grid,
-                    &target,
-                    block.lanes.clone(),
-                    scratch,
-                    &mut all_inside,
-                );
-            }
+        // SAFETY: the rows start with the positions.
+        let positions = unsafe { std::slice::from_raw_parts(rows, position_bytes) };
+        // SAFETY: the processor has the stage's instructions.
+        unsafe { (self.locate)(&self.grid, positions, block.lanes.clone(), scratch) };
+        for first_component in (0..stencil.components).step_by(VECTOR_LANES) {
+            let (values, lanes) =
+                (values.wrapping_add(first_component * bytes), block.lanes.clone());
+            let target = Target { values, pitch: self.pitch, first_component };
+            // SAFETY: as above, and the target is these components of the rows' values.
+            unsafe { (self.interpolate)(&self.grid, &target, lanes, scratch, &mut all_inside) };
         }
         if !all_inside {
             for lane in block.lanes.clone().filter(|&lane| scratch.offsets[lane].is_infinite()) {

@@ -41,7 +41,7 @@ impl Window {
         let cells = if is_small {
             sums.geometry.cells
         } else {
-            around_tiles(work, stencil, own).intersect(&sums.geometry.cells)
+            around_tiles(work, stencil, own).intersection(&sums.geometry.cells)
         };
         let length = cells.len() * stencil.components;
         let (memory, _) = match self.memory.take().filter(|(_, room)| *room >= length) {
@@ -99,7 +99,7 @@ pub(super) fn merge(work: &ParticleLoop, memories: &mut [ThreadMemory]) {
                 all.begin()[axis] + planes.end as i64,
             );
             for (geometry, memory) in &windows {
-                let cells = own.intersect(&geometry.cells);
+                let cells = own.intersection(&geometry.cells);
                 let (length, start) =
                     (cells.shape()[AXES - 1] * stencil.components, cells.begin()[AXES - 1]);
                 let sides = [

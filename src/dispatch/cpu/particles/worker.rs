@@ -10,8 +10,8 @@ use super::gather::Gatherer;
 use super::locate::Scratch;
 use super::window::Window;
 use crate::dispatch::array::DeviceArray;
+use crate::dispatch::cpu::caches::prefetch;
 use crate::dispatch::cpu::private::PrivateMemory;
-use crate::dispatch::cpu::streaming::prefetch;
 use crate::dispatch::cpu::sweep::slots;
 use crate::dispatch::cursor::Slot;
 use crate::dispatch::particles::port::{BLOCK, Stage, call_length};
@@ -190,7 +190,7 @@ impl<'a> Worker<'a> {
         // In turns between the stages, so that the memory works while the core computes.
         let fetch = |turn| {
             for &(column, bytes) in self.columns.iter().skip(turn).step_by(3) {
-                prefetch(
+                prefetch::<1>(
                     column.wrapping_add((block.first + BLOCKS_AHEAD * BLOCK) * bytes),
                     BLOCK * bytes,
                 );

@@ -60,7 +60,7 @@ impl TimeTiling {
         let bounds: Vec<_> = (0..steps.len()).map(|step| block.at(step)).collect();
         for tile in block.tiles(steps.len(), reach, self.widths, marching) {
             for (step, launch) in steps.iter().enumerate() {
-                let cells = tile.shift(reach * -(step as i64)).intersect(&bounds[step]);
+                let cells = tile.shifted(reach * -(step as i64)).intersection(&bounds[step]);
                 if cells.is_empty() {
                     continue;
                 }

@@ -55,7 +55,7 @@ impl Workload {
     }
 
     pub(crate) fn cells_at(&self, step: usize) -> Cells {
-        self.cells.grow_by_axis(self.reach * -(step as i64))
+        self.cells.grown_by_axis(self.reach * -(step as i64))
     }
 
     /// The axis along which tiles advance.

@@ -14,7 +14,7 @@ pub(super) use self::read::Rider;
 use super::fault::{self, Faults};
 use super::pipeline::Pipeline;
 use super::stretch::{Page, Stretch};
-use super::submission::{FaultCopy, Submission};
+use super::submission::{FaultCopy, Submission, poll};
 use super::timestamps::Timestamps;
 use crate::dispatch::device::{Adapter, Pretence};
 use crate::dispatch::profile::Piece;
@@ -134,6 +134,7 @@ impl Queue {
         groups: usize,
         cells: usize,
     ) -> Result<()> {
+        self.check()?;
         let compiled = pipeline.compiled_for(&self.device, arrays)?;
         self.time_for(Piece::being_issued());
         let bytes = pipeline.parameter_bytes;
@@ -260,17 +261,18 @@ impl Queue {
 
     /// Waits for a submission, or for all. A failure is kept for the next read.
     fn wait_for(&self, submission_index: Option<wgpu::SubmissionIndex>) {
-        let poll = |timeout| {
-            self.device
-                .poll(wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout })
-        };
         let start = Instant::now();
-        while self.may_spin && start.elapsed() < LONGEST_SPIN && poll(Some(Duration::ZERO)).is_err()
-        {
-            std::thread::yield_now();
-        }
-        if let Err(cause) = poll(None) {
-            lock(&self.broken).get_or_insert(error!(Device, "waiting for the GPU failed: {cause}"));
+        loop {
+            let timeout =
+                (self.may_spin && start.elapsed() < LONGEST_SPIN).then_some(Duration::ZERO);
+            match poll(&self.device, submission_index.clone(), timeout) {
+                Ok(true) => return,
+                Ok(false) => std::thread::yield_now(),
+                Err(error) => {
+                    lock(&self.broken).get_or_insert(error);
+                    return;
+                }
+            }
         }
     }
 

@@ -61,7 +61,7 @@ impl Dataset {
     /// The parts of `cells` that lie in one chunk each.
     pub(crate) fn parts(&self, cells: IndexBox<AXES>) -> Result<Vec<IndexBox<AXES>>> {
         let stored = self.stored.as_ref().map_err(Clone::clone)?;
-        Ok(stored.chunks_under(cells).map(|(_, whole)| whole.intersect(&cells)).collect())
+        Ok(stored.chunks_under(cells).map(|(_, whole)| whole.intersection(&cells)).collect())
     }
 
     /// The bytes of `cells`, which are inside its shape, in row-major order.
@@ -74,15 +74,15 @@ impl Dataset {
         let element_bytes = stored.number.bytes;
         let (mut bytes, mut part_bytes) = (vec![0; cells.len() * element_bytes], Vec::new());
         for (chunk, whole) in stored.chunks_under(cells) {
-            let part = whole.intersect(&cells);
+            let part = whole.intersection(&cells);
             if part == cells {
-                stored.read(storage, chunk, part.shift(-whole.begin()), &mut bytes)?;
+                stored.read(storage, chunk, part.shifted(-whole.begin()), &mut bytes)?;
                 break;
             }
             part_bytes.resize(part.len() * element_bytes, 0);
-            stored.read(storage, chunk, part.shift(-whole.begin()), &mut part_bytes)?;
+            stored.read(storage, chunk, part.shifted(-whole.begin()), &mut part_bytes)?;
             let array = StoredArray { offset: 0, shape: cells.shape(), element_bytes };
-            let (length, starts) = array.runs(part.shift(-cells.begin()));
+            let (length, starts) = array.runs(part.shifted(-cells.begin()));
             for (run, start) in part_bytes.chunks(length).zip(starts) {
                 bytes[start as usize..][..length].copy_from_slice(run);
             }

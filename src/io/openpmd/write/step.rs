@@ -3,7 +3,7 @@
 use super::mesh::{Mesh, MeshData};
 use super::series::{Scales, Series, check_ascii};
 use super::species::{Motion, Species};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, debug_by_name};
 use crate::io::openpmd::Unit;
 use crate::io::openpmd::hdf5::{Arrays, Node};
 use crate::io::output::{Frame, check_name, first_rows, write_planned};
@@ -23,6 +23,8 @@ pub struct Step<'a> {
     meshes: Vec<Mesh<'a>>,
     species: Vec<Species<'a>>,
 }
+
+debug_by_name!([] Step<'_>);
 
 /// Where the arrays start: those of each mesh, and those of each species.
 type Offsets = [Vec<Vec<u64>>; 2];
