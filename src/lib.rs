@@ -172,10 +172,11 @@ pub mod prelude {
         DeviceValue, ExactSum, Field, Functor, Graph, Halo, Index, IndexBox, Job, Kernel, Layout,
         Max, MaxLocation, Min, MinLocation, MinMax, Product, RangePolicy, Reader, Real, Scalar,
         Scan, Scatter, Scratch, Side, Sum, TeamPolicy, Vector, Wall, closure, compact, functor,
-        kernel, kernel_fn, parallel_for, parallel_reduce, parallel_reduce_all,
-        parallel_reduce_into, parallel_scan, reducer, repartition, stencil, stencil_reduce,
-        stencil_steps, team_kernel,
+        parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into, parallel_scan,
+        repartition, stencil, stencil_reduce, stencil_steps,
     };
+    // `crate::kernel` would bring the module of that name along.
+    pub use halofield_macros::{kernel, kernel_fn, reducer, team_kernel};
 }
 
 /// What the macros expand to. It is not part of the interface, and changes freely.

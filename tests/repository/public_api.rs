@@ -41,6 +41,10 @@ fn is_promised(item: &str) -> bool {
 fn without_folders(item: &str) -> String {
     let is_in_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
     let shorten = |path: &str| {
+        // What follows a type's parameters is its member.
+        if path.starts_with("::") {
+            return path.to_owned();
+        }
         let (modules, rest) = path.split_at(path.find(char::is_uppercase).unwrap_or(0));
         let mut modules = modules.split_terminator("::");
         let is_public = modules.next() == Some("halofield")
