@@ -119,9 +119,10 @@ fn diffusion<'a>(u: &'a Field<f64, 3>, next: &'a mut Field<f64, 3>) -> impl Kern
 fn sweep(context: &Context, size: usize) -> Result<Timing> {
     let layout = Layout::builder([size; 3]).build(context)?;
     let mut u = Field::from_fn(&layout, |i| noise(i, 1))?;
+    u.set_walls(Wall::untouched())?;
     let mut next = u.zeros_like()?;
     let seconds = time(context, 50, || {
-        // The walls are untouched and one rank has no neighbours, so nothing is exchanged.
+        // One rank has no neighbours, so nothing is exchanged.
         stencil("sweep", diffusion(&u, &mut next))?;
         std::mem::swap(&mut u, &mut next);
         Ok(())

@@ -171,9 +171,9 @@ pub mod prelude {
         All, Any, Centring, Communicator, Complex, Context, Device, DeviceArray, DeviceKind,
         DeviceValue, ExactSum, Field, Functor, Graph, Halo, Index, IndexBox, Job, Kernel, Layout,
         Max, MaxLocation, Min, MinLocation, MinMax, Product, RangePolicy, Reader, Real, Scalar,
-        Scan, Scatter, Scratch, Side, Sum, TeamPolicy, Vector, Wall, closure, compact, functor,
-        parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into, parallel_scan,
-        repartition, stencil, stencil_reduce, stencil_steps,
+        Scan, Scatter, Scratch, Side, Sum, TeamPolicy, Vector, View, Wall, closure, compact,
+        functor, parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
+        parallel_scan, repartition, stencil, stencil_reduce, stencil_steps,
     };
     // `crate::kernel` would bring the module of that name along.
     pub use halofield_macros::{kernel, kernel_fn, reducer, team_kernel};

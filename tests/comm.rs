@@ -116,6 +116,20 @@ fn different_collectives_are_an_error() {
         _ => all.all_reduce(1.0, f64::max).map(drop),
     });
     assert_mentions(two_types.unwrap_err(), &["8 bytes", "f32", "same type"]);
+
+    let two_lengths = launch(2, |all| all.all_reduce_each(&vec![1; all.rank()], u32::max));
+    assert_mentions(two_lengths.unwrap_err(), &["all_reduce_each", "as many"]);
+}
+
+#[test]
+fn lists_are_joined_position_by_position_in_rank_order() {
+    for (ranks, digits) in [(1, [1, 9]), (3, [123, 987]), (5, [12345, 98765])] {
+        let append = |a: u64, b: u64| a * 10u64.pow(b.ilog10() + 1) + b;
+        let own = |rank: u64| [1 + rank, 9 - rank];
+        let joined = launch(ranks, |all| all.all_reduce_each(&own(all.rank() as u64), append));
+        assert_eq!(joined.unwrap(), vec![digits; ranks]);
+    }
+    assert_eq!(launch(2, |all| all.all_reduce_each(&[], f64::max)).unwrap(), [[0.0; 0]; 2]);
 }
 
 #[test]

@@ -86,9 +86,10 @@ fn sweep<T: Real, const D: usize>(
 ) -> Result<Timing> {
     let layout = Layout::builder(shape).ghost_width(reach).build(context)?;
     let mut u = Field::from_fn(&layout, |i| T::of(noise(i, 1)))?;
+    u.set_walls(Wall::untouched())?;
     let mut next = u.zeros_like()?;
     let seconds = time(context, 50, || {
-        // The walls are untouched and one rank has no neighbours, so nothing is exchanged.
+        // One rank has no neighbours, so nothing is exchanged.
         step(&u, &mut next)?;
         std::mem::swap(&mut u, &mut next);
         Ok(())

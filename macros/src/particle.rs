@@ -12,7 +12,8 @@ pub(crate) fn expand(input: DeriveInput) -> Result<TokenStream> {
         return Err(Error::new_spanned(&input.ident, "a particle is a struct with named fields"));
     };
     let named = |name: &str| fields.named.iter().find(|field| is_named(field, name));
-    let Some(Field { ty: position, .. }) = named("position") else {
+    let position = named("position").map(|field| &field.ty).filter(|ty| !is_float(ty));
+    let Some(position) = position else {
         let message = "a particle needs a field `position: Vector<f64, D>`, or one of `f32`";
         return Err(Error::new_spanned(&input.ident, message));
     };
@@ -86,4 +87,9 @@ fn is_marked_as_velocity(field: &Field) -> Result<bool> {
         Ok(word) if word == "velocity" => Ok(true),
         _ => Err(Error::new_spanned(mark, "the only mark is `#[particle(velocity)]`")),
     })
+}
+
+/// A natural slip in one dimension, for which rustc's error names only our hidden traits.
+fn is_float(ty: &syn::Type) -> bool {
+    matches!(ty, syn::Type::Path(ty) if ty.path.is_ident("f32") || ty.path.is_ident("f64"))
 }

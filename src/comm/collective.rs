@@ -1,6 +1,7 @@
 //! The calls that all ranks of a group make together.
 
 use std::fmt;
+use std::iter::zip;
 
 use bytemuck::Pod;
 
@@ -65,6 +66,48 @@ impl Communicator {
         let write = |value: T| bytemuck::bytes_of(&value).to_vec();
         let round = Round::new(self, Call::AllReduce)?;
         read(&round.all_reduce(write(value), |a, b| Ok(write(join(read(a)?, read(b)?))))?)
+    }
+
+    /// [`all_reduce`](Self::all_reduce) for each position of a list, such as a histogram's bins.
+    ///
+    /// # Errors
+    ///
+    /// [`Communication`](crate::ErrorKind::Communication) if the lists differ in size, and those of
+    /// every [collective call](#collective-calls).
+    ///
+    /// ```
+    /// halofield::Job::new().ranks(3).try_run(|context| {
+    ///     let counts = [1, context.rank(), 0];
+    ///     assert_eq!(context.communicator().all_reduce_each(&counts, |a, b| a + b)?, [3, 3, 0]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), halofield::Error>(())
+    /// ```
+    pub fn all_reduce_each<T: Pod + Send>(
+        &self,
+        values: &[T],
+        join: impl Fn(T, T) -> T,
+    ) -> Result<Vec<T>> {
+        let read = |bytes: &[u8]| {
+            if bytes.len() != size_of_val(values) {
+                bail!(
+                    Communication,
+                    "another rank gave all_reduce_each {} bytes, but this one gave {} values of \
+                     {} bytes; every rank must give as many, of one type",
+                    bytes.len(),
+                    values.len(),
+                    size_of::<T>()
+                );
+            }
+            let mut theirs = values.to_vec();
+            bytemuck::cast_slice_mut(&mut theirs).copy_from_slice(bytes);
+            Ok(theirs)
+        };
+        let write = |values: &[T]| bytemuck::cast_slice(values).to_vec();
+        let joined = Round::new(self, Call::AllReduce)?.all_reduce(write(values), |a, b| {
+            Ok(write(&Vec::from_iter(zip(read(a)?, read(b)?).map(|(a, b)| join(a, b)))))
+        })?;
+        read(&joined)
     }
 
     /// [`all_reduce`](Self::all_reduce) for values whose length is not fixed.

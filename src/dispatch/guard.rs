@@ -192,11 +192,11 @@ impl Guard {
         } else if !self.stored.contains(fault.index) {
             let stored = self.stored.shown(dimensions);
             let remedy = if self.stored == self.owned {
-                ""
+                "mend the index or the range, or make the array larger"
             } else {
-                " or give the layout a larger ghost width"
+                "shrink the range or give the layout a larger ghost width"
             };
-            error!(KernelFault, "{read}, outside its cells {stored}; shrink the range{remedy}")
+            error!(KernelFault, "{read}, outside its cells {stored}; {remedy}")
         } else {
             error!(
                 StaleGhosts,

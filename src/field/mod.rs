@@ -12,6 +12,7 @@ pub(crate) mod copy_plan;
 mod exchange;
 mod halo;
 mod layout;
+mod missing_walls;
 pub(crate) mod moving;
 mod part;
 mod print;

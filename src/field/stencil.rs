@@ -36,8 +36,8 @@ use crate::kernel::value::Value;
 ///
 /// # Errors
 /// If the kernel uses no field or fields of different layouts, writes fields of different extents,
-/// reads further than the ghost width, or fails as in [`parallel_for`](crate::parallel_for); or if
-/// another rank has failed.
+/// reads further than the ghost width or beyond a face that has no [`Wall`](crate::Wall), or fails as
+/// in [`parallel_for`](crate::parallel_for); or if another rank has failed.
 pub fn stencil<const D: usize>(label: &str, kernel: impl Kernel<D, Output = ()>) -> Result<()> {
     sweep::<D>(label, kernel.parts(), &mut |launch, range| launch.run(&kernel, range)).map(drop)
 }

@@ -74,7 +74,7 @@ impl<const D: usize> Storage<D> {
                 layout.owned().widen(),
                 Layers { depth: layout.full_depth().widen(), corners: true },
             ),
-            walls: Walls::untouched(),
+            walls: Walls::unset(),
             accumulation: None,
             halos: Mutex::default(),
             _reservation: reservation,

@@ -2,6 +2,7 @@
 
 use super::exchange::Halo;
 use super::layout::Layout;
+use super::missing_walls::check_walls;
 use super::storage::Storage;
 use crate::dispatch::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::ghosts::Layers;
@@ -56,6 +57,13 @@ pub(super) fn fields_of<'a, const D: usize>(
     arrays.filter_map(|(number, array)| Some((number, array, storage_of(array)?)))
 }
 
+pub(super) fn written<'a, const D: usize>(
+    launch: &Launch<'a>,
+) -> impl Iterator<Item = &'a Storage<D>> {
+    let fields = fields_of::<D>(launch.arguments);
+    fields.filter(|(_, array, _)| array.ty.is_written()).map(|(.., storage)| storage)
+}
+
 pub(super) fn storage_of<'a, const D: usize>(array: &ArrayArgument<'a>) -> Option<&'a Storage<D>> {
     array.field?.storage.downcast_ref()
 }
@@ -83,6 +91,7 @@ impl<'a, const D: usize> Sweep<'a, D> {
                 Some((_, argument, storage)) if argument.ty.access == Access::Read => {
                     let shape = admit_with_halo(&mut launch, array, storage, points.end)?;
                     if shape.depth != [0; D] {
+                        check_walls(&launch, array, storage, points.all)?;
                         halo.add(storage, shape);
                     }
                 }
@@ -97,11 +106,6 @@ impl<'a, const D: usize> Sweep<'a, D> {
             }
         }
         Ok(Self { launch, owned })
-    }
-
-    fn written(&self) -> impl Iterator<Item = &'a Storage<D>> {
-        let fields = fields_of::<D>(self.launch.arguments);
-        fields.filter(|(_, array, _)| array.ty.is_written()).map(|(.., storage)| storage)
     }
 
     /// Fills `halo`, and calls `run` for the interior meanwhile and for the shell afterwards.
@@ -138,7 +142,7 @@ impl<'a, const D: usize> Sweep<'a, D> {
     pub(super) fn note_writes(&self) {
         self.launch.note_writes();
         // Also on a rank that writes nothing itself, as its ghosts may copy what others write.
-        self.written().for_each(|storage| _ = storage.ghosts.set_fresh(Layers::NONE));
+        written::<D>(&self.launch).for_each(|storage| _ = storage.ghosts.set_fresh(Layers::NONE));
     }
 
     /// Calls `run` for the points that are not in `done`. The halos must have been filled.
@@ -153,7 +157,7 @@ impl<'a, const D: usize> Sweep<'a, D> {
     /// Gives the points that lie on a wall the value that the wall prescribes.
     pub(super) fn finish(&self) -> Result<()> {
         // SAFETY: a kernel borrows what it writes exclusively, and this one has run.
-        self.written().try_for_each(|storage| unsafe { storage.pin_walls() })
+        written::<D>(&self.launch).try_for_each(|storage| unsafe { storage.pin_walls() })
     }
 }
 

@@ -127,8 +127,8 @@ impl<T: Element, P: Position<D>, const D: usize> ops::Index<P> for Field<T, D> {
         let (index, owned) = (position.to_index(), self.owned());
         assert!(
             owned.contains(index),
-            "index {index} is outside the field's owned cells {owned}; to read ghosts, use \
-             `kernel!` or make the field an operand of `closure`"
+            "index {index} is outside the field's owned cells {owned}; `to_global()` has those of \
+             other ranks, and `kernel!` or an operand of `closure` can read ghosts"
         );
         let memory = self.storage.buffer.host_pointer();
         let memory =

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::PendingFile;
 use crate::context::Context;
-use crate::error::{Result, bail, error};
+use crate::error::{Error, Result, bail, error};
 
 /// Leaves room for a step and an extension in a file name of 255 bytes.
 const LONGEST_NAME: usize = 200;
@@ -69,8 +69,7 @@ pub(super) fn write_planned<Plan>(
     fill: impl FnOnce(&mut PendingFile, Plan) -> Result<()>,
 ) -> Result<()> {
     let ranks = context.communicator();
-    let refused =
-        |error: crate::Error| error.context(format_args!("cannot write {}", path.display()));
+    let refused = |error: Error| error.context(format_args!("cannot write {}", path.display()));
     let (frame, plan) = ranks.agree(planned.map_err(refused))?;
     ranks.agree(check_same_frame(context, &frame).map_err(refused))?;
 

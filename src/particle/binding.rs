@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::columns::Columns;
 use super::container::Species;
 use super::schema::Schema;
-use crate::dispatch::arguments::Arguments;
+use crate::dispatch::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::device::Device;
 use crate::dispatch::kernel::Parts;
 use crate::dispatch::particles::port::Port;
@@ -15,7 +15,7 @@ use crate::dispatch::particles::stencil::{FixedPoint, Stencil};
 use crate::dispatch::particles::{Motion, status};
 use crate::error::{Result, bail};
 use crate::field::Layout;
-use crate::field::captured::layouts_of;
+use crate::field::captured::{layouts_of, missing_wall};
 use crate::field::sums::Sums;
 use crate::kernel::program::{Access, Program};
 use crate::kernel::scalar::ScalarType;
@@ -79,6 +79,9 @@ impl<const D: usize> Species<D> {
                 fixed_point: self.fixed_point(&arguments.ports[port], port, program)?,
             };
             self.check_stencil(&stencil, &arguments.ports[port], layout)?;
+            if stencil.fixed_point.is_none() {
+                check_walls::<D>(&stencil, field)?;
+            }
             stencils.push(stencil);
         }
         if stencils.len() != arguments.ports.iter().map(|port| port.arrays.len()).sum() {
@@ -242,4 +245,18 @@ pub(super) fn bind<'a, const D: usize>(
             .collect(),
     });
     (bound, motion)
+}
+
+/// Refuses a gather whose spline can reach beyond a face with no wall, where it would find zeros.
+fn check_walls<const D: usize>(gather: &Stencil, field: &ArrayArgument) -> Result<()> {
+    match missing_wall::<D>(field, |axis| gather.degree > usize::from(gather.nodal[axis])) {
+        None => Ok(()),
+        Some((axis, side)) => bail!(
+            InvalidInput,
+            "a spline of degree {} reaches beyond the {side} end of axis {axis}, where `{}` has no \
+             wall; give it one with `set_walls`, such as `Wall::extrapolation(1)`",
+            gather.degree,
+            field.name
+        ),
+    }
 }

@@ -13,6 +13,7 @@ use crate::field::Field;
 use crate::field::algebra::{Linear, Staggered};
 use crate::kernel::program::Access;
 use crate::kernel::scalar::{Real, Scalar};
+use crate::kernel::value::Element;
 use crate::kernel::vector::Vector;
 
 /// The shape of a particle: a B-spline, which covers one point more than its degree on each axis.
@@ -96,7 +97,8 @@ fn arrays<'a, F: Fields<D>, const D: usize>(
 /// A field that a particle kernel reads as `e.at(position)`.
 ///
 /// The position must be within the ghosts of the particle's rank, as the particle's own is until
-/// the kernel moves it. Beyond a wall, the field's own conditions fill those ghosts.
+/// the kernel moves it. Where the spline can reach beyond the domain, the field needs a
+/// [`Wall`](crate::Wall), which fills those ghosts.
 pub struct Gather<'a, F, const D: usize> {
     field: &'a F,
     spline: Spline,
@@ -148,11 +150,7 @@ debug_by_name!([F, const D: usize] Deposit<'_, F, D>);
 impl<'a, F: Interpolated<D>, const D: usize> Deposit<'a, F, D> {
     /// Shares amounts among the points of `field` by `spline`. No amount's component may be above
     /// `bound` in size, which all ranks give alike. They are rounded to about `bound` times the number of particles over 2^62.
-    pub fn new(
-        field: &'a mut F,
-        spline: Spline,
-        bound: <F::Value as crate::Element>::Component,
-    ) -> Self {
+    pub fn new(field: &'a mut F, spline: Spline, bound: <F::Value as Element>::Component) -> Self {
         Self { field, spline, bound: f64::of(bound) }
     }
 

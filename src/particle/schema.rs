@@ -2,7 +2,7 @@
 
 use crate::dispatch::particles::MOST_AXES;
 use crate::dispatch::particles::attribute::Attribute;
-use crate::kernel::scalar::{Real, ScalarType};
+use crate::kernel::scalar::{Real, Scalar, ScalarType};
 use crate::kernel::value::{Element, Type};
 use crate::kernel::vector::Vector;
 
@@ -125,7 +125,7 @@ impl Schema {
         }
         // The trait can be implemented by hand, and the loops rely on this.
         let position = schema.columns.get(schema.position..schema.position + D).unwrap_or_default();
-        let real = <P::Real as crate::Scalar>::SCALAR_TYPE;
+        let real = <P::Real as Scalar>::SCALAR_TYPE;
         assert!(
             position.len() == D && position.iter().all(|(_, ty)| *ty == real),
             "a particle has a position"

@@ -36,7 +36,8 @@ impl End {
 
     fn wall<T: Real, const D: usize>(self) -> Option<Wall<T, D>> {
         match self {
-            Self::Periodic | Self::Fixed => None,
+            Self::Periodic => None,
+            Self::Fixed => Some(Wall::untouched()),
             Self::Dirichlet => Some(Wall::dirichlet(T::zero())),
             Self::Robin { leak: 0.0 } => Some(Wall::mirror()),
             Self::Robin { leak } => Some(Wall::robin(leak, 1.0, T::zero())),

@@ -132,6 +132,7 @@ fn check_positive(history: &History, what: &str, form: f64) -> Result<()> {
     }
     Err(history.failure(format_args!(
         "the {what} is not positive definite, as the product of a field with its image is \
-         {form:.3e}; check its sign and its coefficients"
+         {form:.3e}; check its sign, its coefficients and the walls, and if it takes constants to \
+         zero, say so with `.singular(true)`"
     )))
 }

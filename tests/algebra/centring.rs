@@ -58,7 +58,8 @@ fn a_mesh_must_be_finite(context: &Context) -> Result<()> {
 fn a_kernel_runs_for_the_points_that_it_writes(backend: &Backend) -> Result<()> {
     let check = |context: &Context| {
         let cells = Layout::builder([5, 8]).build(context)?;
-        let u = sample_field::<i64, 2>(&cells, 1)?;
+        let mut u = sample_field::<i64, 2>(&cells, 1)?;
+        u.set_walls(Wall::untouched())?;
         let mut corners = Field::zeros(&cells.with_centring(Centring::NODE))?;
         stencil(
             "around",

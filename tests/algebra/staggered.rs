@@ -78,10 +78,11 @@ fn a_yee_step_matches_a_plain_loop_with_the_same_bits_on_any_ranks(
     let spacing = [0.3, 0.7, 0.2];
     let step = |context: &Context| {
         let layout = Layout::builder([3, 5, 4]).spacing(spacing).build(context)?;
-        let (mut e, b) = (
+        let (mut e, mut b) = (
             noisy_staggered(&layout, Centring::edge, 0)?,
             noisy_staggered(&layout, Centring::face, 3)?,
         );
+        b.set_walls(Wall::untouched(), Wall::untouched())?;
         e += 0.1 * curl(&b) - Vector([1.0, 2.0, 3.0]);
         // Beyond the walls are zeros.
         let b_at = |axis: usize, i| {

@@ -29,4 +29,9 @@ fn reads_what_it_deposits_to(grains: &mut Particles<Grain, 1>, field: &mut Field
     let _ = grains.for_each("both", particle_kernel!(|p| rho.deposit(p.position, e.at(p.position))));
 }
 
+#[derive(Particle)]
+struct OnALine {
+    position: f64,
+}
+
 fn main() {}

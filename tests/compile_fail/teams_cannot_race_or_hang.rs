@@ -31,4 +31,6 @@ fn main() {
     });
     // A plain read beside an atomic update.
     kernel!(|i| y.atomic_add(0, y[i]));
+    // A plain loop would not be shared among the threads.
+    team_kernel!(|team| for _ in team.threads(0..4) {});
 }

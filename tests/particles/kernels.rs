@@ -21,7 +21,9 @@ fn setting(context: &Context) -> Result<(Probes<f64, 1>, Field<f64, 1>, Vec<f64>
     let positions = Vec::from_iter((0..300).map(|n| 2.0 + f64::from(n) / 30.0));
     let particles =
         probes(&layout, &Vec::from_iter(positions.iter().map(|&x| Probe::at([x], 0.0))))?;
-    Ok((particles, Field::from_position(&layout, |x| flow(x[0]))?, positions))
+    let mut field = Field::from_position(&layout, |x| flow(x[0]))?;
+    field.set_walls(Wall::extrapolation(1))?;
+    Ok((particles, field, positions))
 }
 
 fn flow(x: f64) -> f64 {

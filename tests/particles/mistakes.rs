@@ -13,6 +13,7 @@ cases!([serial]:
     a_kernel_that_fails_midway_leaves_the_species_usable,
     a_position_that_is_not_finite_stops_a_move_before_it_starts,
     ranks_must_agree_on_bounds_and_ids,
+    a_gather_needs_the_walls_that_its_spline_can_reach,
 );
 
 fn setting(context: &Context) -> Result<(Layout<2>, Probes<f64, 2>)> {
@@ -59,6 +60,7 @@ fn faults_name_the_particle_and_change_no_field(backend: &Backend) -> Result<()>
         deposit(&mut particles, 0.0, 1.0)?;
         assert_eq!(charge.sum()?, 9.0);
 
+        charge.set_walls(Wall::mirror())?;
         let e = Gather::new(&charge, Spline::Linear);
         let far = particles.for_each(
             "look",
@@ -265,4 +267,24 @@ fn ranks_must_agree_on_bounds_and_ids(backend: &Backend) -> Result<()> {
         Ok(())
     };
     backend.on_ranks(2, check).map(drop)
+}
+
+fn a_gather_needs_the_walls_that_its_spline_can_reach(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let layout = Layout::builder([9, 4]).ghost_width(2).build(context)?;
+        let mut particles = probes(&layout, &[Probe::at([0.25, 3.75], 1.0)])?;
+        let mut read = |field: &Field<f64, 2>, spline| {
+            let e = Gather::new(field, spline);
+            particles.reduce("read", Max, particle_kernel!(|p| e.at(p.position)))
+        };
+        let ramp = |layout: &Layout<2>| Field::from_position(layout, |x| x[0] + 2.0 * x[1]);
+        let (mut cells, nodes) = (ramp(&layout)?, ramp(&layout.with_centring(Centring::NODE))?);
+        refused(read(&cells, Spline::Linear), &["`e` has no wall", "lower end of axis 0"]);
+        refused(read(&nodes, Spline::Quadratic), &["degree 2", "no wall"]);
+        assert_eq!((read(&cells, Spline::Nearest)?, read(&nodes, Spline::Linear)?), (7.5, 7.75));
+        cells.set_walls(Wall::extrapolation(1))?;
+        assert_eq!(read(&cells, Spline::Linear)?, 7.75);
+        Ok(())
+    };
+    [1, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
 }

@@ -154,12 +154,9 @@ fn bad_operators(backend: &Backend) -> Result<()> {
             (noise(layout, 1)?, Plane::zeros(&layout.with_centring(Centring::NODE))?);
         let solve = |sign: f64, preconditioner: Preconditioner<f64, 2>, rhs: &Plane| {
             let operator = |u: &Plane, image: &mut Plane| image.assign(sign * laplace(u));
-            ConjugateGradient::new().solve(
-                operator,
-                preconditioner,
-                rhs,
-                &mut Plane::zeros(layout)?,
-            )
+            let mut x = Plane::zeros(layout)?;
+            x.set_walls(Wall::untouched())?;
+            ConjugateGradient::new().solve(operator, preconditioner, rhs, &mut x)
         };
         assert_error(
             solve(1.0, Preconditioner::None, &rhs),

@@ -205,6 +205,8 @@ pub(crate) fn plasma_bits(context: &Context, spline: Spline, rebalances: bool) -
         }),
     )?;
     let (mut field, mut bits) = (Field::<Vector<f64, 3>, 3>::zeros(&layout)?, Vec::new());
+    field.set_walls(Wall::extrapolation(1))?;
+    charge.set_walls(Wall::mirror())?;
     for step in 0..8 {
         if rebalances && step % 3 == 1 {
             rebalance(&mut [&mut field, &mut particles, &mut charge])?;

@@ -1,5 +1,6 @@
 //! A bad wall is refused with its reason, and changes nothing.
 
+use halofield::algebra::{laplace, staggered_derivative};
 use halofield::prelude::*;
 use halofield::{ErrorKind, Result};
 
@@ -7,7 +8,54 @@ use crate::harness::{Backend, assert_error};
 use crate::samples::field_of;
 use crate::wall_suite::{all_cells, noise};
 
-cases!(bad_walls_are_refused_on_all_ranks, a_panic_in_a_function_is_an_error);
+cases!(
+    bad_walls_are_refused_on_all_ranks,
+    a_panic_in_a_function_is_an_error,
+    a_read_beyond_a_face_without_a_wall_is_refused,
+);
+
+fn a_read_beyond_a_face_without_a_wall_is_refused(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let layout = Layout::builder([7, 4]).periodic([true, false]).build(context)?;
+        let mut u = Field::from_position(&layout, |x| x[1])?;
+        let mut next = u.zeros_like()?;
+        let refused =
+            |outcome, parts: &[&str]| assert_error(outcome, ErrorKind::InvalidInput, parts);
+        let rise = |u: &Field<f64, 2>, next: &mut Field<f64, 2>| {
+            stencil("rise", kernel!(|i| next[i] = u[i.up(1)] - u[i]))
+        };
+        refused(rise(&u, &mut next), &["`rise`", "`u`", "upper end of axis 1", "`set_walls`"]);
+        refused(next.assign(laplace(&u)), &["lower end of axis 1", "no wall"]);
+        refused(laplace(&u).sum().map(drop), &["no wall"]);
+        assert_eq!(next.norm_max()?, 0.0);
+
+        // None of these goes beyond the faces.
+        assert_eq!(laplace(&u).within(IndexBox::new([0, 1], [7, 3])?).norm_max()?, 0.0);
+        assert_eq!(stencil_reduce("along", Max, kernel!(|i| u[i.up(0)] - u[i]))?, 0.0);
+        let guarded = kernel!(|i| if i[1] > 0 { u[i] - u[i.down(1)] } else { 0.0 });
+        assert_eq!(stencil_reduce("guarded", Sum, guarded)?, 21.0);
+
+        // What is computed for a point on a Dirichlet wall is not kept.
+        let mut flux = Field::zeros(&layout.with_centring(Centring::face(1)))?;
+        refused(flux.assign(staggered_derivative(&u, 1)), &["lower end of axis 1"]);
+        flux.set_wall(1, Side::Lower, Wall::dirichlet(0.0))?;
+        refused(flux.assign(staggered_derivative(&u, 1)), &["upper end of axis 1"]);
+        flux.set_walls(Wall::dirichlet(0.0))?;
+        flux.assign(staggered_derivative(&u, 1))?;
+        assert_eq!(flux.sum()?, 21.0);
+
+        // One wall serves a read to one side. The older field has none, so a swap is found out.
+        u.set_wall(1, Side::Upper, Wall::extrapolation(1))?;
+        rise(&u, &mut next)?;
+        assert_eq!((next.min()?, next.max()?), (1.0, 1.0));
+        refused(rise(&next, &mut u), &["upper end of axis 1"]);
+        next.set_walls(Wall::untouched())?;
+        rise(&next, &mut u)?;
+        assert_eq!((u.min()?, u.max()?), (-1.0, 0.0));
+        Ok(())
+    };
+    [1, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
 
 fn bad_walls_are_refused_on_all_ranks(backend: &Backend) -> Result<()> {
     let check = |context: &Context| {

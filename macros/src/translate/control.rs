@@ -146,6 +146,13 @@ impl Translator {
                     step: ::core::option::Option::#step,
                 })
             }
+            Expr::MethodCall(call)
+                if ["threads", "lanes", "threads_and_lanes"]
+                    .iter()
+                    .any(|name| call.method == name) =>
+            {
+                return refuse(inner, "`for` over a team's range", "write `.for_each(|j| ...)`");
+            }
             Expr::Range(_) | Expr::MethodCall(_) => {
                 let remedy = "loop over an array, `a..b` or `a..=b`, with `.rev()` and then `.step_by(n)` if needed";
                 return refuse(inner, "this iterator", remedy);

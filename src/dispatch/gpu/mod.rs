@@ -133,7 +133,9 @@ mod tests {
         let device = Device::gpu(0)?;
         let (mut x, stream) =
             (DeviceArray::<u32>::zeros(&device, [9])?, crate::Stream::new(&device));
-        let mut count = || parallel_for("count", 9, kernel!(|i| x[i] += 1));
+        let mut count = || {
+            parallel_for("count", RangePolicy::from_count(9)?.on(&stream), kernel!(|i| x[i] += 1))
+        };
         count()?;
         device.as_gpu().expect("it is one").device.destroy();
         let waits = [device.fence(), count(), stream.record().wait()];

@@ -77,7 +77,7 @@ impl<N: Node<D>, const D: usize> Formula<D> for N {}
 /// What can stand in an expression: another one, a borrowed field, or a constant.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot stand in an expression over {D} dimensions",
-    note = "borrow a field as `&u`"
+    note = "borrow a field as `&u`; beside a staggered expression, write `stagger(&u)`"
 )]
 pub trait IntoExpression<const D: usize> {
     /// What it gives at a point.

@@ -14,11 +14,13 @@ pub(super) struct Face<const D: usize> {
     pub(super) condition: Condition,
     /// Absent if the wall computes nothing.
     pub(super) data: Option<Arc<dyn Data<D>>>,
+    /// Whether anyone has chosen it. A face that has no wall yet is untouched by a fill too.
+    pub(super) is_set: bool,
 }
 
 impl<const D: usize> Face<D> {
     pub(super) fn without_data(kind: Kind) -> Self {
-        Self { condition: Condition { kind, exact_degree: None }, data: None }
+        Self { condition: Condition { kind, exact_degree: None }, data: None, is_set: true }
     }
 
     pub(super) fn check_settings(&self) -> Result<()> {
@@ -36,11 +38,9 @@ pub(crate) struct Walls<const D: usize> {
 }
 
 impl<const D: usize> Walls<D> {
-    pub(in crate::field) fn untouched() -> Self {
-        Self::of(
-            std::array::from_fn(|_| Side::BOTH.map(|_| Face::without_data(Kind::Untouched))),
-            0.0,
-        )
+    pub(in crate::field) fn unset() -> Self {
+        let unset = |_| Face { is_set: false, ..Face::without_data(Kind::Untouched) };
+        Self::of(std::array::from_fn(|_| Side::BOTH.map(unset)), 0.0)
     }
 
     fn of(faces: [[Face<D>; 2]; D], time: f64) -> Self {
@@ -80,6 +80,21 @@ impl<const D: usize> Walls<D> {
         &self.values[axis][side as usize]
     }
 
+    /// The first of the faces that `is_crossed` which has no wall.
+    pub(in crate::field) fn missing(
+        &self,
+        layout: &Layout<D>,
+        is_crossed: impl Fn(usize, Side) -> bool,
+    ) -> Option<(usize, Side)> {
+        faces_with_walls(layout)
+            .find(|&(axis, side)| !self.face(axis, side).is_set && is_crossed(axis, side))
+    }
+
+    /// Whether the wall gives the points that lie on it their values.
+    pub(in crate::field) fn pins(&self, layout: &Layout<D>, axis: usize, side: Side) -> bool {
+        self.condition(axis, side).pinned_weight(normal(layout, axis)).is_some()
+    }
+
     /// Whether a field of zeros has ghosts of zeros.
     pub(crate) fn are_homogeneous(&self) -> bool {
         self.faces.as_flattened().iter().flat_map(|face| &face.data).all(|data| data.is_zero())
@@ -89,7 +104,7 @@ impl<const D: usize> Walls<D> {
     /// is the same all along the wall and holds at any depth.
     pub(in crate::field) fn only_reflect(&self, layout: &Layout<D>) -> bool {
         faces_with_walls(layout).all(|(axis, side)| {
-            let Face { condition, data } = self.face(axis, side);
+            let Face { condition, data, .. } = self.face(axis, side);
             match condition.kind {
                 Kind::Robin { a, b } => {
                     a * b >= 0.0

@@ -26,7 +26,9 @@ use crate::kernel::vector::Vector;
 
 /// The boundary condition on one face of the domain: what a halo fill puts in the ghosts there.
 ///
-/// Give it to [`Field::set_wall`](crate::Field::set_wall), which also reports bad arguments.
+/// Give it to [`Field::set_wall`](crate::Field::set_wall), which also reports bad arguments. A new
+/// field has no walls, and a stencil, a formula or a gather that reads beyond one is an error.
+///
 /// Derivatives are along the outward normal, in the units of the mesh. Vectors and complex numbers
 /// meet a condition component by component. `docs/boundaries.md` has the formulas.
 ///
@@ -55,7 +57,7 @@ pub struct Wall<T, const D: usize> {
 }
 
 impl<T: Element, const D: usize> Wall<T, D> {
-    /// No condition, which is the default: the ghosts keep what was written to them, at first zero.
+    /// No condition: the ghosts keep what was written to them, at first zero.
     pub fn untouched() -> Self {
         Self { face: Face::without_data(Kind::Untouched), element: PhantomData }
     }
@@ -132,12 +134,6 @@ impl<T: Element<Component: Real>, const D: usize> Wall<T, D> {
     fn computed(kind: Kind, given: Given<T, D>) -> Self {
         let data: Arc<dyn Data<D>> = Arc::new(given);
         Self { face: Face { data: Some(data), ..Face::without_data(kind) }, element: PhantomData }
-    }
-}
-
-impl<T: Element, const D: usize> Default for Wall<T, D> {
-    fn default() -> Self {
-        Self::untouched()
     }
 }
 

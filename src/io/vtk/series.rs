@@ -23,7 +23,7 @@ mod sealed {
     pub trait Writable {
         const EXTENSION: &str;
 
-        fn write_to(&self, path: &std::path::Path) -> crate::Result<()>;
+        fn write_to(&self, path: &std::path::Path) -> crate::error::Result<()>;
     }
 }
 

@@ -52,7 +52,7 @@ pub struct PoissonBuilder<T, const D: usize> {
 
 impl<T: Real, const D: usize> PoissonBuilder<T, D> {
     pub(super) fn new(layout: &Layout<D>) -> Self {
-        let walls = std::array::from_fn(|_| Default::default());
+        let walls = std::array::from_fn(|_| Side::BOTH.map(|_| Wall::untouched()));
         let problem = Problem { layout: layout.clone(), walls, tolerance: Tolerance::default() };
         Self { problem, method: Method::default(), bad_axis: None }
     }

@@ -7,7 +7,7 @@ use super::collective::Monoid;
 use super::function::{Function, emit};
 use super::operation::{from_word, to_word};
 use super::{Shader, joined, type_name};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::program::{Access, ArrayType, Fold, Nested, Statement, Variable};
 use crate::kernel::scalar::ScalarType;
 use crate::kernel::syntax::Level;
@@ -153,7 +153,7 @@ impl Function<'_> {
         let fold = nested
             .fold
             .as_ref()
-            .map(|fold| Ok::<_, crate::Error>((fold, self.shader.monoid(&fold.leaves)?)))
+            .map(|fold| Ok::<_, Error>((fold, self.shader.monoid(&fold.leaves)?)))
             .transpose()?;
         self.barrier(per_thread);
         self.push("{");
