@@ -214,7 +214,8 @@ fn a_kernel_that_fails_midway_leaves_the_species_usable(backend: &Backend) -> Re
 fn a_predicate_with_a_fault_removes_nothing(context: &Context) -> Result<()> {
     let (layout, mut particles) = setting(context)?;
     particles.insert([Probe::at([-50.0, 1.0], 1.0)])?;
-    let field = Field::from_position(&layout, |x| 1.0 + x[0])?;
+    let mut field = Field::from_position(&layout, |x| 1.0 + x[0])?;
+    field.set_walls(Wall::mirror())?;
     let density = Gather::new(&field, Spline::Linear);
     let thin = particles.remove_if(particle_kernel!(|p| density.at(p.position) < 0.1));
     assert_error(thin, ErrorKind::KernelFault, &["particle 9,"]);
