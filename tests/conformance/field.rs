@@ -142,6 +142,10 @@ fn views_show_the_cells_in_place(backend: &Backend) -> Result<()> {
             u.view_with_ghosts_mut()?.slice_each_axis(|_| Slice::new(2, Some(-2), 1)),
             changed
         );
+        // Two of the three ranks have no cell of this.
+        let mut one = Field::from_fn(&Layout::builder([1, 1]).build(context)?, |_| 7)?;
+        let seen = one.view()?.sum() + one.view_mut()?.sum();
+        assert_eq!(seen, 14 * one.owned().len() as i32);
         Ok(())
     };
     backend.on_ranks(3, check).map(drop)
