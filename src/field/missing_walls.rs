@@ -41,6 +41,12 @@ fn without_pinned<const D: usize>(
     axis: usize,
     side: Side,
 ) -> IndexBox<D> {
+    // A reduction or a histogram keeps what the wall replaces in the field.
+    let gives_value = launch.typed.as_ref().is_some_and(|typed| !typed.program.results.is_empty());
+    let written_arrays = launch.arrays().iter().filter(|array| array.ty.is_written());
+    if gives_value || written_arrays.count() > written::<D>(launch).count() {
+        return range;
+    }
     let mut nodal = written::<D>(launch).filter(|field| field.layout.centring().nodal()[axis]);
     let is_pinned = |field: &&Storage<D>| field.walls.pins(&field.layout, axis, side);
     let Some(field) = nodal.next().filter(|first| is_pinned(first) && nodal.all(|f| is_pinned(&f)))

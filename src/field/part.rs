@@ -12,7 +12,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// A copy of the box `cells`, shared evenly among the ranks. Collective.
     ///
     /// Its indices start at 0, and its origin is such that each value keeps its position. It has
-    /// this field's centring, ghost width and splittable axes, and the default walls. An axis stays
+    /// this field's centring, ghost width and splittable axes, and no walls. An axis stays
     /// periodic only if it is taken whole.
     ///
     /// ```
@@ -44,7 +44,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     }
 
     /// A copy of the plane with index `at` on `axis`, shared evenly among the ranks. Collective.
-    /// The other axes keep their order and their settings, and the walls are the default.
+    /// The other axes keep their order and their settings, and it has no walls.
     ///
     /// ```
     /// use halofield::prelude::*;

@@ -40,7 +40,8 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// added to their fields, the faces' conditions hold, and every particle is with its owner.
     ///
     /// # Errors
-    /// If it mixes layouts or float types, or a gather needs more ghosts; nothing has run then.
+    /// If it mixes layouts or float types, or a gather needs more ghosts or a wall; nothing has run
+    /// then.
     ///
     /// If a particle's position is not finite, it gathers or deposits where it cannot, or it
     /// deposits more than the bound. All ranks get that error, which names the particle. The kernel

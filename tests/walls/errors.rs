@@ -1,6 +1,8 @@
 //! A bad wall is refused with its reason, and changes nothing.
 
-use halofield::algebra::{laplace, staggered_derivative};
+use halofield::algebra::{
+    Staggered, StaggeredExpression, derivative, laplace, staggered_derivative,
+};
 use halofield::prelude::*;
 use halofield::{ErrorKind, Result};
 
@@ -12,6 +14,7 @@ cases!(
     bad_walls_are_refused_on_all_ranks,
     a_panic_in_a_function_is_an_error,
     a_read_beyond_a_face_without_a_wall_is_refused,
+    the_wall_of_one_component_does_not_excuse_another,
 );
 
 fn a_read_beyond_a_face_without_a_wall_is_refused(backend: &Backend) -> Result<()> {
@@ -43,6 +46,12 @@ fn a_read_beyond_a_face_without_a_wall_is_refused(backend: &Backend) -> Result<(
         flux.set_walls(Wall::dirichlet(0.0))?;
         flux.assign(staggered_derivative(&u, 1))?;
         assert_eq!(flux.sum()?, 21.0);
+        let steepest = kernel!(|i| {
+            let rise = u[i] - u[i.down(1)];
+            flux[i] = rise;
+            rise.abs()
+        });
+        refused(stencil_reduce("steepest", Max, steepest).map(drop), &["lower end of axis 1"]);
 
         // One wall serves a read to one side. The older field has none, so a swap is found out.
         u.set_wall(1, Side::Upper, Wall::extrapolation(1))?;
@@ -55,6 +64,23 @@ fn a_read_beyond_a_face_without_a_wall_is_refused(backend: &Backend) -> Result<(
         Ok(())
     };
     [1, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+fn the_wall_of_one_component_does_not_excuse_another(context: &Context) -> Result<()> {
+    let layout = Layout::builder([5, 4]).periodic([false, true]).build(context)?;
+    let mut v = Staggered::<f64, 2>::zeros(&layout, Centring::face)?;
+    let mut w = v.zeros_like()?;
+    v.set_walls(Wall::dirichlet(0.0), Wall::mirror())?;
+    w[1] = Field::from_position(w[1].layout(), |x| 3.0 * x[0])?;
+    let mut slopes = |w: &Staggered<f64, 2>| {
+        v.assign(StaggeredExpression::from([derivative(&w[0], 0), derivative(&w[1], 0)]))
+    };
+    w[1].set_wall(0, Side::Upper, Wall::extrapolation(1))?;
+    assert_error(slopes(&w), ErrorKind::InvalidInput, &["lower end of axis 0"]);
+    w[1].set_walls(Wall::extrapolation(1))?;
+    slopes(&w)?;
+    assert_eq!((v[1].min()?, v[1].max()?), (3.0, 3.0));
+    Ok(())
 }
 
 fn bad_walls_are_refused_on_all_ranks(backend: &Backend) -> Result<()> {

@@ -72,10 +72,12 @@ pub(super) fn assign_components<N: Node<D, Value: Element>, const D: usize>(
     let shared = targets.iter().fold(targets[0].layout().domain(), |shared, target| {
         shared.intersection(&target.layout().domain())
     });
-    let overhanging = (0..D).filter(|&axis| targets[axis].layout().domain() != shared);
+    // If one overhangs, each gets a sweep, so that the walls of one do not excuse another's reads.
+    let overhangs = targets.iter().any(|target| target.layout().domain() != shared);
+    let separate = (0..D).filter(|_| overhangs);
     // SAFETY: the targets are borrowed exclusively, and their kernels run one after another.
     let (together, apart) = unsafe {
-        let apart = overhanging.map(|axis| Ok((axis, storing([formulas[axis]], [targets[axis]])?)));
+        let apart = separate.map(|axis| Ok((axis, storing([formulas[axis]], [targets[axis]])?)));
         (storing(formulas, targets)?, apart.collect::<Result<Vec<_>>>()?)
     };
     let mut halo = Halo::empty();
@@ -112,8 +114,9 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// ```
     ///
     /// # Errors
-    /// If it mixes layouts or centrings, or a derivative reads further than the ghost width, in
-    /// which cases the field is unchanged; or if another rank or the device has failed.
+    /// If it mixes layouts or centrings, or a derivative reads further than the ghost width or
+    /// beyond a face that has no [`Wall`](crate::Wall), in which cases the field is unchanged; or if
+    /// another rank or the device has failed.
     pub fn assign(&mut self, expression: impl IntoExpression<D, Value = T>) -> Result<()> {
         self.assign_to(None, expression.into_expression().0)
     }
@@ -170,7 +173,7 @@ impl<T: Element, const D: usize> Field<T, D> {
 
 impl<N: Node<D, Value: Element>, const D: usize> Expression<N, D> {
     /// A new field with its values, at its centring, with the ghost width of its first field and
-    /// untouched walls. Collective.
+    /// no walls. Collective.
     ///
     /// # Errors
     /// As for [`Field::assign`], or if it has no field, or the result does not fit in memory.
