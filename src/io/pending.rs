@@ -126,6 +126,12 @@ fn cannot_write(kind: ErrorKind, path: &Path, cause: impl Display) -> Error {
     Error::new(kind, format_args!("cannot write {}: {cause}", path.display()))
 }
 
+/// Renaming asks only the folder's permissions, and would replace another user's file.
+fn is_closed_to_us(path: &Path) -> bool {
+    let opened = File::options().write(true).open(path);
+    opened.is_err_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied)
+}
+
 #[derive(Debug)]
 struct Destination {
     path: PathBuf,
@@ -144,13 +150,15 @@ impl Destination {
         match fs::metadata(path) {
             // Renaming would put a file in the place of the device or the pipe.
             Ok(old) if !old.is_file() => refuse("it is a device or a pipe; give a regular file"),
-            Ok(old) if old.permissions().readonly() => {
+            Ok(old) if old.permissions().readonly() || is_closed_to_us(path) => {
                 refuse("it is read-only; remove it, or choose another name")
             }
             Ok(old) => Self::in_its_folder(&path.canonicalize()?, Some(old.permissions())),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                Self::in_its_folder(&path::absolute(path)?, None)
-            }
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => match fs::read_link(path) {
+                // A link to a file that is not there yet. A loop of links is another error.
+                Ok(target) => Self::of(&path.with_file_name("").join(target)),
+                Err(_) => Self::in_its_folder(&path::absolute(path)?, None),
+            },
             Err(cause) => Err(cause),
         }
     }

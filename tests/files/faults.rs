@@ -46,6 +46,17 @@ fn outputs_follow_links_and_have_the_usual_permissions() {
     assert!(path("link").is_symlink() && fs::read(path("plain")).unwrap().is_empty());
     assert_eq!(mode("plain"), 0o640);
 
+    fs::create_dir(path("scratch")).unwrap();
+    for (link, target) in [("far", "near"), ("near", "scratch/first"), ("lost", "absent/first")] {
+        symlink(target, path(link)).unwrap();
+    }
+    write("far").unwrap();
+    assert!(path("far").is_symlink() && path("near").is_symlink());
+    assert_eq!(names_in(&path("scratch")), ["first"]);
+    assert_refused(write("lost"), "there is no folder");
+    symlink("loop", path("loop")).unwrap();
+    assert_refused(write("loop"), "symbolic links");
+
     fs::set_permissions(path("plain"), fs::Permissions::from_mode(0o440)).unwrap();
     assert_refused(write("plain"), "read-only");
 }
