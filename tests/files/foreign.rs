@@ -103,7 +103,7 @@ fn check_records(context: &Context, file: &File) -> Result<()> {
 #[test]
 fn every_way_of_storing_gives_the_same_values() {
     let folder = made_by_h5py();
-    for name in ["packed", "v110", "growing", "fortran", "compact"] {
+    for name in ["packed", "v110", "growing", "tree", "fortran", "compact", "linked", "linked110"] {
         let path = folder.path().join(format!("{name}.h5"));
         assert!(is_hdf5(&path));
         let check = |context: &Context| {
@@ -127,10 +127,11 @@ fn what_is_not_read_is_refused_with_its_reason() {
     for (name, mesh, shape, words) in [
         ("lzf", "rho", [8, 12, 16], "filter 32000"),
         ("v200", "rho", [8, 12, 16], "HDF5 2.0's layout"),
-        ("tree", "rho", [8, 12, 16], "a version 2 B-tree"),
         ("beyond", "unwritten", [8, 12, 16], "chunks were never written"),
         ("beyond", "external", [8, 12, 16], "kept in other files"),
         ("beyond", "large", [256; 3], "134217728 bytes, and the most is 67108864"),
+        ("elsewhere", "rho", [8, 12, 16], "e/weighting is a link to another file"),
+        ("dangling", "rho", [8, 12, 16], "/absent"),
         ("uneven", "rho", [8, 12, 16], "where its species has 500 particles"),
     ] {
         let read = on_all_ranks(&job(2), |context| {

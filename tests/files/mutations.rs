@@ -107,7 +107,7 @@ fn our_own_openpmd_files() {
 #[test]
 fn openpmd_files_of_other_codes() {
     let folder = made_by_h5py();
-    for name in ["packed.h5", "v110.h5", "compact.h5"] {
+    for name in ["packed.h5", "v110.h5", "compact.h5", "tree.h5", "linked110.h5"] {
         check(&folder.path().join(name), read_openpmd);
     }
 }

@@ -113,7 +113,7 @@ write("fortran", "zyx", "F", {"order": ">"}, userblock_size=1024).close()
 write("compact", "xyz", "C", {"compact": True}).close()
 write("lzf", "xyz", "C", {"chunked": True, "compression": "lzf"}).close()
 write("v200", "xyz", "C", PACKED, libver="latest").close()
-write("tree", "xyz", "C", {"chunked": True, "unlimited": 2}, libver=V110).close()
+write("tree", "xyz", "C", {**PACKED, "unlimited": 2}, libver=V110).close()
 
 with write("beyond", "xyz", "C", {}) as file:
     fields, species = file["data/7/fields"], file["data/7/particles"]
@@ -126,6 +126,22 @@ with write("beyond", "xyz", "C", {}) as file:
     ]:
         fields.create_dataset(name, dtype=float, **options).attrs.update(attributes)
     add_constant(species, "many/position/x", 1.0, [2**40])
+
+# HDF5 keeps links in one way in its default format, and in another in its newer ones.
+for name, formats in [("linked", None), ("linked110", V110)]:
+    with write(name, "xyz", "C", {}, libver=formats) as file:
+        records = ["weighting", "positionOffset", "momentum/z"]
+        for number, path in enumerate(["fields/B/x", *(f"particles/e/{r}" for r in records)]):
+            file.move(f"data/7/{path}", f"moved{number}")
+            file[f"data/7/{path}"] = h5py.SoftLink(f"/moved{number}")
+
+for name, link in [
+    ("elsewhere", h5py.ExternalLink("packed.h5", "/data/7/particles/e/weighting")),
+    ("dangling", h5py.SoftLink("/absent")),
+]:
+    with write(name, "xyz", "C", {}) as file:
+        del file["data/7/particles/e/weighting"]
+        file["data/7/particles/e/weighting"] = link
 
 with write("uneven", "xyz", "C", {}) as file:
     add(file["data/7/particles"], "e/momentum/x", np.ones(3), 1.0, {})

@@ -19,7 +19,7 @@ pub(super) enum Filter {
 impl Filter {
     /// The filters of a dataset, in the order in which they were applied.
     pub(super) fn pipeline(dataset: &hdf5_pure::Dataset) -> Result<Vec<Self>> {
-        let ids = dataset.filters();
+        let ids = dataset.filters().map_err(damaged)?;
         if ids.len() > MOST_FILTERS {
             bail!(
                 InvalidInput,
@@ -27,11 +27,11 @@ impl Filter {
                 ids.len()
             );
         }
-        let filters = ids.into_iter().map(|id| match id {
+        let filters = ids.into_iter().map(|id| match id.get() {
             1 => Ok(Self::Deflate),
             2 => Ok(Self::Shuffle),
             3 => Ok(Self::Fletcher32),
-            _ => bail!(
+            id => bail!(
                 InvalidInput,
                 "it uses HDF5's filter {id}, and only deflate, shuffle and Fletcher-32 are read; \
                  convert it with `h5repack -f GZIP=1`"

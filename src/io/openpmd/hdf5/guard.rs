@@ -37,14 +37,15 @@ pub(crate) fn parse<T: Send>(
     let spent = Arc::new(AtomicU64::new(0));
     let source = Bounded { file: file.try_clone()?, length, budget, spent: spent.clone() };
     let parse = move || {
-        let file = hdf5_pure::File::from_source(source).map_err(damaged)?;
-        let promised = file.superblock().eof_address;
-        if promised > length {
-            bail!(
-                InvalidInput,
-                "it is truncated: it has {length} of {promised} bytes; copy it again"
-            );
-        }
+        let file = match hdf5_pure::File::from_source(source) {
+            Err(hdf5_pure::Error::Format(FormatError::TruncatedFile { expected_eof, .. })) => {
+                bail!(
+                    InvalidInput,
+                    "it is truncated: it has {length} of {expected_eof} bytes; copy it again"
+                )
+            }
+            opened => opened.map_err(damaged)?,
+        };
         walk(&mut Parser::new(length), Object::of_group("", file.root())?)
     };
     let parsed = thread::scope(|scope| {

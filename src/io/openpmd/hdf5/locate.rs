@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hdf5_pure::{ChunkIndex, FormatError, Layout};
+use hdf5_pure::{FormatError, Layout};
 
 use super::dataset::{Chunk, Dataset, Stored};
 use super::filter::Filter;
@@ -76,17 +76,16 @@ impl Stored {
     }
 }
 
-/// Tells the two sound layouts that the parser cannot follow from damage.
+/// Tells the sound layout that the parser cannot follow from damage.
 fn layout_of(dataset: &hdf5_pure::Dataset) -> Result<Layout> {
-    let what = match dataset.layout() {
-        Err(hdf5_pure::Error::Format(FormatError::InvalidLayoutVersion(5))) => "HDF5 2.0's layout",
-        Ok(Layout::Chunked { index: ChunkIndex::BTreeV2, .. }) => "a version 2 B-tree",
-        layout => return layout.map_err(damaged),
-    };
-    bail!(
-        InvalidInput,
-        "its chunks are in {what}, which is not read; write it in HDF5's default format"
-    )
+    match dataset.layout() {
+        Err(hdf5_pure::Error::Format(FormatError::InvalidLayoutVersion(5))) => bail!(
+            InvalidInput,
+            "its chunks are in HDF5 2.0's layout, which is not read; write it in HDF5's default \
+             format"
+        ),
+        layout => layout.map_err(damaged),
+    }
 }
 
 fn list_chunks(
@@ -118,8 +117,11 @@ fn list_chunks(
         });
         if let Some(place) = place {
             let (address, bytes) = (chunk.address, chunk.storage_size);
-            chunks[place] =
-                Some(Chunk::InFile { address, bytes, skipped_filters: chunk.filter_mask });
+            let skipped_filters = match chunk.filters().bypasses_pipeline() {
+                true => u32::MAX,
+                false => chunk.filter_mask().raw_bits(),
+            };
+            chunks[place] = Some(Chunk::InFile { address, bytes, skipped_filters });
         }
     }
     chunks.into_iter().collect::<Option<_>>().ok_or_else(unwritten)

@@ -1,6 +1,8 @@
 //! The types of number in a dataset.
 
-use hdf5_pure::{Datatype, DatatypeByteOrder, FloatingPointLayout};
+use hdf5_pure::{
+    Datatype, DatatypeByteOrder, FixedPointType, FloatingPointLayout, FloatingPointType,
+};
 
 use crate::error::{Result, bail};
 
@@ -21,20 +23,13 @@ pub(crate) struct Number {
 impl Number {
     pub(super) fn of(datatype: &Datatype) -> Result<Self> {
         let (family, size, order) = match datatype {
-            Datatype::FloatingPoint { size, byte_order, layout }
-                if *byte_order != DatatypeByteOrder::Vax
-                    && matches!(
-                        (*size, *layout),
-                        (4, FloatingPointLayout::IEEE754_BINARY32)
-                            | (8, FloatingPointLayout::IEEE754_BINARY64)
-                    ) =>
-            {
-                (Family::Float, size, byte_order)
+            Datatype::FloatingPoint(float) if is_ieee(*float) => {
+                (Family::Float, float.size(), float.byte_order())
             }
-            Datatype::FixedPoint { size: size @ (1 | 2 | 4 | 8), byte_order, layout }
-                if (layout.bit_offset, u32::from(layout.bit_precision)) == (0, 8 * size) =>
-            {
-                (if layout.signed { Family::Signed } else { Family::Unsigned }, size, byte_order)
+            Datatype::FixedPoint(integer) if fills_its_bytes(*integer) => {
+                let signed = integer.layout().signed();
+                let family = if signed { Family::Signed } else { Family::Unsigned };
+                (family, integer.size(), integer.byte_order())
             }
             _ => bail!(
                 InvalidInput,
@@ -42,8 +37,8 @@ impl Number {
                  of these"
             ),
         };
-        let is_big_endian = *order == DatatypeByteOrder::BigEndian;
-        Ok(Self { family, is_big_endian, bytes: *size as usize })
+        let is_big_endian = order == DatatypeByteOrder::BigEndian;
+        Ok(Self { family, is_big_endian, bytes: size.get() as usize })
     }
 
     /// The bits of each number in `bytes`, with the sign of an integer extended.
@@ -76,4 +71,18 @@ impl Number {
     pub(crate) fn integers(self, bytes: &[u8]) -> Option<Vec<u64>> {
         (self.family != Family::Float).then(|| self.words(bytes).collect())
     }
+}
+
+fn is_ieee(float: FloatingPointType) -> bool {
+    float.byte_order() != DatatypeByteOrder::Vax
+        && matches!(
+            (float.size().get(), float.layout()),
+            (4, FloatingPointLayout::IEEE754_BINARY32) | (8, FloatingPointLayout::IEEE754_BINARY64)
+        )
+}
+
+fn fills_its_bytes(integer: FixedPointType) -> bool {
+    let (size, layout) = (integer.size().get(), integer.layout());
+    matches!(size, 1 | 2 | 4 | 8)
+        && (layout.bit_offset(), u32::from(layout.bit_precision())) == (0, 8 * size)
 }

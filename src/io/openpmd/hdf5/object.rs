@@ -24,7 +24,9 @@ impl Parser {
     }
 
     /// What is in a group, by name. A dataset has nothing in it.
-    pub(crate) fn members(&mut self, parent: &Object) -> Result<Vec<Object>> {
+    ///
+    /// The parser lists no symbolic links, so those that are `expected` are asked for by name.
+    pub(crate) fn members(&mut self, parent: &Object, expected: &[&str]) -> Result<Vec<Object>> {
         let Kind::Group(group) = &parent.kind else { return Ok(Vec::new()) };
         let groups = group.iter_groups().map_err(damaged)?;
         let datasets = group.iter_datasets().map_err(damaged)?;
@@ -37,8 +39,12 @@ impl Parser {
             members.push(Object::of_group(&parent.path_of(&name), group)?);
         }
         for (name, dataset) in datasets {
-            let (path, attributes) = (parent.path_of(&name), dataset.attrs().map_err(damaged)?);
-            members.push(Object { path, attributes, kind: Kind::Dataset(Box::new(dataset)) });
+            members.push(Object::of_dataset(&parent.path_of(&name), dataset)?);
+        }
+        for name in expected {
+            if members.iter().all(|member| member.name() != *name) {
+                members.extend(parent.member(name)?);
+            }
         }
         members.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(members)
@@ -63,6 +69,11 @@ impl Object {
         Ok(Self { path: path.to_owned(), attributes, kind: Kind::Group(group) })
     }
 
+    fn of_dataset(path: &str, dataset: hdf5_pure::Dataset) -> Result<Self> {
+        let attributes = dataset.attrs().map_err(damaged)?;
+        Ok(Self { path: path.to_owned(), attributes, kind: Kind::Dataset(Box::new(dataset)) })
+    }
+
     /// Control characters are replaced, since names end up on terminals.
     fn path_of(&self, member: &str) -> String {
         format!("{}/{:.255}", self.path, member.replace(char::is_control, "\u{fffd}"))
@@ -80,15 +91,23 @@ impl Object {
         }
     }
 
-    /// The group at a relative `path`, if there is one.
-    pub(crate) fn group(&self, path: &str) -> Result<Option<Self>> {
-        use hdf5_pure::{Error::Format, FormatError::PathNotFound};
+    /// The group or dataset at a relative `path`, if there is one. Soft links are followed.
+    pub(crate) fn member(&self, path: &str) -> Result<Option<Self>> {
+        use hdf5_pure::Error::{Format, NotAGroup};
+        use hdf5_pure::FormatError::{ExternalLinkUnsupported, PathNotFound};
         let (Kind::Group(group), path) = (&self.kind, path.trim_matches('/')) else {
             return Ok(None);
         };
+        let whole_path = self.path_of(path);
         match group.group(path) {
             Err(Format(PathNotFound(_))) => Ok(None),
-            found => Self::of_group(&self.path_of(path), found.map_err(damaged)?).map(Some),
+            Err(Format(ExternalLinkUnsupported { .. })) => {
+                bail!(InvalidInput, "{whole_path} is a link to another file; copy it into this one")
+            }
+            Err(NotAGroup(_)) => {
+                Self::of_dataset(&whole_path, group.dataset(path).map_err(damaged)?).map(Some)
+            }
+            found => Self::of_group(&whole_path, found.map_err(damaged)?).map(Some),
         }
     }
 

@@ -27,7 +27,7 @@ impl Contents {
         if !version.starts_with("1.") {
             bail!(InvalidInput, "it follows openPMD {version:.20?}; save it as openPMD 1.0 or 1.1");
         }
-        let names = root.group("data")?.map_or(Ok(Vec::new()), |data| data.group_names())?;
+        let names = root.member("data")?.map_or(Ok(Vec::new()), |data| data.group_names())?;
         let mut steps =
             Vec::from_iter(names.iter().filter_map(|name| Some((name.parse::<u64>().ok()?, name))));
         steps.sort_unstable();
@@ -37,7 +37,7 @@ impl Contents {
         let step = wanted.unwrap_or(last);
         let name =
             steps.iter().find(|(own, _)| *own == step).map(|(_, name)| format!("data/{name}"));
-        let Some(group) = name.map_or(Ok(None), |name| root.group(&name))? else {
+        let Some(group) = name.map_or(Ok(None), |name| root.member(&name))? else {
             let count = steps.len();
             bail!(
                 InvalidInput,
@@ -77,6 +77,6 @@ fn records(
     step: &Object,
     attribute: &str,
 ) -> Result<Vec<Object>> {
-    let group = if root.has(attribute) { step.group(root.text(attribute)?)? } else { None };
-    group.map_or(Ok(Vec::new()), |group| parser.members(&group))
+    let group = if root.has(attribute) { step.member(root.text(attribute)?)? } else { None };
+    group.map_or(Ok(Vec::new()), |group| parser.members(&group, &[]))
 }

@@ -88,7 +88,7 @@ impl Mesh {
             Result::<Vec<_>>::Ok(axes().map(|stored| numbers[listed(stored)] * unit).collect())
         };
 
-        let (unit, members) = (record.number("gridUnitSI")?, parser.members(record)?);
+        let (unit, members) = (record.number("gridUnitSI")?, parser.members(record, &AXIS_NAMES)?);
         let named = match Component::is_one(record) {
             true => vec![(record.name().to_owned(), record)],
             false => members

@@ -10,6 +10,10 @@ use crate::io::source::AXES;
 use crate::kernel::vector::Vector;
 use crate::layout::{Index, IndexBox};
 
+/// Those that [`components_of`] gives a meaning.
+const RECORDS: [&str; 7] =
+    ["weighting", "mass", "charge", "id", "position", "positionOffset", "momentum"];
+
 /// A species in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -69,7 +73,7 @@ pub(super) struct Species {
 impl Species {
     pub(super) fn of(parser: &mut Parser, group: &Object) -> Result<(SpeciesInfo, Self)> {
         let (mut columns, mut axes) = (Vec::new(), [false; AXES]);
-        for record in parser.members(group)? {
+        for record in parser.members(group, &RECORDS)? {
             for (quantity, component) in components_of(parser, &record)? {
                 if let (Quantity::Position(axis), "position") = (quantity, record.name()) {
                     axes[axis] = true;
@@ -157,7 +161,7 @@ fn components_of(parser: &mut Parser, record: &Object) -> Result<Vec<(Quantity, 
     if Component::is_one(record) {
         bail!(InvalidInput, "{} has no components; save it along x, y or z", record.path);
     }
-    let components = parser.members(record)?.into_iter().map(|member| {
+    let components = parser.members(record, &AXIS_NAMES)?.into_iter().map(|member| {
         let Some(axis) = AXIS_NAMES.iter().position(|name| *name == member.name()) else {
             bail!(InvalidInput, "{} is not along x, y or z; convert it to those", member.path);
         };
