@@ -23,6 +23,7 @@ pub(crate) fn run(context: &Context, options: &Options, phases: &mut Phases) -> 
     Ok(Outcome {
         command: "devices",
         own_summary: None,
+        files: Vec::new(),
         settings: json!({}),
         results: json!({ "adapters": adapters.iter().map(to_json).collect::<Vec<_>>() }),
         report: format!("{}\n\n{}", lines.join("\n"), choices.join("\n")),

@@ -56,14 +56,14 @@ impl CommandLine {
 
     fn run(&self, context: &Context) -> Result<()> {
         let (options, mut phases) = (&self.options, Phases::default());
-        let outcome: Outcome = match &self.command {
+        let mut outcome: Outcome = match &self.command {
             Command::Run(arguments) => run::run(context, arguments, options, &mut phases)?,
             Command::Deck(arguments) => run::print_deck(context, arguments)?,
             Command::Devices => devices::run(context, options, &mut phases)?,
             Command::Diffuse(arguments) => diffuse::run(context, arguments, options, &mut phases)?,
             Command::Poisson(arguments) => poisson::run(context, arguments, options, &mut phases)?,
         };
-        summary::write(context, options, &outcome, &phases)?;
+        summary::commit(context, options, &mut outcome, &phases)?;
         match options.quiet || outcome.report.is_empty() {
             true => Ok(()),
             false => console::print(context, &outcome.report),

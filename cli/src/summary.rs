@@ -23,6 +23,8 @@ pub(crate) struct Outcome {
     pub(crate) report: String,
     /// Where the summary goes, whether or not `--summary` names another place too.
     pub(crate) own_summary: Option<PathBuf>,
+    /// The outputs that get their names together with the summary.
+    pub(crate) files: Vec<PendingFile>,
 }
 
 impl Outcome {
@@ -32,7 +34,7 @@ impl Outcome {
         results: Value,
         report: String,
     ) -> Self {
-        Self { command, settings, results, report, own_summary: None }
+        Self { command, settings, results, report, own_summary: None, files: Vec::new() }
     }
 }
 
@@ -46,27 +48,45 @@ pub(crate) fn check_files(
 ) -> Result<()> {
     let try_out = |path: &Path| Ok(PendingFile::create(context, path)?.destination().to_owned());
     let mut taken = outputs.iter().map(|path| try_out(path)).collect::<Result<Vec<_>>>()?;
-    taken.extend(inputs.iter().filter_map(|path| path.canonicalize().ok()));
-    match &options.summary {
+    // NFS would remember that a name is missing, after rank 0 has made the file.
+    if context.rank() == 0 {
+        taken.extend(inputs.iter().filter_map(|path| path.canonicalize().ok()));
+    }
+    context.communicator().agree(match &options.summary {
         Some(summary) if taken.contains(&try_out(summary)?) => Err(bad_input(format_args!(
             "--summary {} would replace the run's input or output; give it a name of its own",
             summary.display()
         ))),
         _ => Ok(()),
-    }
+    })
 }
 
-/// Writes the summary, if one was asked for. Collective.
-pub(crate) fn write(
+/// Writes the summary, if one was asked for, and commits it with the outcome's files: all or none.
+/// Collective.
+pub(crate) fn commit(
+    context: &Context,
+    options: &Options,
+    outcome: &mut Outcome,
+    phases: &Phases,
+) -> Result<()> {
+    let mut files = std::mem::take(&mut outcome.files);
+    let paths: Vec<_> = outcome.own_summary.iter().chain(&options.summary).collect();
+    if !paths.is_empty() {
+        let text = text(context, options, outcome, phases)?;
+        for path in paths {
+            files.push(pending_text(context, path, &text)?);
+        }
+    }
+    PendingFile::commit_all(files)
+}
+
+/// Collective.
+fn text(
     context: &Context,
     options: &Options,
     outcome: &Outcome,
     phases: &Phases,
-) -> Result<()> {
-    let paths: Vec<_> = outcome.own_summary.iter().chain(&options.summary).collect();
-    if paths.is_empty() {
-        return Ok(());
-    }
+) -> Result<String> {
     let (all, device) = (context.communicator(), context.device());
     let peaks = all.all_gather(peak_memory_bytes().as_slice())?.concat();
     let mut summary = json!({
@@ -85,15 +105,19 @@ pub(crate) fn write(
     summary["phases"] = phases.statistics(context)?.into();
     summary["peak_memory_bytes"] = json!(peaks.iter().max());
     summary["peak_memory_bytes_by_rank"] = json!(peaks);
-    paths.into_iter().try_for_each(|path| write_text(context, path, &format!("{summary:#}\n")))
+    Ok(format!("{summary:#}\n"))
 }
 
 /// Writes rank 0's `text`, whole or not at all. Collective.
 pub(crate) fn write_text(context: &Context, path: &Path, text: &str) -> Result<()> {
+    pending_text(context, path, text)?.commit()
+}
+
+fn pending_text(context: &Context, path: &Path, text: &str) -> Result<PendingFile> {
     let mut file = PendingFile::create(context, path)?;
     let own = if context.rank() == 0 { text } else { "" };
     context.communicator().agree(file.write_at(0, own.as_bytes()))?;
-    file.commit()
+    Ok(file)
 }
 
 fn add_members(object: &mut Value, members: &Value) {

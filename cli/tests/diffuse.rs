@@ -141,6 +141,19 @@ fn the_output_may_replace_the_input() {
     assert_eq!(folder.names(), ["in.npy"]);
 }
 
+/// A limit on the size of files stands for the disk: 1 KiB holds the array, and not the summary.
+#[test]
+#[cfg(unix)]
+fn no_room_for_the_summary_spares_the_input() {
+    let start = npy::of_f64(&[16, 5], &terrain(&[16, 5]));
+    let folder = Folder::with_input(&start);
+    let command = "halofield diffuse in.npy --output in.npy --summary run.json --ranks 16";
+    let limited = folder.shell(&format!("trap '' XFSZ; ulimit -f 1; {command}"));
+    limited.fails(1, "cannot write run.json");
+    assert_eq!(folder.names(), ["in.npy"]);
+    assert_eq!(std::fs::read(folder.path("in.npy")).unwrap(), start);
+}
+
 #[test]
 fn without_an_input_it_starts_from_a_centred_gaussian() {
     let folder = Folder::new();

@@ -208,3 +208,20 @@ fn mistakes_are_named_and_write_nothing() {
         assert_eq!(folder.names(), names);
     }
 }
+
+/// A limit on the size of files stands for the disk: 12 KiB hold the potential, and not the field.
+#[test]
+#[cfg(unix)]
+fn no_room_for_the_field_spares_the_input() {
+    let folder = with_noise(&[32, 32]);
+    let rho = fs::read(folder.path("in.npy")).unwrap();
+    let command = "halofield poisson in.npy --length 1 --boundary dirichlet --potential in.npy \
+                   --field e.npy --summary run.json --ranks 2";
+    folder.shell(&format!("trap '' XFSZ; ulimit -f 12; {command}")).fails(1, "cannot write e.npy");
+    assert_eq!(folder.names(), ["in.npy"]);
+    assert!(fs::read(folder.path("in.npy")).unwrap() == rho);
+
+    folder.shell(command).succeeds();
+    assert_eq!(folder.names(), ["e.npy", "in.npy", "run.json"]);
+    assert!(fs::read(folder.path("in.npy")).unwrap() != rho);
+}

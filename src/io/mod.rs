@@ -9,6 +9,7 @@
 
 #[cfg(feature = "checkpoint")]
 mod checkpoint;
+mod destination;
 mod input;
 #[cfg(feature = "npy")]
 mod npy;
@@ -26,5 +27,5 @@ pub mod vtk;
 #[cfg(feature = "checkpoint")]
 pub use self::checkpoint::{Checkpoint, Checkpoints, PendingCheckpoint, StopSignal, StopSignals};
 #[cfg(feature = "npy")]
-pub use self::npy::{NpyFile, write_npy};
+pub use self::npy::{NpyFile, write_npy, write_pending_npy};
 pub use self::pending::PendingFile;

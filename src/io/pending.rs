@@ -1,12 +1,11 @@
 //! An output that is whole or absent.
 
 use std::fmt::Display;
-use std::fs::{self, File, Permissions};
+use std::fs::File;
 use std::io;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
-
+use super::destination::{Destination, Replaced, beside};
 use super::positioned::write_at;
 use crate::comm::Communicator;
 use crate::context::Context;
@@ -38,10 +37,10 @@ pub struct PendingFile {
     communicator: Communicator,
     /// As the caller wrote it, for messages.
     path: PathBuf,
-    destination: Destination,
+    resolved: PathBuf,
     file: File,
     /// Rank 0 alone renames or removes the file.
-    temporary: Option<TempPath>,
+    destination: Option<Destination>,
 }
 
 impl PendingFile {
@@ -60,16 +59,13 @@ impl PendingFile {
     pub(super) fn with_prefix(context: &Context, path: &Path, prefix: &str) -> Result<Self> {
         let (communicator, path) = (context.communicator().clone(), path.to_owned());
         let refuse = |cause: io::Error| cannot_write(ErrorKind::InvalidInput, &path, cause);
-        let destination = communicator.agree(Destination::of(&path).map_err(refuse))?;
+        let prepared = (context.rank() == 0).then(|| Destination::prepare(&path, prefix));
+        let destination = communicator.agree(prepared.transpose().map_err(refuse))?;
+        let place = destination.as_ref();
+        let resolved = broadcast_path(&communicator, place.map(|place| place.path.clone()))?;
+        let temporary = broadcast_path(&communicator, place.map(Destination::temporary))?;
 
-        let temporary =
-            (context.rank() == 0).then(|| destination.create_temporary(prefix)).transpose();
-        let temporary = communicator.agree(temporary.map_err(refuse))?;
-        let name = temporary.as_deref().and_then(Path::file_name).unwrap_or_default();
-        let name = communicator.broadcast(0, name.as_encoded_bytes().to_vec())?;
-
-        let shared = destination.folder.join(&*String::from_utf8_lossy(&name));
-        let file = File::options().write(true).open(shared).map_err(|cause| {
+        let file = File::options().write(true).open(beside(&path, temporary)).map_err(|cause| {
             let rank = context.rank();
             refuse(io::Error::other(format!(
                 "rank {rank} cannot open what rank 0 made: {cause}; choose a folder that all \
@@ -77,12 +73,12 @@ impl PendingFile {
             )))
         });
         let file = communicator.agree(file)?;
-        Ok(Self { communicator, path, destination, file, temporary })
+        Ok(Self { communicator, path, resolved, file, destination })
     }
 
     /// The absolute path that the file will have, with links resolved.
     pub fn destination(&self) -> &Path {
-        &self.destination.path
+        &self.resolved
     }
 
     /// Writes `bytes` from `offset` on. It does not communicate.
@@ -112,79 +108,69 @@ impl PendingFile {
     /// # Errors
     /// [`Io`](ErrorKind::Io) on all ranks if the system refuses. What had the name is then intact.
     pub fn commit(self) -> Result<()> {
-        let Self { communicator, path, destination, file, temporary } = self;
-        let failed = |cause| cannot_write(ErrorKind::Io, &path, cause);
-        let synced = file.sync_all();
-        drop(file);
-        communicator.agree(synced.map_err(failed))?;
-        let renamed = temporary.map_or(Ok(()), |temporary| destination.replace_with(temporary));
-        communicator.agree(renamed.map_err(failed))
+        Self::commit_all([self])
     }
+
+    /// Commits all of `files` or none, as when one of them replaces an input. Collective.
+    ///
+    /// None gets its name before all are on the disk. If one then cannot be renamed, what the others
+    /// have replaced is put back.
+    ///
+    /// # Errors
+    /// As for [`commit`](Self::commit), and [`InvalidInput`](ErrorKind::InvalidInput) if they are
+    /// on different communicators.
+    pub fn commit_all(files: impl IntoIterator<Item = Self>) -> Result<()> {
+        let mut files = Vec::from_iter(files);
+        let Some(ranks) = files.first().map(|file| file.communicator.clone()) else {
+            return Ok(());
+        };
+        if let Some(other) = files.iter().find(|file| !file.communicator.is_same(&ranks)) {
+            let cause = "it has another communicator than the first file; commit it on its own";
+            return Err(cannot_write(ErrorKind::InvalidInput, &other.path, cause));
+        }
+        files.iter_mut().try_for_each(Self::sync)?;
+        // This closes them, which Windows needs.
+        let places = files.into_iter().filter_map(|file| Some((file.path, file.destination?)));
+        let places = Vec::from_iter(places);
+        ranks.barrier()?;
+        ranks.agree(rename_all(places))
+    }
+
+    /// Waits until what every rank wrote is on the disk. Collective.
+    pub(super) fn sync(&mut self) -> Result<()> {
+        let synced = self.file.sync_all();
+        self.communicator
+            .agree(synced.map_err(|cause| cannot_write(ErrorKind::Io, &self.path, cause)))
+    }
+}
+
+fn rename_all(places: Vec<(PathBuf, Destination)>) -> Result<()> {
+    let (count, mut replaced) = (places.len(), Vec::new());
+    for (path, place) in places {
+        let renamed = match replaced.len() + 1 == count {
+            true => place.replace(),
+            false => place.replace_for_now().map(|old| replaced.push(old)),
+        };
+        if let Err(cause) = renamed {
+            let left = replaced.into_iter().rev().map(Replaced::undo).filter_map(Result::err);
+            let cause = left.fold(cause.to_string(), |all, left| format!("{all}; {left}"));
+            return Err(cannot_write(ErrorKind::Io, &path, cause));
+        }
+    }
+    Ok(())
 }
 
 fn cannot_write(kind: ErrorKind, path: &Path, cause: impl Display) -> Error {
     Error::new(kind, format_args!("cannot write {}: {cause}", path.display()))
 }
 
-/// Renaming asks only the folder's permissions, and would replace another user's file.
-fn is_closed_to_us(path: &Path) -> bool {
-    let opened = File::options().write(true).open(path);
-    opened.is_err_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied)
-}
-
-#[derive(Debug)]
-struct Destination {
-    path: PathBuf,
-    folder: PathBuf,
-    /// Those of the file that is there now.
-    permissions: Option<Permissions>,
-}
-
-impl Destination {
-    fn of(path: &Path) -> io::Result<Self> {
-        let refuse = |reason: &str| Err(io::Error::other(reason));
-        let last_part = path.to_string_lossy().rsplit(path::is_separator).next().map(str::to_owned);
-        if path.is_dir() || matches!(last_part.as_deref(), None | Some("" | "." | "..")) {
-            return refuse("it names a folder; give the name of a file");
-        }
-        match fs::metadata(path) {
-            // Renaming would put a file in the place of the device or the pipe.
-            Ok(old) if !old.is_file() => refuse("it is a device or a pipe; give a regular file"),
-            Ok(old) if old.permissions().readonly() || is_closed_to_us(path) => {
-                refuse("it is read-only; remove it, or choose another name")
-            }
-            Ok(old) => Self::in_its_folder(&path.canonicalize()?, Some(old.permissions())),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => match fs::read_link(path) {
-                // A link to a file that is not there yet. A loop of links is another error.
-                Ok(target) => Self::of(&path.with_file_name("").join(target)),
-                Err(_) => Self::in_its_folder(&path::absolute(path)?, None),
-            },
-            Err(cause) => Err(cause),
-        }
-    }
-
-    fn in_its_folder(path: &Path, permissions: Option<Permissions>) -> io::Result<Self> {
-        let folder = path.parent().unwrap_or(path);
-        let folder = folder.canonicalize().map_err(|_| {
-            io::Error::other(format!("there is no folder {}; make it first", folder.display()))
-        })?;
-        Ok(Self { path: folder.join(path.file_name().unwrap_or_default()), folder, permissions })
-    }
-
-    fn create_temporary(&self, prefix: &str) -> io::Result<TempPath> {
-        // Made by hand, since tempfile's own files are closed to everyone but their owner.
-        let made = tempfile::Builder::new()
-            .prefix(prefix)
-            .suffix(".partial")
-            .make_in(&self.folder, |path| File::create_new(path))?;
-        Ok(made.into_temp_path())
-    }
-
-    fn replace_with(self, temporary: TempPath) -> io::Result<()> {
-        if let Some(permissions) = self.permissions {
-            // Some file systems have no permissions, which is no reason to lose a result.
-            let _ = fs::set_permissions(&temporary, permissions);
-        }
-        Ok(temporary.persist(&self.path)?)
-    }
+/// Rank 0's `path`. Collective.
+fn broadcast_path(ranks: &Communicator, path: Option<PathBuf>) -> Result<PathBuf> {
+    let bytes =
+        ranks.broadcast(0, path.unwrap_or_default().into_os_string().into_encoded_bytes())?;
+    #[cfg(unix)]
+    let text: std::ffi::OsString = std::os::unix::ffi::OsStringExt::from_vec(bytes);
+    #[cfg(not(unix))]
+    let text = String::from_utf8_lossy(&bytes).into_owned();
+    Ok(text.into())
 }

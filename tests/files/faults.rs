@@ -29,6 +29,35 @@ fn a_failure_while_writing_leaves_the_old_file_and_nothing_else() {
 }
 
 #[test]
+fn outputs_that_are_committed_together_are_all_there_or_none() {
+    let folder = tempdir().unwrap();
+    let paths = ["old", "new", "blocked", "last"].map(|name| folder.path().join(name));
+    fs::write(&paths[0], "old").unwrap();
+    let write = |is_blocked: bool| {
+        on_all_ranks(&job(3), |context| {
+            let mut files = Vec::new();
+            for path in &paths {
+                let mut file = PendingFile::create(context, path)?;
+                file.write_at(context.rank() as u64, context.rank().to_string().as_bytes())?;
+                files.push(file);
+            }
+            if is_blocked && context.rank() == 0 {
+                fs::create_dir(&paths[2])?;
+            }
+            PendingFile::commit_all(files)
+        })
+    };
+    assert!(write(true).unwrap_err().to_string().contains("blocked: "));
+    assert_eq!(names_in(folder.path()), ["blocked", "old"]);
+    assert_eq!(fs::read_to_string(&paths[0]).unwrap(), "old");
+
+    fs::remove_dir(&paths[2]).unwrap();
+    write(false).unwrap();
+    assert_eq!(names_in(folder.path()), ["blocked", "last", "new", "old"]);
+    assert!(paths.iter().all(|path| fs::read(path).unwrap() == b"012"));
+}
+
+#[test]
 #[cfg(unix)]
 fn outputs_follow_links_and_have_the_usual_permissions() {
     use std::os::unix::fs::{PermissionsExt, symlink};

@@ -3,6 +3,7 @@
 mod plan;
 mod simulation;
 
+use halofield::io::PendingFile;
 use halofield::{Context, Real, Result};
 use serde_json::json;
 
@@ -29,11 +30,12 @@ pub(crate) fn run(
         Precision::F32 => simulation_for::<f32>(&plan)?,
     };
     let progress = console::progress_bar(context, options, arguments.steps);
-    simulate(context, &plan, phases, &progress)?;
-    Ok(outcome(context, &plan, options.precision, phases.slowest(context, STEPS_PHASE)?))
+    let output = simulate(context, &plan, phases, &progress)?;
+    let seconds = phases.slowest(context, STEPS_PHASE)?;
+    Ok(Outcome { files: vec![output], ..outcome(context, &plan, options.precision, seconds) })
 }
 
-type Simulation = fn(&Context, &Plan, &mut Phases, &indicatif::ProgressBar) -> Result<()>;
+type Simulation = fn(&Context, &Plan, &mut Phases, &indicatif::ProgressBar) -> Result<PendingFile>;
 
 fn simulation_for<T: Real>(plan: &Plan) -> Result<Simulation> {
     Ok(match plan.grid.dimensions() {
@@ -70,6 +72,7 @@ fn outcome(context: &Context, plan: &Plan, precision: Precision, seconds: f64) -
     Outcome {
         command: "diffuse",
         own_summary: None,
+        files: Vec::new(),
         settings: json!({
             "input": input.as_ref().map(|path| path.to_string_lossy()),
             "grid": grid.0,

@@ -4,7 +4,7 @@ use std::any::type_name;
 use std::path::Path;
 
 use halofield::Result;
-use halofield::io::write_npy;
+use halofield::io::{PendingFile, write_pending_npy};
 use halofield::prelude::*;
 use indicatif::ProgressBar;
 
@@ -25,7 +25,7 @@ pub(super) fn simulate<T: Real, const D: usize>(
     plan: &Plan,
     phases: &mut Phases,
     progress: &ProgressBar,
-) -> Result<()> {
+) -> Result<PendingFile> {
     let (steps, rate) = (plan.arguments.steps, T::of(plan.rate));
     let (mut u, mut next) =
         phases.time(context, "load", || fields::<T, D>(context, plan).map_err(blame_the_grid))?;
@@ -43,7 +43,7 @@ pub(super) fn simulate<T: Real, const D: usize>(
         }
         Ok(())
     })?;
-    phases.time(context, "write", || write_npy(&plan.arguments.output, &u))
+    phases.time(context, "write", || write_pending_npy(&plan.arguments.output, &u))
 }
 
 /// The steps between two moves of the progress bar.

@@ -32,12 +32,13 @@ pub(crate) fn run(
         Precision::F64 => (solution_for::<f64>(&plan)?, plan.tolerance.relative_for::<f64>()),
         Precision::F32 => (solution_for::<f32>(&plan)?, plan.tolerance.relative_for::<f32>()),
     };
-    let report = solve(context, &plan, phases)?;
+    let (report, files) = solve(context, &plan, phases)?;
     let seconds = phases.slowest(context, SOLVE_PHASE)?;
     let iterated = plan.method.iterates().then_some(&report);
     Ok(Outcome {
         command: "poisson",
         own_summary: None,
+        files,
         settings: settings(&plan, tolerance),
         results: json!({
             "solve_seconds": seconds,
@@ -68,7 +69,7 @@ fn check_distinct(context: &Context, arguments: &Arguments) -> Result<()> {
     }
 }
 
-type Solution = fn(&Context, &Plan, &mut Phases) -> Result<Report>;
+type Solution = fn(&Context, &Plan, &mut Phases) -> Result<(Report, Vec<PendingFile>)>;
 
 fn solution_for<T: Real>(plan: &Plan) -> Result<Solution> {
     match plan.grid.dimensions() {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use halofield::Result;
-use halofield::io::write_npy;
+use halofield::io::{PendingFile, write_pending_npy};
 use halofield::prelude::*;
 use halofield::solver::{Poisson, Report};
 
@@ -19,7 +19,7 @@ pub(super) fn solve<T: Real, const D: usize, const STACKED: usize>(
     context: &Context,
     plan: &Plan,
     phases: &mut Phases,
-) -> Result<Report> {
+) -> Result<(Report, Vec<PendingFile>)> {
     let (arguments, all) = (plan.arguments, context.communicator());
     let layout = Layout::builder(std::array::from_fn(|axis| plan.grid.0[axis]))
         .size(std::array::from_fn(|axis| plan.lengths[axis]))
@@ -42,14 +42,14 @@ pub(super) fn solve<T: Real, const D: usize, const STACKED: usize>(
     })?;
     // This makes room for the stacked field.
     drop((solver, rho));
-    phases.time(context, "write", || {
-        write_npy(&arguments.potential, &phi)?;
-        match arguments.field.as_ref().zip(e) {
-            Some((path, e)) => write_npy(path, &stacked::<T, D, STACKED>(&e, phi)?),
-            None => Ok(()),
+    let files = phases.time(context, "write", || {
+        let mut files = vec![write_pending_npy(&arguments.potential, &phi)?];
+        if let Some((path, e)) = arguments.field.as_ref().zip(e) {
+            files.push(write_pending_npy(path, &stacked::<T, D, STACKED>(&e, phi)?)?);
         }
+        Ok(files)
     })?;
-    Ok(report)
+    Ok((report, files))
 }
 
 fn solver<T: Real, const D: usize>(plan: &Plan, layout: &Layout<D>) -> Result<Poisson<T, D>> {

@@ -6,4 +6,4 @@ mod read;
 mod write;
 
 pub use self::read::NpyFile;
-pub use self::write::write_npy;
+pub use self::write::{write_npy, write_pending_npy};

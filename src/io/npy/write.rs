@@ -26,10 +26,36 @@ pub fn write_npy<T: Element, const D: usize>(
     path: impl AsRef<Path>,
     field: &Field<T, D>,
 ) -> Result<()> {
+    write_pending_npy(path, field)?.commit()
+}
+
+/// Like [`write_npy`], but the file does not have its name yet. Collective.
+///
+/// ```
+/// use halofield::io::{PendingFile, write_pending_npy};
+/// use halofield::prelude::*;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let [first, second] = ["u.npy", "v.npy"].map(|name| folder.path().join(name));
+/// Job::new().ranks(2).try_run(|context| {
+///     let u = Field::from_fn(&Layout::builder([8]).build(context)?, |i| i[0])?;
+///     let both = [write_pending_npy(&first, &u)?, write_pending_npy(&second, &u)?];
+///     PendingFile::commit_all(both)
+/// })?;
+/// assert!(first.is_file() && second.is_file());
+/// # Ok::<(), halofield::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`write_npy`].
+pub fn write_pending_npy<T: Element, const D: usize>(
+    path: impl AsRef<Path>,
+    field: &Field<T, D>,
+) -> Result<PendingFile> {
     let context = field.layout().context();
     let mut file = PendingFile::create(context, path)?;
     context.communicator().agree(write_own_cells(&mut file, field))?;
-    file.commit()
+    file.sync().map(|()| file)
 }
 
 fn write_own_cells<T: Element, const D: usize>(
