@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
+use crate::comm::Communicator;
 use crate::error::{Error, Result, bail};
 
 /// Opens `path` unless it is a folder, a device or a pipe. `wanted` says what it should be.
@@ -19,6 +20,12 @@ pub(super) fn open_regular(path: &Path, wanted: &str) -> Result<File> {
         }
         _ => Ok(File::open(path)?),
     }
+}
+
+/// Lets the others `open` a file only once rank 0 has, since a client of NFS remembers for up to a
+/// minute that a name was missing. Collective, though an error may be this rank's alone.
+pub(super) fn rank_0_first<T>(ranks: &Communicator, open: impl Fn() -> Result<T>) -> Result<T> {
+    ranks.agree((ranks.rank() == 0).then(&open).transpose())?.map_or_else(open, Ok)
 }
 
 pub(super) fn cannot_read(path: &Path, error: Error) -> Error {

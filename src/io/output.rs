@@ -61,7 +61,7 @@ pub(super) type Frame = Vec<(u64, Vec<u8>)>;
 
 /// Writes a file from a plan: rank 0 its frame, and every rank what `fill` does. Collective.
 ///
-/// `fill` runs on all ranks or on none, so it may begin by communicating.
+/// `fill` runs on all ranks or on none, so it may communicate.
 pub(super) fn write_planned<Plan>(
     context: &Context,
     path: &Path,

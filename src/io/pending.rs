@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::destination::{Destination, Replaced, beside};
-use super::positioned::write_at;
+use super::pages::PagedFile;
 use crate::comm::Communicator;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
@@ -15,6 +15,9 @@ use crate::error::{Error, ErrorKind, Result};
 ///
 /// Until [`commit`](Self::commit) it is a hidden file in the same folder, which dropping removes.
 /// So creating one and dropping it tells, before a long run, whether the result can be saved.
+///
+/// The ranks write different bytes. Each page of 64 KiB gets a single writer, as NFS needs: a rank
+/// keeps what it has of a page in memory until it has all of it, or until the commit.
 ///
 /// ```
 /// use halofield::Job;
@@ -38,7 +41,9 @@ pub struct PendingFile {
     /// As the caller wrote it, for messages.
     path: PathBuf,
     resolved: PathBuf,
-    file: File,
+    /// The hidden file, as this rank finds it.
+    temporary: PathBuf,
+    file: PagedFile,
     /// Rank 0 alone renames or removes the file.
     destination: Option<Destination>,
 }
@@ -64,16 +69,17 @@ impl PendingFile {
         let place = destination.as_ref();
         let resolved = broadcast_path(&communicator, place.map(|place| place.path.clone()))?;
         let temporary = broadcast_path(&communicator, place.map(Destination::temporary))?;
+        let temporary = beside(&path, temporary);
 
-        let file = File::options().write(true).open(beside(&path, temporary)).map_err(|cause| {
+        let file = File::options().write(true).open(&temporary).map_err(|cause| {
             let rank = context.rank();
             refuse(io::Error::other(format!(
                 "rank {rank} cannot open what rank 0 made: {cause}; choose a folder that all \
                  ranks share"
             )))
         });
-        let file = communicator.agree(file)?;
-        Ok(Self { communicator, path, resolved, file, destination })
+        let file = PagedFile::new(communicator.agree(file)?);
+        Ok(Self { communicator, path, resolved, temporary, file, destination })
     }
 
     /// The absolute path that the file will have, with links resolved.
@@ -86,8 +92,17 @@ impl PendingFile {
     /// # Errors
     /// [`Io`](ErrorKind::Io), on this rank alone, if the system refuses, as when the disk is full.
     pub fn write_at(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
-        write_at(&self.file, offset, bytes)
-            .map_err(|cause| cannot_write(ErrorKind::Io, &self.path, cause))
+        self.file.write_at(offset, bytes).map_err(|cause| self.failed(cause))
+    }
+
+    /// Ends a part of the file: shares the error of how it was `written`, and else joins the pieces
+    /// of pages that the ranks hold, so that they do not pile up. Collective.
+    pub(super) fn settle(&mut self, written: Result<()>) -> Result<()> {
+        let ranks = &self.communicator;
+        ranks.agree(written)?;
+        let messages = ranks.all_to_all(self.file.pass_on(ranks.ranks()))?;
+        let received = messages.iter().try_for_each(|message| self.file.receive(message));
+        ranks.agree(received.map_err(|cause| self.failed(cause)))
     }
 
     /// Lets the disk begin on what has been written, while the caller prepares the next part.
@@ -98,8 +113,8 @@ impl PendingFile {
         // Linux takes this advice as a reason to start writing. It drops no unwritten data.
         #[cfg(target_os = "linux")]
         if let Some(bytes) = std::num::NonZero::new(bytes as u64).filter(|_| bytes >= 128 << 10) {
-            let _ =
-                rustix::fs::fadvise(&self.file, offset, Some(bytes), rustix::fs::Advice::DontNeed);
+            let advice = rustix::fs::Advice::DontNeed;
+            let _ = rustix::fs::fadvise(&self.file.file, offset, Some(bytes), advice);
         }
     }
 
@@ -120,7 +135,14 @@ impl PendingFile {
     /// As for [`commit`](Self::commit), and [`InvalidInput`](ErrorKind::InvalidInput) if they are
     /// on different communicators.
     pub fn commit_all(files: impl IntoIterator<Item = Self>) -> Result<()> {
-        let mut files = Vec::from_iter(files);
+        Self::commit_if(files.into_iter().collect(), &|_| Ok(()))
+    }
+
+    /// Like [`commit_all`](Self::commit_all), once each hidden file has passed a collective `check`.
+    pub(super) fn commit_if(
+        mut files: Vec<Self>,
+        check: &dyn Fn(&Path) -> Result<()>,
+    ) -> Result<()> {
         let Some(ranks) = files.first().map(|file| file.communicator.clone()) else {
             return Ok(());
         };
@@ -129,18 +151,24 @@ impl PendingFile {
             return Err(cannot_write(ErrorKind::InvalidInput, &other.path, cause));
         }
         files.iter_mut().try_for_each(Self::sync)?;
-        // This closes them, which Windows needs.
-        let places = files.into_iter().filter_map(|file| Some((file.path, file.destination?)));
-        let places = Vec::from_iter(places);
+        // This closes them. Windows renames no open file, and NFS then reads what others wrote.
+        let closed = files.into_iter().map(|file| (file.temporary, file.path, file.destination));
+        let closed = Vec::from_iter(closed);
         ranks.barrier()?;
-        ranks.agree(rename_all(places))
+        closed.iter().try_for_each(|(temporary, ..)| check(temporary))?;
+        let places = closed.into_iter().filter_map(|(_, path, place)| Some((path, place?)));
+        ranks.agree(rename_all(places.collect()))
     }
 
     /// Waits until what every rank wrote is on the disk. Collective.
     pub(super) fn sync(&mut self) -> Result<()> {
-        let synced = self.file.sync_all();
-        self.communicator
-            .agree(synced.map_err(|cause| cannot_write(ErrorKind::Io, &self.path, cause)))
+        self.settle(Ok(()))?;
+        let synced = self.file.write_pieces().and_then(|()| self.file.file.sync_all());
+        self.communicator.agree(synced.map_err(|cause| self.failed(cause)))
+    }
+
+    fn failed(&self, cause: io::Error) -> Error {
+        cannot_write(ErrorKind::Io, &self.path, cause)
     }
 }
 

@@ -21,18 +21,41 @@ pub(super) fn slabs<const D: usize>(
     element_bytes: usize,
     depth: usize,
 ) -> impl Iterator<Item = IndexBox<D>> {
-    let (shape, mut step) = (cells.shape().map(|extent| extent.max(1)), [1; D]);
-    let most_cells = (SLAB_BYTES / element_bytes.max(1)).max(depth);
-    let mut room = most_cells / depth.min(shape[0]);
-    for axis in (1..D).rev() {
-        step[axis] = shape[axis].min(room);
-        room /= step[axis];
+    let slabs = Slabs::new(cells, SLAB_BYTES / element_bytes.max(1), depth);
+    (0..slabs.len()).map(move |number| slabs.get(number))
+}
+
+/// What [`slabs`] gives, by number.
+pub(super) struct Slabs<const D: usize> {
+    cells: IndexBox<D>,
+    step: [usize; D],
+    /// A point for each slab.
+    lattice: IndexBox<D>,
+}
+
+impl<const D: usize> Slabs<D> {
+    pub(super) fn new(cells: IndexBox<D>, most_cells: usize, depth: usize) -> Self {
+        let (shape, mut step) = (cells.shape().map(|extent| extent.max(1)), [1; D]);
+        let most_cells = most_cells.max(depth);
+        let mut room = most_cells / depth.min(shape[0]);
+        for axis in (1..D).rev() {
+            step[axis] = shape[axis].min(room);
+            room /= step[axis];
+        }
+        step[0] = most_cells / step.iter().product::<usize>();
+        let counts = Index::from_fn(|axis| cells.shape()[axis].div_ceil(step[axis]) as i64);
+        Self { cells, step, lattice: IndexBox::between(Index([0; D]), counts) }
     }
-    step[0] = most_cells / step.iter().product::<usize>();
-    let corners = cells.strided(step).expect("steps are at least 1").iter();
-    corners.map(move |begin| {
-        IndexBox::between(begin, begin + step.map(|cells| cells as i64)).intersection(&cells)
-    })
+
+    pub(super) fn len(&self) -> usize {
+        self.lattice.len()
+    }
+
+    pub(super) fn get(&self, number: usize) -> IndexBox<D> {
+        let (at, step) = (self.lattice.nth(number), self.step.map(|cells| cells as i64));
+        let begin = self.cells.begin() + Index::from_fn(|axis| at[axis] * step[axis]);
+        IndexBox::between(begin, begin + step).intersection(&self.cells)
+    }
 }
 
 /// A row-major array in a file.

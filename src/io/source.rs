@@ -103,16 +103,8 @@ impl<'a> FieldSource<'a> {
         self.components * self.scalar_bytes()
     }
 
-    /// The bytes of owned `cells` in row-major order. `room` is of words to align them.
-    pub(super) fn read<'r>(
-        &self,
-        cells: IndexBox<AXES>,
-        room: &'r mut Vec<u64>,
-    ) -> Result<&'r [u8]> {
-        let length = cells.len() * self.cell_bytes();
-        room.resize(length.div_ceil(size_of::<u64>()), 0);
-        let bytes = &mut bytemuck::cast_slice_mut(room)[..length];
-        self.field.copy(cells, bytes)?;
-        Ok(bytes)
+    /// Copies owned `cells` in row-major order, to `bytes` that are aligned for any element.
+    pub(super) fn copy(&self, cells: IndexBox<AXES>, bytes: &mut [u8]) -> Result<()> {
+        self.field.copy(cells, bytes)
     }
 }

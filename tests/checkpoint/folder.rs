@@ -89,6 +89,28 @@ fn a_damaged_one_neither_displaces_the_last_good_one_nor_hides_the_next() {
 }
 
 #[test]
+fn one_that_does_not_read_back_replaces_none() {
+    for step in [2, 3] {
+        let folder = folder_with(&[1, 2]);
+        on_ranks(3, |context| {
+            let mut new = Checkpoints::open(context, &folder)?.create(step)?;
+            new.state("long", [7; 300_000])?;
+            if context.rank() == 0 {
+                // As a file system would that loses a write.
+                let hidden = folder.path().join(&files_in(folder.path())[0]);
+                edit(&hidden, |bytes| bytes[100_000..101_000].fill(0));
+            }
+            let error = new.commit().unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Io);
+            assert!(error.to_string().contains("does not read back whole"), "{error}");
+            Ok(())
+        });
+        assert_eq!(files_in(folder.path()), [1, 2].map(name_of));
+        assert_eq!(restart(&alone(), folder.path()).unwrap(), 2);
+    }
+}
+
+#[test]
 fn a_folder_of_only_damaged_ones_is_not_taken_for_empty() -> Result<()> {
     let (context, folder) = (alone(), folder_with(&[1, 2]));
     flip_a_bit(folder.path(), 1);

@@ -5,6 +5,8 @@ mod npy_bytes;
 
 #[path = "../support/allocations.rs"]
 mod allocations;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+mod clusters;
 mod faults;
 mod foreign;
 mod mutations;
@@ -13,4 +15,6 @@ mod openpmd;
 mod readers;
 mod scene;
 mod support;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+mod system_calls;
 mod vtk;

@@ -42,6 +42,30 @@ fn a_resumed_index_is_that_of_a_run_that_never_stopped() -> Result<()> {
 }
 
 #[test]
+fn a_long_index_is_resumed_and_is_mended_if_it_is_changed_meanwhile() -> Result<()> {
+    let (folder, steps) = (tempdir()?, Vec::from_iter(0..90));
+    let (whole, index) = (run(folder.path(), 1, None, &steps)?, folder.path().join("run.pvd"));
+    assert!(whole.len() > 4096 && whole.matches("<DataSet ").count() == 90);
+    assert_eq!(run(folder.path(), 2, Some(80), &steps[80..])?, whole);
+    job(2).try_run(|context| {
+        let layout = Layout::builder([4]).build(context)?;
+        let mut series = Series::resume(context, &folder, "run", 85)?;
+        let earlier = fs::read(&index)?;
+        for step in 86..90 {
+            match (context.rank(), step) {
+                (0, 87) => fs::remove_file(&index)?,
+                (0, 89) => fs::write(&index, &earlier)?,
+                _ => {}
+            }
+            series.write(step, 0.1 * step as f64, Image::new(&layout))?;
+        }
+        Ok(())
+    })?;
+    assert_eq!(fs::read_to_string(&index)?, whole);
+    Ok(())
+}
+
+#[test]
 fn an_index_that_is_not_ours_is_refused_and_kept() -> Result<()> {
     let folder = tempdir()?;
     let (whole, index) = (run(folder.path(), 1, None, &[0, 3])?, folder.path().join("run.pvd"));

@@ -25,7 +25,9 @@ impl Dumps {
             Ok((series(DUMP.into())?, species.collect::<Result<_>>()?))
         };
         // An index must be cut back even if nothing is added to it.
-        let has_index = u8::from(folder.file(VTK).join(format!("{DUMP}.pvd")).exists());
+        // Rank 0 alone looks, since NFS would remember that the folder was missing.
+        let index = folder.file(VTK).join(format!("{DUMP}.pvd"));
+        let has_index = u8::from(context.rank() == 0 && index.exists());
         if !writes(Format::Vtk) && context.communicator().all_reduce(has_index, u8::max)? == 1 {
             vtk()?;
         }

@@ -13,6 +13,7 @@ use super::table;
 use crate::comm::Communicator;
 use crate::dispatch::cpu::share;
 use crate::error::{Result, bail};
+use crate::io::input::rank_0_first;
 use crate::io::positioned::read_at;
 
 /// Small enough to be still in the cache when it is summed.
@@ -28,7 +29,7 @@ pub(super) struct WholeFile {
 impl WholeFile {
     /// Collective.
     pub(super) fn open(ranks: &Communicator, path: &Path) -> Result<Self> {
-        let opened = ranks.agree(Self::read_table(path))?;
+        let opened = ranks.agree(rank_0_first(ranks, || Self::read_table(path)))?;
         let shares = ranks.agree_on(
             format_args!("finds {:?}", opened.header),
             opened.checksum_shares(ranks).map(|shares| bytemuck::pod_collect_to_vec(&shares)),
@@ -71,7 +72,9 @@ impl WholeFile {
 
     /// What this rank's part of the file adds to the checksum of each item.
     fn checksum_shares(&self, ranks: &Communicator) -> Result<Vec<u32>> {
-        let own = share(self.header.table_offset as usize, ranks.rank(), ranks.ranks());
+        // Far from what this rank wrote, which its node would give from its cache.
+        let part = (ranks.rank() + ranks.ranks() / 2) % ranks.ranks();
+        let own = share(self.header.table_offset as usize, part, ranks.ranks());
         let mut buffer = vec![0; PIECE_BYTES.min(own.len())];
         let shares = self.items.iter().map(|item| {
             let item_end = (item.offset + item.bytes) as usize;

@@ -11,8 +11,9 @@ use super::records::Record;
 use super::signals::survive_file_size_limit;
 use super::store::on_rank_0;
 use super::table;
+use super::verify::WholeFile;
 use crate::context::Context;
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::field::Field;
 use crate::io::pending::PendingFile;
 use crate::kernel::value::Element;
@@ -70,9 +71,11 @@ impl PendingCheckpoint {
     ) -> Result<()> {
         let layout = field.layout();
         let content = Content::Field { axes: Axis::all_of(layout), element: Numbers::of::<T>() };
-        let pack = |cells, to: &mut [u8]| field.copy_to_slice(cells, bytemuck::cast_slice_mut(to));
         self.add(name, layout.context(), &content, &|sink| {
-            cells::write(layout, size_of::<T>(), &pack, sink)
+            let pack = &mut |cells, to: &mut [u8]| {
+                field.copy_to_slice(cells, bytemuck::cast_slice_mut(to))
+            };
+            cells::write(layout, size_of::<T>(), pack, sink)
         })
     }
 
@@ -103,12 +106,12 @@ impl PendingCheckpoint {
         })
     }
 
-    /// Waits until all of it is on the disk, gives it its name, and then removes all but the last
-    /// two checkpoints. Collective.
+    /// Waits until all of it is on the disk, reads it back, gives it its name, and only then removes
+    /// all but the last two checkpoints. Collective.
     ///
     /// # Errors
-    /// On all ranks, if an earlier call has failed or the system refuses. The last whole checkpoint
-    /// is kept then.
+    /// On all ranks, if an earlier call has failed, the system refuses, or the file does not read
+    /// back whole. The older checkpoints are kept then.
     pub fn commit(self) -> Result<()> {
         let Self { context, folder, step, mut file, names, table, end, failure } = self;
         if let Some(failure) = failure {
@@ -118,7 +121,16 @@ impl PendingCheckpoint {
             file.write_at(end, &table)?;
             file.write_at(0, &Header::new(step, end, &table, names.len()).encode())
         })?;
-        file.commit()?;
+        PendingFile::commit_if(vec![file], &|written| {
+            WholeFile::open(context.communicator(), written).map(drop).map_err(|cause| {
+                error!(
+                    Io,
+                    "cannot write {}: it does not read back whole, as {cause}; check the file \
+                     system, or choose another folder",
+                    folder.path_of(step).display()
+                )
+            })
+        })?;
         on_rank_0(&context, || folder.prune())
     }
 
@@ -151,12 +163,13 @@ impl PendingCheckpoint {
             let checked = self.check(name, owner, content);
             ranks.agree_on(format_args!("saves {name:?} as {content:?}"), checked)?;
             let (bytes, mut share) = (content.bytes().expect("it has been checked"), 0);
-            ranks.agree(write(&mut |offset, piece| {
+            let written = write(&mut |offset, piece| {
                 share ^= share_of(piece, bytes - offset - piece.len() as u64);
                 self.file.write_at(self.end + offset, piece)?;
                 self.file.start_flushing(self.end + offset, piece.len());
                 Ok(())
-            }))?;
+            });
+            self.file.settle(written)?;
             let checksum = ranks.all_reduce(share, |left, right| left ^ right)?;
             self.table.extend(table::encode(name, content, checksum)?);
             self.names.insert(name.to_owned());

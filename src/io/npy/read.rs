@@ -11,7 +11,7 @@ use super::header::Header;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::field::{Field, Layout};
-use crate::io::input::{cannot_read, open_regular};
+use crate::io::input::{cannot_read, open_regular, rank_0_first};
 use crate::io::slab::{StoredArray, slabs};
 use crate::kernel::value::Element;
 use crate::layout::{Index, IndexBox};
@@ -61,7 +61,7 @@ impl NpyFile {
     /// is not a whole `.npy` file of numbers with 1 to 6 dimensions and at least one cell.
     pub fn open(context: &Context, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let opened = Self::open_here(path)
+        let opened = rank_0_first(context.communicator(), || Self::open_here(path))
             .map_err(|cause| cannot_read(path, Error::new(ErrorKind::InvalidInput, cause)));
         context.communicator().agree(opened)
     }

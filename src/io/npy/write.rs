@@ -1,4 +1,4 @@
-//! Writing a field, each rank its own cells.
+//! Writing a field.
 
 use std::path::Path;
 
@@ -6,8 +6,9 @@ use super::element::{Cell, descriptor};
 use super::header;
 use crate::error::Result;
 use crate::field::Field;
+use crate::io::gather::Spread;
 use crate::io::pending::PendingFile;
-use crate::io::slab::{StoredArray, slabs};
+use crate::io::slab::StoredArray;
 use crate::kernel::value::Element;
 
 /// Saves `field` as a C-ordered `.npy` file of its own type, without ghosts. Collective.
@@ -15,7 +16,7 @@ use crate::kernel::value::Element;
 /// The axes of a vector or an array come after the grid's: 8×12 cells of `Vector<f64, 3>` have the
 /// shape `(8, 12, 3)`.
 ///
-/// Each rank writes its own cells, a few megabytes at a time, and the bytes do not depend on the
+/// Each rank writes a share of the cells, a few megabytes at a time, and the bytes do not depend on the
 /// number of ranks. The file is whole or absent, so it may replace the one that the field was read
 /// from. [`NpyFile`](super::NpyFile) has an example.
 ///
@@ -54,25 +55,22 @@ pub fn write_pending_npy<T: Element, const D: usize>(
 ) -> Result<PendingFile> {
     let context = field.layout().context();
     let mut file = PendingFile::create(context, path)?;
-    context.communicator().agree(write_own_cells(&mut file, field))?;
+    context.communicator().agree(write_share(&mut file, field))?;
     file.sync().map(|()| file)
 }
 
-fn write_own_cells<T: Element, const D: usize>(
+/// Collective, though an error may be this rank's alone.
+fn write_share<T: Element, const D: usize>(
     file: &mut PendingFile,
     field: &Field<T, D>,
 ) -> Result<()> {
-    let shape = field.layout().domain().shape();
+    let (ranks, shape) = (field.layout().context().communicator(), field.layout().domain().shape());
     let header = header::encode(&descriptor::<T>(), &[&shape[..], &Cell::of::<T>().axes].concat())?;
-    if field.layout().context().rank() == 0 {
-        file.write_at(0, &header)?;
-    }
-    let stored = StoredArray { offset: header.len() as u64, shape, element_bytes: size_of::<T>() };
-    let mut values = Vec::new();
-    for slab in slabs(field.owned(), size_of::<T>(), 1) {
-        values.resize(slab.len(), T::zeroed());
-        field.copy_to_slice(slab, &mut values)?;
-        stored.write(file, slab, bytemuck::cast_slice(&values))?;
-    }
-    Ok(())
+    let element_bytes = size_of::<T>();
+    let stored = StoredArray { offset: header.len() as u64, shape, element_bytes };
+    Spread { ranks, shape, own: &[field.owned()], element_bytes, depth: 1 }.gather(
+        &mut |cells, to| field.copy_to_slice(cells, bytemuck::cast_slice_mut(to)),
+        &mut |slab, bytes| stored.write(file, slab, bytes),
+    )?;
+    if ranks.rank() == 0 { file.write_at(0, &header) } else { Ok(()) }
 }

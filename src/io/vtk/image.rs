@@ -7,15 +7,16 @@ use crate::context::Context;
 use crate::error::{Result, bail, debug_by_name};
 use crate::field::{Field, Layout};
 use crate::io::PendingFile;
+use crate::io::gather::{Spread, aligned};
 use crate::io::output::{Frame, check_same_ranks, write_planned};
-use crate::io::slab::{StoredArray, slabs};
+use crate::io::slab::StoredArray;
 use crate::io::source::{AXES, FieldSource, Grid};
 use crate::kernel::value::Element;
 use crate::layout::{Index, IndexBox};
 
 /// The file's slowest axis is a field's fastest. With this many cells of it in a slab, whole cache
 /// lines of the field are read.
-const DEPTH: usize = 32;
+const DEPTH: usize = 16;
 
 /// The rows that are transposed at once: as many as a set of the cache holds.
 const ROWS_AT_ONCE: usize = 8;
@@ -58,7 +59,10 @@ impl<'a> Image<'a> {
     /// and a failure of the device.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         write_planned(&self.context, path.as_ref(), self.plan(), |file, placed| {
-            placed.into_iter().try_for_each(|(field, stored)| write_field(file, field, stored))
+            placed.into_iter().try_for_each(|(field, stored)| {
+                let written = write_field(file, field, stored);
+                file.settle(written)
+            })
         })
     }
 
@@ -129,37 +133,39 @@ impl<'a> Image<'a> {
     }
 }
 
+/// Collective, though an error may be this rank's alone.
 fn write_field(
     file: &mut PendingFile,
     field: &FieldSource,
     stored: StoredArray<AXES>,
 ) -> Result<()> {
-    let (mut room, mut transposed) = (Vec::new(), Vec::new());
-    for (cells, shift) in copies(&field.grid, stored.shape) {
-        for slab in slabs(cells, stored.element_bytes, DEPTH) {
-            let bytes = field.read(reversed(slab), &mut room)?;
-            transposed.resize(bytes.len(), 0);
-            transpose(bytes, reversed(slab).shape(), &mut transposed);
-            stored.write(file, slab.shifted(shift), &transposed)?;
-        }
-    }
-    Ok(())
+    let StoredArray { shape, element_bytes, .. } = stored;
+    let (ranks, own) = (field.context.communicator(), &own_boxes(&field.grid, shape));
+    let mut room = Vec::new();
+    let pack = &mut |cells, to: &mut [u8]| {
+        let (cells, points) = (reversed(cells), field.grid.points.map(|count| count as i64));
+        let periods = Index::from_fn(|axis| cells.begin()[axis] / points[axis] * points[axis]);
+        let from = aligned(&mut room, to.len());
+        field.copy(cells.shifted(-periods), from).map(|()| transpose(from, cells.shape(), to))
+    };
+    Spread { ranks, shape, own, element_bytes, depth: DEPTH }
+        .gather(pack, &mut |slab, bytes| stored.write(file, slab, bytes))
 }
 
-/// The owned boxes to write with the shift of each, on the file's axes. Where the image has one
-/// point more than the field, the axis is periodic and that point is the first again.
-fn copies(grid: &Grid, shape: [usize; AXES]) -> Vec<(IndexBox<AXES>, Index<AXES>)> {
-    let mut copies = vec![(reversed(grid.owned), Index([0; AXES]))];
+/// This rank's boxes of the image, on the file's axes. Where the image has one point more than the
+/// field, the axis is periodic and that point is the first again.
+fn own_boxes(grid: &Grid, shape: [usize; AXES]) -> Vec<IndexBox<AXES>> {
+    let mut boxes = vec![reversed(grid.owned)];
     for (axis, &points) in grid.points.iter().rev().enumerate() {
         if shape[axis] > points {
-            for (cells, mut shift) in copies.clone() {
-                shift[axis] = points as i64;
-                copies.push((cells.intersection(&cells.with_axis(axis, 0, 1)), shift));
+            for cells in boxes.clone() {
+                if !cells.is_empty() && cells.begin()[axis] == 0 {
+                    boxes.push(cells.with_axis(axis, points as i64, shape[axis] as i64));
+                }
             }
         }
     }
-    copies.retain(|(cells, _)| !cells.is_empty());
-    copies
+    boxes
 }
 
 fn reversed(cells: IndexBox<AXES>) -> IndexBox<AXES> {

@@ -1,7 +1,7 @@
 //! VTK's XML files, for ParaView and VisIt: fields as an [`Image`], particles as [`Points`], and a
 //! [`Series`] of either in time.
 //!
-//! Axes 0, 1 and 2 are x, y and z. Each step is one file, of which every rank writes its own part.
+//! Axes 0, 1 and 2 are x, y and z. Each step is one file, of which every rank writes a part.
 //!
 //! ```
 //! use halofield::io::vtk::{Image, Points, Series};
@@ -32,6 +32,7 @@
 //! ```
 
 mod image;
+mod index;
 mod points;
 mod series;
 mod xml;

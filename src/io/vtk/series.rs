@@ -1,20 +1,14 @@
-//! The `.pvd` index, which gives each file its time.
+//! Files in time.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::xml::{escaped, opening};
+use super::index::{EXTENSIONS, Entry, Index};
 use super::{Image, Points};
 use crate::context::Context;
-use crate::error::{Result, bail, error};
-use crate::io::input::{cannot_read, open_regular};
+use crate::error::{Result, error};
+use crate::io::input::cannot_read;
 use crate::io::output::{start_series, step_file, write_text};
 use crate::particle::Particle;
-
-/// About a million entries.
-const MOST_INDEX_BYTES: u64 = 64 << 20;
-const CLOSING: &str = "</Collection>\n</VTKFile>\n";
-const EXTENSIONS: [&str; 2] = ["vti", "vtp"];
 
 /// What one step of a [`Series`] holds: an [`Image`] or [`Points`].
 pub trait DataSet: sealed::Writable {}
@@ -55,15 +49,8 @@ pub struct Series {
     context: Context,
     folder: PathBuf,
     name: String,
-    /// By ascending step. Only rank 0's are written, so only it reads the old ones.
-    entries: Vec<Entry>,
-}
-
-#[derive(Debug)]
-struct Entry {
-    step: u64,
-    time: f64,
-    extension: &'static str,
+    /// Only rank 0's is written, so only it reads the old one.
+    index: Index,
 }
 
 impl Series {
@@ -93,20 +80,19 @@ impl Series {
         step: u64,
     ) -> Result<Self> {
         let mut series = Self::start(context, folder.as_ref(), name)?;
-        let path = series.index();
-        let old = match context.rank() == 0 && path.exists() {
-            true => series.read_index(&path).map_err(|error| cannot_read(&path, error)),
-            false => Ok(Vec::new()),
+        let path = series.index_path();
+        let read = match context.rank() == 0 && path.exists() {
+            true => series.index.read(&path, step).map_err(|error| cannot_read(&path, error)),
+            false => Ok(()),
         };
-        series.entries = context.communicator().agree(old)?;
-        series.entries.retain(|entry| entry.step <= step);
+        context.communicator().agree(read)?;
         series.write_index().map(|()| series)
     }
 
     fn start(context: &Context, folder: &Path, name: &str) -> Result<Self> {
         start_series(context, folder, name)?;
-        let (folder, name) = (folder.to_owned(), name.to_owned());
-        Ok(Self { context: context.clone(), folder, name, entries: Vec::new() })
+        let (folder, index) = (folder.to_owned(), Index::new(name));
+        Ok(Self { context: context.clone(), folder, name: name.to_owned(), index })
     }
 
     /// Writes the file of one step, and then enters it in place of those from this step on.
@@ -119,61 +105,21 @@ impl Series {
             || error!(InvalidInput, "the time of step {step} is {time}; give a finite one");
         self.context.communicator().agree(time.is_finite().then_some(()).ok_or_else(refusal))?;
         data.write_to(&self.folder.join(step_file(&self.name, step, S::EXTENSION)))?;
-        self.entries.retain(|entry| entry.step < step);
-        self.entries.push(Entry { step, time, extension: S::EXTENSION });
-        self.write_index()
+        let addition = self.index.enter(Entry { step, time, extension: S::EXTENSION });
+        // Whatever keeps the entry from being added in place, the index is then written anew.
+        let addition = addition.filter(|_| self.context.rank() == 0);
+        let is_added = addition.is_some_and(|addition| addition.write(&self.index_path()).is_ok());
+        match self.context.communicator().all_reduce(u8::from(is_added), u8::max)? {
+            0 => self.write_index(),
+            _ => Ok(()),
+        }
     }
 
-    fn index(&self) -> PathBuf {
+    fn index_path(&self) -> PathBuf {
         self.folder.join(format!("{}.pvd", self.name))
     }
 
     fn write_index(&self) -> Result<()> {
-        let lines = String::from_iter(self.entries.iter().map(|entry| self.line(entry) + "\n"));
-        let text = format!("{}<Collection>\n{lines}{CLOSING}", opening("Collection"));
-        write_text(&self.context, &self.index(), &text)
-    }
-
-    fn line(&self, Entry { step, time, extension }: &Entry) -> String {
-        let file = escaped(&step_file(&self.name, *step, extension));
-        format!("<DataSet timestep=\"{time:?}\" file=\"{file}\"/>")
-    }
-
-    fn read_index(&self, path: &Path) -> Result<Vec<Entry>> {
-        const REMEDY: &str = "remove it to start a new index";
-        let file = open_regular(path, "the series another name")?;
-        let length = file.metadata()?.len();
-        if length > MOST_INDEX_BYTES {
-            bail!(
-                InvalidInput,
-                "it has {length} bytes, and the most is {MOST_INDEX_BYTES}; {REMEDY}"
-            );
-        }
-        let mut bytes = Vec::new();
-        file.take(MOST_INDEX_BYTES).read_to_end(&mut bytes)?;
-        let text = str::from_utf8(&bytes).unwrap_or_default();
-        let parts = text.strip_suffix(CLOSING).and_then(|text| text.split_once("<Collection>\n"));
-        let Some((_, lines)) = parts else {
-            bail!(InvalidInput, "it is not a whole index as halofield writes it; {REMEDY}");
-        };
-        let entries = lines.lines().map(|line| {
-            self.parse(line).ok_or_else(|| {
-                let line = line.replace(char::is_control, " ");
-                error!(InvalidInput, "`{line:.120}` is not an entry of this series; {REMEDY}")
-            })
-        });
-        entries.collect()
-    }
-
-    /// Takes only what [`line`](Self::line) gives, so no entry can name a file elsewhere.
-    fn parse(&self, line: &str) -> Option<Entry> {
-        let (time, rest) = line.strip_prefix("<DataSet timestep=\"")?.split_once('"')?;
-        let (step, extension) = rest.strip_suffix("\"/>")?.rsplit_once('_')?.1.split_once('.')?;
-        let entry = Entry {
-            step: step.parse().ok()?,
-            time: time.parse().ok().filter(|time: &f64| time.is_finite())?,
-            extension: EXTENSIONS.into_iter().find(|known| *known == extension)?,
-        };
-        (self.line(&entry) == line).then_some(entry)
+        write_text(&self.context, &self.index_path(), &self.index.text())
     }
 }

@@ -10,7 +10,7 @@ use super::species::{SpeciesInfo, StoredParticle};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::field::{Field, Layout};
-use crate::io::input::{cannot_read, open_regular};
+use crate::io::input::{cannot_read, open_regular, rank_0_first};
 use crate::io::openpmd::AXIS_NAMES;
 use crate::io::openpmd::hdf5::{self, Storage};
 use crate::io::source::{Grid, unpadded};
@@ -48,7 +48,8 @@ impl File {
     }
 
     fn open_together(context: &Context, path: &Path, step: Option<u64>) -> Result<Self> {
-        let opened = open_regular(path, "one .h5 file of the series").and_then(|file| {
+        let open = || open_regular(path, "one .h5 file of the series");
+        let opened = rank_0_first(context.communicator(), open).and_then(|file| {
             let contents = hdf5::parse(&file, |parser, root| Contents::of(parser, &root, step))?;
             Ok(Self { path: path.to_owned(), storage: Storage::new(file), contents })
         });

@@ -6,10 +6,11 @@ use crate::error::{Result, bail};
 use crate::field::Field;
 use crate::field::algebra::Staggered;
 use crate::io::PendingFile;
+use crate::io::gather::Spread;
 use crate::io::openpmd::hdf5::{Arrays, Node};
 use crate::io::openpmd::{AXIS_NAMES, MeshElement, Unit};
 use crate::io::output::check_same_ranks;
-use crate::io::slab::{StoredArray, slabs};
+use crate::io::slab::StoredArray;
 use crate::io::source::FieldSource;
 use crate::kernel::scalar::Real;
 
@@ -113,26 +114,33 @@ impl<'a> Mesh<'a> {
         Ok((record, offsets))
     }
 
-    /// Writes this rank's cells.
+    /// Collective.
     pub(super) fn write(&self, file: &mut PendingFile, mut offsets: &[u64]) -> Result<()> {
-        let (mut room, mut numbers) = (Vec::new(), Vec::new());
         for field in self.fields.iter().flatten() {
             let (own, later) = offsets.split_at(field.components);
-            let (width, shape) = (field.scalar_bytes(), field.grid.points);
-            for slab in slabs(field.grid.owned, field.cell_bytes(), 1) {
-                let cells = field.read(slab, &mut room)?;
-                for (component, &offset) in own.iter().enumerate() {
-                    let bytes = match field.components {
-                        1 => cells,
-                        count => pick(cells, width, component, count, &mut numbers),
-                    };
-                    StoredArray { offset, shape, element_bytes: width }.write(file, slab, bytes)?;
-                }
-            }
+            let written = write_field(file, field, own);
+            file.settle(written)?;
             offsets = later;
         }
         Ok(())
     }
+}
+
+/// Each component has its offset. Collective, though an error may be this rank's alone.
+fn write_field(file: &mut PendingFile, field: &FieldSource, offsets: &[u64]) -> Result<()> {
+    let (ranks, shape) = (field.context.communicator(), field.grid.points);
+    let (width, element_bytes) = (field.scalar_bytes(), field.cell_bytes());
+    let mut numbers = Vec::new();
+    let spread = Spread { ranks, shape, own: &[field.grid.owned], element_bytes, depth: 1 };
+    spread.gather(&mut |cells, to| field.copy(cells, to), &mut |slab, cells| {
+        offsets.iter().enumerate().try_for_each(|(component, &offset)| {
+            let bytes = match field.components {
+                1 => cells,
+                count => pick(cells, width, component, count, &mut numbers),
+            };
+            StoredArray { offset, shape, element_bytes: width }.write(file, slab, bytes)
+        })
+    })
 }
 
 /// One `component` of every `count` numbers of `width` bytes.

@@ -81,7 +81,10 @@ impl<'a> Step<'a> {
                 mesh.write(file, &offsets)?;
             }
             let mut all = self.species.iter().zip(species).zip(rows);
-            all.try_for_each(|((species, offsets), row)| species.write(file, &offsets, row))
+            all.try_for_each(|((species, offsets), row)| {
+                let written = species.write(file, &offsets, row);
+                file.settle(written)
+            })
         })
     }
 
