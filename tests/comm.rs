@@ -1,5 +1,7 @@
 //! Communication between threads as ranks.
 
+#[path = "support/call_suite.rs"]
+mod calls;
 #[path = "support/mpirun.rs"]
 mod mpirun;
 #[path = "support/comm_suite.rs"]
@@ -107,18 +109,47 @@ fn returning_early_is_an_error_that_names_both_ranks() {
 fn different_collectives_are_an_error() {
     let error = launch(2, suite::call_different_collectives).unwrap_err();
     assert_mentions(error, &["barrier", "all_gather"]);
+}
 
-    let two_roots = launch(2, |all| all.broadcast(all.rank(), vec![1]).and_then(|_| all.barrier()));
-    assert_mentions(two_roots.unwrap_err(), &["barrier", "broadcast from rank 1"]);
+#[test]
+fn ranks_that_disagree_get_an_error_that_names_both_calls() {
+    for (ranks, device) in [(2, DeviceKind::Serial), (3, DeviceKind::Cpu), (7, DeviceKind::Serial)]
+    {
+        for (program, mentions) in calls::DISAGREEMENTS {
+            let outcome = job().ranks(ranks).device(device).try_run(program);
+            let error = outcome.expect_err(&format!("{mentions:?} on {ranks} ranks"));
+            assert_eq!(error.kind(), ErrorKind::Communication, "{error}");
+            assert_mentions(error, mentions);
+        }
+    }
+}
 
-    let two_types = launch(2, |all| match all.rank() {
-        0 => all.all_reduce(1.0, f32::max).map(drop),
-        _ => all.all_reduce(1.0, f64::max).map(drop),
+#[test]
+fn ranks_that_only_seem_to_disagree_get_none() {
+    for ranks in [2, 3, 5] {
+        job().ranks(ranks).try_run(calls::ranks_that_only_seem_to_disagree).unwrap();
+    }
+}
+
+#[test]
+#[cfg(feature = "gpu")]
+fn calls_are_compared_on_gpus_too() {
+    let job = job().ranks(2).device(DeviceKind::Gpu);
+    job.try_run(calls::ranks_that_only_seem_to_disagree).unwrap();
+    for (program, mentions) in &calls::DISAGREEMENTS[..3] {
+        assert_mentions(job.try_run(program).unwrap_err(), mentions);
+    }
+}
+
+#[test]
+fn a_call_is_named_after_thousands_of_others() {
+    let error = launch(2, |all| {
+        for length in (0..5000).chain([3]) {
+            all.all_reduce_each(&vec![(); length], |(), ()| ())?;
+        }
+        all.all_reduce_each(&vec![(); 4 + all.rank()], |(), ()| ())
     });
-    assert_mentions(two_types.unwrap_err(), &["8 bytes", "f32", "same type"]);
-
-    let two_lengths = launch(2, |all| all.all_reduce_each(&vec![1; all.rank()], u32::max));
-    assert_mentions(two_lengths.unwrap_err(), &["all_reduce_each", "as many"]);
+    assert_mentions(error.unwrap_err(), &["all_reduce_each of 4", "all_reduce_each of 5"]);
 }
 
 #[test]
@@ -134,10 +165,9 @@ fn lists_are_joined_position_by_position_in_rank_order() {
 
 #[test]
 fn a_deadlock_is_an_error() {
-    let error = launch(3, |all| match all.rank() {
-        0 => all.receive::<u8>(1, 3).map(drop),
-        1 => all.send(0, 4, suite::pattern(0, suite::LONG)),
-        _ => Ok(()),
+    let error = launch(3, |all| {
+        let pair = all.split(all.rank() / 2, 0)?;
+        if all.rank() < 2 { calls::wait_in_a_circle(pair) } else { Ok(()) }
     });
     let waits =
         ["deadlock", "rank 0 waits to receive from rank 1", "rank 1 waits to send to rank 0"];
@@ -147,13 +177,7 @@ fn a_deadlock_is_an_error() {
 
 #[test]
 fn a_slow_rank_is_not_a_deadlock() {
-    let slow = launch(3, |all| {
-        if all.rank() == 0 {
-            std::thread::sleep(std::time::Duration::from_millis(2200));
-        }
-        all.barrier()
-    });
-    slow.unwrap();
+    launch(3, calls::wait_for_a_slow_rank).unwrap();
 }
 
 #[test]

@@ -2,12 +2,14 @@
 
 #![cfg(feature = "mpi")]
 
+#[path = "support/call_suite.rs"]
+mod calls;
 #[path = "support/mpirun.rs"]
 mod mpirun;
 #[path = "support/comm_suite.rs"]
 mod suite;
 
-use halofield::{Communicator, DeviceKind, Error, ErrorKind, Job, Result};
+use halofield::{Communicator, Context, DeviceKind, Error, ErrorKind, Job, Result};
 use mpi::traits::{AsRaw as _, Communicator as _, CommunicatorCollectives as _};
 use mpirun::{Finished, is_rerun, mpirun};
 use suite::assert_mentions;
@@ -103,6 +105,70 @@ job_test!(
 job_test!(different_collectives_are_an_error, 2, suite::call_different_collectives, |job| {
     assert_mentions(job.only_error(), &["barrier", "all_gather"])
 });
+
+job_test!(
+    ranks_that_disagree_get_an_error_that_names_both_calls,
+    2,
+    |all| {
+        for (program, mentions) in calls::DISAGREEMENTS {
+            // Its ranks are out of step afterwards, so each program has a group of its own.
+            let group = Context::new(all.split(0, 0)?, halofield::Device::serial())?;
+            let outcome = program(&group).and(group.communicator().barrier());
+            let errors = all.all_gather(format!("{outcome:?}").as_bytes())?.concat();
+            assert_mentions(String::from_utf8_lossy(&errors), mentions);
+        }
+        Ok(())
+    },
+    Finished::assert_success
+);
+
+job_test!(
+    a_reduction_on_one_rank_before_a_stencil_ends_the_job,
+    4,
+    |all| {
+        let wrong =
+            calls::DISAGREEMENTS.iter().find(|(_, calls)| *calls == ["`max`", "stencil `a`"]);
+        wrong.unwrap().0(&Context::new(all, halofield::Device::serial())?)
+    },
+    |job| assert_mentions(job.only_error(), &["`max`", "stencil `a`"])
+);
+
+job_test!(
+    ranks_that_only_seem_to_disagree_get_no_error,
+    5,
+    |all| calls::ranks_that_only_seem_to_disagree(&Context::new(all, halofield::Device::serial())?),
+    Finished::assert_success
+);
+
+job_test!(
+    a_last_call_that_only_sends_is_compared_too,
+    2,
+    |all| all.broadcast(all.rank(), vec![1_u8]).map(drop),
+    |job| assert_mentions(job.only_error(), &["end of the job", "broadcast from rank 1"])
+);
+
+job_test!(a_circle_of_waits_ends_the_job, 5, calls::wait_in_a_circle, |job| {
+    let waits =
+        ["deadlock", "rank 4 waits to receive from rank 0", "rank 1 waits to send to rank 2"];
+    assert_mentions(job.only_error(), &waits)
+});
+
+job_test!(
+    ranks_that_each_wait_for_the_others_broadcast_end_the_job,
+    2,
+    |all| all.broadcast(1 - all.rank(), vec![1_u8]).map(drop),
+    |job| assert_mentions(job.only_error(), &["deadlock", "from rank 0 of", "from rank 1 of"])
+);
+
+job_test!(a_slow_rank_is_not_a_deadlock, 4, calls::wait_for_a_slow_rank, Finished::assert_success);
+
+#[test]
+fn a_slow_thread_of_a_rank_is_not_a_deadlock() {
+    if is_rerun() {
+        return Job::new().threads(2).run(calls::wait_for_a_slow_thread);
+    }
+    mpirun(2, "a_slow_thread_of_a_rank_is_not_a_deadlock").assert_success();
+}
 
 job_test!(bad_input_is_printed_once_without_an_abort, 4, suite::bad_input, |job| {
     assert_eq!((job.only_error(), job.status.code()), ("the step is negative", Some(2)));

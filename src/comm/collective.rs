@@ -1,21 +1,24 @@
 //! The calls that all ranks of a group make together.
 
+use std::any::type_name;
 use std::fmt;
 use std::iter::zip;
 
 use bytemuck::Pod;
 
+use super::calls::Role;
 use super::communicator::Communicator;
-use super::envelope::Call;
+use super::joins::UserJoin;
 use super::outcome::{decode_error, encode_error};
-use super::round::{Round, check_same_size};
-use crate::error::{Result, bail};
+use super::round::Round;
+use crate::error::{Error, Result, bail};
 
 /// # Collective calls
 ///
 /// Each of these fails with [`Communication`](crate::ErrorKind::Communication) if a rank that it
-/// needs has returned or failed, or if it meets a rank that is in another collective call or gave
-/// another root. The ranks are out of step after such an error, so pass it on.
+/// needs has returned or failed, or if it meets a rank that is in another collective call, gave
+/// another type or root, or has skipped an earlier call. The ranks are out of step after such an
+/// error, so pass it on.
 impl Communicator {
     /// Returns once every rank has called it.
     ///
@@ -23,7 +26,8 @@ impl Communicator {
     ///
     /// Those of every [collective call](#collective-calls).
     pub fn barrier(&self) -> Result<()> {
-        Round::new(self, Call::Barrier)?.all_reduce(Vec::new(), |_, _| Ok(Vec::new())).map(drop)
+        let round = Round::new(self, &|call| _ = call.say("barrier"))?;
+        round.all_reduce(Vec::new(), &|_, _| Vec::new()).map(drop)
     }
 
     /// Returns the `data` of rank `root` on every rank. What the others pass is ignored.
@@ -40,7 +44,7 @@ impl Communicator {
     /// # Ok::<(), halofield::Error>(())
     /// ```
     pub fn broadcast<T: Pod + Send>(&self, root: usize, data: Vec<T>) -> Result<Vec<T>> {
-        Round::rooted(self, Call::Broadcast, root)?.broadcast(data)
+        self.rooted_round("broadcast from rank ", root, type_name::<T>())?.broadcast(data)
     }
 
     /// Joins the values of all ranks, in rank order, and gives every rank the same bits.
@@ -48,9 +52,12 @@ impl Communicator {
     /// `join` should be associative, and need not be commutative. The grouping depends on the
     /// number of ranks alone, so a sum of floats repeats from run to run.
     ///
+    /// If `join` captures something, is a function pointer or is other code on some rank, more
+    /// messages follow, to check that all ranks' joins give the same.
+    ///
     /// # Errors
     ///
-    /// [`Communication`](crate::ErrorKind::Communication) if `T` differs in size between ranks,
+    /// [`Communication`](crate::ErrorKind::Communication) if the joins give different results,
     /// and those of every [collective call](#collective-calls).
     ///
     /// ```
@@ -59,21 +66,23 @@ impl Communicator {
     /// assert_eq!(ranks, communicator.ranks());
     /// # Ok::<(), halofield::Error>(())
     /// ```
+    #[track_caller]
     pub fn all_reduce<T: Pod + Send>(&self, value: T, join: impl Fn(T, T) -> T) -> Result<T> {
-        let read = |bytes: &[u8]| {
-            check_same_size::<T>(bytes.len()).map(|()| bytemuck::pod_read_unaligned::<T>(bytes))
-        };
-        let write = |value: T| bytemuck::bytes_of(&value).to_vec();
-        let round = Round::new(self, Call::AllReduce)?;
-        read(&round.all_reduce(write(value), |a, b| Ok(write(join(read(a)?, read(b)?))))?)
+        let round = self.typed_round("all_reduce of ", type_name::<T>())?;
+        let read = bytemuck::pod_read_unaligned::<T>;
+        let joined =
+            UserJoin::of(&join).reduce(self, &round, bytemuck::bytes_of(&value), &|a, b, to| {
+                to.extend_from_slice(bytemuck::bytes_of(&join(read(a), read(b))));
+            })?;
+        Ok(read(&joined))
     }
 
     /// [`all_reduce`](Self::all_reduce) for each position of a list, such as a histogram's bins.
     ///
     /// # Errors
     ///
-    /// [`Communication`](crate::ErrorKind::Communication) if the lists differ in size, and those of
-    /// every [collective call](#collective-calls).
+    /// [`Communication`](crate::ErrorKind::Communication) if the lists differ in length, and
+    /// those of [`all_reduce`](Self::all_reduce).
     ///
     /// ```
     /// halofield::Job::new().ranks(3).try_run(|context| {
@@ -83,31 +92,27 @@ impl Communicator {
     /// })?;
     /// # Ok::<(), halofield::Error>(())
     /// ```
+    #[track_caller]
     pub fn all_reduce_each<T: Pod + Send>(
         &self,
         values: &[T],
         join: impl Fn(T, T) -> T,
     ) -> Result<Vec<T>> {
-        let read = |bytes: &[u8]| {
-            if bytes.len() != size_of_val(values) {
-                bail!(
-                    Communication,
-                    "another rank gave all_reduce_each {} bytes, but this one gave {} values of \
-                     {} bytes; every rank must give as many, of one type",
-                    bytes.len(),
-                    values.len(),
-                    size_of::<T>()
-                );
-            }
-            let mut theirs = values.to_vec();
-            bytemuck::cast_slice_mut(&mut theirs).copy_from_slice(bytes);
-            Ok(theirs)
-        };
-        let write = |values: &[T]| bytemuck::cast_slice(values).to_vec();
-        let joined = Round::new(self, Call::AllReduce)?.all_reduce(write(values), |a, b| {
-            Ok(write(&Vec::from_iter(zip(read(a)?, read(b)?).map(|(a, b)| join(a, b)))))
+        let round = Round::new(self, &|call| {
+            call.say("all_reduce_each of ").number(values.len()).say(" ");
+            call.type_name(type_name::<T>());
         })?;
-        read(&joined)
+        let read = |bytes: &[u8]| {
+            let mut list = values.to_vec();
+            bytemuck::cast_slice_mut(&mut list).copy_from_slice(bytes);
+            list
+        };
+        let own = bytemuck::cast_slice(values);
+        let joined = UserJoin::of(&join).reduce(self, &round, own, &|a, b, to| {
+            let list = Vec::from_iter(zip(read(a), read(b)).map(|(a, b)| join(a, b)));
+            to.extend_from_slice(bytemuck::cast_slice(&list));
+        })?;
+        Ok(read(&joined))
     }
 
     /// [`all_reduce`](Self::all_reduce) for values whose length is not fixed.
@@ -116,14 +121,14 @@ impl Communicator {
         value: Vec<u8>,
         join: impl Fn(&[u8], &[u8]) -> Vec<u8>,
     ) -> Result<Vec<u8>> {
-        Round::new(self, Call::AllReduce)?.all_reduce(value, |left, right| Ok(join(left, right)))
+        Round::new(self, &|call| _ = call.say("all_reduce"))?.all_reduce(value, &join)
     }
 
     /// Returns the `data` of every rank, in rank order, on every rank. The lengths may differ.
     ///
     /// # Errors
     ///
-    /// Those of [`all_reduce`](Self::all_reduce).
+    /// Those of every [collective call](#collective-calls).
     ///
     /// ```
     /// let communicator = halofield::Communicator::single();
@@ -131,7 +136,7 @@ impl Communicator {
     /// # Ok::<(), halofield::Error>(())
     /// ```
     pub fn all_gather<T: Pod + Send>(&self, data: &[T]) -> Result<Vec<Vec<T>>> {
-        Round::new(self, Call::AllGather)?.all_gather(data)
+        self.typed_round("all_gather of ", type_name::<T>())?.all_gather(data)
     }
 
     /// Returns the `data` of every rank, in rank order, on rank `root`, and `None` elsewhere. The
@@ -140,9 +145,9 @@ impl Communicator {
     /// # Errors
     ///
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if there is no rank `root`, and those of
-    /// [`all_reduce`](Self::all_reduce).
+    /// every [collective call](#collective-calls).
     pub fn gather<T: Pod + Send>(&self, root: usize, data: &[T]) -> Result<Option<Vec<Vec<T>>>> {
-        Round::rooted(self, Call::Gather, root)?.gather(data)
+        self.rooted_round("gather to rank ", root, type_name::<T>())?.gather(data)
     }
 
     /// Sends `parts[r]` to each rank `r`, and returns what each rank sent to this one. The lengths
@@ -161,7 +166,7 @@ impl Communicator {
                 self.ranks()
             );
         }
-        Round::new(self, Call::AllToAll)?.all_to_all(parts)
+        self.typed_round("all_to_all of ", type_name::<T>())?.all_to_all(parts)
     }
 
     /// Makes a group of the ranks that give the same `colour`, ordered by `key` and then by their
@@ -178,8 +183,8 @@ impl Communicator {
     /// # Ok::<(), halofield::Error>(())
     /// ```
     pub fn split(&self, colour: usize, key: usize) -> Result<Communicator> {
-        let mine = [colour as u64, key as u64, self.unused_group_id()];
-        let all = Round::new(self, Call::Split)?.all_gather(&[mine])?.concat();
+        let mine = [colour as u64, key as u64, self.endpoint().unused_group_id()];
+        let all = Round::new(self, &|call| _ = call.say("split"))?.all_gather(&[mine])?.concat();
         let mut members: Vec<_> = (all.into_iter().enumerate())
             .filter(|&(_, [their_colour, ..])| their_colour == colour as u64)
             .map(|(rank, [_, key, id])| (key, rank, id))
@@ -194,7 +199,7 @@ impl Communicator {
     /// The ranks that share memory with this one, in their order here.
     pub(crate) fn split_by_node(&self) -> Result<Communicator> {
         let mine = self.transport().node_name()?;
-        let names = Round::new(self, Call::Split)?.all_gather(&mine)?;
+        let names = self.all_gather(&mine)?;
         self.split(names.iter().take_while(|&name| *name != mine).count(), 0)
     }
 
@@ -216,23 +221,42 @@ impl Communicator {
     /// assert!(steps.is_err());
     /// ```
     pub fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
-        let mine = outcome.as_ref().err().map(encode_error).unwrap_or_default();
-        let lowest = Round::new(self, Call::Agree).and_then(|round| {
-            round.all_reduce(mine, |low, high| Ok(if low.is_empty() { high } else { low }.to_vec()))
-        });
-        match lowest {
-            Ok(lowest) => decode_error(&lowest).map_or(outcome, Err),
+        match self.lowest_error(outcome.as_ref().err()) {
+            Ok(lowest) => lowest.map_or(outcome, Err),
             // This rank's own error says more than the failure to share it.
             Err(error) => outcome.and(Err(error)),
         }
+    }
+
+    fn lowest_error(&self, own: Option<&Error>) -> Result<Option<Error>> {
+        let round = Round::start(self, Role::Agreement, 0, &|call| _ = call.say("agree"))?;
+        let own = own.map(encode_error).unwrap_or_default();
+        let first = |low: &[u8], high: &[u8]| if low.is_empty() { high } else { low }.to_vec();
+        let lowest = decode_error(&round.all_reduce(own, &first)?);
+        if let Some(calls) = self.calls().filter(|_| lowest.is_some()) {
+            calls.start_afresh();
+        }
+        Ok(lowest)
     }
 
     /// Gives `checked` if all ranks describe the same `call` and none has an error, and else the
     /// same error on all of them.
     pub(crate) fn agree_on<T>(&self, call: fmt::Arguments, checked: Result<T>) -> Result<T> {
         let own = call.to_string();
+        let _call =
+            self.begin_as(Role::Agreement, &|call| _ = call.remark("a call that ").remark(&own));
         let first = self.broadcast(0, own.clone().into_bytes())?;
         self.agree(check_same_call(&own, &first, self.rank()).and(checked))
+    }
+
+    fn typed_round(&self, what: &str, element: &str) -> Result<Round<'_>> {
+        Round::new(self, &|call| _ = call.say(what).type_name(element))
+    }
+
+    fn rooted_round(&self, what: &str, root: usize, element: &str) -> Result<Round<'_>> {
+        Round::start(self, Role::Ordinary, root, &|call| {
+            call.say(what).number(root).say(" of ").type_name(element);
+        })
     }
 }
 
@@ -279,13 +303,13 @@ mod tests {
     }
 
     #[test]
-    fn halos_pass_tagged_messages_and_collectives() {
+    fn halos_pass_tagged_messages_and_later_collectives() {
         let halos = launch(Some(2), &|all| {
             let other = 1 - all.rank();
             let halo = all.start_halo_receive(other, vec![0_u8])?;
             all.send(other, 0, vec![9_u8])?;
-            all.barrier()?;
             all.start_halo_send(other, vec![all.rank() as u8])?.wait()?;
+            all.barrier()?;
             halo.wait()
         });
         assert_eq!(halos.unwrap(), [[1], [0]]);

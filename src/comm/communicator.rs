@@ -2,15 +2,16 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
 use bytemuck::Pod;
 
 use super::buffer::Buffer;
+use super::calls::{Calls, Collective, Describe, Identity, Role, Stamp};
 use super::completion::{Completion, Operation};
+use super::endpoint::Endpoint;
 use super::envelope::{Envelope, Purpose};
 use super::mailbox::Receive;
-use super::request::Request;
+use super::request::{Pending, Request};
 use super::threads::Threads;
 use super::transport::Transport;
 use crate::error::{Result, bail};
@@ -18,9 +19,10 @@ use crate::error::{Result, bail};
 /// One rank's handle on a group of ranks: a single one, threads, or MPI processes.
 ///
 /// Messages from one rank to another with one tag arrive in order, and may have any size. Every
-/// rank of the group must make the same collective calls in the same order, one at a time. A clone
-/// is cheap and is the same communicator; [`split`](Self::split) makes a separate one. Errors about
-/// a message number the ranks as the whole job does.
+/// rank of the group must make the same collective calls in the same order, one at a time; ranks
+/// that do not get an error which names both calls. A clone is cheap and is the same communicator;
+/// [`split`](Self::split) makes a separate one. Errors about a message number the ranks as the
+/// whole job does.
 ///
 /// Under MPI, any call that communicates fails with
 /// [`Communication`](crate::ErrorKind::Communication) if MPI does, has been finalised, or does not
@@ -48,22 +50,8 @@ struct Group {
     /// The job's rank for each rank of the group.
     members: Vec<usize>,
     rank: usize,
-    collective_calls: AtomicU32,
-}
-
-/// What all communicators of one rank share.
-pub(super) struct Endpoint {
-    pub(super) transport: Arc<dyn Transport>,
-    groups_named: AtomicU64,
-    saw_failure_elsewhere: AtomicBool,
-    /// The messages that this rank has sent, and their bytes.
-    sent: [AtomicU64; 2],
-}
-
-impl Endpoint {
-    pub(super) fn note_failure_elsewhere(&self) {
-        self.saw_failure_elsewhere.store(true, Ordering::Relaxed);
-    }
+    /// A single rank has no one to disagree with.
+    calls: Option<Arc<Calls>>,
 }
 
 impl Communicator {
@@ -94,7 +82,7 @@ impl Communicator {
         tag: u16,
         data: Vec<T>,
     ) -> Result<Request<T>> {
-        self.post_send(to, Purpose::Tagged(tag), data)
+        self.post_send(to, Purpose::Tagged(tag), Stamp::default(), data)
     }
 
     /// Starts receiving into `buffer`, which has the message's length, and returns at once.
@@ -109,7 +97,7 @@ impl Communicator {
         tag: u16,
         buffer: Vec<T>,
     ) -> Result<Request<T>> {
-        self.post_receive(from, Purpose::Tagged(tag), Some(buffer))
+        self.post_receive(from, Purpose::Tagged(tag), Stamp::default(), Some(buffer))
     }
 
     /// Sends `data` to rank `to`.
@@ -139,25 +127,51 @@ impl Communicator {
     /// # Ok::<(), halofield::Error>(())
     /// ```
     pub fn receive<T: Pod + Send>(&self, from: usize, tag: u16) -> Result<Vec<T>> {
-        self.post_receive(from, Purpose::Tagged(tag), None)?.wait()
+        self.post_receive(from, Purpose::Tagged(tag), Stamp::default(), None)?.wait()
     }
 
-    /// [`start_send`](Self::start_send) on a tag that users cannot name.
+    /// [`start_send`](Self::start_send) for a message of the collective call that is under way.
     pub(crate) fn start_halo_send<T: Pod + Send>(
         &self,
         to: usize,
         data: Vec<T>,
     ) -> Result<Request<T>> {
-        self.post_send(to, Purpose::Halo, data)
+        self.post_send(to, Purpose::Collective, self.stamp_message(), data)
     }
 
-    /// [`start_receive`](Self::start_receive) on a tag that users cannot name.
+    /// [`start_receive`](Self::start_receive) for such a message.
     pub(crate) fn start_halo_receive<T: Pod + Send>(
         &self,
         from: usize,
         buffer: Vec<T>,
     ) -> Result<Request<T>> {
-        self.post_receive(from, Purpose::Halo, Some(buffer))
+        self.post_receive(from, Purpose::Collective, self.stamp_message(), Some(buffer))
+    }
+
+    /// Begins a collective call. Ranks that `describe` another get an error from its first message,
+    /// or from that of a later call.
+    pub(crate) fn begin(&self, describe: Describe) -> Collective {
+        self.begin_as(Role::Ordinary, describe)
+    }
+
+    pub(super) fn begin_as(&self, role: Role, describe: Describe) -> Collective {
+        let begin = |calls: &Arc<Calls>| calls.begin(&self.0.endpoint.wordings, role, describe);
+        self.0.calls.as_ref().map_or(Collective::UNSIGNED, begin)
+    }
+
+    /// For a new field or species of this `element`, on a grid of this `shape`.
+    #[track_caller]
+    pub(crate) fn identify(&self, element: &'static str, shape: &[usize]) -> Identity {
+        Identity::new(self.0.calls.as_ref(), element, shape)
+    }
+
+    pub(super) fn stamp_round(&self, role: Role, describe: Describe) -> Stamp {
+        let stamp = |calls: &Calls| calls.stamp_round(&self.0.endpoint.wordings, role, describe);
+        self.calls().map(stamp).unwrap_or_default()
+    }
+
+    fn stamp_message(&self) -> Stamp {
+        self.calls().map(Calls::stamp_message).unwrap_or_default()
     }
 
     /// Whether one is a clone of the other.
@@ -166,9 +180,7 @@ impl Communicator {
     }
 
     pub(super) fn whole_job(transport: Arc<dyn Transport>, rank: usize, size: usize) -> Self {
-        let (groups_named, saw_failure_elsewhere, sent) = Default::default();
-        let endpoint = Arc::new(Endpoint { transport, groups_named, saw_failure_elsewhere, sent });
-        Self::of(endpoint, 0, (0..size).collect(), rank)
+        Self::of(Arc::new(Endpoint::new(transport, rank)), 0, (0..size).collect(), rank)
     }
 
     /// The group of these `ranks` of this one, in which this rank is number `rank`.
@@ -178,23 +190,21 @@ impl Communicator {
     }
 
     fn of(endpoint: Arc<Endpoint>, id: u64, members: Vec<usize>, rank: usize) -> Self {
-        Self(Arc::new(Group { endpoint, id, members, rank, collective_calls: AtomicU32::new(0) }))
+        let calls = (members.len() > 1).then(Arc::default);
+        Self(Arc::new(Group { endpoint, id, members, rank, calls }))
     }
 
-    /// An id that no rank of the job has made or will make: this rank, and a count.
-    pub(super) fn unused_group_id(&self) -> u64 {
-        let count = self.0.endpoint.groups_named.fetch_add(1, Ordering::Relaxed) + 1;
-        ((self.job_rank() as u64) << 40) | count
+    pub(super) fn endpoint(&self) -> &Endpoint {
+        &self.0.endpoint
     }
 
-    /// Counts a collective call and returns its number.
-    pub(super) fn count_collective_call(&self) -> u32 {
-        self.0.collective_calls.fetch_add(1, Ordering::Relaxed).wrapping_add(1)
+    pub(super) fn calls(&self) -> Option<&Calls> {
+        self.0.calls.as_deref()
     }
 
-    /// Whether a call has failed on this rank because another rank had.
-    pub(super) fn saw_failure_elsewhere(&self) -> bool {
-        self.0.endpoint.saw_failure_elsewhere.load(Ordering::Relaxed)
+    /// Notes that the threads which exist now are not the job's own, so none of them will send.
+    pub(crate) fn note_threads(&self) {
+        self.transport().note_threads();
     }
 
     pub(crate) fn is_usable_on_this_thread(&self) -> bool {
@@ -220,25 +230,17 @@ impl Communicator {
 
     /// The messages that this rank has sent in all its groups, and their bytes.
     pub(crate) fn sent(&self) -> [u64; 2] {
-        self.0.endpoint.sent.each_ref().map(|sent| sent.load(Ordering::Relaxed))
+        self.0.endpoint.sent()
     }
 
     pub(super) fn post_send<T: Pod + Send>(
         &self,
         to: usize,
         purpose: Purpose,
+        stamp: Stamp,
         data: Vec<T>,
     ) -> Result<Request<T>> {
-        self.check_rank("receiver", to)?;
-        let (rank, peer) = (self.job_rank(), self.0.members[to]);
-        let envelope = Envelope { from: rank, group: self.0.id, purpose };
-        let completion = Completion::new();
-        for (sent, more) in self.0.endpoint.sent.iter().zip([1, size_of_val(&data[..])]) {
-            sent.fetch_add(more as u64, Ordering::Relaxed);
-        }
-        self.transport().start_send(peer, envelope, Buffer::new(data), Arc::clone(&completion))?;
-        let operation = Operation { rank, peer, is_send: true, purpose };
-        Ok(Request::new(Arc::clone(&self.0.endpoint), operation, completion))
+        self.send_buffer(to, purpose, stamp, Buffer::new(data)).map(Request::new)
     }
 
     /// Without a buffer, the message may have any length.
@@ -246,23 +248,54 @@ impl Communicator {
         &self,
         from: usize,
         purpose: Purpose,
+        stamp: Stamp,
         buffer: Option<Vec<T>>,
     ) -> Result<Request<T>> {
-        self.check_rank("sender", from)?;
-        let (rank, peer) = (self.job_rank(), self.0.members[from]);
-        let completion = Completion::new();
-        self.transport().start_receive(Receive {
-            envelope: Envelope { from: peer, group: self.0.id, purpose },
-            any_length: buffer.is_none(),
-            buffer: Buffer::new(buffer.unwrap_or_default()),
-            completion: Arc::clone(&completion),
-        })?;
-        let operation = Operation { rank, peer, is_send: false, purpose };
-        Ok(Request::new(Arc::clone(&self.0.endpoint), operation, completion))
+        let any_length = buffer.is_none();
+        let buffer = Buffer::new(buffer.unwrap_or_default());
+        self.receive_buffer(from, purpose, stamp, buffer, any_length).map(Request::new)
     }
 
-    fn job_rank(&self) -> usize {
-        self.0.members[self.0.rank]
+    fn send_buffer(
+        &self,
+        to: usize,
+        purpose: Purpose,
+        stamp: Stamp,
+        data: Buffer,
+    ) -> Result<Pending> {
+        self.check_rank("receiver", to)?;
+        let Group { endpoint, id: group, members, .. } = &*self.0;
+        let (rank, peer) = (endpoint.rank, members[to]);
+        let envelope = Envelope { from: rank, group: *group, purpose, stamp };
+        let wording = (stamp.key != 0).then(|| endpoint.wordings.news_for(peer, stamp.key));
+        let completion = Completion::new();
+        endpoint.count_sent(data.bytes().len());
+        let sender = Arc::clone(&completion);
+        endpoint.transport.start_send(peer, envelope, wording.flatten(), data, sender)?;
+        let operation = Operation { rank, peer, is_send: true, group: *group, purpose, stamp };
+        Ok(Pending { communicator: self.clone(), operation, completion })
+    }
+
+    fn receive_buffer(
+        &self,
+        from: usize,
+        purpose: Purpose,
+        stamp: Stamp,
+        buffer: Buffer,
+        any_length: bool,
+    ) -> Result<Pending> {
+        self.check_rank("sender", from)?;
+        let Group { endpoint, id: group, members, .. } = &*self.0;
+        let (rank, peer) = (endpoint.rank, members[from]);
+        let completion = Completion::new();
+        endpoint.transport.start_receive(Receive {
+            envelope: Envelope { from: peer, group: *group, purpose, stamp },
+            any_length,
+            buffer,
+            completion: Arc::clone(&completion),
+        })?;
+        let operation = Operation { rank, peer, is_send: false, group: *group, purpose, stamp };
+        Ok(Pending { communicator: self.clone(), operation, completion })
     }
 }
 

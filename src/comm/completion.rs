@@ -1,15 +1,15 @@
 //! The meeting point of a request and whoever finishes it.
 
-use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::buffer::Buffer;
+use super::calls::Stamp;
 use super::envelope::Purpose;
 use super::lock;
-use crate::error::{Error, error};
+use crate::error::Error;
 
 /// How a rank left the job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,9 +22,16 @@ pub(super) enum Ending {
 #[derive(Clone, Debug)]
 pub(super) enum Fault {
     PeerEnded(Ending),
-    Length { sent: usize, expected: usize },
-    PartialElement { sent: usize, element_size: usize },
-    OtherCollective(Purpose),
+    Length {
+        sent: usize,
+        expected: usize,
+    },
+    PartialElement {
+        sent: usize,
+        element_size: usize,
+    },
+    /// The message bears this stamp.
+    OtherCall(Box<Stamp>),
     Deadlock(Error),
 }
 
@@ -34,46 +41,9 @@ pub(super) struct Operation {
     pub(super) rank: usize,
     pub(super) peer: usize,
     pub(super) is_send: bool,
+    pub(super) group: u64,
     pub(super) purpose: Purpose,
-}
-
-impl Operation {
-    pub(super) fn explain(&self, fault: Fault) -> Error {
-        let Self { rank, peer, purpose, .. } = *self;
-        match fault {
-            Fault::PeerEnded(Ending::Returned) => error!(
-                Communication,
-                "rank {peer} has returned, but {self}; every rank must make the same collective \
-                 calls, and every send needs its receive"
-            ),
-            Fault::PeerEnded(Ending::Failed) => {
-                error!(Communication, "another rank has failed while {self}")
-            }
-            Fault::Length { sent, expected } => error!(
-                Communication,
-                "rank {peer} sent {sent} bytes for {purpose}, but rank {rank} expects {expected}; \
-                 both must use the same length and type"
-            ),
-            Fault::PartialElement { sent, element_size } => error!(
-                Communication,
-                "rank {peer} sent {sent} bytes for {purpose}, but rank {rank} expects elements of \
-                 {element_size} bytes; both must use the same type"
-            ),
-            Fault::OtherCollective(theirs) => error!(
-                Communication,
-                "rank {rank} called {purpose}, but rank {peer} called {theirs}; every rank must \
-                 make the same collective calls in the same order"
-            ),
-            Fault::Deadlock(error) => error,
-        }
-    }
-}
-
-impl fmt::Display for Operation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let action = if self.is_send { "send to" } else { "receive from" };
-        write!(f, "rank {} waits to {action} rank {} for {}", self.rank, self.peer, self.purpose)
-    }
+    pub(super) stamp: Stamp,
 }
 
 /// Shared by a request and its transport, which holds the buffer meanwhile. That is why a request
@@ -87,6 +57,8 @@ pub(super) struct Completion {
 #[derive(Default)]
 struct State {
     result: Option<Result<Buffer, Fault>>,
+    /// That of a message whose fields have other names than the receive's.
+    doubtful: Option<Box<Stamp>>,
     sleeper: Option<Thread>,
 }
 
@@ -121,11 +93,20 @@ impl Completion {
         }
     }
 
-    pub(super) fn fault(&self) -> Option<Fault> {
-        lock(&self.state).result.as_ref()?.as_ref().err().cloned()
+    pub(super) fn doubt(&self, stamp: Stamp) {
+        lock(&self.state).doubtful = Some(Box::new(stamp));
     }
 
-    pub(super) fn take(&self) -> Option<Result<Buffer, Fault>> {
-        lock(&self.state).result.take()
+    /// What a finished request has come to, without its buffer.
+    pub(super) fn peek(&self) -> Result<Option<Box<Stamp>>, Fault> {
+        match &*lock(&self.state) {
+            State { result: Some(Err(fault)), .. } => Err(fault.clone()),
+            state => Ok(state.doubtful.clone()),
+        }
+    }
+
+    pub(super) fn take(&self) -> (Option<Result<Buffer, Fault>>, Option<Box<Stamp>>) {
+        let mut state = lock(&self.state);
+        (state.result.take(), state.doubtful.take())
     }
 }

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::communicator::Communicator;
 use super::completion::Ending;
+use super::farewell::Farewell;
 use super::launcher::Launcher;
 use super::outcome::{self, Body, Failure, GRACE, Outcome, Part, Verdict};
 use super::threads::Threads;
@@ -84,7 +85,7 @@ fn run_threads<R: Send>(ranks: usize, body: Body<R>, on_overdue: fn(Error)) -> R
     }
     let threads = &Threads::new(ranks);
     let (reporter, reports) = mpsc::channel();
-    let report = &|rank, (outcome, value): (Outcome, Option<R>)| {
+    let report = &|rank, (outcome, value): (Outcome, Option<(R, Farewell)>)| {
         threads.end(rank, outcome.ending());
         reporter.send((rank, outcome, value)).expect("the receiver outlives the ranks");
     };
@@ -104,11 +105,14 @@ fn run_threads<R: Send>(ranks: usize, body: Body<R>, on_overdue: fn(Error)) -> R
     })
 }
 
+/// A thread's rank, how it ended, and what it returned.
+type Report<R> = (usize, Outcome, Option<(R, Farewell)>);
+
 /// Collects the report of every thread rank, and stops the job if a failure does not.
 fn supervise<R>(
     threads: &Threads,
     ranks: usize,
-    reports: &mpsc::Receiver<(usize, Outcome, Option<R>)>,
+    reports: &mpsc::Receiver<Report<R>>,
     on_overdue: fn(Error),
 ) -> Result<Vec<R>> {
     let mut outcomes = vec![None; ranks];
@@ -134,9 +138,13 @@ fn supervise<R>(
     conclude(&outcomes, values)
 }
 
-fn conclude<R>(outcomes: &[Option<Outcome>], values: Vec<Option<R>>) -> Result<Vec<R>> {
-    match Verdict::on(outcomes) {
-        Some(verdict) => Err(verdict.into_error()),
-        None => Ok(values.into_iter().flatten().collect()),
+fn conclude<R>(outcomes: &[Option<Outcome>], values: Vec<Option<(R, Farewell)>>) -> Result<Vec<R>> {
+    if let Some(verdict) = Verdict::on(outcomes) {
+        return Err(verdict.into_error());
     }
+    let (values, farewells): (Vec<_>, Vec<_>) = values.into_iter().flatten().unzip();
+    if Outcome::all_returned(outcomes) {
+        farewells.iter().try_for_each(Farewell::check)?;
+    }
+    Ok(values)
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::buffer::{Buffer, Spares};
+use super::calls::{Heard, Wording};
 use super::completion::{Completion, Ending, Fault};
 use super::envelope::{Envelope, SHORT_MESSAGE};
 
@@ -20,13 +21,17 @@ impl Receive {
     /// Gives the receive back if it can take this message of `sent` bytes, and else fails it.
     pub(super) fn accept(self, envelope: &Envelope, sent: usize) -> Option<Self> {
         let (expected, element_size) = (self.buffer.bytes().len(), self.buffer.element_size());
-        let fault = if envelope.purpose != self.envelope.purpose {
-            Fault::OtherCollective(envelope.purpose)
+        let (own, theirs) = (&self.envelope.stamp, &envelope.stamp);
+        let fault = if own.history != theirs.history {
+            Fault::OtherCall(Box::new(*theirs))
         } else if !self.any_length && sent != expected {
             Fault::Length { sent, expected }
         } else if !sent.is_multiple_of(element_size) {
             Fault::PartialElement { sent, element_size }
         } else {
+            if own.names != theirs.names {
+                self.completion.doubt(*theirs);
+            }
             return Some(self);
         };
         self.completion.finish(Err(fault));
@@ -74,6 +79,7 @@ enum Early {
 struct Queues {
     receives: VecDeque<Receive>,
     messages: VecDeque<(Envelope, Early)>,
+    wordings: Heard,
 }
 
 impl Queues {
@@ -103,6 +109,21 @@ impl Mailbox {
 
     pub(super) fn ending_of(&self, rank: usize) -> Option<Ending> {
         self.endings[rank]
+    }
+
+    pub(super) fn keep_wording(&mut self, envelope: &Envelope, wording: Arc<Wording>) {
+        let queues = self.by_sender.entry(envelope.from).or_default();
+        queues.wordings.insert(envelope.stamp.key, wording);
+    }
+
+    pub(super) fn wording(&mut self, from: usize, key: u64) -> Option<Arc<Wording>> {
+        self.by_sender.get_mut(&from)?.wordings.get_mut(key).cloned()
+    }
+
+    /// The messages that no receive has taken, by sender and then oldest first.
+    pub(super) fn unreceived(&self) -> Vec<Envelope> {
+        let messages = self.by_sender.values().flat_map(|queues| &queues.messages);
+        messages.map(|(envelope, _)| *envelope).collect()
     }
 
     /// Starts a receive. It comes back with its message if that has yet to be fetched.

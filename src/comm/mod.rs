@@ -6,10 +6,14 @@
 
 mod backoff;
 mod buffer;
+mod calls;
 mod collective;
 mod communicator;
 mod completion;
+mod endpoint;
 mod envelope;
+mod farewell;
+mod joins;
 mod launch;
 mod launcher;
 mod mailbox;
@@ -23,6 +27,7 @@ mod transport;
 
 use crate::error::lock;
 
+pub(crate) use calls::{Collective, Identity, Signature};
 pub use communicator::Communicator;
 pub(crate) use launch::{launch, launch_or_exit};
 pub use request::Request;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::communicator::Communicator;
 use super::completion::Ending;
+use super::farewell::Farewell;
 use crate::error::{Error, ErrorKind, Result};
 
 /// How long the others get to end by themselves after a rank has failed.
@@ -17,6 +18,8 @@ pub(super) type Body<'a, R> = &'a (dyn Fn(Communicator) -> Result<R> + Sync);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Outcome {
     Returned,
+    /// Returned, though a collective call had failed on it.
+    Recovered,
     Failed(Error),
     /// Failed after learning that another rank had, so its error is not the cause.
     Followed(Error),
@@ -24,24 +27,35 @@ pub(super) enum Outcome {
 
 impl Outcome {
     /// Runs one rank. There is a value if it returned.
-    pub(super) fn of<R>(body: Body<R>, communicator: &Communicator) -> (Self, Option<R>) {
+    pub(super) fn of<R>(
+        body: Body<R>,
+        communicator: &Communicator,
+    ) -> (Self, Option<(R, Farewell)>) {
         let result = catch_unwind(AssertUnwindSafe(|| body(communicator.clone())));
-        match result.unwrap_or_else(|payload| Err(Error::from_panic(&*payload))) {
+        let result = result.unwrap_or_else(|payload| Err(Error::from_panic(&*payload)));
+        let endpoint = communicator.endpoint();
+        match result.and_then(|value| Ok((value, Farewell::send(communicator)?))) {
+            Ok(value) if endpoint.is_out_of_step() => (Self::Recovered, Some(value)),
             Ok(value) => (Self::Returned, Some(value)),
-            Err(error) if communicator.saw_failure_elsewhere() => (Self::Followed(error), None),
+            Err(error) if endpoint.saw_failure_elsewhere() => (Self::Followed(error), None),
             Err(error) => (Self::Failed(error), None),
         }
     }
 
     pub(super) fn error(&self) -> Option<&Error> {
         match self {
-            Self::Returned => None,
+            Self::Returned | Self::Recovered => None,
             Self::Failed(error) | Self::Followed(error) => Some(error),
         }
     }
 
     pub(super) fn ending(&self) -> Ending {
-        if *self == Self::Returned { Ending::Returned } else { Ending::Failed }
+        if self.error().is_none() { Ending::Returned } else { Ending::Failed }
+    }
+
+    /// Whether no rank knows of anything wrong, so that their last calls should be compared.
+    pub(super) fn all_returned(outcomes: &[Option<Self>]) -> bool {
+        outcomes.iter().all(|outcome| *outcome == Some(Self::Returned))
     }
 }
 

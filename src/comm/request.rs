@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::communicator::Endpoint;
-use super::completion::{Completion, Ending, Fault, Operation};
-use crate::error::{Error, Result};
+use super::buffer::Buffer;
+use super::calls::Stamp;
+use super::communicator::Communicator;
+use super::completion::{Completion, Operation};
+use crate::error::Result;
 
 /// A send or a receive that is under way. It owns its buffer until [`wait`](Self::wait).
 ///
@@ -25,19 +27,20 @@ use crate::error::{Error, Result};
 /// ```
 #[must_use = "a failure of the message shows only in `wait` or `is_done`"]
 pub struct Request<T> {
-    endpoint: Arc<Endpoint>,
-    operation: Operation,
-    completion: Arc<Completion>,
+    pending: Pending,
     element: PhantomData<fn() -> T>,
 }
 
+/// A request without its type.
+pub(super) struct Pending {
+    pub(super) communicator: Communicator,
+    pub(super) operation: Operation,
+    pub(super) completion: Arc<Completion>,
+}
+
 impl<T: Pod + Send> Request<T> {
-    pub(super) fn new(
-        endpoint: Arc<Endpoint>,
-        operation: Operation,
-        completion: Arc<Completion>,
-    ) -> Self {
-        Self { endpoint, operation, completion, element: PhantomData }
+    pub(super) fn new(pending: Pending) -> Self {
+        Self { pending, element: PhantomData }
     }
 
     /// Blocks until the message has gone or come.
@@ -49,17 +52,10 @@ impl<T: Pod + Send> Request<T> {
     ///
     /// [`Communication`](crate::ErrorKind::Communication) if the message does not have the length
     /// of the receive's buffer, if the other rank has returned or failed without doing its part,
-    /// or if all thread ranks wait for each other.
+    /// or if ranks wait for each other in a circle.
     pub fn wait(self) -> Result<Vec<T>> {
-        if !self.completion.is_done() && !self.is_send_to_self() {
-            self.endpoint.transport.wait(&self.completion, &self.operation)?;
-        }
-        match self.completion.take() {
-            Some(Ok(buffer)) => Ok(buffer.into_vec().expect("only buffers of one type are traded")),
-            Some(Err(fault)) => Err(self.explain(fault)),
-            // The message stays in this rank's own mailbox, and its buffer with it.
-            None => Ok(Vec::new()),
-        }
+        let into_vec = |buffer: Buffer| buffer.into_vec().expect("buffers of one type are traded");
+        Ok(self.pending.wait()?.map_or(Vec::new(), into_vec))
     }
 
     /// Whether [`wait`](Self::wait) would return at once. It also moves this rank's messages
@@ -69,30 +65,51 @@ impl<T: Pod + Send> Request<T> {
     ///
     /// Those of [`wait`](Self::wait), except that it cannot see a deadlock.
     pub fn is_done(&mut self) -> Result<bool> {
-        self.endpoint.transport.progress()?;
+        self.pending.is_done()
+    }
+}
+
+impl Pending {
+    /// A message to oneself may stay in the mailbox, and its buffer with it.
+    fn wait(&self) -> Result<Option<Buffer>> {
+        let Self { communicator, operation, completion } = self;
+        let endpoint = communicator.endpoint();
+        if !completion.is_done() && !self.is_send_to_self() {
+            endpoint.transport.wait(completion, operation, &|| endpoint.describe(operation))?;
+        }
+        let (result, doubtful) = completion.take();
+        self.check_fields(doubtful)?;
+        result.transpose().map_err(|fault| endpoint.explain(operation, fault))
+    }
+
+    fn is_done(&self) -> Result<bool> {
+        let endpoint = self.communicator.endpoint();
+        endpoint.transport.progress()?;
         if !self.completion.is_done() {
             return Ok(self.is_send_to_self());
         }
-        self.completion.fault().map_or(Ok(true), |fault| Err(self.explain(fault)))
+        let doubtful = self.completion.peek();
+        self.check_fields(doubtful.map_err(|fault| endpoint.explain(&self.operation, fault))?)?;
+        Ok(true)
     }
 
     fn is_send_to_self(&self) -> bool {
         self.operation.is_send && self.operation.peer == self.operation.rank
     }
 
-    fn explain(&self, fault: Fault) -> Error {
-        if matches!(fault, Fault::PeerEnded(Ending::Failed)) {
-            self.endpoint.note_failure_elsewhere();
-        }
-        self.operation.explain(fault)
+    fn check_fields(&self, doubtful: Option<Box<Stamp>>) -> Result<()> {
+        let Self { communicator, operation, .. } = self;
+        let Some((theirs, calls)) = doubtful.zip(communicator.calls()) else { return Ok(()) };
+        communicator.endpoint().check_fields(operation, *theirs, calls)
     }
 }
 
 impl<T> fmt::Debug for Request<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Pending { communicator, operation, completion } = &self.pending;
         f.debug_struct("Request")
-            .field("operation", &self.operation)
-            .field("done", &self.completion.is_done())
+            .field("operation", &communicator.endpoint().describe(operation))
+            .field("done", &completion.is_done())
             .finish()
     }
 }

@@ -2,42 +2,45 @@
 
 use bytemuck::Pod;
 
+use super::calls::{Describe, Role, Stamp};
 use super::communicator::Communicator;
-use super::envelope::{Call, Purpose};
+use super::envelope::Purpose;
 use super::request::Request;
-use crate::error::{Result, bail};
+use crate::error::Result;
 
 /// Above this, a message from each rank to each would cost more than relaying them.
 const MOST_DIRECT_RANKS: usize = 32;
+
+/// Makes one value of those of lower and of higher ranks.
+type Join<'a> = &'a dyn Fn(&[u8], &[u8]) -> Vec<u8>;
 
 /// One collective call on one rank.
 pub(super) struct Round<'a> {
     communicator: &'a Communicator,
     root: usize,
-    purpose: Purpose,
+    stamp: Stamp,
 }
 
 impl<'a> Round<'a> {
-    pub(super) fn new(communicator: &'a Communicator, call: Call) -> Result<Self> {
-        Self::rooted(communicator, call, 0)
+    pub(super) fn new(communicator: &'a Communicator, describe: Describe) -> Result<Self> {
+        Self::start(communicator, Role::Ordinary, 0, describe)
     }
 
-    pub(super) fn rooted(communicator: &'a Communicator, call: Call, root: usize) -> Result<Self> {
+    pub(super) fn start(
+        communicator: &'a Communicator,
+        role: Role,
+        root: usize,
+        describe: Describe,
+    ) -> Result<Self> {
         // A refused call is not counted, so the ranks stay in step.
         communicator.check_rank("root", root)?;
         communicator.transport().check_usable()?;
-        let number = communicator.count_collective_call();
-        let purpose = Purpose::Collective { call, root: root as u32, number };
-        Ok(Self { communicator, root, purpose })
+        Ok(Self { communicator, root, stamp: communicator.stamp_round(role, describe) })
     }
 
     /// Recursive doubling. Each join has the lower ranks on its left, and the ranks that repeat it
     /// have the same operands, so all end with the same bits.
-    pub(super) fn all_reduce(
-        &self,
-        mut value: Vec<u8>,
-        join: impl Fn(&[u8], &[u8]) -> Result<Vec<u8>>,
-    ) -> Result<Vec<u8>> {
+    pub(super) fn all_reduce(&self, mut value: Vec<u8>, join: Join) -> Result<Vec<u8>> {
         let (rank, size) = (self.communicator.rank(), self.communicator.ranks());
         // The first ranks share a seat in pairs, to leave a power of two.
         let seats = 1 << size.ilog2();
@@ -48,7 +51,7 @@ impl<'a> Round<'a> {
             return self.receive(rank - 1);
         }
         if is_paired {
-            value = join(&value, &self.receive(rank + 1)?)?;
+            value = join(&value, &self.receive(rank + 1)?);
         }
         let seat = if is_paired { rank / 2 } else { rank - pairs };
         for level in 0..size.ilog2() {
@@ -57,7 +60,7 @@ impl<'a> Round<'a> {
             let send = self.start_send(partner, value.clone())?;
             let theirs = self.receive(partner)?;
             send.wait()?;
-            value = if rank < partner { join(&value, &theirs) } else { join(&theirs, &value) }?;
+            value = if rank < partner { join(&value, &theirs) } else { join(&theirs, &value) };
         }
         if is_paired {
             self.start_send(rank + 1, value.clone())?.wait()?;
@@ -66,7 +69,7 @@ impl<'a> Round<'a> {
     }
 
     pub(super) fn all_gather<T: Pod>(&self, data: &[T]) -> Result<Vec<Vec<T>>> {
-        unframe(&self.all_reduce(frame(data), |left, right| Ok([left, right].concat()))?)
+        Ok(unframe(&self.all_reduce(frame(data), &|left, right| [left, right].concat())?))
     }
 
     pub(super) fn broadcast<T: Pod + Send>(&self, data: Vec<T>) -> Result<Vec<T>> {
@@ -87,7 +90,7 @@ impl<'a> Round<'a> {
             self.start_send(parent, frames)?.wait()?;
             return Ok(None);
         }
-        let mut parts = unframe(&frames)?;
+        let mut parts = unframe(&frames);
         parts.rotate_right(self.root);
         Ok(Some(parts))
     }
@@ -102,7 +105,7 @@ impl<'a> Round<'a> {
         let peers = (1..size).map(|step| (rank + step) % size);
         let mut exchanges = Vec::with_capacity(size);
         for peer in peers {
-            let receive = self.communicator.post_receive(peer, self.purpose, None)?;
+            let receive = self.start_receive(peer)?;
             let send = self.start_send(peer, std::mem::take(&mut parts[peer]))?;
             exchanges.push((peer, receive, send));
         }
@@ -131,8 +134,8 @@ impl<'a> Round<'a> {
             let send = self.start_send((rank + hop) % size, message)?;
             let message = self.receive::<u8>((rank + size - hop) % size)?;
             send.wait()?;
-            let (distances, frames) = first_frame::<usize>(&message)?;
-            for (distance, part) in distances.into_iter().zip(unframe(frames)?) {
+            let (distances, frames) = first_frame::<usize>(&message);
+            for (distance, part) in distances.into_iter().zip(unframe(frames)) {
                 held[distance] = part;
             }
         }
@@ -167,50 +170,38 @@ impl<'a> Round<'a> {
     }
 
     fn start_send<T: Pod + Send>(&self, to: usize, data: Vec<T>) -> Result<Request<T>> {
-        self.communicator.post_send(to, self.purpose, data)
+        self.communicator.post_send(to, Purpose::Collective, self.stamp, data)
     }
 
     fn receive<T: Pod + Send>(&self, from: usize) -> Result<Vec<T>> {
-        self.communicator.post_receive(from, self.purpose, None)?.wait()
+        self.start_receive(from)?.wait()
+    }
+
+    fn start_receive<T: Pod + Send>(&self, from: usize) -> Result<Request<T>> {
+        self.communicator.post_receive(from, Purpose::Collective, self.stamp, None)
     }
 }
 
-/// Puts the count and the size of the elements in front, so that parts can be concatenated.
-fn frame<T: Pod>(data: &[T]) -> Vec<u8> {
-    let shape = [data.len() as u64, size_of::<T>() as u64];
-    [bytemuck::bytes_of(&shape), bytemuck::cast_slice(data)].concat()
+/// Puts the count in front, so that parts can be concatenated.
+pub(super) fn frame<T: Pod>(data: &[T]) -> Vec<u8> {
+    [&(data.len() as u64).to_ne_bytes(), bytemuck::cast_slice(data)].concat()
 }
 
-fn unframe<T: Pod>(mut frames: &[u8]) -> Result<Vec<Vec<T>>> {
+pub(super) fn unframe<T: Pod>(mut frames: &[u8]) -> Vec<Vec<T>> {
     let mut parts = Vec::new();
     while !frames.is_empty() {
         let part;
-        (part, frames) = first_frame(frames)?;
+        (part, frames) = first_frame(frames);
         parts.push(part);
     }
-    Ok(parts)
+    parts
 }
 
 /// Also gives the frames after it.
-fn first_frame<T: Pod>(frames: &[u8]) -> Result<(Vec<T>, &[u8])> {
-    let (shape, rest) = frames.split_at(size_of::<[u64; 2]>());
-    let [count, element_size] = bytemuck::pod_read_unaligned::<[u64; 2]>(shape);
-    check_same_size::<T>(element_size as usize)?;
-    let mut part = bytemuck::zeroed_vec::<T>(count as usize);
+fn first_frame<T: Pod>(frames: &[u8]) -> (Vec<T>, &[u8]) {
+    let (count, rest) = frames.split_first_chunk().expect("a frame begins with its count");
+    let mut part = bytemuck::zeroed_vec::<T>(u64::from_ne_bytes(*count) as usize);
     let (bytes, rest) = rest.split_at(size_of_val(part.as_slice()));
     bytemuck::cast_slice_mut(&mut part).copy_from_slice(bytes);
-    Ok((part, rest))
-}
-
-pub(super) fn check_same_size<T>(theirs: usize) -> Result<()> {
-    if theirs != size_of::<T>() {
-        bail!(
-            Communication,
-            "another rank gave values of {theirs} bytes to a collective call, but this one gave \
-             {} of {} bytes; every rank must use the same type",
-            std::any::type_name::<T>(),
-            size_of::<T>()
-        );
-    }
-    Ok(())
+    (part, rest)
 }

@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 
 use super::backoff::Backoff;
 use super::buffer::Buffer;
+use super::calls::Wording;
 use super::communicator::Communicator;
 use super::completion::{Completion, Ending, Fault, Operation};
+use super::endpoint::deadlock;
 use super::envelope::Envelope;
 use super::lock;
 use super::mailbox::{Mailbox, Receive};
 use super::transport::Transport;
-use crate::error::{Error, Result, error};
+use crate::error::Result;
 
 const SPINS: u32 = 100;
 const YIELD_FOR: Duration = Duration::from_micros(200);
@@ -22,7 +24,14 @@ const DEADLOCK_AFTER: Duration = Duration::from_secs(1);
 /// What the ranks of one job share.
 pub(super) struct Threads {
     mailboxes: Vec<Mutex<Mailbox>>,
-    stalled: Mutex<Vec<(Operation, Arc<Completion>)>>,
+    stalled: Mutex<Vec<Stalled>>,
+}
+
+/// A long wait.
+struct Stalled {
+    rank: usize,
+    description: String,
+    completion: Arc<Completion>,
 }
 
 impl Threads {
@@ -44,28 +53,29 @@ impl Threads {
     }
 
     /// Sleeps until `completion` is done, and lets the others see that this rank does.
-    fn stall(&self, completion: &Arc<Completion>, operation: &Operation) {
-        lock(&self.stalled).push((*operation, Arc::clone(completion)));
+    fn stall(&self, completion: &Arc<Completion>, rank: usize, description: String) {
+        lock(&self.stalled).push(Stalled { rank, description, completion: Arc::clone(completion) });
         while !completion.is_done() {
             self.break_deadlock();
             completion.sleep(DEADLOCK_AFTER);
         }
-        lock(&self.stalled).retain(|(_, other)| !Arc::ptr_eq(other, completion));
+        lock(&self.stalled).retain(|other| !Arc::ptr_eq(&other.completion, completion));
     }
 
     fn break_deadlock(&self) {
         // While this is held no stalled rank can get away to send something.
-        let stalled = lock(&self.stalled);
+        let mut stalled = lock(&self.stalled);
         let mut is_idle: Vec<_> = (0..self.mailboxes.len()).map(|r| self.has_ended(r)).collect();
-        for (operation, _) in stalled.iter() {
-            is_idle[operation.rank] = true;
+        for wait in stalled.iter() {
+            is_idle[wait.rank] = true;
         }
-        if is_idle.contains(&false) || stalled.iter().any(|(_, completion)| completion.is_done()) {
+        if is_idle.contains(&false) || stalled.iter().any(|wait| wait.completion.is_done()) {
             return;
         }
-        let error = deadlock(stalled.iter().map(|(operation, _)| *operation).collect());
-        for (_, completion) in stalled.iter() {
-            completion.finish(Err(Fault::Deadlock(error.clone())));
+        stalled.sort_by_key(|wait| wait.rank);
+        let error = deadlock(stalled.iter().map(|wait| &wait.description[..]), stalled.len());
+        for wait in stalled.iter() {
+            wait.completion.finish(Err(Fault::Deadlock(error.clone())));
         }
     }
 
@@ -73,21 +83,6 @@ impl Threads {
     fn has_ended(&self, rank: usize) -> bool {
         self.mailboxes.last().is_some_and(|mailbox| lock(mailbox).ending_of(rank).is_some())
     }
-}
-
-fn deadlock(mut operations: Vec<Operation>) -> Error {
-    const SHOWN: usize = 8;
-    operations.sort_by_key(|operation| operation.rank);
-    let mut waits: Vec<_> = operations.iter().take(SHOWN).map(Operation::to_string).collect();
-    if operations.len() > SHOWN {
-        waits.push(format!("and {} more", operations.len() - SHOWN));
-    }
-    error!(
-        Communication,
-        "deadlock, as every rank waits: {}; make the same collective calls on every rank, and \
-         start receives before waiting for sends",
-        waits.join(", ")
-    )
 }
 
 struct ThreadRank {
@@ -104,10 +99,13 @@ impl Transport for ThreadRank {
         &self,
         to: usize,
         envelope: Envelope,
+        wording: Option<Arc<Wording>>,
         data: Buffer,
         completion: Arc<Completion>,
     ) -> Result<()> {
-        lock(&self.threads.mailboxes[to]).deliver(envelope, data, completion);
+        let mut mailbox = lock(&self.threads.mailboxes[to]);
+        wording.into_iter().for_each(|wording| mailbox.keep_wording(&envelope, wording));
+        mailbox.deliver(envelope, data, completion);
         Ok(())
     }
 
@@ -122,17 +120,30 @@ impl Transport for ThreadRank {
         Ok(())
     }
 
-    fn wait(&self, completion: &Arc<Completion>, operation: &Operation) -> Result<()> {
+    fn wait(
+        &self,
+        completion: &Arc<Completion>,
+        _: &Operation,
+        describe: &dyn Fn() -> String,
+    ) -> Result<()> {
         let mut backoff = Backoff::new(SPINS, YIELD_FOR);
         while !completion.is_done() && !backoff.pause() {}
         let asleep_since = Instant::now();
         while !completion.is_done() {
             match DEADLOCK_AFTER.checked_sub(asleep_since.elapsed()) {
                 Some(left) => completion.sleep(left),
-                None => self.threads.stall(completion, operation),
+                None => self.threads.stall(completion, self.rank, describe()),
             }
         }
         Ok(())
+    }
+
+    fn wording(&self, from: usize, key: u64) -> Option<Arc<Wording>> {
+        lock(&self.threads.mailboxes[self.rank]).wording(from, key)
+    }
+
+    fn unreceived(&self) -> Vec<Envelope> {
+        lock(&self.threads.mailboxes[self.rank]).unreceived()
     }
 
     fn node_name(&self) -> Result<Vec<u8>> {

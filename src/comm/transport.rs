@@ -4,6 +4,7 @@ use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use super::buffer::Buffer;
+use super::calls::Wording;
 use super::completion::{Completion, Operation};
 use super::envelope::Envelope;
 use super::mailbox::Receive;
@@ -14,10 +15,12 @@ pub(super) trait Transport: Send + Sync + RefUnwindSafe {
     /// Fails if the calling thread cannot communicate now.
     fn check_usable(&self) -> Result<()>;
 
+    /// The receiver keeps the `wording` of the envelope's stamp.
     fn start_send(
         &self,
         to: usize,
         envelope: Envelope,
+        wording: Option<Arc<Wording>>,
         data: Buffer,
         completion: Arc<Completion>,
     ) -> Result<()>;
@@ -27,8 +30,22 @@ pub(super) trait Transport: Send + Sync + RefUnwindSafe {
     /// Moves messages along without blocking.
     fn progress(&self) -> Result<()>;
 
-    /// Blocks until `completion` is done.
-    fn wait(&self, completion: &Arc<Completion>, operation: &Operation) -> Result<()>;
+    /// Blocks until `completion` is done. `describe` words the wait, in case it is a deadlock.
+    fn wait(
+        &self,
+        completion: &Arc<Completion>,
+        operation: &Operation,
+        describe: &dyn Fn() -> String,
+    ) -> Result<()>;
+
+    /// One that came with a message from this rank.
+    fn wording(&self, from: usize, key: u64) -> Option<Arc<Wording>>;
+
+    /// The messages that have come, and that no receive has taken.
+    fn unreceived(&self) -> Vec<Envelope>;
+
+    /// Notes that the threads which exist now are not the job's own.
+    fn note_threads(&self) {}
 
     /// Equal on the ranks that share memory.
     fn node_name(&self) -> Result<Vec<u8>>;

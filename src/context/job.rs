@@ -107,6 +107,7 @@ impl Job {
         let mut context = self.context(all)?;
         let profile = Profile::start(&context.communicator)?;
         context.device.recorder = profile.as_ref().map(Profile::recorder);
+        context.communicator.note_threads();
         let work = || {
             let result = body(&context)?;
             // A kernel's fault must not go unseen because nothing was read after it.

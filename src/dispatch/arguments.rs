@@ -7,6 +7,7 @@ use super::geometry::Geometry;
 use super::ghosts::Ghosts;
 use super::particles::port::Port;
 use super::reduce::combiner::{Combine, Fixed};
+use crate::comm::Identity;
 use crate::kernel::lower::Capture;
 use crate::kernel::program::ArrayType;
 use crate::kernel::value::{Value, words_of};
@@ -24,6 +25,7 @@ pub(crate) enum Place<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Distributed<'a> {
     pub(crate) ghosts: &'a Ghosts,
+    pub(crate) identity: &'a Identity,
     /// The field's storage, from which `stencil` gets the halo exchange.
     pub(crate) storage: &'a (dyn Any + Send + Sync),
 }

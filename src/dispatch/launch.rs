@@ -101,6 +101,8 @@ impl<'a> Launch<'a> {
         let mut launch = Self::new(label, dimensions, parts, range, settings)?;
         (0..launch.guards.len()).try_for_each(|array| launch.admit(array))?;
         launch.note_writes();
+        let written = launch.arrays().iter().filter(|array| array.ty.is_written());
+        written.filter_map(|array| array.field).for_each(|field| field.identity.note_local_write());
         Ok(launch)
     }
 

@@ -4,9 +4,9 @@ use super::arguments::Arguments;
 use super::kernel::{Kernel, Launchable, Parts};
 use super::launch::{Launch, Range};
 use super::policy::{Policy, Settings};
-use super::reduce::{Reducer, Reduction};
+use super::reduce::{Reducer, Reduction, sign_reduction};
 use super::value::DeviceValue;
-use crate::comm::Communicator;
+use crate::comm::{Collective, Communicator, Signature};
 use crate::error::Result;
 use crate::kernel::program::Access;
 use crate::kernel::value::Value;
@@ -110,7 +110,26 @@ pub fn parallel_reduce_all<T: Value, R: Reducer<T, D>, Kind, const D: usize>(
     reducer: R,
     kernel: impl Kernel<D, Kind, Output = T>,
 ) -> Result<R::Output> {
+    let sign = &|call: &mut Signature| sign_reduction(&reducer, call);
+    let _call = begin_reduce_all(label, ranks, kernel.parts().arguments, sign);
     reduced(label, policy, &reducer, kernel)?.finish_on_all(ranks)
+}
+
+/// The kernel is no part of the signature, since each rank may reduce something of its own.
+fn begin_reduce_all(
+    label: &str,
+    ranks: &Communicator,
+    arguments: &Arguments,
+    sign_reduction: &dyn Fn(&mut Signature),
+) -> Collective {
+    ranks.begin(&|call| {
+        sign_reduction(call.say("parallel_reduce_all ").label(label));
+        for array in &arguments.arrays {
+            if let Some(field) = array.field {
+                call.remark(", with ").remark(array.name).optional_data(field.identity);
+            }
+        }
+    })
 }
 
 fn reduced<'r, T: Value, R: Reducer<T, D>, Kind, const D: usize>(

@@ -26,6 +26,7 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
         field: &mut Field<V, D>,
     ) -> Result<()> {
         self.agree(self.check_layouts(field.layout(), spectrum.layout()))?;
+        let _call = self.begin("the inverse transform", field, spectrum);
         let (source, target) = (spectrum.values_to_write(), field.values_to_write());
         // SAFETY: the layouts were checked, the types are the plan's, and both are borrowed.
         let outcome = unsafe { self.plan.inverse(source, false, target, 1.0) };
@@ -42,6 +43,7 @@ impl<T: Real, S: SpectrumOf<T>, const D: usize> Fft<T, S, D> {
         component: usize,
     ) -> Result<()> {
         self.agree(self.check_layouts(field.layout(), spectrum.layout()))?;
+        let _call = self.begin("the inverse transform", field, spectrum);
         let target = field.values_to_write().component(component, size_of::<E>() / size_of::<T>());
         // SAFETY: the layouts were checked, a component is a `T`, and both are borrowed.
         let outcome = unsafe { self.plan.inverse(spectrum.values_to_write(), false, target, 1.0) };

@@ -15,6 +15,7 @@ use self::plan::{Numbers, Plan};
 pub use self::spectrum::SpectrumOf;
 use self::transform::Axis;
 pub use self::transform::Transform;
+use crate::comm::Collective;
 use crate::error::{Result, bail};
 use crate::field::{Field, Layout};
 use crate::kernel::scalar::Scalar;
@@ -148,6 +149,7 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
     /// leaves the spectrum unspecified.
     pub fn forward(&mut self, field: &Field<V, D>, spectrum: &mut Field<S, D>) -> Result<()> {
         self.agree(self.check_layouts(field.layout(), spectrum.layout()))?;
+        let _call = self.begin("the forward transform", field, spectrum);
         // SAFETY: the layouts were checked, the types are the plan's, and both are borrowed.
         let outcome = unsafe { self.plan.forward(field.values(), spectrum.values_to_write()) };
         self.agree(outcome)
@@ -165,6 +167,7 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
         let checked = self.check_layouts(field.layout(), spectrum.layout());
         let prepared = checked.and_then(|()| self.plan.make_spare(size_of::<S>()));
         self.agree(prepared)?;
+        let _call = self.begin("the inverse transform", field, spectrum);
         let (scale, target) = (self.normalisation().recip(), field.values_to_write());
         // SAFETY: as in `forward`, and the spare was made.
         let outcome = unsafe { self.plan.inverse(spectrum.values(), true, target, scale) };
@@ -187,6 +190,13 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
             }
         }
         Ok(())
+    }
+
+    fn begin<E>(&self, what: &str, field: &Field<E, D>, spectrum: &Field<S, D>) -> Collective {
+        self.layout.begin(&|call| {
+            field.sign(" with a field", call.say(what).include(self.transforms));
+            spectrum.sign(" and a spectrum", call);
+        })
     }
 
     fn agree(&self, outcome: Result<()>) -> Result<()> {

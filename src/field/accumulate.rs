@@ -42,6 +42,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// # Errors
     /// If another rank or the device has failed, or there is no memory for the messages.
     pub fn accumulate_halo(&mut self) -> Result<()> {
+        let _call = self.begin("accumulate_halo");
         let storage = &mut self.storage;
         storage.outdate_ghosts();
         let plan = storage.accumulation.take().map_or_else(|| Accumulation::new(storage), Ok)?;

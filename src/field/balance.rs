@@ -48,6 +48,7 @@ impl<const D: usize> Layout<D> {
             ),
             checked,
         )?;
+        let _call = weight.begin("the balancing");
         let ranks = context.communicator();
         let greatest = ranks.all_reduce(greatest, f64::max)?;
         let (cells, periodic) = (weight.layout().domain(), self.partition().periodic());

@@ -3,6 +3,7 @@
 use super::exchange::Halo;
 use super::layout::Layout;
 use super::sweep::{fields_of, storage_of};
+use crate::comm::Signature;
 use crate::dispatch::arguments::{Arguments, ArrayArgument};
 use crate::error::Result;
 use crate::layout::Side;
@@ -23,11 +24,18 @@ pub(crate) fn missing_wall<const D: usize>(
     storage.walls.missing(&storage.layout, |axis, _| included(axis))
 }
 
-/// Fills the whole halo of each of them that is only read. Collective.
+/// Fills the whole halo of each of them that is only read, within a collective call.
 pub(crate) fn fill_halos<const D: usize>(arguments: &Arguments) -> Result<()> {
     let mut halo = Halo::empty();
     for (.., storage) in fields_of::<D>(arguments).filter(|(_, array, _)| !array.ty.is_written()) {
         halo.add(storage, storage.whole_halo());
     }
-    halo.fill()
+    halo.start_in_call()?.finish()
+}
+
+/// Adds them to the signature of a collective call.
+pub(crate) fn sign_fields<const D: usize>(arguments: &Arguments, call: &mut Signature) {
+    for (_, array, storage) in fields_of::<D>(arguments) {
+        storage.sign(array.name, call.remark(", with "));
+    }
 }

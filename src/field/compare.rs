@@ -34,6 +34,10 @@ impl<T: Element, const D: usize> Field<T, D> {
             format_args!("compares {} with {}", self.description(), other.description()),
             own.check_same_ranks(theirs),
         )?;
+        let _call = own.begin(&|call| {
+            self.sign(" of a field", call.say("a comparison"));
+            other.sign(" with a field", call);
+        });
         if (own.domain(), own.centring()) != (theirs.domain(), theirs.centring()) {
             return Ok(false);
         }

@@ -19,6 +19,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     ///
     /// # Errors
     /// If the field does not fit in memory, or the closure panics.
+    #[track_caller]
     pub fn from_fn(layout: &Layout<D>, value: impl Fn(Index<D>) -> T + Sync) -> Result<Self> {
         let (mut field, host) = (Self::zeros(layout)?, layout.context().device().host());
         if field.storage.buffer.host_pointer().is_some() {
@@ -29,6 +30,8 @@ impl<T: Element, const D: usize> Field<T, D> {
             )?;
             return Ok(field);
         }
+        // As on the host, also where there is no slab.
+        field.storage.identity.note_local_write();
         for slab in slabs(layout.owned().widen(), size_of::<T>()) {
             let slab = IndexBox::<D>::between(slab.begin().narrow(), slab.end().narrow());
             let mut cells = vec![T::zeroed(); slab.len()];
@@ -44,6 +47,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     ///
     /// # Errors
     /// As for [`from_fn`](Self::from_fn).
+    #[track_caller]
     pub fn from_position(
         layout: &Layout<D>,
         value: impl Fn(Vector<f64, D>) -> T + Sync,
@@ -108,6 +112,7 @@ where
     ///
     /// # Errors
     /// If the shapes differ, or the field does not fit in memory.
+    #[track_caller]
     pub fn from_global(layout: &Layout<D>, global: &ArrayRef<T, Dim<[usize; D]>>) -> Result<Self> {
         let shape = layout.domain().shape();
         if global.shape() != shape {
@@ -139,6 +144,7 @@ where
         let room = layout.context().reserve(|_| domain.len().saturating_mul(2 * size_of::<T>()));
         let _room =
             room.map_err(|error| error.context("a whole field on every rank does not fit"))?;
+        let _call = self.begin("to_global");
         let parts = layout.context().communicator().all_gather(&self.owned_values()?)?;
         let mut global = Array::from_elem(dimension(domain.shape()), T::zeroed());
         for (rank, values) in parts.iter().enumerate().filter(|(_, values)| !values.is_empty()) {

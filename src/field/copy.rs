@@ -81,6 +81,10 @@ impl<T: Element, const D: usize> Field<T, D> {
         source: &Field<T, E>,
         from: IndexBox<E>,
     ) -> Result<()> {
+        let _call = self.layout().begin(&|call| {
+            source.sign(" of a field", call.say("a copy"));
+            self.sign(" to a field", call);
+        });
         let copied = CopyPlan::new(self, to, source, from).run(self, source);
         self.layout().context().communicator().agree(copied)
     }

@@ -103,6 +103,19 @@ impl<'a, const D: usize> Halo<'a, D> {
     /// If the fields have different partitions, a view of their ghosts is held, or another rank or
     /// the device has failed.
     pub fn start(self) -> Result<PendingHalo<'a, D>> {
+        let _call = self.fields.first().map(|(first, _)| {
+            first.layout.begin(&|call| {
+                call.say(if self.faces_only { "a halo fill, faces only," } else { "a halo fill" });
+                for (number, (storage, _)) in self.fields.iter().enumerate() {
+                    storage.sign(if number == 0 { " of a field" } else { " and a field" }, call);
+                }
+            })
+        });
+        self.start_in_call()
+    }
+
+    /// [`start`](Self::start), within a collective call whose signature has these fields.
+    pub(super) fn start_in_call(self) -> Result<PendingHalo<'a, D>> {
         let mut pending =
             PendingHalo { fields: Vec::new(), sends: Vec::new(), receives: Vec::new() };
         for &(storage, shape) in &self.fields {

@@ -27,6 +27,7 @@ mod view;
 pub(crate) mod wall;
 mod window;
 
+use std::any::type_name;
 use std::marker::PhantomData;
 
 use halofield_macros::kernel;
@@ -76,8 +77,10 @@ impl<T: Element, const D: usize> Field<T, D> {
     ///
     /// # Errors
     /// If it does not fit in the node's or the GPU's memory.
+    #[track_caller]
     pub fn zeros(layout: &Layout<D>) -> Result<Self> {
-        Ok(Self { storage: Storage::zeroed(layout, size_of::<T>())?, element: PhantomData })
+        let storage = Storage::zeroed(layout, type_name::<T>(), size_of::<T>())?;
+        Ok(Self { storage, element: PhantomData })
     }
 
     /// A field of zeros with the layout, the walls and the time of this one. Points on a Dirichlet
@@ -85,6 +88,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     ///
     /// # Errors
     /// As for [`zeros`](Self::zeros).
+    #[track_caller]
     pub fn zeros_like(&self) -> Result<Self> {
         let mut zeros = Self::zeros(self.layout())?;
         let all_layers = zeros.storage.ghosts.fresh();
@@ -99,6 +103,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     ///
     /// # Errors
     /// As for [`zeros`](Self::zeros).
+    #[track_caller]
     pub fn try_clone(&self) -> Result<Self> {
         let mut copy = self.zeros_like()?;
         self.storage.launch_over_all_cells("clone", kernel!(|i| copy[i] = self[i]))?;

@@ -115,11 +115,13 @@ impl<T: Element, const D: usize> PrepareMove<D> for Field<T, D> {
             format_args!("moves {} to {}", self.description(), layout.description()),
             self.zeros_on_cuts_of(layout),
         )?;
+        let _call = self.begin("a move");
         let domain = self.layout().domain();
         CopyPlan::new(&new, domain, self, domain).run(&mut new, self)?;
         // A GPU must report its failure while the old values still exist.
         layout.context().device().fence()?;
         Ok(Box::new(move || {
+            std::mem::swap(&mut self.storage.identity, &mut new.storage.identity);
             *self = new;
             Ok(())
         }))

@@ -7,7 +7,7 @@ use crate::dispatch::graph::Graph;
 use crate::dispatch::kernel::{Kernel, Launchable, Parts, Recordable};
 use crate::dispatch::launch::{Launch, Range, choose_device};
 
-use crate::dispatch::reduce::{Reducer, Reduction};
+use crate::dispatch::reduce::{Reducer, Reduction, sign_reduction};
 use crate::error::{Result, bail};
 
 use crate::kernel::value::Value;
@@ -39,7 +39,7 @@ use crate::kernel::value::Value;
 /// reads further than the ghost width or beyond a face that has no [`Wall`](crate::Wall), or fails as
 /// in [`parallel_for`](crate::parallel_for); or if another rank has failed.
 pub fn stencil<const D: usize>(label: &str, kernel: impl Kernel<D, Output = ()>) -> Result<()> {
-    sweep::<D>(label, kernel.parts(), &mut |launch, range| launch.run(&kernel, range)).map(drop)
+    sweep::<D>(label, kernel.parts(), &mut |launch, range| launch.run(&kernel, range))
 }
 
 /// Like [`stencil`], and combines what `kernel` gives for the cells of all ranks. Collective; every
@@ -66,10 +66,11 @@ pub fn stencil_reduce<T: Value, R: Reducer<T, D>, const D: usize>(
     kernel: impl Kernel<D, Output = T>,
 ) -> Result<R::Output> {
     let mut reduction = Reduction::new(&reducer);
-    let layout = sweep::<D>(label, kernel.parts(), &mut |launch, range| {
-        reduction.add(launch, &kernel, range)
-    })?;
-    reduction.finish_on_all(layout.context().communicator())
+    let (sweep, halo) = prepare::<D>(label, kernel.parts())?;
+    let _call = sweep.begin("stencil_reduce ", &|call| sign_reduction(&reducer, call));
+    sweep.run_during(halo, &mut |launch, range| reduction.add(launch, &kernel, range))?;
+    sweep.finish()?;
+    reduction.finish_on_all(sweep.layout.context().communicator())
 }
 
 impl Graph {
@@ -86,7 +87,7 @@ impl Graph {
         let body = unsafe { kernel.detached() };
         self.record(label, kernel.parts().arguments, true, move |label, arguments| {
             let parts = Parts { arguments, ..body.parts() };
-            sweep::<D>(label, parts, &mut |launch, range| launch.run(&body, range)).map(drop)
+            sweep::<D>(label, parts, &mut |launch, range| launch.run(&body, range))
         })
     }
 }
@@ -96,27 +97,25 @@ fn sweep<'a, const D: usize>(
     label: &'a str,
     parts: Parts<'a>,
     run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
-) -> Result<&'a Layout<D>> {
-    let (layout, sweep, halo) = prepare(label, parts)?;
+) -> Result<()> {
+    let (sweep, halo) = prepare::<D>(label, parts)?;
+    let _call = sweep.begin("stencil ", &|_| ());
     sweep.run_during(halo, run)?;
-    sweep.finish().map(|()| layout)
+    sweep.finish()
 }
 
 /// Checks a kernel, and finds its points and the halos that it needs.
 pub(super) fn prepare<'a, const D: usize>(
     label: &'a str,
     parts: Parts<'a>,
-) -> Result<(&'a Layout<D>, Sweep<'a, D>, Halo<'a, D>)> {
+) -> Result<(Sweep<'a, D>, Halo<'a, D>)> {
     choose_device(label, parts.arguments, None)?;
-    let (layout, points) = common_points(label, parts)?;
+    let points = common_points(label, parts)?;
     let mut halo = Halo::empty();
-    Ok((layout, Sweep::new(label, parts, points, &mut halo)?, halo))
+    Ok((Sweep::new(label, parts, points, &mut halo)?, halo))
 }
 
-fn common_points<'a, const D: usize>(
-    label: &str,
-    parts: Parts<'a>,
-) -> Result<(&'a Layout<D>, Points<'a, D>)> {
+fn common_points<'a, const D: usize>(label: &str, parts: Parts<'a>) -> Result<Points<'a, D>> {
     let fields: Vec<_> = fields_of::<D>(parts.arguments)
         .map(|(_, array, storage)| (array, &storage.layout))
         .collect();
@@ -140,7 +139,7 @@ fn common_points<'a, const D: usize>(
     let Some(&(first, target)) = written.next() else {
         let shared =
             |points: Points<'a, D>, (_, other): &(_, &Layout<D>)| points.within(other.domain());
-        return Ok((layout, fields.iter().fold(Points::of(layout), shared)));
+        return Ok(fields.iter().fold(Points::of(layout), shared));
     };
     match written.find(|(_, other)| other.domain() != target.domain()) {
         Some((second, other)) => bail!(
@@ -152,6 +151,6 @@ fn common_points<'a, const D: usize>(
             second.name,
             other.centring()
         ),
-        None => Ok((layout, Points::of(target))),
+        None => Ok(Points::of(target)),
     }
 }

@@ -7,6 +7,7 @@ use super::accumulate::Accumulation;
 use super::halo::HaloCopies;
 use super::layout::Layout;
 use super::wall::{MOST_POINTS, Walls};
+use crate::comm::{Identity, Signature};
 use crate::context::Reservation;
 use crate::dispatch::arguments::{ArrayArgument, Distributed, Place};
 use crate::dispatch::buffer::Buffer;
@@ -35,6 +36,7 @@ pub(super) struct Storage<const D: usize> {
     pub(super) buffer: Buffer,
     pub(super) ghosts: Ghosts,
     pub(super) walls: Walls<D>,
+    pub(super) identity: Identity,
     /// Made at its first use.
     pub(super) accumulation: Option<Accumulation<D>>,
     halos: Mutex<HashMap<HaloShape<D>, Arc<HaloCopies<D>>>>,
@@ -42,7 +44,13 @@ pub(super) struct Storage<const D: usize> {
 }
 
 impl<const D: usize> Storage<D> {
-    pub(super) fn zeroed(layout: &Layout<D>, element_bytes: usize) -> Result<Self> {
+    /// `element` is the name of its type.
+    #[track_caller]
+    pub(super) fn zeroed(
+        layout: &Layout<D>,
+        element: &'static str,
+        element_bytes: usize,
+    ) -> Result<Self> {
         let (context, width) = (layout.context(), layout.ghost_width());
         let on_gpu = context.device().as_gpu().is_some();
         // A cache line, or what a GPU's subgroup loads at once.
@@ -75,6 +83,7 @@ impl<const D: usize> Storage<D> {
                 Layers { depth: layout.full_depth().widen(), corners: true },
             ),
             walls: Walls::unset(),
+            identity: context.communicator().identify(element, &layout.domain().shape()),
             accumulation: None,
             halos: Mutex::default(),
             _reservation: reservation,
@@ -91,19 +100,29 @@ impl<const D: usize> Storage<D> {
             ty: array_type::<T>(D, access),
             geometry: self.geometry,
             place: Place::Device(&self.buffer),
-            field: Some(Distributed { ghosts: &self.ghosts, storage: self }),
+            field: Some(self.distributed()),
         }
+    }
+
+    pub(super) fn distributed(&self) -> Distributed<'_> {
+        Distributed { ghosts: &self.ghosts, identity: &self.identity, storage: self }
+    }
+
+    /// Adds it to the signature of a collective call, which has this `name` for it.
+    pub(super) fn sign(&self, name: &str, call: &mut Signature) {
+        call.remark(name).data(&self.identity).include(self.walls.hash());
     }
 
     /// Notes that owned cells change, through an exclusive borrow.
     pub(super) fn outdate_ghosts(&mut self) {
         self.ghosts.set_fresh(Layers::NONE);
+        self.identity.note_local_write();
     }
 
     pub(super) fn replace_walls(&mut self, walls: Walls<D>) {
         (self.walls, self.accumulation) = (walls, None);
         lock(&self.halos).clear();
-        self.outdate_ghosts();
+        self.ghosts.set_fresh(Layers::NONE);
     }
 
     /// Some of the stored cells.

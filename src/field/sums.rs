@@ -22,7 +22,7 @@ pub(crate) struct Sums<const D: usize> {
 
 impl<const D: usize> Sums<D> {
     pub(crate) fn zeros(layout: &Layout<D>, components: usize) -> Result<Self> {
-        let storage = Storage::zeroed(layout, components * size_of::<i64>())?;
+        let storage = Storage::zeroed(layout, "i64", components * size_of::<i64>())?;
         let mut field = Field { storage, element: PhantomData };
         field.set_walls(Wall::mirror()).map(|()| Self { field })
     }

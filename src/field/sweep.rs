@@ -1,9 +1,11 @@
 //! A launch over a layout's points, and the halos that it needs.
 
+use super::captured::sign_fields;
 use super::exchange::Halo;
 use super::layout::Layout;
 use super::missing_walls::check_walls;
 use super::storage::Storage;
+use crate::comm::{Collective, Signature};
 use crate::dispatch::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::ghosts::Layers;
 use crate::dispatch::kernel::Parts;
@@ -71,6 +73,7 @@ pub(super) fn storage_of<'a, const D: usize>(array: &ArrayArgument<'a>) -> Optio
 /// A kernel whose reads are safe once its halos are filled.
 pub(super) struct Sweep<'a, const D: usize> {
     pub(super) launch: Launch<'a>,
+    pub(super) layout: &'a Layout<D>,
     owned: IndexBox<D>,
 }
 
@@ -79,7 +82,7 @@ impl<'a, const D: usize> Sweep<'a, D> {
     pub(super) fn new(
         label: &'a str,
         parts: Parts<'a>,
-        points: Points<D>,
+        points: Points<'a, D>,
         halo: &mut Halo<'a, D>,
     ) -> Result<Self> {
         let (owned, device) = (points.owned(), Some(points.layout.context().device().clone()));
@@ -105,7 +108,16 @@ impl<'a, const D: usize> Sweep<'a, D> {
                 _ => launch.admit(array)?,
             }
         }
-        Ok(Self { launch, owned })
+        Ok(Self { launch, layout: points.layout, owned })
+    }
+
+    /// Begins the collective call that runs it. `what` comes before its label, and `more` after.
+    pub(super) fn begin(&self, what: &str, more: &dyn Fn(&mut Signature)) -> Collective {
+        let Launch { label, typed, arguments, .. } = &self.launch;
+        self.layout.begin(&|call| {
+            more(call.say(what).label(label).include(typed.as_ref().map_or(0, |k| k.source_hash)));
+            sign_fields::<D>(arguments, call);
+        })
     }
 
     /// Fills `halo`, and calls `run` for the interior meanwhile and for the shell afterwards.
@@ -124,9 +136,9 @@ impl<'a, const D: usize> Sweep<'a, D> {
         halo: Halo<D>,
         run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
     ) -> Result<()> {
-        let Self { launch, owned } = self;
+        let Self { launch, owned, .. } = self;
         self.note_writes();
-        let pending = halo.start()?;
+        let pending = halo.start_in_call()?;
         // A kernel that counts its items needs them in one launch.
         let in_one_piece = launch.typed.as_ref().is_some_and(|typed| typed.asks_for_settings);
         let interior =

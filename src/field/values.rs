@@ -51,7 +51,7 @@ pub(crate) struct UntypedField<const D: usize>(Storage<D>);
 
 impl<const D: usize> UntypedField<D> {
     pub(crate) fn zeros(layout: &Layout<D>, element_bytes: usize) -> Result<Self> {
-        Storage::zeroed(layout, element_bytes).map(Self)
+        Storage::zeroed(layout, "u8", element_bytes).map(Self)
     }
 
     pub(crate) fn values(&self) -> Values<'_, D> {

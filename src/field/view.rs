@@ -70,6 +70,7 @@ where
     /// # Errors
     /// If the field is on a GPU.
     pub fn view_with_ghosts_mut(&mut self) -> Result<ArrayViewMut<'_, T, Dim<[usize; D]>>> {
+        self.storage.identity.note_local_write();
         // SAFETY: the field is borrowed exclusively.
         Ok(unsafe { self.raw_view(self.layout().with_ghosts())?.deref_into_view_mut() })
     }

@@ -4,6 +4,7 @@
 //! whose type parameter inference then fills in. So the typed form has exactly the types of the
 //! Rust body, and the library needs no inference of its own.
 
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use super::syntax::Function;
@@ -102,6 +103,19 @@ impl PartialEq for Description {
         std::ptr::eq(self.function, other.function)
             && self.findings.iter().zip(&other.findings).all(same)
             && self.constants == other.constants
+    }
+}
+
+/// Equal for the same source with the same types, wherever it is written and in any process.
+impl Hash for Description {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.function.hash(state);
+        for finding in &self.findings {
+            match finding {
+                Finding::Type(ty) => ty.hash(state),
+                Finding::Helper(describe) => describe().hash(state),
+            }
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -57,7 +58,8 @@ impl Source<'_> {
         }
         let mut tracer = Tracer::new(dimensions, captures);
         let result = source.trace(&mut tracer);
-        let kernel = Arc::new(TypedKernel::new(tracer.finish(result)?));
+        let program = tracer.finish(result)?;
+        let kernel = Arc::new(TypedKernel::new(format!("{program:?}"), program));
         keep(variants, (captures.to_vec(), Arc::clone(&kernel)));
         Ok(kernel)
     }
@@ -115,12 +117,9 @@ impl Site {
         let mut findings = Vec::new();
         (instance.report)(&mut findings);
         let description = Description { function: &self.function, findings, constants: Vec::new() };
-        let kernel = Arc::new(TypedKernel::new(lower_kernel(
-            description,
-            instance.dimensions,
-            team.cloned(),
-            captures,
-        )?));
+        let program =
+            lower_kernel(description.clone(), instance.dimensions, team.cloned(), captures)?;
+        let kernel = Arc::new(TypedKernel::new(description, program));
         keep(
             &mut typed,
             Entry {
@@ -145,6 +144,8 @@ fn keep<T>(cache: &mut Vec<T>, entry: T) {
 pub(crate) struct TypedKernel {
     /// Never used again in this process, so back ends can cache by it.
     pub(crate) id: u64,
+    /// Equal on ranks that run the same kernel, whatever values it has captured.
+    pub(crate) source_hash: u64,
     pub(crate) program: Program,
     pub(crate) cost: usize,
     pub(crate) asks_for_settings: bool,
@@ -156,10 +157,13 @@ pub(crate) struct TypedKernel {
 }
 
 impl TypedKernel {
-    fn new(program: Program) -> Self {
+    fn new(source: impl Hash, program: Program) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let mut hasher = DefaultHasher::new();
+        source.hash(&mut hasher);
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            source_hash: hasher.finish(),
             cost: program.cost(),
             checks_a_component: program.checks_a_component(),
             lanes_share_memory: program.lanes_share_memory(),

@@ -7,14 +7,14 @@
 use super::value::Shape;
 
 /// A kernel or a helper function. Label 0 is the function itself, so `return` is a `Break`.
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub struct Function {
     pub name: &'static str,
     pub parameters: &'static [Pattern],
     pub body: Expr,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub enum Pattern {
     Ignore,
     Bind {
@@ -25,7 +25,7 @@ pub enum Pattern {
     Parts(&'static [Pattern]),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub enum Expr {
     Bool(bool),
     Number {
@@ -105,14 +105,14 @@ pub enum Expr {
     },
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub struct Closure {
     pub parameters: &'static [Pattern],
     pub body: Expr,
 }
 
 /// The members of a team among which a nested range is shared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Level {
     Threads,
     Lanes,
@@ -120,7 +120,7 @@ pub enum Level {
 }
 
 /// What a `for` loop walks over.
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub enum Items {
     Range {
         begin: &'static Expr,
@@ -132,7 +132,7 @@ pub enum Items {
     Array(&'static Expr),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
     Add,
     Sub,

@@ -77,6 +77,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// If another rank has failed.
     pub fn imbalance(&self) -> Result<f64> {
         let context = self.layout().context();
+        let _call = self.species.begin("the imbalance");
         let fullest = context.communicator().all_reduce(self.owned(), usize::max)?;
         Ok(if fullest == 0 {
             0.0

@@ -32,6 +32,7 @@ const TOTAL_BITS: i32 = 62;
 /// What a kernel does, as far as the loop must prepare for it.
 #[derive(Default)]
 pub(super) struct Needs {
+    pub(super) source_hash: u64,
     pub(super) stencils: Vec<Stencil>,
     pub(super) writes_attributes: bool,
     pub(super) writes_position: bool,
@@ -53,7 +54,8 @@ impl<const D: usize> Species<D> {
     pub(super) fn needs_of(&self, parts: Parts) -> Result<Needs> {
         let (arguments, source) = (parts.arguments, parts.description.expect("a macro made it"));
         self.check_columns(arguments)?;
-        let program = &source.typed(1, None, &arguments.captures)?.program;
+        let typed = source.typed(1, None, &arguments.captures)?;
+        let program = &typed.program;
         let mut stencils = Vec::new();
         for (array, field, layout) in layouts_of::<D>(arguments) {
             if !layout.matches(&self.layout) {
@@ -106,6 +108,7 @@ impl<const D: usize> Species<D> {
         };
         let mut written = arguments.columns.iter().filter(|(array, _)| is_stored(*array));
         Ok(Needs {
+            source_hash: typed.source_hash,
             stencils,
             writes_attributes: written.clone().next().is_some(),
             writes_position: written.any(|(_, column)| {

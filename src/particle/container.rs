@@ -1,5 +1,6 @@
 //! One species of particles.
 
+use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -9,6 +10,7 @@ use super::exchange::Post;
 use super::geometry::axes_of;
 use super::schema::{Particle, Schema};
 use super::tiles::Tiles;
+use crate::comm::{Collective, Identity, Signature};
 use crate::dispatch::array::DeviceArray;
 use crate::dispatch::particles::{Axis, LoopMemory, confine, status};
 use crate::error::{Result, bail};
@@ -52,6 +54,7 @@ pub struct Particles<P, const D: usize> {
 pub(super) struct Species<const D: usize> {
     /// At cell centres.
     pub(super) layout: Layout<D>,
+    pub(super) identity: Identity,
     pub(super) schema: Schema,
     pub(super) boundaries: [[Boundary; 2]; D],
     pub(super) axes: [Axis; D],
@@ -95,6 +98,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     ///
     /// # Errors
     /// If the type of the coordinates is too coarse for the mesh.
+    #[track_caller]
     pub fn new(layout: &Layout<D>) -> Result<Self> {
         let (layout, schema) = (layout.with_centring(Centring::CELL), Schema::of::<P, D>());
         let boundaries = [[Boundary::Open; 2]; D];
@@ -102,6 +106,10 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
             axes: axes_of(&layout, schema.real(), &boundaries)?,
             columns: Columns::new(layout.context().device(), &schema)?,
             workspace: Workspace::new(&layout)?,
+            identity: layout
+                .context()
+                .communicator()
+                .identify(type_name::<P>(), &layout.domain().shape()),
             tiles: Tiles::default(),
             absorbed: [[0; 2]; D],
             has_lost_positions: false,
@@ -195,6 +203,16 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
 }
 
 impl<const D: usize> Species<D> {
+    /// Begins the collective call `what` on this species alone.
+    pub(super) fn begin(&self, what: &str) -> Collective {
+        self.layout.begin(&|call| self.sign(call.say(what)))
+    }
+
+    /// Adds it to the signature of a collective call.
+    pub(super) fn sign(&self, call: &mut Signature) {
+        call.say(" of a species").data(&self.identity);
+    }
+
     fn set_boundaries(&mut self, boundaries: [[Boundary; 2]; D]) -> Result<()> {
         self.check_positions("set_boundary")?;
         let axes = axes_of(&self.layout, self.schema.real(), &boundaries);
@@ -210,8 +228,7 @@ impl<const D: usize> Species<D> {
 
 impl<P, const D: usize> fmt::Debug for Particles<P, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, Species { total, columns, layout, .. }) =
-            (std::any::type_name::<P>(), &self.species);
+        let (name, Species { total, columns, layout, .. }) = (type_name::<P>(), &self.species);
         write!(f, "{total} particles of {name}, {} of them here, on {layout:?}", columns.len)
     }
 }

@@ -99,6 +99,7 @@ impl<const D: usize> Species<D> {
     fn insert(&mut self, mut rows: Vec<u64>) -> Result<u64> {
         self.check_positions("insert")?;
         let (context, width) = (self.layout.context().clone(), self.columns.columns.len());
+        let _call = self.begin("insert");
         let counts = context.communicator().all_gather(&[(rows.len() / width) as u64])?.concat();
         let room = self.check_ids(counts.iter().sum()).and_then(|()| {
             self.check_rows(&rows)?;

@@ -29,6 +29,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         let room = context.reserve(|_| (self.total() as usize).saturating_mul(2 * row_bytes));
         let _room =
             room.map_err(|error| error.context("all particles on every rank do not fit"))?;
+        let _call = self.species.begin("to_global");
         let parts = context.communicator().all_gather(&self.species.rows()?)?;
         let mut all = Vec::from_iter(parts.iter().flat_map(|rows| self.particles_in(rows)));
         all.sort_unstable_by_key(|(id, _)| *id);

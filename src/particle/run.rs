@@ -8,13 +8,14 @@ use super::binding::{Needs, bind};
 use super::container::{Particles, Species, Workspace};
 use super::migrate::{Round, Status};
 use super::schema::{Particle, attributes_of};
+use crate::comm::Collective;
 use crate::dispatch::kernel::{EachParticle, Kernel, Launchable, Parts};
 use crate::dispatch::launch::Launch;
 use crate::dispatch::particles::{LoopMemory, ParticleLoop, Tuning, status};
 use crate::dispatch::policy::Settings;
-use crate::dispatch::reduce::{Reducer, Reduction};
+use crate::dispatch::reduce::{Reducer, Reduction, sign_reduction};
 use crate::error::{Error, Result, bail};
-use crate::field::captured::fill_halos;
+use crate::field::captured::{fill_halos, sign_fields};
 use crate::kernel::program::Access;
 use crate::kernel::scalar::ScalarType;
 use crate::kernel::value::Value;
@@ -73,6 +74,8 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         let mut run =
             |work: &ParticleLoop, memory: &mut _| reduction.add_particles(work, memory, &kernel);
         self.species.run(label, kernel.parts(), Purpose::Visit, &mut run)?;
+        let _call =
+            self.layout().begin(&|call| sign_reduction(&reducer, call.say("reduce ").label(label)));
         reduction.finish_on_all(self.layout().context().communicator())
     }
 
@@ -117,8 +120,8 @@ impl<const D: usize> Species<D> {
     }
 
     fn run(&mut self, label: &str, parts: Parts, purpose: Purpose, run: Run) -> Result<()> {
-        let needs = self
-            .prepare(parts, &purpose)
+        let (needs, _call) = self
+            .prepare(label, parts, &purpose)
             .map_err(|error| error.context(format_args!("kernel `{label}`")))?;
         self.workspace.is_spoilt = true;
         let status = self.pass(label, parts, &purpose, &needs, run);
@@ -169,18 +172,29 @@ impl<const D: usize> Species<D> {
         Err(error)
     }
 
-    fn prepare(&mut self, parts: Parts, purpose: &Purpose) -> Result<Needs> {
+    fn prepare(
+        &mut self,
+        label: &str,
+        parts: Parts,
+        purpose: &Purpose,
+    ) -> Result<(Needs, Collective)> {
         let needs = self.needs_of(parts)?;
         if *purpose == Purpose::Remove && needs.writes_attributes {
             bail!(InvalidInput, "it changes an attribute; do that in a `for_each` of its own");
         }
-
+        let call = self.layout.begin(&|call| {
+            call.say("the loop ")
+                .label(label)
+                .include((needs.source_hash, &parts.arguments.columns));
+            self.sign(call);
+            sign_fields::<D>(parts.arguments, call);
+        });
         if self.workspace.is_spoilt {
             self.workspace = Workspace::new(&self.layout)?;
         }
         self.provide_sums(parts.arguments, &needs.stencils)?;
         fill_halos::<D>(parts.arguments)?;
-        Ok(needs)
+        Ok((needs, call))
     }
 
     /// Runs the kernel on this rank, and gives what it has reported.

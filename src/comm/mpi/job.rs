@@ -8,6 +8,7 @@ use super::MpiRank;
 use super::packet::Packet;
 use super::wire::{self, Wire};
 use crate::comm::communicator::Communicator;
+use crate::comm::farewell::Farewell;
 use crate::comm::launch::check_thread_ranks;
 use crate::comm::launcher::Launcher;
 use crate::comm::lock;
@@ -40,7 +41,7 @@ pub(in crate::comm) fn run<R>(
 /// Connects to the other processes. MPI can start only once, so it stays up until the exit.
 fn join(launcher: &Launcher) -> Result<Arc<MpiRank>, Failure> {
     if wire::initialise(finalise_at_exit)? {
-        let processes = MpiRank::new(Wire::duplicate_world()?).communicator();
+        let processes = MpiRank::without_probes(Wire::duplicate_world()?).communicator();
         PROCESSES.get_or_init(|| processes);
     }
     if let Some(processes) = PROCESSES.get() {
@@ -75,13 +76,15 @@ fn run_body<R>(rank: &Arc<MpiRank>, thread_ranks: usize, body: Body<R>) -> Resul
         Ok(()) => Outcome::of(body, &communicator),
         Err(error) => (Outcome::Failed(error), None),
     };
-    if let Err(error) = end_together(rank, communicator.rank(), &outcome) {
+    let (value, farewell) = value.unzip();
+    if let Err(error) = end_together(rank, communicator.rank(), &outcome, farewell) {
         let error = outcome.error().cloned().unwrap_or(error);
         abort(rank, &error.context(format_args!("rank {}", communicator.rank())));
     }
-    match outcome {
-        Outcome::Returned => Ok(value.into_iter().collect()),
-        Outcome::Failed(error) | Outcome::Followed(error) => {
+    let finding = lock(&rank.engine).last_findings.pop_first().map(|(_, error)| error);
+    match outcome.error().cloned().or(finding) {
+        None => Ok(value.into_iter().collect()),
+        Some(error) => {
             let part = if communicator.rank() == 0 { Part::Print } else { Part::Leave };
             Err(Failure { error, part })
         }
@@ -102,8 +105,13 @@ fn check_no_thread_ranks(thread_ranks: usize, processes: usize) -> Result<()> {
 
 /// Returns `Ok` once all ranks have ended alike and no message is left. Otherwise it returns an
 /// error on the one rank that should abort, and keeps the others here until it has.
-fn end_together(rank: &MpiRank, own_rank: usize, outcome: &Outcome) -> Result<()> {
-    lock(&rank.0).end(outcome)?;
+fn end_together(
+    rank: &MpiRank,
+    own_rank: usize,
+    outcome: &Outcome,
+    farewell: Option<Farewell>,
+) -> Result<()> {
+    lock(&rank.engine).end(outcome)?;
     let ended_at = Instant::now();
     let mut is_alike = false;
     rank.progress_until(|engine| {
@@ -120,13 +128,15 @@ fn end_together(rank: &MpiRank, own_rank: usize, outcome: &Outcome) -> Result<()
     if let Some(error) = outcome.error().filter(|_| !is_alike) {
         return Err(error.clone());
     }
-    lock(&rank.0).close()?;
+    let all_returned = Outcome::all_returned(&lock(&rank.engine).outcomes);
+    let finding = farewell.filter(|_| all_returned).and_then(|farewell| farewell.check().err());
+    lock(&rank.engine).close(finding)?;
     rank.progress_until(|engine| engine.ranks_closed == engine.outcomes.len() && engine.is_quiet())
 }
 
 fn abort(rank: &MpiRank, error: &Error) -> ! {
     // If MPI itself has failed, the worst outcome is that the error is printed twice.
-    let _ = lock(&rank.0).tell_everyone(&Packet::Aborting);
+    let _ = lock(&rank.engine).tell_everyone(&Packet::Aborting);
     outcome::print(error);
     let printed_at = Instant::now();
     let _ = rank.progress_until(|_| printed_at.elapsed() > BEFORE_ABORT);

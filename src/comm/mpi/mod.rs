@@ -7,7 +7,9 @@
 
 mod engine;
 mod job;
+mod other_threads;
 mod packet;
+mod probe;
 mod wire;
 
 use std::sync::{Arc, Mutex};
@@ -15,9 +17,12 @@ use std::time::Duration;
 
 use self::engine::Engine;
 pub(super) use self::job::run;
+use self::other_threads::OtherThreads;
+use self::probe::Watch;
 use self::wire::Wire;
 use super::backoff::Backoff;
 use super::buffer::Buffer;
+use super::calls::Wording;
 use super::communicator::Communicator;
 use super::completion::{Completion, Operation};
 use super::envelope::Envelope;
@@ -70,28 +75,33 @@ impl Communicator {
     }
 }
 
-struct MpiRank(Mutex<Engine>);
+struct MpiRank {
+    engine: Mutex<Engine>,
+    /// Whether a long wait looks for a deadlock.
+    sends_probes: bool,
+}
 
 impl MpiRank {
     fn new(wire: Wire<engine::Errand>) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Engine::new(wire))))
+        Arc::new(Self { engine: Mutex::new(Engine::new(wire)), sends_probes: true })
+    }
+
+    /// For waits that always end, and after which nothing would receive a probe.
+    fn without_probes(wire: Wire<engine::Errand>) -> Arc<Self> {
+        Arc::new(Self { engine: Mutex::new(Engine::new(wire)), sends_probes: false })
     }
 
     fn communicator(self: &Arc<Self>) -> Communicator {
-        let (rank, size) = lock(&self.0).place();
+        let (rank, size) = lock(&self.engine).place();
         Communicator::whole_job(Arc::<Self>::clone(self), rank, size)
     }
 
     /// Moves messages until `is_over`. No lock is held between two looks.
     fn progress_until(&self, mut is_over: impl FnMut(&Engine) -> bool) -> Result<()> {
         poll(|| {
-            let mut engine = lock(&self.0);
+            let mut engine = lock(&self.engine);
             engine.progress()?;
-            Ok(match (is_over(&engine), engine.is_quiet()) {
-                (true, _) => Poll::Over,
-                (false, true) => Poll::Idle,
-                (false, false) => Poll::Moving,
-            })
+            Ok(Poll::of(is_over(&engine), &engine))
         })
     }
 }
@@ -101,6 +111,16 @@ enum Poll {
     /// MPI may move data only while it is called, so sleeping would slow it down.
     Moving,
     Idle,
+}
+
+impl Poll {
+    fn of(is_over: bool, engine: &Engine) -> Self {
+        match (is_over, engine.is_quiet()) {
+            (true, _) => Self::Over,
+            (false, true) => Self::Idle,
+            (false, false) => Self::Moving,
+        }
+    }
 }
 
 fn poll(mut look: impl FnMut() -> Result<Poll>) -> Result<()> {
@@ -122,29 +142,65 @@ fn poll(mut look: impl FnMut() -> Result<Poll>) -> Result<()> {
 
 impl Transport for MpiRank {
     fn check_usable(&self) -> Result<()> {
-        lock(&self.0).check_usable()
+        lock(&self.engine).check_usable()
     }
 
     fn start_send(
         &self,
         to: usize,
         envelope: Envelope,
+        wording: Option<Arc<Wording>>,
         data: Buffer,
         completion: Arc<Completion>,
     ) -> Result<()> {
-        lock(&self.0).start_send(to, envelope, data, completion)
+        lock(&self.engine).start_send(to, envelope, wording, data, completion)
     }
 
     fn start_receive(&self, receive: Receive) -> Result<()> {
-        lock(&self.0).start_receive(receive)
+        lock(&self.engine).start_receive(receive)
     }
 
     fn progress(&self) -> Result<()> {
-        lock(&self.0).progress()
+        lock(&self.engine).progress()
     }
 
-    fn wait(&self, completion: &Arc<Completion>, _: &Operation) -> Result<()> {
-        self.progress_until(|_| completion.is_done())
+    fn wait(
+        &self,
+        completion: &Arc<Completion>,
+        operation: &Operation,
+        describe: &dyn Fn() -> String,
+    ) -> Result<()> {
+        // Most waits are over by then, and have not read the clock.
+        const QUICK_LOOKS: usize = 64;
+        let mut looks = 0;
+        self.progress_until(|_| {
+            looks += 1;
+            completion.is_done() || (looks > QUICK_LOOKS && self.sends_probes)
+        })?;
+        if completion.is_done() {
+            return Ok(());
+        }
+        let mut watch = Watch::new(completion, operation, describe);
+        poll(|| {
+            let mut engine = lock(&self.engine);
+            engine.progress()?;
+            if !completion.is_done() {
+                watch.look(&mut engine)?;
+            }
+            Ok(Poll::of(completion.is_done(), &engine))
+        })
+    }
+
+    fn wording(&self, from: usize, key: u64) -> Option<Arc<Wording>> {
+        lock(&self.engine).mailbox.wording(from, key)
+    }
+
+    fn unreceived(&self) -> Vec<Envelope> {
+        lock(&self.engine).mailbox.unreceived()
+    }
+
+    fn note_threads(&self) {
+        lock(&self.engine).threads = OtherThreads::now();
     }
 
     fn node_name(&self) -> Result<Vec<u8>> {

@@ -212,7 +212,7 @@ impl<E> Wire<E> {
     pub(super) fn receive_arrived(
         &mut self,
         tag: u32,
-        inbox: &mut [u8],
+        inbox: &mut Vec<u8>,
     ) -> Result<Option<(usize, usize)>> {
         let _guard = enter()?;
         let (comm, tag) = (self.handle, tag as c_int);
@@ -228,6 +228,7 @@ impl<E> Wire<E> {
         let (mut status, byte) = unsafe { (status.assume_init(), ffi::RSMPI_UINT8_T) };
         // SAFETY: the probe has filled the status.
         check(unsafe { ffi::MPI_Get_count(&status, byte, &mut length) })?;
+        inbox.resize(inbox.len().max(length as usize), 0);
         let (from, room) = (status.MPI_SOURCE, inbox[..length as usize].as_mut_ptr().cast());
         // SAFETY: `room` has the length of the probed message, which nobody else can take.
         check(unsafe { ffi::MPI_Recv(room, length, byte, from, tag, comm, &mut status) })?;

@@ -9,6 +9,7 @@ use num_traits::{One, PrimInt};
 
 use super::extreme::{Ordered, greater, lesser};
 use super::{Leaf, Reduce};
+use crate::comm::Signature;
 use crate::kernel::probe::{Description, Helper};
 use crate::kernel::scalar::{Real, Scalar};
 use crate::kernel::value::{Element, Value, for_each_tuple, from_words, store_words, words_of};
@@ -302,7 +303,7 @@ pub(crate) fn join_all<T: Value, Item>(
 }
 
 macro_rules! reduce_by_combining {
-    ($([$($generics:tt)*] $Reducer:ty;)*) => {$(
+    ($([$($generics:tt)*] $Reducer:ty $(, by its $description:ident)?;)*) => {$(
         impl<T: Value, $($generics)* const D: usize> Reduce<T, D> for $Reducer
         where
             Self: Combine<T>,
@@ -339,12 +340,16 @@ macro_rules! reduce_by_combining {
             fn describe(&self, leaves: &mut Vec<Leaf>) {
                 Combine::<T>::leaves(self, leaves);
             }
+
+            $(fn sign(&self, call: &mut Signature) {
+                call.say(" a `reducer!`").include(&self.$description);
+            })?
         }
     )*};
 }
 
 reduce_by_combining! {
     [] Sum; [] Product; [] Min; [] Max; [] All; [] Any; [] BitAnd; [] BitOr; [] BitXor;
-    [Join,] CustomReducer<T, Join>;
-    [Join,] &CustomReducer<T, Join>;
+    [Join,] CustomReducer<T, Join>, by its description;
+    [Join,] &CustomReducer<T, Join>, by its description;
 }

@@ -5,6 +5,7 @@ pub(crate) mod exact;
 pub(crate) mod extreme;
 pub(crate) mod superaccumulator;
 
+use std::any::type_name;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use super::gpu::{Gpu, GpuReduction};
 use super::kernel::Launchable;
 use super::launch::{Launch, Range};
 use super::particles::{LoopMemory, ParticleLoop};
-use crate::comm::Communicator;
+use crate::comm::{Communicator, Signature};
 use crate::error::Result;
 pub(crate) use crate::kernel::leaf::Leaf;
 use crate::kernel::value::{Value, for_each_tuple, words_of};
@@ -69,6 +70,11 @@ pub trait Reduce<T, const D: usize>: Sync {
 
     /// Describes it for a GPU.
     fn describe(&self, leaves: &mut Vec<Leaf>);
+
+    /// Describes it for the other ranks.
+    fn sign(&self, call: &mut Signature) {
+        call.say(" ").type_name(type_name::<Self>());
+    }
 }
 
 macro_rules! tuple_reducer {
@@ -109,6 +115,10 @@ macro_rules! tuple_reducer {
             fn describe(&self, leaves: &mut Vec<Leaf>) {
                 $(self.$position.describe(leaves);)*
             }
+
+            fn sign(&self, call: &mut Signature) {
+                $(self.$position.sign(call);)*
+            }
         }
     };
 }
@@ -121,6 +131,11 @@ fn front<'a>(words: &mut &'a [u64], count: usize) -> &'a [u64] {
 
 fn front_mut<'a>(words: &mut &'a mut [u64], count: usize) -> &'a mut [u64] {
     words.split_off_mut(..count).expect("a tuple's state holds that of each part")
+}
+
+/// Adds a reduction to the signature of a collective call.
+pub(crate) fn sign_reduction<T, const D: usize>(reducer: &impl Reduce<T, D>, call: &mut Signature) {
+    reducer.sign(call.say(" of ").type_name(type_name::<T>()).say(" by"));
 }
 
 pub(crate) fn empty_state<T, const D: usize>(reducer: &impl Reduce<T, D>) -> Vec<u64> {

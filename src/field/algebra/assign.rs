@@ -87,6 +87,7 @@ pub(super) fn assign_components<N: Node<D, Value: Element>, const D: usize>(
         Ok((Sweep::new(LABEL, kernel.parts(), points(*axis), &mut halo)?, kernel))
     });
     let walls = walls.collect::<Result<Vec<_>>>()?;
+    let _call = main.begin("", &|_| ());
     main.run_during(halo, &mut |launch, range| launch.run(&together, range))?;
     for (sweep, kernel) in walls {
         sweep.run_outside(shared, &mut |launch, range| launch.run(kernel, range))?;
@@ -166,6 +167,7 @@ impl<T: Element, const D: usize> Field<T, D> {
         let (kernel, mut halo) = (unsafe { storing([formula], [&*self])? }, Halo::empty());
         let sweep =
             Sweep::new(LABEL, kernel.parts(), Points::of(self.layout()).chosen(cells)?, &mut halo)?;
+        let _call = sweep.begin("", &|_| ());
         sweep.run_during(halo, &mut |launch, range| launch.run(&kernel, range))?;
         sweep.finish()
     }
@@ -177,6 +179,7 @@ impl<N: Node<D, Value: Element>, const D: usize> Expression<N, D> {
     ///
     /// # Errors
     /// As for [`Field::assign`], or if it has no field, or the result does not fit in memory.
+    #[track_caller]
     pub fn to_field(self) -> Result<Field<N::Value, D>> {
         let (mut binder, mut formula) = (Binder::default(), self.0);
         let place = formula.bind(&mut binder)?;

@@ -10,7 +10,7 @@ use super::{Expression, Formula, IntoExpression, Linear, powf};
 use crate::dispatch::kernel::Launchable;
 use crate::dispatch::reduce::combiner::{All, Any, Max, Min, Sum};
 use crate::dispatch::reduce::exact::ExactSum;
-use crate::dispatch::reduce::{Reducer, Reduction};
+use crate::dispatch::reduce::{Reducer, Reduction, sign_reduction};
 use crate::error::{Result, bail, debug_by_name};
 use crate::field::sweep::{Points, Sweep};
 use crate::field::{Field, Halo, Layout};
@@ -24,6 +24,8 @@ use crate::layout::IndexBox;
 pub struct Within<N, const D: usize> {
     formula: N,
     cells: Option<IndexBox<D>>,
+    /// A number in the formula that all ranks must share.
+    argument: u64,
 }
 
 debug_by_name!([N, const D: usize] Within<N, D>);
@@ -34,7 +36,7 @@ impl<N: Node<D>, const D: usize> Within<N, D> {
     }
 
     fn with<M>(self, change: impl FnOnce(N) -> M) -> Within<M, D> {
-        Within { formula: change(self.formula), cells: self.cells }
+        Within { formula: change(self.formula), cells: self.cells, argument: self.argument }
     }
 
     /// Also gives the layout of the points.
@@ -51,6 +53,7 @@ impl<N: Node<D>, const D: usize> Within<N, D> {
         let (mut halo, mut reduction) = (Halo::empty(), Reduction::new(&reducer));
         let sweep =
             Sweep::new(label, kernel.parts(), Points::of(&layout).chosen(self.cells)?, &mut halo)?;
+        let _call = sweep.begin("", &|call| sign_reduction(&reducer, call.include(self.argument)));
         sweep.run_during(halo, &mut |launch, range| reduction.add(launch, &kernel, range))?;
         Ok((reduction.finish_on_all(layout.context().communicator())?, layout))
     }
@@ -66,7 +69,7 @@ impl<N: Node<D>, const D: usize> Within<N, D> {
     {
         let squares = |scale: T| {
             let scaled = |formula| Apply(of::Times, (formula, Parameter::new(scale)));
-            self.with(|formula| Apply(of::AbsSquared, scaled(formula))).run("norm", ExactSum)
+            self.with(|formula| Apply(of::AbsSquared, scaled(formula))).run("norm_l2", ExactSum)
         };
         // Squares that overflow or underflow are taken again, scaled by a power of two.
         let large = T::of(2).powi((T::max_value().log2() * T::of(0.6)).to_i32().unwrap_or(0));
@@ -82,7 +85,7 @@ impl<N: Node<D>, const D: usize> Within<N, D> {
     where
         of::Abs: Function<N::Value, Output = T>,
     {
-        let largest = self.with(|formula| Apply(of::Abs, formula)).run("norm", Max)?;
+        let largest = self.with(|formula| Apply(of::Abs, formula)).run("norm_max", Max)?;
         // An empty box gives the identity of `Max`.
         Ok(if largest < T::zero() { T::zero() } else { largest })
     }
@@ -99,7 +102,10 @@ impl<N: Node<D>, const D: usize> Within<N, D> {
             return Ok(largest);
         }
         let powers = self.with(|x| powf(Expression(Apply(of::Abs, x)) / largest, T::of(p)).0);
-        Ok(largest * powers.run("norm", ExactSum)?.powf(T::of(p.recip())))
+        Ok(largest
+            * Within { argument: p.to_bits(), ..powers }
+                .run("norm_lp", ExactSum)?
+                .powf(T::of(p.recip())))
     }
 
     /// The sum by the trapezoidal rule, the cells' worth of points in it, and a cell's volume.
@@ -115,12 +121,12 @@ impl<N: Node<D>, const D: usize> Within<N, D> {
 
 impl<N: Node<D>, const D: usize> Expression<N, D> {
     fn whole(&self) -> Within<N, D> {
-        Within { formula: self.0, cells: None }
+        Within { formula: self.0, cells: None, argument: 0 }
     }
 
     /// The expression on a box of its points, as in `(&u * &u).within(cells).sum()`.
     pub fn within(self, cells: IndexBox<D>) -> Within<N, D> {
-        Within { formula: self.0, cells: Some(cells) }
+        Within { formula: self.0, cells: Some(cells), argument: 0 }
     }
 }
 
@@ -178,7 +184,7 @@ macro_rules! reductions {
 
             /// The sum of the values' [`abs`](super::abs).
             pub fn norm_l1<T: Real>(&self) -> Result<T> where of::Abs: Function<V, Output = T> {
-                self.whole().with(|x| Apply(of::Abs, x)).run("norm", ExactSum)
+                self.whole().with(|x| Apply(of::Abs, x)).run("norm_l1", ExactSum)
             }
 
             /// The root of the sum of squares. Squares out of the type's range cost a second pass.

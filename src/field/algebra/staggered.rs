@@ -39,6 +39,7 @@ impl<T: Scalar, const D: usize> Staggered<T, D> {
     ///
     /// # Errors
     /// As for [`Field::zeros`].
+    #[track_caller]
     pub fn zeros(layout: &Layout<D>, centring: fn(usize) -> Centring<D>) -> Result<Self> {
         Self::try_from_fn(|axis| Field::zeros(&layout.with_centring(centring(axis))))
     }
@@ -47,6 +48,7 @@ impl<T: Scalar, const D: usize> Staggered<T, D> {
     ///
     /// # Errors
     /// As for [`Field::from_position`].
+    #[track_caller]
     pub fn from_position(
         layout: &Layout<D>,
         centring: fn(usize) -> Centring<D>,
@@ -61,6 +63,7 @@ impl<T: Scalar, const D: usize> Staggered<T, D> {
     ///
     /// # Errors
     /// As for [`Field::zeros`].
+    #[track_caller]
     pub fn zeros_like(&self) -> Result<Self> {
         Self::try_from_fn(|axis| self[axis].zeros_like())
     }
@@ -69,12 +72,17 @@ impl<T: Scalar, const D: usize> Staggered<T, D> {
     ///
     /// # Errors
     /// As for [`Field::zeros`].
+    #[track_caller]
     pub fn try_clone(&self) -> Result<Self> {
         Self::try_from_fn(|axis| self[axis].try_clone())
     }
 
+    #[track_caller]
     fn try_from_fn(component: impl Fn(usize) -> Result<Field<T, D>>) -> Result<Self> {
-        let components = (0..D).map(component).collect::<Result<Vec<_>>>()?;
+        let mut components = Vec::with_capacity(D);
+        for axis in 0..D {
+            components.push(component(axis)?.made_by_caller());
+        }
         Ok(Self(
             components.try_into().unwrap_or_else(|_| unreachable!("there is one for each axis")),
         ))

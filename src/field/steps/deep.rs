@@ -5,7 +5,7 @@
 
 use super::Steps;
 use super::depth::agree;
-use crate::dispatch::arguments::{Arguments, ArrayArgument, Distributed, Place};
+use crate::dispatch::arguments::{Arguments, ArrayArgument, Place};
 use crate::dispatch::copy::CopyList;
 use crate::dispatch::geometry::Geometry;
 use crate::dispatch::ghosts::Layers;
@@ -106,7 +106,7 @@ impl<'a, const D: usize> Deep<'a, D> {
     }
 
     fn widened(&self, field: &Storage<D>) -> Result<Storage<D>> {
-        let mut copy = Storage::zeroed(&self.wide, field.element_bytes)?;
+        let mut copy = Storage::zeroed(&self.wide, "u8", field.element_bytes)?;
         if field.walls.only_reflect(&field.layout) {
             copy.adopt_walls(field)?;
         }
@@ -130,7 +130,7 @@ impl<'a, const D: usize> Deep<'a, D> {
             let cells = copy.geometry.cells.shifted(-offset.widen());
             (array.geometry, array.place) =
                 (Geometry { cells, ..copy.geometry }, Place::Device(&copy.buffer));
-            array.field = Some(Distributed { ghosts: &copy.ghosts, storage: copy });
+            array.field = Some(copy.distributed());
         }
         moved
     }

@@ -120,7 +120,7 @@ struct Steps<'a, const D: usize> {
 
 impl<'a, const D: usize> Steps<'a, D> {
     fn prepare(&self, step: usize) -> Result<(Sweep<'a, D>, Halo<'a, D>)> {
-        prepare(self.label, self.parts[step % 2]).map(|(_, sweep, halo)| (sweep, halo))
+        prepare(self.label, self.parts[step % 2])
     }
 
     fn one_by_one(&self, first: (Sweep<D>, Halo<D>), count: usize) -> Result<()> {
@@ -170,6 +170,7 @@ fn advance<const D: usize>(
     let steps =
         Steps { label, parts: [even, Parts { arguments: &odd, ..even }], fields, run, rows };
     let first = steps.prepare(0)?;
+    let _call = first.0.begin("stencil_steps ", &|call| _ = call.say(" for ").number(count));
     if let Some(deep) = Deep::plan(&steps, &first, count)? {
         return deep.run(count);
     }

@@ -1,6 +1,7 @@
 //! A wall's condition, and the weights by which its ghosts follow from the points inside.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::error::{Result, bail};
 
@@ -33,6 +34,17 @@ pub(crate) struct Condition {
     pub(crate) kind: Kind,
     /// That of a Robin wall's polynomial. Without one the wall reflects.
     pub(crate) exact_degree: Option<usize>,
+}
+
+impl Hash for Condition {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (std::mem::discriminant(&self.kind), self.exact_degree).hash(state);
+        match self.kind {
+            Kind::Robin { a, b } => [a, b].map(f64::to_bits).hash(state),
+            Kind::Extrapolation { degree } => degree.hash(state),
+            Kind::Untouched | Kind::Mirror | Kind::Prescribed => {}
+        }
+    }
 }
 
 /// The axis that a wall ends.

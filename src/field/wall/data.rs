@@ -28,7 +28,8 @@ pub(super) type Places<'a, const D: usize> = &'a (dyn Fn(Index<D>) -> Vector<f64
 pub(super) trait Data<const D: usize>: Send + Sync {
     fn check(&self) -> Result<()>;
 
-    fn is_constant(&self) -> bool;
+    /// Its bytes, unless it is a function.
+    fn constant(&self) -> Option<&[u8]>;
 
     fn is_zero(&self) -> bool;
 
@@ -58,8 +59,11 @@ impl<T: Element<Component: Real>, const D: usize> Data<D> for Given<T, D> {
         Ok(())
     }
 
-    fn is_constant(&self) -> bool {
-        matches!(self, Self::Constant(_))
+    fn constant(&self) -> Option<&[u8]> {
+        match self {
+            Self::Constant(value) => Some(bytemuck::bytes_of(value)),
+            Self::Function(_) => None,
+        }
     }
 
     fn is_zero(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The walls of one field, and its time.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
 use super::condition::{Condition, Kind, Normal};
@@ -32,6 +33,7 @@ impl<const D: usize> Face<D> {
 /// The faces of a periodic axis are untouched.
 pub(crate) struct Walls<const D: usize> {
     faces: [[Face<D>; 2]; D],
+    faces_hash: u64,
     pub(super) time: f64,
     /// Each is made at its first use.
     values: [[Mutex<Option<Values<D>>>; 2]; D],
@@ -44,7 +46,18 @@ impl<const D: usize> Walls<D> {
     }
 
     fn of(faces: [[Face<D>; 2]; D], time: f64) -> Self {
-        Self { faces, time, values: std::array::from_fn(|_| Default::default()) }
+        let mut hasher = DefaultHasher::new();
+        for (place, face) in faces.as_flattened().iter().enumerate().filter(|(_, f)| f.is_set) {
+            let constant = face.data.as_ref().and_then(|data| data.constant());
+            (place, face.condition, constant).hash(&mut hasher);
+        }
+        let values = std::array::from_fn(|_| Default::default());
+        Self { faces, faces_hash: hasher.finish(), time, values }
+    }
+
+    /// Equal on ranks that have set the same walls and time, whatever the walls' functions are.
+    pub(in crate::field) fn hash(&self) -> u64 {
+        self.faces_hash ^ self.time.to_bits()
     }
 
     /// These walls for a field on `layout`, with `changes`. Whether it fails does not depend on the
@@ -110,7 +123,7 @@ impl<const D: usize> Walls<D> {
                     a * b >= 0.0
                         && condition.exact_degree.is_none()
                         && condition.pinned_weight(normal(layout, axis)).is_none()
-                        && data.as_ref().is_some_and(|data| data.is_constant())
+                        && data.as_ref().is_some_and(|data| data.constant().is_some())
                 }
                 kind => kind == Kind::Mirror,
             }

@@ -159,6 +159,12 @@ impl<T: Real, const D: usize> Poisson<T, D> {
             ),
             self.check(layout, &outputs),
         )?;
+        let _call = layout.begin(&|call| {
+            rho.sign(" of rho", call.say("a Poisson solve"));
+            outputs.potential.iter().for_each(|phi| phi.sign(", with phi", call));
+            outputs.field.iter().for_each(|e| e.sign(", with e", call));
+            outputs.hessian.iter().for_each(|hessian| hessian.sign(", with hessian", call));
+        });
         if has_moved {
             self.move_to(layout)?;
         }
