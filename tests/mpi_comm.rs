@@ -232,6 +232,21 @@ fn the_launcher_of_another_mpi_is_refused() {
 }
 
 #[test]
+fn a_process_that_runs_alone_starts_no_mpi() {
+    if is_rerun() {
+        assert_eq!(launch(None, |all| Ok(all.ranks())).unwrap(), [1]);
+        return assert!(!mpi::environment::is_initialized());
+    }
+    for variables in [
+        &[("PMI_RANK", "0"), ("PMI_SIZE", "1")][..],
+        &[("PMI_RANK", "3"), ("PMI_SIZE", "8"), ("HALOFIELD_INDEPENDENT", "1")],
+        &[("SLURM_PROCID", "0"), ("SLURM_STEP_NUM_TASKS", "8"), ("SLURM_PTY_PORT", "40000")],
+    ] {
+        mpirun::rerun("a_process_that_runs_alone_starts_no_mpi", variables).assert_success();
+    }
+}
+
+#[test]
 fn the_caller_can_own_mpi() {
     if !is_rerun() {
         return mpirun(4, "the_caller_can_own_mpi").assert_success();

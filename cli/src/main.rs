@@ -12,6 +12,7 @@ mod solving;
 mod summary;
 
 use std::env;
+use std::io::{self, Write};
 
 use clap::{Parser, Subcommand};
 use halofield::{Context, DeviceKind, Error, ErrorKind, Job, Result};
@@ -79,19 +80,18 @@ fn main() {
     }
     match CommandLine::try_parse() {
         Ok(line) => line.job().run(|context| line.run(context)),
-        Err(message) => show_once(&message),
+        Err(message) if message.use_stderr() => refuse_once(&message),
+        // Help needs no job, so it works under any launcher. A reader that has gone is no failure.
+        Err(help) if Job::process_number() == 0 => drop(write!(io::stdout(), "{help}")),
+        Err(_) => {}
     }
 }
 
-/// Shows help or a usage error from inside a job, where one of `mpirun`'s processes speaks for all.
-fn show_once(message: &clap::Error) {
+/// Shows a usage error from inside a job, where one of `mpirun`'s processes speaks for all.
+fn refuse_once(message: &clap::Error) {
     let text = message.to_string();
-    Job::new().ranks(1).threads(1).device(DeviceKind::Serial).run(|context| {
-        if message.use_stderr() {
-            return Err(bad_input(text.trim_start_matches("error: ").trim_end()));
-        }
-        console::print(context, text.trim_end())
-    });
+    let job = Job::new().ranks(1).threads(1).device(DeviceKind::Serial);
+    job.run(|_| Err(bad_input(text.trim_start_matches("error: ").trim_end())));
 }
 
 /// An error that ends the command with status 2.

@@ -183,6 +183,35 @@ fn a_closed_standard_output_is_no_failure() {
 }
 
 #[test]
+fn variables_that_were_only_inherited_start_no_mpi() {
+    let step = "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8";
+    let shell = format!("{step} SLURM_PTY_PORT=40000 SLURM_TASK_PID=$$");
+    let folder = Folder::new();
+    for variables in [
+        "PMI_RANK=0 PMI_SIZE=1",
+        &shell,
+        &format!("{shell} PMI_RANK=0 PMI_SIZE=8"),
+        &format!("{shell} PMIX_RANK=0"),
+        &format!("{step} HALOFIELD_INDEPENDENT=1"),
+    ] {
+        // The last command keeps bash from becoming the one before it.
+        let script = format!("{variables} halofield devices --ranks 2; true");
+        assert!(folder.shell(&script).succeeds().stdout.contains("rank 1:"), "{variables}");
+    }
+    let version = folder.shell(&format!("{step} halofield --version")).succeeds();
+    assert!(version.stdout.starts_with("halofield "));
+}
+
+#[test]
+fn the_processes_of_a_launcher_can_run_alone() {
+    let folder = Folder::new();
+    let run = "halofield diffuse --grid 4 --output $OMPI_COMM_WORLD_RANK$PMI_RANK.npy";
+    folder.shell(&format!("HALOFIELD_INDEPENDENT=1 mpirun -n 2 bash -c '{run}'")).succeeds();
+    assert_eq!(folder.names(), ["0.npy", "1.npy"]);
+    assert_eq!(folder.read_f64("0.npy", &[4]), folder.read_f64("1.npy", &[4]));
+}
+
+#[test]
 #[cfg(feature = "mpi")]
 fn under_mpirun_everything_is_said_once() {
     let folder = Folder::with_input(&npy::of_f64(&[4], &[0.0, 1.0, 2.0, f64::NAN]));

@@ -12,7 +12,10 @@ use support::Folder;
 /// Stand-ins for what builds the command or schedules it, and a job script's arguments.
 const PREAMBLE: &str = r#"
 cargo() { [[ "${*:1:3}" == "run --release --" ]] && halofield "${@:4}"; }
-srun() { [[ $1 == --mpi=* ]] && mpirun -n 2 "${@:2}"; }
+srun() {
+    while [[ $1 == -* ]]; do shift; done
+    mpirun -n 2 bash -c 'n=$OMPI_COMM_WORLD_RANK$PMI_RANK; SLURM_PROCID=$n SLURM_LOCALID=$n exec "$@"' - "$@"
+}
 set -- two-stream --grid 64 --particles 1e4 --steps 10
 "#;
 

@@ -273,11 +273,19 @@ fn check_same_call(own: &str, first: &[u8], rank: usize) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use crate::comm::launch;
+    use crate::comm::{self, Communicator, Ranks};
+    use crate::error::Result;
+
+    fn launch<R: Send>(
+        ranks: usize,
+        body: &(dyn Fn(Communicator) -> Result<R> + Sync),
+    ) -> Result<Vec<R>> {
+        comm::launch(Ranks { threads: Some(ranks), is_independent: true }, body)
+    }
 
     #[test]
     fn byte_reductions_join_in_rank_order() {
-        let joined = launch(Some(7), &|all| {
+        let joined = launch(7, &|all| {
             all.all_reduce_bytes(vec![all.rank() as u8], |left, right| [left, right].concat())
         });
         assert_eq!(joined.unwrap(), [[0, 1, 2, 3, 4, 5, 6]; 7]);
@@ -287,7 +295,7 @@ mod tests {
     fn many_ranks_relay_their_parts() {
         let part = |from: usize, to: usize| vec![(100 * from + to) as u16; (from + 2 * to) % 4];
         for size in [33, 64, 70] {
-            let received = launch(Some(size), &|all| {
+            let received = launch(size, &|all| {
                 all.all_to_all((0..size).map(|to| part(all.rank(), to)).collect())
             });
             for (to, parts) in received.unwrap().into_iter().enumerate() {
@@ -298,13 +306,13 @@ mod tests {
 
     #[test]
     fn threads_share_one_node() {
-        let places = launch(Some(3), &|all| all.split_by_node().map(|n| (n.rank(), n.ranks())));
+        let places = launch(3, &|all| all.split_by_node().map(|n| (n.rank(), n.ranks())));
         assert_eq!(places.unwrap(), [(0, 3), (1, 3), (2, 3)]);
     }
 
     #[test]
     fn halos_pass_tagged_messages_and_later_collectives() {
-        let halos = launch(Some(2), &|all| {
+        let halos = launch(2, &|all| {
             let other = 1 - all.rank();
             let halo = all.start_halo_receive(other, vec![0_u8])?;
             all.send(other, 0, vec![9_u8])?;

@@ -16,24 +16,30 @@ const MAX_THREAD_RANKS: usize = 1024;
 /// What the main thread usually has, so that a program that runs on one rank runs on several.
 const STACK_BYTES: usize = 8 << 20;
 
+/// Which ranks a job asks for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ranks {
+    /// So many threads of this process.
+    pub(crate) threads: Option<usize>,
+    /// A launcher's other processes are no part of the job.
+    pub(crate) is_independent: bool,
+}
+
 /// Runs `body` on every rank, and returns the results of the ranks in this process.
 ///
 /// Under a launcher the ranks are MPI's, and a failure that they do not all share aborts the job.
 /// Otherwise they are threads. A thread cannot be stopped from outside, so after a failure this
 /// waits until each of the others has returned or needs a message.
 pub(crate) fn launch<R: Send>(
-    thread_ranks: Option<usize>,
+    ranks: Ranks,
     body: &(dyn Fn(Communicator) -> Result<R> + Sync),
 ) -> Result<Vec<R>> {
-    run(thread_ranks, body, |_| ()).map_err(|failure| failure.error)
+    run(ranks, body, |_| ()).map_err(|failure| failure.error)
 }
 
 /// Like [`launch`], but a failure is printed once and ends all processes, whatever their ranks do.
-pub(crate) fn launch_or_exit(
-    thread_ranks: Option<usize>,
-    body: &(dyn Fn(Communicator) -> Result<()> + Sync),
-) {
-    if let Err(failure) = run(thread_ranks, body, |error| exit(error.into())) {
+pub(crate) fn launch_or_exit(ranks: Ranks, body: &(dyn Fn(Communicator) -> Result<()> + Sync)) {
+    if let Err(failure) = run(ranks, body, |error| exit(error.into())) {
         exit(failure);
     }
 }
@@ -48,22 +54,20 @@ fn exit(Failure { error, part }: Failure) -> ! {
 }
 
 /// `on_overdue` gets the job's error if some thread ranks are still running after the grace.
-fn run<R: Send>(
-    thread_ranks: Option<usize>,
-    body: Body<R>,
-    on_overdue: fn(Error),
-) -> Result<Vec<R>, Failure> {
-    let thread_ranks = thread_ranks.unwrap_or(1);
-    match Launcher::detect() {
+fn run<R: Send>(ranks: Ranks, body: Body<R>, on_overdue: fn(Error)) -> Result<Vec<R>, Failure> {
+    let thread_ranks = ranks.threads.unwrap_or(1);
+    match Launcher::detect().filter(|_| !ranks.is_independent) {
+        // One process needs no MPI, which may not even start if its variables were only inherited.
         #[cfg(feature = "mpi")]
-        Some(launcher) if launcher.size != Some(1) || thread_ranks == 1 => {
+        Some(launcher) if launcher.size != Some(1) => {
             super::mpi::run(&launcher, thread_ranks, body)
         }
         #[cfg(not(feature = "mpi"))]
         Some(launcher) if launcher.has_several() => Err(launcher.refuse(error!(
             InvalidInput,
             "this program was {}, but it was built without MPI, so each would do the whole job \
-             alone; build it with `--features mpi`, or start one process",
+             alone; build it with `--features mpi`, start one process, or set \
+             HALOFIELD_INDEPENDENT=1 if each is to run alone",
             launcher.describe()
         ))),
         _ => Ok(run_threads(thread_ranks, body, on_overdue)?),

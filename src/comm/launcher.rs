@@ -1,11 +1,13 @@
 //! Telling from the environment whether `mpirun` or `srun` started this process.
 
+use std::fs;
+
 use super::outcome::{Failure, Part};
 use crate::error::Error;
 
 /// The launcher that started this process, and what it says about the job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Launcher {
+pub(crate) struct Launcher {
     pub(super) name: &'static str,
     pub(super) rank: usize,
     /// PMIx, PALS and some set-ups of Hydra tell only the rank.
@@ -14,10 +16,22 @@ pub(super) struct Launcher {
 
 impl Launcher {
     pub(super) fn detect() -> Option<Self> {
-        Self::from_variables(|name| std::env::var(name).ok()?.parse().ok())
+        Self::from_variables(|name| std::env::var(name).ok()?.parse().ok(), runs_a_program)
     }
 
-    fn from_variables(number: impl Fn(&str) -> Option<usize>) -> Option<Self> {
+    fn from_variables(
+        number: impl Fn(&str) -> Option<usize>,
+        runs_a_program: impl Fn(usize) -> bool,
+    ) -> Option<Self> {
+        // The shell of `srun --pty bash` has the variables of a first rank, and hands them down. So
+        // does its terminal's port, even to a real step. An mpirun in it adds variables of its own.
+        let is_in_a_shell = number("SLURM_PTY_PORT").is_some()
+            && number("SLURM_PROCID") == Some(0)
+            && !number("SLURM_TASK_PID").is_some_and(runs_a_program);
+        let mpirun = ["OMPI_COMM_WORLD_RANK", "MPI_LOCALRANKID", "PMI_ID"].map(&number);
+        if is_in_a_shell && mpirun == [None; 3] {
+            return None;
+        }
         let sized =
             |name, rank, size| Some(Self { name, rank: number(rank)?, size: Some(number(size)?) });
         let rank_only = |name, rank| Some(Self { name, rank: number(rank)?, size: None });
@@ -51,6 +65,11 @@ impl Launcher {
         }
     }
 
+    /// The number that a launcher gave this process, if one started it.
+    pub(crate) fn process_number() -> Option<usize> {
+        Self::detect().map(|launcher| launcher.rank)
+    }
+
     /// A failure of processes that cannot reach each other. The first that knows of it prints.
     pub(super) fn refuse(&self, error: Error) -> Failure {
         let first = if self.size.is_some() { 0 } else { 1 };
@@ -58,13 +77,30 @@ impl Launcher {
     }
 }
 
+/// Whether Slurm's task is this process or a command with arguments, unlike an interactive shell.
+fn runs_a_program(task: usize) -> bool {
+    let read = |process: &str, file| fs::read_to_string(format!("/proc/{process}/{file}")).ok();
+    let is_a_command = || {
+        let status = read(&task.to_string(), "status")?;
+        let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+        // In a container that number may be another process's.
+        let is_the_task = read(parent.trim(), "comm")?.starts_with("slurmstepd");
+        let words = read(&task.to_string(), "cmdline")?;
+        Some(is_the_task && words.split_terminator('\0').skip(1).any(|word| !word.starts_with('-')))
+    };
+    task == std::process::id() as usize || is_a_command() == Some(true)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const PROGRAM: usize = 77;
+
     fn place(variables: &[(&str, usize)]) -> Option<(usize, Option<usize>)> {
         let number = |name: &str| variables.iter().find(|(key, _)| *key == name).map(|v| v.1);
-        Launcher::from_variables(number).map(|launcher| (launcher.rank, launcher.size))
+        Launcher::from_variables(number, |task| task == PROGRAM)
+            .map(|launcher| (launcher.rank, launcher.size))
     }
 
     #[test]
@@ -86,6 +122,23 @@ mod tests {
         assert_eq!(place(&[("SLURM_PROCID", 0), ("SLURM_NTASKS", 8)]), None);
         assert_eq!(place(&[("SLURM_PROCID", 0), ("SLURM_STEP_NUM_TASKS", 1)]), None);
         assert_eq!(place(&[("PMIX_RANK", 0), ("SLURM_STEP_NUM_TASKS", 1)]), None);
+    }
+
+    #[test]
+    fn a_shell_among_several_tasks_is_none_but_what_it_launches_is() {
+        let shell = [("SLURM_PROCID", 0), ("SLURM_STEP_NUM_TASKS", 8), ("SLURM_PTY_PORT", 4000)];
+        let with = |more: &[(&str, usize)]| place(&[more, &shell].concat());
+        assert_eq!(with(&[]), None);
+        assert_eq!(with(&[("SLURM_TASK_PID", 5), ("PMI_RANK", 0), ("PMI_SIZE", 8)]), None);
+        assert_eq!(with(&[("SLURM_TASK_PID", 5), ("PMIX_RANK", 0)]), None);
+        assert_eq!(with(&[("SLURM_TASK_PID", PROGRAM)]), Some((0, Some(8))));
+        assert_eq!(with(&[("SLURM_PROCID", 3)]), Some((3, Some(8))));
+        let hydra = [("PMI_RANK", 0), ("PMI_SIZE", 4), ("MPI_LOCALRANKID", 0)];
+        assert_eq!(with(&hydra), Some((0, Some(4))));
+        assert_eq!(
+            with(&[("OMPI_COMM_WORLD_RANK", 1), ("OMPI_COMM_WORLD_SIZE", 2)]),
+            Some((1, Some(2)))
+        );
     }
 
     #[test]

@@ -29,5 +29,6 @@ use crate::error::lock;
 
 pub(crate) use calls::{Collective, Identity, Signature};
 pub use communicator::Communicator;
-pub(crate) use launch::{launch, launch_or_exit};
+pub(crate) use launch::{Ranks, launch, launch_or_exit};
+pub(crate) use launcher::Launcher;
 pub use request::Request;

@@ -3,12 +3,11 @@
 use std::fmt::Display;
 use std::io::Write;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use super::Context;
 use super::node::Node;
 use super::profile::Profile;
-use crate::comm::{self, Communicator};
+use crate::comm::{self, Communicator, Launcher, Ranks};
 use crate::dispatch::device::{Device, DeviceKind};
 use crate::error::{Result, bail, error};
 
@@ -38,6 +37,7 @@ pub fn run(body: impl Fn(&Context) -> Result<()> + Sync) {
 /// | [`device`](Self::device) | `HALOFIELD_DEVICE` | `cpu` |
 /// | [`threads`](Self::threads) | `HALOFIELD_THREADS` | this rank's share of the node's cores |
 /// | [`ranks`](Self::ranks) | `HALOFIELD_RANKS` | those of `mpirun`, else 1 |
+/// | [`independent`](Self::independent) | `HALOFIELD_INDEPENDENT`, 1 or 0 | 0 |
 /// | The GPU of a node's first rank | `HALOFIELD_FIRST_GPU` | 0 |
 ///
 /// Under `mpirun`, start the first job on the main thread, where MPI is finalised at the exit.
@@ -59,6 +59,7 @@ pub struct Job {
     device: Option<DeviceKind>,
     threads: Option<usize>,
     ranks: Option<usize>,
+    is_independent: Option<bool>,
 }
 
 impl Job {
@@ -82,11 +83,22 @@ impl Job {
         Self { ranks: Some(ranks), ..self }
     }
 
+    /// Makes each process of `mpirun` or `srun` a job of its own, which does not start MPI.
+    pub fn independent(self, is_independent: bool) -> Self {
+        Self { is_independent: Some(is_independent), ..self }
+    }
+
+    /// The number that `mpirun` or `srun` gave this process, or 0 without them. It does not start
+    /// MPI. By it, [independent](Self::independent) jobs can choose their inputs.
+    pub fn process_number() -> usize {
+        Launcher::process_number().unwrap_or(0)
+    }
+
     /// Runs `body` on every rank, and ends the process if one fails, as [`run`] does.
     pub fn run(&self, body: impl Fn(&Context) -> Result<()> + Sync) {
-        match setting(self.ranks, "HALOFIELD_RANKS") {
+        match self.wanted_ranks() {
             Ok(ranks) => comm::launch_or_exit(ranks, &|all| self.on_rank(all, &body)),
-            Err(error) => comm::launch_or_exit(None, &|_| Err(error.clone())),
+            Err(error) => comm::launch_or_exit(Ranks::default(), &|_| Err(error.clone())),
         }
     }
 
@@ -96,7 +108,17 @@ impl Job {
     /// The first error or panic of a rank. Under `mpirun` a failure that the other ranks do not
     /// share ends the process instead, since they could be left waiting.
     pub fn try_run<R: Send>(&self, body: impl Fn(&Context) -> Result<R> + Sync) -> Result<Vec<R>> {
-        comm::launch(setting(self.ranks, "HALOFIELD_RANKS")?, &|all| self.on_rank(all, &body))
+        comm::launch(self.wanted_ranks()?, &|all| self.on_rank(all, &body))
+    }
+
+    fn wanted_ranks(&self) -> Result<Ranks> {
+        let is_independent =
+            match setting(self.is_independent.map(u64::from), "HALOFIELD_INDEPENDENT")? {
+                None | Some(0) => false,
+                Some(1) => true,
+                Some(other) => bail!(InvalidInput, "HALOFIELD_INDEPENDENT={other}: give 1 or 0"),
+            };
+        Ok(Ranks { threads: setting(self.ranks, "HALOFIELD_RANKS")?, is_independent })
     }
 
     fn on_rank<R: Send>(
@@ -123,7 +145,7 @@ impl Job {
     }
 
     fn context(&self, communicator: Communicator) -> Result<Context> {
-        let node = Arc::new(Node::survey(&communicator)?);
+        let node = Node::survey(&communicator)?;
         let device = communicator.agree(self.open_device(&node))?;
         if let Some(adapter) = device.adapter().filter(|_| communicator.rank() == 0) {
             if adapter.is_software {
@@ -141,7 +163,7 @@ impl Job {
                 );
             }
         }
-        Ok(Context::on_node(communicator, device, node))
+        Context::on_node(communicator, device, &node)
     }
 
     fn open_device(&self, node: &Node) -> Result<Device> {
@@ -151,7 +173,7 @@ impl Job {
             DeviceKind::Cpu => Device::cpu(threads),
             DeviceKind::Gpu => {
                 let first: u16 = setting(None, "HALOFIELD_FIRST_GPU")?.unwrap_or(0);
-                Device::cpu(threads)?.with_gpu(usize::from(first) + node.position)
+                Device::cpu(threads)?.with_gpu(usize::from(first) + node.position())
             }
         }
     }

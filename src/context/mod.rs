@@ -1,6 +1,8 @@
 //! Starting and ending a job: this rank's communicator and device.
 
+mod cgroup;
 mod job;
+mod memory;
 mod node;
 mod profile;
 
@@ -8,8 +10,9 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use self::job::{Job, run};
+use self::memory::Memory;
+pub(crate) use self::memory::{Place, Reservation};
 use self::node::Node;
-pub(crate) use self::node::Reservation;
 use crate::comm::Communicator;
 use crate::dispatch::device::Device;
 use crate::error::Result;
@@ -21,7 +24,8 @@ use crate::error::Result;
 pub struct Context {
     communicator: Communicator,
     device: Device,
-    node: Arc<Node>,
+    rank_on_node: usize,
+    memory: Arc<Memory>,
 }
 
 impl Context {
@@ -40,13 +44,14 @@ impl Context {
     /// # Errors
     /// If the ranks cannot reach each other.
     pub fn new(communicator: Communicator, device: Device) -> Result<Self> {
-        let node = Arc::new(Node::survey(&communicator)?);
-        Ok(Self::on_node(communicator, device, node))
+        let node = Node::survey(&communicator)?;
+        Self::on_node(communicator, device, &node)
     }
 
-    fn on_node(communicator: Communicator, mut device: Device, node: Arc<Node>) -> Self {
+    fn on_node(communicator: Communicator, mut device: Device, node: &Node) -> Result<Self> {
         device.caches.other_ranks = node.ranks.len() - 1;
-        Self { communicator, device, node }
+        let memory = Arc::new(Memory::survey(&node.communicator, &node.ranks, &device)?);
+        Ok(Self { communicator, device, rank_on_node: node.position(), memory })
     }
 
     /// The ranks of the job.
@@ -71,16 +76,50 @@ impl Context {
 
     /// This rank's number among those that share its memory, by which it takes its GPU.
     pub fn rank_on_node(&self) -> usize {
-        self.node.position
+        self.rank_on_node
+    }
+
+    /// Checks that each rank has room for so many more `bytes` on its device, and allocates nothing.
+    /// Collective; the ranks may give different sizes.
+    ///
+    /// Ranks that share a node, a scheduler's limit on memory or a GPU count together, and so do the
+    /// fields and particles that they have.
+    ///
+    /// ```
+    /// halofield::run(|context| {
+    ///     context.check_memory(1 << 20)?;
+    ///     assert!(context.check_memory(1 << 60).is_err());
+    ///     Ok(())
+    /// });
+    /// ```
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) on all ranks, with the size that is needed and
+    /// the size that is free; or if another rank has failed.
+    pub fn check_memory(&self, bytes: usize) -> Result<()> {
+        let _call = self.communicator.begin(&|call| _ = call.say("check_memory"));
+        self.reserve_together(Place::Device, bytes).map(drop)
     }
 
     pub(crate) fn is_same_rank(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.node, &other.node)
+        Arc::ptr_eq(&self.memory, &other.memory)
     }
 
-    /// Sets host memory aside for something of which `rank` needs `bytes_of(rank)`.
-    pub(crate) fn reserve(&self, bytes_of: impl Fn(usize) -> usize) -> Result<Reservation> {
-        self.node.reserve(bytes_of)
+    /// Sets memory aside for something of which `rank` needs `bytes_of(rank)`. It does not
+    /// communicate.
+    pub(crate) fn reserve(
+        &self,
+        place: Place,
+        bytes_of: impl Fn(usize) -> usize,
+    ) -> Result<Reservation> {
+        self.memory.reserve(place, &bytes_of)
+    }
+
+    /// The same where each rank knows only its own `bytes`. Collective, and so is its error.
+    pub(crate) fn reserve_together(&self, place: Place, bytes: usize) -> Result<Reservation> {
+        let sizes = self.communicator.all_gather(&[bytes])?;
+        let room = self.reserve(place, |rank| sizes[rank][0]);
+        self.communicator.agree(room.and_then(|room| room.check_still_free().map(|()| room)))
     }
 }
 

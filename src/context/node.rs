@@ -1,23 +1,16 @@
-//! The ranks that share a machine, and how they divide its cores and its memory.
+//! The ranks that share a machine, and how they divide its cores.
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::comm::Communicator;
-use crate::error::{Result, error};
+use crate::error::Result;
 
 pub(super) struct Node {
+    pub(super) communicator: Communicator,
     /// The job's ranks that are on this node.
     pub(super) ranks: Vec<usize>,
-    /// This rank's place among them.
-    pub(super) position: usize,
     /// This rank's share of the cores that it may use.
     pub(super) cores: usize,
-    /// The bytes that were free when the job began.
-    memory: usize,
-    /// The bytes that all these ranks have in fields, which each of them works out alone.
-    reserved: AtomicUsize,
 }
 
 impl Node {
@@ -28,43 +21,12 @@ impl Node {
         let usable = std::thread::available_parallelism().map_or(1, usize::from);
         let allowed = node.all_gather(&allowed_cores().unwrap_or_else(|| (0..usable).collect()))?;
         let cores = share_of_cores(&allowed, node.rank(), usable);
-        let memory = node.all_reduce(free_memory(), usize::min)?;
-        Ok(Self { ranks, position: node.rank(), cores, memory, reserved: AtomicUsize::new(0) })
+        Ok(Self { communicator: node, ranks, cores })
     }
 
-    /// The system would grant more than it has, and kill a rank when the pages are touched. So
-    /// this refuses first, on all ranks of the node alike and without a message between them.
-    pub(super) fn reserve(
-        self: &Arc<Self>,
-        bytes_of: impl Fn(usize) -> usize,
-    ) -> Result<Reservation> {
-        let bytes = self.ranks.iter().map(|&rank| bytes_of(rank)).fold(0, usize::saturating_add);
-        let fits =
-            |reserved: usize| reserved.checked_add(bytes).filter(|total| *total <= self.memory);
-        self.reserved.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fits).map_err(
-            |reserved| {
-                let [needed, free] =
-                    [bytes, self.memory - reserved].map(|bytes| bytes as f64 / 1e9);
-                error!(
-                    OutOfMemory,
-                    "it needs {needed:.2} GB on this node, where {free:.2} GB are free; use more \
-                 nodes, a smaller grid or a narrower type"
-                )
-            },
-        )?;
-        Ok(Reservation { node: Arc::clone(self), bytes })
-    }
-}
-
-/// Memory that is set aside until this is dropped.
-pub(crate) struct Reservation {
-    node: Arc<Node>,
-    bytes: usize,
-}
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        self.node.reserved.fetch_sub(self.bytes, Ordering::Relaxed);
+    /// This rank's place among those of the node.
+    pub(super) fn position(&self) -> usize {
+        self.communicator.rank()
     }
 }
 
@@ -88,18 +50,6 @@ fn allowed_cores() -> Option<Vec<usize>> {
 #[cfg(not(target_os = "linux"))]
 fn allowed_cores() -> Option<Vec<usize>> {
     None
-}
-
-fn free_memory() -> usize {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    // A container's own count of free memory leaves out its file cache, which it would give up.
-    let in_container =
-        system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    let free =
-        (system.available_memory() + system.free_swap()).min(in_container.unwrap_or(u64::MAX));
-    // Where the system does not say, the allocator has the last word.
-    if free == 0 { usize::MAX } else { free as usize }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Layouts in which the ranks have about equal shares of a weight.
 
 use super::{Field, Layout};
+use crate::context::Place;
 use crate::error::{Result, bail};
 use crate::kernel::scalar::Scalar;
 use crate::layout::{Centring, Partition};
@@ -36,7 +37,7 @@ impl<const D: usize> Layout<D> {
         let (context, splittable) = (self.context(), self.splittable());
         let checked = self.check_weighs_cells(weight.layout()).and_then(|()| {
             let cells_of = |rank| weight.layout().partition().owned(rank).len();
-            let room = context.reserve(|rank| cells_of(rank) * size_of::<u32>());
+            let room = context.reserve(Place::Host, |rank| cells_of(rank) * size_of::<u32>());
             let room = room.map_err(|error| error.context("a copy of the weights does not fit"))?;
             Ok((room, greatest_own_weight(weight)?))
         });

@@ -4,6 +4,7 @@ use ndarray::{Array, ArrayRef, ArrayView, Dim, Dimension, Slice};
 
 use super::view::dimension;
 use super::{Field, Layout};
+use crate::context::Place;
 use crate::dispatch::buffer::slabs;
 use crate::dispatch::closure::closure;
 use crate::dispatch::parallel::parallel_for;
@@ -141,7 +142,9 @@ where
     pub fn to_global(&self) -> Result<Array<T, Dim<[usize; D]>>> {
         let (layout, domain) = (self.layout(), self.layout().domain());
         // The parts as they arrive, and the array that they are put in.
-        let room = layout.context().reserve(|_| domain.len().saturating_mul(2 * size_of::<T>()));
+        let room = layout
+            .context()
+            .reserve(Place::Host, |_| domain.len().saturating_mul(2 * size_of::<T>()));
         let _room =
             room.map_err(|error| error.context("a whole field on every rank does not fit"))?;
         let _call = self.begin("to_global");

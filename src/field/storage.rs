@@ -8,10 +8,11 @@ use super::halo::HaloCopies;
 use super::layout::Layout;
 use super::wall::{MOST_POINTS, Walls};
 use crate::comm::{Identity, Signature};
-use crate::context::Reservation;
+use crate::context::{self, Reservation};
 use crate::dispatch::arguments::{ArrayArgument, Distributed, Place};
 use crate::dispatch::buffer::Buffer;
 use crate::dispatch::capture::array_type;
+use crate::dispatch::device::Adapter;
 use crate::dispatch::geometry::Geometry;
 use crate::dispatch::ghosts::{Ghosts, Layers};
 use crate::dispatch::kernel::Kernel;
@@ -68,10 +69,13 @@ impl<const D: usize> Storage<D> {
                 "a field of {shape} cells of {element_bytes} bytes does not fit"
             ))
         };
-        let reserve =
-            || context.reserve(|rank| bytes_of(geometry_of(layout.partition().owned(rank))));
-        let reservation = (!on_gpu).then(reserve).transpose().map_err(too_large)?;
         let stored = geometry_of(layout.owned());
+        let bytes_on = |rank| bytes_of(geometry_of(layout.partition().owned(rank)));
+        let reserve = || context.reserve(context::Place::Device, bytes_on);
+        // An array that no memory would help is refused by the GPU, which says so.
+        let is_possible = |gpu: &Adapter| bytes_of(stored) as u64 <= gpu.largest_array;
+        let reservation = context.device().adapter().is_none_or(is_possible).then(reserve);
+        let reservation = reservation.transpose().map_err(too_large)?;
         Ok(Self {
             layout: layout.clone(),
             element_bytes,

@@ -5,19 +5,26 @@ use std::ops::Range;
 use halofield_macros::kernel;
 
 use super::schema::Schema;
+use crate::context::{Context, Place, Reservation};
 use crate::dispatch::arguments::ArrayArgument;
 use crate::dispatch::array::{DeviceArray, with_room_to_grow};
 use crate::dispatch::device::Device;
 
 use crate::dispatch::parallel::{parallel_for, unchecked_for};
 
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::kernel::program::Access;
 use crate::kernel::scalar::{Scalar, ScalarType};
 use crate::kernel::value::Type;
 
 /// Shaders count a rank's particles in 32 bits.
 const MOST_PARTICLES: usize = 1 << 31;
+
+/// A column of so many is not worth the messages that would account for a copy of it.
+const FEW_PARTICLES: usize = 1 << 20;
+
+/// For each slot, a sort takes two keys, two places in the order, and a spare of each width.
+const SORT_BYTES: usize = 4 * 4 + 4 + 8;
 
 pub(super) enum Column {
     Narrow(DeviceArray<u32>),
@@ -44,6 +51,9 @@ pub(super) struct Columns {
     pub(super) capacity: usize,
     /// One of each width, with which a column is swapped when it is put in order.
     spares: (Option<DeviceArray<u32>>, Option<DeviceArray<u64>>),
+    /// For the columns of all ranks of the node, and for sorting them.
+    room: Option<Reservation>,
+    room_to_sort: Option<Reservation>,
 }
 
 impl Columns {
@@ -53,35 +63,73 @@ impl Columns {
             _ => DeviceArray::zeros(device, [0]).map(Column::Wide),
         });
         let columns = columns.collect::<Result<_>>()?;
-        Ok(Self { device: device.clone(), columns, len: 0, capacity: 0, spares: (None, None) })
+        let (len, capacity, spares, room, room_to_sort) = Default::default();
+        Ok(Self { device: device.clone(), columns, len, capacity, spares, room, room_to_sort })
     }
 
-    /// Makes room for so many particles in all, one column at a time, so that the peak is small.
-    pub(super) fn reserve(&mut self, particles: usize) -> Result<()> {
-        if particles > MOST_PARTICLES {
+    /// The bytes of one particle.
+    pub(super) fn row_bytes(&self) -> usize {
+        self.columns.iter().map(|column| if let Column::Wide(_) = column { 8 } else { 4 }).sum()
+    }
+
+    /// Makes room for so many `particles` on this rank, of a `total` on all. Collective, and so is
+    /// its error. Unless some rank grows, it takes one all-reduce.
+    pub(super) fn reserve(
+        &mut self,
+        context: &Context,
+        particles: usize,
+        total: u64,
+    ) -> Result<()> {
+        let wish = if particles > self.capacity { particles } else { 0 };
+        let greatest = context.communicator().all_reduce(wish, usize::max)?;
+        if greatest == 0 {
+            return Ok(());
+        }
+        let too_many = |error: Error| error.context(format_args!("{total} particles do not fit"));
+        if greatest > MOST_PARTICLES {
+            let bytes = particles.saturating_mul(self.row_bytes());
+            let lack = context.reserve_together(Place::Device, bytes).err();
             bail!(
                 OutOfMemory,
-                "a rank would hold {particles} particles, above its limit of {MOST_PARTICLES}; use more ranks"
+                "a rank would hold {greatest} particles, above its limit of {MOST_PARTICLES}; use \
+                 more ranks{}",
+                lack.map(|lack| format!("; besides, {lack}")).unwrap_or_default()
             );
         }
-        if particles > self.capacity {
-            let (capacity, len) = (with_room_to_grow(particles), self.len);
-            self.spares = (None, None);
-            let grown = self
-                .columns
-                .iter_mut()
-                .try_for_each(|column| with_array!(column, array => grow(array, len, capacity)));
-            grown.map_err(|error| {
-                error.context(format_args!("{particles} particles do not fit on one rank"))
-            })?;
-            self.capacity = capacity;
+        (self.spares, self.room_to_sort) = Default::default();
+        let capacity = if wish == 0 { self.capacity } else { with_room_to_grow(wish) };
+        let growth = (capacity - self.capacity) * self.row_bytes();
+        let more = context.reserve_together(Place::Device, growth).map_err(too_many)?;
+        // One column at a time is there twice.
+        let copied = if wish == 0 { 0 } else { self.capacity * size_of::<u64>() };
+        let copy =
+            (greatest > FEW_PARTICLES).then(|| context.reserve_together(Place::Device, copied));
+        let _copy = copy.transpose().map_err(too_many)?;
+        let len = self.len;
+        let mut columns = self.columns.iter_mut().filter(|_| wish > 0);
+        let grown =
+            columns.try_for_each(|column| with_array!(column, array => grow(array, len, capacity)));
+        context.communicator().agree(grown).map_err(too_many)?;
+        self.capacity = capacity;
+        match &mut self.room {
+            Some(room) if room.is_beside(&more) => room.absorb(more),
+            room => *room = Some(more),
         }
         Ok(())
     }
 
-    /// Adds particles with ids from `first_id` on, whose attributes are zero.
+    /// Sets aside what a sort takes. It does not communicate.
+    pub(super) fn reserve_for_sort(&mut self) -> Result<()> {
+        if let (Some(room), None) = (&self.room, &self.room_to_sort) {
+            let spare = room.in_proportion(SORT_BYTES, self.row_bytes());
+            let spare = spare.map_err(|error| error.context("a sort of particles does not fit"))?;
+            self.room_to_sort = Some(spare);
+        }
+        Ok(())
+    }
+
+    /// Adds particles with ids from `first_id` on, whose attributes are zero. There must be room.
     pub(super) fn push_zeros(&mut self, count: usize, first_id: u64) -> Result<Range<usize>> {
-        self.reserve(self.len + count)?;
         let slots = self.len..self.len + count;
         for (number, column) in self.columns.iter_mut().enumerate() {
             let [first, step] = if number == 0 { [first_id, 1] } else { [0; 2] };
@@ -174,4 +222,63 @@ unsafe fn reorder<S: Scalar>(
     unsafe { unchecked_for("sort particles", 0..len, kernel)? };
     std::mem::swap(array, spare);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::ErrorKind;
+    use crate::context::{Place, Reservation};
+    use crate::particle::*;
+    use crate::prelude::*;
+
+    #[derive(Particle)]
+    struct Grain {
+        position: Vector<f64, 1>,
+        payload: Vector<f64, 6>,
+    }
+
+    const ROW_BYTES: usize = 64;
+
+    /// Takes all of the node's memory but so many `bytes`.
+    fn leave_only(context: &Context, bytes: usize) -> Reservation {
+        let take = |all| context.reserve(Place::Host, |rank| if rank == 0 { all } else { 0 });
+        let with_bit =
+            |free, bit: u32| if take(free | 1 << bit).is_ok() { free | 1 << bit } else { free };
+        take((0..usize::BITS).rev().fold(0, with_bit) - bytes).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_refused<T: std::fmt::Debug>(outcome: crate::Result<T>, words: &str) {
+        let error = outcome.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
+        assert!(error.to_string().contains(words), "{error}");
+        assert!(error.to_string().contains("GB are free"), "{error}");
+    }
+
+    #[test]
+    fn the_ranks_of_a_node_grow_only_while_all_of_them_fit() {
+        const COUNT: usize = 200_000;
+        let outcome = Job::new().ranks(2).device(DeviceKind::Serial).try_run(|context| {
+            let layout = Layout::builder([64]).periodic([true]).build(context)?;
+            let mut grains = Particles::<Grain, 1>::new(&layout)?;
+            let _taken = leave_only(context, COUNT * ROW_BYTES * 13 / 10);
+            // Each rank's half would fit.
+            let twice = grains.create(2 * COUNT as u64, particle_kernel!(|_| {}));
+            assert_refused(twice, "400000 particles do not fit: it needs 0.0272 GB");
+
+            let grain = |_| Grain { position: Vector([0.5]), payload: Vector::splat(1.0) };
+            let without_end = (0..u64::MAX).map(grain).filter(|_| true);
+            assert_refused(grains.insert(without_end), "the new particles");
+
+            // Each rank makes its own, and then all go to one.
+            let start = 32.0 * context.rank() as f64;
+            grains.create(COUNT as u64, particle_kernel!(|p| p.position[0] = start))?;
+            assert_refused(grains.sort(), "a sort");
+            let gathered = grains.for_each("gather", particle_kernel!(|p| p.position[0] = 0.5));
+            assert_refused(gathered, "200000 particles do not fit");
+            assert_eq!(grains.reduce("count", Sum, particle_kernel!(|_| 1))?, COUNT as i32);
+            Ok(())
+        });
+        outcome.unwrap();
+    }
 }

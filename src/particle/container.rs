@@ -222,6 +222,7 @@ impl<const D: usize> Species<D> {
     }
 
     pub(super) fn sort(&mut self) -> Result<()> {
+        self.columns.reserve_for_sort()?;
         self.tiles.sort(&mut self.columns, &self.schema, &self.axes)
     }
 }

@@ -4,9 +4,16 @@ use super::container::{Particles, Species};
 use super::migrate::round_size;
 use super::run::Purpose;
 use super::schema::{Particle, attributes_of};
+use crate::context::Place;
 use crate::dispatch::cpu::share;
 use crate::dispatch::kernel::{EachParticle, Kernel, Parts};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
+
+/// Particles of an unknown number are collected in pieces of this size, each only if it fits.
+const PIECE_BYTES: usize = 16 << 20;
+
+/// Appends the next particle's row, with a zero for its id, unless there is none.
+type NextRow<'a> = &'a mut dyn FnMut(&mut Vec<u64>) -> Option<()>;
 
 impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// Adds `count` particles over all ranks, with the next ids in turn. Collective.
@@ -31,23 +38,19 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
             .map_or(1, |last| last + 1);
         let mean = usize::try_from(count.div_ceil(ranks as u64)).unwrap_or(usize::MAX);
         let checked = species.check_ids(count).and_then(|()| species.check_placing(kernel.parts()));
-        let room = checked.and_then(|()| {
-            species.columns.reserve(species.columns.len.saturating_add(if rank < ranks {
-                mean
-            } else {
-                0
-            }))
-        });
         species.layout.agree_on(
             format_args!("creates {count} particles from the id {}", species.next_id),
-            room,
+            checked,
         )?;
+        let _call = species.begin("the creation");
+        species.reserve(if rank < ranks { mean } else { 0 }, count)?;
         // Most are made on another rank than their owner, so they come in batches.
         let (end, batch) =
             (species.next_id + count, if ranks == 1 { mean } else { ranks * round_size(mean) });
         while species.next_id < end {
             let batch = batch.min((end - species.next_id) as usize);
             let own = if rank < ranks { share(batch, rank, ranks) } else { 0..0 };
+            species.reserve(own.len(), batch as u64)?;
             let slots =
                 species.columns.push_zeros(own.len(), species.next_id + own.start as u64)?;
             species.count_new(batch as u64);
@@ -64,12 +67,13 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// If a position is not finite, or they do not fit in memory; none is added then, on any rank.
     /// Also if another rank or the device has failed.
     pub fn insert(&mut self, particles: impl IntoIterator<Item = P>) -> Result<u64> {
-        let mut rows = Vec::new();
-        for particle in particles {
-            rows.push(0);
-            particle.put_words(&mut |word| rows.push(word));
-        }
-        self.species.insert(rows)
+        let mut particles = particles.into_iter();
+        self.species.insert(particles.size_hint().0, &mut |rows| {
+            particles.next().map(|particle| {
+                rows.push(0);
+                particle.put_words(&mut |word| rows.push(word));
+            })
+        })
     }
 }
 
@@ -91,22 +95,51 @@ impl<const D: usize> Species<D> {
         Ok(())
     }
 
+    /// Makes room for so many more `particles` on this rank, and `on_all`. Collective.
+    fn reserve(&mut self, particles: usize, on_all: u64) -> Result<()> {
+        let after = self.columns.len.saturating_add(particles);
+        self.columns.reserve(self.layout.context(), after, self.total.saturating_add(on_all))
+    }
+
     fn count_new(&mut self, count: u64) {
         self.next_id += count;
         self.total += count;
     }
 
-    fn insert(&mut self, mut rows: Vec<u64>) -> Result<u64> {
-        self.check_positions("insert")?;
+    /// The rows of `at_least` so many particles, on the host. Collective.
+    fn collect_rows(&mut self, at_least: usize, next_row: NextRow) -> Result<Vec<u64>> {
         let (context, width) = (self.layout.context().clone(), self.columns.columns.len());
+        let too_many = |error: Error| error.context("a copy of the new particles does not fit");
+        let announced = at_least.saturating_mul(width * size_of::<u64>());
+        let total = context.communicator().all_reduce(at_least as u64, u64::saturating_add)?;
+        self.reserve(at_least, total)?;
+        let _room = context.reserve_together(Place::Host, announced).map_err(too_many)?;
+        let mut rows = Vec::with_capacity(at_least * width);
+        let mut allowed = announced + PIECE_BYTES;
+        let mut outcome = Ok(());
+        while outcome.is_ok() && next_row(&mut rows).is_some() {
+            if size_of_val(&rows[..]) > allowed {
+                // The node's other ranks may be collecting too, and the columns are yet to come.
+                let later = allowed - announced;
+                let needs = |rank| PIECE_BYTES + if rank == context.rank() { later } else { 0 };
+                outcome =
+                    context.reserve(Place::Host, needs).and_then(|room| room.check_still_free());
+                allowed += PIECE_BYTES;
+            }
+        }
+        context.communicator().agree(outcome).map(|()| rows).map_err(too_many)
+    }
+
+    fn insert(&mut self, at_least: usize, next_row: NextRow) -> Result<u64> {
+        self.check_positions("insert")?;
         let _call = self.begin("insert");
+        let mut rows = self.collect_rows(at_least, next_row)?;
+        let (context, width) = (self.layout.context().clone(), self.columns.columns.len());
         let counts = context.communicator().all_gather(&[(rows.len() / width) as u64])?.concat();
-        let room = self.check_ids(counts.iter().sum()).and_then(|()| {
-            self.check_rows(&rows)?;
-            self.columns.reserve(self.columns.len + rows.len() / width)
-        });
+        let checked = self.check_ids(counts.iter().sum()).and_then(|()| self.check_rows(&rows));
         self.layout
-            .agree_on(format_args!("inserts particles from the id {}", self.next_id), room)?;
+            .agree_on(format_args!("inserts particles from the id {}", self.next_id), checked)?;
+        self.reserve(rows.len() / width, counts.iter().sum())?;
         let first_id = self.next_id + counts[..context.rank()].iter().sum::<u64>();
         rows.chunks_exact_mut(width).zip(0..).for_each(|(row, number)| row[0] = first_id + number);
         self.workspace.departures.replace(&mut self.columns, 0, &rows)?;

@@ -5,6 +5,7 @@ use ndarray::{ArrayView1, ArrayViewMut1};
 use super::container::{Particles, Species};
 use super::departures::Departures;
 use super::schema::{Particle, attributes_of};
+use crate::context::Place;
 use crate::dispatch::particles::attribute::Attribute;
 use crate::error::{Result, bail};
 use crate::kernel::scalar::Scalar;
@@ -26,7 +27,8 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     pub fn to_global(&self) -> Result<Vec<(u64, P)>> {
         let (context, row_bytes) =
             (self.layout().context(), 8 * self.species.columns.columns.len());
-        let room = context.reserve(|_| (self.total() as usize).saturating_mul(2 * row_bytes));
+        let room =
+            context.reserve(Place::Host, |_| (self.total() as usize).saturating_mul(2 * row_bytes));
         let _room =
             room.map_err(|error| error.context("all particles on every rank do not fit"))?;
         let _call = self.species.begin("to_global");

@@ -133,10 +133,9 @@ impl<const D: usize> Species<D> {
         if all.sending > 0 {
             waiting.time_on_host(|| post.deliver(&self.layout, all.sending_far > 0))?;
             // Until all have room, each rank keeps what it has sent.
-            let room = columns.reserve(
-                columns.len - listed + post.incoming.particles.len() / columns.columns.len(),
-            );
-            waiting.time_on_host(|| ranks.agree(room))?;
+            let arrivals = post.incoming.particles.len() / columns.columns.len();
+            let (context, after) = (self.layout.context(), columns.len - listed + arrivals);
+            waiting.time_on_host(|| columns.reserve(context, after, self.total))?;
         }
         self.workspace.departures.replace(columns, listed, &post.incoming.particles)?;
         post.incoming.particles.clear();

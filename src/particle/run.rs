@@ -209,6 +209,8 @@ impl<const D: usize> Species<D> {
         let tuning = Tuning::of(&self.columns.device, D);
         if !needs.stencils.is_empty()
             && self.tiles.is_sort_due(self.columns.len, &self.axes, &tuning)
+            // Without the room for a sort, the loop is only slower.
+            && self.columns.reserve_for_sort().is_ok()
         {
             self.sort()?;
         }

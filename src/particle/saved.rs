@@ -93,7 +93,7 @@ impl<const D: usize> Saved for Species<D> {
         (self.columns, self.workspace, self.tiles) = (none, workspace, Tiles::default());
         (self.total, self.has_lost_positions) = (0, false);
 
-        ranks.agree(columns.reserve(owned[ranks.rank()]))?;
+        columns.reserve(self.layout.context(), owned[ranks.rank()], counts.total)?;
         self.distribute(counts, read, &mut columns)?;
         (self.columns, self.total, self.next_id) = (columns, counts.total, counts.next_id);
         self.absorbed.copy_from_slice(&counts.absorbed);
@@ -183,8 +183,9 @@ impl<const D: usize> Species<D> {
                     parcel[part.start * width..part.end * width].to_vec()
                 });
                 let arrived = ranks.all_to_all(parts.collect())?.concat();
-                let room = columns.reserve(columns.len + arrived.len() / width);
-                ranks.agree(room.and_then(|()| unpacker.replace(columns, 0, &arrived)))?;
+                let after = columns.len + arrived.len() / width;
+                columns.reserve(self.layout.context(), after, counts.total)?;
+                ranks.agree(unpacker.replace(columns, 0, &arrived))?;
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::path::Path;
 use halofield::Result;
 use halofield::io::{Checkpoints, StopSignals};
 use halofield::prelude::*;
-use libc::{SIGINT, SIGTERM, SIGUSR1};
+use libc::{SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
 use tempfile::tempdir;
 
 use crate::support::*;
@@ -43,6 +43,7 @@ fn a_signal_to_one_rank_stops_all_at_one_step() -> Result<()> {
         (format!("{SIGTERM} {SIGTERM}"), "SIGTERM"),
         (format!("{SIGINT}"), "SIGINT"),
         (format!("{SIGUSR1} {SIGUSR1}"), "SIGUSR1"),
+        (format!("{SIGUSR2}"), "SIGUSR2"),
     ];
     for ranks in Ranks::ALL {
         for (case, name) in &cases {

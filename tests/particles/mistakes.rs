@@ -7,7 +7,11 @@ use halofield::{ErrorKind, Result};
 use crate::harness::{Backend, assert_error};
 use crate::particle_suite::{Probe, Probes, probes};
 
-cases!(faults_name_the_particle_and_change_no_field, a_predicate_with_a_fault_removes_nothing);
+cases!(
+    faults_name_the_particle_and_change_no_field,
+    a_predicate_with_a_fault_removes_nothing,
+    more_than_fit_in_memory_are_refused_with_both_sizes,
+);
 cases!([serial]:
     bad_arguments_are_refused_before_anything_runs,
     a_kernel_that_fails_midway_leaves_the_species_usable,
@@ -25,6 +29,27 @@ fn setting(context: &Context) -> Result<(Layout<2>, Probes<f64, 2>)> {
 #[track_caller]
 fn refused<T: std::fmt::Debug>(outcome: Result<T>, parts: &[&str]) {
     assert_error(outcome, ErrorKind::InvalidInput, parts);
+}
+
+fn more_than_fit_in_memory_are_refused_with_both_sizes(backend: &Backend) -> Result<()> {
+    #[derive(Particle)]
+    struct Heavy {
+        position: Vector<f64, 1>,
+        payload: Vector<f64, 254>,
+    }
+    let check = |context: &Context| {
+        let mut particles = Particles::<Heavy, 1>::new(&Layout::builder([8]).build(context)?)?;
+        // 2048 bytes each, and a sixteenth to grow.
+        let sizes = ["4000000000 particles do not fit", "8704.00 GB", "GB are free"];
+        let created = particles.create(4_000_000_000, particle_kernel!(|_| {}));
+        assert_error(created, ErrorKind::OutOfMemory, &sizes);
+        let inserted = particles.insert((0..2_000_000_000).map(|_| unreachable!()));
+        assert_error(inserted, ErrorKind::OutOfMemory, &sizes);
+        let asked = context.check_memory((3 + context.rank()) * 1_000_000_000_000);
+        assert_error(asked, ErrorKind::OutOfMemory, &["7000.00 GB", "GB are free"]);
+        context.check_memory(1 << 20)
+    };
+    backend.on_ranks(2, check).map(drop)
 }
 
 fn faults_name_the_particle_and_change_no_field(backend: &Backend) -> Result<()> {

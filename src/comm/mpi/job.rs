@@ -61,7 +61,8 @@ fn join(launcher: &Launcher) -> Result<Arc<MpiRank>, Failure> {
             InvalidInput,
             "this program was {}, but its MPI library ({}) counts {}; start it with the launcher \
              of that library, or build it again with MPICC set to the launcher's mpicc; under \
-             srun, try --mpi=pmix or --mpi=pmi2",
+             srun, try --mpi=pmix or --mpi=pmi2; or set HALOFIELD_INDEPENDENT=1 if each process is \
+             to run alone",
             launcher.describe(),
             wire::library_name(),
             wire.size

@@ -54,6 +54,7 @@ impl Gpu {
 never_called! {
     Gpu {
         fn adapter(&self) -> &Adapter;
+        fn memory(&self) -> Option<(&str, u64)>;
         fn fence(&self) -> Result<()>;
         fn flush(&self);
         fn set_faults_aside(&self);

@@ -105,6 +105,8 @@ pub(super) struct Lease {
     pub(super) queue: wgpu::Queue,
     /// The bytes of the GPU's memory, if they are known.
     pub(super) memory: Option<u64>,
+    /// Its place on the bus, which does not depend on the GPUs that a process is shown.
+    pub(super) address: String,
 }
 
 impl Drop for Lease {
@@ -129,9 +131,11 @@ pub(super) fn open(rank_on_node: usize) -> Result<(Adapter, Lease)> {
     let number = rank_on_node % preferred.len();
     let ((description, adapter), mut idle) = (preferred.swap_remove(number), lock(&IDLE));
     let memory = memory(&adapter);
+    let address = Some(adapter.get_info().device_pci_bus_id).filter(|bus| !bus.is_empty());
+    let address = address.unwrap_or_else(|| format!("{} {number}", description.name));
     if let Some(position) = idle.iter().position(|(adapter, ..)| *adapter == number) {
         let (adapter, device, queue) = idle.swap_remove(position);
-        return Ok((description, Lease { adapter, device, queue, memory }));
+        return Ok((description, Lease { adapter, device, queue, memory, address }));
     }
     let request = adapter.request_device(&wgpu::DeviceDescriptor {
         label: Some("halofield"),
@@ -141,5 +145,5 @@ pub(super) fn open(rank_on_node: usize) -> Result<(Adapter, Lease)> {
     });
     let (device, queue) = pollster::block_on(request)
         .map_err(|cause| error!(Device, "cannot open the GPU {}: {cause}", description.name))?;
-    Ok((description, Lease { adapter: number, device, queue, memory }))
+    Ok((description, Lease { adapter: number, device, queue, memory, address }))
 }

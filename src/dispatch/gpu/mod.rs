@@ -47,7 +47,7 @@ pub(crate) struct Gpu {
     /// Held over a series of dispatches that pass results through the workspaces.
     workspace_turn: Mutex<()>,
     /// Last, so that it is given back when all buffers are gone.
-    _lease: adapter::Lease,
+    lease: adapter::Lease,
 }
 
 impl Gpu {
@@ -67,12 +67,17 @@ impl Gpu {
             queue,
             pipelines: Mutex::default(),
             workspace_turn: Mutex::default(),
-            _lease: lease,
+            lease,
         })
     }
 
     pub(crate) fn adapter(&self) -> &Adapter {
         &self.adapter
+    }
+
+    /// A name that tells it from the node's other GPUs, and the bytes of its own memory.
+    pub(crate) fn memory(&self) -> Option<(&str, u64)> {
+        Some((&self.lease.address, self.lease.memory?))
     }
 
     /// The most threads of a group.

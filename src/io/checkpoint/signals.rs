@@ -19,8 +19,10 @@ pub enum StopSignal {
     Terminate,
     /// SIGINT, which Ctrl-C sends.
     Interrupt,
-    /// SIGUSR1, which a scheduler can be told to send some time before the end.
+    /// SIGUSR1, which a scheduler can be told to send some time before the end. MPICH reserves it.
     User1,
+    /// SIGUSR2, for the same use under any MPI.
+    User2,
 }
 
 const SIGNALS: &[(StopSignal, i32)] = &[
@@ -28,6 +30,8 @@ const SIGNALS: &[(StopSignal, i32)] = &[
     (StopSignal::Interrupt, consts::SIGINT),
     #[cfg(unix)]
     (StopSignal::User1, consts::SIGUSR1),
+    #[cfg(unix)]
+    (StopSignal::User2, consts::SIGUSR2),
 ];
 
 /// After every place in [`SIGNALS`].
@@ -39,11 +43,12 @@ impl fmt::Display for StopSignal {
             Self::Terminate => "SIGTERM",
             Self::Interrupt => "SIGINT",
             Self::User1 => "SIGUSR1",
+            Self::User2 => "SIGUSR2",
         })
     }
 }
 
-/// Notes SIGTERM, SIGINT and SIGUSR1 on any rank, so that all can stop at the same step.
+/// Notes SIGTERM, SIGINT, SIGUSR1 and SIGUSR2 on any rank, so that all can stop at the same step.
 ///
 /// ```
 /// use halofield::io::StopSignals;
@@ -87,6 +92,7 @@ impl StopSignals {
     /// # Errors
     /// If another rank has failed.
     pub fn received(&self) -> Result<Option<StopSignal>> {
+        let _call = self.communicator.begin(&|call| _ = call.say("StopSignals::received"));
         let place = self.communicator.all_reduce(self.last.load(Ordering::Relaxed), usize::min)?;
         Ok(SIGNALS.get(place).map(|&(signal, _)| signal))
     }
