@@ -130,9 +130,6 @@ fn what_is_not_read_is_refused_with_its_reason() {
         ("beyond", "unwritten", [8, 12, 16], "chunks were never written"),
         ("beyond", "external", [8, 12, 16], "kept in other files"),
         ("beyond", "large", [256; 3], "134217728 bytes, and the most is 67108864"),
-        ("elsewhere", "rho", [8, 12, 16], "e/weighting is a link to another file"),
-        ("dangling", "rho", [8, 12, 16], "/absent"),
-        ("uneven", "rho", [8, 12, 16], "where its species has 500 particles"),
     ] {
         let read = on_all_ranks(&job(2), |context| {
             let layout = Layout::builder(shape).build(context)?;
@@ -141,6 +138,13 @@ fn what_is_not_read_is_refused_with_its_reason() {
         assert_refused(read, words);
     }
     let check = |context: &Context| {
+        for (name, words) in [
+            ("elsewhere", "e/weighting is a link to another file"),
+            ("dangling", "e/weighting is a link that leads nowhere"),
+            ("uneven", "where its species has"),
+        ] {
+            assert_refused(open(context, name)?.read_particles("e", 0..1), words);
+        }
         let file = open(context, "beyond")?;
         assert_refused(file.read_particles("many", 0..1 << 40), "read them in batches");
         assert_eq!(file.read_particles("many", (1 << 40) - 1..1 << 40)?[0].position[0], 1.0);

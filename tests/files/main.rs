@@ -14,6 +14,7 @@ mod npy;
 mod openpmd;
 mod readers;
 mod scene;
+mod species;
 mod support;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 mod system_calls;

@@ -17,7 +17,7 @@ use tempfile::tempdir;
 use crate::foreign::made_by_h5py;
 use crate::npy_bytes;
 use crate::scene::Scene;
-use crate::support::{job, on_all_ranks};
+use crate::support::{job, on_all_ranks, python};
 
 /// Just above the largest chunk that may be unpacked. No other test of this binary comes near it.
 const HUGE_BYTES: usize = 65 << 20;
@@ -84,6 +84,12 @@ fn check(path: &Path, read: fn(&Context, &Path) -> Result<()>) {
 
 fn read_openpmd(context: &Context, path: &Path) -> Result<()> {
     let file = File::open(context, path)?;
+    for species in file.unreadable_species() {
+        file.read_particles(&species.name, 0..0)?;
+    }
+    for mesh in file.unreadable_meshes().iter().filter(|mesh| mesh.name != "modes") {
+        file.read_mesh::<f64, 1>(&mesh.name, &Layout::builder([1]).build(context)?)?;
+    }
     for mesh in file.meshes() {
         if let Ok(shape @ [1..=20, 1..=20, 1..=20]) = <[usize; 3]>::try_from(&mesh.shape[..]) {
             file.read_mesh::<f64, 3>(&mesh.name, &Layout::builder(shape).build(context)?)?;
@@ -108,6 +114,10 @@ fn our_own_openpmd_files() {
 fn openpmd_files_of_other_codes() {
     let folder = made_by_h5py();
     for name in ["packed.h5", "v110.h5", "compact.h5", "tree.h5", "linked110.h5"] {
+        check(&folder.path().join(name), read_openpmd);
+    }
+    python("make_species.py", folder.path());
+    for name in ["long_doubles.h5", "long_doubles110.h5"] {
         check(&folder.path().join(name), read_openpmd);
     }
 }

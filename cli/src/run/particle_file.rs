@@ -11,7 +11,7 @@ use super::stored_species::StoredSpecies;
 use super::table::{Row, Table};
 use crate::{bad_input, console};
 
-const BATCH: u64 = 1 << 17;
+pub(super) const BATCH: u64 = 1 << 17;
 
 pub(super) struct ParticleFile {
     path: PathBuf,
@@ -40,11 +40,13 @@ impl ParticleFile {
             .all_reduce(u8::from(is_first && is_hdf5(path)), u8::max)?
             == 1
         {
-            let stored =
-                StoredSpecies::open(context, path, species, deck.domain.axes(), is_shared)?;
-            (stored.count(), true, Reader::OpenPmd(Box::new(stored)))
+            let stored = StoredSpecies::open(context, path, species, &deck.domain, is_shared)?;
+            (stored.count(), stored.has_weights(), Reader::OpenPmd(Box::new(stored)))
         } else {
-            let table = is_first.then(|| Table::open(path, deck.domain.axes())).transpose();
+            let open = || Table::open(path, deck.domain.axes());
+            let table =
+                is_first.then(|| open().map_err(|fault| other_format(path).unwrap_or(fault)));
+            let table = table.transpose();
             let table = all.agree(table.map_err(bad_input))?;
             if is_shared {
                 return Err(bad_input(format_args!(
@@ -86,12 +88,14 @@ impl ParticleFile {
             Reader::Table(Some(table)) => table.rows().map(Some).map_err(bad_input),
             _ => Ok(None),
         })?;
-        for start in (0..self.count).step_by(BATCH as usize) {
+        let in_file = match &self.reader {
+            Reader::OpenPmd(stored) => stored.count_in_file(),
+            Reader::Table(_) => self.count,
+        };
+        for start in (0..in_file).step_by(BATCH as usize) {
             let batch = match &self.reader {
-                Reader::OpenPmd(stored) if context.rank() == 0 => {
-                    stored.rows(start..self.count.min(start + BATCH))
-                }
-                _ => lines
+                Reader::OpenPmd(stored) => stored.rows(start..in_file.min(start + BATCH)),
+                Reader::Table(_) => lines
                     .iter_mut()
                     .flatten()
                     .take(BATCH as usize)
@@ -107,4 +111,39 @@ impl ParticleFile {
         let unit = if matches!(self.reader, Reader::Table(_)) { "line" } else { "particle" };
         bad_input(format_args!("{}, {unit} {}: {message}", self.path.display(), row.line))
     }
+}
+
+/// Advice for a file that is no table, and by its name was never meant as one.
+fn other_format(path: &Path) -> Option<String> {
+    let shown = path.display();
+    let to_convert = |format: &str| {
+        let converted = path.with_extension("h5");
+        format!(
+            "it is openPMD in {format}, which is not read; convert it with `openpmd-pipe --infile \
+             {shown} --outfile {}`",
+            converted.display()
+        )
+    };
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_pattern = || path.file_name().is_some_and(|name| name.to_string_lossy().contains('%'));
+    let cause = match (path.exists(), &*extension) {
+        (false, _) if is_pattern() => "it stands for a series; give the file of one step".into(),
+        (false, _) => return None,
+        (_, "pmd") => "it stands for a series; give the file of one step".into(),
+        (_, "bp" | "bp4" | "bp5" | "sst") => to_convert("ADIOS2"),
+        _ if path.join("md.idx").exists() => to_convert("ADIOS2"),
+        (_, "json") => to_convert("JSON"),
+        (_, "toml") => to_convert("TOML"),
+        (_, "h5" | "hdf5") => "it lacks HDF5's signature; copy or write it again".into(),
+        (_, "vtp" | "vtu" | "vtk" | "pvd") => {
+            "it is VTK, which is not read; give an openPMD dump, or save it as a table".into()
+        }
+        (_, "npy" | "npz") => {
+            "it is NumPy's format, which is not read; save it with `numpy.savetxt`".into()
+        }
+        (_, "sdds") => "it is SDDS, which is not read; make it a table with `sdds2stream`".into(),
+        (_, "gz" | "bz2" | "xz" | "zst" | "zip") => "it is compressed; unpack it first".into(),
+        _ => return None,
+    };
+    Some(format!("{shown}: {cause}"))
 }

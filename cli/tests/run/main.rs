@@ -2,6 +2,7 @@
 
 mod dumps;
 mod energy;
+mod loading;
 mod mistakes;
 mod plasma;
 mod restart;

@@ -46,7 +46,7 @@ mod unit;
 mod write;
 
 pub use self::hdf5::is_hdf5;
-pub use self::read::{File, MeshElement, MeshInfo, SpeciesInfo, StoredParticle};
+pub use self::read::{File, MeshElement, MeshInfo, SpeciesInfo, StoredParticle, Unreadable};
 pub use self::unit::Unit;
 pub use self::write::{MeshData, Motion, Series, Step};
 

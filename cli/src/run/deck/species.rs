@@ -41,6 +41,9 @@ pub(in crate::run) struct Species {
     /// Of one real particle, as is the mass.
     pub(in crate::run) charge: f64,
     pub(in crate::run) mass: f64,
+    /// Whether these are not left to their defaults.
+    pub(in crate::run) states_charge: bool,
+    pub(in crate::run) states_mass: bool,
     pub(in crate::run) count: u64,
     pub(in crate::run) density: Expression,
     /// Where the density was given.
@@ -186,6 +189,8 @@ impl Reader<'_> {
             name,
             charge,
             mass,
+            states_charge: section.has("charge"),
+            states_mass: section.has("mass"),
             count,
             density,
             density_origin,

@@ -56,7 +56,6 @@ impl Columns {
         line: u64,
         width: usize,
         dimensions: usize,
-        is_in_doubt: bool,
         warnings: &mut Vec<Fault>,
     ) -> Result<Self, Fault> {
         let order: Vec<_> = match width {
@@ -74,17 +73,17 @@ impl Columns {
         };
         let mut quantities: Vec<_> = order.iter().copied().map(Some).collect();
         drop_extra_axes(&mut quantities, dimensions);
-        if is_in_doubt || dimensions < 3 && width != 2 * dimensions {
-            let ignored = match (width, dimensions) {
-                (6.., 1) => ", and y and z are ignored",
-                (6.., 2) => ", and z is ignored",
-                _ => "",
-            };
-            warnings.push(Fault::of_file(format!(
-                "no header names the columns, so they are read as `{}`{ignored}",
-                listed(&order)
-            )));
-        }
+        let ignored = match (width, dimensions) {
+            (6.., 1) => ", and y and z are ignored",
+            (6.., 2) => ", and z is ignored",
+            _ => "",
+        };
+        // Other orders are common, such as `x px y py z pz`.
+        warnings.push(Fault::of_file(format!(
+            "no header names the columns, so they are read as `{}`{ignored}; name them in a line \
+             above if they are others",
+            listed(&order)
+        )));
         Ok(Self { quantities, header_line: None })
     }
 }

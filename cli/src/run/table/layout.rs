@@ -52,15 +52,7 @@ impl Layout {
                 }
                 Columns::by_name(line.number, names, dimensions, warnings)?
             }
-            None => {
-                let may_be_header = |line: &&Line| {
-                    !line.is_comment
-                        || line.header().is_some()
-                        || Name::of_line(&line.text).1.len() == cells.len()
-                };
-                let is_in_doubt = others.iter().any(may_be_header);
-                Columns::by_order(row.number, cells.len(), dimensions, is_in_doubt, warnings)?
-            }
+            None => Columns::by_order(row.number, cells.len(), dimensions, warnings)?,
         };
         let layout = Self { first_line: row.number, separator, columns, counts };
         for line in others {

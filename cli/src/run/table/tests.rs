@@ -123,6 +123,12 @@ fn whatever_is_ignored_or_assumed_gets_a_warning() {
     for (text, dimensions, expected) in [
         (",x,vx,px,y\n0,1,2,3,4", 1, "ignores column 1, which has no name, `px`, `y`"),
         ("1 2 3 4 5", 2, "read as `x y vx vy vz`"),
+        (
+            "2\n1e-3 0.6 2e-3 0.6 5e-3 1970\n3e-3 0 4e-3 -0.6 6e-3 1951",
+            3,
+            "read as `x y z vx vy vz`",
+        ),
+        ("1 2 3 4", 2, "read as `x y vx vy`"),
         ("q1 q2 q3 p1 p2 p3\n1 2 3 4 5 6", 3, "read as `x y z vx vy vz`"),
         ("1 5 5 5 5 5 5\n2 5 5 5 5 5 5\n3 5 5 5 5 5 5", 3, "the first column counts the rows"),
     ] {

@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::sync::Arc;
 
+use hdf5_pure::Layout;
+
 use super::filter::Filter;
 use super::guard::damaged;
 use super::number::Number;
@@ -44,7 +46,14 @@ pub(super) enum Chunk {
 
 impl Dataset {
     pub(super) fn locate(parser: &mut Parser, dataset: &hdf5_pure::Dataset) -> Result<Self> {
-        let shape = dataset.shape().map_err(damaged)?;
+        let mut shape = dataset.shape().map_err(damaged)?;
+        // A null dataspace, as of an empty species, has neither axes nor a scalar's bytes.
+        let has_no_bytes = |layout| {
+            matches!(layout, Layout::Contiguous { size: 0, .. } | Layout::Compact { size: 0 })
+        };
+        if shape.is_empty() && dataset.layout().is_ok_and(has_no_bytes) {
+            shape.push(0);
+        }
         Self::check_shape(&shape)?;
         Ok(Self { stored: Stored::locate(parser, dataset, &shape), shape })
     }

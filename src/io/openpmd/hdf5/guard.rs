@@ -9,6 +9,7 @@ use hdf5_pure::{FormatError, Source};
 
 use super::has_signature;
 use super::object::{Object, Parser};
+use super::raw::Raw;
 use crate::error::{Error, Result, bail, error};
 use crate::io::positioned::read_at;
 
@@ -30,14 +31,19 @@ pub(crate) fn parse<T: Send>(
     walk: impl FnOnce(&mut Parser, Object) -> Result<T> + Send,
 ) -> Result<T> {
     if !has_signature(file) {
-        bail!(InvalidInput, "it is not an HDF5 file; give one .h5 file of an openPMD series");
+        bail!(
+            InvalidInput,
+            "it is not an HDF5 file; give one .h5 file of an openPMD series, and convert one in \
+             ADIOS2, JSON or TOML with `openpmd-pipe`"
+        );
     }
     let length = file.metadata()?.len();
     let budget = length.saturating_mul(MOST_REREADS).min(MOST_STRUCTURE_BYTES);
     let spent = Arc::new(AtomicU64::new(0));
-    let source = Bounded { file: file.try_clone()?, length, budget, spent: spent.clone() };
+    let source =
+        Bounded { file: Arc::new(file.try_clone()?), length, budget, spent: spent.clone() };
     let parse = move || {
-        let file = match hdf5_pure::File::from_source(source) {
+        let file = match hdf5_pure::File::from_source(source.clone()) {
             Err(hdf5_pure::Error::Format(FormatError::TruncatedFile { expected_eof, .. })) => {
                 bail!(
                     InvalidInput,
@@ -46,7 +52,8 @@ pub(crate) fn parse<T: Send>(
             }
             opened => opened.map_err(damaged)?,
         };
-        walk(&mut Parser::new(length), Object::of_group("", file.root())?)
+        let raw = Raw::new(source, file.superblock());
+        walk(&mut Parser::new(length), Object::root(file.root(), raw)?)
     };
     let parsed = thread::scope(|scope| {
         let parser = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, parse)?;
@@ -68,8 +75,9 @@ pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
     error!(InvalidInput, "it is damaged: {cause:.200}; copy or write it again")
 }
 
-struct Bounded {
-    file: File,
+#[derive(Clone)]
+pub(super) struct Bounded {
+    file: Arc<File>,
     length: u64,
     budget: u64,
     spent: Arc<AtomicU64>,

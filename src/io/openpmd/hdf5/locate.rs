@@ -100,13 +100,13 @@ fn list_chunks(
     if count as u64 > parser.file_bytes {
         return Err(unwritten());
     }
-    parser.chunks += count as u64;
-    if parser.chunks > MOST_CHUNKS {
+    if parser.chunks + count as u64 > MOST_CHUNKS {
         bail!(
             InvalidInput,
             "its step has over {MOST_CHUNKS} chunks; make them larger with `h5repack`"
         );
     }
+    parser.chunks += count as u64;
     let mut chunks = vec![None; count];
     for chunk in dataset.chunks().map_err(damaged)? {
         let corner = padded(&chunk.offset, 0);

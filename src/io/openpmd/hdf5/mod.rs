@@ -1,7 +1,7 @@
 //! The part of HDF5 that openPMD needs.
 //!
 //! Reading leaves the file's structure to `hdf5-pure`, and takes the numbers from where that says
-//! they are. Writing is our own: every rank must know the offset of every array before any of it
+//! they are. `raw` finds what it passes over. Writing is our own: every rank must know the offset of every array before any of it
 //! exists, which neither `hdf5-pure` nor `rust-hdf5` tells.
 
 mod dataset;
@@ -11,6 +11,7 @@ mod guard;
 mod locate;
 mod number;
 mod object;
+mod raw;
 mod storage;
 
 use std::path::Path;
@@ -18,7 +19,7 @@ use std::path::Path;
 pub(super) use self::dataset::Dataset;
 pub(super) use self::encode::{Arrays, Node};
 pub(super) use self::guard::parse;
-pub(super) use self::object::{Object, Parser};
+pub(super) use self::object::{Object, Parser, printable};
 pub(super) use self::storage::Storage;
 use crate::io::input::open_regular;
 use crate::io::positioned::read_at;

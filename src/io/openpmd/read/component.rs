@@ -9,7 +9,7 @@ pub(super) struct Component {
     /// For messages.
     pub(super) path: String,
     pub(super) shape: Vec<u64>,
-    to_si: f64,
+    pub(super) to_si: f64,
     values: Values,
 }
 
@@ -24,13 +24,18 @@ impl Component {
         record.is_dataset() || record.has("value")
     }
 
-    pub(super) fn of(parser: &mut Parser, object: &Object) -> Result<Self> {
+    pub(super) fn of(parser: &mut Parser, object: &Object, to_si: f64) -> Result<Self> {
         let (shape, values) = match object.dataset(parser)? {
             Some(dataset) => (dataset.shape.clone(), Values::Stored(dataset)),
+            None if !object.has("shape") => (Vec::new(), Values::Constant(object.number("value")?)),
             None => (object.counts("shape")?, Values::Constant(object.number("value")?)),
         };
         Dataset::check_shape(&shape).map_err(|error| error.context(&object.path))?;
-        Ok(Self { path: object.path.clone(), shape, to_si: object.number("unitSI")?, values })
+        Ok(Self { path: object.path.clone(), shape, to_si, values })
+    }
+
+    pub(super) fn is_constant(&self) -> bool {
+        matches!(self.values, Values::Constant(_))
     }
 
     /// Cuts `cells` into the boxes that are cheapest to read.

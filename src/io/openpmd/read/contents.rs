@@ -1,9 +1,20 @@
-//! Finding a step in a file, and what it holds.
+//! What a step holds.
 
 use super::mesh::{Mesh, MeshInfo};
-use super::species::{Species, SpeciesInfo};
-use crate::error::{Result, bail};
-use crate::io::openpmd::hdf5::{Object, Parser};
+use super::species::{Dialect, Species, SpeciesInfo};
+use super::steps::Steps;
+use crate::error::{Error, Result, bail};
+use crate::io::openpmd::hdf5::{Object, Parser, printable};
+
+/// A mesh or a species that is in a file, and cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unreadable {
+    /// Its name, or `*` if the group of all meshes or of all species cannot be read.
+    pub name: String,
+    /// Why not, with the remedy.
+    pub reason: Error,
+}
 
 #[derive(Default)]
 pub(super) struct Contents {
@@ -13,70 +24,81 @@ pub(super) struct Contents {
     /// In the same order as `meshes`.
     pub(super) mesh_infos: Vec<MeshInfo>,
     pub(super) meshes: Vec<Mesh>,
-    /// The names of the meshes that are not Cartesian.
-    pub(super) other_meshes: Vec<String>,
+    pub(super) unreadable_meshes: Vec<Unreadable>,
     /// In the same order as `species`.
     pub(super) species_infos: Vec<SpeciesInfo>,
     pub(super) species: Vec<Species>,
+    pub(super) unreadable_species: Vec<Unreadable>,
 }
 
 impl Contents {
     /// Of the step that is `wanted`, or else of the last.
     pub(super) fn of(parser: &mut Parser, root: &Object, wanted: Option<u64>) -> Result<Self> {
         let version = root.text("openPMD")?;
-        if !version.starts_with("1.") {
-            bail!(InvalidInput, "it follows openPMD {version:.20?}; save it as openPMD 1.0 or 1.1");
+        if !matches!(version.split('.').next(), Some("1" | "2")) {
+            bail!(InvalidInput, "it follows openPMD {version:.20?}; save it as openPMD 1.1 or 2.0");
         }
-        let names = root.member("data")?.map_or(Ok(Vec::new()), |data| data.group_names())?;
-        let mut steps =
-            Vec::from_iter(names.iter().filter_map(|name| Some((name.parse::<u64>().ok()?, name))));
-        steps.sort_unstable();
-        let (Some(&(first, _)), Some(&(last, _))) = (steps.first(), steps.last()) else {
-            bail!(InvalidInput, "it has no step under /data; give a file that has one");
+        let steps = Steps::of(root)?;
+        let (step, group) = steps.open(root, wanted)?;
+        let time = match group.has("time") {
+            true => group.number("time")? * group.number_or("timeUnitSI", 1.0)?,
+            false => 0.0,
         };
-        let step = wanted.unwrap_or(last);
-        let name =
-            steps.iter().find(|(own, _)| *own == step).map(|(_, name)| format!("data/{name}"));
-        let Some(group) = name.map_or(Ok(None), |name| root.member(&name))? else {
-            let count = steps.len();
-            bail!(
-                InvalidInput,
-                "it has no step {step}; give one of its {count}, from {first} to {last}"
-            );
-        };
+        let steps = steps.paths.into_iter().map(|(step, _)| step).collect();
+        let mut contents = Self { steps, step, time, ..Self::default() };
 
-        let mut contents = Self {
-            steps: steps.into_iter().map(|(step, _)| step).collect(),
-            step,
-            time: group.number("time")? * group.number("timeUnitSI")?,
-            ..Self::default()
-        };
-        for record in records(parser, root, &group, "meshesPath")? {
-            if record.text("geometry")? != "cartesian" {
-                contents.other_meshes.push(record.name().to_owned());
-                continue;
-            }
-            for (info, mesh) in Mesh::components_of(parser, &record)? {
-                contents.mesh_infos.push(info);
-                contents.meshes.push(mesh);
-            }
+        // What the root's attribute names may be missing, as may the attribute.
+        let within =
+            |attribute| root.optional_text(attribute)?.map_or(Ok(None), |at| group.member(at));
+        let all = |reason| Unreadable { name: "*".into(), reason };
+        if let Some(meshes) = within("meshesPath").transpose() {
+            let added = meshes.and_then(|meshes| contents.add_meshes(parser, &meshes));
+            contents.unreadable_meshes.extend(added.err().map(all));
         }
-        for group in records(parser, root, &group, "particlesPath")? {
-            let (info, species) = Species::of(parser, &group)?;
-            contents.species_infos.push(info);
-            contents.species.push(species);
+        if let Some(particles) = within("particlesPath").transpose() {
+            let added =
+                particles.and_then(|own| contents.add_species(parser, own, Dialect::of(root)?));
+            contents.unreadable_species.extend(added.err().map(all));
         }
         Ok(contents)
     }
-}
 
-/// What is in the group of a `step` that the root's `attribute` names. Both may be missing.
-fn records(
-    parser: &mut Parser,
-    root: &Object,
-    step: &Object,
-    attribute: &str,
-) -> Result<Vec<Object>> {
-    let group = if root.has(attribute) { step.member(root.text(attribute)?)? } else { None };
-    group.map_or(Ok(Vec::new()), |group| parser.members(&group, &[]))
+    fn add_meshes(&mut self, parser: &mut Parser, meshes: &Object) -> Result<()> {
+        for (name, record) in parser.members(meshes)? {
+            match record.and_then(|record| Mesh::components_of(parser, &record)) {
+                Ok(components) => components.into_iter().for_each(|(info, mesh)| {
+                    self.mesh_infos.push(info);
+                    self.meshes.push(mesh);
+                }),
+                Err(reason) => self.unreadable_meshes.push(Unreadable { name, reason }),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_species(
+        &mut self,
+        parser: &mut Parser,
+        particles: Object,
+        dialect: Dialect,
+    ) -> Result<()> {
+        // BeamPhysics at first had no group for each species.
+        let mut groups = match particles.optional_text("speciesType")? {
+            Some(name) if particles.names()?.iter().any(|name| name == "position") => {
+                vec![(printable(name), Ok(particles))]
+            }
+            _ => parser.members(&particles)?,
+        };
+        groups.retain(|(_, group)| !group.as_ref().is_ok_and(Object::is_dataset));
+        for (name, group) in groups {
+            match group.and_then(|group| Species::of(parser, &name, &group, dialect)) {
+                Ok((info, species)) => {
+                    self.species_infos.push(info);
+                    self.species.push(species);
+                }
+                Err(reason) => self.unreadable_species.push(Unreadable { name, reason }),
+            }
+        }
+        Ok(())
+    }
 }

@@ -4,9 +4,10 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::contents::Contents;
+use super::contents::{Contents, Unreadable};
 use super::mesh::{self, Mesh, MeshElement, MeshInfo};
-use super::species::{SpeciesInfo, StoredParticle};
+use super::particle::StoredParticle;
+use super::species::SpeciesInfo;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::field::{Field, Layout};
@@ -16,7 +17,7 @@ use crate::io::openpmd::hdf5::{self, Storage};
 use crate::io::source::{Grid, unpadded};
 use crate::kernel::scalar::Scalar;
 
-/// One step of an openPMD 1.0 or 1.1 file in HDF5, open on every rank. All that it gives is in SI.
+/// One step of an openPMD 1.0, 1.1 or 2.0 file in HDF5, open on every rank. All that it gives is in SI.
 ///
 /// Datasets may be contiguous, compact or chunked, with deflate, shuffle and Fletcher-32, and hold
 /// floats or integers in either byte order. [The module](super::super) has an example.
@@ -67,7 +68,7 @@ impl File {
         self.contents.step
     }
 
-    /// Its time.
+    /// Its time, or 0 if it has none.
     pub fn time(&self) -> f64 {
         self.contents.time
     }
@@ -80,6 +81,16 @@ impl File {
     /// Its species, by name.
     pub fn species(&self) -> &[SpeciesInfo] {
         &self.contents.species_infos
+    }
+
+    /// The meshes that [`meshes`](Self::meshes) leaves out, such as those on other grids.
+    pub fn unreadable_meshes(&self) -> &[Unreadable] {
+        &self.contents.unreadable_meshes
+    }
+
+    /// The species that [`species`](Self::species) leaves out, such as those along `r`.
+    pub fn unreadable_species(&self) -> &[Unreadable] {
+        &self.contents.unreadable_species
     }
 
     /// A new field with the values of a mesh, on any layout with as many points. Collective.
@@ -132,10 +143,7 @@ impl File {
 
     /// The arrays for a field of scalars, or of vectors of a `length`.
     fn components(&self, name: &str, length: Option<usize>, grid: &Grid) -> Result<Vec<&Mesh>> {
-        let record = name.split('/').next().unwrap_or_default();
-        if self.contents.other_meshes.iter().any(|other| other == record) {
-            bail!(InvalidInput, "{record:?} is not on a Cartesian grid; resample it first");
-        }
+        check_readable(name.split('/').next().unwrap_or_default(), self.unreadable_meshes())?;
         let names = match length {
             None => vec![name.to_owned()],
             Some(length @ 1..=3) => {
@@ -169,6 +177,7 @@ impl File {
     /// fails.
     pub fn read_particles(&self, species: &str, rows: Range<u64>) -> Result<Vec<StoredParticle>> {
         let read = || {
+            check_readable(species, self.unreadable_species())?;
             let at = find("species", species, self.species().iter().map(|info| &info.name))?;
             let (count, most) = (self.species()[at].count, Self::MOST_PARTICLES);
             if rows.start > rows.end || rows.end > count {
@@ -181,6 +190,11 @@ impl File {
         };
         read().map_err(|error| cannot_read(&self.path, error))
     }
+}
+
+fn check_readable(name: &str, unreadable: &[Unreadable]) -> Result<()> {
+    let found = unreadable.iter().find(|own| own.name == name || own.name == "*");
+    found.map_or(Ok(()), |own| Err(own.reason.clone()))
 }
 
 fn find<'a>(

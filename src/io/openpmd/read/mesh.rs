@@ -3,7 +3,7 @@
 use super::component::Component;
 use crate::error::{Result, bail};
 use crate::io::openpmd::AXIS_NAMES;
-use crate::io::openpmd::hdf5::{Object, Parser, Storage};
+use crate::io::openpmd::hdf5::{Object, Parser, Storage, printable};
 use crate::io::slab::slabs;
 use crate::io::source::AXES;
 use crate::kernel::scalar::Real;
@@ -66,29 +66,36 @@ impl Mesh {
         parser: &mut Parser,
         record: &Object,
     ) -> Result<Vec<(MeshInfo, Self)>> {
+        if record.optional_text("geometry")?.is_some_and(|geometry| geometry != "cartesian") {
+            bail!(InvalidInput, "{} is not on a Cartesian grid; resample it first", record.path);
+        }
         let labels = record.texts("axisLabels")?;
         let count = labels.len();
         if !(1..=AXES).contains(&count) {
             bail!(
                 InvalidInput,
-                "{} has {count} axes, and a mesh 1 to {AXES}; remove it",
+                "{} has {count} axes, and a mesh 1 to {AXES}; save a slice of it",
                 record.path
             );
         }
         // Fortran's attributes list the fastest axis first, and HDF5's shapes never do.
-        let is_fortran = record.has("dataOrder") && record.text("dataOrder")? == "F";
+        let is_fortran = record.optional_text("dataOrder")? == Some("F");
         let listed = |stored: usize| if is_fortran { count - 1 - stored } else { stored };
         let mut order = [0, 1, 2];
-        if labels.iter().all(|label| AXIS_NAMES.contains(&label.as_str())) {
-            order[..count].sort_by_key(|&stored| &labels[listed(stored)]);
+        if labels.iter().all(|label| AXIS_NAMES.contains(label)) {
+            order[..count].sort_by_key(|&stored| labels[listed(stored)]);
         }
         let axes = || order[..count].iter().copied();
-        let list = |object: &Object, name, unit: f64| {
+        let list = |object: &Object, name, units: &[f64]| {
             let numbers = object.numbers(name, count)?;
-            Result::<Vec<_>>::Ok(axes().map(|stored| numbers[listed(stored)] * unit).collect())
+            Result::<Vec<_>>::Ok(axes().map(listed).map(|at| numbers[at] * units[at]).collect())
         };
 
-        let (unit, members) = (record.number("gridUnitSI")?, parser.members(record, &AXIS_NAMES)?);
+        // From openPMD 2.0 on, each axis has its own.
+        let units = record.numbers("gridUnitSI", count);
+        let units = units.or_else(|_| record.number("gridUnitSI").map(|unit| vec![unit; count]))?;
+        let members = parser.members(record)?.into_iter().map(|(_, member)| member);
+        let members = members.collect::<Result<Vec<_>>>()?;
         let named = match Component::is_one(record) {
             true => vec![(record.name().to_owned(), record)],
             false => members
@@ -97,18 +104,18 @@ impl Mesh {
                 .collect(),
         };
         let meshes = named.into_iter().map(|(name, object)| {
-            let component = Component::of(parser, object)?;
+            let component = Component::of(parser, object, object.number("unitSI")?)?;
             if component.shape.len() != count {
                 let (path, rank) = (&object.path, component.shape.len());
                 bail!(InvalidInput, "{path} has {rank} axes and {count} labels; write it again");
             }
             let info = MeshInfo {
                 name,
-                axes: axes().map(|stored| format!("{:.255}", labels[listed(stored)])).collect(),
+                axes: axes().map(|stored| printable(labels[listed(stored)])).collect(),
                 shape: axes().map(|stored| component.shape[stored] as usize).collect(),
-                origin: list(record, "gridGlobalOffset", unit)?,
-                spacing: list(record, "gridSpacing", unit)?,
-                position: list(object, "position", 1.0)?,
+                origin: list(record, "gridGlobalOffset", &units)?,
+                spacing: list(record, "gridSpacing", &units)?,
+                position: list(object, "position", &[1.0; AXES])?,
             };
             Ok((info, Self { component, order }))
         });

@@ -1,18 +1,13 @@
-//! The records of a species.
+//! What the records of a species mean.
 
 use std::ops::Range;
 
 use super::component::Component;
+use super::particle::{self, Column, Quantity, StoredParticle};
+use super::species_type::mass_and_charge;
 use crate::error::{Result, bail};
-use crate::io::openpmd::AXIS_NAMES;
-use crate::io::openpmd::hdf5::{Object, Parser, Storage};
-use crate::io::source::AXES;
-use crate::kernel::vector::Vector;
-use crate::layout::{Index, IndexBox};
-
-/// Those that [`components_of`] gives a meaning.
-const RECORDS: [&str; 7] =
-    ["weighting", "mass", "charge", "id", "position", "positionOffset", "momentum"];
+use crate::io::openpmd::hdf5::{Object, Parser, Storage, printable};
+use crate::io::openpmd::{AXIS_NAMES, Unit};
 
 /// A species in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,152 +15,206 @@ const RECORDS: [&str; 7] =
 pub struct SpeciesInfo {
     /// Its name.
     pub name: String,
-    /// The number of its particles.
+    /// The number of its particles, alive or not.
     pub count: u64,
-    /// Which of x, y and z its positions have. Many 2-D codes use x and z.
+    /// Which of x, y and z its positions have. Many 2-D codes use x and z, and some add a y of 0.
     pub axes: [bool; 3],
+    /// Which of them its momenta have.
+    pub momentum_axes: [bool; 3],
+    /// The records that are not read, but by their name or their unit tell how the particles move,
+    /// such as `velocity` or `ux`.
+    pub other_motion: Vec<String>,
+    /// Whether it has weightings, or the charges of its macroparticles.
+    pub has_weights: bool,
+    /// Its `speciesType`, such as `electron` or `#12C`.
+    pub species_type: Option<String>,
 }
 
-/// A particle in a file, in SI. Its numbers are as they were saved, and may not be finite.
-///
-/// The momentum, the mass and the charge are those of one real particle, also where the file has
-/// those of the macroparticle.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct StoredParticle {
-    /// Along x, y and z, with the offset added, and 0 on the axes that the file lacks.
-    pub position: Vector<f64, 3>,
-    /// Along x, y and z, and 0 where the file has none.
-    pub momentum: Vector<f64, 3>,
-    /// The mass, if the file has one.
-    pub mass: Option<f64>,
-    /// The charge, if the file has one.
-    pub charge: Option<f64>,
-    /// The number of real particles that it stands for, which is 1 if the file does not say.
-    pub weighting: f64,
-    /// The id, if the file has a dataset of integers for it.
-    pub id: Option<u64>,
-}
-
-/// What a column adds to.
+/// Whose conventions a file follows, where they differ.
 #[derive(Clone, Copy, PartialEq)]
-enum Quantity {
-    Weighting,
-    Position(usize),
-    Momentum(usize),
-    Mass,
-    Charge,
-    Id,
+pub(super) enum Dialect {
+    Standard,
+    /// `weight` is a charge, and `charge` a charge state.
+    BeamPhysics,
+    /// `weight` has the unit of a density, and includes a volume in the unit of the positions.
+    Smilei,
 }
 
-struct Column {
-    quantity: Quantity,
-    component: Component,
-    /// The power of the weighting that its numbers include.
-    weighted: f64,
+impl Dialect {
+    pub(super) fn of(root: &Object) -> Result<Self> {
+        // Before openPMD 2.0 the extensions are a number.
+        let extensions = root.texts("openPMDextension").unwrap_or_default();
+        Ok(match root.optional_text("software")? {
+            _ if extensions.iter().any(|names| names.contains("BeamPhysics")) => Self::BeamPhysics,
+            Some("Smilei") => Self::Smilei,
+            _ => Self::Standard,
+        })
+    }
 }
 
 pub(super) struct Species {
-    /// The weighting comes first, since the others may need it.
     columns: Vec<Column>,
+    blank: StoredParticle,
 }
 
 impl Species {
-    pub(super) fn of(parser: &mut Parser, group: &Object) -> Result<(SpeciesInfo, Self)> {
-        let (mut columns, mut axes) = (Vec::new(), [false; AXES]);
-        for record in parser.members(group, &RECORDS)? {
-            for (quantity, component) in components_of(parser, &record)? {
-                if let (Quantity::Position(axis), "position") = (quantity, record.name()) {
+    pub(super) fn of(
+        parser: &mut Parser,
+        name: &str,
+        group: &Object,
+        dialect: Dialect,
+    ) -> Result<(SpeciesInfo, Self)> {
+        let mut records = parser.members(group)?;
+        if records.iter().any(|(name, _)| name == "weighting") {
+            records.retain(|(name, _)| name != "weight");
+        }
+        let (mut columns, mut axes, mut other_motion) = (Vec::new(), [false; 3], Vec::new());
+        let mut unit_volume = 1.0;
+        for (name, record) in records {
+            let Some(meaning) = Meaning::of(&name, record.as_ref().ok(), dialect)? else {
+                other_motion.extend(tells_motion(&name, record.as_ref().ok()).then_some(name));
+                continue;
+            };
+            for column in columns_of(parser, &record?, meaning)? {
+                if let (Quantity::Position(axis), "position") = (column.quantity, &*name) {
                     axes[axis] = true;
+                    unit_volume *= column.component.to_si;
                 }
-                let weighted = match record.number_or("macroWeighted", 0.0)? {
-                    0.0 => 0.0,
-                    _ => record.number_or("weightingPower", 0.0)?,
-                };
-                columns.push(Column { quantity, component, weighted });
+                columns.push(column);
             }
         }
-        columns.sort_by_key(|column| column.quantity != Quantity::Weighting);
         // Some codes leave an empty species without records.
         if !columns.is_empty() && !axes.contains(&true) {
             bail!(InvalidInput, "{} has no position along x, y or z; write it again", group.path);
         }
-        let first = columns.first().map(|column| &column.component);
-        let count = first.and_then(|first| first.shape.first().copied()).unwrap_or(0);
-        for Component { path, shape, .. } in columns.iter().map(|column| &column.component) {
-            if shape[..] != [count] {
-                let shape = format!("{shape:?}");
-                bail!(
-                    InvalidInput,
-                    "{path} has the shape {shape:.100}, where its species has {count} particles; \
-                     write it again"
-                );
-            }
+        for column in columns.iter_mut().filter(|column| column.quantity == Quantity::Weighting) {
+            column.component.to_si *= if dialect == Dialect::Smilei { unit_volume } else { 1.0 };
         }
-        Ok((SpeciesInfo { name: group.name().to_owned(), count, axes }, Self { columns }))
+        columns.sort_by_key(|column| column.weighted != 0.0);
+
+        let has = |quantity| columns.iter().any(|column| column.quantity == quantity);
+        let info = SpeciesInfo {
+            name: name.to_owned(),
+            count: count_of(&columns)?,
+            axes,
+            momentum_axes: [0, 1, 2].map(|axis| has(Quantity::Momentum(axis))),
+            other_motion,
+            has_weights: has(Quantity::Weighting) || has(Quantity::TotalCharge),
+            species_type: group.optional_text("speciesType")?.map(printable),
+        };
+        let blank = StoredParticle::blank(info.species_type.as_deref().and_then(mass_and_charge));
+        Ok((info, Self { columns, blank }))
     }
 
     /// `rows` are among its own.
     pub(super) fn read(&self, storage: &Storage, rows: Range<u64>) -> Result<Vec<StoredParticle>> {
-        let cells =
-            IndexBox::between(Index([rows.start as i64, 0, 0]), Index([rows.end as i64, 1, 1]));
-        let (position, momentum) = (Vector([0.0; AXES]), Vector([0.0; AXES]));
-        let blank = StoredParticle {
-            position,
-            momentum,
-            mass: None,
-            charge: None,
-            weighting: 1.0,
-            id: None,
-        };
-        let mut particles = vec![blank; cells.len()];
-        for &Column { quantity, ref component, weighted } in
-            self.columns.iter().filter(|_| !rows.is_empty())
-        {
-            if quantity == Quantity::Id {
-                let ids = component.read_integers(storage, cells)?.unwrap_or_default();
-                particles.iter_mut().zip(ids).for_each(|(p, id)| p.id = Some(id));
-                continue;
-            }
-            for (p, mut number) in particles.iter_mut().zip(component.read(storage, cells)?) {
-                // The weighting itself is still 1 here. A particle of no weight keeps its numbers.
-                if weighted != 0.0 && p.weighting != 0.0 {
-                    number /= p.weighting.powf(weighted);
-                }
-                match quantity {
-                    Quantity::Weighting => p.weighting = number,
-                    Quantity::Position(axis) => p.position[axis] += number,
-                    Quantity::Momentum(axis) => p.momentum[axis] = number,
-                    Quantity::Mass => p.mass = Some(number),
-                    Quantity::Charge => p.charge = Some(number),
-                    Quantity::Id => {}
-                }
-            }
-        }
-        Ok(particles)
+        particle::read(storage, &self.columns, self.blank, rows)
     }
 }
 
-/// The arrays of a record. One that has no meaning here is not looked into.
-fn components_of(parser: &mut Parser, record: &Object) -> Result<Vec<(Quantity, Component)>> {
-    let mut scalar = |quantity| Ok(vec![(quantity, Component::of(parser, record)?)]);
-    let along = match record.name() {
-        "weighting" => return scalar(Quantity::Weighting),
-        "mass" => return scalar(Quantity::Mass),
-        "charge" => return scalar(Quantity::Charge),
-        "id" => return scalar(Quantity::Id),
-        "position" | "positionOffset" => Quantity::Position,
-        "momentum" => Quantity::Momentum,
-        _ => return Ok(Vec::new()),
-    };
-    if Component::is_one(record) {
-        bail!(InvalidInput, "{} has no components; save it along x, y or z", record.path);
+#[derive(Clone, Copy)]
+enum Meaning {
+    Scalar(Quantity),
+    Vector(fn(usize) -> Quantity),
+}
+
+impl Meaning {
+    /// A record that has none is not looked into.
+    fn of(name: &str, record: Option<&Object>, dialect: Dialect) -> Result<Option<Self>> {
+        Ok(Some(Self::Scalar(match name {
+            "position" | "positionOffset" => return Ok(Some(Self::Vector(Quantity::Position))),
+            "momentum" | "momentumOffset" => return Ok(Some(Self::Vector(Quantity::Momentum))),
+            "weighting" => Quantity::Weighting,
+            "weight" => {
+                record.map_or(Ok(Quantity::Weighting), |own| meaning_of_weight(own, dialect))?
+            }
+            "mass" => Quantity::Mass,
+            "charge" if dialect != Dialect::BeamPhysics => Quantity::Charge,
+            "charge" | "chargeState" => Quantity::ChargeState,
+            "time" | "timeOffset" => Quantity::Time,
+            "particleStatus" => Quantity::Status,
+            "id" => Quantity::Id,
+            _ => return Ok(None),
+        })))
     }
-    let components = parser.members(record, &AXIS_NAMES)?.into_iter().map(|member| {
-        let Some(axis) = AXIS_NAMES.iter().position(|name| *name == member.name()) else {
-            bail!(InvalidInput, "{} is not along x, y or z; convert it to those", member.path);
+}
+
+fn meaning_of_weight(record: &Object, dialect: Dialect) -> Result<Quantity> {
+    let powers = record.has("unitDimension").then(|| record.numbers("unitDimension", 7));
+    Ok(match (dialect, powers.transpose()?) {
+        (Dialect::BeamPhysics, _) => Quantity::TotalCharge,
+        (_, Some(powers)) if powers == Unit::COULOMB.powers => Quantity::TotalCharge,
+        (Dialect::Standard, Some(powers)) if powers != Unit::ONE.powers => bail!(
+            InvalidInput,
+            "{} is neither a number nor a charge; save the real particles of each as `weighting`",
+            record.path
+        ),
+        _ => Quantity::Weighting,
+    })
+}
+
+fn tells_motion(name: &str, record: Option<&Object>) -> bool {
+    const VELOCITY: Unit = Unit::new([1, 0, -1, 0, 0, 0, 0]);
+    let name = name.to_ascii_lowercase();
+    let stem = name.trim_end_matches(['x', 'y', 'z', '_']);
+    let powers = record.and_then(|record| record.numbers("unitDimension", 7).ok());
+    ["u", "v", "p", "mom"].contains(&stem)
+        || ["vel", "momentum", "speed", "beta", "gamma"].iter().any(|word| name.contains(word))
+            && !name.contains("level")
+        || powers.is_some_and(|own| own == VELOCITY.powers || own == Unit::NEWTON_SECOND.powers)
+}
+
+fn columns_of(parser: &mut Parser, record: &Object, meaning: Meaning) -> Result<Vec<Column>> {
+    let along = match meaning {
+        Meaning::Scalar(quantity) => return Ok(vec![column(parser, record, record, quantity)?]),
+        Meaning::Vector(_) if Component::is_one(record) => {
+            bail!(InvalidInput, "{} has no components; save it along x, y or z", record.path)
+        }
+        Meaning::Vector(along) => along,
+    };
+    let columns = parser.members(record)?.into_iter().map(|(name, member)| {
+        let Some(axis) = AXIS_NAMES.iter().position(|axis| *axis == name) else {
+            let path = &record.path;
+            bail!(InvalidInput, "{path}/{name} is not along x, y or z; convert it to those");
         };
-        Ok((along(axis), Component::of(parser, &member)?))
+        column(parser, record, &member?, along(axis))
     });
-    components.collect()
+    columns.collect()
+}
+
+fn column(
+    parser: &mut Parser,
+    record: &Object,
+    array: &Object,
+    quantity: Quantity,
+) -> Result<Column> {
+    use Quantity::{Charge, ChargeState, Id, Mass, Momentum, Status, TotalCharge, Weighting};
+    let to_si = match quantity {
+        Weighting | ChargeState | Status | Id => array.number_or("unitSI", 1.0)?,
+        _ => array.number("unitSI")?,
+    };
+    let is_additive = matches!(quantity, Momentum(_) | Mass | Charge);
+    let weighted = match record.number_or("macroWeighted", 0.0)? {
+        flag if flag == 0.0 || matches!(quantity, Weighting | TotalCharge) => 0.0,
+        _ => record.number_or("weightingPower", f64::from(is_additive))?,
+    };
+    Ok(Column { quantity, component: Component::of(parser, array, to_si)?, weighted })
+}
+
+/// A constant may give its shape as 1, as FBPIC's do, or leave it out.
+fn count_of(columns: &[Column]) -> Result<u64> {
+    let components = || columns.iter().map(|column| &column.component);
+    let fits_any = |own: &&Component| own.is_constant() && matches!(own.shape[..], [] | [1]);
+    let first =
+        components().find(|own| !fits_any(own)).or(components().find(|own| own.shape == [1]));
+    let count = first.and_then(|first| first.shape.first().copied()).unwrap_or(0);
+    if let Some(own) = components().find(|own| !fits_any(own) && own.shape != [count]) {
+        let shape = format!("{:?}", own.shape);
+        bail!(
+            InvalidInput,
+            "{} has the shape {shape:.100}, where its species has {count} particles; write it again",
+            own.path
+        );
+    }
+    Ok(count)
 }
