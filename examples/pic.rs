@@ -4,7 +4,7 @@
 use halofield::particle::*;
 use halofield::prelude::*;
 use halofield::random::quiet;
-use halofield::solver::{Method, Poisson};
+use halofield::solver::{Gradient, Method, Poisson};
 
 #[derive(Particle)]
 struct Electron {
@@ -35,7 +35,8 @@ fn main() {
             }),
         )?;
 
-        let mut poisson = Poisson::builder(&layout).method(Method::Spectral).build()?;
+        let poisson = Poisson::builder(&layout).method(Method::Spectral);
+        let mut poisson = poisson.gradient(Gradient::Differences).build()?;
         let (mut density, mut field) = (Field::zeros(&layout)?, Field::zeros(&layout)?);
         let mut rho = Deposit::new(&mut density, Spline::Linear, weight / cell);
         electrons.for_each("deposit", particle_kernel!(|p| rho.deposit(p.position, charge)))?;

@@ -55,9 +55,23 @@ fn every_back_end_draws_the_bits_of_the_host() {
 
 #[test]
 fn quiet_numbers_come_next_to_0_and_1_and_no_further() {
-    let numbers = (0..1 << 24).map(|id| quiet::<f32>(SEED, id, 0));
+    let numbers = (0..1 << 18).map(|id| quiet::<f32>(SEED, id, 0));
     let ends = numbers.fold([0.5f32; 2], |[least, most], u| [least.min(u), most.max(u)]);
-    assert_eq!(ends, [f32::EPSILON / 2.0, 1.0 - f32::EPSILON / 2.0]);
+    assert!(
+        [ends[0], 1.0 - ends[1]].iter().all(|gap| *gap > 0.0 && *gap < 1.0 / 65536.0),
+        "{ends:?}"
+    );
+}
+
+#[test]
+fn a_selection_of_the_ids_is_no_worse_than_random() {
+    for (stride, dimension) in [(2, 0), (4, 0), (3, 1), (10, 0), (10, 2), (7, 3)] {
+        for first in 0..2 {
+            let ids = (first..).step_by(stride).take(4000);
+            let found = discrepancy(ids.map(|id| quiet(SEED, id, dimension)));
+            assert!(found < 2.0 * 4000f64.sqrt(), "{found} for every {stride}th in {dimension}");
+        }
+    }
 }
 
 #[test]
@@ -150,7 +164,13 @@ fn the_normal_quantile_inverts_the_error_function() {
 /// A name, an interval, a density and its antiderivative.
 type Case = (&'static str, Range<f64>, fn(f64) -> f64, fn(f64) -> f64);
 
-const CASES: [Case; 10] = [
+const CASES: [Case; 11] = [
+    (
+        "foil",
+        0.0..1.0,
+        |x| if (0.61..0.61001).contains(&x) { 1e3 } else { 1.0 },
+        |x| x + 999.0 * (x.clamp(0.61, 0.61001) - 0.61),
+    ),
     ("ripple", 0.0..4.0 * PI, |x| 1.0 + 0.05 * (x / 2.0).cos(), |x| x + 0.1 * (x / 2.0).sin()),
     ("cut normal", -1.0..2.5, |x| (-x * x / 2.0).exp() / TAU.sqrt(), normal_below),
     ("narrow normal", -900.0..700.0, |x| (-x * x / 2.0).exp() / TAU.sqrt(), normal_below),

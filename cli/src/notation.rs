@@ -10,6 +10,8 @@ const MOST_DIMENSIONS: usize = 6;
 /// Comparing two words takes the product of their lengths.
 const LONGEST_WORD: usize = 64;
 
+const MOST_OFFERED: usize = 24;
+
 /// Above this a float skips whole numbers.
 const LARGEST_EXACT_FLOAT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
@@ -41,18 +43,25 @@ pub(crate) fn in_bytes(bytes: f64) -> String {
     format!("{:.1} {}", bytes / (10.0 * power as f64).exp2(), units[power])
 }
 
-/// Offers the `known` word that is nearest to a misspelt one.
+/// Offers the `known` word that a misspelt one is near, or else the first few of them.
 pub(crate) fn suggestion<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
     let word: String = word.to_lowercase().chars().take(LONGEST_WORD).collect();
-    let likeness = |known: &str| {
+    let known: Vec<_> = known.collect();
+    let distance = |known: &str| {
         let known = known.to_lowercase();
-        // One slip of the finger comes first, and then a word that starts alike.
-        let is_a_slip = strsim::osa_distance(&word, &known) <= 1;
-        let by_edits = strsim::normalized_damerau_levenshtein(&word, &known);
-        f64::from(is_a_slip) + by_edits + strsim::jaro_winkler(&word, &known)
+        let (edits, letters) = (strsim::osa_distance(&word, &known), word.chars().count());
+        let is_a_part =
+            letters.min(known.len()) >= 3 && (known.contains(&word) || word.contains(&known));
+        let is_a_slip = edits <= (letters / 3).clamp(usize::from(letters > 1), 3);
+        (is_a_slip || is_a_part).then_some(edits)
     };
-    let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    nearest.map(|nearest| format!("did you mean `{nearest}`?")).unwrap_or_default()
+    match known.iter().filter_map(|known| Some((distance(known)?, known))).min_by_key(|own| own.0) {
+        Some((_, nearest)) => format!("did you mean `{nearest}`?"),
+        None if known.len() > MOST_OFFERED => {
+            format!("give one of {}, ...", known[..MOST_OFFERED].join(", "))
+        }
+        None => format!("give one of {}", known.join(", ")),
+    }
 }
 
 /// The cells along each axis, written `32x32x32`.

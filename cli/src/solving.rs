@@ -3,6 +3,8 @@
 use clap::ValueEnum;
 use halofield::solver::{self, Preconditioning};
 
+use crate::notation::name_of;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Boundary {
     /// The axis wraps around
@@ -60,4 +62,32 @@ pub(crate) enum Preconditioner {
     Jacobi,
     Chebyshev,
     Multigrid,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Gradient {
+    /// Centred differences of the potential, which are right for particles and rough charges
+    Differences,
+    /// From the modes of fft, hockney or vico: exact for a smooth charge, but it rings around a point
+    Spectral,
+}
+
+impl Gradient {
+    pub(crate) fn in_library(self) -> solver::Gradient {
+        match self {
+            Self::Differences => solver::Gradient::Differences,
+            Self::Spectral => solver::Gradient::Spectral,
+        }
+    }
+
+    /// Says why `method` cannot have it.
+    pub(crate) fn check(self, method: Method) -> Result<Self, String> {
+        match self == Self::Spectral && method.iterates() {
+            true => Err(format!(
+                "{} has no spectral gradient; give fft, or differences",
+                name_of(method)
+            )),
+            false => Ok(self),
+        }
+    }
 }

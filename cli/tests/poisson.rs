@@ -71,9 +71,9 @@ fn open_boundaries_give_the_published_errors() {
         (16, "--method vico", [2.88952e-4, 1.86118e-2]),
         (32, "--method vico", [1.17436e-9, 5.81148e-7]),
         (64, "--method vico", [0.0; 2]),
-        (16, "--method hockney", [8.20561e-3, 4.46255e-2]),
-        (32, "", [2.44229e-3, 1.37584e-2]),
-        (64, "", [6.39306e-4, 3.72036e-3]),
+        (16, "--method hockney --gradient spectral", [8.20561e-3, 4.46255e-2]),
+        (32, "--gradient spectral", [2.44229e-3, 1.37584e-2]),
+        (64, "--gradient spectral", [6.39306e-4, 3.72036e-3]),
     ] {
         let (shape, size) = ([cells; 3], [1.0; 3]);
         let folder =
@@ -93,6 +93,38 @@ fn open_boundaries_give_the_published_errors() {
             ];
             let is_right = |n: usize| (found[n] - errors[n]).abs() < (5e-5 * errors[n]).max(1e-13);
             assert!(is_right(0) && is_right(1), "{found:?} on {cells} with {method} {place}");
+        }
+    }
+}
+
+#[test]
+fn one_charged_cell_has_the_field_of_coulomb() {
+    for (shape, lengths, flags) in [
+        ([40, 36, 38], [40.0, 36.0, 38.0], "--boundary periodic"),
+        ([72, 64, 32], [36.0, 32.0, 32.0], "--boundary dirichlet,periodic,dirichlet"),
+        ([16, 14, 15], [16.0, 14.0, 15.0], "--boundary open"),
+        ([16, 14, 15], [16.0, 14.0, 15.0], "--boundary open --method vico --gradient differences"),
+    ] {
+        let sides = [0, 1, 2].map(|axis| lengths[axis] / shape[axis] as f64);
+        let charge = [0, 1, 2].map(|axis| ((shape[axis] / 2) as f64 + 0.5) * sides[axis]);
+        let offsets = [0, 1, 2].map(|axis| sampled(shape, lengths, |x| x[axis] - charge[axis]));
+        let offset = |cell: usize| halofield::Vector(offsets.each_ref().map(|along| along[cell]));
+        let cells = offsets[0].len();
+        let density = sides.iter().product::<f64>().recip();
+        let rho =
+            Vec::from_iter((0..cells).map(|cell| density * f64::from(offset(cell).norm() < 1e-9)));
+        let folder = Folder::with_input(&npy::of_f64(&shape, &rho));
+        let lengths = lengths.map(|length| length.to_string()).join(",");
+        solve(&folder, &format!("--length {lengths} {flags} --field e.npy --ranks 2"));
+        let e = folder.read_f64("e.npy", &[3, shape[0], shape[1], shape[2]]);
+        for cell in (0..cells).filter(|&cell| (0.1..7.0).contains(&offset(cell).norm())) {
+            let r = offset(cell);
+            let found = halofield::Vector([0, 1, 2].map(|axis| e[axis * cells + cell]));
+            let miss = (found * (4.0 * PI * r.norm_sqr()) - r / r.norm()).norm();
+            assert!(
+                found.dot(r) > 0.0 && (miss < 0.15 || r.norm() < 4.0),
+                "{miss} at {r:?}, {flags}"
+            );
         }
     }
 }
@@ -134,8 +166,9 @@ fn mixed_boundaries_give_the_potential_and_the_field() {
     for (precision, method, limit) in [
         ("f64", "--method multigrid", 2e-3),
         ("f32", "--method multigrid", 2e-3),
-        ("f64", "", 1e-13),
-        ("f32", "--tolerance 1e-10", 2e-5),
+        ("f64", "--gradient spectral", 1e-13),
+        ("f32", "--gradient spectral --tolerance 1e-10", 2e-5),
+        ("f64", "", 2e-5),
     ] {
         let summary = solve(&folder, &format!("{flags} --precision {precision} {method}"));
         let is_direct = !method.contains("multigrid");
@@ -187,6 +220,11 @@ fn mistakes_are_named_and_write_nothing() {
             format!("in.npy {good} --method cg --precision f32 --tolerance 1e-10"),
             2,
             "f32 cannot meet",
+        ),
+        (
+            format!("in.npy {good} --method cg --gradient spectral"),
+            2,
+            "cg has no spectral gradient",
         ),
         (format!("in.npy {good} --field ./phi.npy"), 2, "would replace the potential"),
         (format!("nan.npy {good}"), 2, "of nan.npy is NaN"),

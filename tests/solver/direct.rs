@@ -3,7 +3,7 @@
 use halofield::ErrorKind::InvalidInput;
 use halofield::Result;
 use halofield::prelude::*;
-use halofield::solver::{Method, Poisson, PoissonBuilder, Report};
+use halofield::solver::{Gradient, Method, Poisson, PoissonBuilder, Report};
 
 use crate::harness::{Backend, assert_error};
 use crate::support::{Solution, grounded, noise, solution};
@@ -14,13 +14,13 @@ cases!([serial]: problems_that_a_method_cannot_solve);
 /// Solves, moves to other cuts, and solves again. Gives the report and the bits.
 fn twice(
     context: &Context,
-    (method, periodic, centring): (Method, [bool; 3], Centring<3>),
+    (method, gradient, periodic, centring): (Method, Gradient, [bool; 3], Centring<3>),
 ) -> Result<(Report, Vec<u64>)> {
     let even = Layout::builder([3, 6, 5]).periodic(periodic).build(context)?;
     let moved = even.balanced(&Field::from_fn(&even, |i| 1 + (i[1] * i[2]).pow(3))?)?;
     assert!(context.ranks() == 1 || even.partition() != moved.partition());
     let mut rho = noise::<f64, 3>(&even.with_centring(centring), 1)?;
-    let mut solver = Poisson::builder(rho.layout()).method(method);
+    let mut solver = Poisson::builder(rho.layout()).method(method).gradient(gradient);
     if method == Method::Spectral {
         solver = solver.walls(Wall::neumann_with(|x, _| x.sum()));
         if centring == Centring::NODE {
@@ -41,11 +41,12 @@ fn twice(
 
 fn ranks_and_repartitions_change_no_bit(backend: &Backend) -> Result<()> {
     for case in [
-        (Method::Spectral, [true; 3], Centring::CELL),
-        (Method::Spectral, [false; 3], Centring::CELL),
-        (Method::Spectral, [true, false, false], Centring::NODE),
-        (Method::Hockney, [false; 3], Centring::NODE),
-        (Method::Vico, [false; 3], Centring::CELL),
+        (Method::Spectral, Gradient::Spectral, [true; 3], Centring::CELL),
+        (Method::Spectral, Gradient::Spectral, [false; 3], Centring::CELL),
+        (Method::Spectral, Gradient::Spectral, [true, false, false], Centring::NODE),
+        (Method::Spectral, Gradient::Differences, [true, false, false], Centring::NODE),
+        (Method::Hockney, Gradient::Differences, [false; 3], Centring::NODE),
+        (Method::Vico, Gradient::Spectral, [false; 3], Centring::CELL),
     ] {
         let alone = backend.on_ranks(1, |context| twice(context, case))?.remove(0);
         for ranks in [3, 4] {

@@ -3,7 +3,9 @@
 use halofield::ErrorKind::{InvalidInput, NotConverged, Other};
 use halofield::algebra::*;
 use halofield::prelude::*;
-use halofield::solver::{ConjugateGradient, Poisson, PoissonBuilder, Preconditioner, Tolerance};
+use halofield::solver::{
+    ConjugateGradient, Method, Poisson, PoissonBuilder, Preconditioner, Tolerance,
+};
 use halofield::{Error, Result};
 
 use crate::harness::{Backend, assert_error};
@@ -69,6 +71,16 @@ fn a_solution_that_overflows(backend: &Backend) -> Result<()> {
         let outcome = solver.potential(&Field::from_fn(&wide, |_| 1e29)?, &mut phi);
         assert_error(outcome, InvalidInput, &["beyond the range of f32"]);
         assert!(solver.potential(&noise(&wide, 1)?, &mut phi)?.residual() <= 1e-5);
+
+        let open = Poisson::builder(&wide).method(Method::Hockney);
+        for direct in [grounded(&wide).method(Method::Spectral), open] {
+            let (mut direct, mut e) = (direct.build()?, Field::zeros(&wide)?);
+            let outcome = direct.field(&Field::from_fn(&wide, |_| 1e29f32)?, &mut e);
+            assert_error(outcome, InvalidInput, &["beyond the range of f32"]);
+            assert_eq!(e.max()?, Vector([0.0; 2]));
+            direct.field(&Field::from_fn(&wide, |_| 1e20)?, &mut e)?;
+            assert!((1e26..1e27).contains(&e.max()?[0]));
+        }
 
         let narrow = Layout::builder([8, 6]).spacing([1e-15; 2]).build(layout.context())?;
         assert_error(grounded::<f32, 2>(&narrow).build(), InvalidInput, &["other units of length"]);

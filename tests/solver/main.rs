@@ -17,6 +17,7 @@ mod mpirun;
 mod accuracy;
 mod direct;
 mod errors;
+mod gradient;
 mod inputs;
 mod multigrid;
 mod open;

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::f64::consts::{PI, SQRT_2, TAU};
 
 use halofield::prelude::*;
-use halofield::solver::{Method, Poisson};
+use halofield::solver::{Gradient, Method, Poisson};
 use halofield::{Element, Result};
 
 use crate::harness::Backend;
@@ -75,7 +75,8 @@ fn the_published_errors_on_any_ranks(backend: &Backend) -> Result<()> {
         for (method, published) in
             [(Method::Vico, [2.43377e-1, 4.54915e-1]), (Method::Hockney, [2.51055e-1, 4.80580e-1])]
         {
-            let mut solver = Poisson::builder(&layout).method(method).build()?;
+            let solver = Poisson::builder(&layout).method(method);
+            let mut solver = solver.gradient(Gradient::Spectral).build()?;
             let Solution { phi, e, report } = solution(&mut solver, &rho)?;
             let found = [error(&phi, |x| charge.potential(x))?, error(&e, |x| x * charge.push(x))?];
             assert!((0..2).all(|n| (found[n] / published[n] - 1.0).abs() < 1e-5), "{found:?}");

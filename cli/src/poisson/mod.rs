@@ -92,6 +92,7 @@ fn settings(plan: &Plan, tolerance: f64) -> serde_json::Value {
         "length": plan.lengths,
         "boundary": boundary_names(plan),
         "method": name_of(plan.method),
+        "gradient": name_of(plan.gradient),
         "preconditioner": plan.preconditioner.map(name_of),
         "tolerance": plan.method.iterates().then_some(tolerance),
         "max_iterations": plan.method.iterates().then_some(max_iterations),

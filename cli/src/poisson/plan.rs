@@ -9,7 +9,7 @@ use halofield::{Context, Result};
 
 use crate::bad_input;
 use crate::notation::{Grid, counted, name_of, parse_count};
-use crate::solving::{Boundary, Method, Preconditioner};
+use crate::solving::{Boundary, Gradient, Method, Preconditioner};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -29,6 +29,10 @@ pub(crate) struct Arguments {
     /// How to solve [default: fft, and hockney for open boundaries]
     #[arg(long, value_name = "M", value_enum)]
     method: Option<Method>,
+
+    /// How the field is taken from the potential [default: differences, and spectral for vico]
+    #[arg(long, value_enum)]
+    gradient: Option<Gradient>,
 
     /// For the method cg [default: none]
     #[arg(long, value_name = "P", value_enum)]
@@ -59,6 +63,7 @@ pub(super) struct Plan<'a> {
     pub(super) lengths: Vec<f64>,
     pub(super) boundaries: Vec<Boundary>,
     pub(super) method: Method,
+    pub(super) gradient: Gradient,
     /// Present for the method that takes one.
     pub(super) preconditioner: Option<Preconditioner>,
     pub(super) tolerance: Tolerance,
@@ -82,6 +87,9 @@ impl<'a> Plan<'a> {
         }
         let boundaries = for_each_axis("--boundary", &arguments.boundary, &grid)?;
         let method = method_for(&boundaries, arguments.method)?;
+        let usual = if method == Method::Vico { Gradient::Spectral } else { Gradient::Differences };
+        let gradient = arguments.gradient.unwrap_or(usual).check(method);
+        let gradient = gradient.map_err(|cause| bad_input(format_args!("--gradient: {cause}")))?;
         let preconditioner = match (method, arguments.preconditioner) {
             (Method::Cg, asked) => asked.or(Some(Preconditioner::None)),
             (_, None) => None,
@@ -95,7 +103,17 @@ impl<'a> Plan<'a> {
         let tolerance = Tolerance::default().most_iterations(arguments.max_iterations);
         let relative = arguments.tolerance.filter(|_| method.iterates());
         let tolerance = relative.into_iter().fold(tolerance, Tolerance::relative);
-        Ok(Self { arguments, input, grid, lengths, boundaries, method, preconditioner, tolerance })
+        Ok(Self {
+            arguments,
+            input,
+            grid,
+            lengths,
+            boundaries,
+            method,
+            gradient,
+            preconditioner,
+            tolerance,
+        })
     }
 }
 

@@ -54,7 +54,8 @@ pub(super) fn solve<T: Real, const D: usize, const STACKED: usize>(
 
 fn solver<T: Real, const D: usize>(plan: &Plan, layout: &Layout<D>) -> Result<Poisson<T, D>> {
     let method = plan.method.in_library(plan.preconditioner);
-    let mut solver = Poisson::builder(layout).method(method).tolerance(plan.tolerance);
+    let solver = Poisson::builder(layout).method(method).tolerance(plan.tolerance);
+    let mut solver = solver.gradient(plan.gradient.in_library());
     for (axis, boundary) in plan.boundaries.iter().enumerate() {
         let wall = match boundary {
             Boundary::Periodic | Boundary::Open => continue,

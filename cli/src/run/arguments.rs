@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::deck::Sampling;
 use crate::notation::{Grid, parse_count};
-use crate::solving::Method;
+use crate::solving::{Gradient, Method};
 
 #[derive(Args, Clone, Default)]
 #[command(allow_negative_numbers = true)]
@@ -38,6 +38,10 @@ pub(crate) struct Arguments {
     /// The method for Poisson's equation
     #[arg(long, value_name = "M", value_enum)]
     pub(super) solver: Option<Method>,
+
+    /// How the field is taken from the potential [default: differences]
+    #[arg(long, value_enum)]
+    pub(super) gradient: Option<Gradient>,
 
     /// How particles are drawn
     #[arg(long, value_enum)]

@@ -11,9 +11,10 @@ use super::deck::Deck;
 use super::dump::Dumps;
 use super::energy::{EnergyFile, FieldMeasures, Row};
 use super::folder::Folder;
+use super::replacement::Replacement;
 use super::restart;
 use super::simulation::{Simulation, Stride};
-use super::stock::Weights;
+use super::watch::Watch;
 use crate::notation::name_of;
 use crate::options::Precision;
 use crate::phases::Phases;
@@ -25,12 +26,14 @@ pub(super) struct Driver<'a> {
     pub(super) context: &'a Context,
     pub(super) deck: &'a Deck,
     pub(super) precision: Precision,
-    pub(super) weights: &'a [Weights],
     pub(super) folder: &'a Folder<'a>,
     /// On rank 0.
     pub(super) energy: Option<&'a mut EnergyFile>,
     pub(super) simulation: &'a mut dyn Simulation,
     pub(super) balancer: Balancer,
+    pub(super) watch: Watch,
+    /// Until the first step has been taken.
+    pub(super) replacement: Option<Replacement<'a>>,
     pub(super) signals: StopSignals,
     pub(super) dumps: Dumps,
 }
@@ -76,7 +79,7 @@ impl Driver<'_> {
             let (time, particles) = (step as f64 * deck.dt, self.simulation.particles().0);
             let stride = Stride { arrives: step > first_step, leaves: !pauses };
             let phase = if pauses { output } else { push };
-            let kinetic_energy = phases.lap(phase, || self.simulation.push(time, stride))?;
+            let kinetic_energy = phases.lap(phase, || self.simulation.push(step, stride))?;
             if !(kinetic_energy + field.energy).is_finite() {
                 let precision = name_of(self.precision);
                 return Err(Error::other(format_args!(
@@ -87,23 +90,30 @@ impl Driver<'_> {
             phases.lap(diagnostics, || {
                 self.energy.iter_mut().try_for_each(|file| file.append(&row))
             })?;
+            if pauses {
+                phases.lap(output, || self.check_folder())?;
+            }
             if is_due(deck.output.dump_every) {
                 phases.lap(output, || self.simulation.dump(&mut self.dumps, step))?;
             }
             if saves {
                 phases.lap(output, || self.save(step))?;
             }
+            if let Some(replacement) = self.replacement.take_if(|_| is_last || step > first_step) {
+                phases.lap(output, || self.check_folder().and_then(|()| replacement.complete()))?;
+            }
             if is_last {
                 break signal;
             }
             if pauses {
                 phases.lap(push, || {
-                    self.simulation.push(time, Stride { arrives: false, leaves: true })
+                    self.simulation.push(step, Stride { arrives: false, leaves: true })
                 })?;
             }
 
             step += 1;
             particle_steps += particles as f64;
+            phases.lap(diagnostics, || self.watch.look(context, deck, self.simulation, step))?;
             phases.lap(rebalance, || self.balancer.tend(context, self.simulation))?;
             let solved = phases.lap(solve, || self.simulation.solve(step as f64 * deck.dt));
             iterations += solved.map_err(|error| error.context(format_args!("step {step}")))?;
@@ -123,12 +133,19 @@ impl Driver<'_> {
         })
     }
 
+    /// Before anything is written by its path. Collective.
+    fn check_folder(&mut self) -> Result<()> {
+        self.context.communicator().agree(self.energy.iter_mut().try_for_each(|file| file.check()))
+    }
+
     fn save(&mut self, step: u64) -> Result<()> {
         // A restart needs every row up to its checkpoint.
-        let synced = self.energy.iter().try_for_each(|file| file.sync());
-        self.context.communicator().agree(synced)?;
+        let synced = self.energy.as_ref().map(|file| file.sync()).transpose();
+        let checksum = self.context.communicator().agree(synced)?.unwrap_or_default();
+        self.check_folder()?;
         let mut checkpoint = self.folder.checkpoints()?.create(step)?;
-        restart::save_settings(&mut checkpoint, self.deck, self.weights, self.precision)?;
+        let scaling = self.simulation.scaling();
+        restart::save_settings(&mut checkpoint, self.deck, &scaling, self.precision, checksum)?;
         self.simulation.save(&mut checkpoint)?;
         checkpoint.commit()
     }

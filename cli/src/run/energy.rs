@@ -4,8 +4,11 @@ use std::fmt::Display;
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
+use crc32fast::Hasher;
 use halofield::{Complex, Error, ErrorKind, Result};
+use same_file::Handle;
 
 use crate::bad_input;
 
@@ -13,6 +16,9 @@ const HEADER: &str = "step,time,particles,ex_sq,ey_sq,ez_sq,ex_max,ey_max,ez_max
                       kinetic_energy,mode_re,mode_im";
 
 const MOST_LINE_BYTES: u64 = 1024;
+
+/// On a network's file system a check is a round trip, so not every row gets one.
+const BETWEEN_CHECKS: Duration = Duration::from_millis(500);
 
 /// Of the self field. The axes that the box lacks have zeros.
 #[derive(Clone, Copy, Default)]
@@ -61,12 +67,17 @@ impl Row {
     }
 }
 
-/// It is locked while it is open, which keeps a second run out of the folder.
+/// It is locked while it is open, which keeps a second run out of the folder. So the folder is this
+/// run's for as long as the path leads to this file.
 pub(super) struct EnergyFile {
     path: PathBuf,
-    file: File,
+    file: Handle,
     /// Of the whole rows.
     length: u64,
+    last_step: Option<u64>,
+    /// Of the rows' values, however an editor has spelt them.
+    checksum: Hasher,
+    checked: Instant,
 }
 
 impl EnergyFile {
@@ -82,55 +93,110 @@ impl EnergyFile {
                 "another run is writing {path}; stop it, or give another --out"
             )));
         }
-        Ok(Self { path: path.to_owned(), file, length: 0 })
+        Ok(Self {
+            path: path.to_owned(),
+            file: Handle::from_file(file)?,
+            length: 0,
+            last_step: None,
+            checksum: Hasher::new(),
+            checked: Instant::now(),
+        })
     }
 
-    /// Keeps the rows before `step`, and tells whether they are all there. It refuses to drop
-    /// lines that it cannot read unless they come later, since those cannot be computed again.
-    pub(super) fn cut_before(&mut self, step: u64) -> Result<bool> {
-        let (mut end, mut kept, mut reaches_the_step) = (0, 0, step == 0);
+    /// Leaves only the header.
+    pub(super) fn clear(&mut self) -> Result<()> {
+        self.cut(0)
+    }
+
+    /// Keeps the rows up to `step`, and tells whether they are all there. It refuses rows that
+    /// differ from the `checksum` or cannot be read, since those cannot be computed again.
+    pub(super) fn resume(&mut self, step: u64, checksum: Option<u32>) -> Result<bool> {
+        let (mut end, mut steps, mut found) = (0, Vec::new(), Hasher::new());
         let readable = self.visit(|row, offset| {
-            reaches_the_step |= row.step >= step.saturating_sub(1);
-            if row.step < step {
-                (end, kept) = (offset, kept + 1);
+            if row.step <= step {
+                end = offset;
+                steps.push(row.step);
+                found.update(row.line().as_bytes());
             }
         })?;
-        if !reaches_the_step
-            && readable < self.file.metadata().map_err(|cause| self.error(cause))?.len()
-        {
+        let path = self.path.display();
+        if steps.last() != Some(&step) && readable < self.length_on_disk()? {
             return Err(bad_input(format_args!(
-                "{}, line {}: it is not as the run wrote it; mend it, or move the file away",
-                self.path.display(),
-                if readable == 0 { 1 } else { kept + 2 }
+                "{path}, line {}: it is not as the run wrote it; mend it, or move the file away",
+                if readable == 0 { 1 } else { steps.len() + 2 }
             )));
         }
-        self.file.set_len(end).map_err(|cause| self.error(cause))?;
-        self.length = end;
-        if end == 0 {
-            self.write(&format!("{HEADER}\n"))?;
+        // A file that stops short of the checkpoint, or that a restart has begun there, cannot match.
+        let is_comparable = steps.ends_with(&Vec::from_iter(step.saturating_sub(1)..=step));
+        if is_comparable && checksum.is_some_and(|checksum| checksum != found.clone().finalize()) {
+            return Err(bad_input(format_args!(
+                "{path}: a row up to step {step} is not as the run wrote it; put it back, or move \
+                 the file away"
+            )));
         }
-        Ok(kept == step)
+        self.cut(end)?;
+        self.last_step = steps.last().copied();
+        self.checksum = found;
+        Ok(steps.partition_point(|&own| own < step) as u64 == step)
     }
 
+    /// Skips a row that a restart has kept.
     pub(super) fn append(&mut self, row: &Row) -> Result<()> {
-        self.write(&row.line())
+        if self.checked.elapsed() > BETWEEN_CHECKS {
+            self.check()?;
+        }
+        if self.last_step.replace(row.step) == Some(row.step) {
+            return Ok(());
+        }
+        let line = row.line();
+        self.checksum.update(line.as_bytes());
+        self.write(&line)
     }
 
-    /// Waits until the rows are on the disk.
-    pub(super) fn sync(&self) -> Result<()> {
-        self.file.sync_all().map_err(|cause| self.error(cause))
+    /// Refuses to go on if the rows no longer arrive where the user will look for them.
+    pub(super) fn check(&mut self) -> Result<()> {
+        self.checked = Instant::now();
+        match Handle::from_path(&self.path) {
+            Ok(found) if found != self.file => Err(self.lost("or its folder has been replaced")),
+            Ok(_) if self.length_on_disk()? != self.length => Err(self.lost("has been changed")),
+            Ok(_) => Ok(()),
+            Err(_) => Err(self.lost("or its folder has been moved or removed")),
+        }
     }
 
-    pub(super) fn rows(&self) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        self.visit(|row, _| rows.push(row)).map(|_| rows)
+    /// Waits until the rows are on the disk, and gives their checksum.
+    pub(super) fn sync(&self) -> Result<u32> {
+        self.file.as_file().sync_all().map_err(|cause| self.error(cause))?;
+        Ok(self.checksum.clone().finalize())
+    }
+
+    pub(super) fn rows(&mut self) -> Result<Vec<Row>> {
+        self.check()?;
+        let (mut rows, mut found) = (Vec::new(), Hasher::new());
+        self.visit(|row, _| rows.push(row))?;
+        rows.iter().for_each(|row| found.update(row.line().as_bytes()));
+        match found.finalize() == self.checksum.clone().finalize() {
+            true => Ok(rows),
+            false => Err(self.lost("has been changed")),
+        }
+    }
+
+    fn length_on_disk(&self) -> Result<u64> {
+        Ok(self.file.as_file().metadata().map_err(|cause| self.error(cause))?.len())
+    }
+
+    fn cut(&mut self, length: u64) -> Result<()> {
+        self.file.as_file().set_len(length).map_err(|cause| self.error(cause))?;
+        self.length = length;
+        if length == 0 { self.write(&format!("{HEADER}\n")) } else { Ok(()) }
     }
 
     fn write(&mut self, text: &str) -> Result<()> {
-        let sought = self.file.seek(SeekFrom::Start(self.length));
-        if let Err(cause) = sought.and_then(|_| self.file.write_all(text.as_bytes())) {
+        let mut file = self.file.as_file();
+        let sought = file.seek(SeekFrom::Start(self.length));
+        if let Err(cause) = sought.and_then(|_| file.write_all(text.as_bytes())) {
             // A full disk may have taken a part of the row.
-            let _ = self.file.set_len(self.length);
+            let _ = file.set_len(self.length);
             return Err(self.error(cause));
         }
         self.length += text.len() as u64;
@@ -141,7 +207,7 @@ impl EnergyFile {
     /// returns where that starts.
     fn visit(&self, mut take: impl FnMut(Row, u64)) -> Result<u64> {
         let mut read = || -> io::Result<u64> {
-            let (mut lines, mut line) = (BufReader::new(&self.file), Vec::new());
+            let (mut lines, mut line) = (BufReader::new(self.file.as_file()), Vec::new());
             lines.rewind()?;
             let (mut offset, mut least_step) = (0, 0);
             loop {
@@ -160,6 +226,17 @@ impl EnergyFile {
             }
         };
         read().map_err(|cause| self.error(cause))
+    }
+
+    fn lost(&self, how: &str) -> Error {
+        Error::new(
+            ErrorKind::Io,
+            format_args!(
+                "{} {how} during the run, which stops so that it writes over nothing; go on from \
+                 its last checkpoint with --restart",
+                self.path.display()
+            ),
+        )
     }
 
     fn error(&self, cause: impl Display) -> Error {

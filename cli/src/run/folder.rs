@@ -47,13 +47,8 @@ impl<'a> Folder<'a> {
 
     /// Collective, as are all that follow.
     pub(super) fn holds_a_run(&self) -> Result<bool> {
-        // A run that was refused at the last moment leaves an empty file, which was its lock.
-        let is_there = |name| {
-            self.file(name).symlink_metadata().is_ok_and(|own| !own.is_file() || own.len() > 0)
-        };
-        self.tell(|| {
-            FILES.into_iter().chain([CHECKPOINTS]).any(is_there) || !self.dumps().is_empty()
-        })
+        let names = FILES.into_iter().chain([CHECKPOINTS]);
+        self.tell(|| names.into_iter().any(|name| self.has(name)) || !self.dumps().is_empty())
     }
 
     /// Refuses a new run that would replace what the user has not given up, or its own input.
@@ -110,20 +105,32 @@ impl<'a> Folder<'a> {
         self.tell(|| self.file(CHECKPOINTS).is_dir())
     }
 
-    /// Removes the earlier run but for `energy.csv`, which holds the lock.
-    pub(super) fn clear(&self) -> Result<()> {
-        // First, so that no restart can take them for the new run's.
-        if self.has_checkpoints()? {
-            self.checkpoints()?.clear()?;
-        }
-        self.remove(|| {
-            FILES[1..].iter().map(|name| self.file(name)).chain(self.dumps()).collect()
-        })?;
-        // This fails for one that has the user's own files, as it should.
-        self.on_rank_0(|| {
-            Ok([CHECKPOINTS, OPENPMD, VTK].map(|name| fs::remove_dir(self.file(name)).is_ok()))
-        })
-        .map(drop)
+    /// What a run has left here. The checkpoints come first, so that once anything else has gone,
+    /// no restart can take them for a new run's. It does not communicate.
+    pub(super) fn files_of_the_run(&self) -> Vec<PathBuf> {
+        let is_a_checkpoint = |name: &str| {
+            let name = name.strip_suffix(".damaged").unwrap_or(name);
+            let step = name.strip_prefix("step-").and_then(|name| name.strip_suffix(".checkpoint"));
+            step.is_some_and(|step| step.len() >= 10 && step.parse::<u64>().is_ok())
+        };
+        let mut files = self.list(&[CHECKPOINTS], is_a_checkpoint);
+        files.extend(FILES.into_iter().filter(|name| self.has(name)).map(|name| self.file(name)));
+        files.extend(self.dumps());
+        files
+    }
+
+    /// A run that was refused at the last moment leaves an empty file, which was its lock.
+    fn has(&self, name: &str) -> bool {
+        self.file(name).symlink_metadata().is_ok_and(|own| !own.is_file() || own.len() > 0)
+    }
+
+    pub(super) fn remove_all(&self, is_wanted: fn(&str) -> bool) -> Result<()> {
+        self.remove(|| self.list(&["", CHECKPOINTS, OPENPMD, VTK], is_wanted))
+    }
+
+    pub(super) fn remove_empty_folders(&self) -> Result<()> {
+        let remove = |name| fs::remove_dir(self.file(name)).is_ok();
+        self.on_rank_0(|| Ok([CHECKPOINTS, OPENPMD, VTK].map(remove))).map(drop)
     }
 
     /// Removes what a run writes at its end, which would not be of the run that goes on.
@@ -140,9 +147,7 @@ impl<'a> Folder<'a> {
 
     /// Removes the unfinished files of a run that was killed.
     pub(super) fn sweep(&self) -> Result<()> {
-        let is_unfinished =
-            |name: &str| name.starts_with(".halofield-") && name.ends_with(".partial");
-        self.remove(|| self.list(&["", OPENPMD, VTK], is_unfinished))
+        self.remove_all(|name| name.starts_with(".halofield-") && name.ends_with(".partial"))
     }
 
     /// Writes rank 0's `text`, whole or not at all.
@@ -190,14 +195,14 @@ impl<'a> Folder<'a> {
         self.on_rank_0(|| paths().iter().try_for_each(remove)).map(drop)
     }
 
-    fn refusal(&self, verb: &str, cause: io::Error) -> halofield::Error {
+    pub(super) fn refusal(&self, verb: &str, cause: io::Error) -> halofield::Error {
         bad_input(format_args!(
             "cannot {verb} the folder {}: {cause}; give another --out",
             self.path.display()
         ))
     }
 
-    fn on_rank_0<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+    pub(super) fn on_rank_0<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
         self.context.communicator().agree((self.context.rank() == 0).then(work).transpose())
     }
 

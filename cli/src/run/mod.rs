@@ -1,9 +1,12 @@
 //! `halofield run`: an electrostatic particle-in-cell simulation.
 
 mod arguments;
+mod background;
 mod balance;
 mod cases;
+mod crowding;
 mod deck;
+mod draws;
 mod driver;
 mod dump;
 mod energy;
@@ -16,15 +19,18 @@ mod pictures;
 mod plot;
 mod probe;
 mod profile;
+mod replacement;
 mod report;
 mod restart;
 mod scales;
 mod simulation;
 mod stock;
 mod stored_species;
+mod subdivision;
 mod table;
+mod watch;
 
-use halofield::io::{Checkpoint, StopSignals};
+use halofield::io::StopSignals;
 use halofield::{Context, Result};
 
 pub(crate) use self::arguments::Arguments;
@@ -36,9 +42,12 @@ use self::dump::Dumps;
 use self::energy::EnergyFile;
 use self::findings::Findings;
 use self::folder::Folder;
+use self::replacement::Replacement;
+use self::restart::Saved;
 use self::scales::Scales;
-use self::simulation::{Simulation, Stride};
-use self::stock::{Stock, Weights};
+use self::simulation::{Scaling, Simulation, Stride};
+use self::stock::Stock;
+use self::watch::Watch;
 use crate::options::Options;
 use crate::phases::Phases;
 use crate::summary::{self, Outcome};
@@ -46,8 +55,8 @@ use crate::{bad_input, blame_the_grid, console};
 
 /// What the first step is made from.
 enum Start {
-    Afresh(Vec<Stock>),
-    Saved(Checkpoint, Vec<Weights>),
+    Afresh(Vec<Stock>, Scales),
+    Saved(Saved),
 }
 
 pub(crate) fn run(
@@ -58,7 +67,7 @@ pub(crate) fn run(
 ) -> Result<Outcome> {
     let (deck, all) = (Deck::open(context, flags)?, context.communicator());
     let deck =
-        &if flags.restart { restart::with_earlier_intervals(context, deck, flags)? } else { deck };
+        &if flags.restart { restart::with_earlier_choices(context, deck, flags)? } else { deck };
     let folder = Folder::of(context, deck);
     if flags.dry_run {
         check_summary(context, &folder, deck, flags, options)?;
@@ -68,49 +77,59 @@ pub(crate) fn run(
     let (start, lock) =
         phases.time(context, "read", || find_start(context, &folder, deck, flags, options))?;
 
-    let (weights, first_step) = match &start {
-        Start::Afresh(stocks) => (stocks.iter().map(|stock| stock.weights).collect(), 0),
-        Start::Saved(checkpoint, weights) => (weights.clone(), checkpoint.step()),
+    let (scaling, watch) = match &start {
+        Start::Afresh(stocks, scales) => {
+            let weights = stocks.iter().map(|stock| stock.weights).collect();
+            let offset = simulation::offset_for(&deck.domain, options.precision);
+            (Scaling { weights, offset }, scales.watch())
+        }
+        Start::Saved(saved) => (saved.scaling.clone(), Watch::new(false, false)),
     };
     let mut balancer = Balancer::new(context, deck.handling.rebalance);
     let set_up = || {
-        let mut simulation = simulation::new(context, deck, &weights, options.precision)?;
+        let mut simulation = simulation::new(context, deck, &scaling, options.precision)?;
         prepare(context, &mut *simulation, &start, &mut balancer)?;
         Ok((simulation.measure()?, simulation))
     };
     let (field, mut simulation) = phases.time(context, "set_up", set_up).map_err(blame_the_grid)?;
 
     // Only now, when the input has proved good, is anything in the folder replaced.
-    let is_saved = matches!(start, Start::Saved(..));
+    let resumed = match &start {
+        Start::Afresh(..) => None,
+        Start::Saved(saved) => Some((saved.checkpoint.step(), saved.checksum)),
+    };
+    let first_step = resumed.map_or(0, |(step, _)| step);
     drop(start);
     let mut energy = if flags.restart { lock } else { folder.lock()? };
     check_summary(context, &folder, deck, flags, options)?;
     // Until here a signal ends the process, and so spares the run that was to be replaced.
     let signals = StopSignals::install(context)?;
-    take_over(context, &folder, deck, energy.as_mut(), is_saved.then_some(first_step))?;
+    let replacement = take_over(context, &folder, deck, energy.as_mut(), resumed)?;
 
     let driver = Driver {
         context,
         deck,
         precision: options.precision,
-        weights: &weights,
         folder: &folder,
         energy: energy.as_mut(),
         simulation: &mut *simulation,
         balancer,
+        watch,
+        replacement,
         signals,
         dumps: Dumps::new(context, &folder, deck, first_step)?,
     };
     let bar =
         console::progress_bar(context, options, deck.steps as usize).with_position(first_step);
     bar.reset_eta();
-    let course = driver.run((first_step, is_saved), field, phases, &bar)?;
+    let course = driver.run((first_step, resumed.is_some()), field, phases, &bar)?;
     drop(bar);
 
-    let rows = all.agree(energy.as_ref().map(EnergyFile::rows).transpose())?.unwrap_or_default();
+    let rows = all.agree(energy.as_mut().map(EnergyFile::rows).transpose())?.unwrap_or_default();
     let findings = Findings::of(deck, &rows);
     phases.time(context, "plots", || {
         let phase_spaces = simulation.phase_spaces(pictures::axis_of(deck))?;
+        all.agree(energy.iter_mut().try_for_each(EnergyFile::check))?;
         folder.write(folder::ENERGY_PLOT, &all.agree(pictures::energy(deck, &rows, &findings))?)?;
         let time = course.last_step as f64 * deck.dt;
         folder.write(
@@ -141,7 +160,8 @@ fn find_start(
     flags: &Arguments,
     options: &Options,
 ) -> Result<(Start, Option<EnergyFile>)> {
-    let afresh = || survey(context, deck, options).map(|(stocks, _)| Start::Afresh(stocks));
+    let afresh =
+        || survey(context, deck, options).map(|(stocks, scales)| Start::Afresh(stocks, scales));
     if !flags.restart {
         folder.check_free(deck, flags)?;
         return Ok((afresh()?, None));
@@ -155,10 +175,7 @@ fn find_start(
     folder.check_spared(&flags.deck)?;
     let lock = folder.lock()?;
     let found = restart::find(context, folder, deck, options.precision)?;
-    Ok((
-        found.map_or_else(afresh, |(checkpoint, weights)| Ok(Start::Saved(checkpoint, weights)))?,
-        lock,
-    ))
+    Ok((found.map_or_else(afresh, |saved| Ok(Start::Saved(saved)))?, lock))
 }
 
 /// Gives the simulation its particles and their field. Collective.
@@ -169,14 +186,14 @@ fn prepare(
     balancer: &mut Balancer,
 ) -> Result<()> {
     match start {
-        Start::Afresh(stocks) => {
+        Start::Afresh(stocks, _) => {
             simulation.fill(stocks)?;
             balancer.tend(context, simulation)?;
-            simulation.push(0.0, Stride { arrives: false, leaves: false })?;
+            simulation.push(0, Stride::STILL)?;
             simulation.solve(0.0).map(drop)
         }
-        Start::Saved(checkpoint, _) => {
-            simulation.restore(checkpoint)?;
+        Start::Saved(saved) => {
+            simulation.restore(&saved.checkpoint)?;
             balancer.tend(context, simulation)
         }
     }
@@ -213,19 +230,21 @@ fn check_summary(
     )
 }
 
-/// Brings the folder to the step of a restart, or else empties it. Collective.
-fn take_over(
+/// Brings the folder to the step and the rows' checksum that are `resumed`, or else empties it.
+/// Collective.
+fn take_over<'a>(
     context: &Context,
-    folder: &Folder,
+    folder: &'a Folder,
     deck: &Deck,
     energy: Option<&mut EnergyFile>,
-    restart_step: Option<u64>,
-) -> Result<()> {
-    if restart_step.is_none() {
-        folder.clear()?;
-    }
-    let cut = energy.map(|file| file.cut_before(restart_step.unwrap_or(0))).transpose();
-    if context.communicator().agree(cut)? == Some(false) {
+    resumed: Option<(u64, Option<u32>)>,
+) -> Result<Option<Replacement<'a>>> {
+    let replacement = resumed.is_none().then(|| Replacement::begin(folder)).transpose()?;
+    let is_whole = energy.map(|file| match resumed {
+        Some((step, checksum)) => file.resume(step, checksum),
+        None => file.clear().map(|()| true),
+    });
+    if context.communicator().agree(is_whole.transpose())? == Some(false) {
         let path = folder.file(folder::ENERGY);
         console::warn(
             context,
@@ -234,5 +253,6 @@ fn take_over(
     }
     folder.sweep()?;
     folder.clear_results()?;
-    folder.write(folder::DECK, &deck.record.to_string())
+    folder.write(folder::DECK, &deck.record.to_string())?;
+    Ok(replacement)
 }

@@ -9,7 +9,7 @@ use crate::bad_input;
 const MOST_ALONG_AN_AXIS: usize = 17;
 
 /// The centres of cells that are spread over the box, from the first to the last.
-fn points(domain: &Domain) -> Vec<Vec<f64>> {
+pub(super) fn points(domain: &Domain) -> Vec<Vec<f64>> {
     let spacings = domain.spacings().enumerate();
     spacings.fold(vec![Vec::new()], |points, (axis, spacing)| {
         let (cells, origin) = (domain.grid.0[axis], domain.origin[axis]);

@@ -1,17 +1,24 @@
 //! A species' density in a form that can be sampled.
 
 use halofield::particle::Density;
-use halofield::{Device, Result};
+use halofield::{Device, Real, Result};
 
 use super::deck::{Domain, Species};
 use super::expression::Expression;
+use super::subdivision::Subdivision;
 use crate::bad_input;
 
-/// A joint table has about the first number of boxes, or one for each cell up to the second.
-const USUAL_BOXES: f64 = (1 << 21) as f64;
-const MOST_BOXES: f64 = (1 << 23) as f64;
-
+const LEAVES_ON_AN_AXIS: usize = 1 << 10;
 const PEAK_PROBES: usize = 4096;
+
+/// The leaves of a joint density's tree are the first of these that make sampling easy.
+const LEAVES: [usize; 3] = [1 << 14, 1 << 16, 1 << 18];
+const EASY_ACCEPTANCE: f64 = 0.8;
+const LEAST_ACCEPTANCE: f64 = 0.02;
+
+/// So many of the probes that find a joint density's integral are to fall within it. The error is
+/// then below a part in a thousand even at the least acceptance.
+const PAIRS: f64 = (1 << 19) as f64;
 
 pub(super) struct Profile {
     pub(super) integral: f64,
@@ -20,22 +27,40 @@ pub(super) struct Profile {
 }
 
 pub(super) enum Form {
-    /// The density is the product of these, each a function of its own axis.
-    ByAxis(Vec<Expression>),
-    Joint(Table),
+    /// The density is the product of these, one for each axis.
+    ByAxis(Vec<Factor>),
+    Joint(Subdivision),
 }
 
-/// A density that is constant in each of many small boxes. It is sampled axis by axis.
-pub(super) struct Table {
-    pub(super) boxes: Vec<usize>,
-    /// For each axis, and each choice of boxes on the axes before it, the share of the particles
-    /// below each edge: from 0 to 1.
-    pub(super) shares: Vec<Vec<f64>>,
+/// A function of one coordinate, and the places at which it has to be looked at.
+pub(super) struct Factor {
+    expression: Expression,
+    interval: std::ops::Range<f64>,
+    breakpoints: Vec<f64>,
+}
+
+impl Factor {
+    fn new(expression: Expression, domain: &Domain, axis: usize) -> Self {
+        let mut tree = Subdivision::new(&expression, domain.corners());
+        tree.refine(LEAVES_ON_AN_AXIS);
+        Self { breakpoints: tree.middles(axis), interval: domain.interval(axis), expression }
+    }
+
+    fn at(&self, x: f64) -> f64 {
+        self.expression.at(&[x; 3], 0.0)
+    }
+
+    /// In a coordinate that is 0 at `offset`.
+    pub(super) fn table<T: Real>(&self, device: &Device, offset: f64) -> Result<Density<T>> {
+        let interval = self.interval.start - offset..self.interval.end - offset;
+        let breakpoints: Vec<_> = self.breakpoints.iter().map(|x| x - offset).collect();
+        Density::with_breakpoints(device, interval, &breakpoints, |x| self.at(x + offset))
+    }
 }
 
 impl Profile {
     pub(super) fn new(species: &Species, domain: &Domain) -> Result<Self> {
-        // The joint table also takes what the other refuses, such as two negative factors.
+        // The joint form also takes what the other refuses, such as two negative factors.
         let by_axis = species.density.by_axis(domain.axes());
         let profile = match by_axis.and_then(|factors| Self::by_axis(factors, domain)) {
             Some(profile) => Ok(profile),
@@ -45,61 +70,46 @@ impl Profile {
     }
 
     fn by_axis(factors: Vec<Expression>, domain: &Domain) -> Option<Self> {
+        let factors = factors.into_iter().enumerate();
+        let factors: Vec<_> = factors.map(|(axis, own)| Factor::new(own, domain, axis)).collect();
         let (mut integral, mut peak) = (1.0, 1.0);
-        for (axis, factor) in factors.iter().enumerate() {
-            let at = |x| factor.at(&[x; 3], 0.0);
-            let table = Density::<f64>::new(&Device::serial(), domain.interval(axis), at).ok()?;
+        for factor in &factors {
+            let table = factor.table::<f64>(&Device::serial(), 0.0).ok()?;
             let probes = (0..PEAK_PROBES).map(|probe| (probe as f64 + 0.5) / PEAK_PROBES as f64);
             integral *= table.integral();
-            peak *= probes.map(|share| at(table.quantile(share))).fold(0.0, f64::max);
+            peak *= probes.map(|share| factor.at(table.quantile(share))).fold(0.0, f64::max);
         }
         integral.is_normal().then_some(Self { integral, peak, form: Form::ByAxis(factors) })
     }
 
     fn joint(density: &Expression, domain: &Domain) -> Result<Self, String> {
-        let (boxes, axes) = (boxes_for(domain), domain.axes());
-        let (count, mut position) = (boxes.iter().product::<usize>(), vec![0.0; axes]);
-        let mut sums = Vec::with_capacity(count);
-        for mut number in 0..count {
-            for axis in (0..axes).rev() {
-                let middle = ((number % boxes[axis]) as f64 + 0.5) / boxes[axis] as f64;
-                position[axis] = domain.origin[axis] + middle * domain.lengths[axis];
-                number /= boxes[axis];
+        let mut tree = Subdivision::new(density, domain.corners());
+        let mut acceptance = 0.0;
+        for leaves in LEAVES {
+            tree.refine(leaves);
+            let survey = tree.survey(0.0);
+            acceptance = survey.acceptance;
+            if !(0.0..EASY_ACCEPTANCE).contains(&acceptance) || survey.worst.1 < 0.0 {
+                break;
             }
-            let value = density.at(&position, 0.0);
-            if !(value.is_finite() && value >= 0.0) {
-                return Err(format!(
-                    "it is {value:.3e} at {position:.3?}, but must be finite and not negative"
-                ));
-            }
-            sums.push(value);
         }
-        let (peak, mut shares) = (sums.iter().copied().fold(0.0, f64::max), vec![Vec::new(); axes]);
-        for axis in (0..axes).rev() {
-            sums = sums.chunks(boxes[axis]).map(|row| add_shares(row, &mut shares[axis])).collect();
+        let survey = tree.survey(PAIRS / acceptance.max(LEAST_ACCEPTANCE).min(1.0));
+        let (place, value) = survey.worst;
+        if !(value.is_finite() && value >= 0.0) {
+            let place = &place[..domain.axes()];
+            return Err(format!(
+                "it is {value:.3e} at {place:.3?}, but must be finite and not negative"
+            ));
         }
-        match sums[0] / count as f64 * domain.volume() {
+        match survey.mean * domain.volume() {
             0.0 => Err("it is zero all over the box; check `box.origin` and `box.length`".into()),
             integral if !integral.is_normal() => Err(format!("its integral is {integral:e}")),
-            integral => Ok(Self { integral, peak, form: Form::Joint(Table { boxes, shares }) }),
+            _ if survey.acceptance < LEAST_ACCEPTANCE => Err(
+                "its structure is too fine to be sampled; widen it, turn it along the axes, or \
+                 give the particles in a `file`"
+                    .into(),
+            ),
+            integral => Ok(Self { integral, peak: survey.peak, form: Form::Joint(tree) }),
         }
     }
-}
-
-fn boxes_for(domain: &Domain) -> Vec<usize> {
-    let by_axis = |ratio: f64| ratio.powf(1.0 / domain.axes() as f64);
-    let finer = by_axis(USUAL_BOXES / domain.grid.cells()).round().max(1.0);
-    let scale = finer.min(by_axis(MOST_BOXES / domain.grid.cells()));
-    domain.grid.0.iter().map(|&cells| (cells as f64 * scale).ceil() as usize).collect()
-}
-
-/// Gives the sum of `row`.
-fn add_shares(row: &[f64], shares: &mut Vec<f64>) -> f64 {
-    let (sum, mut below) = (row.iter().sum::<f64>(), 0.0);
-    shares.push(0.0);
-    shares.extend(row.iter().map(|value| {
-        below += value;
-        if sum > 0.0 { below / sum } else { 1.0 }
-    }));
-    sum
 }

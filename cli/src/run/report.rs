@@ -142,6 +142,7 @@ fn settings(deck: &Deck, particles: u64) -> Value {
         "dt": deck.dt,
         "seed": deck.handling.seed,
         "solver": name_of(deck.solver.method),
+        "gradient": name_of(deck.solver.gradient),
         "sampling": name_of(deck.handling.sampling),
         "spline_order": deck.handling.spline.degree(),
         "rebalance": deck.handling.rebalance,

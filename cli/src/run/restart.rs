@@ -8,25 +8,39 @@ use halofield::{Context, Result};
 use super::Arguments;
 use super::deck::{Deck, text_of};
 use super::folder::{DECK, ENERGY, Folder};
+use super::simulation::Scaling;
 use super::stock::Weights;
 use crate::notation::name_of;
 use crate::options::Precision;
+use crate::solving::Gradient;
 use crate::{bad_input, console};
+
+/// The state that a run goes on from.
+pub(super) struct Saved {
+    pub(super) checkpoint: Checkpoint,
+    pub(super) scaling: Scaling,
+    /// Of the rows of `energy.csv` up to its step.
+    pub(super) checksum: Option<u32>,
+}
 
 pub(super) fn save_settings(
     checkpoint: &mut PendingCheckpoint,
     deck: &Deck,
-    weights: &[Weights],
+    Scaling { weights, offset }: &Scaling,
     precision: Precision,
+    checksum: u32,
 ) -> Result<()> {
     let numbers = weights.iter().flat_map(|own| [own.least, own.greatest, own.sum]);
     checkpoint.state("deck", deck.record.to_string())?;
     checkpoint.state("precision", name_of(precision))?;
-    checkpoint.state("weights", numbers.flat_map(f64::to_le_bytes).collect::<Vec<_>>())
+    checkpoint.state("weights", numbers.flat_map(f64::to_le_bytes).collect::<Vec<_>>())?;
+    checkpoint.state("offset", offset.map(f64::to_le_bytes).concat())?;
+    checkpoint.state("rows", checksum.to_le_bytes())
 }
 
-/// The deck, with the intervals of the folder's run where it has none and no flag gives any. Collective.
-pub(super) fn with_earlier_intervals(
+/// The deck, with the intervals and the gradient of the folder's run where it has none and no flag
+/// gives any. Collective.
+pub(super) fn with_earlier_choices(
     context: &Context,
     deck: Deck,
     flags: &Arguments,
@@ -45,20 +59,39 @@ pub(super) fn with_earlier_intervals(
     let dump_every = kept(flags.dump_every, now.dump_every, then.dump_every);
     let checkpoint_every =
         kept(flags.checkpoint_every, now.checkpoint_every, then.checkpoint_every);
-    if (dump_every, checkpoint_every) == (flags.dump_every, flags.checkpoint_every) {
+    let keeps_spectral =
+        !deck.solver.is_gradient_given && gradient_of(&earlier) == Gradient::Spectral;
+    if keeps_spectral && !earlier.solver.is_gradient_given {
+        console::warn(
+            context,
+            "the run goes on with the spectral gradient that it began with, which rings around a \
+             point charge; add --gradient differences to change over",
+        );
+    }
+    let gradient = flags.gradient.or(keeps_spectral.then_some(Gradient::Spectral));
+    if (dump_every, checkpoint_every, gradient)
+        == (flags.dump_every, flags.checkpoint_every, flags.gradient)
+    {
         return Ok(deck);
     }
-    Deck::open(context, &Arguments { dump_every, checkpoint_every, ..flags.clone() })
+    Deck::open(context, &Arguments { dump_every, checkpoint_every, gradient, ..flags.clone() })
 }
 
-/// The checkpoint to go on from, with the species' weights at the start. There is none if the run
-/// was killed before its first. Collective.
+/// A deck as used names its gradient, unless it is from before there was a choice.
+fn gradient_of(used: &Deck) -> Gradient {
+    match used.solver.is_gradient_given || used.solver.method.iterates() {
+        true => used.solver.gradient,
+        false => Gradient::Spectral,
+    }
+}
+
+/// There is none if the run was killed before its first checkpoint. Collective.
 pub(super) fn find(
     context: &Context,
     folder: &Folder,
     deck: &Deck,
     precision: Precision,
-) -> Result<Option<(Checkpoint, Vec<Weights>)>> {
+) -> Result<Option<Saved>> {
     let newest = if folder.has_checkpoints()? { folder.checkpoints()?.newest()? } else { None };
     let Some(checkpoint) = newest else {
         return check_unsaved(context, folder, deck).map(|()| None);
@@ -81,8 +114,7 @@ pub(super) fn find(
             deck.steps
         )));
     }
-    let bytes = state("weights")?;
-    let numbers: Vec<_> = bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();
+    let numbers = floats(&state("weights")?);
     let weights = numbers.as_chunks().0.iter().map(|&[least, greatest, sum]| Weights {
         least,
         greatest,
@@ -91,12 +123,24 @@ pub(super) fn find(
     if weights.len() != deck.species.len() {
         return Err(bad_input(format_args!("{path} lacks the weights of the deck's species")));
     }
-    Ok(Some((checkpoint, weights.collect())))
+    // The first release's checkpoints have neither.
+    let optional =
+        |name| checkpoint.names().any(|own| own == name).then(|| state(name)).transpose();
+    let offset = optional("offset")?.and_then(|bytes| floats(&bytes).try_into().ok());
+    let checksum =
+        optional("rows")?.and_then(|bytes| bytes.try_into().ok()).map(u32::from_le_bytes);
+    let scaling = Scaling { weights: weights.collect(), offset: offset.unwrap_or_default() };
+    Ok(Some(Saved { checkpoint, scaling, checksum }))
+}
+
+fn floats(bytes: &[u8]) -> Vec<f64> {
+    bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect()
 }
 
 fn check_same(deck: &Deck, name: &str, saved: &str, folder: &Folder) -> Result<()> {
     let saved = Deck::parse(name, saved, Path::new(""), &Arguments::default())?;
-    match deck.record.difference_from(&saved.record) {
+    let free = (!saved.solver.is_gradient_given).then_some("solver.gradient");
+    match deck.record.difference_from(&saved.record, free) {
         Some(difference) => Err(bad_input(format_args!(
             "the deck disagrees with {name}: {difference}; give the first run's deck and flags, or \
              run {} with --restart",

@@ -4,12 +4,14 @@ use std::f64::consts::PI;
 
 use serde_json::{Value, json};
 
+use super::background;
 use super::deck::{Background, Deck};
 use super::probe::strongest_magnetic_field;
 use super::stock::Stock;
+use super::watch::Watch;
 use crate::notation::in_bytes;
 use crate::options::Precision;
-use crate::solving::Method;
+use crate::solving::{Gradient, Method};
 
 pub(super) struct Scales {
     plasma_frequency_dt: f64,
@@ -19,7 +21,8 @@ pub(super) struct Scales {
     cells_per_step: f64,
     memory_bytes: f64,
     has_a_particle_a_cell: bool,
-    is_charged: bool,
+    /// The charge that the box cannot hold, as a share of all that is in it.
+    excess_charge: f64,
 }
 
 impl Scales {
@@ -43,8 +46,6 @@ impl Scales {
             charge_over_mass = charge_over_mass.max((species.charge / species.mass).abs());
         }
         let count: f64 = stocks.iter().map(|stock| stock.count as f64).sum();
-        let charges =
-            deck.species.iter().zip(stocks).map(|(own, stock)| own.charge * stock.weights.sum);
         Self {
             plasma_frequency_dt: f64::sqrt(frequency_squared) * deck.dt,
             cyclotron_frequency_dt: charge_over_mass * strongest_magnetic_field(deck) * deck.dt,
@@ -53,24 +54,18 @@ impl Scales {
             cells_per_step,
             memory_bytes: memory_bytes(deck, count, precision),
             has_a_particle_a_cell: count >= domain.grid.cells(),
-            is_charged: charges.clone().sum::<f64>().abs()
-                > 1e-6 * charges.map(f64::abs).sum::<f64>(),
+            excess_charge: excess_charge(deck, stocks),
         }
     }
 
+    /// For what only the run will show.
+    pub(super) fn watch(&self) -> Watch {
+        Watch::new(self.cells_per_step > 1.0, self.plasma_frequency_dt > 1.0)
+    }
+
     pub(super) fn warnings(&self, deck: &Deck) -> Vec<String> {
-        let mut warnings = Vec::new();
-        let (plasma, cyclotron) = (self.plasma_frequency_dt, self.cyclotron_frequency_dt);
-        if plasma > 1.0 {
-            let why = match plasma >= 2.0 {
-                true => {
-                    "from 2 on, leapfrog is unstable and plasma oscillations grow without bound"
-                }
-                false => "plasma oscillations come out too fast, and are unstable from 2 on",
-            };
-            let dt = 0.2 * deck.dt / plasma;
-            warnings.push(format!("omega_p*dt is {plasma:.3}: {why}; try a dt of {dt:.1e}"));
-        }
+        let mut warnings = Vec::from_iter(density_warning(self.plasma_frequency_dt, deck.dt));
+        let cyclotron = self.cyclotron_frequency_dt;
         if cyclotron > 1.0 {
             warnings.push(format!(
                 "omega_c*dt is {cyclotron:.3}: the step does not resolve the gyration, so its \
@@ -90,21 +85,14 @@ impl Scales {
                  or a higher `spline_order`"
             ));
         }
-        if self.cells_per_step > 1.0 {
+        warnings.extend(speed_warning(self.cells_per_step));
+        if self.excess_charge.abs() > 1e-4 {
             warnings.push(format!(
-                "a typical particle crosses {:.3} cells in a step: it skips the field between, \
-                 which heats the plasma; give a smaller dt",
-                self.cells_per_step
+                "the particles and the background have a net charge, {:.3}% of all, which a box \
+                 without a dirichlet or open boundary cannot hold; the solver takes it away, as a \
+                 neutralising background would",
+                100.0 * self.excess_charge.abs()
             ));
-        }
-        let has_no_background =
-            matches!(&deck.background.value, Background::Density(own) if own.is_zero());
-        if self.is_charged && has_no_background && deck.domain.is_closed() {
-            warnings.push(
-                "the particles have a net charge, which a box without a dirichlet or open boundary \
-                 cannot hold; the solver takes it away, as a neutralising background would"
-                    .into(),
-            );
         }
         warnings
     }
@@ -132,6 +120,37 @@ impl Scales {
     }
 }
 
+pub(super) fn density_warning(plasma_frequency_dt: f64, dt: f64) -> Option<String> {
+    let why = match plasma_frequency_dt >= 2.0 {
+        true => "from 2 on, leapfrog is unstable and plasma oscillations grow without bound",
+        false => "plasma oscillations come out too fast, and are unstable from 2 on",
+    };
+    let dt = 0.2 * dt / plasma_frequency_dt;
+    (plasma_frequency_dt > 1.0)
+        .then(|| format!("omega_p*dt is {plasma_frequency_dt:.3}: {why}; try a dt of {dt:.1e}"))
+}
+
+pub(super) fn speed_warning(cells_per_step: f64) -> Option<String> {
+    (cells_per_step > 1.0).then(|| {
+        format!(
+            "a typical particle crosses {cells_per_step:.3} cells in a step: it skips the field \
+             between, which heats the plasma; give a smaller dt"
+        )
+    })
+}
+
+fn excess_charge(deck: &Deck, stocks: &[Stock]) -> f64 {
+    match &deck.background.value {
+        Background::Density(density) if deck.domain.is_closed() => {
+            let species = deck.species.iter().zip(stocks);
+            let charges = species.map(|(own, stock)| own.charge * stock.weights.sum);
+            let charges = charges.chain([background::total(density, &deck.domain)]);
+            charges.clone().sum::<f64>() / charges.map(f64::abs).sum::<f64>()
+        }
+        _ => 0.0,
+    }
+}
+
 /// The square of the highest plasma frequency of any one species.
 fn fastest_squared(deck: &Deck, stocks: &[Stock]) -> f64 {
     let all = deck.species.iter().zip(stocks);
@@ -144,6 +163,7 @@ fn memory_bytes(deck: &Deck, particles: f64, precision: Precision) -> f64 {
     // Its attributes, its id, and what sorting takes; with a sixteenth to spare.
     let of_a_particle = ((axes + 4.0) * real + 8.0 + 24.0) * 17.0 / 16.0;
     let solver = match deck.solver.method {
+        Method::Fft if deck.solver.gradient == Gradient::Differences => 4.0,
         Method::Fft => 3.0 + 2.0 * axes,
         Method::Cg | Method::Multigrid => 9.0,
         Method::Hockney | Method::Vico => 3.5 * axes.exp2(),

@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use halofield::{Context, Result};
 
+use super::crowding::Crowding;
 use super::deck::{Deck, Domain, Species};
 use super::expression::VARIABLES;
 use super::particle_file::ParticleFile;
@@ -13,7 +14,7 @@ use crate::console;
 pub(super) struct Stock {
     pub(super) count: u64,
     pub(super) weights: Weights,
-    /// Real particles in a unit of volume: the most, or for a file the mean.
+    /// Real particles in a unit of volume: the most.
     pub(super) density: f64,
     /// The mean and the mean square of each component.
     pub(super) velocity: [[f64; 3]; 2],
@@ -78,9 +79,11 @@ impl Stock {
         domain: &Domain,
     ) -> Result<Self> {
         let (mut weights, mut sums) = ([f64::INFINITY, 0.0, 0.0], [[0.0; 3]; 2]);
+        let mut crowding = Crowding::new(domain);
         file.read(context, &mut |batch| {
             for row in batch {
                 check_inside(&row.position, domain).map_err(|cause| file.error(row, cause))?;
+                crowding.add(&row.position, row.weight);
                 let [least, greatest, sum] = weights;
                 weights = [least.min(row.weight), greatest.max(row.weight), sum + row.weight];
                 for (axis, speed) in row.velocity.into_iter().enumerate() {
@@ -91,7 +94,9 @@ impl Stock {
             Ok(())
         })?;
         // Rank 0 alone has seen the rows.
-        let found = context.communicator().broadcast(0, vec![weights, sums[0], sums[1]])?;
+        let found = context
+            .communicator()
+            .broadcast(0, vec![weights, sums[0], sums[1], [crowding.peak(); 3]])?;
         let ([least, greatest, sum], count) = (found[0], file.count());
         if file.has_weights() && species.total.is_some() {
             let name = &species.name;
@@ -109,7 +114,7 @@ impl Stock {
         Ok(Self {
             count,
             weights,
-            density: weights.sum / domain.volume(),
+            density: weights.sum * (found[3][0] / sum).max(domain.volume().recip()),
             velocity: [1, 2].map(|power| found[power].map(|x| x / sum.max(f64::MIN_POSITIVE))),
             supply: Supply::File(file),
         })

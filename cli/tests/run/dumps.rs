@@ -18,6 +18,18 @@ fn read<R>(
     read(&context, file.unwrap()).unwrap()
 }
 
+impl Folder {
+    /// The particles of the species of this `number`, in the order of their ids.
+    pub(crate) fn dumped(&self, step: u64, number: usize) -> Vec<StoredParticle> {
+        let mut all = read(self, step, |_, file| {
+            let species = &file.species()[number];
+            file.read_particles(&species.name, 0..species.count)
+        });
+        all.sort_by_key(|particle| particle.id);
+        all
+    }
+}
+
 fn particles(file: &File) -> halofield::Result<Vec<StoredParticle>> {
     file.read_particles(&file.species()[0].name, 0..file.species()[0].count)
 }
@@ -136,6 +148,19 @@ fn names_stay_text_and_inside_the_folder() {
     }
     assert_eq!(folder.names(), ["deck.toml", "out"]);
     assert_eq!(npy::names_in(&folder.path("out/vtk")).len(), 6);
+}
+
+#[test]
+fn species_whose_names_differ_only_in_signs_are_dumped_apart() {
+    let species =
+        ["e-", "e+", "α", "β"].map(|name| format!("[[species]]\nname = \"{name}\"\ncount = 9\n"));
+    let folder = Folder::with_deck(&format!("box.grid = 4\n{}", species.concat()));
+    folder.simulate("deck.toml --steps 0 --dump-every 1");
+    let names = read(&folder, 0, |_, file| {
+        Ok(Vec::from_iter(file.species().iter().map(|own| own.name.clone())))
+    });
+    assert_eq!(names, ["e_minus", "e_plus", "u03b1", "u03b2"]);
+    assert!(names.iter().all(|name| folder.path(&format!("out/vtk/dump_{name}.pvd")).exists()));
 }
 
 #[test]

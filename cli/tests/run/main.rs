@@ -2,11 +2,14 @@
 
 mod dumps;
 mod energy;
+mod folder;
+mod forces;
 mod loading;
 mod mistakes;
 mod plasma;
 mod restart;
 mod same_bits;
 mod setups;
+mod start;
 #[path = "../support/mod.rs"]
 mod support;

@@ -83,6 +83,43 @@ fn unstable_settings_get_a_warning_that_says_why() {
 }
 
 #[test]
+fn what_a_file_or_the_run_itself_brings_gets_those_warnings_too() {
+    let cases = [
+        (
+            "units = \"si\"\nbox = { grid = 256, length = 0.01, boundary = \"dirichlet\" }\n\
+             wall.x_upper.potential = 1e4\ntime = { dt = 2e-11, steps = 30 }\n\
+             species = { count = 1000, density = \"1e10*(x < 0.001)\", component.temperature = 0.1 }",
+            "cells in a step",
+        ),
+        // A strong field sweeps a thin plasma together.
+        (
+            "box = { grid = 65, length = 2, origin = -1 }\ntime = { dt = 0.1, steps = 40 }\n\
+             fields = { e = [\"x\", 0, 0], background = \"none\" }\n\
+             species = { count = 1e4, density = \"40*(abs(x) < 0.9)\" }",
+            "at step 16, omega_p*dt",
+        ),
+        (
+            "box = { grid = 100, length = 100 }\ntime = { dt = 0.27, steps = 0 }\nspecies.file = \"bunch.txt\"",
+            "omega_p*dt is 2.6",
+        ),
+        (
+            "box = { grid = 16, boundary = \"neumann\" }\nfields.background = 5\ntime.steps = 0",
+            "net charge",
+        ),
+    ];
+    for (deck, words) in cases {
+        let folder = Folder::with_deck(deck);
+        let rows = (0..2000).map(|n| format!("{} 0 0.05\n", 40.0 + f64::from(n) / 2000.0));
+        folder.write("bunch.txt", format!("x vx weight\n{}", rows.collect::<String>()));
+        let stderr = folder.run("run deck.toml --ranks 2").succeeds().stderr;
+        assert_eq!(stderr.matches(words).count(), 1, "{stderr}");
+    }
+    let neutral =
+        Folder::with_deck("box.grid = [8, 6]\nfields.background = \"1 + cos(2*pi*(x + y))\"");
+    assert!(!neutral.run("run deck.toml --dry-run").succeeds().stderr.contains("net charge"));
+}
+
+#[test]
 fn a_dry_run_gives_the_scales() {
     let report = Folder::new().run("run landau --grid 16 --dry-run").succeeds().stdout;
     // At the peak density of 1.05.

@@ -46,11 +46,23 @@ fn landau_damping_has_the_rates_of_theory_and_keeps_its_energy() {
     }
 }
 
+#[test]
+fn more_particles_do_not_spoil_the_damping() {
+    let energy = Folder::new().simulate("landau --particles 4194304 --steps 200");
+    let peaks = energy.peaks(&energy.column("field_energy"));
+    assert_within(
+        0.06,
+        slope(peaks.iter().map(|&(time, height)| (time, height.ln()))) / 2.0,
+        -0.15336,
+    );
+}
+
 /// The figures are from the validation run of IPPL's `LandauDamping`, at commit 0424793e.
 #[test]
 fn the_landau_curve_is_that_of_ippl_within_its_noise() {
     let theirs = [9.67427, 8.91721, 6.96535, 4.43921, 2.09094, 0.53020];
-    let flags = "landau --grid 16x16x16 --particles 1e7 --sampling random --steps 25";
+    let flags =
+        "landau --grid 16x16x16 --particles 1e7 --sampling random --gradient spectral --steps 25";
     let ours: Vec<_> =
         Folder::new().simulate(flags).column("ex_sq").into_iter().step_by(5).collect();
     // The noise of one run's first value is 1.8%.

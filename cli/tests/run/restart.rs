@@ -17,17 +17,17 @@ fn checkpoints(folder: &Folder) -> Vec<PathBuf> {
     names.iter().map(|name| path.join(name)).collect()
 }
 
-fn rows(folder: &Folder) -> usize {
+pub(crate) fn rows(folder: &Folder) -> usize {
     fs::read_to_string(folder.path("out/energy.csv"))
         .map_or(0, |text| text.lines().count().saturating_sub(1))
 }
 
-fn start(command: &mut Command) -> Child {
+pub(crate) fn start(command: &mut Command) -> Child {
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
 /// Also returns if the run ends.
-fn wait_until(child: &mut Child, is_time: impl Fn() -> bool) {
+pub(crate) fn wait_until(child: &mut Child, is_time: impl Fn() -> bool) {
     while !is_time() && child.try_wait().unwrap().is_none() {
         thread::sleep(Duration::from_micros(200));
     }

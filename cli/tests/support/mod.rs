@@ -16,6 +16,14 @@ use tempfile::TempDir;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_halofield");
 
+/// Flags for the places on which a result must be right.
+pub(crate) const PLACES: &[&str] = &[
+    "--ranks 1",
+    "--ranks 3",
+    #[cfg(feature = "gpu")]
+    "--device gpu --ranks 2",
+];
+
 pub(crate) struct Folder(TempDir);
 
 impl Folder {

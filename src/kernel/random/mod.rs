@@ -22,11 +22,11 @@
 //! });
 //! ```
 
-mod kronecker;
+mod halton;
 
 use halofield_macros::kernel_fn;
 
-pub use self::kronecker::{QUIET_DIMENSIONS, quiet, quiet_if};
+pub use self::halton::{QUIET_DIMENSIONS, quiet, quiet_if};
 use super::scalar::Real;
 use crate::layout::Index;
 

@@ -27,8 +27,7 @@ pub type DensityTable<T> = Reader<Row<T>, 1>;
 /// A density on an interval, tabulated so that [`quantile`] can sample it in a kernel.
 ///
 /// In `f64`, the distribution function of the samples is within 10⁻⁹ of the true one. The density
-/// may have jumps, zeros, gaps and steep tails, but a peak or a gap that is narrower than 1/5000 of
-/// the interval can be missed.
+/// may have jumps, zeros, gaps, steep tails and narrow peaks.
 ///
 /// ```
 /// use halofield::particle::{Density, quantile};
@@ -55,6 +54,9 @@ impl<T: Real> Density<T> {
     /// Tabulates `density`, which need not be normalised. It may hold any Rust: it runs on the
     /// host, and only inside `interval`. This does not communicate.
     ///
+    /// It looks for peaks and gaps at a million even places. For narrower ones, or to spare that
+    /// search, use [`with_breakpoints`](Self::with_breakpoints).
+    ///
     /// # Errors
     /// If the interval is empty or not finite in `T`; if the density is negative, infinite or NaN
     /// somewhere, zero everywhere, or as rough as noise; or if the device fails.
@@ -63,7 +65,39 @@ impl<T: Real> Density<T> {
         interval: Range<f64>,
         density: impl Fn(f64) -> f64,
     ) -> Result<Self> {
-        let (rows, integral) = tabulate(&interval, &density)
+        Self::tabulated(device, interval, None, &density)
+    }
+
+    /// Like [`new`](Self::new), for a density whose peaks and gaps you know. Each that is narrower
+    /// than 1/1000 of the interval must hold one of the `breakpoints`.
+    ///
+    /// ```
+    /// use halofield::{Device, particle::Density};
+    ///
+    /// let foil = |x: f64| if (x - 0.3).abs() < 1e-9 { 1e9 } else { 1.0 };
+    /// let density = Density::<f64>::with_breakpoints(&Device::serial(), 0.0..1.0, &[0.3], foil)?;
+    /// assert!((density.integral() - 3.0).abs() < 1e-6);
+    /// # Ok::<(), halofield::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn with_breakpoints(
+        device: &Device,
+        interval: Range<f64>,
+        breakpoints: &[f64],
+        density: impl Fn(f64) -> f64,
+    ) -> Result<Self> {
+        Self::tabulated(device, interval, Some(breakpoints), &density)
+    }
+
+    fn tabulated(
+        device: &Device,
+        interval: Range<f64>,
+        breakpoints: Option<&[f64]>,
+        density: &dyn Fn(f64) -> f64,
+    ) -> Result<Self> {
+        let (rows, integral) = tabulate(&interval, breakpoints, density)
             .map_err(|error| error.context(format_args!("the density on {interval:?}")))?;
         let table = DeviceArray::from_slice(device, [rows.len()], &rows)?;
         Ok(Self { rows, table, interval, integral })
@@ -105,13 +139,18 @@ fn within_piece<T: Real>(row: Row<T>, u: T) -> T {
 /// The rows of the table, and the integral.
 fn tabulate<T: Real>(
     interval: &Range<f64>,
+    breakpoints: Option<&[f64]>,
     density: &dyn Fn(f64) -> f64,
 ) -> Result<(Vec<Row<T>>, f64)> {
     let (start, end, precision) = (T::of(interval.start), T::of(interval.end), type_name::<T>());
     if !(start < end && (end - start).is_finite()) {
         bail!(InvalidInput, "the interval must be finite and start below its end, in {precision}");
     }
-    let pieces = pieces::cut(density, interval.start, interval.end.next_down())?;
+    let ends = [interval.start, interval.end.next_down()];
+    let pieces = match breakpoints {
+        Some(breakpoints) => pieces::cut(density, ends, breakpoints)?,
+        None => pieces::cut(density, ends, &pieces::rough_places(density, ends[0], ends[1]))?,
+    };
     let integral: f64 = pieces.iter().map(|piece| piece.mass).sum();
 
     let (mut rows, mut before) = (vec![[T::zero(); 7]], 0.0);

@@ -6,6 +6,7 @@
 use crate::error::{Result, bail};
 
 const FIRST_PIECES: usize = 1024;
+const SCAN_POINTS: usize = 1 << 20;
 const MOST_PIECES: usize = 1 << 18;
 
 /// The error that a piece may have, as a share of the whole mass.
@@ -34,10 +35,32 @@ pub(super) struct Piece {
     error: f64,
 }
 
+/// The places at which a fine scan finds the density rough, and which the first pieces may miss.
+pub(super) fn rough_places(density: &dyn Fn(f64) -> f64, start: f64, end: f64) -> Vec<f64> {
+    let place = |number: usize| between(start, end, number as f64 / SCAN_POINTS as f64);
+    let values: Vec<_> = (0..=SCAN_POINTS).map(|number| density(place(number))).collect();
+    let faint = TOLERANCE * values.iter().sum::<f64>();
+    let is_rough = |&number: &usize| {
+        let [before, at, after] = [0, 1, 2].map(|step| values[number + step - 1]);
+        let bend = (before - 2.0 * at + after).abs();
+        bend > faint.max(1e-4 * before.max(at).max(after)) || !(0.0..f64::INFINITY).contains(&at)
+    };
+    (1..SCAN_POINTS).filter(is_rough).take(MOST_PIECES).map(place).collect()
+}
+
 /// The pieces from `start` to `end`, both included, in order. Their mass is finite and positive.
-pub(super) fn cut(density: &dyn Fn(f64) -> f64, start: f64, end: f64) -> Result<Vec<Piece>> {
-    let edge = |number: usize| between(start, end, number as f64 / FIRST_PIECES as f64);
-    let first = (0..FIRST_PIECES).map(|number| Piece::new(density, edge(number), edge(number + 1)));
+/// Some begin at each of the `breakpoints`, so that the density is looked at there.
+pub(super) fn cut(
+    density: &dyn Fn(f64) -> f64,
+    [start, end]: [f64; 2],
+    breakpoints: &[f64],
+) -> Result<Vec<Piece>> {
+    let even =
+        (0..=FIRST_PIECES).map(|edge| between(start, end, edge as f64 / FIRST_PIECES as f64));
+    let inside = breakpoints.iter().copied().filter(|place| (start..end).contains(place));
+    let mut edges: Vec<_> = even.chain(inside).collect();
+    edges.sort_by(f64::total_cmp);
+    let first = edges.windows(2).map(|ends| Piece::new(density, ends[0], ends[1]));
     let mut pieces = first.collect::<Result<Vec<_>>>()?;
     loop {
         let (count, allowed) = (pieces.len(), TOLERANCE * checked_mass(&pieces)?);
@@ -51,14 +74,14 @@ pub(super) fn cut(density: &dyn Fn(f64) -> f64, start: f64, end: f64) -> Result<
                 finer.push(piece);
             }
         }
-        if finer.len() == count {
-            return Ok(finer);
-        }
         if finer.len() > MOST_PIECES {
             bail!(
                 InvalidInput,
                 "it is too rough for a table of {MOST_PIECES} pieces; smooth it, and compute it in f64"
             );
+        }
+        if finer.len() == count {
+            return Ok(finer);
         }
         pieces = finer;
     }
@@ -69,7 +92,7 @@ fn checked_mass(pieces: &[Piece]) -> Result<f64> {
     if mass == 0.0 {
         bail!(
             InvalidInput,
-            "it is zero wherever it was tried; if it has a narrow peak, narrow the interval to that"
+            "it is zero wherever it was tried; if it has a narrow peak, give its place to `with_breakpoints`"
         );
     }
     if !mass.is_normal() {

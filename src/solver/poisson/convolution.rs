@@ -7,12 +7,16 @@ use std::ops::Mul;
 use halofield_macros::{kernel, kernel_fn};
 use num_complex::Complex;
 
+use crate::dispatch::reduce::combiner::Sum;
 use crate::error::{Result, bail};
 use crate::fft::{Fft, SpectrumOf};
-use crate::field::{Field, Layout, stencil};
+use crate::field::{Field, Layout, stencil, stencil_reduce};
 use crate::kernel::scalar::{Real, Scalar};
 use crate::kernel::value::Element;
-use crate::layout::{Index, IndexBox};
+use crate::layout::Index;
+
+/// By so much the numbers within an inverse transform may exceed the bound of a survey.
+const HEADROOM: f64 = 64.0;
 
 /// The amplitude of a mode, which is complex if some axis has a Fourier transform.
 pub(super) trait Amplitude<T: Real>:
@@ -21,7 +25,22 @@ pub(super) trait Amplitude<T: Real>:
     /// A real amplitude is never given an imaginary part.
     fn with_parts(re: f64, im: f64) -> Self;
 
-    fn real_part(self) -> f64;
+    /// The real part of mode 0, and the sum of the modes' sizes in the potential and, with the
+    /// factor `unit`, in the charge. That bounds every output. Collective.
+    fn survey<const D: usize>(
+        density: &Field<Self, D>,
+        response: &Field<T, D>,
+        unit: T,
+    ) -> Result<(T, T)>;
+}
+
+#[kernel_fn]
+fn only_in_mode_0<T: Real, const D: usize>(i: Index<D>, value: T) -> T {
+    let mut bits = 0i64;
+    for axis in 0..D {
+        bits |= i[axis];
+    }
+    if bits == 0 { value } else { T::zero() }
 }
 
 impl<T: Real> Amplitude<T> for T {
@@ -29,8 +48,16 @@ impl<T: Real> Amplitude<T> for T {
         T::of(re)
     }
 
-    fn real_part(self) -> f64 {
-        f64::of(self)
+    fn survey<const D: usize>(
+        density: &Field<Self, D>,
+        response: &Field<T, D>,
+        unit: T,
+    ) -> Result<(T, T)> {
+        let parts = kernel!(|i| {
+            let size = density[i].abs() * (response[i].abs() + unit);
+            (only_in_mode_0::<T, D>(i, density[i]), size)
+        });
+        stencil_reduce("solver survey", (Sum, Sum), parts)
     }
 }
 
@@ -39,8 +66,16 @@ impl<T: Real> Amplitude<T> for Complex<T> {
         Self::new(T::of(re), T::of(im))
     }
 
-    fn real_part(self) -> f64 {
-        f64::of(self.re)
+    fn survey<const D: usize>(
+        density: &Field<Self, D>,
+        response: &Field<T, D>,
+        unit: T,
+    ) -> Result<(T, T)> {
+        let parts = kernel!(|i| {
+            let size = (density[i].re.abs() + density[i].im.abs()) * (response[i].abs() + unit);
+            (only_in_mode_0::<T, D>(i, density[i].re), size)
+        });
+        stencil_reduce("solver survey", (Sum, Sum), parts)
     }
 }
 
@@ -108,17 +143,9 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
     /// Collective. It is the one time that a solve waits for a GPU.
     pub(super) fn load(&mut self, rho: &Field<T, D>, name: &str) -> Result<f64> {
         self.fft.forward(rho, &mut self.density)?;
-        let (ranks, mut first) = (rho.layout().context().communicator(), [S::with_parts(0.0, 0.0)]);
-        let corner = IndexBox::from_shape([1; D])?;
-        let is_here = self.density.owned().contains(corner.begin());
-        ranks.agree(if is_here {
-            self.density.copy_to_slice(corner, &mut first)
-        } else {
-            Ok(())
-        })?;
-        // Adding 0 gives a zero the same sign on any number of ranks.
-        let sum = ranks.all_reduce(first[0].real_part() + 0.0, |a: f64, b| a + b)?;
-        // Every point has a part in this mode, so it shows a bad value anywhere.
+        let normalisation = self.fft.normalisation();
+        let (sum, bound) = S::survey(&self.density, &self.response, T::of(normalisation.recip()))?;
+        // Every point has a part in mode 0, so it shows a bad value anywhere.
         if !sum.is_finite() {
             bail!(
                 InvalidInput,
@@ -127,7 +154,15 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
                 type_name::<T>()
             );
         }
-        Ok(sum / self.fft.normalisation())
+        if !(bound * T::of(HEADROOM)).is_finite() {
+            bail!(
+                InvalidInput,
+                "the solution is beyond the range of {}; use other units",
+                type_name::<T>()
+            );
+        }
+        // Adding 0 gives a zero the same sign on any number of ranks.
+        Ok((f64::of(sum) + 0.0) / normalisation)
     }
 
     /// Collective. It leaves the points on a Dirichlet wall alone.

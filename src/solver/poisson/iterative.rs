@@ -2,7 +2,7 @@
 
 use halofield_macros::kernel;
 
-use super::method::{Algorithm, Outputs, Preconditioning};
+use super::method::{Algorithm, Gradient, Outputs, Preconditioning};
 use super::problem::Problem;
 use crate::error::{Result, bail};
 use crate::field::{Field, Wall, stencil};
@@ -36,6 +36,13 @@ impl<T: Real, const D: usize> Iterative<T, D> {
         preconditioning: Preconditioning,
         is_stationary: bool,
     ) -> Result<Self> {
+        if problem.gradient == Gradient::Spectral {
+            bail!(
+                InvalidInput,
+                "a method that iterates has no spectral gradient; leave `gradient` out, or use a \
+                 direct method"
+            );
+        }
         let is_fixed = |wall: &Wall<T, D>| End::of(wall.condition()) == Some(End::Fixed);
         if let Some((axis, side, wall)) = problem.walls().find(|(.., wall)| is_fixed(wall)) {
             bail!(

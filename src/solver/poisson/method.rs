@@ -14,9 +14,9 @@ use crate::solver::convergence::Report;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
-    /// Fourier, sine and cosine transforms, with the exact square of the wave number and a spectral
-    /// gradient. It takes any mix of periodic axes and Dirichlet and Neumann walls. What the walls'
-    /// values add, if they are not zero, is of second order.
+    /// Fourier, sine and cosine transforms, with the exact square of the wave number. It takes any
+    /// mix of periodic axes and Dirichlet and Neumann walls. What the walls' values add, if they are
+    /// not zero, is of second order. For particles, give it [`Gradient::Differences`].
     Spectral,
     /// Open boundaries in 2 or 3 dimensions, with no walls and no periodic axis. The Green's
     /// function is integrated over each cell, which is of second order for cells of any shape.
@@ -55,7 +55,27 @@ pub enum Preconditioning {
     Multigrid,
 }
 
+/// How a [`Poisson`](super::Poisson) solver takes derivatives of the potential.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Gradient {
+    /// Centred differences: of fourth order for the direct methods, and of second for those that
+    /// iterate. This is the one for particles, and for any charge that jumps from cell to cell.
+    Differences,
+    /// From the modes of a direct method. It is exact for a smooth charge, but rings around a point
+    /// charge so strongly that like charges can attract.
+    Spectral,
+}
+
 impl Method {
+    /// The methods whose names promise spectral accuracy keep it.
+    pub(super) fn usual_gradient(self) -> Gradient {
+        match self {
+            Self::Spectral | Self::Vico | Self::VicoBiharmonic => Gradient::Spectral,
+            Self::Hockney | Self::ConjugateGradient(_) | Self::Multigrid => Gradient::Differences,
+        }
+    }
+
     /// Refuses a problem that this method cannot solve, or makes all that its solves need. Every
     /// rank calls it, and the caller agrees on the outcome.
     pub(super) fn prepare<T: Real, const D: usize>(
@@ -64,9 +84,9 @@ impl Method {
     ) -> Result<Box<dyn Algorithm<T, D>>> {
         Ok(match self {
             Self::Spectral => spectral::prepare(problem)?,
-            Self::Hockney => Box::new(open::hockney(problem)?),
-            Self::Vico => Box::new(open::vico(problem, Equation::Poisson)?),
-            Self::VicoBiharmonic => Box::new(open::vico(problem, Equation::Biharmonic)?),
+            Self::Hockney => open::hockney(problem)?,
+            Self::Vico => open::vico(problem, Equation::Poisson)?,
+            Self::VicoBiharmonic => open::vico(problem, Equation::Biharmonic)?,
             Self::ConjugateGradient(preconditioning) => {
                 Box::new(Iterative::new(problem, preconditioning, false)?)
             }

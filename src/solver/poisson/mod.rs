@@ -1,6 +1,7 @@
 //! The one interface to all methods for Poisson's equation.
 
 mod convolution;
+mod differences;
 mod fourier;
 mod iterative;
 mod method;
@@ -11,7 +12,7 @@ mod spectral;
 use std::fmt;
 
 use self::method::{Algorithm, Outputs};
-pub use self::method::{Method, Preconditioning};
+pub use self::method::{Gradient, Method, Preconditioning};
 pub use self::problem::PoissonBuilder;
 use self::problem::Problem;
 use super::conjugate_gradient::check_same_points;
@@ -70,8 +71,8 @@ impl<T: Real, const D: usize> Poisson<T, D> {
     ///   [residuals](crate::Error::residuals). The [warm start](Self::warm_start) is then the last
     ///   iterate.
     /// - If `rho` has another mesh, centring, periodic axes or communicator than the solver, an
-    ///   output is not on the points and cuts of `rho`, a value is not finite, or the ranks gave
-    ///   different arguments.
+    ///   output is not on the points and cuts of `rho`, a value is not finite, the solution
+    ///   overflows, or the ranks gave different arguments.
     pub fn potential(&mut self, rho: &Field<T, D>, phi: &mut Field<T, D>) -> Result<Report> {
         self.solve(rho, Outputs { potential: Some(phi), field: None, hessian: None })
     }
@@ -116,7 +117,8 @@ impl<T: Real, const D: usize> Poisson<T, D> {
     /// ```
     ///
     /// # Errors
-    /// If the method iterates or the problem has walls, and as for [`potential`](Self::potential).
+    /// Unless the method is an open one, or the spectral one with its own gradient and no walls; and
+    /// as for [`potential`](Self::potential).
     pub fn hessian(
         &mut self,
         rho: &Field<T, D>,
@@ -193,7 +195,7 @@ impl<T: Real, const D: usize> Poisson<T, D> {
                 bail!(
                     InvalidInput,
                     "{:?} gives no Hessian here: only the open methods do, and the spectral one \
-                     without walls; apply `algebra::hessian` to the potential",
+                     with its own gradient and no walls; apply `algebra::hessian` to the potential",
                     self.method
                 );
             }

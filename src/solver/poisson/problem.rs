@@ -1,7 +1,7 @@
 //! What a Poisson solver is to solve, and how it is set up.
 
 use super::Poisson;
-use super::method::Method;
+use super::method::{Gradient, Method};
 use crate::error::{Result, bail};
 use crate::field::{Field, Layout, Wall};
 use crate::kernel::scalar::Real;
@@ -16,6 +16,7 @@ pub(super) struct Problem<T, const D: usize> {
     /// Untouched where none was given, and on periodic axes.
     walls: [[Wall<T, D>; 2]; D],
     pub(super) tolerance: Tolerance,
+    pub(super) gradient: Gradient,
 }
 
 impl<T: Real, const D: usize> Problem<T, D> {
@@ -46,6 +47,8 @@ impl<T: Real, const D: usize> Problem<T, D> {
 pub struct PoissonBuilder<T, const D: usize> {
     problem: Problem<T, D>,
     method: Method,
+    /// In place of the method's own.
+    gradient: Option<Gradient>,
     /// An axis that was given a wall, and cannot have one.
     bad_axis: Option<usize>,
 }
@@ -53,8 +56,13 @@ pub struct PoissonBuilder<T, const D: usize> {
 impl<T: Real, const D: usize> PoissonBuilder<T, D> {
     pub(super) fn new(layout: &Layout<D>) -> Self {
         let walls = std::array::from_fn(|_| Side::BOTH.map(|_| Wall::untouched()));
-        let problem = Problem { layout: layout.clone(), walls, tolerance: Tolerance::default() };
-        Self { problem, method: Method::default(), bad_axis: None }
+        let problem = Problem {
+            layout: layout.clone(),
+            walls,
+            tolerance: Tolerance::default(),
+            gradient: Gradient::Differences,
+        };
+        Self { problem, method: Method::default(), gradient: None, bad_axis: None }
     }
 
     /// Sets the potential's condition at one end of an axis that is not periodic.
@@ -77,6 +85,12 @@ impl<T: Real, const D: usize> PoissonBuilder<T, D> {
         Self { method, ..self }
     }
 
+    /// Sets how the field is taken from the potential. The default is [`Gradient::Spectral`] for
+    /// [`Method::Spectral`] and Vico's methods, and [`Gradient::Differences`] for the others.
+    pub fn gradient(self, gradient: Gradient) -> Self {
+        Self { gradient: Some(gradient), ..self }
+    }
+
     /// Sets when an iterative method stops.
     pub fn tolerance(mut self, tolerance: Tolerance) -> Self {
         self.problem.tolerance = tolerance;
@@ -87,13 +101,16 @@ impl<T: Real, const D: usize> PoissonBuilder<T, D> {
     ///
     /// # Errors
     /// If there are more than 3 dimensions, a wall is missing, misplaced or of a kind that the
-    /// method cannot take, a tolerance is out of range, the ranks gave different settings, or the
-    /// work fields do not fit in memory.
-    pub fn build(self) -> Result<Poisson<T, D>> {
-        let (Problem { layout, walls, tolerance }, method) = (&self.problem, self.method);
+    /// method cannot take, a tolerance is out of range, a method that iterates is to have a spectral
+    /// gradient, the ranks gave different settings, or the work fields do not fit in memory.
+    pub fn build(mut self) -> Result<Poisson<T, D>> {
+        let method = self.method;
+        self.problem.gradient = self.gradient.unwrap_or(method.usual_gradient());
+        let Problem { layout, walls, tolerance, gradient } = &self.problem;
         layout.agree_on(
             format_args!(
-                "solves on {} at {} by {method:?}, with the walls {walls:?} and {tolerance:?}",
+                "solves on {} at {} by {method:?} and {gradient:?}, with the walls {walls:?} and \
+                 {tolerance:?}",
                 layout.partition(),
                 layout.centring()
             ),

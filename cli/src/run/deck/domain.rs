@@ -9,7 +9,7 @@ use super::{Given, keys, value};
 use crate::notation::{Grid, name_of};
 use crate::run::Arguments;
 use crate::run::expression::{Expression, Scope, VARIABLES};
-use crate::solving::{Boundary, Method};
+use crate::solving::{Boundary, Gradient, Method};
 
 const MOST_CELLS: f64 = (1u64 << 48) as f64;
 
@@ -37,9 +37,19 @@ pub(in crate::run) enum Fate {
 pub(in crate::run) struct Solver {
     pub(in crate::run) method: Method,
     pub(in crate::run) in_library: solver::Method,
+    pub(in crate::run) gradient: Gradient,
+    /// Whether a key or a flag has chosen it.
+    pub(in crate::run) is_gradient_given: bool,
     pub(in crate::run) tolerance: Tolerance,
     /// Where the method was chosen.
     pub(in crate::run) origin: String,
+}
+
+impl Wall {
+    /// Whether what it absorbs stays on it as a surface charge.
+    pub(in crate::run) fn keeps_charge(&self) -> bool {
+        self.boundary == Boundary::Neumann && self.fate == Fate::Absorbing
+    }
 }
 
 impl Domain {
@@ -55,6 +65,13 @@ impl Domain {
         self.origin[axis]..self.origin[axis] + self.lengths[axis]
     }
 
+    /// The lower and the upper one, with 0 on the axes that it lacks.
+    pub(in crate::run) fn corners(&self) -> [[f64; 3]; 2] {
+        let intervals =
+            [0, 1, 2].map(|axis| if axis < self.axes() { self.interval(axis) } else { 0.0..0.0 });
+        [intervals.clone().map(|own| own.start), intervals.map(|own| own.end)]
+    }
+
     pub(in crate::run) fn spacings(&self) -> impl Iterator<Item = f64> {
         self.lengths.iter().zip(&self.grid.0).map(|(length, &cells)| length / cells as f64)
     }
@@ -62,6 +79,10 @@ impl Domain {
     /// Whether no field can leave the box, so that it must hold no net charge.
     pub(in crate::run) fn is_closed(&self) -> bool {
         self.walls.iter().flatten().flatten().all(|wall| wall.boundary == Boundary::Neumann)
+    }
+
+    pub(in crate::run) fn keeps_charge(&self) -> bool {
+        self.walls.iter().flatten().flatten().any(Wall::keeps_charge)
     }
 
     fn is_open(&self) -> bool {
@@ -79,6 +100,7 @@ pub(super) fn read(
     let section = section.flag("grid", "--grid", flags.grid.as_ref().map(Grid::to_string));
     let solver = top.table("solver", "solver")?.with_keys(keys::SOLVER)?;
     let solver = solver.flag("method", "--solver", flags.solver.map(name_of));
+    let solver = solver.flag("gradient", "--gradient", flags.gradient.map(name_of));
     let method = solver.optional("method", value::choice::<Method>)?;
 
     let grid = Grid(section.read("grid", "\"32x32x32\"", |value| cells(value, scope))?);
@@ -179,6 +201,9 @@ fn solver_for(
         };
         return Err(section.error("method", format_args!("{} {remedy}", name_of(method))));
     }
+    let gradient = section.read("gradient", "\"differences\"", |value| {
+        value::choice::<Gradient>(value)?.check(method)
+    })?;
     let preconditioner = section.read("preconditioner", "\"multigrid\"", value::choice)?;
     let most = section.read("max_iterations", "10000", |value| scope.count(value))?;
     let relative = section.optional("tolerance", |value| match scope.positive(value)? {
@@ -189,6 +214,8 @@ fn solver_for(
     Ok(Solver {
         method,
         in_library: method.in_library(Some(preconditioner)),
+        gradient,
+        is_gradient_given: section.has("gradient"),
         tolerance: relative
             .filter(|_| method.iterates())
             .into_iter()

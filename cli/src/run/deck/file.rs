@@ -15,7 +15,7 @@ use crate::run::Arguments;
 use crate::run::cases::Case;
 use crate::run::folder::{DECK, ENERGY};
 
-const MOST_BYTES: u64 = 1 << 18;
+pub(super) const MOST_BYTES: u64 = 1 << 24;
 
 impl Deck {
     /// The case or the file that `flags` name, as they change it. Collective.

@@ -19,11 +19,12 @@ pub(super) const FACES: &[&str] =
     &["x_lower", "x_upper", "y_lower", "y_upper", "z_lower", "z_upper"];
 pub(super) const WALL: &[&str] = &["boundary", "potential", "particles"];
 pub(super) const TIME: &[&str] = &["dt", "steps"];
-pub(super) const SOLVER: &[&str] = &["method", "preconditioner", "tolerance", "max_iterations"];
+pub(super) const SOLVER: &[&str] =
+    &["method", "gradient", "preconditioner", "tolerance", "max_iterations"];
 pub(super) const FIELDS: &[&str] = &["e", "b", "background"];
 pub(super) const PARTICLES: &[&str] = &["sampling", "seed", "spline_order", "rebalance"];
 pub(super) const SPECIES: &[&str] =
-    &["name", "charge", "mass", "count", "density", "total", "file", "component"];
+    &["name", "charge", "mass", "count", "density", "total", "positions_from", "file", "component"];
 pub(super) const COMPONENT: &[&str] = &["fraction", "drift", "thermal_speed", "temperature"];
 pub(super) const OUTPUT: &[&str] = &["folder", "mode", "dump_every", "formats", "checkpoint_every"];
 pub(super) const THEORY: &[&str] = &["growth_rate", "frequency", "fit", "orbit_frequencies"];

@@ -3,6 +3,7 @@
 mod domain;
 mod file;
 mod keys;
+mod names;
 mod output;
 mod record;
 mod section;
@@ -25,6 +26,7 @@ pub(crate) use self::species::Sampling;
 pub(super) use self::species::{Component, Handling, MOST_PARTICLES, Species, shares};
 use super::Arguments;
 use super::expression::{ELEMENTARY_CHARGE, Expression, Scope, VACUUM_PERMITTIVITY};
+use crate::bad_input;
 
 const MOST_CONSTANTS: usize = 1000;
 
@@ -113,6 +115,13 @@ impl Deck {
         let output = output::output(&top, flags, &scope, axes)?;
         let theory = output::theory(&top, &scope)?;
         let record = Record(source.into_used());
+        // A restart must be able to read it.
+        if record.to_string().len() as u64 > file::MOST_BYTES {
+            return Err(bad_input(format_args!(
+                "{name}: with its defaults filled in, a deck has at most {} bytes",
+                file::MOST_BYTES
+            )));
+        }
         Ok(Self {
             title,
             units,

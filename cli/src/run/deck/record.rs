@@ -1,5 +1,6 @@
 //! The deck as used: every key, with defaults and flags filled in.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use super::section::{Setting, Used};
@@ -28,11 +29,19 @@ impl Record {
         all.filter(|setting| !FREE.iter().any(|free| setting.key.starts_with(free)))
     }
 
-    /// The first key by which this is another simulation than `earlier`, in words.
-    pub(in crate::run) fn difference_from(&self, earlier: &Self) -> Option<String> {
-        let mut keys = self.binding().chain(earlier.binding()).map(|setting| &setting.key);
-        keys.find_map(|key| {
-            match [self, earlier].map(|record| record.binding().find(|own| own.key == *key)) {
+    /// The first key by which this is another simulation than `earlier`, in words, leaving out
+    /// one that is `free`.
+    pub(in crate::run) fn difference_from(
+        &self,
+        earlier: &Self,
+        free: Option<&str>,
+    ) -> Option<String> {
+        let by_key = [self, earlier].map(|record| -> HashMap<_, _> {
+            record.binding().map(|setting| (&setting.key, setting)).collect()
+        });
+        let keys = self.binding().chain(earlier.binding()).map(|setting| &setting.key);
+        keys.filter(|key| Some(key.as_str()) != free).find_map(|key| {
+            match by_key.each_ref().map(|settings| settings.get(key)) {
                 [Some(now), Some(then)] if now.meaning == then.meaning => None,
                 [Some(now), Some(then)] if now.text == then.text => {
                     Some(format!("`{key}` is still {}, but a constant in it has changed", now.text))

@@ -26,6 +26,7 @@ pub(super) type Used = (String, Vec<Setting>);
 pub(super) struct Source<'a> {
     name: &'a str,
     document: Document<&'a str>,
+    line_ends: Vec<usize>,
     used: RefCell<Vec<Used>>,
 }
 
@@ -38,7 +39,8 @@ impl<'a> Source<'a> {
             let cause = cause.message().replace('\n', ", ");
             bad_input(format_args!("{name}, line {line}: `{shown}` is not TOML: {cause}"))
         })?;
-        Ok(Self { name, document, used: RefCell::default() })
+        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        Ok(Self { name, document, line_ends, used: RefCell::default() })
     }
 
     pub(super) fn top(&self, keys: &[&str]) -> Result<Section<'_>> {
@@ -53,7 +55,8 @@ impl<'a> Source<'a> {
     fn place(&self, span: Option<Range<usize>>) -> String {
         match span {
             Some(span) => {
-                format!("{}, line {}", self.name, line_of(self.document.raw(), span.start))
+                let line = 1 + self.line_ends.partition_point(|&end| end < span.start);
+                format!("{}, line {line}", self.name)
             }
             None => self.name.to_owned(),
         }

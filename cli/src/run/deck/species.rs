@@ -7,7 +7,7 @@ use halofield::Result;
 use halofield::particle::Spline;
 
 use super::section::Section;
-use super::{Units, keys, value};
+use super::{Units, keys, names, value};
 use crate::bad_input;
 use crate::notation::name_of;
 use crate::run::Arguments;
@@ -50,11 +50,14 @@ pub(in crate::run) struct Species {
     pub(in crate::run) density_origin: String,
     /// The real particles in the box, in place of the density's integral.
     pub(in crate::run) total: Option<f64>,
+    /// The number of an earlier species, on whose particles these start.
+    pub(in crate::run) positions_from: Option<usize>,
     pub(in crate::run) file: Option<PathBuf>,
     pub(in crate::run) components: Vec<Component>,
 }
 
 /// A drifting Maxwellian.
+#[derive(Clone, Copy)]
 pub(in crate::run) struct Component {
     /// Those of a species add up to 1.
     pub(in crate::run) fraction: f64,
@@ -99,14 +102,16 @@ pub(super) struct Reader<'a> {
 impl Reader<'_> {
     pub(super) fn read(&self, top: &Section) -> Result<Vec<Species>> {
         let mut counts = self.shared_counts(top)?.into_iter();
-        let mut names = Vec::new();
+        let mut all = Vec::new();
         top.each("species", "species", |section| {
             let section = section.with_keys(keys::SPECIES)?;
-            let species = self
-                .species(section.flag("count", "--particles", counts.next().flatten()), &names)?;
-            names.push(species.name_in_files.clone());
-            Ok(species)
-        })
+            let section = section.flag("count", "--particles", counts.next().flatten());
+            all.push(self.species(section, &all)?);
+            Ok(())
+        })?;
+        let in_files = names::in_files(&Vec::from_iter(all.iter().map(|own| own.name.as_str())));
+        all.iter_mut().zip(in_files).for_each(|(species, name)| species.name_in_files = name);
+        Ok(all)
     }
 
     /// Each species' part of `--particles`. The deck's own mistakes are found later, with their lines.
@@ -130,7 +135,7 @@ impl Reader<'_> {
         Ok(own.iter().zip(shares).map(|(&own, share)| (own > 0).then_some(share as i64)).collect())
     }
 
-    fn species(&self, section: Section, earlier: &[String]) -> Result<Species> {
+    fn species(&self, section: Section, earlier: &[Species]) -> Result<Species> {
         let (scope, is_si) = (self.scope, self.units == Units::Si);
         let load = self.flags.load.as_ref().map(path::absolute).transpose().map_err(bad_input)?;
         let section = section.flag(
@@ -143,8 +148,8 @@ impl Reader<'_> {
             number => format!("\"species_{}\"", number + 1),
         };
         let name = section.read("name", &usual_name, |value| match value::text(value)? {
-            name if earlier.iter().any(|other| other.eq_ignore_ascii_case(&in_files(&name))) => {
-                Err(format!("two species are called `{}` in files; rename one", in_files(&name)))
+            name if earlier.iter().any(|other| other.name == name) => {
+                Err(format!("two species are called `{name}`; rename one"))
             }
             name if name.len() > MOST_NAME_BYTES => {
                 Err(format!("give at most {MOST_NAME_BYTES} bytes"))
@@ -166,6 +171,19 @@ impl Reader<'_> {
         let density =
             section.read("density", "1", |v| scope.with_position(self.axes).expression(v))?;
         let total = section.optional("total", |value| scope.positive(value))?;
+        let positions_from = section.optional("positions_from", |value| {
+            let name = value::text(value)?;
+            let Some(number) = earlier.iter().position(|other| other.name == name) else {
+                return Err(format!("no species above is called `{name}`"));
+            };
+            let other = &earlier[number];
+            match other.file.is_none() && !section.has("file") && other.count == count {
+                true => Ok(other.positions_from.unwrap_or(number)),
+                false => {
+                    Err(format!("give both a `count` of {}, and neither a `file`", other.count))
+                }
+            }
+        })?;
         let file = section.optional("file", value::text)?.map(|file| self.folder.join(file));
         if let Some(file) = &file {
             // So that the deck as used works from anywhere, and a run restarts after a move.
@@ -185,7 +203,7 @@ impl Reader<'_> {
         }
         let density_origin = section.origin("density");
         Ok(Species {
-            name_in_files: in_files(&name),
+            name_in_files: String::new(),
             name,
             charge,
             mass,
@@ -195,6 +213,7 @@ impl Reader<'_> {
             density,
             density_origin,
             total,
+            positions_from,
             file,
             components,
         })
@@ -218,11 +237,6 @@ impl Reader<'_> {
         };
         Ok(Component { fraction, drift: value::three(drift), thermal_speed })
     }
-}
-
-/// What every file system and every reader of openPMD takes.
-fn in_files(name: &str) -> String {
-    name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
 }
 
 /// Whole numbers in these proportions, which add up to `all`.

@@ -10,6 +10,13 @@ fn a_mistake_has_its_line_its_key_and_a_remedy() {
     let cases = [
         ("[time]\nstpes = 3", "line 3: `time.stpes`: there is no such key; did you mean `steps`?"),
         ("[sepcies]", "line 2: `sepcies`: there is no such key; did you mean `species`?"),
+        ("[wall.emission]", "`wall.emission`: there is no such key; give one of x_lower, x_upper,"),
+        ("box.boundary = \"neumann\"\nwall.x_lower.emission = 1", "key; give one of boundary,"),
+        ("[collisions]", "`collisions`: there is no such key; give one of title, units,"),
+        ("species.component.temp = 1", "did you mean `temperature`?"),
+        ("solver = { method = \"cg\", gradient = \"spectral\" }", "cg has no spectral gradient"),
+        ("species = [{}, { positions_from = \"ions\" }]", "no species above is called `ions`"),
+        ("species = [{}, { count = 5, positions_from = \"electrons\" }]", "a `count` of 100000"),
         ("dt = 0.1", "line 2: `dt`: there is no such key; it belongs under [time]"),
         (
             "[[species]]\n[[species]]\nMass = 1",
@@ -74,8 +81,9 @@ fn the_manual_has_every_key_with_its_default() {
 #[test]
 fn only_what_changes_a_step_is_a_difference() {
     let first = "constants.k = 2\ntime.dt = 0.5\nspecies.density = \"k + x\"";
-    let difference =
-        |text: &str| parse(text).unwrap().record.difference_from(&parse(first).unwrap().record);
+    let difference = |text: &str| {
+        parse(text).unwrap().record.difference_from(&parse(first).unwrap().record, None)
+    };
     let respelt =
         "time = { dt = \"1/2\", steps = 7 }\noutput.dump_every = 3\nspecies.density = \"2.0+x\"";
     assert_eq!(difference(respelt), None);
@@ -108,7 +116,21 @@ fn a_mutated_deck_is_refused_or_survives_being_written_down() {
         }
         if let Ok(deck) = parse(&text) {
             let again = parse(&deck.record.to_string()).map_err(|error| format!("{error}\n{text}"));
-            assert_eq!(again.unwrap().record.difference_from(&deck.record), None, "{text}");
+            assert_eq!(again.unwrap().record.difference_from(&deck.record, None), None, "{text}");
         }
+    }
+}
+
+#[test]
+fn species_that_differ_have_different_names_in_files() {
+    let cases: [(&[&str], &[&str]); 5] = [
+        (&["e-", "helium ions"], &["e_", "helium_ions"]),
+        (&["e-", "e+", "H+", "H-"], &["e_minus", "e_plus", "H_plus", "H_minus"]),
+        (&["α", "β"], &["u03b1", "u03b2"]),
+        (&["a b", "A_b", "a_b_2"], &["a_b", "A_b_3", "a_b_2"]),
+        (&["e-", "e+", "e_plus"], &["e_minus", "e_plus_2", "e_plus"]),
+    ];
+    for (given, expected) in cases {
+        assert_eq!(names::in_files(given), expected);
     }
 }

@@ -23,7 +23,10 @@ pub(super) fn choice<C: ValueEnum>(value: &Value) -> Converted<C> {
         .ok_or_else(|| mismatch(value, &format!("\"{}\"", names.join("\" or \""))))?;
     C::from_str(word.trim(), true).map_err(|_| {
         let remedy = suggestion(word, names.iter().map(String::as_str));
-        format!("`{word}` is not one of {}; {remedy}", names.join(", "))
+        match remedy.ends_with('?') {
+            true => format!("`{word}` is not one of {}; {remedy}", names.join(", ")),
+            false => format!("`{word}` is not known; {remedy}"),
+        }
     })
 }
 

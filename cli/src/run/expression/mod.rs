@@ -3,14 +3,17 @@
 //! The parser is our own because the tree must be open to us, to find a density's factors and a
 //! field's slopes, and because common crates read `-x^2` as `(-x)^2`.
 
+mod bounds;
 mod parse;
 mod shape;
 #[cfg(test)]
 mod tests;
 
-use std::f64::consts::PI;
+use std::f64::consts::{FRAC_PI_2, PI};
 
 use halofield::Real;
+
+pub(super) use self::bounds::Bounds;
 
 pub(super) const VARIABLES: [&str; 4] = ["x", "y", "z", "t"];
 const TIME: usize = 3;
@@ -29,27 +32,43 @@ const CONSTANTS: [(&str, f64); 8] = [
     ("c", 299_792_458.0),
 ];
 
-type Function = (&'static str, fn(f64) -> f64);
+/// How a function runs, which tells where its extremes on an interval are.
+#[derive(Clone, Copy)]
+enum Course {
+    /// On this domain, outside of which it is NaN.
+    Monotone([f64; 2]),
+    Even,
+    Wave {
+        crest: f64,
+    },
+    Tangent,
+}
+
+const EVERYWHERE: Course = Course::Monotone([f64::NEG_INFINITY, f64::INFINITY]);
+const FROM_ZERO: Course = Course::Monotone([0.0, f64::INFINITY]);
+const WITHIN_ONE: Course = Course::Monotone([-1.0, 1.0]);
+
+type Function = (&'static str, fn(f64) -> f64, Course);
 const FUNCTIONS: [Function; 19] = [
-    ("sin", f64::sin),
-    ("cos", f64::cos),
-    ("tan", f64::tan),
-    ("asin", f64::asin),
-    ("acos", f64::acos),
-    ("atan", f64::atan),
-    ("sinh", f64::sinh),
-    ("cosh", f64::cosh),
-    ("tanh", f64::tanh),
-    ("exp", f64::exp),
-    ("ln", f64::ln),
-    ("log", f64::ln),
-    ("log10", f64::log10),
-    ("sqrt", f64::sqrt),
-    ("abs", f64::abs),
-    ("erf", Real::erf),
-    ("floor", f64::floor),
-    ("ceil", f64::ceil),
-    ("round", f64::round),
+    ("sin", f64::sin, Course::Wave { crest: FRAC_PI_2 }),
+    ("cos", f64::cos, Course::Wave { crest: 0.0 }),
+    ("tan", f64::tan, Course::Tangent),
+    ("asin", f64::asin, WITHIN_ONE),
+    ("acos", f64::acos, WITHIN_ONE),
+    ("atan", f64::atan, EVERYWHERE),
+    ("sinh", f64::sinh, EVERYWHERE),
+    ("cosh", f64::cosh, Course::Even),
+    ("tanh", f64::tanh, EVERYWHERE),
+    ("exp", f64::exp, EVERYWHERE),
+    ("ln", f64::ln, FROM_ZERO),
+    ("log", f64::ln, FROM_ZERO),
+    ("log10", f64::log10, FROM_ZERO),
+    ("sqrt", f64::sqrt, FROM_ZERO),
+    ("abs", f64::abs, Course::Even),
+    ("erf", Real::erf, EVERYWHERE),
+    ("floor", f64::floor, EVERYWHERE),
+    ("ceil", f64::ceil, EVERYWHERE),
+    ("round", f64::round, EVERYWHERE),
 ];
 const FUNCTIONS_OF_TWO: [(&str, Operator); 4] = [
     ("min", Operator::Min),

@@ -149,7 +149,7 @@ impl<'a> Parser<'a> {
     }
 
     fn call(&mut self, name: &str) -> Parsed {
-        let of_one = FUNCTIONS.iter().position(|(known, _)| *known == name);
+        let of_one = FUNCTIONS.iter().position(|(known, ..)| *known == name);
         let of_two = FUNCTIONS_OF_TWO.iter().find(|(known, _)| *known == name);
         let call = match (of_one, of_two) {
             (Some(function), _) => Expression::call(function, self.chain(COMPARISON)?),

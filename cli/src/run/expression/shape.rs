@@ -3,7 +3,7 @@
 use super::{Expression, FUNCTIONS, Operator, TIME};
 
 impl Expression {
-    fn uses(&self, variable: usize) -> bool {
+    pub(in crate::run) fn uses(&self, variable: usize) -> bool {
         match self {
             Self::Number(_) => false,
             Self::Variable(own) => *own == variable,

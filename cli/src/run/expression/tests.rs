@@ -68,3 +68,36 @@ fn only_affine_forms_count_as_affine() {
     assert!(["5", "sin(t)*(x - 2*y)/3 - z*t^2", "-x"].into_iter().all(is_affine));
     assert!(!["x*y", "x^2", "1/x", "abs(x)", "x > 1", "t*sin(z)"].into_iter().any(is_affine));
 }
+
+#[test]
+fn bounds_hold_every_value_of_random_expressions() {
+    fn random_text(random: &mut fastrand::Rng, depth: u32) -> String {
+        let operators = ["+", "-", "*", "/", "^", "<", ">="];
+        let form = if depth == 0 { 0 } else { random.u32(0..6) };
+        let mut inner = || random_text(random, depth.saturating_sub(1));
+        let [a, b] = if form == 0 { Default::default() } else { [inner(), inner()] };
+        match form {
+            0 => random.choice(["x", "y", "z", "2", "3", "(-2)", "0.5", "0.3"]).unwrap().to_owned(),
+            1 | 2 => format!("{}({a})", random.choice(FUNCTIONS).unwrap().0),
+            3 => format!("{}({a}, {b})", random.choice(FUNCTIONS_OF_TWO).unwrap().0),
+            _ => format!("({a} {} {b})", random.choice(operators).unwrap()),
+        }
+    }
+    let (mut random, mut finite) = (fastrand::Rng::with_seed(5), 0);
+    for _ in 0..20_000 {
+        let text = random_text(&mut random, 3);
+        let expression = parse(&text).unwrap();
+        let lower = [(); 3].map(|()| 8.0 * random.f64() - 4.0);
+        let upper = lower.map(|x| x + 5.0 * random.f64().powi(3));
+        let bounds = expression.bounds(&[lower, upper]);
+        finite += u32::from((bounds.high - bounds.low).is_finite());
+        for _ in 0..8 {
+            let place = [0, 1, 2].map(|a| lower[a] + random.f64() * (upper[a] - lower[a]));
+            let value = expression.at(&place, 0.0);
+            let slack = 1e-9 * value.abs();
+            let is_held = bounds.low - slack <= value && value <= bounds.high + slack;
+            assert!(is_held || !value.is_finite(), "{text} is {value} at {place:?}: {bounds:?}");
+        }
+    }
+    assert!(finite > 15_000, "{finite}");
+}

@@ -3,12 +3,14 @@
 use std::array::from_fn;
 use std::f64::consts::TAU;
 
-use halofield::algebra::Linear;
 use halofield::prelude::*;
 use halofield::solver::{Poisson, Report};
 use halofield::{ErrorKind, Result};
 
+use super::frame::Frame;
+use super::surface::Surface;
 use crate::bad_input;
+use crate::run::background::{in_cell, smooth_variation};
 use crate::run::deck::{self, Background, Deck};
 use crate::run::energy::FieldMeasures;
 use crate::solving::Boundary;
@@ -18,6 +20,7 @@ pub(super) struct Fields<T: Real, const D: usize> {
     /// A charge density over ε₀, as is the background: the particles' until a solve adds that.
     pub(super) source: Field<T, D>,
     pub(super) background: Option<Field<T, D>>,
+    pub(super) surface: Option<Surface<T, D>>,
     pub(super) e: Field<Vector<T, D>, D>,
     /// exp(−i k·x) for the mode that is followed, and the direction of its k.
     pub(super) wave: Field<Complex<T>, D>,
@@ -26,37 +29,48 @@ pub(super) struct Fields<T: Real, const D: usize> {
 
 impl<T: Real, const D: usize> Fields<T, D> {
     /// `charge` is that of all particles at the start. Collective.
-    pub(super) fn new(layout: &Layout<D>, deck: &Deck, charge: f64) -> Result<Self> {
+    pub(super) fn new(
+        layout: &Layout<D>,
+        deck: &Deck,
+        frame: &Frame<T, D>,
+        charge: f64,
+    ) -> Result<Self> {
         let (all, bare) = (layout.context().communicator(), layout.with_ghost_width(0)?);
         let mut e = all.agree(Field::zeros(layout))?;
-        extrapolate_at_walls(&mut e)?;
+        // The gather is then the deposit's adjoint. With any other wall, a particle in the last half
+        // cell would feel its own field.
+        e.set_walls(Wall::mirror())?;
         let k = Vector::<f64, D>(from_fn(|axis| {
             TAU * deck.output.mode[axis] / deck.domain.lengths[axis]
         }));
         let wave = Field::from_position(&bare, |x| {
-            let (sine, cosine) = k.dot(x).sin_cos();
+            let (sine, cosine) = k.dot(Vector(frame.to_deck(x.0))).sin_cos();
             Complex::new(T::of(cosine), T::of(-sine))
         });
         Ok(Self {
             wave: all.agree(wave)?,
             source: all.agree(Field::zeros(&bare))?,
-            background: background(&bare, deck, charge)?,
-            solver: solver(layout, deck)?,
+            background: background(&bare, deck, frame, charge)?,
+            surface: Surface::new(&bare, deck, frame)?,
+            solver: solver(layout, deck, frame)?,
             direction: Vector(k.0.map(|component| T::of(component / k.norm()))),
             e,
         })
     }
 
-    pub(super) fn add_background(&mut self) -> Result<()> {
+    pub(super) fn add_fixed_charges(&mut self) -> Result<()> {
+        self.surface.iter().try_for_each(|surface| surface.add_to(&mut self.source))?;
         let Some(background) = &self.background else { return Ok(()) };
         let source = &mut self.source;
         stencil("background", kernel!(|i| source[i] += background[i]))
     }
 
     pub(super) fn solve(&mut self, time: f64) -> Result<Report> {
-        self.add_background()?;
+        self.add_fixed_charges()?;
         self.solver.set_time(time);
-        self.solver.field(&self.source, &mut self.e)
+        let report = self.solver.field(&self.source, &mut self.e)?;
+        self.surface.iter().try_for_each(|surface| surface.complete(&mut self.e))?;
+        Ok(report)
     }
 
     pub(super) fn measure(&self, permittivity: f64) -> Result<FieldMeasures> {
@@ -85,22 +99,10 @@ impl<T: Real, const D: usize> Fields<T, D> {
     }
 }
 
-/// Gives a particle in the last half cell a field of second order, whatever the wall is.
-pub(super) fn extrapolate_at_walls<V: Linear, const D: usize>(
-    field: &mut Field<V, D>,
-) -> Result<()> {
-    let (shape, periodic) = (field.layout().mesh().shape(), field.layout().partition().periodic());
-    for axis in (0..D).filter(|&axis| !periodic[axis]) {
-        for side in [Side::Lower, Side::Upper] {
-            field.set_wall(axis, side, Wall::extrapolation(usize::from(shape[axis] > 1)))?;
-        }
-    }
-    Ok(())
-}
-
 fn background<T: Real, const D: usize>(
     layout: &Layout<D>,
     deck: &Deck,
+    frame: &Frame<T, D>,
     charge: f64,
 ) -> Result<Option<Field<T, D>>> {
     let over_permittivity = |density: f64| T::of(density / deck.units.permittivity());
@@ -112,7 +114,10 @@ fn background<T: Real, const D: usize>(
             Field::from_fn(layout, |_| over_permittivity(-charge / deck.domain.volume()))
         }
         Background::Density(density) => {
-            Field::from_position(layout, |x| over_permittivity(density.at(&x.0, 0.0)))
+            let smooth = smooth_variation(density, &deck.domain);
+            Field::from_position(layout, |x| {
+                over_permittivity(in_cell(density, &deck.domain, &frame.to_deck(x.0), smooth))
+            })
         }
     };
     let field = layout.context().communicator().agree(field)?;
@@ -125,12 +130,17 @@ fn background<T: Real, const D: usize>(
     }
 }
 
-fn solver<T: Real, const D: usize>(layout: &Layout<D>, deck: &Deck) -> Result<Poisson<T, D>> {
-    let deck::Solver { in_library, tolerance, origin, .. } = &deck.solver;
-    let mut solver = Poisson::builder(layout).method(*in_library).tolerance(*tolerance);
+fn solver<T: Real, const D: usize>(
+    layout: &Layout<D>,
+    deck: &Deck,
+    frame: &Frame<T, D>,
+) -> Result<Poisson<T, D>> {
+    let deck::Solver { in_library, gradient, tolerance, origin, .. } = &deck.solver;
+    let solver = Poisson::builder(layout).method(*in_library).tolerance(*tolerance);
+    let mut solver = solver.gradient(gradient.in_library());
     for (axis, walls) in deck.domain.walls.iter().enumerate() {
         for (side, wall) in [Side::Lower, Side::Upper].into_iter().zip(walls.iter().flatten()) {
-            if let Some(condition) = condition_at(wall) {
+            if let Some(condition) = condition_at(wall, *frame) {
                 solver = solver.wall(axis, side, condition);
             }
         }
@@ -141,14 +151,19 @@ fn solver<T: Real, const D: usize>(layout: &Layout<D>, deck: &Deck) -> Result<Po
         .map_err(|error| if is_refused(error.kind()) { error.context(origin) } else { error })
 }
 
-fn condition_at<T: Real, const D: usize>(wall: &deck::Wall) -> Option<Wall<T, D>> {
+fn condition_at<T: Real, const D: usize>(
+    wall: &deck::Wall,
+    frame: Frame<T, D>,
+) -> Option<Wall<T, D>> {
     let potential = wall.potential.value.clone();
     match wall.boundary {
         Boundary::Periodic | Boundary::Open => None,
         Boundary::Neumann => Some(Wall::mirror()),
         Boundary::Dirichlet => Some(match potential.as_number() {
             Some(constant) => Wall::dirichlet(T::of(constant)),
-            None => Wall::dirichlet_with(move |x, time| T::of(potential.at(&x.0, time))),
+            None => {
+                Wall::dirichlet_with(move |x, time| T::of(potential.at(&frame.to_deck(x.0), time)))
+            }
         }),
     }
 }

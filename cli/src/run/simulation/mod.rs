@@ -1,12 +1,15 @@
 //! The numerical part, written once for every precision, dimension and device.
 
+mod census;
 mod external;
 mod fields;
+mod frame;
 mod phase_space;
 mod saved;
 mod snapshot;
 mod species;
 mod start;
+mod surface;
 
 use std::array::from_fn;
 
@@ -17,7 +20,11 @@ use halofield::{Movable, Result};
 
 use self::external::External;
 use self::fields::Fields;
-use self::species::Species;
+use self::frame::Frame;
+pub(super) use self::frame::offset_for;
+use self::species::{Forces, Species};
+use self::surface::no_stops;
+use super::crowding::beyond_noise;
 use super::deck::Deck;
 use super::dump::Dumps;
 use super::energy::FieldMeasures;
@@ -34,6 +41,20 @@ pub(super) struct Stride {
     pub(super) leaves: bool,
 }
 
+impl Stride {
+    /// A pass that only deposits and measures.
+    pub(super) const STILL: Self = Self { arrives: false, leaves: false };
+}
+
+/// What a simulation needs to know beside its deck, and a checkpoint keeps.
+#[derive(Clone)]
+pub(super) struct Scaling {
+    /// Of each species.
+    pub(super) weights: Vec<Weights>,
+    /// The place in the deck's coordinates at which the mesh's are 0.
+    pub(super) offset: [f64; 3],
+}
+
 /// Real particles in a unit of place and of speed, in `side` by `side` bins. Only rank 0 has them.
 pub(super) struct PhaseSpace {
     pub(super) places: [f64; 2],
@@ -47,8 +68,19 @@ pub(super) trait Simulation {
     /// Makes the particles.
     fn fill(&mut self, stocks: &[Stock]) -> Result<()>;
 
-    /// Moves the particles in the fields at `time`, deposits them, and gives their kinetic energy then.
-    fn push(&mut self, time: f64, stride: Stride) -> Result<f64>;
+    /// Moves the particles in the fields of `step`, deposits them, and gives their kinetic energy then.
+    fn push(&mut self, step: u64, stride: Stride) -> Result<f64>;
+
+    fn scaling(&self) -> Scaling;
+
+    /// Whether the last push's energy allows [`cells_per_step`](Self::cells_per_step) to be above 1.
+    fn may_skip_cells(&self) -> bool;
+
+    /// The cells that a particle of the fastest species' r.m.s. speed crosses in a step.
+    fn cells_per_step(&mut self) -> Result<f64>;
+
+    /// What the densest net charge of the last push proves.
+    fn least_plasma_frequency(&self) -> Result<f64>;
 
     /// Finds the field of what was deposited, and gives the iterations that took.
     fn solve(&mut self, time: f64) -> Result<usize>;
@@ -76,7 +108,7 @@ pub(super) trait Simulation {
 pub(super) fn new<'a>(
     context: &Context,
     deck: &'a Deck,
-    weights: &[Weights],
+    scaling: &Scaling,
     precision: Precision,
 ) -> Result<Box<dyn Simulation + 'a>> {
     let new = match (precision, deck.domain.axes()) {
@@ -87,11 +119,12 @@ pub(super) fn new<'a>(
         (Precision::F32, 2) => Plasma::<f32, 2>::boxed,
         (Precision::F32, _) => Plasma::<f32, 3>::boxed,
     };
-    new(context, deck, weights)
+    new(context, deck, scaling)
 }
 
 struct Plasma<'a, T: Real, const D: usize> {
     deck: &'a Deck,
+    frame: Frame<T, D>,
     species: Vec<Species<'a, T, D>>,
     fields: Fields<T, D>,
     external: External<'a, T, D>,
@@ -101,11 +134,11 @@ impl<'a, T: Real, const D: usize> Plasma<'a, T, D> {
     fn boxed(
         context: &Context,
         deck: &'a Deck,
-        weights: &[Weights],
+        Scaling { weights, offset }: &Scaling,
     ) -> Result<Box<dyn Simulation + 'a>> {
         let domain = &deck.domain;
         let layout = Layout::builder(from_fn::<_, D, _>(|axis| domain.grid.0[axis]))
-            .origin(from_fn(|axis| domain.origin[axis]))
+            .origin(from_fn(|axis| domain.origin[axis] - offset[axis]))
             .size(from_fn(|axis| domain.lengths[axis]))
             .periodic(from_fn(|axis| domain.walls[axis].is_none()))
             .ghost_width(deck.handling.spline.degree().div_ceil(2).max(1))
@@ -113,13 +146,30 @@ impl<'a, T: Real, const D: usize> Plasma<'a, T, D> {
         check_range::<T>(deck, weights, layout.mesh().cell_volume())?;
         let charge =
             deck.species.iter().zip(weights).map(|(kind, own)| kind.charge * own.sum).sum();
-        let fields = Fields::new(&layout, deck, charge)?;
+        let frame = Frame::new(domain, *offset);
+        let fields = Fields::new(&layout, deck, &frame, charge)?;
         let species = weights
             .iter()
             .enumerate()
             .map(|(number, &own)| Species::empty(&layout, deck, number, own));
         let species = species.collect::<Result<_>>()?;
-        Ok(Box::new(Self { deck, species, fields, external: External::new(&layout, deck, 0.0)? }))
+        let external = External::new(&layout, deck, *offset)?;
+        Ok(Box::new(Self { deck, frame, species, fields, external }))
+    }
+
+    /// One pass over all species, which makes the source anew.
+    fn pass(&mut self, step: u64, stride: Stride) -> Result<f64> {
+        let Self { deck, frame, species, fields: Fields { source, e, surface, .. }, external } =
+            self;
+        let surface = surface.as_ref().filter(|_| stride.leaves);
+        let forces = Forces {
+            e,
+            external,
+            stops: surface.map_or(no_stops(), |surface| surface.stops),
+            dither: if stride.leaves { frame.dither(step) } else { Vector::splat(T::zero()) },
+        };
+        source.fill(T::zero())?;
+        species.iter_mut().map(|species| species.push(deck, stride, &forces, source)).sum()
     }
 }
 
@@ -149,14 +199,60 @@ fn check_range<T: Real>(deck: &Deck, weights: &[Weights], cell: f64) -> Result<(
 impl<T: Real, const D: usize> Simulation for Plasma<'_, T, D> {
     fn fill(&mut self, stocks: &[Stock]) -> Result<()> {
         let mut all = self.species.iter_mut().zip(stocks).enumerate();
-        all.try_for_each(|(number, (species, stock))| species.fill(self.deck, number, stock))
+        all.try_for_each(|(number, (species, stock))| {
+            species.fill(self.deck, &self.frame, number, stock)
+        })
     }
 
-    fn push(&mut self, time: f64, stride: Stride) -> Result<f64> {
-        let Self { deck, species, fields: Fields { source, e, .. }, external } = self;
-        external.set_time(time)?;
-        source.fill(T::zero())?;
-        species.iter_mut().map(|species| species.push(deck, stride, (e, external), source)).sum()
+    fn push(&mut self, step: u64, stride: Stride) -> Result<f64> {
+        self.external.set_time(step as f64 * self.deck.dt)?;
+        let before: Vec<_> = self.species.iter().map(|own| own.particles.total()).collect();
+        let energy = self.pass(step, stride)?;
+        let mut is_rescaled = false;
+        for (species, before) in self.species.iter_mut().zip(before) {
+            if let Some(surface) = self.fields.surface.as_mut().filter(|_| stride.leaves) {
+                surface.absorb(self.deck, species)?;
+            }
+            is_rescaled |= species.particles.total() < before && species.rescale()?;
+        }
+        if is_rescaled {
+            self.pass(step, Stride::STILL)?;
+        }
+        Ok(energy)
+    }
+
+    fn scaling(&self) -> Scaling {
+        let weights = self.species.iter().map(|own| own.weights).collect();
+        Scaling { weights, offset: self.frame.offset }
+    }
+
+    fn may_skip_cells(&self) -> bool {
+        let shortest = self.deck.domain.spacings().fold(f64::INFINITY, f64::min);
+        self.species.iter().any(|own| own.most_rms_speed() * self.deck.dt > shortest)
+    }
+
+    fn cells_per_step(&mut self) -> Result<f64> {
+        self.species.iter_mut().try_fold(0.0, |most, species| {
+            let speeds =
+                species.census()?.rms_velocity.into_iter().zip(self.deck.domain.spacings());
+            Ok(speeds.map(|(speed, spacing)| speed * self.deck.dt / spacing).fold(most, f64::max))
+        })
+    }
+
+    fn least_plasma_frequency(&self) -> Result<f64> {
+        let source = &self.fields.source;
+        let (least, greatest) =
+            stencil_reduce("crowding", (Min, Max), kernel!(|i| (source[i], source[i])))?;
+        // Any of the species of its sign may have made a peak.
+        let square = |peak: f64| {
+            let alike = self.species.iter().filter(|own| own.kind.charge * peak > 0.0);
+            let squares = alike.map(|own| {
+                let particles = peak / f64::of(own.greatest_amount(self.deck));
+                beyond_noise(particles) * peak * own.kind.charge / own.kind.mass
+            });
+            squares.reduce(f64::min).unwrap_or(0.0)
+        };
+        Ok(square(f64::of(least)).max(square(f64::of(greatest))).sqrt())
     }
 
     fn solve(&mut self, time: f64) -> Result<usize> {
@@ -173,9 +269,10 @@ impl<T: Real, const D: usize> Simulation for Plasma<'_, T, D> {
     }
 
     fn rebalance(&mut self) -> Result<()> {
-        let Fields { source, background, e, wave, .. } = &mut self.fields;
+        let Fields { source, background, surface, e, wave, .. } = &mut self.fields;
         let mut all: Vec<&mut dyn Movable<D>> = vec![source, e, wave];
         all.extend(background.iter_mut().map(|field| field as &mut dyn Movable<D>));
+        all.extend(surface.iter_mut().map(|own| &mut own.charge as &mut dyn Movable<D>));
         all.extend(self.external.table.iter_mut().map(|field| field as &mut dyn Movable<D>));
         all.extend(self.species.iter_mut().map(|own| &mut own.particles as &mut dyn Movable<D>));
         rebalance(&mut all).map(drop)
@@ -196,7 +293,7 @@ impl<T: Real, const D: usize> Simulation for Plasma<'_, T, D> {
     fn phase_spaces(&mut self, axis: usize) -> Result<Vec<PhaseSpace>> {
         self.species
             .iter_mut()
-            .map(|species| species.phase_space(&self.deck.domain, axis))
+            .map(|species| species.phase_space(&self.deck.domain, self.frame.offset, axis))
             .collect()
     }
 }

@@ -20,7 +20,7 @@ impl<T: Real, const D: usize> Plasma<'_, T, D> {
         if let Some(solution) = fields.solver.warm_start() {
             phi.copy_from(solution)?;
         } else {
-            fields.add_background()?;
+            fields.add_fixed_charges()?;
             fields.solver.set_time(time);
             fields.solver.potential(&fields.source, &mut phi)?;
         }

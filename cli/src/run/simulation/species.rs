@@ -6,6 +6,7 @@ use halofield::prelude::*;
 
 use super::Stride;
 use super::external::{Affine, External};
+use super::surface::{Stops, stop};
 use crate::run::deck::{self, Deck, Fate};
 use crate::run::stock::Weights;
 
@@ -20,6 +21,16 @@ pub(super) struct Species<'a, T: Real, const D: usize> {
     pub(super) kind: &'a deck::Species,
     pub(super) weights: Weights,
     pub(super) particles: Particles<Macroparticle<T, D>, D>,
+    /// The kinetic one, in the last push.
+    pub(super) energy: f64,
+}
+
+/// What acts on every species in one pass.
+pub(super) struct Forces<'a, T: Real, const D: usize> {
+    pub(super) e: &'a Field<Vector<T, D>, D>,
+    pub(super) external: &'a External<'a, T, D>,
+    pub(super) stops: Stops<T, D>,
+    pub(super) dither: Vector<T, D>,
 }
 
 impl<'a, T: Real, const D: usize> Species<'a, T, D> {
@@ -39,12 +50,18 @@ impl<'a, T: Real, const D: usize> Species<'a, T, D> {
                 particles.set_boundary(axis, side, boundary)?;
             }
         }
-        Ok(Self { kind: &deck.species[number], weights, particles })
+        Ok(Self { kind: &deck.species[number], weights, particles, energy: 0.0 })
     }
 
     /// Turns a weight into one of at most 1, whose sums cannot overflow.
     pub(super) fn weight_scale(&self) -> T {
         T::of(if self.weights.greatest > 0.0 { self.weights.greatest.recip() } else { 0.0 })
+    }
+
+    /// The charge density over ε₀ of the heaviest particle in one cell.
+    pub(super) fn greatest_amount(&self, deck: &Deck) -> T {
+        let cell = self.particles.layout().mesh().cell_volume();
+        T::of(self.kind.charge / deck.units.permittivity() * self.weights.greatest / cell)
     }
 
     /// Adds the charge density over ε₀ at the new positions to `source`, and gives the kinetic
@@ -56,7 +73,7 @@ impl<'a, T: Real, const D: usize> Species<'a, T, D> {
         &mut self,
         deck: &Deck,
         stride: Stride,
-        (e, external): (&Field<Vector<T, D>, D>, &External<T, D>),
+        &Forces { e, external, stops, dither }: &Forces<T, D>,
         source: &mut Field<T, D>,
     ) -> Result<f64> {
         let (deck::Species { charge, mass, .. }, spline) = (self.kind, deck.handling.spline);
@@ -65,12 +82,13 @@ impl<'a, T: Real, const D: usize> Species<'a, T, D> {
         let kicks = [if_so(stride.arrives, half_kick), if_so(stride.leaves, half_kick)];
         let (dt, half_kick) = (if_so(stride.leaves, deck.dt), T::of(half_kick));
 
-        let cell = source.layout().mesh().cell_volume();
-        let amount = T::of(charge / deck.units.permittivity() * self.weights.greatest / cell);
+        let amount = self.greatest_amount(deck);
         let (e, scale) = (Gather::new(e, spline), self.weight_scale());
         let mut rho = Deposit::new(source, spline, amount.abs() * T::of(1.001));
         let Affine { centre, value, slopes } = external.affine;
-        let is_plain = external.is_absent() && self.weights.least == self.weights.greatest;
+        let is_plain = external.is_absent()
+            && self.weights.least == self.weights.greatest
+            && !deck.domain.keeps_charge();
 
         let (label, particles) = ("push", &mut self.particles);
         let sum = match &external.table {
@@ -86,7 +104,7 @@ impl<'a, T: Real, const D: usize> Species<'a, T, D> {
                     for axis in 0..D {
                         p.velocity[axis] += kicks[1] * field[axis];
                     }
-                    p.position = drift(p.position, p.velocity, dt);
+                    p.position += drift(dither, p.velocity, dt);
                     rho.deposit(p.position, amount);
                     speed_squared
                 }),
@@ -99,8 +117,9 @@ impl<'a, T: Real, const D: usize> Species<'a, T, D> {
                     let [now, later] =
                         boris_in_halves(p.velocity, e.at(p.position), outer, half_kick, kicks);
                     p.velocity = later;
-                    p.position = drift(p.position, later, dt);
-                    rho.deposit(p.position, amount * (scale * p.weight));
+                    let (end, free) = stop(p.position + drift(dither, later, dt), stops);
+                    p.position = end;
+                    rho.deposit(end, amount * (scale * p.weight) * free);
                     scale * p.weight * now.norm_sqr()
                 }),
             ),
@@ -115,14 +134,16 @@ impl<'a, T: Real, const D: usize> Species<'a, T, D> {
                         let [now, later] =
                             boris_in_halves(p.velocity, e.at(p.position), outer, half_kick, kicks);
                         p.velocity = later;
-                        p.position = drift(p.position, later, dt);
-                        rho.deposit(p.position, amount * (scale * p.weight));
+                        let (end, free) = stop(p.position + drift(dither, later, dt), stops);
+                        p.position = end;
+                        rho.deposit(end, amount * (scale * p.weight) * free);
                         scale * p.weight * now.norm_sqr()
                     }),
                 )
             }
         }?;
-        Ok(0.5 * mass * self.weights.greatest * f64::of(sum))
+        self.energy = 0.5 * mass * self.weights.greatest * f64::of(sum);
+        Ok(self.energy)
     }
 }
 

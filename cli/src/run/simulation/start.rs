@@ -1,83 +1,108 @@
 //! Makes a species' particles, the same on any number of ranks.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use halofield::Result;
 use halofield::particle::*;
 use halofield::prelude::*;
 use halofield::random::quiet_if;
 
+use super::frame::Frame;
 use super::species::{Macroparticle, Species};
-use crate::run::deck::{Component, Deck, Domain, MOST_PARTICLES, Sampling, shares};
-use crate::run::particle_file::ParticleFile;
-use crate::run::profile::{Form, Profile};
+use crate::bad_input;
+use crate::run::deck::{Component, Deck, shares};
+use crate::run::draws::Draws;
+use crate::run::profile::{Factor, Form};
 use crate::run::stock::{Stock, Supply};
+use crate::run::subdivision::Subdivision;
 
-/// Odd and without a pattern, so that no species of one seed is a species of the next.
-const SEED_STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+/// The most particles that a rank makes on the host at once.
+const BATCH: u64 = 1 << 18;
 
 impl<T: Real, const D: usize> Species<'_, T, D> {
     /// For the species of this `number`. Collective.
-    pub(super) fn fill(&mut self, deck: &Deck, number: usize, stock: &Stock) -> Result<()> {
-        self.particles.set_next_id((number * MOST_PARTICLES) as u64)?;
+    pub(super) fn fill(
+        &mut self,
+        deck: &Deck,
+        frame: &Frame<T, D>,
+        number: usize,
+        stock: &Stock,
+    ) -> Result<()> {
+        let draws = Draws::of(deck, number);
+        self.particles.set_next_id(draws.own.first_id)?;
         match &stock.supply {
-            Supply::Sampled(profile) => self.sample(deck, number, profile),
-            Supply::File(file) => self.load(file, &deck.domain),
+            Supply::Sampled(profile) => match &profile.form {
+                Form::ByAxis(factors) => self.sample_by_axis(frame, draws, factors),
+                Form::Joint(density) => self.sample_on_host(frame, draws, density),
+            },
+            Supply::File(file) => {
+                let (context, equal) = (self.context(), self.weights.greatest);
+                file.read(&context, &mut |batch| {
+                    let weight = |own| if file.has_weights() { own } else { equal };
+                    let rows =
+                        batch.iter().map(|row| (row.position, row.velocity, weight(row.weight)));
+                    self.insert(frame, &mut { rows })
+                })
+            }
         }
     }
 
-    fn load(&mut self, file: &ParticleFile, domain: &Domain) -> Result<()> {
-        // Rounding must not put a particle on an upper wall, which would absorb it.
-        let last: [T; D] = from_fn(|axis| {
-            let [start, end] = [domain.interval(axis).start, domain.interval(axis).end].map(T::of);
-            let inside = end - T::of(2) * T::epsilon() * start.abs().max(end.abs());
-            if domain.walls[axis].is_some() { inside } else { T::infinity() }
-        });
-        let (context, equal) = (self.particles.layout().context().clone(), self.weights.greatest);
-        file.read(&context, &mut |batch| {
-            let particles = batch.iter().map(|row| Macroparticle {
-                position: Vector(from_fn(|axis| T::of(row.position[axis]).min(last[axis]))),
-                velocity: Vector(row.velocity.map(T::of)),
-                weight: T::of(if file.has_weights() { row.weight } else { equal }),
-            });
-            self.particles.insert(particles).map(drop)
-        })
+    fn context(&self) -> Context {
+        self.particles.layout().context().clone()
     }
 
-    fn sample(&mut self, deck: &Deck, number: usize, profile: &Profile) -> Result<()> {
-        let context = self.particles.layout().context().clone();
-        let tables =
-            context.communicator().agree(Tables::<T, D>::new(context.device(), deck, profile))?;
-        let Tables { by_axis: [along_x, along_y, along_z], joint, is_joint, starts, boxes } =
-            &tables;
-        let (is_joint, starts, boxes) = (*is_joint, *starts, *boxes);
-        let origin: [T; D] = from_fn(|axis| T::of(deck.domain.origin[axis]));
-        let sides: [T; D] =
-            from_fn(|axis| T::of(deck.domain.lengths[axis] / f64::from(boxes[axis])));
+    /// Each has a position, a velocity and a weight. Collective.
+    fn insert(
+        &mut self,
+        frame: &Frame<T, D>,
+        particles: &mut dyn Iterator<Item = ([f64; 3], [f64; 3], f64)>,
+    ) -> Result<()> {
+        let particles = particles.map(|(position, velocity, weight)| Macroparticle {
+            position: frame.to_mesh(position),
+            velocity: Vector(velocity.map(T::of)),
+            weight: T::of(weight),
+        });
+        self.particles.insert(particles).map(drop)
+    }
 
-        let is_quiet = deck.handling.sampling == Sampling::Quiet;
-        let seed = deck.handling.seed.wrapping_add(SEED_STEP.wrapping_mul(number as u64));
-        let (weight, components) = (T::of(self.weights.greatest), &self.kind.components);
-        // Each component has a range of ids, so that each is quiet by itself.
+    /// Each component has a range of the particles' numbers, so that each is quiet by itself.
+    fn components(&self) -> Vec<(Component, Range<u64>)> {
+        let components = &self.kind.components;
         let counts = shares(self.kind.count, components.iter().map(|part| part.fraction));
-        for (Component { drift, thermal_speed, .. }, count) in components.iter().zip(counts) {
-            let (mean, spread) = (drift.map(T::of), thermal_speed.map(T::of));
+        let ranges = counts.into_iter().scan(0, |end, count| {
+            *end += count;
+            Some(*end - count..*end)
+        });
+        components.iter().copied().zip(ranges).collect()
+    }
+
+    fn sample_by_axis(
+        &mut self,
+        frame: &Frame<T, D>,
+        draws: Draws,
+        factors: &[Factor],
+    ) -> Result<()> {
+        let context = self.context();
+        let table = |axis: usize| {
+            let axis = axis.min(D - 1);
+            context
+                .communicator()
+                .agree(factors[axis].table::<T>(context.device(), frame.offset[axis]))
+        };
+        let [along_x, along_y, along_z] = [table(0)?, table(1)?, table(2)?];
+        let Draws { is_quiet, own, positions, .. } = draws;
+        let weight = T::of(self.weights.greatest);
+        for (component, numbers) in self.components() {
+            let mean = component.drift.map(T::of);
+            let spread = component.thermal_speed.map(T::of);
             self.particles.create(
-                count,
+                numbers.end - numbers.start,
                 particle_kernel!(|p| {
-                    let mut row = 0u32;
+                    let twin = p.id - own.first_id + positions.first_id;
                     for axis in 0..D {
-                        let u = quiet_if::<T>(is_quiet, seed, p.id, axis as u64);
-                        p.position[axis] = if is_joint {
-                            let (found, within) = box_at(
-                                &joint,
-                                starts[axis] + row * (boxes[axis] + 1),
-                                boxes[axis],
-                                u,
-                            );
-                            row = row * boxes[axis] + found;
-                            origin[axis] + (T::of(found) + within) * sides[axis]
-                        } else if axis == 0 {
+                        let u = quiet_if::<T>(is_quiet, positions.seed, twin, axis as u64);
+                        p.position[axis] = if axis == 0 {
                             quantile(&along_x, u)
                         } else if axis == 1 {
                             quantile(&along_y, u)
@@ -86,7 +111,7 @@ impl<T: Real, const D: usize> Species<'_, T, D> {
                         };
                     }
                     for axis in 0..3 {
-                        let u = quiet_if::<T>(is_quiet, seed, p.id, (D + axis) as u64);
+                        let u = quiet_if::<T>(is_quiet, own.seed, p.id, (D + axis) as u64);
                         p.velocity[axis] = mean[axis] + spread[axis] * normal_quantile(u);
                     }
                     p.weight = weight;
@@ -95,53 +120,38 @@ impl<T: Real, const D: usize> Species<'_, T, D> {
         }
         Ok(())
     }
-}
 
-/// A profile on the device. One kernel serves both forms, so the form that is not used is uniform.
-struct Tables<T, const D: usize> {
-    by_axis: [Density<T>; 3],
-    is_joint: bool,
-    /// The shares of all axes, those of each from its start on.
-    joint: DeviceArray<T>,
-    starts: [u32; D],
-    boxes: [u32; D],
-}
-
-impl<T: Real, const D: usize> Tables<T, D> {
-    fn new(device: &Device, deck: &Deck, profile: &Profile) -> Result<Self> {
-        let along = |axis| match &profile.form {
-            Form::ByAxis(factors) if axis < D => {
-                Density::new(device, deck.domain.interval(axis), |x| factors[axis].at(&[x; 3], 0.0))
-            }
-            _ => Density::new(device, 0.0..1.0, |_| 1.0),
+    /// Rejection needs the deck's expression, which only the host can evaluate.
+    fn sample_on_host(
+        &mut self,
+        frame: &Frame<T, D>,
+        draws: Draws,
+        density: &Subdivision,
+    ) -> Result<()> {
+        let context = self.context();
+        let threads = context.device().host().threads();
+        let weight = self.weights.greatest;
+        let round = |place| {
+            let rounded = frame.to_deck(frame.to_mesh(place).0.map(f64::of));
+            from_fn(|axis| rounded.get(axis).copied().unwrap_or(0.0))
         };
-        let (mut shares, mut starts, mut boxes) = (vec![T::zero()], [0; D], [1; D]);
-        if let Form::Joint(table) = &profile.form {
-            for axis in 0..D {
-                (starts[axis], boxes[axis]) = (shares.len() as u32, table.boxes[axis] as u32);
-                shares.extend(table.shares[axis].iter().map(|&share| T::of(share)));
+        let (rank, ranks) = (context.rank() as u64, context.ranks() as u64);
+        for (component, numbers) in self.components() {
+            for start in numbers.clone().step_by((ranks * BATCH) as usize) {
+                let count = (numbers.end - start).min(ranks * BATCH);
+                let own = start + count * rank / ranks..start + count * (rank + 1) / ranks;
+                let drawn =
+                    draws.on_host((density, &round), &component, own, threads).ok_or_else(|| {
+                        bad_input(format_args!(
+                            "{}: it is too narrow for positions in {}; use f64, or widen it",
+                            self.kind.density_origin,
+                            std::any::type_name::<T>()
+                        ))
+                    });
+                let drawn = context.communicator().agree(drawn)?.into_iter();
+                self.insert(frame, &mut drawn.map(|own| (own.position, own.velocity, weight)))?;
             }
         }
-        Ok(Self {
-            by_axis: [along(0)?, along(1)?, along(2)?],
-            is_joint: matches!(profile.form, Form::Joint(_)),
-            joint: DeviceArray::from_slice(device, [shares.len()], &shares)?,
-            starts,
-            boxes,
-        })
+        Ok(())
     }
-}
-
-/// Which of the `count` boxes whose shares begin at `start` has the share `u`, and where in it.
-#[kernel_fn]
-fn box_at<T: Real>(shares: &Reader<T, 1>, start: u32, count: u32, u: T) -> (u32, T) {
-    let (mut found, mut candidates) = (0u32, count);
-    while candidates > 1 {
-        let half = candidates / 2;
-        found += if shares[start + found + half] <= u { half } else { 0 };
-        candidates -= half;
-    }
-    let (below, above) = (shares[start + found], shares[start + found + 1]);
-    // Short of the box's end, which rounding could otherwise put beyond a wall.
-    (found, ((u - below) / (above - below)).min(T::of(0.9995)))
 }

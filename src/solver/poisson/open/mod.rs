@@ -3,6 +3,7 @@
 
 mod integrated;
 mod truncated;
+mod widened;
 
 use std::array::from_fn;
 
@@ -10,8 +11,10 @@ use halofield_macros::kernel;
 use num_complex::Complex;
 
 pub(super) use self::truncated::Equation;
+use self::widened::Widened;
 use super::convolution::{Convolution, check_units, zeros};
 use super::fourier::Fourier;
+use super::method::{Algorithm, Gradient};
 use super::problem::Problem;
 use crate::context::Context;
 use crate::error::{Result, bail};
@@ -22,13 +25,15 @@ use crate::kernel::scalar::Real;
 use crate::layout::Index;
 
 /// Hockney's method. Collective.
-pub(super) fn hockney<T: Real, const D: usize>(problem: &Problem<T, D>) -> Result<Fourier<T, D>> {
+pub(super) fn hockney<T: Real, const D: usize>(
+    problem: &Problem<T, D>,
+) -> Result<Box<dyn Algorithm<T, D>>> {
     if D < 2 {
         bail!(InvalidInput, "the layout has 1 dimension; Hockney's method takes 2 or 3");
     }
     check_units::<T, D>(&problem.layout, 2)?;
     let spacing = problem.layout.mesh().spacing();
-    doubled(problem, |offsets| {
+    prepare(problem, &|offsets| {
         let weights = Field::from_fn(offsets, |i| integrated::over_cell(&i.0, &spacing));
         offsets.context().communicator().agree(weights)
     })
@@ -38,7 +43,7 @@ pub(super) fn hockney<T: Real, const D: usize>(problem: &Problem<T, D>) -> Resul
 pub(super) fn vico<T: Real, const D: usize>(
     problem: &Problem<T, D>,
     equation: Equation,
-) -> Result<Fourier<T, D>> {
+) -> Result<Box<dyn Algorithm<T, D>>> {
     if D != 3 {
         bail!(
             InvalidInput,
@@ -46,26 +51,46 @@ pub(super) fn vico<T: Real, const D: usize>(
         );
     }
     check_units::<T, D>(&problem.layout, equation.order())?;
-    doubled(problem, |offsets| {
+    prepare(problem, &|offsets| {
         truncated::weights(offsets, problem.layout.mesh().spacing(), equation)
     })
 }
 
-/// `weights` gives the potential of one point with a density of 1, at the offsets from 0 to `n`
-/// along each axis. They are in `f64` on the host, whatever the solver's type and device.
-fn doubled<T: Real, const D: usize>(
+/// Gives the potential of one point with a density of 1, at offsets from 0 to half the transform's
+/// length along each axis. They are in `f64` on the host, whatever the solver's type and device.
+type Weights<'a, const D: usize> = &'a dyn Fn(&Layout<D>) -> Result<Field<f64, D>>;
+
+fn prepare<T: Real, const D: usize>(
     problem: &Problem<T, D>,
-    weights: impl FnOnce(&Layout<D>) -> Result<Field<f64, D>>,
-) -> Result<Fourier<T, D>> {
+    weights: Weights<D>,
+) -> Result<Box<dyn Algorithm<T, D>>> {
     check_is_open(problem)?;
-    let (context, points) = (problem.layout.context(), problem.layout.domain().shape());
-    let lengths = points.map(|n| 2 * n);
-    let fft = Fft::<T, Complex<T>, D>::padded(&problem.layout, [Transform::Fourier; D], lengths)?;
+    let points = problem.layout.domain().shape();
+    Ok(match problem.gradient {
+        Gradient::Spectral => {
+            Box::new(Fourier::new(doubled(&problem.layout, points, weights)?, false))
+        }
+        Gradient::Differences => {
+            let wide = widened::wider(&problem.layout)?;
+            let convolution = doubled(&wide, points.map(widened::half_length), weights)?;
+            Box::new(Widened::new(&wide, convolution)?)
+        }
+    })
+}
+
+fn doubled<T: Real, const D: usize>(
+    layout: &Layout<D>,
+    half_lengths: [usize; D],
+    weights: Weights<D>,
+) -> Result<Convolution<T, Complex<T>, D>> {
+    let context = layout.context();
+    let lengths = half_lengths.map(|n| 2 * n);
+    let fft = Fft::<T, Complex<T>, D>::padded(layout, [Transform::Fourier; D], lengths)?;
     let mut response = zeros(fft.spectrum_layout())?;
     let host = Context::new(context.communicator().clone(), context.device().host())?;
-    let offsets = Layout::builder(points.map(|n| n + 1)).ghost_width(0).build(&host)?;
+    let offsets = Layout::builder(half_lengths.map(|n| n + 1)).ghost_width(0).build(&host)?;
     transform_even(weights(&offsets)?, fft.normalisation().recip(), &mut response)?;
-    Ok(Fourier::new(Convolution::new(fft, lengths.map(Some), response)?, false))
+    Convolution::new(fft, lengths.map(Some), response)
 }
 
 fn check_is_open<T: Real, const D: usize>(problem: &Problem<T, D>) -> Result<()> {

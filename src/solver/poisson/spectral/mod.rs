@@ -1,5 +1,6 @@
 //! The spectral method: each axis gets the waves that meet its two ends.
 
+mod differenced;
 mod slope;
 mod wall_values;
 
@@ -7,11 +8,12 @@ use std::array::from_fn;
 
 use num_complex::Complex;
 
+use self::differenced::Differenced;
 use self::slope::Slope;
 use self::wall_values::WallValues;
 use super::convolution::{Amplitude, Convolution, check_units};
 use super::fourier::Fourier;
-use super::method::{Algorithm, Outputs};
+use super::method::{Algorithm, Gradient, Outputs};
 use super::problem::Problem;
 use crate::error::{Result, bail};
 use crate::fft::{Fft, SpectrumOf, Transform};
@@ -27,12 +29,12 @@ pub(super) fn prepare<T: Real, const D: usize>(
 ) -> Result<Box<dyn Algorithm<T, D>>> {
     check_units::<T, D>(&problem.layout, 2)?;
     let (ends, periodic) = (ends_of(problem)?, problem.layout.partition().periodic());
-    Ok(if periodic == [true; D] {
+    Ok(if periodic == [true; D] && problem.gradient == Gradient::Spectral {
         Box::new(Fourier::new(convolution(&problem.layout, [Transform::Fourier; D])?, true))
     } else if periodic.contains(&true) {
-        Box::new(Walled::<T, Complex<T>, D>::new(problem, ends)?)
+        Box::new(Separable::<T, Complex<T>, D>::new(problem, ends)?)
     } else {
-        Box::new(Walled::<T, T, D>::new(problem, ends)?)
+        Box::new(Separable::<T, T, D>::new(problem, ends)?)
     })
 }
 
@@ -97,25 +99,30 @@ fn inverse_of<T: Real, S: SpectrumOf<T>, const D: usize>(
     modes.context().communicator().agree(response)
 }
 
-/// The solve in a box that has walls.
-struct Walled<T, S, const D: usize> {
+/// The solve with any transform on each axis.
+struct Separable<T, S, const D: usize> {
     convolution: Convolution<T, S, D>,
     transforms: [Transform; D],
     is_singular: bool,
     /// Whether some points lie on walls. The transforms skip those where their waves vanish.
     has_points_on_walls: bool,
-    /// For the axes with walls. Each is made when the field is first asked for.
+    /// Absent if the gradient is spectral.
+    differenced: Option<Differenced<T, D>>,
+    /// For the spectral gradient along the axes with walls. Each is made when the field is first asked for.
     slopes: [Option<Slope<T, S, D>>; D],
     /// Absent if all are zero.
     wall_values: Option<WallValues<T, D>>,
 }
 
-impl<T: Real, S: Amplitude<T>, const D: usize> Walled<T, S, D> {
+impl<T: Real, S: Amplitude<T>, const D: usize> Separable<T, S, D> {
     fn new(problem: &Problem<T, D>, ends: Ends<D>) -> Result<Self> {
         let (layout, nodal) = (&problem.layout, problem.layout.centring().nodal());
         let transforms = from_fn(|axis| transform_between(ends.0[axis], nodal[axis]));
         let convolution = convolution(layout, transforms)?;
+        let differenced = (problem.gradient == Gradient::Differences)
+            .then(|| Differenced::new(layout, &ends, convolution.fft()));
         Ok(Self {
+            differenced: differenced.transpose()?,
             wall_values: WallValues::new(problem, &ends, convolution.fft())?,
             convolution,
             transforms,
@@ -126,6 +133,17 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Walled<T, S, D> {
     }
 
     fn write_field(&mut self, field: &mut Field<Vector<T, D>, D>) -> Result<()> {
+        match &mut self.differenced {
+            Some(differenced) => differenced.write_field(&mut self.convolution, field)?,
+            None => self.write_spectral_field(field)?,
+        }
+        match &self.wall_values {
+            Some(values) => values.add_field_to(field),
+            None => field.apply_walls(),
+        }
+    }
+
+    fn write_spectral_field(&mut self, field: &mut Field<Vector<T, D>, D>) -> Result<()> {
         let Self { convolution, transforms, slopes, .. } = self;
         for (axis, slope) in slopes.iter_mut().enumerate() {
             if slope.is_none() && transforms[axis] != Transform::Fourier {
@@ -141,10 +159,7 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Walled<T, S, D> {
                 None => convolution.write_downhill(axis, field)?,
             }
         }
-        match &self.wall_values {
-            Some(values) => values.add_field_to(field),
-            None => field.apply_walls(),
-        }
+        Ok(())
     }
 
     fn write_potential(&mut self, potential: &mut Field<T, D>) -> Result<()> {
@@ -159,7 +174,7 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Walled<T, S, D> {
     }
 }
 
-impl<T: Real, S: Amplitude<T>, const D: usize> Algorithm<T, D> for Walled<T, S, D> {
+impl<T: Real, S: Amplitude<T>, const D: usize> Algorithm<T, D> for Separable<T, S, D> {
     fn solve(&mut self, rho: &Field<T, D>, time: f64, outputs: Outputs<T, D>) -> Result<Report> {
         let inflow = match &mut self.wall_values {
             Some(values) => values.solve_at(time, &mut self.convolution)?,
