@@ -170,6 +170,27 @@ fn a_slow_thread_of_a_rank_is_not_a_deadlock() {
     mpirun(2, "a_slow_thread_of_a_rank_is_not_a_deadlock").assert_success();
 }
 
+#[test]
+fn nor_is_a_slow_thread_from_before_the_job() {
+    if is_rerun() {
+        let (to_worker, work) = std::sync::mpsc::channel::<Communicator>();
+        std::thread::spawn(move || {
+            let all = work.recv().ok()?;
+            std::thread::sleep(calls::SLOW);
+            all.send(1, 0, vec![7_u8]).ok()
+        });
+        return job().run(|context| {
+            let all = context.communicator();
+            match all.rank() {
+                0 => to_worker.send(all.clone()).unwrap(),
+                _ => assert_eq!(all.receive::<u8>(0, 0)?, [7]),
+            }
+            all.barrier()
+        });
+    }
+    mpirun(2, "nor_is_a_slow_thread_from_before_the_job").assert_success();
+}
+
 job_test!(bad_input_is_printed_once_without_an_abort, 4, suite::bad_input, |job| {
     assert_eq!((job.only_error(), job.status.code()), ("the step is negative", Some(2)));
     assert!(!job.stderr.to_lowercase().contains("mpi_abort"), "{}", job.stderr);

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Error, Field, Fields, Result};
+use syn::{Attribute, Data, DeriveInput, Error, Field, Fields, Result};
 
 use crate::translate::support;
 
@@ -24,6 +24,8 @@ pub(crate) fn expand(input: DeriveInput) -> Result<TokenStream> {
         ));
     }
 
+    let has_no_velocity = is_marked(&input.attrs, "no_velocity", "a struct")?;
+
     let (support, name, visibility) = (support(), &input.ident, &input.vis);
     let (names, types): (Vec<_>, Vec<_>) =
         fields.named.iter().map(|field| (&field.ident, &field.ty)).unzip();
@@ -32,7 +34,13 @@ pub(crate) fn expand(input: DeriveInput) -> Result<TokenStream> {
         let (name, ty) = (field.ident.as_ref().map(ToString::to_string), &field.ty);
         let role = match () {
             _ if is_named(field, "position") => quote!(position),
-            _ if is_marked_as_velocity(field)? || is_named(field, "velocity") => quote!(velocity),
+            _ if is_marked(&field.attrs, "velocity", "a field")? || is_named(field, "velocity") => {
+                if has_no_velocity {
+                    let message = "this is a velocity, but the struct is marked `no_velocity`";
+                    return Err(Error::new_spanned(&field.ident, message));
+                }
+                quote!(velocity)
+            }
             _ => quote!(plain),
         };
         Ok(quote_spanned!(ty.span()=> #support::AttributeInfo::#role::<#ty>(#name)))
@@ -56,6 +64,8 @@ pub(crate) fn expand(input: DeriveInput) -> Result<TokenStream> {
             impl #impl_generics ::halofield::particle::Particle<__D> for #name #type_generics #all_bounds {
                 type Real = <#position as #support::Coordinates<__D>>::Real;
                 type Attributes = Attributes #type_generics;
+
+                const HAS_NO_VELOCITY: bool = #has_no_velocity;
 
                 fn describe() -> ::std::vec::Vec<#support::AttributeInfo> {
                     ::std::vec![#(#descriptions),*]
@@ -81,11 +91,15 @@ fn is_named(field: &Field, name: &str) -> bool {
     field.ident.as_ref().is_some_and(|own| own == name)
 }
 
-fn is_marked_as_velocity(field: &Field) -> Result<bool> {
-    let mut marks = field.attrs.iter().filter(|attr| attr.path().is_ident("particle"));
+/// Whether `#[particle(word)]` is among the `attributes` of `what`, which allows no other word.
+fn is_marked(attributes: &[Attribute], word: &str, what: &str) -> Result<bool> {
+    let mut marks = attributes.iter().filter(|attr| attr.path().is_ident("particle"));
     marks.try_fold(false, |_, mark| match mark.parse_args::<syn::Ident>() {
-        Ok(word) if word == "velocity" => Ok(true),
-        _ => Err(Error::new_spanned(mark, "the only mark is `#[particle(velocity)]`")),
+        Ok(found) if found == word => Ok(true),
+        _ => Err(Error::new_spanned(
+            mark,
+            format!("the only mark of {what} is `#[particle({word})]`"),
+        )),
     })
 }
 

@@ -202,7 +202,7 @@ impl Communicator {
         self.0.calls.as_deref()
     }
 
-    /// Notes that the threads which exist now are not the job's own, so none of them will send.
+    /// Notes the threads that MPI and the device have started, none of which will send.
     pub(crate) fn note_threads(&self) {
         self.transport().note_threads();
     }

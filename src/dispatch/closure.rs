@@ -36,7 +36,10 @@ pub trait Lend<'a, const D: usize>: for<'call> Lent<'call, D> {
     unsafe fn hold(cursor: Cursor<'_, D>, next: &mut usize) -> Self::Held;
 
     /// Lends them to the body.
-    fn cells<'call>(held: &'call mut Self::Held) -> <Self as Lent<'call, D>>::Cells;
+    ///
+    /// # Safety
+    /// `held` must come from [`hold`](Self::hold), in the same call.
+    unsafe fn cells<'call>(held: &'call mut Self::Held) -> <Self as Lent<'call, D>>::Cells;
 }
 
 /// Arrays have no names here, so errors call them by their place.
@@ -76,8 +79,8 @@ impl<'a, A: Array<D> + ?Sized, const D: usize> Lend<'a, D> for &'a mut A {
     }
 
     #[inline(always)]
-    fn cells(held: &mut Self::Held) -> &mut A::Element {
-        // SAFETY: only `hold` makes these pointers, from a reference that lasts for the call.
+    unsafe fn cells(held: &mut Self::Held) -> &mut A::Element {
+        // SAFETY: `hold` has made the pointer, from a reference that lasts for the call.
         unsafe { &mut **held }
     }
 }
@@ -100,7 +103,7 @@ impl<'a, A: Array<D> + ?Sized, const D: usize> Lend<'a, D> for &'a A {
     }
 
     #[inline(always)]
-    fn cells(held: &mut Self::Held) -> &Self::Held {
+    unsafe fn cells(held: &mut Self::Held) -> &Self::Held {
         held
     }
 }
@@ -126,8 +129,9 @@ macro_rules! tuple_operands {
             }
 
             #[inline(always)]
-            fn cells<'call>(held: &'call mut Self::Held) -> <Self as Lent<'call, D>>::Cells {
-                ($($Part::cells(&mut held.$position),)*)
+            unsafe fn cells<'call>(held: &'call mut Self::Held) -> <Self as Lent<'call, D>>::Cells {
+                // SAFETY: each part comes from its own `hold`.
+                unsafe { ($($Part::cells(&mut held.$position),)*) }
             }
         }
     };
@@ -168,7 +172,8 @@ where
             move |cursor| {
                 // SAFETY: the launch's arguments are exactly these operands.
                 let mut held = unsafe { O::hold(cursor, &mut 0) };
-                work(cursor.index, O::cells(&mut held))
+                // SAFETY: they have just been opened.
+                work(cursor.index, unsafe { O::cells(&mut held) })
             },
         ),
     )

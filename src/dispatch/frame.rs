@@ -8,6 +8,7 @@ use crate::layout::{AXES, Index};
 /// The threads of a GPU's group, unless a policy says otherwise. Every GPU allows so many.
 pub(crate) const GROUP_THREADS: usize = 256;
 
+#[derive(Clone)]
 pub(crate) struct Frame {
     pub(crate) range: Range,
     pub(crate) group_size: usize,

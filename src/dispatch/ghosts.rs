@@ -8,6 +8,22 @@ use std::sync::Mutex;
 use crate::error::{Result, bail, lock};
 use crate::layout::{AXES, Cells, Index, WideIndex};
 
+/// A box without ends.
+pub(crate) const EVERYWHERE: Cells = Cells::unbounded();
+
+/// `bounds` without the ends that `cells` crosses.
+pub(crate) fn opened(bounds: Cells, cells: &Cells) -> Cells {
+    if bounds.covers(cells) {
+        return bounds;
+    }
+    let begin = |axis| if cells.begin()[axis] < bounds.begin()[axis] { EVERYWHERE } else { bounds };
+    let end = |axis| if cells.end()[axis] > bounds.end()[axis] { EVERYWHERE } else { bounds };
+    Cells::between(
+        Index::from_fn(|axis| begin(axis).begin()[axis]),
+        Index::from_fn(|axis| end(axis).end()[axis]),
+    )
+}
+
 /// Layers of ghosts around the owned cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Layers {
@@ -48,6 +64,7 @@ impl Layers {
 
 struct State {
     fresh: Layers,
+    defined: Cells,
     readers: usize,
     filling: bool,
 }
@@ -58,8 +75,19 @@ pub(crate) struct Ghosts {
 }
 
 impl Ghosts {
-    pub(crate) fn new(owned: Cells, fresh: Layers) -> Self {
-        Self { owned, state: Mutex::new(State { fresh, readers: 0, filling: false }) }
+    pub(crate) fn new(owned: Cells, fresh: Layers, defined: Cells) -> Self {
+        Self { owned, state: Mutex::new(State { fresh, defined, readers: 0, filling: false }) }
+    }
+
+    /// A box that ends at the faces of the domain whose ghosts no wall and no write has defined.
+    pub(crate) fn defined(&self) -> Cells {
+        lock(&self.state).defined
+    }
+
+    /// Notes that the ghosts are defined beyond the faces that `cells` crosses.
+    pub(crate) fn define(&self, cells: &Cells) {
+        let mut state = lock(&self.state);
+        state.defined = opened(state.defined, cells);
     }
 
     pub(crate) fn fresh(&self) -> Layers {

@@ -1,9 +1,9 @@
 //! Which cells of an array a launch may read, and what to say when it reads another.
 
-use super::ghosts::Layers;
+use super::ghosts::{EVERYWHERE, Layers};
 use crate::error::{Error, error};
 use crate::kernel::reach::Read;
-use crate::layout::{AXES, Cells, Index, StridedBox, WideIndex};
+use crate::layout::{AXES, Cells, Index, Side, StridedBox, WideIndex};
 
 /// A read that its guard refused.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,9 @@ pub(crate) struct Guard {
     pub(crate) owned: Cells,
     /// The owned cells with the fresh layers of ghosts.
     pub(crate) readable: Cells,
-    /// Of those, the ones outside the owned cells on several axes are stale.
+    /// Beyond these lies a face with no wall.
+    defined: Cells,
+    /// Of the readable cells, the ones outside the owned cells on several axes are stale.
     pub(crate) lacks_corners: bool,
     /// How far from the kernel's own index a read may be.
     pub(crate) radius: WideIndex,
@@ -45,6 +47,7 @@ impl Guard {
             stored,
             owned,
             readable,
+            defined: EVERYWHERE,
             lacks_corners: false,
             radius,
             tile: Vec::new(),
@@ -57,6 +60,11 @@ impl Guard {
         self.owned = owned;
         self.readable = owned.grown_by_axis(fresh.depth).intersection(&self.stored);
         self.lacks_corners = fresh.lacks_corners();
+    }
+
+    /// Allows nothing outside `defined`.
+    pub(crate) fn keep_within(&mut self, defined: Cells) {
+        (self.readable, self.defined) = (self.readable.intersection(&defined), defined);
     }
 
     /// Allows a team only its own `tile` of `range`, on the leading axes.
@@ -169,6 +177,15 @@ impl Guard {
         })
     }
 
+    /// The face with no wall beyond which `index` lies.
+    fn face_before(&self, index: WideIndex) -> Option<(usize, Side)> {
+        (AXES - self.dimensions..AXES).enumerate().find_map(|(axis, wide)| match index[wide] {
+            at if at < self.defined.begin()[wide] => Some((axis, Side::Lower)),
+            at if at >= self.defined.end()[wide] => Some((axis, Side::Upper)),
+            _ => None,
+        })
+    }
+
     pub(crate) fn explain(&self, label: &str, kernel_dimensions: usize, fault: &Fault) -> Error {
         let (name, dimensions) = (self.name, self.dimensions);
         let (index, at) = (fault.index.shown(dimensions), fault.at.shown(kernel_dimensions));
@@ -197,6 +214,8 @@ impl Guard {
                 "shrink the range or give the layout a larger ghost width"
             };
             error!(KernelFault, "{read}, outside its cells {stored}; {remedy}")
+        } else if let Some((axis, side)) = self.face_before(fault.index) {
+            error!(InvalidInput, "{read}, {}", beyond_no_wall(axis, side))
         } else {
             error!(
                 StaleGhosts,
@@ -205,4 +224,12 @@ impl Guard {
             )
         }
     }
+}
+
+/// The end of the message for a read of a field beyond a face with no wall.
+pub(crate) fn beyond_no_wall(axis: usize, side: Side) -> String {
+    format!(
+        "beyond the {side} end of axis {axis}, where that has no wall; give it one with \
+         `set_walls`, or `Wall::untouched()` to keep ghosts that you write"
+    )
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::arguments::{Arguments, ArrayArgument, Place};
 use super::cpu;
 use super::device::Device;
+use super::edge::Edge;
 use super::frame::{Frame, GROUP_THREADS};
-use super::ghosts::{Layers, Reading};
+use super::ghosts::{EVERYWHERE, Layers, Reading};
 use super::guard::{Fault, Guard};
 use super::in_flight::InFlight;
 use super::kernel::{Launchable, Parts};
@@ -18,7 +19,7 @@ use crate::error::{Error, Result, bail, error};
 use crate::kernel::program::Access;
 use crate::kernel::reach::{Reach, Read};
 use crate::kernel::site::TypedKernel;
-use crate::layout::{AXES, StridedBox};
+use crate::layout::{AXES, Cells, StridedBox};
 
 /// The indices of one launch, or of a part of it.
 pub(crate) type Range = StridedBox<AXES>;
@@ -37,6 +38,7 @@ pub(crate) struct Launch<'a> {
     pub(crate) typed: Option<Arc<TypedKernel>>,
     reach: Option<Arc<Reach>>,
     pub(crate) guards: Vec<Guard>,
+    pub(super) edge: Option<Box<Edge<'a>>>,
     pub(crate) in_flight: InFlight,
     call: Call,
 }
@@ -86,8 +88,25 @@ impl<'a> Launch<'a> {
             typed,
             reach,
             guards: guards.collect(),
+            edge: None,
             in_flight: InFlight::default(),
         })
+    }
+
+    /// Another launch of the same call, whose guards may come to differ.
+    pub(super) fn twin(&self) -> Self {
+        Self {
+            call: self.call.clone(),
+            device: self.device.clone(),
+            settings: self.settings.clone(),
+            frame: self.frame.clone(),
+            typed: self.typed.clone(),
+            reach: self.reach.clone(),
+            guards: self.guards.clone(),
+            edge: None,
+            in_flight: InFlight::default(),
+            ..*self
+        }
     }
 
     /// A launch that is local to the rank, with every array admitted.
@@ -100,9 +119,16 @@ impl<'a> Launch<'a> {
     ) -> Result<Self> {
         let mut launch = Self::new(label, dimensions, parts, range, settings)?;
         (0..launch.guards.len()).try_for_each(|array| launch.admit(array))?;
+        launch.guard_edge(&|_| EVERYWHERE, true)?;
         launch.note_writes();
         let written = launch.arrays().iter().filter(|array| array.ty.is_written());
-        written.filter_map(|array| array.field).for_each(|field| field.identity.note_local_write());
+        for (field, ty) in written.filter_map(|array| Some((array.field?, array.ty))) {
+            field.identity.note_local_write();
+            // What atomics leave in the ghosts is a spill, and no boundary condition.
+            if matches!(ty.access, Access::Own | Access::Team) && ty.dimensions == dimensions {
+                field.ghosts.define(&Cells::between(range.first(), range.end()));
+            }
+        }
         Ok(launch)
     }
 

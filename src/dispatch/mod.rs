@@ -10,6 +10,7 @@ pub(crate) mod copy;
 pub(crate) mod cpu;
 pub(crate) mod cursor;
 pub(crate) mod device;
+mod edge;
 pub(crate) mod frame;
 pub(crate) mod geometry;
 pub(crate) mod ghosts;

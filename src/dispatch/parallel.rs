@@ -57,7 +57,8 @@ pub(super) fn launch_for<const D: usize>(
     range: Range,
     settings: Settings,
 ) -> Result<()> {
-    Launch::local(label, D, parts, range, settings)?.run(kernel, &range)
+    let launch = Launch::local(label, D, parts, range, settings)?;
+    launch.in_parts(&range, &mut |launch, part| launch.run(kernel, part))
 }
 
 /// Combines what `kernel` gives for each index of `policy`, on this rank alone.
@@ -111,25 +112,18 @@ pub fn parallel_reduce_all<T: Value, R: Reducer<T, D>, Kind, const D: usize>(
     kernel: impl Kernel<D, Kind, Output = T>,
 ) -> Result<R::Output> {
     let sign = &|call: &mut Signature| sign_reduction(&reducer, call);
-    let _call = begin_reduce_all(label, ranks, kernel.parts().arguments, sign);
+    let _call = begin_reduce_all(label, ranks, sign);
     reduced(label, policy, &reducer, kernel)?.finish_on_all(ranks)
 }
 
 /// The kernel is no part of the signature, since each rank may reduce something of its own.
+/// The kernel is the rank's own affair, and so are its fields.
 fn begin_reduce_all(
     label: &str,
     ranks: &Communicator,
-    arguments: &Arguments,
     sign_reduction: &dyn Fn(&mut Signature),
 ) -> Collective {
-    ranks.begin(&|call| {
-        sign_reduction(call.say("parallel_reduce_all ").label(label));
-        for array in &arguments.arrays {
-            if let Some(field) = array.field {
-                call.remark(", with ").remark(array.name).optional_data(field.identity);
-            }
-        }
-    })
+    ranks.begin(&|call| sign_reduction(call.say("parallel_reduce_all ").label(label)))
 }
 
 fn reduced<'r, T: Value, R: Reducer<T, D>, Kind, const D: usize>(
@@ -140,7 +134,8 @@ fn reduced<'r, T: Value, R: Reducer<T, D>, Kind, const D: usize>(
 ) -> Result<Reduction<'r, R, T, D>> {
     let (range, settings) = range_of(label, policy)?;
     let mut reduction = Reduction::new(reducer);
-    reduction.add(&Launch::local(label, D, kernel.parts(), range, settings)?, &kernel, &range)?;
+    let launch = Launch::local(label, D, kernel.parts(), range, settings)?;
+    launch.in_parts(&range, &mut |launch, part| reduction.add(launch, &kernel, part))?;
     Ok(reduction)
 }
 
@@ -180,7 +175,7 @@ pub(super) fn launch_reduce_into<T: Value, const D: usize>(
 ) -> Result<()> {
     let (launch, mut reduction) =
         (Launch::local(label, D, parts, range, settings)?, Reduction::new(reducer));
-    reduction.add(&launch, kernel, &range)?;
+    launch.in_parts(&range, &mut |launch, part| reduction.add(launch, kernel, part))?;
     reduction.deliver(&launch)
 }
 

@@ -47,15 +47,24 @@ impl<T: Element, const D: usize> Field<T, D> {
         storage.outdate_ghosts();
         let plan = storage.accumulation.take().map_or_else(|| Accumulation::new(storage), Ok)?;
         // SAFETY: the plan is this storage's, which is borrowed exclusively.
-        let outcome =
-            unsafe { plan.run(storage, add::<T::Component, D>, clear::<T::Component, D>) };
+        let outcome = unsafe { plan.run(storage, Kernels::of::<T::Component, D>()) };
         storage.accumulation = Some(plan);
         outcome
     }
 }
 
-type Add = unsafe fn(Region, Region, f64, bool) -> Result<()>;
-type Clear = unsafe fn(Region) -> Result<()>;
+/// Those for one type of number.
+struct Kernels {
+    add: unsafe fn(Region, Region, f64, bool) -> Result<()>,
+    fold_both: unsafe fn([Region; 4]) -> Result<()>,
+    clear: unsafe fn(Region) -> Result<()>,
+}
+
+impl Kernels {
+    fn of<S: Scalar, const D: usize>() -> Self {
+        Self { add: add::<S, D>, fold_both: fold_both::<S, D>, clear: clear::<S, D> }
+    }
+}
 
 /// If it `takes` them, the ghosts are zero afterwards.
 ///
@@ -79,6 +88,24 @@ unsafe fn add<S: Scalar, const D: usize>(
     parallel_for("halo add", indices, add)
 }
 
+/// Moves the second region onto the first, and the fourth onto the third, in one launch.
+///
+/// # Safety
+/// As for [`add`].
+unsafe fn fold_both<S: Scalar, const D: usize>(regions: [Region; 4]) -> Result<()> {
+    // SAFETY: passed on to the caller.
+    let windows = regions.map(|region| unsafe { Window::<S, D>::new(region) });
+    let ([mut first, mut above, mut last, mut below], zero) = (windows, S::zero());
+    let indices = first.indices();
+    let add = kernel!(|i| {
+        first[i] += above[i];
+        last[i] += below[i];
+        above[i] = zero;
+        below[i] = zero;
+    });
+    parallel_for("halo add", indices, add)
+}
+
 /// # Safety
 /// The region must be fit for a [`Window`].
 unsafe fn clear<S: Scalar, const D: usize>(region: Region) -> Result<()> {
@@ -91,7 +118,7 @@ unsafe fn clear<S: Scalar, const D: usize>(region: Region) -> Result<()> {
 type Addition<const D: usize> = (IndexBox<D>, IndexBox<D>, f64);
 
 /// For a rank without neighbours: its periodic images, an axis at a time. Edges and corners then
-/// ride on the faces, which in 3-D takes 6 launches and not 26.
+/// ride on the faces, which in 3-D takes 3 launches and not 26.
 fn folds<const D: usize>(layout: &Layout<D>) -> Vec<Addition<D>> {
     let (owned, periodic, width) =
         (layout.owned(), layout.partition().periodic(), layout.ghost_width());
@@ -113,8 +140,15 @@ fn folds<const D: usize>(layout: &Layout<D>) -> Vec<Addition<D>> {
     additions
 }
 
-/// The steps for one field, in their order. The boxes that are added to overlap, so each has a
-/// launch of its own.
+/// The boxes of two additions that one launch can make, such as those at the two ends of an axis.
+fn two_apart<const D: usize>(additions: &[Addition<D>]) -> Option<[IndexBox<D>; 4]> {
+    let &[(a, b, _), (c, d, _)] = additions else { return None };
+    let are_apart =
+        [(a, c), (a, d), (b, c), (b, d)].iter().all(|(x, y)| x.intersection(y).is_empty());
+    (are_apart && a.shape() == c.shape()).then_some([a, b, c, d])
+}
+
+/// The steps for one field, in their order, since the boxes that are added to overlap.
 pub(super) struct Accumulation<const D: usize> {
     /// The cells that only walls use, and that still hold what the last fill put there.
     private: Vec<IndexBox<D>>,
@@ -186,7 +220,8 @@ impl<const D: usize> Accumulation<D> {
 
     /// # Safety
     /// This must have been made for `storage`, and nothing else may use either.
-    unsafe fn run(&self, storage: &Storage<D>, add: Add, clear: Clear) -> Result<()> {
+    unsafe fn run(&self, storage: &Storage<D>, kernels: Kernels) -> Result<()> {
+        let Kernels { add, fold_both, clear } = kernels;
         let Storage { layout, buffer, .. } = storage;
         let (ranks, device) = (layout.context().communicator(), layout.context().device());
         let room = |(_, list): &(usize, CopyList)| layout.spare_messages().take(list.bytes());
@@ -212,7 +247,13 @@ impl<const D: usize> Accumulation<D> {
         let sends = sends.map(|(to, message)| ranks.start_halo_send(to.0, message));
         let sends = sends.collect::<Result<Vec<_>>>()?;
 
-        self.periodic.iter().try_for_each(|addition| add_within(addition, true))?;
+        for additions in self.periodic.chunks(2) {
+            match two_apart(additions) {
+                // SAFETY: the boxes are stored, have one shape and do not overlap.
+                Some(boxes) => unsafe { fold_both(boxes.map(|cells| storage.region(cells)))? },
+                None => additions.iter().try_for_each(|addition| add_within(addition, true))?,
+            }
+        }
         self.spent.iter().try_for_each(clear)?;
         if !receives.is_empty() {
             // A GPU works on those while the host waits.

@@ -108,6 +108,7 @@ impl<T: Element, const D: usize> Field<T, D> {
         let mut copy = self.zeros_like()?;
         self.storage.launch_over_all_cells("clone", kernel!(|i| copy[i] = self[i]))?;
         copy.storage.ghosts.set_fresh(self.storage.ghosts.fresh());
+        copy.storage.ghosts.define(&self.storage.ghosts.defined());
         Ok(copy)
     }
 

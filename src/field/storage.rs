@@ -85,6 +85,7 @@ impl<const D: usize> Storage<D> {
             ghosts: Ghosts::new(
                 layout.owned().widen(),
                 Layers { depth: layout.full_depth().widen(), corners: true },
+                Walls::unset().defined(layout),
             ),
             walls: Walls::unset(),
             identity: context.communicator().identify(element, &layout.domain().shape()),
@@ -114,7 +115,7 @@ impl<const D: usize> Storage<D> {
 
     /// Adds it to the signature of a collective call, which has this `name` for it.
     pub(super) fn sign(&self, name: &str, call: &mut Signature) {
-        call.remark(name).data(&self.identity).include(self.walls.hash());
+        call.remark(name).data(&self.identity).include(self.walls.hash).time(self.walls.time);
     }
 
     /// Notes that owned cells change, through an exclusive borrow.
@@ -124,6 +125,7 @@ impl<const D: usize> Storage<D> {
     }
 
     pub(super) fn replace_walls(&mut self, walls: Walls<D>) {
+        self.ghosts.define(&walls.defined(&self.layout));
         (self.walls, self.accumulation) = (walls, None);
         lock(&self.halos).clear();
         self.ghosts.set_fresh(Layers::NONE);

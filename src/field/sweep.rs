@@ -3,9 +3,9 @@
 use super::captured::sign_fields;
 use super::exchange::Halo;
 use super::layout::Layout;
-use super::missing_walls::check_walls;
+use super::missing_walls::{check_walls, kept_points};
 use super::storage::Storage;
-use crate::comm::{Collective, Signature};
+use crate::comm::{Collective, Communicator, Signature};
 use crate::dispatch::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::ghosts::Layers;
 use crate::dispatch::kernel::Parts;
@@ -108,6 +108,7 @@ impl<'a, const D: usize> Sweep<'a, D> {
                 _ => launch.admit(array)?,
             }
         }
+        launch.guard_edge(&|launch| kept_points(launch, points.all).widen(), false)?;
         Ok(Self { launch, layout: points.layout, owned })
     }
 
@@ -143,12 +144,15 @@ impl<'a, const D: usize> Sweep<'a, D> {
         let in_one_piece = launch.typed.as_ref().is_some_and(|typed| typed.asks_for_settings);
         let interior =
             if in_one_piece { owned.with_axis(0, 0, 0) } else { pending.interior(*owned) };
-        let mut run_rest = |cells: IndexBox<D>| {
-            cells.without(&done).into_iter().try_for_each(|part| run(launch, &range(part)))
+        let mut run_rest = |cells: IndexBox<D>, awaited: Option<&Communicator>| {
+            let run = &mut |launch: &Launch, part: &Range| {
+                launch.in_flight.during(awaited, || run(launch, part))
+            };
+            cells.without(&done).into_iter().try_for_each(|part| launch.in_parts(&range(part), run))
         };
-        launch.in_flight.during(pending.awaited_ranks(), || run_rest(interior))?;
+        run_rest(interior, pending.awaited_ranks())?;
         pending.finish()?;
-        owned.without(&interior).into_iter().try_for_each(run_rest)
+        owned.without(&interior).into_iter().try_for_each(|shell| run_rest(shell, None))
     }
 
     pub(super) fn note_writes(&self) {
@@ -163,7 +167,8 @@ impl<'a, const D: usize> Sweep<'a, D> {
         done: IndexBox<D>,
         run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
     ) -> Result<()> {
-        self.owned.without(&done).into_iter().try_for_each(|shell| run(&self.launch, &range(shell)))
+        let mut shells = self.owned.without(&done).into_iter();
+        shells.try_for_each(|shell| self.launch.in_parts(&range(shell), run))
     }
 
     /// Gives the points that lie on a wall the value that the wall prescribes.

@@ -6,7 +6,7 @@ use ndarray::{ArrayView, ArrayViewMut, Dim, Dimension, RawArrayViewMut, ShapeBui
 
 use super::Field;
 use crate::dispatch::cursor::Position;
-use crate::dispatch::ghosts::{Layers, Reading};
+use crate::dispatch::ghosts::{EVERYWHERE, Layers, Reading};
 use crate::error::{Result, bail, debug_by_name};
 use crate::kernel::value::Element;
 use crate::layout::{AXES, IndexBox};
@@ -71,6 +71,7 @@ where
     /// If the field is on a GPU.
     pub fn view_with_ghosts_mut(&mut self) -> Result<ArrayViewMut<'_, T, Dim<[usize; D]>>> {
         self.storage.identity.note_local_write();
+        self.storage.ghosts.define(&EVERYWHERE);
         // SAFETY: the field is borrowed exclusively.
         Ok(unsafe { self.raw_view(self.layout().with_ghosts())?.deref_into_view_mut() })
     }

@@ -20,11 +20,13 @@ pub(super) struct PagedFile {
     pieces: BTreeMap<u64, Vec<u8>>,
     /// The pages that this rank has written to, and so may write to again.
     own: BTreeSet<u64>,
+    /// Those of them that it has not yet told their owners of.
+    untold: Vec<u64>,
 }
 
 impl PagedFile {
     pub(super) fn new(file: File) -> Self {
-        Self { file, pieces: BTreeMap::new(), own: BTreeSet::new() }
+        Self { file, pieces: BTreeMap::new(), own: BTreeSet::new(), untold: Vec::new() }
     }
 
     pub(super) fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -42,10 +44,12 @@ impl PagedFile {
         self.hold(end, tail)
     }
 
-    /// Takes the pieces out, as a message for each of the `ranks` about the pages that it owns.
+    /// Takes the pieces out, as a message for each of the `ranks` about the pages that it owns. An
+    /// empty piece stands for a page that has been written whole.
     pub(super) fn pass_on(&mut self, ranks: usize) -> Vec<Vec<u8>> {
         let mut messages = vec![Vec::new(); ranks];
-        for (offset, piece) in std::mem::take(&mut self.pieces) {
+        let whole = self.untold.drain(..).map(|page| (page * PAGE, Vec::new()));
+        for (offset, piece) in std::mem::take(&mut self.pieces).into_iter().chain(whole) {
             let message = &mut messages[(offset / PAGE % ranks as u64) as usize];
             message.extend([offset, piece.len() as u64].map(u64::to_le_bytes).as_flattened());
             message.extend(piece);
@@ -53,14 +57,25 @@ impl PagedFile {
         messages
     }
 
-    /// Takes a `message` of [`pass_on`](Self::pass_on).
-    pub(super) fn receive(&mut self, mut message: &[u8]) -> io::Result<()> {
-        while let ([offset, length, ..], _) = message.as_chunks() {
-            let piece;
-            (piece, message) = message[16..].split_at(u64::from_le_bytes(*length) as usize);
-            self.hold(u64::from_le_bytes(*offset), piece)?;
+    /// Takes the `messages` of [`pass_on`](Self::pass_on), which do not tell what was written last.
+    pub(super) fn receive(&mut self, messages: &[Vec<u8>]) -> io::Result<()> {
+        let mut pieces = Vec::new();
+        for (rank, mut message) in messages.iter().map(Vec::as_slice).enumerate() {
+            while let ([offset, length, ..], _) = message.as_chunks() {
+                let piece;
+                (piece, message) = message[16..].split_at(u64::from_le_bytes(*length) as usize);
+                pieces.push((u64::from_le_bytes(*offset), rank, piece));
+            }
         }
-        Ok(())
+        pieces.sort_unstable_by_key(|&(offset, ..)| offset);
+        for &[(start, first, piece), (next, second, _)] in pieces.array_windows() {
+            if next < start + if piece.is_empty() { PAGE } else { piece.len() as u64 } {
+                return Err(io::Error::other(format!(
+                    "ranks {first} and {second} have both written byte {next}; leave each byte to one"
+                )));
+            }
+        }
+        pieces.into_iter().try_for_each(|(offset, _, piece)| self.hold(offset, piece))
     }
 
     /// Writes the pieces as they are. All ranks must have passed theirs on.
@@ -71,7 +86,8 @@ impl PagedFile {
 
     fn write_now(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         if !bytes.is_empty() {
-            self.own.extend(offset / PAGE..(offset + bytes.len() as u64).div_ceil(PAGE));
+            let pages = offset / PAGE..(offset + bytes.len() as u64).div_ceil(PAGE);
+            self.untold.extend(pages.filter(|&page| self.own.insert(page)));
         }
         write_at(&self.file, offset, bytes)
     }

@@ -16,7 +16,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// Until [`commit`](Self::commit) it is a hidden file in the same folder, which dropping removes.
 /// So creating one and dropping it tells, before a long run, whether the result can be saved.
 ///
-/// The ranks write different bytes. Each page of 64 KiB gets a single writer, as NFS needs: a rank
+/// The ranks write different bytes, or the commit fails. Each page of 64 KiB gets a single writer, as NFS needs: a rank
 /// keeps what it has of a page in memory until it has all of it, or until the commit.
 ///
 /// ```
@@ -101,7 +101,7 @@ impl PendingFile {
         let ranks = &self.communicator;
         ranks.agree(written)?;
         let messages = ranks.all_to_all(self.file.pass_on(ranks.ranks()))?;
-        let received = messages.iter().try_for_each(|message| self.file.receive(message));
+        let received = self.file.receive(&messages);
         ranks.agree(received.map_err(|cause| self.failed(cause)))
     }
 

@@ -57,6 +57,17 @@ pub(super) fn padded<T: Copy>(values: &[T], filler: T) -> [T; AXES] {
     std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(filler))
 }
 
+pub(super) fn shifted(position: [f64; AXES], shift: [f64; AXES]) -> [f64; AXES] {
+    std::array::from_fn(|axis| position[axis] + shift[axis])
+}
+
+pub(super) fn check_shift(shift: [f64; AXES]) -> Result<()> {
+    if !shift.iter().all(|length| length.is_finite()) {
+        bail!(InvalidInput, "the shift is {shift:?}; give a finite one");
+    }
+    Ok(())
+}
+
 /// A box of a [`Grid`] in the layout's own dimension.
 pub(super) fn unpadded<const D: usize>(cells: IndexBox<AXES>) -> IndexBox<D> {
     let corner = |index: Index<AXES>| Index::from_fn(|axis| index[axis]);

@@ -7,7 +7,7 @@ use std::ops::{
 use approx::{AbsDiffEq, RelativeEq};
 use bytemuck::{Pod, Zeroable};
 
-use super::scalar::{Real, Scalar};
+use super::scalar::{Real, Scalar, ScalarType};
 
 /// `N` numbers that add, subtract, multiply and divide component by component, and scale by a
 /// number.
@@ -67,11 +67,26 @@ impl<T: Scalar, const N: usize> Vector<T, N> {
 }
 
 impl<T: Real, const N: usize> Vector<T, N> {
-    /// The length.
+    /// The length, also where its square is beyond the type's range.
     #[inline(always)]
     pub fn norm(self) -> T {
-        self.norm_sqr().sqrt()
+        let [small, large, factor] = norm_scaling(T::SCALAR_TYPE).map(T::of);
+        let size = Self(self.0.map(T::abs)).sum();
+        let choose = |if_small, if_large| match size {
+            _ if size < small => if_small,
+            _ if size > large => if_large,
+            _ => T::one(),
+        };
+        (self * choose(factor, factor.recip())).norm_sqr().sqrt() * choose(factor.recip(), factor)
     }
+}
+
+/// The sizes between which a vector's squares keep their digits, and a power of two that brings
+/// any other size between them.
+#[inline(always)]
+pub(crate) fn norm_scaling(ty: ScalarType) -> [f64; 3] {
+    let exponents = if ty == ScalarType::F32 { [-48, 60, 100] } else { [-480, 500, 600] };
+    exponents.map(|exponent: i64| f64::from_bits(((1023 + exponent) as u64) << 52))
 }
 
 impl<T: Scalar> Vector<T, 3> {

@@ -71,6 +71,11 @@ impl<const D: usize> IndexBox<D> {
         Self { begin, end }
     }
 
+    /// A box that holds every other. It has too many cells to count.
+    pub(crate) const fn unbounded() -> Self {
+        Self { begin: Index::splat(-2 * LARGEST_CORNER), end: Index::splat(2 * LARGEST_CORNER) }
+    }
+
     /// The lowest index.
     #[inline(always)]
     pub fn begin(&self) -> Index<D> {
@@ -107,7 +112,10 @@ impl<const D: usize> IndexBox<D> {
 
     /// Whether every cell of `other` is in this box.
     pub fn covers(&self, other: &Self) -> bool {
-        other.is_empty() || self.intersection(other) == *other
+        let holds = |axis: usize| {
+            self.begin[axis] <= other.begin[axis] && other.end[axis] <= self.end[axis]
+        };
+        (0..D).all(holds) || other.is_empty()
     }
 
     /// The box moved by `offset`.
@@ -231,7 +239,16 @@ impl<const D: usize> StridedBox<D> {
     /// The number of chosen cells along each axis.
     pub fn shape(&self) -> [usize; D] {
         let extents = self.bounds.shape();
+        if self.is_dense() {
+            return extents;
+        }
         std::array::from_fn(|axis| extents[axis].div_ceil(self.step[axis] as usize))
+    }
+
+    /// Most are, and every launch would pay for a division on each of eight axes several times.
+    #[inline]
+    fn is_dense(&self) -> bool {
+        self.step.0.iter().fold(true, |so_far, &step| so_far & (step == 1))
     }
 
     /// The chosen cells in row-major order.
@@ -284,6 +301,9 @@ impl<const D: usize> StridedBox<D> {
 
     /// The smallest box that holds the chosen cells.
     pub(crate) fn hull(&self) -> IndexBox<D> {
+        if self.is_dense() {
+            return self.bounds;
+        }
         let (begin, shape) = (self.bounds.begin, self.shape());
         let end = |axis: usize| begin[axis] + (shape[axis] as i64 - 1) * self.step[axis] + 1;
         IndexBox::between(begin, Index::from_fn(end))

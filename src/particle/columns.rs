@@ -264,7 +264,7 @@ mod tests {
             let _taken = leave_only(context, COUNT * ROW_BYTES * 13 / 10);
             // Each rank's half would fit.
             let twice = grains.create(2 * COUNT as u64, particle_kernel!(|_| {}));
-            assert_refused(twice, "400000 particles do not fit: it needs 0.0272 GB");
+            assert_refused(twice, "400000 particles do not fit: it needs 0.03 GB");
 
             let grain = |_| Grain { position: Vector([0.5]), payload: Vector::splat(1.0) };
             let without_end = (0..u64::MAX).map(grain).filter(|_| true);

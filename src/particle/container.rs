@@ -162,7 +162,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// Sets the condition at one end of an axis, and applies it to any particle out there. Collective.
     ///
     /// # Errors
-    /// If the axis is periodic or missing, or as for [`for_each`](Self::for_each).
+    /// If the axis is periodic or missing, or as for [`set_boundaries`](Self::set_boundaries).
     pub fn set_boundary(&mut self, axis: usize, side: Side, boundary: Boundary) -> Result<()> {
         let mut boundaries = self.species.boundaries;
         if self.layout().partition().periodic().get(axis) != Some(&false) {
@@ -179,7 +179,8 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// Sets the condition at both ends of every axis that is not periodic. Collective.
     ///
     /// # Errors
-    /// As for [`for_each`](Self::for_each).
+    /// If it reflects and the particles [name no velocity](macro@super::Particle), or as for
+    /// [`for_each`](Self::for_each).
     pub fn set_boundaries(&mut self, boundary: Boundary) -> Result<()> {
         self.species.set_boundaries([[boundary; 2]; D])
     }
@@ -215,6 +216,16 @@ impl<const D: usize> Species<D> {
 
     fn set_boundaries(&mut self, boundaries: [[Boundary; 2]; D]) -> Result<()> {
         self.check_positions("set_boundary")?;
+        let mut faces = boundaries.iter().zip(self.layout.partition().periodic());
+        let reflects = faces.any(|(ends, wraps)| !wraps && ends.contains(&Boundary::Reflecting));
+        if reflects && !self.schema.can_reflect {
+            bail!(
+                InvalidInput,
+                "a reflecting face turns round a particle's velocity, but no field is called \
+                 `velocity`; mark the one to turn with `#[particle(velocity)]`, or the struct with \
+                 `#[particle(no_velocity)]` if it has none"
+            );
+        }
         let axes = axes_of(&self.layout, self.schema.real(), &boundaries);
         self.axes = self.layout.agree_on(format_args!("sets the faces {boundaries:?}"), axes)?;
         self.boundaries = boundaries;

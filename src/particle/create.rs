@@ -106,14 +106,20 @@ impl<const D: usize> Species<D> {
         self.total += count;
     }
 
-    /// The rows of `at_least` so many particles, on the host. Collective.
-    fn collect_rows(&mut self, at_least: usize, next_row: NextRow) -> Result<Vec<u64>> {
+    /// The rows of `at_least` so many particles, on the host. Collective, but the inner error is this
+    /// rank's alone.
+    fn collect_rows(&mut self, at_least: usize, next_row: NextRow) -> Result<Result<Vec<u64>>> {
         let (context, width) = (self.layout.context().clone(), self.columns.columns.len());
         let too_many = |error: Error| error.context("a copy of the new particles does not fit");
         let announced = at_least.saturating_mul(width * size_of::<u64>());
         let total = context.communicator().all_reduce(at_least as u64, u64::saturating_add)?;
-        self.reserve(at_least, total)?;
-        let _room = context.reserve_together(Place::Host, announced).map_err(too_many)?;
+        // The few that a source injects in each step are not worth the messages.
+        let _room = if total > (PIECE_BYTES / (width * size_of::<u64>())) as u64 {
+            self.reserve(at_least, total)?;
+            Some(context.reserve_together(Place::Host, announced).map_err(too_many)?)
+        } else {
+            None
+        };
         let mut rows = Vec::with_capacity(at_least * width);
         let mut allowed = announced + PIECE_BYTES;
         let mut outcome = Ok(());
@@ -127,16 +133,20 @@ impl<const D: usize> Species<D> {
                 allowed += PIECE_BYTES;
             }
         }
-        context.communicator().agree(outcome).map(|()| rows).map_err(too_many)
+        Ok(outcome.map(|()| rows).map_err(too_many))
     }
 
     fn insert(&mut self, at_least: usize, next_row: NextRow) -> Result<u64> {
         self.check_positions("insert")?;
         let _call = self.begin("insert");
-        let mut rows = self.collect_rows(at_least, next_row)?;
+        let (mut rows, collected) = match self.collect_rows(at_least, next_row)? {
+            Ok(rows) => (rows, Ok(())),
+            Err(error) => (Vec::new(), Err(error)),
+        };
         let (context, width) = (self.layout.context().clone(), self.columns.columns.len());
         let counts = context.communicator().all_gather(&[(rows.len() / width) as u64])?.concat();
-        let checked = self.check_ids(counts.iter().sum()).and_then(|()| self.check_rows(&rows));
+        let checked =
+            collected.and(self.check_ids(counts.iter().sum())).and(self.check_rows(&rows));
         self.layout
             .agree_on(format_args!("inserts particles from the id {}", self.next_id), checked)?;
         self.reserve(rows.len() / width, counts.iter().sum())?;

@@ -56,7 +56,8 @@ mod tiles;
 ///
 /// It needs a field `position: Vector<T, D>`, with `T` being `f32` or `f64` and `D` from 1 to 3.
 /// A reflecting face turns round the field `velocity`, and any that is marked
-/// `#[particle(velocity)]`. Other fields may be of any [`Element`](crate::Element) type.
+/// `#[particle(velocity)]`. A struct that has none, as a random walker, can be reflected once it is
+/// marked `#[particle(no_velocity)]`. Other fields may be of any [`Element`](crate::Element) type.
 ///
 /// ```
 /// use halofield::particle::Particle;

@@ -9,6 +9,7 @@ use super::container::{Particles, Species, Workspace};
 use super::migrate::{Round, Status};
 use super::schema::{Particle, attributes_of};
 use crate::comm::Collective;
+use crate::dispatch::ghosts::EVERYWHERE;
 use crate::dispatch::kernel::{EachParticle, Kernel, Launchable, Parts};
 use crate::dispatch::launch::Launch;
 use crate::dispatch::particles::{LoopMemory, ParticleLoop, Tuning, status};
@@ -256,6 +257,7 @@ impl<const D: usize> Species<D> {
                 && !arguments.ports.iter().any(|port| port.arrays.contains(array))
         };
         (0..arguments.arrays.len()).filter(is_plain).try_for_each(|array| launch.admit(array))?;
+        launch.guard_edge(&|_| EVERYWHERE, false)?;
         launch.note_writes();
         let work = ParticleLoop {
             launch: &launch,

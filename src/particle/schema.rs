@@ -20,6 +20,9 @@ pub trait Particle<const D: usize>: Sized {
     type Attributes;
 
     #[doc(hidden)]
+    const HAS_NO_VELOCITY: bool;
+
+    #[doc(hidden)]
     fn describe() -> Vec<AttributeInfo>;
 
     #[doc(hidden)]
@@ -107,13 +110,19 @@ pub(super) struct Schema {
     pub(super) position: usize,
     /// The columns of velocities, each after the axis along which it points.
     pub(super) velocities: Vec<(usize, usize)>,
+    /// It is known what a reflection turns round, if anything.
+    pub(super) can_reflect: bool,
 }
 
 impl Schema {
     pub(super) fn of<P: Particle<D>, const D: usize>() -> Self {
         const { assert!(1 <= D && D <= MOST_AXES, "particles have 1 to 3 dimensions") };
-        let mut schema =
-            Self { columns: vec![("id", ScalarType::U64)], position: 0, velocities: Vec::new() };
+        let mut schema = Self {
+            columns: vec![("id", ScalarType::U64)],
+            position: 0,
+            velocities: Vec::new(),
+            can_reflect: P::HAS_NO_VELOCITY,
+        };
         for AttributeInfo { name, ty, role } in P::describe() {
             let first = schema.columns.len();
             schema.columns.extend(ty.scalars().into_iter().map(|scalar| (name, scalar)));
@@ -123,6 +132,7 @@ impl Schema {
                 Role::Plain => {}
             }
         }
+        schema.can_reflect |= !schema.velocities.is_empty();
         // The trait can be implemented by hand, and the loops rely on this.
         let position = schema.columns.get(schema.position..schema.position + D).unwrap_or_default();
         let real = <P::Real as Scalar>::SCALAR_TYPE;

@@ -14,6 +14,7 @@ cases!(
     a_product_overflows_only_if_its_result_does,
     norms_neither_overflow_nor_underflow,
     vectors_and_complex_numbers_are_measured_by_their_length,
+    lengths_neither_overflow_nor_underflow,
     integrals_of_linear_functions_are_exact_at_every_centring,
 );
 
@@ -141,6 +142,33 @@ fn vectors_and_complex_numbers_are_measured_by_their_length(context: &Context) -
     let z = complex(v.component(0), v.component(1));
     assert_eq!(z.inner(z * Complex::new(0.0, 1.0))?, Complex::new(0.0, 169.0));
     Ok(())
+}
+
+fn lengths_neither_overflow_nor_underflow(backend: &Backend) -> Result<()> {
+    fn check<T: Real>(context: &Context, scales: &[f64], tolerance: f64) -> Result<()> {
+        let layout = Layout::builder([4]).build(context)?;
+        for &scale in scales {
+            let vector = Vector([3.0, 0.0, -4.0].map(|side| T::of(side * scale)));
+            let v = field_of(&layout, &|_| vector)?;
+            let z = complex(v.component(0), v.component(2));
+            let lengths = [
+                vector.norm(),
+                stencil_reduce("length", Max, kernel!(|i| v[i].norm()))?,
+                v.norm_max()?,
+                v.norm_l1()? / T::of(4),
+                v.norm_l2()? / T::of(2),
+                v.norm_lp(2.0)? / T::of(2),
+                z.norm_max()?,
+            ];
+            assert_close(&lengths.map(|length| f64::of(length) / scale), &[5.0; 7], tolerance);
+        }
+        Ok(())
+    }
+    let both = |context: &Context| {
+        check::<f32>(context, &[1e-36, 1e-25, 1e-15, 1.0, 1e18, 1e25, 1e36], 1e-6)?;
+        check::<f64>(context, &[1e-300, 1e-160, 1e-145, 1e151, 1e160, 1e300], 1e-15)
+    };
+    [1, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, both).map(drop))
 }
 
 fn integrals_of_linear_functions_are_exact_at_every_centring(backend: &Backend) -> Result<()> {

@@ -19,6 +19,7 @@ cases!(
     division_by_zero_and_with_overflow_are_faults,
     a_small_array_or_an_axis_out_of_bounds_is_a_fault,
     a_step_of_zero_is_a_fault,
+    a_division_by_zero_in_a_join_is_a_fault,
     a_fault_is_reported_once_and_the_device_lives_on,
     a_fault_that_nothing_reads_still_fails_the_job,
     a_stencil_needs_fields_of_one_layout,
@@ -271,5 +272,23 @@ fn fields_of_different_devices_do_not_mix(backend: &Backend) -> Result<()> {
     let on_the_host = RangePolicy::from(here.owned()).on(&Device::serial());
     let outcome = parallel_for("host", on_the_host, kernel!(|i| here[i] = 0));
     assert_error(outcome, ErrorKind::InvalidInput, &["`host`", "`here`", "serial"]);
+    Ok(())
+}
+
+fn a_division_by_zero_in_a_join_is_a_fault(backend: &Backend) -> Result<()> {
+    let ends = |count: usize, value: i64| {
+        backend.job(1).try_run(|context| {
+            // The larger of two, which fails where two sevens meet, however late that is.
+            let larger = reducer!(0i64, |a, b| a.max(b) + 1 / (a * b - 49) / 2);
+            let at_the_ends = kernel!(|i| if i[0] % (count as i64 - 1) == 0 { value } else { 0 });
+            let policy = RangePolicy::from_count(count)?.on(context.device());
+            parallel_reduce("ends", policy, larger, at_the_ends)
+        })
+    };
+    for count in [2, 100_000] {
+        let error = ends(count, 7).unwrap_err().to_string();
+        assert!(error.contains("divide by zero"), "{error}");
+        assert_eq!(ends(count, 5)?, [5]);
+    }
     Ok(())
 }

@@ -66,6 +66,7 @@ fn negative_indices_are_visited(context: &Context) -> Result<()> {
     let layout = Layout::builder([5, 6]).ghost_width(4).build(context)?;
     let (mut visits, range) = (Field::<i64, 2>::zeros(&layout)?, IndexBox::new([-4; 2], [4; 2])?);
     parallel_for("visit", range, kernel!(|i| visits[i] += code(i)))?;
+    visits.set_walls(Wall::untouched())?;
     // Without a periodic axis this changes no ghost, and lets them be read.
     visits.fill_halo()?;
     let cells: Vec<_> = layout.with_ghosts().iter().collect();

@@ -136,6 +136,20 @@ fn pieces_in_any_order_and_rewritten_ones_share_no_page() {
 }
 
 #[test]
+fn bytes_that_two_ranks_write_are_refused() {
+    for lengths in [[8, 8], [8, 1 << 18], [1 << 18, 1 << 18]] {
+        let folder = tempdir().unwrap();
+        let outcome = Job::new().ranks(2).try_run(|context| {
+            let mut file = PendingFile::create(context, folder.path().join("out"))?;
+            file.write_at(3 << 16, &vec![1; lengths[context.rank()]])?;
+            file.commit()
+        });
+        assert!(outcome.unwrap_err().to_string().contains("have both written byte"));
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    }
+}
+
+#[test]
 fn an_index_costs_its_size_and_is_whole_after_every_write() {
     // A long name fills pages with few steps.
     let (folder, name) = (tempdir().unwrap(), "n".repeat(200));

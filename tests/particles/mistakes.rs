@@ -11,6 +11,7 @@ cases!(
     faults_name_the_particle_and_change_no_field,
     a_predicate_with_a_fault_removes_nothing,
     more_than_fit_in_memory_are_refused_with_both_sizes,
+    a_reflection_must_know_what_to_turn_round,
 );
 cases!([serial]:
     bad_arguments_are_refused_before_anything_runs,
@@ -310,6 +311,49 @@ fn a_gather_needs_the_walls_that_its_spline_can_reach(backend: &Backend) -> Resu
         assert_eq!((read(&cells, Spline::Nearest)?, read(&nodes, Spline::Linear)?), (7.5, 7.75));
         cells.set_walls(Wall::extrapolation(1))?;
         assert_eq!(read(&cells, Spline::Linear)?, 7.75);
+        Ok(())
+    };
+    [1, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+fn a_reflection_must_know_what_to_turn_round(backend: &Backend) -> Result<()> {
+    #[derive(Particle)]
+    struct Unmarked {
+        position: Vector<f64, 1>,
+        u: f64,
+    }
+    #[derive(Particle)]
+    struct Marked {
+        position: Vector<f64, 1>,
+        #[particle(velocity)]
+        u: f64,
+    }
+    #[derive(Particle)]
+    #[particle(no_velocity)]
+    struct Walker {
+        position: Vector<f64, 1>,
+    }
+    let check = |context: &Context| {
+        let layout = Layout::builder([6]).build(context)?;
+        let mut unmarked = Particles::<Unmarked, 1>::new(&layout)?;
+        let marks = ["`#[particle(velocity)]`", "`#[particle(no_velocity)]`"];
+        refused(unmarked.set_boundaries(Boundary::Reflecting), &marks);
+        refused(unmarked.set_boundary(0, Side::Upper, Boundary::Reflecting), &marks);
+        unmarked.set_boundaries(Boundary::Absorbing)?;
+
+        let mut marked = Particles::<Marked, 1>::new(&layout)?;
+        marked.set_boundaries(Boundary::Reflecting)?;
+        marked.create(1, particle_kernel!(|p| p.u = 2.25))?;
+        for _ in 0..4 {
+            marked.for_each("drift", particle_kernel!(|p| p.position[0] += p.u))?;
+        }
+        let ends = marked.reduce("ends", Max, particle_kernel!(|p| [p.position[0], p.u]))?;
+        assert_eq!(ends, [3.0, -2.25]);
+
+        let mut walkers = Particles::<Walker, 1>::new(&layout)?;
+        walkers.set_boundaries(Boundary::Reflecting)?;
+        walkers.create(1, particle_kernel!(|p| p.position[0] = -0.5))?;
+        assert_eq!(walkers.reduce("place", Max, particle_kernel!(|p| p.position[0]))?, 0.5);
         Ok(())
     };
     [1, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))

@@ -156,7 +156,7 @@ pub(crate) const DISAGREEMENTS: &[Disagreement] = &[
     (
         |c| {
             let mut u = ramp(&Layout::builder([12, 5]).build(c)?, 1)?;
-            u.set_walls(Wall::dirichlet(c.rank().min(1) as f64))?;
+            u.set_walls(if c.rank() == 0 { Wall::dirichlet(1.0) } else { Wall::neumann(1.0) })?;
             u.fill_halo()
         },
         &["a halo fill", "wall"],
@@ -319,7 +319,7 @@ fn sums_by_other_ways(context: &Context) -> Result<Vec<f64>> {
 }
 
 /// Longer than the library waits before it looks for a deadlock.
-const SLOW: Duration = Duration::from_millis(2200);
+pub(crate) const SLOW: Duration = Duration::from_millis(2200);
 
 /// The others wait for the first rank in a chain, each for the one before it.
 pub(crate) fn wait_for_a_slow_rank(all: Communicator) -> Result<()> {
@@ -338,7 +338,9 @@ pub(crate) fn wait_for_a_slow_rank(all: Communicator) -> Result<()> {
 pub(crate) fn wait_for_a_slow_thread(context: &Context) -> Result<()> {
     let all = context.communicator();
     let send_late = || {
-        sleep(SLOW);
+        // To the system, a wait with a timeout looks much like an idle thread's.
+        let (_open, nothing) = std::sync::mpsc::channel::<()>();
+        assert!(nothing.recv_timeout(SLOW).is_err());
         all.send(1, 0, vec![7_u8])
     };
     if all.rank() == 1 {

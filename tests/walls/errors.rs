@@ -15,6 +15,9 @@ cases!(
     a_panic_in_a_function_is_an_error,
     a_read_beyond_a_face_without_a_wall_is_refused,
     the_wall_of_one_component_does_not_excuse_another,
+    a_read_that_may_not_happen_is_an_error_when_it_does,
+    guards_in_place_of_walls_give_what_a_plain_loop_does,
+    a_local_launch_reads_only_ghosts_that_something_defined,
 );
 
 fn a_read_beyond_a_face_without_a_wall_is_refused(backend: &Backend) -> Result<()> {
@@ -64,6 +67,134 @@ fn a_read_beyond_a_face_without_a_wall_is_refused(backend: &Backend) -> Result<(
         Ok(())
     };
     [1, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+type Step = fn(&Field<f64, 2>, &mut Field<f64, 2>, i64) -> Result<()>;
+
+/// Each reads one cell up along axis 1, but not from the index `last` on.
+const UNSURE: [Step; 4] = [
+    |u, next, last| {
+        stencil("if", kernel!(|i| next[i] = if i[1] < last { u[i.up(1)] } else { 1.0 }))
+    },
+    |u, next, last| {
+        let early = kernel!(|i| {
+            next[i] = 1.0;
+            if i[1] >= last {
+                return;
+            }
+            next[i] = u[i.up(1)];
+        });
+        stencil("return", early)
+    },
+    |u, next, last| {
+        let turns = kernel!(|i| {
+            next[i] = 1.0;
+            for _ in i[1]..last {
+                next[i] = u[i.up(1)];
+            }
+        });
+        stencil("loop", turns)
+    },
+    |u, next, last| stencil("data", kernel!(|i| next[i] = u[[i[0], (i[1] + 1).min(last)]])),
+];
+
+fn a_read_that_may_not_happen_is_an_error_when_it_does(backend: &Backend) -> Result<()> {
+    let two_steps = |ranks, step: Step, last| {
+        backend.job(ranks).try_run(|context: &Context| {
+            let layout = Layout::builder([3, 9]).periodic([true, false]).build(context)?;
+            let (mut u, mut next) = (Field::from_fn(&layout, |_| 1.0)?, Field::zeros(&layout)?);
+            u.set_walls(Wall::mirror())?;
+            step(&u, &mut next, last)?;
+            assert_eq!(next.min()?, 1.0);
+            step(&next, &mut u, last)?;
+            u.min()
+        })
+    };
+    for (ranks, step) in [1, 3].into_iter().flat_map(|ranks| UNSURE.map(|step| (ranks, step))) {
+        assert_eq!(two_steps(ranks, step, 8)?[0], 1.0);
+        let words = ["reads `u` at", "9], beyond the upper end of axis 1", "`set_walls`"];
+        assert_error(two_steps(ranks, step, 9), ErrorKind::InvalidInput, &words);
+    }
+
+    // The fields change places, so the second step is the first to read the one without walls.
+    let stepped = backend.job(1).try_run(|context: &Context| {
+        let layout = Layout::builder([40, 9]).periodic([true, false]).build(context)?;
+        let (mut u, mut next) = (Field::from_fn(&layout, |_| 1.0)?, Field::zeros(&layout)?);
+        u.set_walls(Wall::mirror())?;
+        stencil_steps("steps", 6, &mut u, &mut next, |u, next| {
+            kernel!(|i| next[i] = if u[i] > 0.0 { u[i.down(1)] } else { 0.0 })
+        })?;
+        u.min()
+    });
+    assert_error(stepped, ErrorKind::InvalidInput, &["lower end of axis 1", "no wall"]);
+    Ok(())
+}
+
+fn guards_in_place_of_walls_give_what_a_plain_loop_does(backend: &Backend) -> Result<()> {
+    const SHAPE: [usize; 2] = [7, 5];
+    let value = |i: Index<2>| (i[0] * i[0] * 3 + i[1] * 7 + i[0] * i[1]) as f64;
+    let cells = IndexBox::from_shape(SHAPE)?;
+    let around = |i: Index<2>| {
+        let near = [i.down(0), i.up(0), i.down(1), i.up(1)];
+        near.into_iter().filter(|&j| cells.contains(j)).map(value).sum::<f64>()
+    };
+    let expected: Vec<_> = cells.iter().map(around).collect();
+    let check = |context: &Context| {
+        let layout = Layout::builder(SHAPE).build(context)?;
+        let (u, ends) = (Field::from_fn(&layout, value)?, cells.end());
+        let mut sums = [u.zeros_like()?, u.zeros_like()?];
+        for (is_local, sum) in [false, true].into_iter().zip(&mut sums) {
+            u.fill_halo()?;
+            let add = kernel!(|i| {
+                for axis in 0..2 {
+                    sum[i] += if i[axis] > 0 { u[i.down(axis)] } else { 0.0 };
+                    sum[i] += if i[axis] + 1 < ends[axis] { u[i.up(axis)] } else { 0.0 };
+                }
+            });
+            if is_local { parallel_for("add", layout.owned(), add) } else { stencil("add", add) }?;
+            assert_eq!(Vec::from_iter(sum.to_global()?), expected);
+        }
+
+        // What is computed for a point on a Dirichlet wall is not kept.
+        let mut flux = Field::zeros(&layout.with_centring(Centring::face(1)))?;
+        flux.set_walls(Wall::dirichlet(0.0))?;
+        stencil("flux", kernel!(|i| flux[i] = if i[0] == 0 { u[i] - u[i.down(1)] } else { 0.0 }))?;
+        assert_eq!(flux.sum()?, 28.0);
+        Ok(())
+    };
+    [1, 2, 4].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+fn a_local_launch_reads_only_ghosts_that_something_defined(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let layout = Layout::builder([6]).build(context)?;
+        let (mut u, owned) = (Field::from_fn(&layout, |i| i[0] as f64)?, layout.owned());
+        let rise =
+            |u: &Field<f64, 1>| parallel_reduce("rise", owned, Sum, kernel!(|i| u[i + 1] - u[i]));
+        let tiles = TeamPolicy::over(owned);
+        let add =
+            team_kernel!(|team| team.threads(team.begin()..team.end()).for_each(|j| u[j] += 1.0));
+        parallel_for("teams", tiles, add)?;
+        parallel_for(
+            "atomics",
+            owned,
+            kernel!(|i| {
+                u.atomic_add(i, -1.0);
+            }),
+        )?;
+        u.fill_halo()?;
+        assert_error(rise(&u), ErrorKind::InvalidInput, &["`rise`", "upper end of axis 0"]);
+        assert_eq!(parallel_reduce("all", layout.with_ghosts(), Sum, kernel!(|i| u[i]))?, 15.0);
+        if context.device().adapter().is_none() {
+            let plain = stencil_reduce("plain", Sum, closure(&u, |i, u| u[i - 1]));
+            assert_error(plain, ErrorKind::InvalidInput, &["lower end of axis 0"]);
+        }
+        parallel_for("ghost", 6..7, kernel!(|i| u[i] = 10.0))?;
+        u.fill_halo()?;
+        assert_eq!((rise(&u)?, rise(&u.try_clone()?)?), (10.0, 10.0));
+        Ok(())
+    };
+    backend.on_ranks(1, check).map(drop)
 }
 
 fn the_wall_of_one_component_does_not_excuse_another(context: &Context) -> Result<()> {

@@ -193,6 +193,7 @@ fn vectors_and_complex_numbers_go_by_component(backend: &Backend) -> Result<()> 
 
 fn a_corner_follows_its_highest_axis(context: &Context) -> Result<()> {
     let mut u = field_of(&Layout::builder([2, 3]).build(context)?, &|i| noise(i, 1))?;
+    u.set_walls(Wall::untouched())?;
     u.set_wall(0, Side::Lower, Wall::prescribed(|x, _| 10.0 * x[1]))?;
     u.set_wall(1, Side::Lower, Wall::dirichlet(1.0))?;
     u.fill_halo()?;

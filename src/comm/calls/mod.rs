@@ -191,7 +191,7 @@ impl Calls {
         let whole_census = log.roster.whole_census();
         let mut signature = Signature::new(Pass::Hash(self.naming(log)));
         describe(&mut signature);
-        let Signature { hash, mut remarks, pass: Pass::Hash(naming) } = signature else {
+        let Signature { hash, fleeting, mut remarks, pass: Pass::Hash(naming) } = signature else {
             unreachable!("a signature keeps its pass")
         };
         let Naming { names, newcomers, .. } = naming;
@@ -216,7 +216,7 @@ impl Calls {
             log.unsent = [mix(earlier_names, names), mix(earlier_census, whole_census)];
             self.last_written.store(0, Ordering::Relaxed);
         }
-        log.history = mix(log.history, hash);
+        log.history = mix(log.history, hash ^ fleeting);
         log.number = log.number.wrapping_add(1);
         log.last_keys = [own_key, key];
         Stamp {

@@ -12,6 +12,8 @@ use super::identity::{Identity, Newcomers, Roster};
 pub struct Signature<'a> {
     /// Of what must be equal on all ranks.
     pub(super) hash: Digest,
+    /// Of what must be equal too, but is too often new to have a wording of its own.
+    pub(super) fleeting: u64,
     /// Of what else the words depend on.
     pub(super) remarks: Digest,
     pub(super) pass: Pass<'a>,
@@ -34,7 +36,7 @@ pub(super) struct Naming<'a> {
 
 impl<'a> Signature<'a> {
     pub(super) fn new(pass: Pass<'a>) -> Self {
-        Self { hash: Digest::default(), remarks: Digest::default(), pass }
+        Self { hash: Digest::default(), fleeting: 0, remarks: Digest::default(), pass }
     }
 
     /// Words that all ranks must share.
@@ -51,7 +53,7 @@ impl<'a> Signature<'a> {
 
     /// A name that a user gave. Its numbers may differ between ranks, as it may hold the rank's.
     pub(crate) fn label(&mut self, label: &str) -> &mut Self {
-        let letters = label.bytes().filter(|byte| !byte.is_ascii_digit() && *byte != b'-');
+        let letters = label.bytes().filter(|byte| !byte.is_ascii_digit() && !b"-.".contains(byte));
         self.hash.write_u64(letters.fold(0, |hash, byte| hash.wrapping_mul(257) ^ u64::from(byte)));
         self.remarks.write(label.as_bytes());
         self.write(|text| text.extend(["`", label, "`"]))
@@ -74,14 +76,15 @@ impl<'a> Signature<'a> {
         self
     }
 
+    /// The same for a time, which changes in every step.
+    pub(crate) fn time(&mut self, time: f64) -> &mut Self {
+        self.fleeting = mix(self.fleeting, time.to_bits());
+        self
+    }
+
     /// A field or a species that all ranks must give here.
     pub(crate) fn data(&mut self, identity: &Identity) -> &mut Self {
         self.hash.write_u64(identity.kind);
-        self.optional_data(identity)
-    }
-
-    /// The same, in a call to which a rank may also give none at all.
-    pub(crate) fn optional_data(&mut self, identity: &Identity) -> &mut Self {
         let Identity { element, kind, made_at, site, turn, .. } = identity;
         self.remarks.write_u64(mix(site ^ kind, *turn));
         if let Pass::Hash(naming) = &mut self.pass {

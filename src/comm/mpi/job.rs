@@ -1,10 +1,11 @@
 //! Starting and ending a job whose ranks are MPI processes.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::MpiRank;
+use super::other_threads::BEFORE_MPI;
 use super::packet::Packet;
 use super::wire::{self, Wire};
 use crate::comm::communicator::Communicator;
@@ -40,6 +41,7 @@ pub(in crate::comm) fn run<R>(
 
 /// Connects to the other processes. MPI can start only once, so it stays up until the exit.
 fn join(launcher: &Launcher) -> Result<Arc<MpiRank>, Failure> {
+    LazyLock::force(&BEFORE_MPI);
     if wire::initialise(finalise_at_exit)? {
         let processes = MpiRank::without_probes(Wire::duplicate_world()?).communicator();
         PROCESSES.get_or_init(|| processes);

@@ -200,7 +200,7 @@ impl Transport for MpiRank {
     }
 
     fn note_threads(&self) {
-        lock(&self.engine).threads = OtherThreads::now();
+        lock(&self.engine).threads = OtherThreads::since(&other_threads::BEFORE_MPI);
     }
 
     fn node_name(&self) -> Result<Vec<u8>> {

@@ -3,10 +3,14 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 
 const THREADS: &str = "/proc/self/task";
 
-/// The threads that this process had when its job began, if the system tells.
+/// The program's own, from before MPI and the devices started theirs.
+pub(super) static BEFORE_MPI: LazyLock<OtherThreads> = LazyLock::new(OtherThreads::now);
+
+/// Some threads of this process, if the system tells.
 #[derive(Default)]
 pub(super) struct OtherThreads(Option<Vec<OsString>>);
 
@@ -16,7 +20,16 @@ impl OtherThreads {
         Self(threads.and_then(|all| all.map(|thread| Some(thread.ok()?.file_name())).collect()))
     }
 
-    /// Whether the job has started a thread, or one of its pool besides the caller is not idle.
+    /// Those that have come since the `program`'s were noted, and the caller: none of them will send.
+    pub(super) fn since(program: &Self) -> Self {
+        let caller = fs::read_link("/proc/thread-self").unwrap_or_default();
+        Self(Self::now().0.zip(program.0.as_ref()).map(|(mut all, program)| {
+            all.retain(|thread| caller.ends_with(thread) || !program.contains(thread));
+            all
+        }))
+    }
+
+    /// Whether there is a thread besides these, or one of its pool besides the caller is not idle.
     pub(super) fn may_be_at_work(&self) -> bool {
         let (Some(first), Some(present)) = (&self.0, Self::now().0) else { return true };
         let Ok(caller) = fs::read_link("/proc/thread-self") else { return true };
@@ -27,7 +40,12 @@ impl OtherThreads {
             let is_asleep = read("stat").is_ok_and(|status| status.contains(") S "));
             let will_wake =
                 read("wchan").is_ok_and(|place| place != "0" && !place.contains("futex"));
-            is_of_the_pool && !caller.ends_with(thread) && (!is_asleep || will_wake)
+            // That is a futex's fourth argument.
+            let has_a_timeout = read("syscall")
+                .is_ok_and(|call| call.split(' ').nth(4).is_some_and(|at| at != "0x0"));
+            is_of_the_pool
+                && !caller.ends_with(thread)
+                && (!is_asleep || will_wake || has_a_timeout)
         };
         present.iter().any(|thread| !first.contains(thread) || is_busy(thread))
     }

@@ -35,6 +35,8 @@ const CELLS_BETWEEN_POLLS: usize = 1 << 15;
 /// A part that runs backwards does so in pieces of so many cells, each of which runs forwards.
 const CELLS_BETWEEN_LEAPS: usize = 1 << 15;
 
+const FEW_CELLS: usize = 1 << 12;
+
 const LAST: usize = AXES - 1;
 const ROWS: usize = AXES - 2;
 
@@ -101,6 +103,8 @@ impl<'a> Sweep<'a> {
     fn new(launch: &'a Launch, range: &'a Range, parts: usize, slabs: bool) -> Self {
         let tiling = match launch.settings.tile {
             Some(tile) => Tiling::explicit(range.shape(), tile),
+            // So few cells fit any cache, and their launch costs more than they do.
+            None if parts == 1 && range.len() <= FEW_CELLS => Tiling::in_order(range.shape(), 1),
             None => Tiling::automatic(range.shape(), parts, slabs, reused_bytes(launch)),
         };
         Self { launch, range, parts: parts.min(tiling.tiles()), tiling, may_turn: false }

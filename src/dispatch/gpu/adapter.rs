@@ -1,9 +1,11 @@
 //! Finding the GPUs, and opening the one for a rank.
 
+use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex};
 
 use wgpu::{Backend, Backends, DeviceType, Features, InstanceFlags};
 
+use super::subgroups;
 use super::submission::poll;
 #[cfg(any(target_os = "linux", windows))]
 use super::vulkan::{memory, with_large_buffers};
@@ -97,6 +99,9 @@ pub(crate) fn adapters() -> Vec<Adapter> {
 /// Open devices that nothing uses, by the number of their adapter.
 static IDLE: Mutex<Vec<(usize, wgpu::Device, wgpu::Queue)>> = Mutex::new(Vec::new());
 
+/// Whether the subgroups of each adapter that has been opened can be used.
+static HAS_SUBGROUPS: Mutex<BTreeMap<usize, bool>> = Mutex::new(BTreeMap::new());
+
 /// An open device, which is kept for the next user when this is dropped. NVIDIA's driver can
 /// deadlock if one thread destroys a device while another that used the driver ends.
 pub(super) struct Lease {
@@ -129,21 +134,28 @@ pub(super) fn open(rank_on_node: usize) -> Result<(Adapter, Lease)> {
         );
     }
     let number = rank_on_node % preferred.len();
-    let ((description, adapter), mut idle) = (preferred.swap_remove(number), lock(&IDLE));
+    let ((mut description, adapter), mut idle) = (preferred.swap_remove(number), lock(&IDLE));
     let memory = memory(&adapter);
     let address = Some(adapter.get_info().device_pci_bus_id).filter(|bus| !bus.is_empty());
     let address = address.unwrap_or_else(|| format!("{} {number}", description.name));
-    if let Some(position) = idle.iter().position(|(adapter, ..)| *adapter == number) {
-        let (adapter, device, queue) = idle.swap_remove(position);
-        return Ok((description, Lease { adapter, device, queue, memory, address }));
-    }
-    let request = adapter.request_device(&wgpu::DeviceDescriptor {
-        label: Some("halofield"),
-        required_features: REQUIRED | (adapter.features() & WANTED),
-        required_limits: adapter.limits(),
-        ..Default::default()
-    });
-    let (device, queue) = pollster::block_on(request)
-        .map_err(|cause| error!(Device, "cannot open the GPU {}: {cause}", description.name))?;
+    let (device, queue) = match idle.iter().position(|(adapter, ..)| *adapter == number) {
+        Some(position) => {
+            let (_, device, queue) = idle.swap_remove(position);
+            (device, queue)
+        }
+        None => pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
+            label: Some("halofield"),
+            required_features: REQUIRED | (adapter.features() & WANTED),
+            required_limits: adapter.limits(),
+            ..Default::default()
+        }))
+        .map_err(|cause| error!(Device, "cannot open the GPU {}: {cause}", description.name))?,
+    };
+    let mut tested = lock(&HAS_SUBGROUPS);
+    description.has_subgroups = match tested.get(&number) {
+        Some(&known) => known,
+        None => description.has_subgroups && subgroups::are_in_order(&device, &queue)?,
+    };
+    tested.insert(number, description.has_subgroups);
     Ok((description, Lease { adapter: number, device, queue, memory, address }))
 }

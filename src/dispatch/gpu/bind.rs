@@ -347,20 +347,20 @@ impl Gpu {
         cells: usize,
         extras: &Extras,
     ) -> Result<()> {
+        let mut queue = lock(&self.queue);
         let buffers = pipeline.bindings.iter().map(|binding| match *binding {
             Binding::Extra(extra) => extras.buffers[extra].clone(),
-            _ => unreachable!("only a kernel has other bindings"),
+            Binding::Fault => {
+                queue.faults.expect_a_join();
+                queue.faults.record.clone()
+            }
+            Binding::Array(_) => unreachable!("only a kernel has arrays"),
         });
+        let buffers: Vec<_> = buffers.collect();
         let words = pipeline.words.iter().map(|word| match *word {
             Word::Extra(extra) => extras.words[extra],
             _ => unreachable!("only a kernel has other words"),
         });
-        lock(&self.queue).dispatch(
-            pipeline,
-            &buffers.collect::<Vec<_>>(),
-            &words.collect::<Vec<_>>(),
-            groups,
-            cells,
-        )
+        queue.dispatch(pipeline, &buffers, &words.collect::<Vec<_>>(), groups, cells)
     }
 }

@@ -14,6 +14,8 @@ pub(super) enum Cause {
     LongRange,
     /// The first two words of the recorded index are the position and the length.
     Component,
+    /// Either of those in a reducer's join, whose launch and index are not recorded.
+    Join,
     Array(usize),
 }
 
@@ -24,7 +26,8 @@ impl Cause {
             Self::ZeroStep => 1,
             Self::Component => 2,
             Self::LongRange => 3,
-            Self::Array(array) => 4 + array,
+            Self::Join => 4,
+            Self::Array(array) => 5 + array,
         }
     }
 }
@@ -88,6 +91,13 @@ impl Faults {
         })
     }
 
+    /// Makes the host look at the record, after a shader that joins what earlier ones have left.
+    pub(super) fn expect_a_join(&mut self) {
+        if self.pending.is_empty() {
+            self.pending.push(Pending { label: String::new(), dimensions: 0, guards: Vec::new() });
+        }
+    }
+
     /// Takes the record as read after all pending launches have run.
     pub(super) fn settle(&mut self, record: &[u8]) -> Result<()> {
         let (record, pending): (Record, _) =
@@ -105,6 +115,13 @@ impl Pending {
                 &self.label,
                 self.dimensions,
                 &Fault { array, index, at },
+            );
+        }
+        if cause == Cause::Join.number() {
+            return error!(
+                KernelFault,
+                "the join of a `reducer!` failed: an attempt to divide by zero, a step of 0 or an \
+                 index out of bounds"
             );
         }
         let what = match cause {

@@ -16,6 +16,7 @@ mod reduce;
 mod scan;
 mod sort;
 mod stretch;
+mod subgroups;
 mod submission;
 mod timestamps;
 #[cfg(any(target_os = "linux", windows))]

@@ -22,6 +22,7 @@ thread_local! {
 }
 
 /// One call under a label, which may run in several pieces. Empty if nothing is profiled.
+#[derive(Clone)]
 pub(crate) struct Call(Option<(Piece, Span)>);
 
 impl Call {

@@ -36,7 +36,11 @@ impl<'a, const D: usize> Blocked<'a, D> {
         let shape = halo.shape_of(u);
         let work = workload(steps, launch, shape);
         let forced = launch.device.caches.forced.map(|(depth, _)| depth);
-        let wish = if may_reorder(launch) { forced.or_else(|| work.best_depth()) } else { Some(1) };
+        let wish = if may_reorder(launch, steps.fields) {
+            forced.or_else(|| work.best_depth())
+        } else {
+            Some(1)
+        };
         let ranks = u.layout.context().communicator();
         let depth = ranks.all_reduce(wish.unwrap_or(usize::MAX), usize::min)?;
         let passes = (2..usize::MAX).contains(&depth).then(|| count.div_ceil(depth));

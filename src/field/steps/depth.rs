@@ -59,7 +59,7 @@ fn may_repeat<const D: usize>(launch: &Launch, fields: &[(&Storage<D>, HaloShape
         field.layout.centring() == centring
             && (needs_no_walls || field.walls.only_reflect(&field.layout))
     };
-    may_reorder(launch)
+    may_reorder(launch, [fields[0].0, fields[1].0])
         && fields[0].0.layout.ghost_width() == fields[1].0.layout.ghost_width()
         && launch.arrays().iter().all(|array| storage_of::<D>(array).is_some())
         && fields.iter().enumerate().all(suits)

@@ -18,11 +18,12 @@ use crate::dispatch::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::capture::Array;
 use crate::dispatch::cpu::Rows;
 use crate::dispatch::cursor::Cursor;
-use crate::dispatch::ghosts::Layers;
+use crate::dispatch::ghosts::{EVERYWHERE, Layers};
 use crate::dispatch::kernel::{Bound, Launchable, Parts};
 use crate::dispatch::launch::{Launch, Range};
 use crate::error::{Result, bail, debug_by_name};
 use crate::kernel::program::Access;
+use crate::kernel::reach::Read;
 use crate::kernel::value::Element;
 
 /// Advances `u` by so many `steps` of a kernel that computes `next` from it. Collective: all
@@ -184,9 +185,18 @@ fn advance<const D: usize>(
 }
 
 /// Whether the cells of different steps may run in any order that their reads allow, unchecked.
-fn may_reorder(launch: &Launch) -> bool {
+fn may_reorder<const D: usize>(launch: &Launch, stepped: [&Storage<D>; 2]) -> bool {
+    // The launch is that of the even steps, and in the odd ones the two fields change places.
+    let may_need_checks = |(array, _, field): (usize, _, &Storage<D>)| {
+        let is_stepped = stepped.iter().any(|other| std::ptr::eq(*other, field));
+        let mut fields = stepped.into_iter().filter(|_| is_stepped).chain([field]);
+        let is_aside = |read: &Read| read.spans.iter().any(|span| (span.low, span.high) != (0, 0));
+        launch.reads(array).unwrap_or_default().iter().any(|read| !read.certain && is_aside(read))
+            && fields.any(|field| field.ghosts.defined() != EVERYWHERE)
+    };
     launch.device.as_gpu().is_none()
         && launch.typed.as_ref().is_some_and(|typed| !typed.asks_for_settings)
         && launch.arrays().iter().filter(|array| array.ty.is_written()).count() == 1
         && !launch.is_general()
+        && !fields_of::<D>(launch.arguments).any(may_need_checks)
 }

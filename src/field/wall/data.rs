@@ -28,8 +28,7 @@ pub(super) type Places<'a, const D: usize> = &'a (dyn Fn(Index<D>) -> Vector<f64
 pub(super) trait Data<const D: usize>: Send + Sync {
     fn check(&self) -> Result<()>;
 
-    /// Its bytes, unless it is a function.
-    fn constant(&self) -> Option<&[u8]>;
+    fn is_constant(&self) -> bool;
 
     fn is_zero(&self) -> bool;
 
@@ -59,11 +58,8 @@ impl<T: Element<Component: Real>, const D: usize> Data<D> for Given<T, D> {
         Ok(())
     }
 
-    fn constant(&self) -> Option<&[u8]> {
-        match self {
-            Self::Constant(value) => Some(bytemuck::bytes_of(value)),
-            Self::Function(_) => None,
-        }
+    fn is_constant(&self) -> bool {
+        matches!(self, Self::Constant(_))
     }
 
     fn is_zero(&self) -> bool {

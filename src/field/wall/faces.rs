@@ -7,7 +7,7 @@ use super::condition::{Condition, Kind, Normal};
 use super::data::{Data, Values};
 use crate::error::{Result, bail};
 use crate::field::Layout;
-use crate::layout::{Side, WallSupport};
+use crate::layout::{AXES, Cells, Side, WallSupport};
 
 /// A [`Wall`](super::Wall), whatever its element type.
 #[derive(Clone)]
@@ -33,8 +33,9 @@ impl<const D: usize> Face<D> {
 /// The faces of a periodic axis are untouched.
 pub(crate) struct Walls<const D: usize> {
     faces: [[Face<D>; 2]; D],
-    faces_hash: u64,
-    pub(super) time: f64,
+    /// Equal on ranks that have set the same kinds of wall, whatever their values.
+    pub(in crate::field) hash: u64,
+    pub(in crate::field) time: f64,
     /// Each is made at its first use.
     values: [[Mutex<Option<Values<D>>>; 2]; D],
 }
@@ -48,16 +49,10 @@ impl<const D: usize> Walls<D> {
     fn of(faces: [[Face<D>; 2]; D], time: f64) -> Self {
         let mut hasher = DefaultHasher::new();
         for (place, face) in faces.as_flattened().iter().enumerate().filter(|(_, f)| f.is_set) {
-            let constant = face.data.as_ref().and_then(|data| data.constant());
-            (place, face.condition, constant).hash(&mut hasher);
+            (place, face.condition).hash(&mut hasher);
         }
         let values = std::array::from_fn(|_| Default::default());
-        Self { faces, faces_hash: hasher.finish(), time, values }
-    }
-
-    /// Equal on ranks that have set the same walls and time, whatever the walls' functions are.
-    pub(in crate::field) fn hash(&self) -> u64 {
-        self.faces_hash ^ self.time.to_bits()
+        Self { faces, hash: hasher.finish(), time, values }
     }
 
     /// These walls for a field on `layout`, with `changes`. Whether it fails does not depend on the
@@ -103,6 +98,19 @@ impl<const D: usize> Walls<D> {
             .find(|&(axis, side)| !self.face(axis, side).is_set && is_crossed(axis, side))
     }
 
+    /// A box that ends at the faces which have no wall.
+    pub(in crate::field) fn defined(&self, layout: &Layout<D>) -> Cells {
+        let missing =
+            faces_with_walls(layout).filter(|&(axis, side)| !self.face(axis, side).is_set);
+        missing.fold(Cells::unbounded(), |cells, (axis, side)| {
+            let (domain, wide) = (layout.domain(), AXES - D + axis);
+            match side {
+                Side::Lower => cells.split(wide, domain.begin()[axis]).1,
+                Side::Upper => cells.split(wide, domain.end()[axis]).0,
+            }
+        })
+    }
+
     /// Whether the wall gives the points that lie on it their values.
     pub(in crate::field) fn pins(&self, layout: &Layout<D>, axis: usize, side: Side) -> bool {
         self.condition(axis, side).pinned_weight(normal(layout, axis)).is_some()
@@ -123,7 +131,7 @@ impl<const D: usize> Walls<D> {
                     a * b >= 0.0
                         && condition.exact_degree.is_none()
                         && condition.pinned_weight(normal(layout, axis)).is_none()
-                        && data.as_ref().is_some_and(|data| data.constant().is_some())
+                        && data.as_ref().is_some_and(|data| data.is_constant())
                 }
                 kind => kind == Kind::Mirror,
             }

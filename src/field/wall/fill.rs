@@ -143,10 +143,7 @@ impl<const D: usize> Storage<D> {
             }
         };
         let now = self.walls.time;
-        if values
-            .time
-            .is_none_or(|then| then.to_bits() != now.to_bits() && data.constant().is_none())
-        {
+        if values.time.is_none_or(|then| then.to_bits() != now.to_bits() && !data.is_constant()) {
             data.evaluate(values, &|index| self.place_of_data(axis, side, index), now)?;
         }
         work(data, values)
@@ -162,7 +159,7 @@ impl<const D: usize> Storage<D> {
             (Kind::Prescribed, Side::Upper) => span.split(axis, domain.end()[axis]).1,
             _ => plane(span, axis, side.inwards(domain, axis, 0)),
         };
-        let constant_axes = if data.constant().is_some() { 0..D - 1 } else { 0..0 };
+        let constant_axes = if data.is_constant() { 0..D - 1 } else { 0..0 };
         constant_axes.fold(cells, |cells, axis| plane(cells, axis, cells.begin()[axis]))
     }
 

@@ -27,8 +27,7 @@ use crate::kernel::vector::Vector;
 /// The boundary condition on one face of the domain: what a halo fill puts in the ghosts there.
 ///
 /// Give it to [`Field::set_wall`](crate::Field::set_wall), which also reports bad arguments. A new
-/// field has no walls, and a stencil, a formula or a gather that reads beyond one is an error.
-/// A read that depends on a branch, a loop or data is not checked, and finds the face untouched.
+/// field has no walls, and to read beyond a face that has none is an error.
 ///
 /// Derivatives are along the outward normal, in the units of the mesh. Vectors and complex numbers
 /// meet a condition component by component. `docs/boundaries.md` has the formulas.

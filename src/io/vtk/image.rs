@@ -10,7 +10,7 @@ use crate::io::PendingFile;
 use crate::io::gather::{Spread, aligned};
 use crate::io::output::{Frame, check_same_ranks, write_planned};
 use crate::io::slab::StoredArray;
-use crate::io::source::{AXES, FieldSource, Grid};
+use crate::io::source::{AXES, FieldSource, Grid, check_shift, padded, shifted};
 use crate::kernel::value::Element;
 use crate::layout::{Index, IndexBox};
 
@@ -30,6 +30,7 @@ const ROWS_AT_ONCE: usize = 8;
 pub struct Image<'a> {
     context: Context,
     grid: Result<Grid>,
+    shift: [f64; AXES],
     fields: Vec<(String, Result<FieldSource<'a>>)>,
 }
 
@@ -41,7 +42,8 @@ type Placed<'s, 'a> = (&'s FieldSource<'a>, StoredArray<AXES>);
 impl<'a> Image<'a> {
     /// The mesh of `layout`, with no fields yet.
     pub fn new<const D: usize>(layout: &Layout<D>) -> Self {
-        Self { context: layout.context().clone(), grid: Grid::of(layout), fields: Vec::new() }
+        let (context, grid) = (layout.context().clone(), Grid::of(layout));
+        Self { context, grid, shift: [0.0; AXES], fields: Vec::new() }
     }
 
     /// Adds a field, in its own type and with a component for each of a cell's numbers.
@@ -50,12 +52,17 @@ impl<'a> Image<'a> {
         self
     }
 
+    /// Moves the mesh by `shift` in the file.
+    pub fn shifted<const D: usize>(self, shift: [f64; D]) -> Self {
+        Self { shift: padded(&shift, 0.0), ..self }
+    }
+
     /// Writes the file, which is whole or absent. Collective.
     ///
     /// # Errors
     /// The same on all ranks: [`InvalidInput`](crate::ErrorKind::InvalidInput) if a name is empty,
     /// repeated, above 200 bytes or has a control character, if a field is on another mesh or has
-    /// more than 3 dimensions, or if the centrings cannot share a file; those of [`PendingFile`];
+    /// more than 3 dimensions, if the centrings cannot share a file, or the shift is not finite; those of [`PendingFile`];
     /// and a failure of the device.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         write_planned(&self.context, path.as_ref(), self.plan(), |file, placed| {
@@ -68,6 +75,7 @@ impl<'a> Image<'a> {
 
     fn plan(&self) -> Result<(Frame, Vec<Placed<'_, 'a>>)> {
         let (mesh, fields) = (self.grid.clone()?, self.checked_fields()?);
+        check_shift(self.shift)?;
         let is_cell_data =
             |field: &FieldSource| !field.grid.nodal[..mesh.dimensions].contains(&true);
         let lattice =
@@ -97,8 +105,8 @@ impl<'a> Image<'a> {
 
         let offsets = Grid { nodal, ..mesh }.offsets();
         let origin = [0, 1, 2].map(|axis| mesh.origin[axis] + offsets[axis] * mesh.spacing[axis]);
-        let [origin, spacing] =
-            [origin, mesh.spacing].map(|[x, y, z]| format!("{x:?} {y:?} {z:?}"));
+        let [origin, spacing] = [shifted(origin, self.shift), mesh.spacing]
+            .map(|[x, y, z]| format!("{x:?} {y:?} {z:?}"));
         let extent = points.map(|count| format!("0 {}", count - 1)).join(" ");
         let body = format!(
             "<ImageData WholeExtent=\"{extent}\" Origin=\"{origin}\" Spacing=\"{spacing}\">\n\

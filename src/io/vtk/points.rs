@@ -8,6 +8,7 @@ use super::xml::{Appended, check_names};
 use crate::error::{Result, debug_by_name};
 use crate::io::PendingFile;
 use crate::io::output::{Frame, first_rows, write_planned};
+use crate::io::source::{check_shift, padded, shifted};
 use crate::kernel::scalar::{Scalar, ScalarType};
 use crate::kernel::value::Element;
 use crate::particle::{Particle, Particles};
@@ -19,6 +20,7 @@ use crate::particle::{Particle, Particles};
 #[must_use = "nothing is written until `write`"]
 pub struct Points<'a, P, const D: usize> {
     particles: &'a Particles<P, D>,
+    shift: [f64; 3],
     arrays: Vec<Array>,
     values: Vec<Values<'a, P>>,
 }
@@ -37,7 +39,7 @@ struct Array {
 impl<'a, P: Particle<D>, const D: usize> Points<'a, P, D> {
     /// The positions and the ids of `particles`.
     pub fn new(particles: &'a Particles<P, D>) -> Self {
-        Self { particles, arrays: Vec::new(), values: Vec::new() }
+        Self { particles, shift: [0.0; 3], arrays: Vec::new(), values: Vec::new() }
     }
 
     /// Adds an array of what `value` makes of each particle. It is plain Rust, and runs on the host.
@@ -53,20 +55,26 @@ impl<'a, P: Particle<D>, const D: usize> Points<'a, P, D> {
         self
     }
 
+    /// Moves the positions by `shift` in the file.
+    pub fn shifted(self, shift: [f64; D]) -> Self {
+        Self { shift: padded(&shift, 0.0), ..self }
+    }
+
     /// Writes the file, which is whole or absent. Collective.
     ///
     /// # Errors
     /// The same on all ranks: [`InvalidInput`](crate::ErrorKind::InvalidInput) if a name is empty,
-    /// repeated, `id`, above 200 bytes or has a control character; those of [`PendingFile`]; and a
+    /// repeated, `id`, above 200 bytes or has a control character, or the shift is not finite; those of [`PendingFile`]; and a
     /// failure of the device.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let context = self.particles.layout().context();
-        let planned = plan(&self.arrays, self.particles.total());
+        let planned = check_shift(self.shift).and(plan(&self.arrays, self.particles.total()));
         write_planned(context, path.as_ref(), planned, |file, starts| {
             let mut row = first_rows(context, &[self.particles.owned() as u64])?[0];
             self.particles.in_parts(|ids, positions, particles| {
                 let values = Vec::from_iter(self.values.iter().map(|values| values(particles)));
-                write_part(file, &starts, row, ids, positions, &values)?;
+                let positions = Vec::from_iter(positions.iter().map(|&x| shifted(x, self.shift)));
+                write_part(file, &starts, row, ids, &positions, &values)?;
                 row += ids.len() as u64;
                 Ok(())
             })

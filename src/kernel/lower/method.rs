@@ -8,6 +8,7 @@ use crate::kernel::syntax::Operator::{
     Add, BitAnd, BitOr, Div, Eq, Ge, Gt, Lt, Mul, Ne, Rem, Shl, Shr, Sub,
 };
 use crate::kernel::value::Shape;
+use crate::kernel::vector::norm_scaling;
 
 const NATIVE: &[&str] = &["sqrt", "floor", "ceil", "trunc", "round_ties_even", "mul_add"];
 
@@ -269,16 +270,33 @@ impl Lowering {
         products.into_iter().reduce(|sum, product| self.builder.binary(Add, sum, product))
     }
 
+    /// As `Vector::norm` has it.
+    fn norm(&mut self, v: &[Operand]) -> Option<Operand> {
+        let ty = v.first()?.ty();
+        let [small, large, factor] = norm_scaling(ty);
+        let sizes: Vec<_> = v.iter().map(|&x| self.abs(x)).collect();
+        let size = sizes.into_iter().reduce(|sum, x| self.builder.binary(Add, sum, x))?;
+        let is_small = self.builder.with(Lt, size, small);
+        let is_large = self.builder.with(Gt, size, large);
+        let [scale, back] = [factor, factor.recip()].map(|if_small| {
+            let [if_small, if_large, one] =
+                [if_small, if_small.recip(), 1.0].map(|x| Operand::number(ty, x));
+            let otherwise = self.builder.select(is_large, if_large, one);
+            self.builder.select(is_small, if_small, otherwise)
+        });
+        let scaled: Vec<_> = v.iter().map(|&x| self.builder.binary(Mul, x, scale)).collect();
+        let square = self.dot(&scaled, &scaled)?;
+        let root = self.float_method("sqrt", &[square])?;
+        Some(self.builder.binary(Mul, root, back))
+    }
+
     fn vector_method(&mut self, name: &str, v: &[Operand], flat: &[Operand]) -> Option<Term> {
         let w = &flat[v.len()..];
         Some(Term::Scalar(match name {
             "sum" => v.iter().copied().reduce(|sum, x| self.builder.binary(Add, sum, x))?,
             "dot" => self.dot(v, w)?,
             "norm_sqr" => self.dot(v, v)?,
-            "norm" => {
-                let square = self.dot(v, v)?;
-                self.float_method("sqrt", &[square])?
-            }
+            "norm" => self.norm(v)?,
             "cross" if (v.len(), w.len()) == (3, 3) => {
                 let minor = |(j, k): (usize, usize)| self.products([v[j], w[k]], Sub, [v[k], w[j]]);
                 return Some(Term::group(Shape::Vector, [(1, 2), (2, 0), (0, 1)].map(minor)));

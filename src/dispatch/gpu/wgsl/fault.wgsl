@@ -1,11 +1,3 @@
-struct Fault {
-    claimed: atomic<u32>,
-    ticket: u32,
-    cause: u32,
-    index: array<i64, AXES>,
-    at: array<i64, AXES>,
-}
-
 // Only the first fault since the host last looked is kept.
 fn fail(cause: u32, index: array<i64, AXES>) {
     if atomicExchange(&fault.claimed, 1u) == 0u {

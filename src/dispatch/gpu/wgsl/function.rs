@@ -270,12 +270,17 @@ impl<'a> Function<'a> {
         cause: Cause,
         index: impl Iterator<Item = String>,
     ) {
-        // A reducer's join has no launch to blame, and goes on with WGSL's own safe result.
+        self.shader.declare("Fault", |shader| {
+            shader.bind(Binding::Fault, "fault", "Fault", false);
+            include_str!("fault_record.wgsl").replace("AXES", &AXES.to_string())
+        });
+        // A join may run apart from its launch, and must go on to its group's barriers.
         if let Source::Helper(_) = self.source {
-            return;
+            let claims = "atomicExchange(&fault.claimed, 1u) == 0u";
+            let record = format!("fault.ticket = 0u;\nfault.cause = {}u;", Cause::Join.number());
+            return emit!(self, "if !({condition}) && {claims} {{\n{record}\n}}");
         }
         self.shader.declare("fail", |shader| {
-            shader.bind(Binding::Fault, "fault", "Fault", false);
             include_str!("fault.wgsl")
                 .replace("TICKET", &shader.unsigned(Word::Ticket))
                 .replace("AXES", &AXES.to_string())

@@ -11,7 +11,7 @@ use crate::io::openpmd::hdf5::{Arrays, Node};
 use crate::io::openpmd::{AXIS_NAMES, MeshElement, Unit};
 use crate::io::output::check_same_ranks;
 use crate::io::slab::StoredArray;
-use crate::io::source::FieldSource;
+use crate::io::source::{AXES, FieldSource, shifted};
 use crate::kernel::scalar::Real;
 
 /// What can be written as a mesh: a [`Field`] of floats or of vectors of up to 3 floats, or a
@@ -67,6 +67,7 @@ impl<'a> Mesh<'a> {
         &self,
         context: &Context,
         scales: &Scales,
+        shift: [f64; AXES],
         arrays: &mut Arrays,
     ) -> Result<(Node, Vec<u64>)> {
         let (name, fields) = (&self.name, self.fields.as_ref().map_err(Clone::clone)?);
@@ -107,7 +108,7 @@ impl<'a> Mesh<'a> {
             .text("dataOrder", "C")
             .letters("axisLabels", &AXIS_NAMES[axes])
             .numbers("gridSpacing", &grid.spacing[axes])
-            .numbers("gridGlobalOffset", &grid.origin[axes])
+            .numbers("gridGlobalOffset", &shifted(grid.origin, shift)[axes])
             .number("gridUnitSI", scales.length)
             .numbers("unitDimension", &self.unit.powers)
             .number("timeOffset", 0.0);

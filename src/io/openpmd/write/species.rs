@@ -7,7 +7,7 @@ use crate::io::PendingFile;
 use crate::io::openpmd::hdf5::{Arrays, Node};
 use crate::io::openpmd::{AXIS_NAMES, Unit};
 use crate::io::output::check_same_ranks;
-use crate::io::source::{AXES, padded};
+use crate::io::source::{AXES, padded, shifted};
 use crate::kernel::scalar::{Real, Scalar, ScalarType};
 use crate::kernel::vector::Vector;
 use crate::particle::{Particle, Particles};
@@ -145,6 +145,7 @@ impl<'a> Species<'a> {
         file: &mut PendingFile,
         offsets: &[u64],
         mut row: u64,
+        shift: [f64; AXES],
     ) -> Result<()> {
         (self.stream)(&mut |ids, positions, motions| {
             let mut starts = offsets.iter().map(|offset| offset + row * size_of::<u64>() as u64);
@@ -155,7 +156,9 @@ impl<'a> Species<'a> {
                 )
             };
             for axis in 0..self.dimensions {
-                put(&Vec::from_iter(positions.iter().map(|position| position[axis].to_bits())))?;
+                put(&Vec::from_iter(
+                    positions.iter().map(|&position| shifted(position, shift)[axis].to_bits()),
+                ))?;
             }
             for axis in 0..AXES {
                 put(&Vec::from_iter(motions.iter().map(|motion| {

@@ -7,6 +7,7 @@ use crate::error::{Result, bail, debug_by_name};
 use crate::io::openpmd::Unit;
 use crate::io::openpmd::hdf5::{Arrays, Node};
 use crate::io::output::{Frame, check_name, first_rows, write_planned};
+use crate::io::source::{AXES, check_shift, padded};
 use crate::particle::{Particle, Particles};
 
 /// Of meshes, and of species. Far below what one group's header can list.
@@ -20,6 +21,7 @@ pub struct Step<'a> {
     time: f64,
     dt: f64,
     momentum_time_offset: f64,
+    shift: [f64; AXES],
     meshes: Vec<Mesh<'a>>,
     species: Vec<Species<'a>>,
 }
@@ -32,7 +34,16 @@ type Offsets = [Vec<Vec<u64>>; 2];
 impl<'a> Step<'a> {
     pub(super) fn new(series: &'a Series, step: u64, time: f64, dt: f64) -> Self {
         let (meshes, species) = (Vec::new(), Vec::new());
-        Self { series, step, time, dt, momentum_time_offset: 0.0, meshes, species }
+        Self {
+            series,
+            step,
+            time,
+            dt,
+            momentum_time_offset: 0.0,
+            shift: [0.0; AXES],
+            meshes,
+            species,
+        }
     }
 
     /// Adds a field of 1 to 3 dimensions at any centring, whose numbers are in `unit`.
@@ -64,12 +75,18 @@ impl<'a> Step<'a> {
         Self { momentum_time_offset: offset, ..self }
     }
 
+    /// Moves all meshes and particles by `shift` in the file. In f32, a box far from 0 can so be
+    /// simulated next to it.
+    pub fn shifted<const D: usize>(self, shift: [f64; D]) -> Self {
+        Self { shift: padded(&shift, 0.0), ..self }
+    }
+
     /// Writes the file, which is whole or absent. Collective.
     ///
     /// # Errors
     /// The same on all ranks: [`InvalidInput`](crate::ErrorKind::InvalidInput) if a name is not
     /// allowed, above 200 bytes or repeated, a field has more than 3 dimensions or components, or
-    /// components of several shapes, a time, mass or charge is not finite, a unit is not above 0,
+    /// components of several shapes, a time, shift, mass or charge is not finite, a unit is not above 0,
     /// there are over 1000 meshes or species, or the ranks differ in any of this; those of
     /// [`PendingFile`](crate::io::PendingFile); and a failure of the device.
     pub fn write(self) -> Result<()> {
@@ -82,7 +99,7 @@ impl<'a> Step<'a> {
             }
             let mut all = self.species.iter().zip(species).zip(rows);
             all.try_for_each(|((species, offsets), row)| {
-                let written = species.write(file, &offsets, row);
+                let written = species.write(file, &offsets, row, self.shift);
                 file.settle(written)
             })
         })
@@ -94,7 +111,7 @@ impl<'a> Step<'a> {
         let (mut meshes, mut particles, mut offsets) =
             (Node::group(), Node::group(), Offsets::default());
         for mesh in &self.meshes {
-            let (node, starts) = mesh.plan(context, scales, &mut arrays)?;
+            let (node, starts) = mesh.plan(context, scales, self.shift, &mut arrays)?;
             meshes = meshes.member(&mesh.name, node);
             offsets[0].push(starts);
         }
@@ -136,6 +153,7 @@ impl<'a> Step<'a> {
         if !times.iter().all(|time| time.is_finite()) {
             bail!(InvalidInput, "the time, dt and offset are {times:?}; give finite ones");
         }
+        check_shift(self.shift)?;
         let Scales { length, time, mass, charge } = self.series.scales;
         let units = [("length", length), ("time", time), ("mass", mass), ("charge", charge)];
         let of_meshes = self.meshes.iter().map(|mesh| (mesh.name.as_str(), mesh.unit.to_si));

@@ -1,0 +1,7 @@
+struct Fault {
+    claimed: atomic<u32>,
+    ticket: u32,
+    cause: u32,
+    index: array<i64, AXES>,
+    at: array<i64, AXES>,
+}
