@@ -26,6 +26,16 @@ const STRATA: [u32; BASES.len()] = {
     strata
 };
 
+/// Of a stratum, in units of 2⁻⁶⁴.
+const WIDTHS: [u64; BASES.len()] = {
+    let (mut widths, mut dimension) = ([0; BASES.len()], 0);
+    while dimension < BASES.len() {
+        widths[dimension] = u64::MAX / STRATA[dimension] as u64;
+        dimension += 1;
+    }
+    widths
+};
+
 /// So many ids in a row take their points in a random order. In the sequence's own order, every
 /// other id would be in the same half of the first axis.
 const BLOCK: u32 = 64;
@@ -63,16 +73,16 @@ pub fn quiet<T: Real>(seed: u64, id: u64, dimension: u64) -> T {
 /// ```
 #[kernel_fn]
 pub fn quiet_if<T: Real>(is_quiet: bool, seed: u64, id: u64, dimension: u64) -> T {
-    let mut word = words(seed, id, dimension)[1];
-    if is_quiet && dimension < QUIET_DIMENSIONS {
+    let word = if is_quiet && dimension < QUIET_DIMENSIONS {
         // Each 2^32 ids have a scrambling of their own.
         let key = mix(mix(seed) ^ (id >> 32));
         let number = dimension.min(QUIET_DIMENSIONS - 1) as usize;
-        let (base, strata) = (BASES[number], STRATA[number]);
+        let (base, strata, width) = (BASES[number], STRATA[number], WIDTHS[number]);
         let stratum = radical_inverse(shuffled(id as u32, key) % strata, base, strata, key);
-        let width = u64::MAX / strata as u64;
-        word = stratum as u64 * width + word % width;
-    }
+        stratum as u64 * width + share_of(width, mix(!key ^ (id << 32 | dimension)))
+    } else {
+        words(seed, id, dimension)[1]
+    };
     // Odd multiples of the step are exact, lie evenly about a half, and are neither 0 nor 1.
     T::of(word >> (64 - T::DIGITS) | 1) * T::of(T::STEP)
 }
@@ -115,6 +125,13 @@ fn radical_inverse(index: u32, base: u32, strata: u32, key: u64) -> u32 {
 #[kernel_fn]
 fn scaled(bits: u32, factor: u32) -> u32 {
     ((bits as u64 * factor as u64) >> 32) as u32
+}
+
+/// The same over 2^64, but for the last two units.
+#[kernel_fn]
+fn share_of(width: u64, bits: u64) -> u64 {
+    let (high, low) = (bits >> 32, bits & 0xffff_ffff);
+    high * (width >> 32) + ((low * (width >> 32)) >> 32) + ((high * (width & 0xffff_ffff)) >> 32)
 }
 
 /// A step of SplitMix64: a hash that costs far less than Philox.

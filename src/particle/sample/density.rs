@@ -17,8 +17,9 @@ use crate::kernel::scalar::{Real, Scalar};
 use crate::layout::Index;
 
 /// For one piece: the share of the mass before it, the inverse of its own share, its first and last
-/// position, and its cubic. Row 0 holds only the number of rows after it.
-type Row<T> = [T; 7];
+/// position, and its cubic. Row 0 has no piece, and holds a power of two, n. The last number of row k,
+/// up to n, is the row in which the share k / n falls.
+type Row<T> = [T; 8];
 
 /// What `&density` is inside a kernel. A `#[kernel_fn]` takes it as `&DensityTable<T>`, to
 /// pass it to [`quantile`]. Its rows are not part of the interface, and may change.
@@ -110,7 +111,7 @@ impl<T: Real> Density<T> {
 
     /// What [`quantile`] gives in a kernel, for plain Rust.
     pub fn quantile(&self, u: T) -> T {
-        within_piece(self.rows[self.rows[1..].partition_point(|row| row[0] <= u).max(1)], u)
+        within_piece(self.rows[row_at(&self.rows, u)], u)
     }
 }
 
@@ -119,8 +120,11 @@ impl<T: Real> Density<T> {
 /// For any `u` but NaN it is in the half-open interval, and not in a gap of the density.
 #[kernel_fn]
 pub fn quantile<T: Real>(density: &DensityTable<T>, u: T) -> T {
-    // A binary search of the same length for every `u`, so that a GPU's threads stay together.
-    let (mut row, mut candidates) = (1u32, u32::of(density[0][0]));
+    // The guide leaves a binary search of a step or two, whose branches no processor can foresee.
+    let slots = density[0][0];
+    let slot = u32::of(u * slots).min(u32::of(slots) - 1);
+    let mut row = u32::of(density[slot][7]);
+    let mut candidates = u32::of(density[slot + 1][7]) - row + 1;
     while candidates > 1 {
         let half = candidates / 2;
         row += if density[row + half][0] <= u { half } else { 0 };
@@ -131,7 +135,7 @@ pub fn quantile<T: Real>(density: &DensityTable<T>, u: T) -> T {
 
 #[kernel_fn]
 fn within_piece<T: Real>(row: Row<T>, u: T) -> T {
-    let [before, scale, first, last, linear, square, cube] = row;
+    let [before, scale, first, last, linear, square, cube, _] = row;
     let t = ((u - before) * scale).clamp(T::zero(), T::one());
     (first + t * (linear + t * (square + t * cube))).clamp(first, last)
 }
@@ -153,7 +157,7 @@ fn tabulate<T: Real>(
     };
     let integral: f64 = pieces.iter().map(|piece| piece.mass).sum();
 
-    let (mut rows, mut before) = (vec![[T::zero(); 7]], 0.0);
+    let (mut rows, mut before) = (vec![[T::zero(); 8]], 0.0);
     for piece in &pieces {
         // What falls in a piece that has no row goes to the end of the row before it.
         rows.extend(row(piece, before / integral, piece.mass / integral, end));
@@ -162,8 +166,16 @@ fn tabulate<T: Real>(
     if rows.len() == 1 {
         bail!(InvalidInput, "it is positive at no {precision}; widen it, or move it nearer to 0");
     }
-    rows[0][0] = T::of(rows.len() - 1);
+    let slots = 1usize << (rows.len() - 1).ilog2();
+    (rows[0][0], rows[0][7]) = (T::of(slots), T::one());
+    for slot in 1..=slots {
+        rows[slot][7] = T::of(row_at(&rows, T::of(slot) / T::of(slots)));
+    }
     Ok((rows, integral))
+}
+
+fn row_at<T: Real>(rows: &[Row<T>], u: T) -> usize {
+    rows[1..].partition_point(|row| row[0] <= u).max(1)
 }
 
 /// None for a piece that must not be sampled, or that `T` cannot tell from nothing.
@@ -171,7 +183,7 @@ fn row<T: Real>(piece: &Piece, before: f64, share: f64, end: T) -> Option<Row<T>
     let (first, last) = (-at_most::<T>(-piece.start), at_most::<T>(piece.end).min(below(end)));
     let [before, scale] = [before, share.recip()].map(T::of);
     let [linear, square, cube] = piece.cubic.map(T::of);
-    let row = [before, scale, first, last, linear, square, cube];
+    let row = [before, scale, first, last, linear, square, cube, T::zero()];
     (!piece.has_a_zero && first <= last && scale.is_finite()).then_some(row)
 }
 

@@ -26,11 +26,13 @@ pub(super) trait Amplitude<T: Real>:
     fn with_parts(re: f64, im: f64) -> Self;
 
     /// The real part of mode 0, and the sum of the modes' sizes in the potential and, with the
-    /// factor `unit`, in the charge. That bounds every output. Collective.
+    /// factor `unit`, in the charge. That bounds every output. The same pass writes the modes of the
+    /// `potential`. Collective.
     fn survey<const D: usize>(
         density: &Field<Self, D>,
         response: &Field<T, D>,
         unit: T,
+        potential: &mut Field<Self, D>,
     ) -> Result<(T, T)>;
 }
 
@@ -52,8 +54,10 @@ impl<T: Real> Amplitude<T> for T {
         density: &Field<Self, D>,
         response: &Field<T, D>,
         unit: T,
+        potential: &mut Field<Self, D>,
     ) -> Result<(T, T)> {
         let parts = kernel!(|i| {
+            potential[i] = density[i] * response[i];
             let size = density[i].abs() * (response[i].abs() + unit);
             (only_in_mode_0::<T, D>(i, density[i]), size)
         });
@@ -70,8 +74,10 @@ impl<T: Real> Amplitude<T> for Complex<T> {
         density: &Field<Self, D>,
         response: &Field<T, D>,
         unit: T,
+        potential: &mut Field<Self, D>,
     ) -> Result<(T, T)> {
         let parts = kernel!(|i| {
+            potential[i] = density[i] * response[i];
             let size = (density[i].re.abs() + density[i].im.abs()) * (response[i].abs() + unit);
             (only_in_mode_0::<T, D>(i, density[i].re), size)
         });
@@ -122,6 +128,8 @@ pub(super) struct Convolution<T, S, const D: usize> {
     pub(super) waves: Waves<T, D>,
     /// The modes of one output, which its inverse transform spoils.
     work: Field<S, D>,
+    /// They are those of the potential.
+    work_is_potential: bool,
 }
 
 impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
@@ -132,7 +140,8 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
         response: Field<T, D>,
     ) -> Result<Self> {
         let (density, work) = (zeros(fft.spectrum_layout())?, zeros(fft.spectrum_layout())?);
-        Ok(Self { waves: Waves::new(&fft, fourier_lengths), fft, density, response, work })
+        let waves = Waves::new(&fft, fourier_lengths);
+        Ok(Self { waves, fft, density, response, work, work_is_potential: false })
     }
 
     pub(super) fn fft(&self) -> &Fft<T, S, D> {
@@ -144,7 +153,9 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
     pub(super) fn load(&mut self, rho: &Field<T, D>, name: &str) -> Result<f64> {
         self.fft.forward(rho, &mut self.density)?;
         let normalisation = self.fft.normalisation();
-        let (sum, bound) = S::survey(&self.density, &self.response, T::of(normalisation.recip()))?;
+        let unit = T::of(normalisation.recip());
+        let (sum, bound) = S::survey(&self.density, &self.response, unit, &mut self.work)?;
+        self.work_is_potential = true;
         // Every point has a part in mode 0, so it shows a bad value anywhere.
         if !sum.is_finite() {
             bail!(
@@ -171,14 +182,17 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
         other_response: Option<&Field<T, D>>,
         target: &mut Field<T, D>,
     ) -> Result<()> {
-        let Self { fft, density, response, work, .. } = self;
-        let (density, response) = (&*density, other_response.unwrap_or(response));
-        stencil("solver potential", kernel!(|i| work[i] = density[i] * response[i]))?;
+        let Self { fft, density, response, work, work_is_potential, .. } = self;
+        if !std::mem::take(work_is_potential) || other_response.is_some() {
+            let (density, response) = (&*density, other_response.unwrap_or(response));
+            stencil("solver potential", kernel!(|i| work[i] = density[i] * response[i]))?;
+        }
         fft.inverse_unscaled(work, target)
     }
 
     /// The potential's modes, times `turn` and each axis's wave number to its order of at most 2.
     pub(super) fn differentiate(&mut self, orders: Index<D>, turn: S) -> Result<&Field<S, D>> {
+        self.work_is_potential = false;
         let (Waves { periods, rules }, work) = (self.waves, &mut self.work);
         let (density, response) = (&self.density, &self.response);
         let pass = kernel!(|i| {
