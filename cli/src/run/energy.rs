@@ -78,6 +78,8 @@ pub(super) struct EnergyFile {
     /// Of the rows' values, however an editor has spelt them.
     checksum: Hasher,
     checked: Instant,
+    /// What was written since then, from the end of the row before.
+    unchecked: Vec<u8>,
 }
 
 impl EnergyFile {
@@ -100,6 +102,7 @@ impl EnergyFile {
             last_step: None,
             checksum: Hasher::new(),
             checked: Instant::now(),
+            unchecked: Vec::new(),
         })
     }
 
@@ -158,7 +161,7 @@ impl EnergyFile {
         self.checked = Instant::now();
         match Handle::from_path(&self.path) {
             Ok(found) if found != self.file => Err(self.lost("or its folder has been replaced")),
-            Ok(_) if self.length_on_disk()? != self.length => Err(self.lost("has been changed")),
+            Ok(_) if !self.ends_as_written()? => Err(self.lost("has been changed")),
             Ok(_) => Ok(()),
             Err(_) => Err(self.lost("or its folder has been moved or removed")),
         }
@@ -181,6 +184,16 @@ impl EnergyFile {
         }
     }
 
+    /// The length alone does not tell, since the next row after a truncation leaves a hole before it.
+    fn ends_as_written(&mut self) -> Result<bool> {
+        let (mut file, mut found) = (self.file.as_file(), Vec::new());
+        let sought = file.seek(SeekFrom::Start(self.length - self.unchecked.len() as u64));
+        sought.and_then(|_| file.read_to_end(&mut found)).map_err(|cause| self.error(cause))?;
+        let is_same = found == self.unchecked;
+        self.unchecked.drain(..self.unchecked.len().saturating_sub(1));
+        Ok(is_same)
+    }
+
     fn length_on_disk(&self) -> Result<u64> {
         Ok(self.file.as_file().metadata().map_err(|cause| self.error(cause))?.len())
     }
@@ -188,6 +201,7 @@ impl EnergyFile {
     fn cut(&mut self, length: u64) -> Result<()> {
         self.file.as_file().set_len(length).map_err(|cause| self.error(cause))?;
         self.length = length;
+        self.unchecked = if length == 0 { Vec::new() } else { vec![b'\n'] };
         if length == 0 { self.write(&format!("{HEADER}\n")) } else { Ok(()) }
     }
 
@@ -200,6 +214,7 @@ impl EnergyFile {
             return Err(self.error(cause));
         }
         self.length += text.len() as u64;
+        self.unchecked.extend(text.as_bytes());
         Ok(())
     }
 

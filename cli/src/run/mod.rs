@@ -22,6 +22,7 @@ mod profile;
 mod replacement;
 mod report;
 mod restart;
+mod rounding;
 mod scales;
 mod simulation;
 mod stock;
@@ -48,7 +49,7 @@ use self::scales::Scales;
 use self::simulation::{Scaling, Simulation, Stride};
 use self::stock::Stock;
 use self::watch::Watch;
-use crate::options::Options;
+use crate::options::{Options, Precision};
 use crate::phases::Phases;
 use crate::summary::{self, Outcome};
 use crate::{bad_input, blame_the_grid, console};
@@ -147,7 +148,11 @@ fn survey(context: &Context, deck: &Deck, options: &Options) -> Result<(Vec<Stoc
     probe::check_finite(deck)?;
     let stocks = deck.species.iter().map(|species| Stock::of(context, deck, species));
     let stocks = stocks.collect::<Result<Vec<_>>>()?;
+    if matches!(options.precision, Precision::F32) {
+        rounding::check_kicks(deck, &stocks)?;
+    }
     let scales = Scales::of(deck, &stocks, options.precision);
+    scales.check_memory(context)?;
     scales.warnings(deck).iter().for_each(|warning| console::warn(context, warning));
     Ok((stocks, scales))
 }

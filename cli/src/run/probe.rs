@@ -2,6 +2,7 @@
 
 use halofield::Result;
 
+use super::background;
 use super::deck::{Background, Deck, Domain};
 use super::expression::{Expression, VARIABLES};
 use crate::bad_input;
@@ -24,16 +25,18 @@ pub(super) fn points(domain: &Domain) -> Vec<Vec<f64>> {
     })
 }
 
-/// At the start, the middle and the end of the run.
+/// The greatest finite `size` at a point and a time: the start, the middle or the end of the run.
+pub(super) fn greatest(deck: &Deck, size: impl Fn(&[f64], f64) -> f64) -> f64 {
+    let times = [0.0, 0.5, 1.0].map(|share| share * deck.steps as f64 * deck.dt);
+    let all =
+        points(&deck.domain).into_iter().flat_map(|point| times.map(|time| size(&point, time)));
+    all.filter(|size| size.is_finite()).fold(0.0, f64::max)
+}
+
 pub(super) fn strongest_magnetic_field(deck: &Deck) -> f64 {
-    let strength = |point: &[f64], share: f64| {
-        let time = share * deck.steps as f64 * deck.dt;
+    greatest(deck, |point, time| {
         deck.b.value.iter().map(|component| component.at(point, time)).fold(0.0, f64::hypot)
-    };
-    let all = points(&deck.domain)
-        .into_iter()
-        .flat_map(|point| [0.0, 0.5, 1.0].map(|share| strength(&point, share)));
-    all.filter(|strength| strength.is_finite()).fold(0.0, f64::max)
+    })
 }
 
 /// Refuses a field, a background or a wall's potential that is not finite at the start.
@@ -55,7 +58,15 @@ pub(super) fn check_finite(deck: &Deck) -> Result<()> {
         }
     }
     if let Background::Density(density) = &deck.background.value {
-        check(density, &deck.background.origin, "it", &points)?;
+        let origin = &deck.background.origin;
+        let is_broken = |point: &&Vec<f64>| !density.density_at(point).is_finite();
+        check(density, origin, "it", &Vec::from_iter(points.iter().filter(is_broken).cloned()))?;
+        if background::total(density, domain).is_none() {
+            return Err(bad_input(format_args!(
+                "{origin}: it is not finite, or too fine to be found whole; widen it, or turn it \
+                 along the axes"
+            )));
+        }
     }
     for (axis, walls) in domain.walls.iter().enumerate() {
         for (wall, place) in

@@ -8,7 +8,9 @@ use super::expression::Expression;
 use super::subdivision::Subdivision;
 use crate::bad_input;
 
-const LEAVES_ON_AN_AXIS: usize = 1 << 10;
+/// A factor's tree has the first of these leaves that leave little in doubt.
+const LEAVES_ON_AN_AXIS: [usize; 3] = [1 << 10, 1 << 13, 1 << 16];
+const LITTLE_DOUBT: f64 = 0.02;
 const PEAK_PROBES: usize = 4096;
 
 /// The leaves of a joint density's tree are the first of these that make sampling easy.
@@ -40,14 +42,18 @@ pub(super) struct Factor {
 }
 
 impl Factor {
-    fn new(expression: Expression, domain: &Domain, axis: usize) -> Self {
+    /// None if it has too many features for a table.
+    fn new(expression: Expression, domain: &Domain, axis: usize) -> Option<Self> {
         let mut tree = Subdivision::new(&expression, domain.corners());
-        tree.refine(LEAVES_ON_AN_AXIS);
-        Self { breakpoints: tree.middles(axis), interval: domain.interval(axis), expression }
+        LEAVES_ON_AN_AXIS.into_iter().find(|&leaves| {
+            tree.refine(leaves);
+            tree.doubt() <= LITTLE_DOUBT * tree.survey(0.0).size
+        })?;
+        Some(Self { breakpoints: tree.middles(axis), interval: domain.interval(axis), expression })
     }
 
     fn at(&self, x: f64) -> f64 {
-        self.expression.at(&[x; 3], 0.0)
+        self.expression.density_at(&[x; 3])
     }
 
     /// In a coordinate that is 0 at `offset`.
@@ -71,7 +77,8 @@ impl Profile {
 
     fn by_axis(factors: Vec<Expression>, domain: &Domain) -> Option<Self> {
         let factors = factors.into_iter().enumerate();
-        let factors: Vec<_> = factors.map(|(axis, own)| Factor::new(own, domain, axis)).collect();
+        let factors = factors.map(|(axis, own)| Factor::new(own, domain, axis));
+        let factors = factors.collect::<Option<Vec<_>>>()?;
         let (mut integral, mut peak) = (1.0, 1.0);
         for factor in &factors {
             let table = factor.table::<f64>(&Device::serial(), 0.0).ok()?;
@@ -93,7 +100,7 @@ impl Profile {
                 break;
             }
         }
-        let survey = tree.survey(PAIRS / acceptance.max(LEAST_ACCEPTANCE).min(1.0));
+        let survey = tree.survey(PAIRS / acceptance.clamp(LEAST_ACCEPTANCE, 1.0));
         let (place, value) = survey.worst;
         if !(value.is_finite() && value >= 0.0) {
             let place = &place[..domain.axes()];

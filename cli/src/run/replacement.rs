@@ -61,7 +61,7 @@ impl<'a> Replacement<'a> {
 impl Drop for Replacement<'_> {
     fn drop(&mut self) {
         // If the folder has been moved, what is at its path may be another run's.
-        if !self.files.last().is_some_and(|path| hidden(path).symlink_metadata().is_ok()) {
+        if self.files.last().is_none_or(|path| hidden(path).symlink_metadata().is_err()) {
             return;
         }
         // The error that has ended the run says more than any here, and what stays hidden is not lost.

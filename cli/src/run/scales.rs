@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use halofield::{Context, Result};
 use serde_json::{Value, json};
 
 use super::background;
@@ -9,6 +10,7 @@ use super::deck::{Background, Deck};
 use super::probe::strongest_magnetic_field;
 use super::stock::Stock;
 use super::watch::Watch;
+use crate::blame_the_grid;
 use crate::notation::in_bytes;
 use crate::options::Precision;
 use crate::solving::{Gradient, Method};
@@ -56,6 +58,12 @@ impl Scales {
             has_a_particle_a_cell: count >= domain.grid.cells(),
             excess_charge: excess_charge(deck, stocks),
         }
+    }
+
+    /// Refuses a run that cannot fit, before any of it is made. Collective.
+    pub(super) fn check_memory(&self, context: &Context) -> Result<()> {
+        let fits = context.check_memory((self.memory_bytes / context.ranks() as f64) as usize);
+        fits.map_err(|error| blame_the_grid(error.context("the run does not fit")))
     }
 
     /// For what only the run will show.
@@ -144,7 +152,7 @@ fn excess_charge(deck: &Deck, stocks: &[Stock]) -> f64 {
         Background::Density(density) if deck.domain.is_closed() => {
             let species = deck.species.iter().zip(stocks);
             let charges = species.map(|(own, stock)| own.charge * stock.weights.sum);
-            let charges = charges.chain([background::total(density, &deck.domain)]);
+            let charges = charges.chain(background::total(density, &deck.domain));
             charges.clone().sum::<f64>() / charges.map(f64::abs).sum::<f64>()
         }
         _ => 0.0,

@@ -43,6 +43,8 @@ struct Node {
 /// What evaluating the expression in all leaves has found.
 pub(super) struct Survey {
     pub(super) mean: f64,
+    /// The mean of the magnitude.
+    pub(super) size: f64,
     /// The place of the least value, or of one that is not finite, and that value.
     pub(super) worst: ([f64; 3], f64),
     pub(super) peak: f64,
@@ -70,9 +72,12 @@ impl Node {
     }
 
     /// In pairs that are opposite about the centre, whose mean is exact for a slope.
-    fn probes(&self, number: usize, pairs: u64) -> impl Iterator<Item = [f64; 3]> {
+    fn probes(&self, pairs: u64) -> impl Iterator<Item = [f64; 3]> {
+        // By the place, so that the errors of like cells cancel.
+        let words = self.corners.as_flattened().iter().map(|x| x.to_bits());
+        let seed = words.fold(0u64, |seed, word| seed.rotate_left(11) ^ word);
         (0..pairs).flat_map(move |pair| {
-            let shares: [f64; 3] = from_fn(|axis| uniform(number as u64, pair, axis as u64));
+            let shares: [f64; 3] = from_fn(|axis| uniform(seed, pair, axis as u64));
             [shares, shares.map(|share| 1.0 - share)].map(|shares| self.place(shares))
         })
     }
@@ -123,7 +128,7 @@ impl Subdivision {
 
     fn guess_bounds(&mut self, number: usize) {
         let node = &self.nodes[number];
-        let values = node.probes(number, LEAST_PAIRS).map(|x| self.expression.at(&x, 0.0));
+        let values = node.probes(LEAST_PAIRS).map(|x| self.expression.density_at(&x));
         let most = values.filter(|value| value.is_finite()).map(f64::abs).fold(0.0, f64::max);
         self.nodes[number].bounds = Bounds { may_be_nan: true, ..Bounds::between(0.0, 4.0 * most) };
         self.doubtful.push((self.nodes[number].doubt().to_bits(), number));
@@ -141,10 +146,21 @@ impl Subdivision {
             (lower[axis] < middle && middle < upper[axis] && share > LEAST_SHARE)
                 .then(|| (axis, halves.map(|corners| self.node(corners, 0.5 * share))))
         };
+        // A pole is closed in on from all sides, along the axes on which a slice is clear of it.
+        let has_a_clear_slice = |axis: usize| {
+            [lower, upper].into_iter().any(|end| {
+                let mut slice = [lower, upper];
+                slice.iter_mut().for_each(|corner| corner[axis] = end[axis]);
+                self.node(slice, 0.0).is_bounded()
+            })
+        };
         let cost = |(axis, halves): &(usize, [Node; 2])| {
-            let doubt: f64 = halves.iter().map(|half| half.doubt().abs().min(1e300)).sum();
+            let doubt: f64 = halves.iter().map(|half| half.doubt().abs()).sum();
             let length = (upper[*axis] - lower[*axis]) / (end[*axis] - start[*axis]);
-            doubt * (1.0 - 0.01 * length.log2())
+            match self.nodes[number].is_bounded() {
+                true => doubt * (1.0 - 0.01 * length.log2()),
+                false => f64::from(!has_a_clear_slice(*axis)) - length,
+            }
         };
         let choices = (0..3).filter(|&axis| self.expression.uses(axis)).filter_map(halves);
         let Some((axis, halves)) = choices.min_by(|a, b| cost(a).total_cmp(&cost(b))) else {
@@ -159,6 +175,11 @@ impl Subdivision {
         self.nodes.iter().filter(|node| node.cut.is_none())
     }
 
+    /// How far apart the bounds on the mean are.
+    pub(super) fn doubt(&self) -> f64 {
+        self.leaves().map(Node::doubt).sum()
+    }
+
     /// The middle of each leaf along `axis`.
     pub(super) fn middles(&self, axis: usize) -> Vec<f64> {
         self.leaves().map(|leaf| leaf.place([0.5; 3])[axis]).collect()
@@ -166,8 +187,7 @@ impl Subdivision {
 
     /// Shares about so many `pairs` of probes among the leaves by their doubt, and prepares sampling.
     pub(super) fn survey(&mut self, pairs: f64) -> Survey {
-        let doubt: f64 = self.leaves().map(Node::doubt).sum();
-        let (mut mean, mut peak) = (0.0, 0.0f64);
+        let (doubt, mut mean, mut size, mut peak) = (self.doubt(), 0.0, 0.0, 0.0f64);
         let mut worst = ([0.0; 3], f64::MAX);
         for number in (0..self.nodes.len()).rev() {
             let node = &self.nodes[number];
@@ -177,8 +197,8 @@ impl Subdivision {
             }
             let pairs = LEAST_PAIRS.max((node.doubt() / doubt * pairs) as u64);
             let mut sum = 0.0;
-            for place in node.probes(number, pairs) {
-                let value = self.expression.at(&place, 0.0);
+            for place in node.probes(pairs) {
+                let value = self.expression.density_at(&place);
                 if worst.1.is_finite() && (value < worst.1 || !value.is_finite()) {
                     worst = (place, value);
                 }
@@ -187,10 +207,11 @@ impl Subdivision {
             }
             let own = sum / (2 * pairs) as f64;
             mean += own * node.share;
+            size += own.abs() * node.share;
             let height = if node.is_tight() { own } else { node.bounds.high };
             self.nodes[number].weight = height.max(0.0) * node.share;
         }
-        Survey { mean, worst, peak, acceptance: mean / self.nodes[0].weight }
+        Survey { mean, size, worst, peak, acceptance: mean / self.nodes[0].weight }
     }
 
     /// A place that is distributed as the expression, which has been surveyed and is not negative.
@@ -215,7 +236,7 @@ impl Subdivision {
                 node = &self.nodes[first + usize::from(!is_lower)];
             }
             let place = round(node.place(shares));
-            if draw(attempt, 3) * node.bounds.high < self.expression.at(&place, 0.0) {
+            if draw(attempt, 3) * node.bounds.high < self.expression.density_at(&place) {
                 return Some(place);
             }
             if !node.is_tight() || attempt > 64 {

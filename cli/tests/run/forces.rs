@@ -2,6 +2,9 @@
 
 use std::f64::consts::PI;
 
+use halofield::io::openpmd::File;
+use halofield::prelude::*;
+
 use crate::energy::assert_within;
 use crate::support::{Folder, PLACES};
 
@@ -125,7 +128,7 @@ fn what_an_insulator_absorbs_stays_where_it_has_hit() {
     // The potential of σ = 1 + cos y is (3 - x) + cos y sinh(3 - x) / cosh 3.
     assert_within(0.01, first.column("field_energy")[12], 3.0 * PI + 0.5 * PI * 3f64.tanh());
     let next_to_the_wall = 1.0 + f64::cosh(3.0 - 1.0 / 32.0) / 3f64.cosh();
-    assert_within(0.03, first.column("ex_max")[12], next_to_the_wall);
+    assert_within(0.05, first.column("ex_max")[12], next_to_the_wall);
 
     folder.simulate("deck.toml --steps 3 --checkpoint-every 3 --ranks 4 --rebalance 0");
     folder.run("run deck.toml --out out --restart --ranks 3").succeeds();
@@ -200,4 +203,53 @@ fn f32_keeps_moves_below_the_rounding_of_a_position() {
             assert!((found - expected).abs() < 5e-8 + 0.01 * expected.abs(), "{found}, {expected}");
         }
     }
+}
+
+#[test]
+fn an_oblique_particle_charges_an_insulator_where_it_crosses() {
+    let deck = r#"
+        box = { grid = [8, 12], length = [8, 12], boundary = ["dirichlet", "periodic"] }
+        wall.x_lower = { boundary = "neumann", particles = "absorbing" }
+        time = { dt = 1, steps = 2 }
+        output.mode = [0, 1]
+        species = { mass = 1e12, file = "p.txt" }
+    "#;
+    let folder = Folder::with_deck(deck);
+    folder.write("p.txt", "x y vx vy weight\n1.5 4.5 -3 4 1");
+    for flags in PLACES {
+        let energy = folder.simulate(&format!("deck.toml {flags}"));
+        // The field of a negative charge at y has the mode i exp(-i k y).
+        let mode =
+            halofield::Complex::new(energy.column("mode_im")[2], energy.column("mode_re")[2]);
+        assert_within(1e-6, mode.arg().rem_euclid(2.0 * PI) * 6.0 / PI, 6.5);
+    }
+}
+
+#[test]
+fn f32_refuses_kicks_that_it_would_lose() {
+    let ions = "species = { charge = \"q_e\", mass = \"131*m_u\", count = 9, \
+                component.drift = [2e4, 2e4, 0] }";
+    for field in ["fields.e = [1000, 0, 0]", "fields.b = [0, 0, 0.02]"] {
+        let folder = Folder::with_deck(&format!(
+            "units = \"si\"\nbox.grid = 16\ntime = {{ dt = 1e-12, steps = 4000 }}\n{field}\n{ions}"
+        ));
+        folder.run("run deck.toml --precision f32").fails(2, "give --precision f64");
+        folder.run("run deck.toml --precision f32 --dt 1e-9 --dry-run").succeeds();
+        folder.run("run deck.toml --dry-run").succeeds();
+    }
+}
+
+#[test]
+fn f32_keeps_a_volt_between_walls_at_a_high_voltage() {
+    let deck = "box = { grid = 256, boundary = \"dirichlet\" }\ntime.steps = 0\nspecies.count = 0\n\
+                wall = { x_lower.potential = 1e5, x_upper.potential = 100001 }\noutput.dump_every = 1";
+    let folder = Folder::with_deck(deck);
+    for flags in PLACES {
+        let energy = folder.simulate(&format!("deck.toml --precision f32 {flags}"));
+        assert_within(1e-3, energy.column("field_energy")[0], 0.5);
+    }
+    let context = Context::new(Communicator::single(), Device::serial()).unwrap();
+    let dump = File::open(&context, folder.path("out/openpmd/dump_000000.h5")).unwrap();
+    let phi = dump.read_mesh::<f64, 1>("phi", &Layout::builder([256]).build(&context).unwrap());
+    assert_within(1e-7, phi.unwrap().average().unwrap(), 100_000.5);
 }

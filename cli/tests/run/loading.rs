@@ -172,3 +172,22 @@ fn the_bunch_of_distgen_runs_in_open_space() {
     let square = start.positions[0].iter().map(|x| x * x).sum::<f64>() / 1e4;
     assert_within(3e-4, square.sqrt(), 2.008e-3);
 }
+
+#[test]
+fn the_bunch_of_astra_has_its_probes() {
+    let Some(folder) = Folder::with_outside_data("astra_particles.h5") else { return };
+    let domain = "grid = \"4x4x4\", length = 3, origin = -1, boundary = \"open\"";
+    let weights = load(&folder, "in.npy", domain, "").weights;
+    assert_eq!(weights.len(), 998);
+    assert_within(1e-6, 1.602_176_634e-19 * weights.iter().sum::<f64>(), 99.8998e-12);
+}
+
+#[test]
+fn a_species_is_found_alone_under_the_name_that_it_had_beside_another() {
+    let pair = "species = [{ name = \"e-\", count = 3 }, { name = \"e+\", charge = 1, count = 5 }]";
+    let folder = Folder::with_deck(&format!("box.grid = 4\ntime.steps = 0\n{pair}"));
+    folder.simulate("deck.toml --dump-every 1");
+    std::fs::rename(folder.path("out/openpmd/dump_000000.h5"), folder.path("both.h5")).unwrap();
+    folder.write("deck.toml", "box.grid = 4\nspecies = { name = \"e+\", charge = 1 }");
+    assert_eq!(folder.simulate("deck.toml --load both.h5 --steps 0").column("particles"), [5.0]);
+}

@@ -16,7 +16,8 @@ fn bad_flags_are_refused_and_leave_no_folder() {
         ("landau --grid 4x4x4x4", "--grid: give 1 to 3 axes"),
         ("penning --grid 8x8", "needs three axes"),
         ("landau --particles 0", "--particles"),
-        ("landau --particles 1e13 --ranks 2", "use more ranks"),
+        ("landau --particles 1e13 --ranks 2", "it needs 935000.00 GB"),
+        ("landau --particles 1e13 --precision f32 --dry-run", "it needs 637500.00 GB"),
         ("landau --grid 9000x9000x9000", "GB are free"),
         ("landau --rebalance often", "--rebalance: give a fraction"),
         ("landau --solver vico", "--solver: vico takes only open boundaries"),
@@ -94,9 +95,9 @@ fn what_a_file_or_the_run_itself_brings_gets_those_warnings_too() {
         // A strong field sweeps a thin plasma together.
         (
             "box = { grid = 65, length = 2, origin = -1 }\ntime = { dt = 0.1, steps = 40 }\n\
-             fields = { e = [\"x\", 0, 0], background = \"none\" }\n\
+             fields = { e = [\"150*x\", 0, 0], background = \"none\" }\n\
              species = { count = 1e4, density = \"40*(abs(x) < 0.9)\" }",
-            "at step 16, omega_p*dt",
+            ", omega_p*dt is",
         ),
         (
             "box = { grid = 100, length = 100 }\ntime = { dt = 0.27, steps = 0 }\nspecies.file = \"bunch.txt\"",

@@ -119,7 +119,7 @@ fn a_plasma_in_si_units_oscillates_at_its_plasma_frequency() {
         box = { grid = [48, 3], length = [0.02, 0.001] }
         time = { dt = 1e-12, steps = 400 }
         [[species]]
-        count = 20000
+        count = 100000
         density = "1e18 * (1 + 0.01*sin(2*pi*x/Lx))"
     "#;
     // √(n e² / ε₀ m) for 10¹⁸ electrons in a cubic metre.

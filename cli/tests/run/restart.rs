@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use crate::energy::assert_within;
+use crate::energy::{Energy, assert_within};
 use crate::same_bits::WALLED;
 use crate::support::{Folder, finish, npy};
 
@@ -129,23 +129,25 @@ fn a_run_that_has_moved_goes_on_where_it_is_and_keeps_its_intervals() {
 
 #[test]
 fn a_run_of_the_first_release_goes_on() {
-    let (folder, kept) =
-        (Folder::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/run/first_release"));
-    let expected = fs::read_to_string(kept.join("energy.csv")).unwrap();
-    fs::create_dir_all(folder.path("out/checkpoints")).unwrap();
-    for name in npy::names_in(&kept) {
-        let place = if name.ends_with(".csv") || name.ends_with(".toml") {
-            "out"
-        } else {
-            "out/checkpoints"
-        };
-        fs::copy(kept.join(&name), folder.path(place).join(name)).unwrap();
-    }
-    folder.run("run out/deck.toml --restart --steps 6 --ranks 2").succeeds();
-    assert_eq!(folder.read_json("out/summary.json")["first_step"], 3);
-    for name in ["field_energy", "kinetic_energy", "particles"] {
-        let kept = crate::energy::Energy { text: expected.clone() }.column(name);
-        assert_within(1e-8, folder.energy().column(name)[6], kept[6]);
+    // Between walls, that release gave a particle in the last half cell too much force.
+    for (name, share) in [("first_release_fft", 1e-12), ("first_release", 1e-3)] {
+        let folder = Folder::new();
+        let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/run").join(name);
+        let expected = Energy { text: fs::read_to_string(kept.join("energy.csv")).unwrap() };
+        fs::create_dir_all(folder.path("out/checkpoints")).unwrap();
+        for name in npy::names_in(&kept) {
+            let place = if name.ends_with(".checkpoint") { "out/checkpoints" } else { "out" };
+            fs::copy(kept.join(&name), folder.path(place).join(name)).unwrap();
+        }
+        folder.run("run out/deck.toml --restart --steps 5 --ranks 2").succeeds();
+        assert_eq!(folder.read_json("out/summary.json")["first_step"], 3);
+        // The gradient that it began with lasts through a second restart.
+        folder.run("run out/deck.toml --restart --steps 6").succeeds();
+        for name in ["field_energy", "kinetic_energy", "particles"] {
+            let [found, expected] = [folder.energy().column(name), expected.column(name)];
+            assert_eq!(found[..4], expected[..4]);
+            assert_within(share, found[6], expected[6]);
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use halofield::fft::{Fft, Transform};
-use halofield::io::openpmd::StoredParticle;
+use halofield::io::openpmd::{File, StoredParticle};
 use halofield::prelude::*;
 
 use crate::energy::assert_within;
@@ -94,7 +94,7 @@ fn species_start_apart_unless_asked() {
 type Shape = (&'static str, &'static str, f64, fn([f64; 3]) -> bool, f64);
 
 const CUBE: &str = "grid = [8, 6, 4], length = 2, origin = -1";
-const SHAPES: [Shape; 9] = [
+const SHAPES: [Shape; 13] = [
     (
         "grid = [512, 16, 16], length = 2, origin = -1",
         "0.01 + 100*(x > 0.1)*(x < 0.11)*(abs(y) < 0.5)",
@@ -138,6 +138,17 @@ const SHAPES: [Shape; 9] = [
         |x| Vector(x).norm() < 0.005,
         0.25,
     ),
+    ("grid = 32", "sin(1000*pi*x) > 0.999", 0.014_236_4, |[x, ..]| x < 0.37, 0.37),
+    ("grid = 32", "10000*x - floor(10000*x) < 0.1", 0.1, |[x, ..]| x < 0.37, 0.37),
+    // The integral is (Si(30) - sin²(15) / 15) / 15.
+    ("grid = 32", "(sin(30*(x - 0.5))/(30*(x - 0.5)))^2", 0.102_571, |[x, ..]| x < 0.5, 0.5),
+    (
+        "grid = [32, 32]",
+        "exp(-((x - .5)^2 - 1.998*(x - .5)*(y - .5) + (y - .5)^2)/1e-5)",
+        7.026_571e-4,
+        |[x, y, _]| (x - y).abs() < 0.02,
+        1.0,
+    ),
     (CUBE, "max(sqrt(0.01 - x^2 - y^2), 0)", 4e-3 * PI / 3.0, |[x, y, _]| x.hypot(y) < 0.1, 1.0),
     (CUBE, "1 + cos(pi*(x + y))", 8.0, |[x, y, _]| (PI * (x + y)).cos() > 0.0, 0.5 + 1.0 / PI),
 ];
@@ -174,4 +185,39 @@ fn a_background_that_is_thinner_than_a_cell_has_its_charge() {
                 fields.background = \"1e4*(x > 0.503)*(x < 0.5031)\"";
     // A unit sheet in the middle has a field of a half on both sides.
     assert_within(0.05, sampled(deck, "--ranks 2").energy().column("ex_sq")[0], 0.25);
+}
+
+#[test]
+fn so_has_one_that_is_thin_and_oblique_or_tiny() {
+    for (grid, background, charge) in [
+        ("[32, 32]", "abs(x - y - 0.01) < 1e-4", 1.98e-4),
+        ("[32, 24]", "abs(x - y) < 1e-5", 2e-5),
+        ("[12, 10, 8]", "abs(x + y + z - 1.5) < 0.001", 1.5e-3),
+        ("[16, 16, 16]", "(x - .3)^2 + (y - .7)^2 + (z - .2)^2 < 1e-6", 4e-9 * PI / 3.0),
+    ] {
+        // Between an insulator and a conductor, all of the flux leaves through the last cells.
+        let deck = format!(
+            "box = {{ grid = {grid}, boundary = \"neumann\" }}\nwall.x_upper.boundary = \"dirichlet\"\n\
+             solver.method = \"cg\"\nspecies.count = 0\nfields.background = \"{background}\""
+        );
+        let folder = sampled(&deck, "--ranks 2");
+        let context = Context::new(Communicator::single(), Device::serial()).unwrap();
+        let dump = File::open(&context, folder.path("out/openpmd/dump_000000.h5")).unwrap();
+        let flux = match dump.meshes()[0].shape[..] {
+            [x, y] => flux(&context, &dump, [x, y]),
+            [x, y, z] => flux(&context, &dump, [x, y, z]),
+            _ => unreachable!(),
+        };
+        assert_within(0.015, flux, charge);
+    }
+    let too_fine = "box.grid = [4, 4, 4]\nfields.background = \"abs(x + y + z - 1.4) < 1e-9\"";
+    Folder::with_deck(too_fine).run("run deck.toml --dry-run").fails(2, "too fine");
+}
+
+/// Through the grounded upper face of x in a unit box.
+fn flux<const D: usize>(context: &Context, dump: &File, shape: [usize; D]) -> f64 {
+    let layout = Layout::builder(shape).build(context).unwrap();
+    let phi = dump.read_mesh::<f64, D>("phi", &layout).unwrap();
+    let last = layout.domain().split(0, shape[0] as i64 - 1).1;
+    2.0 * shape[0] as f64 * phi.within(last).average().unwrap()
 }

@@ -3,7 +3,7 @@
 mod domain;
 mod file;
 mod keys;
-mod names;
+pub(super) mod names;
 mod output;
 mod record;
 mod section;

@@ -26,7 +26,8 @@ fn is_special(letter: char) -> bool {
     !letter.is_ascii_alphanumeric()
 }
 
-fn spelt_out(name: &str) -> String {
+/// What a name becomes where another has the same plain letters.
+pub(in crate::run) fn spelt_out(name: &str) -> String {
     let spell = |letter: char| match letter {
         '+' | '⁺' => "_plus".into(),
         '-' | '−' | '⁻' => "_minus".into(),

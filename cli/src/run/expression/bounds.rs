@@ -2,10 +2,11 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
+use super::linear::Linear;
 use super::{Course, Expression, FUNCTIONS, Operator};
 
-/// They hold every value but NaN, up to rounding, and may be far wider. With `low` above `high`
-/// every value is NaN.
+/// They hold every value but NaN and those right on a pole, up to rounding, and may be far wider.
+/// With `low` above `high` every value is NaN.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::run) struct Bounds {
     pub(in crate::run) low: f64,
@@ -139,6 +140,10 @@ impl Operator {
                 let either = also(also(numbers, a.may_be_nan, b), b.may_be_nan, a);
                 either.or_nan(a.may_be_nan && b.may_be_nan)
             }
+            // NaN to the power of 0 is 1, and so is 1 to the power of NaN.
+            Self::Power if a.may_be_nan || b.may_be_nan => {
+                numbers.union(Bounds::between(1.0, 1.0)).or_nan(true)
+            }
             _ => numbers.or_nan(a.may_be_nan || b.may_be_nan),
         }
     }
@@ -147,19 +152,31 @@ impl Operator {
 impl Expression {
     /// In the box between two corners, at the time 0.
     pub(in crate::run) fn bounds(&self, corners: &[[f64; 3]; 2]) -> Bounds {
-        match self {
+        self.enclose(corners).0
+    }
+
+    fn enclose(&self, corners: &[[f64; 3]; 2]) -> (Bounds, Linear) {
+        let bounds = match self {
             Self::Number(number) if number.is_nan() => Bounds::NAN,
             Self::Number(number) => Bounds::between(*number, *number),
-            Self::Variable(axis @ 0..3) => Bounds::between(corners[0][*axis], corners[1][*axis]),
+            &Self::Variable(axis @ 0..3) => {
+                let bounds = Bounds::between(corners[0][axis], corners[1][axis]);
+                return (bounds, Linear::coordinate(axis, bounds));
+            }
             Self::Variable(_) => Bounds::between(0.0, 0.0),
             Self::Call(function, argument) => {
                 let (_, function, course) = FUNCTIONS[*function];
                 argument.bounds(corners).through(function, course)
             }
             Self::Pair(operator, both) => {
-                let [a, b] = both.each_ref().map(|own| own.bounds(corners));
-                operator.bound(a, b)
+                let [a, b] = both.each_ref().map(|own| own.enclose(corners));
+                let bounds = operator.bound(a.0, b.0);
+                match Linear::apply(*operator, a.1, b.1) {
+                    Some(linear) => return (linear.narrow(bounds), linear),
+                    None => bounds,
+                }
             }
-        }
+        };
+        (bounds, Linear::within(bounds))
     }
 }

@@ -4,6 +4,7 @@
 //! field's slopes, and because common crates read `-x^2` as `(-x)^2`.
 
 mod bounds;
+mod linear;
 mod parse;
 mod shape;
 #[cfg(test)]
@@ -158,6 +159,16 @@ impl Expression {
                 operator.apply(both[0].at(position, time), both[1].at(position, time))
             }
         }
+    }
+
+    /// At the time 0, or next to `place` if it is 0/0 just there, as `sin(x)/x` is at 0.
+    pub(super) fn density_at(&self, place: &[f64]) -> f64 {
+        let value = self.at(place, 0.0);
+        if !value.is_nan() {
+            return value;
+        }
+        let nudged = place.iter().zip([1.0, 2.0, 3.0]).map(|(x, by)| x + by * (1e-14 * x + 1e-100));
+        self.at(&Vec::from_iter(nudged), 0.0)
     }
 }
 

@@ -83,6 +83,17 @@ fn bounds_hold_every_value_of_random_expressions() {
             _ => format!("({a} {} {b})", random.choice(operators).unwrap()),
         }
     }
+    fn meets_a_pole(expression: &Expression, place: &[f64; 3]) -> bool {
+        expression.at(place, 0.0).is_infinite()
+            || match expression {
+                Expression::Call(_, argument) => meets_a_pole(argument, place),
+                Expression::Pair(operator, both) => {
+                    matches!(operator, Operator::Divide) && both[1].at(place, 0.0) == 0.0
+                        || both.iter().any(|own| meets_a_pole(own, place))
+                }
+                _ => false,
+            }
+    }
     let (mut random, mut finite) = (fastrand::Rng::with_seed(5), 0);
     for _ in 0..20_000 {
         let text = random_text(&mut random, 3);
@@ -96,7 +107,8 @@ fn bounds_hold_every_value_of_random_expressions() {
             let value = expression.at(&place, 0.0);
             let slack = 1e-9 * value.abs();
             let is_held = bounds.low - slack <= value && value <= bounds.high + slack;
-            assert!(is_held || !value.is_finite(), "{text} is {value} at {place:?}: {bounds:?}");
+            let is_excused = value.is_nan() || meets_a_pole(&expression, &place);
+            assert!(is_held || is_excused, "{text} is {value} at {place:?}: {bounds:?}");
         }
     }
     assert!(finite > 15_000, "{finite}");

@@ -13,10 +13,13 @@ use crate::bad_input;
 use crate::run::background::{in_cell, smooth_variation};
 use crate::run::deck::{self, Background, Deck};
 use crate::run::energy::FieldMeasures;
+use crate::run::rounding;
 use crate::solving::Boundary;
 
 pub(super) struct Fields<T: Real, const D: usize> {
     pub(super) solver: Poisson<T, D>,
+    /// What the solver's potential lacks everywhere.
+    pub(super) bias: f64,
     /// A charge density over ε₀, as is the background: the particles' until a solve adds that.
     pub(super) source: Field<T, D>,
     pub(super) background: Option<Field<T, D>>,
@@ -47,12 +50,14 @@ impl<T: Real, const D: usize> Fields<T, D> {
             let (sine, cosine) = k.dot(Vector(frame.to_deck(x.0))).sin_cos();
             Complex::new(T::of(cosine), T::of(-sine))
         });
+        let bias = if size_of::<T>() == 4 { rounding::bias(deck) } else { 0.0 };
         Ok(Self {
             wave: all.agree(wave)?,
             source: all.agree(Field::zeros(&bare))?,
             background: background(&bare, deck, frame, charge)?,
             surface: Surface::new(&bare, deck, frame)?,
-            solver: solver(layout, deck, frame)?,
+            solver: solver(layout, deck, frame, bias)?,
+            bias,
             direction: Vector(k.0.map(|component| T::of(component / k.norm()))),
             e,
         })
@@ -134,13 +139,14 @@ fn solver<T: Real, const D: usize>(
     layout: &Layout<D>,
     deck: &Deck,
     frame: &Frame<T, D>,
+    bias: f64,
 ) -> Result<Poisson<T, D>> {
     let deck::Solver { in_library, gradient, tolerance, origin, .. } = &deck.solver;
     let solver = Poisson::builder(layout).method(*in_library).tolerance(*tolerance);
     let mut solver = solver.gradient(gradient.in_library());
     for (axis, walls) in deck.domain.walls.iter().enumerate() {
         for (side, wall) in [Side::Lower, Side::Upper].into_iter().zip(walls.iter().flatten()) {
-            if let Some(condition) = condition_at(wall, *frame) {
+            if let Some(condition) = condition_at(wall, *frame, bias) {
                 solver = solver.wall(axis, side, condition);
             }
         }
@@ -154,16 +160,17 @@ fn solver<T: Real, const D: usize>(
 fn condition_at<T: Real, const D: usize>(
     wall: &deck::Wall,
     frame: Frame<T, D>,
+    bias: f64,
 ) -> Option<Wall<T, D>> {
     let potential = wall.potential.value.clone();
     match wall.boundary {
         Boundary::Periodic | Boundary::Open => None,
         Boundary::Neumann => Some(Wall::mirror()),
         Boundary::Dirichlet => Some(match potential.as_number() {
-            Some(constant) => Wall::dirichlet(T::of(constant)),
-            None => {
-                Wall::dirichlet_with(move |x, time| T::of(potential.at(&frame.to_deck(x.0), time)))
-            }
+            Some(constant) => Wall::dirichlet(T::of(constant - bias)),
+            None => Wall::dirichlet_with(move |x, time| {
+                T::of(potential.at(&frame.to_deck(x.0), time) - bias)
+            }),
         }),
     }
 }

@@ -42,12 +42,12 @@ impl<T: Real, const D: usize> Frame<T, D> {
         }
     }
 
-    pub(super) fn to_deck(&self, place: [f64; D]) -> [f64; D] {
+    pub(super) fn to_deck(self, place: [f64; D]) -> [f64; D] {
         from_fn(|axis| place[axis] + self.offset[axis])
     }
 
     /// Rounding must not put a particle on an upper wall, which would absorb it.
-    pub(super) fn to_mesh(&self, place: [f64; 3]) -> Vector<T, D> {
+    pub(super) fn to_mesh(self, place: [f64; 3]) -> Vector<T, D> {
         Vector(from_fn(|axis| {
             let x = T::of(place[axis] - self.offset[axis]);
             if self.has_walls[axis] { x.min(self.ends[1][axis]) } else { x }
@@ -65,4 +65,19 @@ impl<T: Real, const D: usize> Frame<T, D> {
             T::of(phase * f64::from(spacing))
         }))
     }
+}
+
+/// The move in `dt` at this `velocity`, with a [`dither`](Frame::dither) that f64 need not pay for.
+#[kernel_fn]
+pub(super) fn flight<T: Real, const D: usize>(
+    velocity: Vector<T, 3>,
+    dt: T,
+    dither: Vector<T, D>,
+) -> Vector<T, D> {
+    let mut step = dither;
+    for axis in 0..D {
+        let plain = velocity[axis] * dt;
+        step[axis] = if T::epsilon() < T::of(1e-10f32) { plain } else { plain + dither[axis] };
+    }
+    step
 }

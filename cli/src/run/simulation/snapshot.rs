@@ -24,10 +24,14 @@ impl<T: Real, const D: usize> Plasma<'_, T, D> {
             fields.solver.set_time(time);
             fields.solver.potential(&fields.source, &mut phi)?;
         }
+        let bias = T::of(fields.bias);
+        stencil("bias", kernel!(|i| phi[i] += bias))?;
 
+        let shift = self.frame.to_deck([0.0; D]);
         if let Some(series) = &dumps.openpmd {
             let mut file = series
                 .step(step, time, self.deck.dt)
+                .shifted(shift)
                 .mesh("rho", &rho, Unit::COULOMB_PER_CUBIC_METRE)
                 .mesh("phi", &phi, Unit::VOLT)
                 .mesh("E", &fields.e, Unit::VOLT_PER_METRE);
@@ -41,10 +45,13 @@ impl<T: Real, const D: usize> Plasma<'_, T, D> {
             file.write()?;
         }
         if let Some((of_fields, of_species)) = &mut dumps.vtk {
-            let image = Image::new(rho.layout()).field("rho", &rho).field("phi", &phi);
+            let image =
+                Image::new(rho.layout()).shifted(shift).field("rho", &rho).field("phi", &phi);
             of_fields.write(step, time, image.field("E", &fields.e))?;
             for (series, own) in of_species.iter_mut().zip(&self.species) {
-                let points = Points::new(&own.particles).attribute("velocity", |p| p.velocity);
+                let points = Points::new(&own.particles)
+                    .shifted(shift)
+                    .attribute("velocity", |p| p.velocity);
                 series.write(step, time, points.attribute("weight", |p| p.weight))?;
             }
         }

@@ -6,6 +6,7 @@ use halofield::prelude::*;
 
 use super::Stride;
 use super::external::{Affine, External};
+use super::frame::flight;
 use super::surface::{Stops, stop};
 use crate::run::deck::{self, Deck, Fate};
 use crate::run::stock::Weights;
@@ -104,9 +105,23 @@ impl<'a, T: Real, const D: usize> Species<'a, T, D> {
                     for axis in 0..D {
                         p.velocity[axis] += kicks[1] * field[axis];
                     }
-                    p.position += drift(dither, p.velocity, dt);
+                    p.position += flight(p.velocity, dt, dither);
                     rho.deposit(p.position, amount);
                     speed_squared
+                }),
+            ),
+            // Few runs have walls that keep charge, and the test for them costs 6%.
+            None if !deck.domain.keeps_charge() => particles.reduce(
+                label,
+                ExactSum,
+                particle_kernel!(|p| {
+                    let outer = affine(value, slopes, p.position - centre);
+                    let [now, later] =
+                        boris_in_halves(p.velocity, e.at(p.position), outer, half_kick, kicks);
+                    p.velocity = later;
+                    p.position += flight(later, dt, dither);
+                    rho.deposit(p.position, amount * (scale * p.weight));
+                    scale * p.weight * now.norm_sqr()
                 }),
             ),
             None => particles.reduce(
@@ -117,7 +132,7 @@ impl<'a, T: Real, const D: usize> Species<'a, T, D> {
                     let [now, later] =
                         boris_in_halves(p.velocity, e.at(p.position), outer, half_kick, kicks);
                     p.velocity = later;
-                    let (end, free) = stop(p.position + drift(dither, later, dt), stops);
+                    let (end, free) = stop(p.position, flight(later, dt, dither), stops);
                     p.position = end;
                     rho.deposit(end, amount * (scale * p.weight) * free);
                     scale * p.weight * now.norm_sqr()
@@ -134,7 +149,7 @@ impl<'a, T: Real, const D: usize> Species<'a, T, D> {
                         let [now, later] =
                             boris_in_halves(p.velocity, e.at(p.position), outer, half_kick, kicks);
                         p.velocity = later;
-                        let (end, free) = stop(p.position + drift(dither, later, dt), stops);
+                        let (end, free) = stop(p.position, flight(later, dt, dither), stops);
                         p.position = end;
                         rho.deposit(end, amount * (scale * p.weight) * free);
                         scale * p.weight * now.norm_sqr()

@@ -19,18 +19,28 @@ pub(super) fn no_stops<T: Real, const D: usize>() -> Stops<T, D> {
     [[T::min_value(); D], [T::max_value(); D]]
 }
 
-/// Where a particle that would move to `position` ends, and 1 if it is free there or else 0.
+/// Where a particle ends that would move from `start` by `step`, and 1 if it is free there or else 0.
 #[kernel_fn]
 pub(super) fn stop<T: Real, const D: usize>(
-    position: Vector<T, D>,
+    start: Vector<T, D>,
+    step: Vector<T, D>,
     stops: [[T; D]; 2],
 ) -> (Vector<T, D>, T) {
-    let (mut end, mut free) = (position, T::one());
+    let (mut end, mut shares) = (start + step, [T::one(); D]);
+    let (mut least, mut free) = (T::one(), T::one());
     for axis in 0..D {
         let (is_below, is_above) = (end[axis] <= stops[0][axis], end[axis] >= stops[1][axis]);
         end[axis] = if is_below { stops[0][axis] } else { end[axis] };
         end[axis] = if is_above { stops[1][axis] } else { end[axis] };
+        let way = (end[axis] - start[axis]).abs();
+        let is_cut = (is_below | is_above) & (way < step[axis].abs());
+        shares[axis] = if is_cut { way / step[axis].abs() } else { T::one() };
+        least = if shares[axis] < least { shares[axis] } else { least };
         free = if is_below | is_above { T::zero() } else { free };
+    }
+    // The axis of the first wall that it meets keeps that wall's exact place.
+    for axis in 0..D {
+        end[axis] = if shares[axis] > least { start[axis] + least * step[axis] } else { end[axis] };
     }
     (end, free)
 }

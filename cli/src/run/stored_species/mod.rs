@@ -13,7 +13,7 @@ use halofield::{Context, Result};
 
 use self::axes::Axes;
 use self::survey::Survey;
-use super::deck::{Domain, MOST_PARTICLES, Species};
+use super::deck::{Domain, MOST_PARTICLES, Species, names};
 use super::expression::VARIABLES;
 use super::table::Row;
 use crate::{bad_input, console};
@@ -21,6 +21,9 @@ use crate::{bad_input, console};
 /// The `particleStatus` of a live particle, and the one that codes give to those not yet emitted.
 const ALIVE: i64 = 1;
 const UNBORN: i64 = 0;
+
+/// ASTRA gives it to six of its first seven particles, which are alive and have their paths logged.
+const PROBE: i64 = 3;
 
 pub(super) struct StoredSpecies {
     source: Source,
@@ -105,7 +108,8 @@ fn choose(file: &File, species: &Species, is_shared: bool) -> Result<SpeciesInfo
     let readable = file.species().iter().map(|info| (&info.name, Ok(info)));
     let others = file.unreadable_species().iter().map(|own| (&own.name, Err(&own.reason)));
     let all = Vec::from_iter(readable.chain(others));
-    let named = all.iter().find(|(name, _)| [&species.name, &species.name_in_files].contains(name));
+    let spellings = [&species.name, &species.name_in_files, &names::spelt_out(&species.name)];
+    let named = spellings.into_iter().find_map(|own| all.iter().find(|(name, _)| *name == own));
     let Some((_, found)) = named.or(all.first().filter(|_| all.len() == 1 && !is_shared)) else {
         let (step, names) = (file.step(), Vec::from_iter(all.iter().take(20).map(|own| own.0)));
         return Err(bad_input(match names.is_empty() {
@@ -192,7 +196,13 @@ impl Source {
     }
 
     fn read(&self, numbers: Range<u64>) -> Result<Vec<StoredParticle>> {
-        self.file.read_particles(&self.info.name, numbers)
+        let first = if numbers.start == 0 { 7 } else { 0 };
+        let mut all = self.file.read_particles(&self.info.name, numbers)?;
+        let probes = Vec::from_iter(all.iter_mut().take(first).filter(|own| own.status == PROBE));
+        if probes.len() == 6 {
+            probes.into_iter().for_each(|probe| probe.status = ALIVE);
+        }
+        Ok(all)
     }
 
     fn weight_of(&self, particle: &StoredParticle) -> f64 {

@@ -23,6 +23,8 @@ impl Columns {
         let mut quantities: Vec<_> = names.iter().map(Name::quantity).collect();
         if dimensions == 1
             && !quantities.contains(&Some(Velocity(0)))
+            // Beside `u`, `v` is the second component.
+            && !names.iter().any(|name| name.stem == "u")
             && let Some(column) = names.iter().position(Name::is_bare_velocity)
         {
             quantities[column] = Some(Velocity(0));

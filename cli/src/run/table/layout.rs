@@ -73,6 +73,7 @@ impl Layout {
             let cells = cells.iter().map(|&cell| (cell, cell));
             return units::check(&self.columns.quantities, line.number, cells);
         }
+        units::check_remark(line.number, &line.text)?;
         let numbers = cells.iter().filter(|cell| number::resembles_number(cell)).count();
         let fits = cells.len() == width;
         let is_row = match header {

@@ -37,7 +37,7 @@ impl Quantity {
 pub(super) struct Name {
     pub(super) written: String,
     /// In lower case, without punctuation and unit.
-    stem: String,
+    pub(super) stem: String,
     pub(super) unit: String,
 }
 

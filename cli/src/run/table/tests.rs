@@ -138,6 +138,14 @@ fn whatever_is_ignored_or_assumed_gets_a_warning() {
 }
 
 #[test]
+fn what_would_be_misread_is_refused() {
+    let error = |text, dimensions| read(text, dimensions).err().unwrap();
+    assert!(error("x u v w\n.1 4 5 6", 1).contains("`vx`"));
+    assert!(error("# units: m, km/s\nx vx\n1 2", 1).contains("`km/s` is not converted"));
+    assert!(read("# a 5 mm beam\n# units: m, m/s\nx vx\n1 2", 1).is_ok());
+}
+
+#[test]
 fn a_broken_row_is_refused_wherever_it_stands() {
     for (row, expected) in [
         ("1,2,3,4,5,NaN", "vz = `NaN` is not finite"),

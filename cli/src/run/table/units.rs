@@ -31,6 +31,27 @@ pub(super) fn check<'a>(
     Ok(())
 }
 
+/// Refuses a remark such as `units: mm, km/s`.
+pub(super) fn check_remark(line: u64, text: &str) -> Result<(), Fault> {
+    let is_scaled = |word: &&str| {
+        let unit = bare(word);
+        let length = PER_SECOND.iter().find_map(|ending| unit.strip_suffix(ending));
+        SCALED_METRES.contains(&length.unwrap_or(&unit))
+    };
+    let mut words = text.split([' ', '\t', ',', ';', ':', '=']);
+    match words.find(is_scaled).filter(|_| text.to_lowercase().contains("unit")) {
+        Some(unit) => Err(Fault::at(
+            line,
+            format!(
+                "the unit {} is not converted; give the deck's units (m and m/s in SI), and remove \
+                 this line",
+                quoted(unit)
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
 /// As in `mm mm m/s m/s`.
 pub(super) fn is_row_of_units(quantities: &[Option<Quantity>], cells: &[&str]) -> bool {
     let used = || cells.iter().zip(quantities).filter(|(_, q)| q.is_some()).map(|(cell, _)| *cell);
