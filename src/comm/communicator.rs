@@ -202,7 +202,7 @@ impl Communicator {
         self.0.calls.as_deref()
     }
 
-    /// Notes the threads that MPI and the device have started, none of which will send.
+    /// Notes the threads that exist before the job's body runs.
     pub(crate) fn note_threads(&self) {
         self.transport().note_threads();
     }

@@ -44,7 +44,7 @@ pub(super) trait Transport: Send + Sync + RefUnwindSafe {
     /// The messages that have come, and that no receive has taken.
     fn unreceived(&self) -> Vec<Envelope>;
 
-    /// Notes the threads that MPI and the device have started.
+    /// Notes the threads that exist before the job's body runs.
     fn note_threads(&self) {}
 
     /// Equal on the ranks that share memory.

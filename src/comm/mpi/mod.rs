@@ -200,7 +200,7 @@ impl Transport for MpiRank {
     }
 
     fn note_threads(&self) {
-        lock(&self.engine).threads = OtherThreads::since(&other_threads::BEFORE_MPI);
+        lock(&self.engine).threads = OtherThreads::now();
     }
 
     fn node_name(&self) -> Result<Vec<u8>> {

@@ -20,16 +20,8 @@ impl OtherThreads {
         Self(threads.and_then(|all| all.map(|thread| Some(thread.ok()?.file_name())).collect()))
     }
 
-    /// Those that have come since the `program`'s were noted, and the caller: none of them will send.
-    pub(super) fn since(program: &Self) -> Self {
-        let caller = fs::read_link("/proc/thread-self").unwrap_or_default();
-        Self(Self::now().0.zip(program.0.as_ref()).map(|(mut all, program)| {
-            all.retain(|thread| caller.ends_with(thread) || !program.contains(thread));
-            all
-        }))
-    }
-
-    /// Whether there is a thread besides these, or one of its pool besides the caller is not idle.
+    /// Whether there is a thread besides these, or one of the program's or its pool's besides the
+    /// caller is not idle.
     pub(super) fn may_be_at_work(&self) -> bool {
         let (Some(first), Some(present)) = (&self.0, Self::now().0) else { return true };
         let Ok(caller) = fs::read_link("/proc/thread-self") else { return true };
@@ -37,15 +29,14 @@ impl OtherThreads {
             let read = |file| fs::read_to_string(Path::new(THREADS).join(thread).join(file));
             // The others are MPI's and the drivers'.
             let is_of_the_pool = read("comm").is_ok_and(|name| name.starts_with("halofield-"));
+            let is_own = is_of_the_pool || BEFORE_MPI.0.iter().flatten().any(|own| own == thread);
             let is_asleep = read("stat").is_ok_and(|status| status.contains(") S "));
             let will_wake =
                 read("wchan").is_ok_and(|place| place != "0" && !place.contains("futex"));
             // That is a futex's fourth argument.
             let has_a_timeout = read("syscall")
                 .is_ok_and(|call| call.split(' ').nth(4).is_some_and(|at| at != "0x0"));
-            is_of_the_pool
-                && !caller.ends_with(thread)
-                && (!is_asleep || will_wake || has_a_timeout)
+            is_own && !caller.ends_with(thread) && (!is_asleep || will_wake || has_a_timeout)
         };
         present.iter().any(|thread| !first.contains(thread) || is_busy(thread))
     }
