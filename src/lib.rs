@@ -48,36 +48,38 @@ pub mod solver;
 
 pub use comm::{Communicator, Request};
 pub use context::{Context, Job, run};
-pub use dispatch::array::DeviceArray;
-pub use dispatch::atomic::Atomics;
-pub use dispatch::closure::{Functor, Operands, closure, functor};
-pub use dispatch::cursor::{Position, Reader};
-pub use dispatch::device::{Adapter, Device, DeviceKind};
-pub use dispatch::frame::Progress;
-pub use dispatch::graph::{Graph, Resident};
-pub use dispatch::kernel::{EachParticle, Indices, Kernel, Teams};
-pub use dispatch::parallel::{
-    parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
-};
-pub use dispatch::policy::{Policy, RangePolicy, Schedule, View};
-pub use dispatch::profile::ProfileRegion;
-pub use dispatch::raking::RakingLayout;
-pub use dispatch::reduce::Reducer;
-pub use dispatch::reduce::combiner::{
+pub use dispatch::capture::atomic::Atomics;
+pub use dispatch::capture::closure::{Functor, Operands, closure, functor};
+pub use dispatch::capture::cursor::{Position, Reader};
+pub use dispatch::capture::kernel::{EachParticle, Indices, Kernel, Teams};
+pub use dispatch::capture::reduce::Reducer;
+pub use dispatch::capture::reduce::combiner::{
     All, Any, BitAnd, BitOr, BitXor, Combiner, Max, Min, Product, Sum,
 };
-pub use dispatch::reduce::exact::ExactSum;
-pub use dispatch::reduce::extreme::{MaxLocation, MinLocation, MinMax};
-pub use dispatch::scan::{Scan, compact, parallel_scan};
-pub use dispatch::scatter::Scatter;
-pub use dispatch::sort::sort_by_key;
-pub use dispatch::stream::{Event, LaunchTarget, Stream};
-pub use dispatch::task::{Dependencies, TaskBuilder, TaskFuture, Tasks, task_scope};
-pub use dispatch::team::Team;
-pub use dispatch::team::capture::Scratch;
-pub use dispatch::team::members::Members;
-pub use dispatch::team::policy::TeamPolicy;
-pub use dispatch::value::DeviceValue;
+pub use dispatch::capture::reduce::exact::ExactSum;
+pub use dispatch::capture::reduce::extreme::{MaxLocation, MinLocation, MinMax};
+pub use dispatch::capture::scatter::Scatter;
+pub use dispatch::capture::team::Team;
+pub use dispatch::capture::team::members::Members;
+pub use dispatch::capture::team::raking::RakingLayout;
+pub use dispatch::capture::team::scratch::Scratch;
+pub use dispatch::driver::adapter::Adapter;
+pub use dispatch::launch::array::DeviceArray;
+pub use dispatch::launch::graph::{Graph, Resident};
+pub use dispatch::launch::parallel::{
+    parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
+};
+pub use dispatch::launch::scan::{compact, parallel_scan};
+pub use dispatch::launch::sort::sort_by_key;
+pub use dispatch::launch::task::{Dependencies, TaskBuilder, TaskFuture, Tasks, task_scope};
+pub use dispatch::launch::value::DeviceValue;
+pub use dispatch::memory::device::{Device, DeviceKind};
+pub use dispatch::memory::profile::ProfileRegion;
+pub use dispatch::memory::stream::{Event, LaunchTarget, Stream};
+pub use dispatch::plan::policy::{Policy, RangePolicy, Schedule, View};
+pub use dispatch::plan::scan::Scan;
+pub use dispatch::plan::team_policy::TeamPolicy;
+pub use dispatch::shape::frame::Progress;
 pub use error::{Error, ErrorKind, Result};
 pub use field::algebra;
 pub use field::{
@@ -182,20 +184,20 @@ pub mod prelude {
 /// What the macros expand to. It is not part of the interface, and changes freely.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::dispatch::arguments::Arguments;
-    pub use crate::dispatch::capture::Handle;
-    pub use crate::dispatch::kernel::{EachParticle, Indices, Teams, body, portable};
-    pub use crate::dispatch::particles::attribute::Id;
-    pub use crate::dispatch::reduce::combiner::custom_reducer;
+    pub use crate::dispatch::capture::arguments::Arguments;
+    pub use crate::dispatch::capture::array::Handle;
+    pub use crate::dispatch::capture::attribute::Id;
+    pub use crate::dispatch::capture::kernel::{EachParticle, Indices, Teams, body, portable};
+    pub use crate::dispatch::capture::reduce::combiner::custom_reducer;
     pub use crate::kernel::probe::{Called, Constant, Description, Helper, Probe, tie};
     pub use crate::kernel::site::Site;
     pub use crate::kernel::value::Shape;
     pub use crate::particle::schema::{AttributeInfo, Coordinates, Numbering};
 
     pub mod methods {
-        pub use crate::dispatch::atomic::UpdatedInKernel as _;
-        pub use crate::dispatch::capture::{IndexedInKernel as _, WrittenInKernel as _};
-        pub use crate::dispatch::team::capture::WrittenByTeam as _;
+        pub use crate::dispatch::capture::array::{IndexedInKernel as _, WrittenInKernel as _};
+        pub use crate::dispatch::capture::atomic::UpdatedInKernel as _;
+        pub use crate::dispatch::capture::team::scratch::WrittenByTeam as _;
         pub use crate::kernel::builtin::PlainNumber as _;
     }
 

@@ -3,10 +3,10 @@
 use halofield::{Adapter, Context, Device, Result};
 use serde_json::{Value, json};
 
-use crate::notation::counted;
 use crate::options::Options;
 use crate::phases::Phases;
 use crate::summary::{self, Outcome};
+use halofield_simulation::notation::counted;
 
 pub(crate) fn run(context: &Context, options: &Options, phases: &mut Phases) -> Result<Outcome> {
     summary::check_files(context, options, &[], &[])?;

@@ -3,12 +3,10 @@
 mod console;
 mod devices;
 mod diffuse;
-mod notation;
 mod options;
 mod phases;
 mod poisson;
 mod run;
-mod solving;
 mod summary;
 
 use std::env;

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use halofield::{DeviceKind, Job};
 
-use crate::notation::parse_count;
+use halofield_simulation::Precision;
+use halofield_simulation::notation::parse_count;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -41,20 +42,5 @@ impl Options {
         let job = self.device.into_iter().fold(Job::new(), Job::device);
         let job = self.threads.into_iter().fold(job, Job::threads);
         self.ranks.into_iter().fold(job, Job::ranks)
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Precision {
-    F64,
-    F32,
-}
-
-impl Precision {
-    pub(crate) fn bytes(self) -> usize {
-        match self {
-            Self::F64 => size_of::<f64>(),
-            Self::F32 => size_of::<f32>(),
-        }
     }
 }

@@ -35,11 +35,17 @@ impl Phases {
 
     /// Adds the time of `work` to a phase that has begun. It waits for neither ranks nor kernels.
     pub(crate) fn lap<R>(&mut self, name: &str, work: impl FnOnce() -> R) -> R {
-        let (start, result) = (Instant::now(), work());
-        if let Some(phase) = self.seconds.iter_mut().find(|phase| phase.0 == name) {
-            phase.1 += start.elapsed().as_secs_f64();
-        }
+        let start = Instant::now();
+        let result = work();
+        self.add(name, start.elapsed().as_secs_f64());
         result
+    }
+
+    /// The same for work that was timed elsewhere.
+    pub(crate) fn add(&mut self, name: &str, seconds: f64) {
+        if let Some(phase) = self.seconds.iter_mut().find(|phase| phase.0 == name) {
+            phase.1 += seconds;
+        }
     }
 
     /// This rank's seconds in a phase.

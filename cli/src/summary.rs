@@ -8,9 +8,9 @@ use halofield::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::bad_input;
-use crate::notation::name_of;
 use crate::options::Options;
 use crate::phases::Phases;
+use halofield_simulation::notation::name_of;
 
 /// What a subcommand has to say when it is done.
 pub(crate) struct Outcome {

@@ -1,8 +1,6 @@
 //! The numbers of `halofield diffuse`, against a plain loop and against SciPy.
 
-mod support;
-
-use support::{Folder, npy};
+use crate::support::{Folder, npy};
 
 const DEVICES: &[&str] =
     if cfg!(feature = "gpu") { &["serial", "cpu", "gpu"] } else { &["serial", "cpu"] };

@@ -1,9 +1,7 @@
 //! What scripts rely on: flags, reports, summaries, exit statuses and messages.
 
-mod support;
-
+use crate::support::{Folder, finish, npy};
 use serde_json::json;
-use support::{Folder, finish, npy};
 
 #[test]
 fn diffuse_alone_runs_and_reports() {

@@ -1,13 +1,9 @@
 //! Runs the manual's shell blocks and decks, each page's in turn and in a folder of its own.
 
-#![cfg(all(unix, feature = "mpi", feature = "gpu"))]
-
-mod support;
-
 use std::fs;
 use std::path::Path;
 
-use support::Folder;
+use crate::support::Folder;
 
 /// Stand-ins for what builds the command or schedules it, and a job script's arguments.
 const PREAMBLE: &str = r#"

@@ -1,12 +1,10 @@
 //! `halofield poisson`, on grids too large for the library's own tests.
 
-mod support;
-
 use std::f64::consts::PI;
 use std::fs;
 
+use crate::support::{Folder, npy};
 use serde_json::{Value, json};
-use support::{Folder, npy};
 
 /// The values at the cell centres of a box, in C order.
 fn sampled(shape: [usize; 3], size: [f64; 3], value: impl Fn([f64; 3]) -> f64) -> Vec<f64> {

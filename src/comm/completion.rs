@@ -8,8 +8,7 @@ use std::time::Duration;
 use super::buffer::Buffer;
 use super::calls::Stamp;
 use super::envelope::Purpose;
-use super::lock;
-use crate::error::Error;
+use crate::error::{Error, lock};
 
 /// How a rank left the job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +40,7 @@ pub(super) struct Operation {
     pub(super) rank: usize,
     pub(super) peer: usize,
     pub(super) is_send: bool,
+    #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
     pub(super) group: u64,
     pub(super) purpose: Purpose,
     pub(super) stamp: Stamp,

@@ -25,8 +25,6 @@ mod round;
 mod threads;
 mod transport;
 
-use crate::error::lock;
-
 pub(crate) use calls::{Collective, Identity, Signature};
 pub use communicator::Communicator;
 pub(crate) use launch::{Ranks, launch, launch_or_exit};

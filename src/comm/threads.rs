@@ -10,10 +10,9 @@ use super::communicator::Communicator;
 use super::completion::{Completion, Ending, Fault, Operation};
 use super::endpoint::deadlock;
 use super::envelope::Envelope;
-use super::lock;
 use super::mailbox::{Mailbox, Receive};
 use super::transport::Transport;
-use crate::error::Result;
+use crate::error::{Result, lock};
 
 const SPINS: u32 = 100;
 const YIELD_FOR: Duration = Duration::from_micros(200);

@@ -8,7 +8,7 @@ use super::Context;
 use super::node::Node;
 use super::profile::Profile;
 use crate::comm::{self, Communicator, Launcher, Ranks};
-use crate::dispatch::device::{Device, DeviceKind};
+use crate::dispatch::memory::device::{Device, DeviceKind};
 use crate::error::{Result, bail, error};
 
 /// Runs `body` on every rank: those of `mpirun` if it started the program, else one.
@@ -147,35 +147,19 @@ impl Job {
     fn context(&self, communicator: Communicator) -> Result<Context> {
         let node = Node::survey(&communicator)?;
         let device = communicator.agree(self.open_device(&node))?;
-        if let Some(adapter) = device.adapter().filter(|_| communicator.rank() == 0) {
-            if adapter.is_software {
-                let _ = writeln!(
-                    std::io::stderr(),
-                    "warning: no GPU was found; {} stands in for one, slowly",
-                    adapter.name
-                );
-            }
-            if !adapter.has_f64 {
-                let _ = writeln!(
-                    std::io::stderr(),
-                    "warning: {} has no f64, so only f32 kernels will run",
-                    adapter.name
-                );
-            }
+        for warning in device.warnings().iter().filter(|_| communicator.rank() == 0) {
+            let _ = writeln!(std::io::stderr(), "warning: {warning}");
         }
         Context::on_node(communicator, device, &node)
     }
 
     fn open_device(&self, node: &Node) -> Result<Device> {
         let threads = setting(self.threads, "HALOFIELD_THREADS")?.unwrap_or(node.cores);
-        match setting(self.device, "HALOFIELD_DEVICE")?.unwrap_or(DeviceKind::Cpu) {
-            DeviceKind::Serial => Ok(Device::serial()),
-            DeviceKind::Cpu => Device::cpu(threads),
-            DeviceKind::Gpu => {
-                let first: u16 = setting(None, "HALOFIELD_FIRST_GPU")?.unwrap_or(0);
-                Device::cpu(threads)?.with_gpu(usize::from(first) + node.position())
-            }
-        }
+        let kind = setting(self.device, "HALOFIELD_DEVICE")?.unwrap_or(DeviceKind::Cpu);
+        Device::of_kind(kind, threads, &|| {
+            let first: u16 = setting(None, "HALOFIELD_FIRST_GPU")?.unwrap_or(0);
+            Ok(usize::from(first) + node.position())
+        })
     }
 }
 

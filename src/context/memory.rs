@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::cgroup;
 use crate::comm::Communicator;
-use crate::dispatch::device::Device;
+use crate::dispatch::memory::device::{Device, OwnMemory};
 use crate::error::{Error, Result, error, lock};
 
 /// Below this it is not worth asking the system again.
@@ -60,11 +60,11 @@ pub(super) struct Memory {
 impl Memory {
     /// Collective over the `node`, whose ranks have these numbers in the context.
     pub(super) fn survey(node: &Communicator, ranks: &[usize], device: &Device) -> Result<Self> {
-        let gpu = device.as_gpu().and_then(|gpu| gpu.memory());
+        let gpu = device.own_memory();
         // An integrated GPU tells of no memory, and a software one's is the host's.
-        let is_on_the_host = gpu.is_none() || device.adapter().is_some_and(|gpu| gpu.is_software);
+        let is_on_the_host = gpu.as_ref().is_none_or(|memory| memory.is_the_hosts);
         let mut own = host_sources(is_on_the_host);
-        own.extend(gpu.map(|(name, free)| Source {
+        own.extend(gpu.map(|OwnMemory { name, bytes: free, .. }| Source {
             id: hash_of(name),
             free,
             kind: GPU,

@@ -14,7 +14,7 @@ use self::memory::Memory;
 pub(crate) use self::memory::{Place, Reservation};
 use self::node::Node;
 use crate::comm::Communicator;
-use crate::dispatch::device::Device;
+use crate::dispatch::memory::device::Device;
 use crate::error::Result;
 
 /// One rank of a job: whom it talks to and where it computes. Clones are the same rank.

@@ -25,12 +25,8 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
         spectrum: &mut Field<S, D>,
         field: &mut Field<V, D>,
     ) -> Result<()> {
-        self.agree(self.check_layouts(field.layout(), spectrum.layout()))?;
-        let _call = self.begin("the inverse transform", field, spectrum);
-        let (source, target) = (spectrum.values_to_write(), field.values_to_write());
-        // SAFETY: the layouts were checked, the types are the plan's, and both are borrowed.
-        let outcome = unsafe { self.plan.inverse(source, false, target, 1.0) };
-        self.agree(outcome)
+        // SAFETY: the types are those of the plan.
+        unsafe { self.wide.inverse_unscaled(&mut spectrum.storage, &mut field.storage, [0, 1]) }
     }
 }
 
@@ -42,11 +38,8 @@ impl<T: Real, S: SpectrumOf<T>, const D: usize> Fft<T, S, D> {
         field: &mut Field<E, D>,
         component: usize,
     ) -> Result<()> {
-        self.agree(self.check_layouts(field.layout(), spectrum.layout()))?;
-        let _call = self.begin("the inverse transform", field, spectrum);
-        let target = field.values_to_write().component(component, size_of::<E>() / size_of::<T>());
-        // SAFETY: the layouts were checked, a component is a `T`, and both are borrowed.
-        let outcome = unsafe { self.plan.inverse(spectrum.values_to_write(), false, target, 1.0) };
-        self.agree(outcome)
+        let part = [component, size_of::<E>() / size_of::<T>()];
+        // SAFETY: a component is a `T`, as the plan has it.
+        unsafe { self.wide.inverse_unscaled(&mut spectrum.storage, &mut field.storage, part) }
     }
 }

@@ -6,17 +6,16 @@ mod route;
 mod run;
 mod spectrum;
 mod transform;
+mod wide;
 
 use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
 
-use self::plan::{Numbers, Plan};
 pub use self::spectrum::SpectrumOf;
-use self::transform::Axis;
 pub use self::transform::Transform;
-use crate::comm::Collective;
-use crate::error::{Result, bail};
+use self::wide::{ElementTypes, WideFft};
+use crate::error::Result;
 use crate::field::{Field, Layout};
 use crate::kernel::scalar::Scalar;
 use crate::kernel::value::Element;
@@ -49,10 +48,7 @@ use crate::kernel::value::Element;
 /// });
 /// ```
 pub struct Fft<V, S, const D: usize> {
-    layout: Layout<D>,
-    transforms: [Transform; D],
-    axes: [Axis; D],
-    plan: Plan<D>,
+    wide: WideFft,
     elements: PhantomData<fn(V) -> S>,
 }
 
@@ -74,42 +70,25 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
     ) -> Result<Self> {
         const { assert!(D <= 3, "transforms have 1 to 3 dimensions") };
         const { assert!(size_of::<V>() > 0, "a vector needs a component to be transformed") };
-        let ([is_complex, _], scalar) = (S::IS_COMPLEX, V::Component::SCALAR_TYPE);
-        let components = (size_of::<V>() / size_of::<V::Component>()) >> usize::from(is_complex);
-        let round_bytes = plan::round_bytes(layout.context())?;
-        let planned = Self::check_types(transforms).and_then(|()| {
-            let axes = Axis::all(layout, transforms, lengths, !is_complex)?;
-            let numbers = Numbers { scalar, components, is_complex };
-            let plan = Plan::new(layout, &axes, numbers, round_bytes)?;
-            Ok(Self { layout: layout.clone(), transforms, axes, plan, elements: PhantomData })
-        });
-        let padding = lengths.map(|lengths| format!(" padded to {lengths:?}")).unwrap_or_default();
-        let (element, points) = (type_name::<V>(), layout.description());
-        layout.agree_on(
-            format_args!("plans {transforms:?}{padding} of {element} on {points}"),
-            planned,
-        )
-    }
-
-    fn check_types(transforms: [Transform; D]) -> Result<()> {
-        let [is_complex, is_said_complex] = S::IS_COMPLEX;
-        if is_said_complex != (is_complex || transforms.contains(&Transform::Fourier)) {
-            let kind = if is_said_complex { "real" } else { "complex" };
-            bail!(
-                InvalidInput,
-                "{transforms:?} of a field of {} gives a {kind} spectrum, not one of {}; give the \
-                 spectrum a {kind} type",
-                type_name::<V>(),
-                type_name::<S>()
-            );
-        }
-        Ok(())
+        let types = ElementTypes {
+            names: [type_name::<V>(), type_name::<S>()],
+            is_complex: S::IS_COMPLEX,
+            scalar: V::Component::SCALAR_TYPE,
+            bytes: size_of::<V>(),
+        };
+        let wide = WideFft::new(
+            &layout.0,
+            &transforms,
+            lengths.as_ref().map(|lengths| &lengths[..]),
+            types,
+        )?;
+        Ok(Self { wide, elements: PhantomData })
     }
 
     /// The layout that spectra must have, with any ghost width. Its indices number the modes.
     /// Plans with the same layout and transforms give matching ones, for scalars and vectors alike.
     pub fn spectrum_layout(&self) -> &Layout<D> {
-        &self.plan.spectrum
+        Layout::of(self.wide.spectrum_layout())
     }
 
     /// For each index of the spectrum on `axis`, the mode's radians per unit of length. On a
@@ -132,14 +111,13 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
     /// If there is no such axis.
     #[track_caller]
     pub fn wave_numbers(&self, axis: usize) -> Vec<f64> {
-        assert!(axis < D, "there is no axis {axis} in {D} dimensions");
-        (0..self.axes[axis].modes()).map(|mode| self.axes[axis].wave_number(mode)).collect()
+        self.wide.wave_numbers(axis)
     }
 
     /// What [`inverse`](Self::inverse) divides by: the product over the axes of `n` for a Fourier
     /// transform, `2 (n - 1)` for `Cosine1`, `2 (n + 1)` for `Sine1`, and `2n` for the others.
     pub fn normalisation(&self) -> f64 {
-        self.axes.iter().map(|axis| axis.period() as f64).product()
+        self.wide.normalisation()
     }
 
     /// Sets `spectrum` to the transform of `field`. Collective.
@@ -148,11 +126,8 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
     /// If either is not on the plan's layout for it; or if a rank or a device has failed, which
     /// leaves the spectrum unspecified.
     pub fn forward(&mut self, field: &Field<V, D>, spectrum: &mut Field<S, D>) -> Result<()> {
-        self.agree(self.check_layouts(field.layout(), spectrum.layout()))?;
-        let _call = self.begin("the forward transform", field, spectrum);
-        // SAFETY: the layouts were checked, the types are the plan's, and both are borrowed.
-        let outcome = unsafe { self.plan.forward(field.values(), spectrum.values_to_write()) };
-        self.agree(outcome)
+        // SAFETY: the types are those of the plan.
+        unsafe { self.wide.forward(&field.storage, &mut spectrum.storage) }
     }
 
     /// Sets `field` to the one whose transform is `spectrum`, except for the points on its
@@ -164,52 +139,13 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
     /// # Errors
     /// As for [`forward`](Self::forward), and if that buffer does not fit in memory.
     pub fn inverse(&mut self, spectrum: &Field<S, D>, field: &mut Field<V, D>) -> Result<()> {
-        let checked = self.check_layouts(field.layout(), spectrum.layout());
-        let prepared = checked.and_then(|()| self.plan.make_spare(size_of::<S>()));
-        self.agree(prepared)?;
-        let _call = self.begin("the inverse transform", field, spectrum);
-        let (scale, target) = (self.normalisation().recip(), field.values_to_write());
-        // SAFETY: as in `forward`, and the spare was made.
-        let outcome = unsafe { self.plan.inverse(spectrum.values(), true, target, scale) };
-        self.agree(outcome.and_then(|()| field.apply_walls()))
-    }
-
-    fn check_layouts(&self, field: &Layout<D>, spectrum: &Layout<D>) -> Result<()> {
-        let ends = [
-            ("field", field, &self.layout, "make a plan for its layout, or move it to the plan's"),
-            ("spectrum", spectrum, &self.plan.spectrum, "make it on `spectrum_layout()`"),
-        ];
-        for (what, given, planned, remedy) in ends {
-            let is_near = given.context().device().shares_memory_with(planned.context().device());
-            if !(is_near && given.matches(planned) && given.centring() == planned.centring()) {
-                bail!(
-                    InvalidInput,
-                    "the {what} of a transform is on {given:?}, but the plan is for {planned:?}; \
-                     {remedy}"
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn begin<E>(&self, what: &str, field: &Field<E, D>, spectrum: &Field<S, D>) -> Collective {
-        self.layout.begin(&|call| {
-            field.sign(" with a field", call.say(what).include(self.transforms));
-            spectrum.sign(" and a spectrum", call);
-        })
-    }
-
-    fn agree(&self, outcome: Result<()>) -> Result<()> {
-        self.layout.context().communicator().agree(outcome)
+        // SAFETY: the types are those of the plan.
+        unsafe { self.wide.inverse(&spectrum.storage, &mut field.storage) }
     }
 }
 
 impl<V, S, const D: usize> fmt::Debug for Fft<V, S, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Fft")
-            .field("transforms", &self.transforms)
-            .field("layout", &self.layout)
-            .field("spectrum_layout", &self.plan.spectrum)
-            .finish_non_exhaustive()
+        self.wide.fmt(f)
     }
 }

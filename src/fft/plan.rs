@@ -1,71 +1,80 @@
 //! A route with its buffers and tables, for values of any type.
 
-use super::route::{Array, Route, Step, whole_axes};
-use super::run::{Work, number_bytes, run};
-use super::transform::Axis;
+use super::route::{Route, RouteArray, RouteStep, whole_axes};
+use super::run::{StepWork, number_bytes, run};
+use super::transform::FftAxis;
 use crate::context::Context;
-use crate::dispatch::buffer::SLAB_BYTES;
-use crate::dispatch::lines::{LineKind, LineSpec, LineTransform};
+use crate::dispatch::launch::backend::lines::LineTransform;
+use crate::dispatch::plan::lines::{LineKind, LineSpec};
 use crate::error::Result;
-use crate::field::Layout;
-use crate::field::values::{UntypedField, Values};
+use crate::field::memory::FieldMemory;
+use crate::field::storage::Storage;
+use crate::field::wide_layout::WideLayout;
 use crate::kernel::scalar::ScalarType;
-use crate::layout::Mesh;
+use crate::layout::{AXES, WideMesh};
 
 /// So much stays in the cache from one transform, through its messages, to the next.
 const ROUND_BYTES_PER_THREAD: usize = 512 << 10;
 
 /// What the elements of a field are made of.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Numbers {
+pub(super) struct ElementForm {
     pub(super) scalar: ScalarType,
     pub(super) components: usize,
     pub(super) is_complex: bool,
 }
 
-pub(super) struct Plan<const D: usize> {
-    pub(super) spectrum: Layout<D>,
+pub(super) struct FftPlan {
+    pub(super) spectrum: WideLayout,
     scalar: ScalarType,
     /// The arrays between the field and the spectrum.
-    between: Vec<UntypedField<D>>,
+    between: Vec<Storage>,
     /// Where an inverse works that must leave the spectrum alone. Made at its first use.
-    spare: Option<UntypedField<D>>,
-    forward: Vec<(Step<D>, Work)>,
-    inverse: Vec<(Step<D>, Work)>,
+    spare: Option<Storage>,
+    forward: Vec<(RouteStep, StepWork)>,
+    inverse: Vec<(RouteStep, StepWork)>,
 }
 
-impl<const D: usize> Plan<D> {
+impl FftPlan {
     /// It does not communicate. `round_bytes` is what [`round_bytes`] gives.
     pub(super) fn new(
-        layout: &Layout<D>,
-        axes: &[Axis; D],
-        numbers: Numbers,
+        layout: &WideLayout,
+        axes: &[FftAxis],
+        numbers: ElementForm,
         round_bytes: usize,
     ) -> Result<Self> {
-        let (context, scalar) = (layout.context(), numbers.scalar);
-        let Route { mut arrays, steps } = Route::new(layout.partition(), axes, numbers.is_complex)?;
-        let layout_of = |Array { partition, .. }| {
-            let mesh = Mesh::new(partition.domain().shape(), [0.0; D], [1.0; D])?;
+        let context = layout.context();
+        let scalar = numbers.scalar;
+        let Route { mut arrays, steps, .. } =
+            Route::new(layout.partition(), axes, numbers.is_complex)?;
+        let layout_of = |RouteArray { partition, .. }| {
+            let mesh = WideMesh::new(
+                &partition.domain().shape()[layout.axes()],
+                &[0.0; AXES],
+                &[1.0; AXES],
+            )?;
             let splittable = whole_axes(&partition).map(|is_whole| !is_whole);
-            Ok(Layout::of_cells(context, mesh, partition, splittable))
+            Ok(WideLayout::of_cells(context, mesh, partition, splittable))
         };
-        let allocate = |array: Array<D>| {
+        let allocate = |array: RouteArray| {
             let bytes = numbers.components * number_bytes(scalar, array.is_complex);
-            layout_of(array).and_then(|layout| UntypedField::zeros(&layout, bytes))
+            layout_of(array).and_then(|layout| Storage::zeroed(&layout, "u8", bytes))
         };
         let spectrum = layout_of(arrays.pop().expect("a route ends in an array of its own"))?;
         let between = arrays.into_iter().skip(1).map(allocate).collect::<Result<_>>()?;
-        let prepare = |step: Step<D>, direct: fn(LineKind) -> LineKind| {
+        let prepare = |step: RouteStep, direct: fn(LineKind) -> LineKind| {
             let Some(axis) = step.axis else {
-                return Ok((step, Work::Move { plans: Vec::new(), round_bytes }));
+                return Ok((step, StepWork::Move { plans: Vec::new(), round_bytes }));
             };
-            let (kind, length) = (direct(axes[axis].kind), axes[axis].length);
-            let spec = LineSpec { kind, length, scalar, is_along_rows: axis + 1 == D };
-            Ok((step, Work::Lines(kind, LineTransform::new(context.device(), spec)?)))
+            let FftAxis { kind, length, .. } = axes[layout.shown_axis(axis)];
+            let kind = direct(kind);
+            let spec = LineSpec { kind, length, scalar, is_along_rows: axis + 1 == AXES };
+            Ok((step, StepWork::Lines(kind, LineTransform::new(context.device(), spec)?)))
         };
         let forward = steps.iter().map(|&step| prepare(step, |kind| kind));
         let inverse = steps.iter().rev().map(|step| prepare(step.reversed(), LineKind::inverse));
-        let (forward, inverse) = (forward.collect::<Result<_>>()?, inverse.collect::<Result<_>>()?);
+        let forward = forward.collect::<Result<_>>()?;
+        let inverse = inverse.collect::<Result<_>>()?;
         Ok(Self { spectrum, scalar, between, spare: None, forward, inverse })
     }
 
@@ -73,7 +82,7 @@ impl<const D: usize> Plan<D> {
     pub(super) fn make_spare(&mut self, element_bytes: usize) -> Result<()> {
         let (first, _) = self.inverse[0];
         if self.spare.is_none() && first.from.array == first.to.array {
-            self.spare = Some(UntypedField::zeros(&self.spectrum, element_bytes)?);
+            self.spare = Some(Storage::zeroed(&self.spectrum, "u8", element_bytes)?);
         }
         Ok(())
     }
@@ -83,7 +92,11 @@ impl<const D: usize> Plan<D> {
     /// # Safety
     /// Both must have the cuts, the device and the numbers that the plan was made for. No one else
     /// may write the field's owned cells or use the spectrum's.
-    pub(super) unsafe fn forward(&mut self, field: Values<D>, spectrum: Values<D>) -> Result<()> {
+    pub(super) unsafe fn forward(
+        &mut self,
+        field: FieldMemory,
+        spectrum: FieldMemory,
+    ) -> Result<()> {
         let arrays = in_order(field, &self.between, spectrum);
         // SAFETY: the route writes all arrays but the first, and those between are the plan's own.
         unsafe { run(&mut self.forward, field, &arrays, self.scalar, 1.0) }
@@ -96,13 +109,13 @@ impl<const D: usize> Plan<D> {
     /// unless it `is_kept`. That needs [`Self::make_spare`] first.
     pub(super) unsafe fn inverse(
         &mut self,
-        spectrum: Values<D>,
+        spectrum: FieldMemory,
         is_kept: bool,
-        field: Values<D>,
+        field: FieldMemory,
         scale: f64,
     ) -> Result<()> {
         let spare = self.spare.as_ref().filter(|_| is_kept);
-        let arrays = in_order(field, &self.between, spare.map_or(spectrum, UntypedField::values));
+        let arrays = in_order(field, &self.between, spare.map_or(spectrum, Storage::memory));
         // SAFETY: if the route writes the last array, that is the spare or the caller gave it up.
         unsafe { run(&mut self.inverse, spectrum, &arrays, self.scalar, scale) }
     }
@@ -111,19 +124,16 @@ impl<const D: usize> Plan<D> {
 /// The size of a round of messages that suits all ranks. Collective.
 pub(super) fn round_bytes(context: &Context) -> Result<usize> {
     let device = context.device();
-    // A GPU is waited for in each round, so it wants few.
-    let own = if device.as_gpu().is_some() {
-        SLAB_BYTES
-    } else {
-        ROUND_BYTES_PER_THREAD * device.threads()
-    };
+    // A device that is waited for in each round wants few.
+    let own =
+        device.capabilities().transfer_bytes.unwrap_or(ROUND_BYTES_PER_THREAD * device.threads());
     context.communicator().all_reduce(own, usize::max)
 }
 
-fn in_order<'a, const D: usize>(
-    field: Values<'a, D>,
-    between: &'a [UntypedField<D>],
-    spectrum: Values<'a, D>,
-) -> Vec<Values<'a, D>> {
-    [field].into_iter().chain(between.iter().map(UntypedField::values)).chain([spectrum]).collect()
+fn in_order<'a>(
+    field: FieldMemory<'a>,
+    between: &'a [Storage],
+    spectrum: FieldMemory<'a>,
+) -> Vec<FieldMemory<'a>> {
+    [field].into_iter().chain(between.iter().map(Storage::memory)).chain([spectrum]).collect()
 }

@@ -5,106 +5,122 @@
 
 use std::array::from_fn;
 
-use super::transform::Axis;
-use crate::dispatch::lines::LineKind;
+use super::transform::FftAxis;
+use crate::dispatch::plan::lines::LineKind;
 use crate::error::Result;
-use crate::layout::{Index, IndexBox, Partition};
+use crate::layout::{AXES, Cells, Index, WidePartition, real_axes};
 
 /// Slabs save an exchange, so they may give the fullest rank so much more than the mean.
 const WORST_IMBALANCE_OF_SLABS: f64 = 1.34;
 
 /// The first array is the field, and the last the spectrum.
-pub(super) struct Route<const D: usize> {
-    pub(super) arrays: Vec<Array<D>>,
-    pub(super) steps: Vec<Step<D>>,
+pub(super) struct Route {
+    dimensions: usize,
+    pub(super) arrays: Vec<RouteArray>,
+    pub(super) steps: Vec<RouteStep>,
 }
 
-pub(super) struct Array<const D: usize> {
-    pub(super) partition: Partition<D>,
+pub(super) struct RouteArray {
+    pub(super) partition: WidePartition,
     pub(super) is_complex: bool,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Step<const D: usize> {
+pub(super) struct RouteStep {
     /// The axis that is transformed, or none for a move to other cuts.
     pub(super) axis: Option<usize>,
-    pub(super) from: Place<D>,
-    pub(super) to: Place<D>,
+    pub(super) from: RoutePlace,
+    pub(super) to: RoutePlace,
 }
 
 /// The cells of an array that hold values.
 #[derive(Clone, Copy)]
-pub(super) struct Place<const D: usize> {
+pub(super) struct RoutePlace {
     pub(super) array: usize,
-    pub(super) cells: IndexBox<D>,
+    pub(super) cells: Cells,
 }
 
-impl<const D: usize> Route<D> {
-    pub(super) fn new(field: &Partition<D>, axes: &[Axis; D], is_complex: bool) -> Result<Self> {
-        let field = Array { partition: field.extended(Index::splat(0)), is_complex };
-        let mut route = Self { arrays: vec![field], steps: Vec::new() };
-        let [begin, end] = [from_fn(|a| axes[a].points.start), from_fn(|a| axes[a].points.end)];
-        let mut place = Place { array: 0, cells: IndexBox::new(begin, end)? };
-        for axis in (0..D).rev() {
+impl Route {
+    pub(super) fn new(field: &WidePartition, axes: &[FftAxis], is_complex: bool) -> Result<Self> {
+        let field = RouteArray { partition: field.extended(Index::splat(0)), is_complex };
+        let mut route = Self { dimensions: axes.len(), arrays: vec![field], steps: Vec::new() };
+        let real = real_axes(axes.len()).zip(axes);
+        let cells = real
+            .clone()
+            .fold(route.arrays[0].partition.domain(), |cells, (axis, FftAxis { points, .. })| {
+                cells.with_axis(axis, points.start, points.end)
+            });
+        let mut place = RoutePlace { array: 0, cells };
+        for (axis, along) in real.rev() {
             if !whole_axes(&route.arrays[place.array].partition)[axis] {
                 place = route.move_for(axis, place)?;
             }
-            place = route.transform(axis, &axes[axis], place)?;
+            place = route.transform(axis, along, place)?;
         }
         Ok(route)
     }
 
     /// Moves the values to cuts that leave `axis` whole.
-    fn move_for(&mut self, axis: usize, from: Place<D>) -> Result<Place<D>> {
-        let Array { ref partition, is_complex } = self.arrays[from.array];
-        let (shape, ranks) = (from.cells.shape(), partition.ranks());
+    fn move_for(&mut self, axis: usize, from: RoutePlace) -> Result<RoutePlace> {
+        let RouteArray { ref partition, is_complex } = self.arrays[from.array];
+        let shape = from.cells.shape();
+        let ranks = partition.ranks();
         // Slabs across an axis that is done, or else across the one that comes last.
-        let across = if axis + 1 < D { axis + 1 } else { 0 };
+        let across = if axis + 1 < AXES { axis + 1 } else { AXES - self.dimensions };
         let imbalance = shape[across].next_multiple_of(ranks) as f64 / shape[across] as f64;
         let may_cut = |a| a != axis && (a == across || imbalance > WORST_IMBALANCE_OF_SLABS);
-        let cells = IndexBox::from_shape(shape)?;
-        let partition = Partition::new(cells, ranks, [false; D], from_fn(may_cut))?;
-        let to = Place { array: self.arrays.len(), cells };
-        self.arrays.push(Array { partition, is_complex });
-        self.steps.push(Step { axis: None, from, to });
+        let cells = Cells::from_shape(shape)?;
+        let partition =
+            WidePartition::new(self.dimensions, cells, ranks, [false; AXES], from_fn(may_cut))?;
+        let to = RoutePlace { array: self.arrays.len(), cells };
+        self.arrays.push(RouteArray { partition, is_complex });
+        self.steps.push(RouteStep { axis: None, from, to });
         Ok(to)
     }
 
     /// Transforms in place, unless that would change the field or the type of the numbers.
-    fn transform(&mut self, number: usize, axis: &Axis, from: Place<D>) -> Result<Place<D>> {
-        let Array { ref partition, is_complex } = self.arrays[from.array];
-        let (whole, mut cells) = (whole_axes(partition), from.cells);
+    fn transform(&mut self, number: usize, axis: &FftAxis, from: RoutePlace) -> Result<RoutePlace> {
+        let RouteArray { ref partition, is_complex } = self.arrays[from.array];
+        let whole = whole_axes(partition);
+        let mut cells = from.cells;
         // Axes that are cut keep their indices, so that each rank keeps its lines.
         let mut domain = partition.domain();
-        for a in (0..D).filter(|&a| whole[a]) {
+        for a in (0..AXES).filter(|&a| whole[a]) {
             let end = (if a == number { axis.modes() } else { from.cells.shape()[a] }) as i64;
             (cells, domain) = (cells.with_axis(a, 0, end), domain.with_axis(a, 0, end));
         }
         // Padding may have made it absurd.
-        let domain = IndexBox::from_shape(domain.shape())?;
-        let partition = match whole == [true; D] {
-            true => Partition::new(domain, partition.ranks(), [false; D], [false; D])?,
+        let domain = Cells::from_shape(domain.shape())?;
+        let partition = match whole == [true; AXES] {
+            true => WidePartition::new(
+                self.dimensions,
+                domain,
+                partition.ranks(),
+                [false; AXES],
+                [false; AXES],
+            )?,
             false => partition.extended(domain.end() - partition.domain().end()),
         };
         let becomes_complex = axis.kind == LineKind::FromReal;
         if from.array > 0 && !becomes_complex {
             self.arrays.pop();
         }
-        let to = Place { array: self.arrays.len(), cells };
-        self.arrays.push(Array { partition, is_complex: is_complex || becomes_complex });
-        self.steps.push(Step { axis: Some(number), from, to });
+        let to = RoutePlace { array: self.arrays.len(), cells };
+        self.arrays.push(RouteArray { partition, is_complex: is_complex || becomes_complex });
+        self.steps.push(RouteStep { axis: Some(number), from, to });
         Ok(to)
     }
 }
 
-impl<const D: usize> Step<D> {
+impl RouteStep {
     pub(super) fn reversed(self) -> Self {
         Self { from: self.to, to: self.from, ..self }
     }
 }
 
 /// The axes that are not cut.
-pub(super) fn whole_axes<const D: usize>(partition: &Partition<D>) -> [bool; D] {
-    let (domain, boxes) = (partition.domain(), partition.overlaps(&partition.domain()));
+pub(super) fn whole_axes(partition: &WidePartition) -> [bool; AXES] {
+    let domain = partition.domain();
+    let boxes = partition.overlaps(&partition.domain());
     from_fn(|axis| boxes.iter().all(|(_, cells)| cells.shape()[axis] == domain.shape()[axis]))
 }

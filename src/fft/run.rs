@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
-use super::route::{Place, Step};
-use crate::dispatch::lines::{Batch, LineKind, LineTransform, Lines, transform_lines};
+use super::route::{RoutePlace, RouteStep};
+use crate::dispatch::launch::backend::lines::{LineTransform, transform_lines};
+use crate::dispatch::plan::lines::{Batch, LineKind, Lines};
 use crate::error::Result;
 use crate::field::copy_plan::{CopyPlan, Pace};
-use crate::field::values::Values;
+use crate::field::memory::FieldMemory;
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
 
 /// What a step needs.
-pub(super) enum Work {
+pub(super) enum StepWork {
     Lines(LineKind, LineTransform),
     Move {
         /// One for each ghost width and component that has been met.
@@ -28,19 +29,23 @@ pub(super) fn number_bytes(scalar: ScalarType, is_complex: bool) -> usize {
 ///
 /// # Safety
 /// The arrays must be those of the route. No one else may write `input`, or use what is written.
-pub(super) unsafe fn run<'a, const D: usize>(
-    mut steps: &mut [(Step<D>, Work)],
-    input: Values<'a, D>,
-    arrays: &[Values<'a, D>],
+pub(super) unsafe fn run<'a>(
+    mut steps: &mut [(RouteStep, StepWork)],
+    input: FieldMemory<'a>,
+    arrays: &[FieldMemory<'a>],
     scalar: ScalarType,
     scale: f64,
 ) -> Result<()> {
-    let (device, mut input) = (input.layout.context().device(), Some(input));
+    let device = input.layout.context().device();
+    let axes = input.layout.axes();
+    let mut input = Some(input);
     let mut ends =
-        |step: &Step<D>| [input.take().unwrap_or(arrays[step.from.array]), arrays[step.to.array]];
+        |step: &RouteStep| [input.take().unwrap_or(arrays[step.from.array]), arrays[step.to.array]];
     // Lines that are not along the first of three axes lie within its planes. Such steps can go
     // plane by plane, and a move between them with them.
-    let is_in_planes = |(step, _): &(Step<D>, _)| D == 3 && step.axis.is_some_and(|axis| axis > 0);
+    let is_in_planes = |(step, _): &(RouteStep, _)| {
+        axes.len() == 3 && step.axis.is_some_and(|axis| axis > axes.start)
+    };
     let count_in_planes = |steps: &[_]| steps.iter().take_while(|step| is_in_planes(step)).count();
     let mut outcome = Ok(());
     while !steps.is_empty() {
@@ -53,22 +58,24 @@ pub(super) unsafe fn run<'a, const D: usize>(
             outcome = outcome.and(unsafe { transform_lines(device, &before) });
             continue;
         }
-        let Some((step, Work::Move { plans, round_bytes })) = steps.split_off_first_mut() else {
+        let Some((step, StepWork::Move { plans, round_bytes })) = steps.split_off_first_mut()
+        else {
             unreachable!("a step along no axis is a move")
         };
         let [from, to] = ends(step);
         let lines = steps.split_off_mut(..count_in_planes(steps)).expect("there are so many");
         let after = batches(lines, &mut ends, scalar, scale);
-        let on_planes = |batches: &[(_, Batch)], place: Place<D>, of: Values<D>, at: Range<i64>| {
-            let first = place.cells.intersection(&of.layout.owned()).begin()[0];
-            let planes = (at.start - first) as usize..(at.end - first) as usize;
-            let parts = batches.iter().map(|(with, all)| (*with, all.planes(planes.clone())));
-            match batches {
-                [] => Ok(()),
-                // SAFETY: as for the whole batches above.
-                _ => unsafe { transform_lines(device, &parts.collect::<Vec<_>>()) },
-            }
-        };
+        let on_planes =
+            |batches: &[(_, Batch)], place: RoutePlace, of: FieldMemory, at: Range<i64>| {
+                let first = place.cells.intersection(&of.layout.owned()).begin()[axes.start];
+                let planes = (at.start - first) as usize..(at.end - first) as usize;
+                let parts = batches.iter().map(|(with, all)| (*with, all.planes(planes.clone())));
+                match batches {
+                    [] => Ok(()),
+                    // SAFETY: as for the whole batches above.
+                    _ => unsafe { transform_lines(device, &parts.collect::<Vec<_>>()) },
+                }
+            };
         let prepare = &mut |planes| on_planes(&before, step.from, from, planes);
         let finish = &mut |planes| on_planes(&after, step.to, to, planes);
         let plan = plan_for(plans, step, [from, to], *round_bytes);
@@ -79,31 +86,31 @@ pub(super) unsafe fn run<'a, const D: usize>(
 }
 
 /// The lines of `steps`, none of which is a move. `ends` gives what a step reads and writes.
-fn batches<'a, 'v, const D: usize>(
-    steps: &'a [(Step<D>, Work)],
-    ends: &mut dyn FnMut(&Step<D>) -> [Values<'v, D>; 2],
+fn batches<'a, 'v>(
+    steps: &'a [(RouteStep, StepWork)],
+    ends: &mut dyn FnMut(&RouteStep) -> [FieldMemory<'v>; 2],
     scalar: ScalarType,
     scale: f64,
 ) -> Vec<(&'a LineTransform, Batch<'v>)> {
-    let batch = |(step, work): &'a (Step<D>, Work)| {
-        let (Work::Lines(kind, transform), Some(axis)) = (work, step.axis) else {
+    let batch = |(step, work): &'a (RouteStep, StepWork)| {
+        let (StepWork::Lines(kind, transform), Some(axis)) = (work, step.axis) else {
             unreachable!("lines run along an axis")
         };
-        let ([from, to], [read, written]) =
-            (ends(step), kind.is_complex().map(|is_complex| number_bytes(scalar, is_complex)));
+        let [from, to] = ends(step);
+        let [read, written] = kind.is_complex().map(|is_complex| number_bytes(scalar, is_complex));
         let (counts, from) = lines(from, step.from, axis, read);
         let (same_counts, to) = lines(to, step.to, axis, written);
         assert_eq!(counts, same_counts);
-        (transform, Batch { counts, from, to, scale: if axis + 1 == D { scale } else { 1.0 } })
+        (transform, Batch { counts, from, to, scale: if axis + 1 == AXES { scale } else { 1.0 } })
     };
     steps.iter().map(batch).collect()
 }
 
 /// The one of `plans` that suits where these values are in memory, made if there is none.
-fn plan_for<'a, const D: usize>(
+fn plan_for<'a>(
     plans: &'a mut Vec<CopyPlan>,
-    step: &Step<D>,
-    [from, to]: [Values<D>; 2],
+    step: &RouteStep,
+    [from, to]: [FieldMemory; 2],
     round_bytes: usize,
 ) -> &'a mut CopyPlan {
     let number = plans.iter().position(|plan| plan.serves(to, from)).unwrap_or_else(|| {
@@ -115,15 +122,15 @@ fn plan_for<'a, const D: usize>(
 }
 
 /// This rank's lines along `axis`, with their counts on the other axes and within an element.
-fn lines<'a, const D: usize>(
-    values: Values<'a, D>,
-    place: Place<D>,
-    axis: usize,
+fn lines<'a>(
+    values: FieldMemory<'a>,
+    place: RoutePlace,
+    along: usize,
     number_bytes: usize,
 ) -> ([usize; 3], Lines<'a>) {
-    let (cells, along) =
-        (place.cells.intersection(&values.layout.owned()).widen(), AXES - D + axis);
-    let (shape, numbers) = (cells.shape(), values.element_bytes / number_bytes);
+    let cells = place.cells.intersection(&values.layout.owned());
+    let shape = cells.shape();
+    let numbers = values.element_bytes / number_bytes;
     let [outer, middle] = match AXES - along {
         1 => [AXES - 3, AXES - 2],
         2 => [AXES - 3, AXES - 1],

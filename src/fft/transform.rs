@@ -3,9 +3,9 @@
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
-use crate::dispatch::lines::{LineKind, StandingWaves};
+use crate::dispatch::plan::lines::{LineKind, StandingWaves};
 use crate::error::{Result, bail};
-use crate::field::Layout;
+use crate::field::wide_layout::WideLayout;
 
 /// Tables grow with the length, and a wild one must not reach the allocator.
 const LONGEST: usize = 1 << 27;
@@ -59,7 +59,7 @@ impl Transform {
 
 /// The forward transform along one axis of a layout.
 #[derive(Clone, Debug)]
-pub(super) struct Axis {
+pub(super) struct FftAxis {
     pub(super) kind: LineKind,
     /// The field's points that take part.
     pub(super) points: Range<i64>,
@@ -68,30 +68,31 @@ pub(super) struct Axis {
     spacing: f64,
 }
 
-impl Axis {
+impl FftAxis {
     /// Of a real field, the last Fourier axis keeps half its modes.
-    pub(super) fn all<const D: usize>(
-        layout: &Layout<D>,
-        transforms: [Transform; D],
-        lengths: Option<[usize; D]>,
+    pub(super) fn all(
+        layout: &WideLayout,
+        transforms: &[Transform],
+        lengths: Option<&[usize]>,
         is_real: bool,
-    ) -> Result<[Self; D]> {
+    ) -> Result<Vec<Self>> {
         let halved = transforms.iter().rposition(|&kind| is_real && kind == Transform::Fourier);
         let on_walls = layout.points_beyond_the_cells(layout.centring());
-        let axes: [Self; D] = std::array::from_fn(|axis| {
+        let axes = Vec::from_iter(layout.axes().enumerate().map(|(axis, wide)| {
             let [below, above] = match transforms[axis] {
-                Transform::Sine1 => [on_walls[axis]; 2],
-                Transform::Sine3 => [on_walls[axis], 0],
-                Transform::Cosine3 => [0, on_walls[axis]],
+                Transform::Sine1 => [on_walls[wide]; 2],
+                Transform::Sine3 => [on_walls[wide], 0],
+                Transform::Cosine3 => [0, on_walls[wide]],
                 _ => [0; 2],
             };
-            let points = below..layout.domain().end()[axis] - above;
+            let points = below..layout.domain().end()[wide] - above;
             let length = lengths.map_or((points.end - below) as usize, |lengths| lengths[axis]);
             let kind = transforms[axis].kind(halved == Some(axis));
-            Self { kind, points, length, spacing: layout.mesh().spacing()[axis] }
-        });
-        for (number, (axis, transform)) in axes.iter().zip(transforms).enumerate() {
-            let (points, length) = (axis.points.end - axis.points.start, axis.length);
+            Self { kind, points, length, spacing: layout.mesh().spacing[wide] }
+        }));
+        for (number, (axis, &transform)) in axes.iter().zip(transforms).enumerate() {
+            let points = axis.points.end - axis.points.start;
+            let length = axis.length;
             let fewest = if transform == Transform::Cosine1 { 2 } else { 1 };
             if points < fewest {
                 bail!(

@@ -1,20 +1,20 @@
 //! Adds ghosts to the cells that they stand for: a halo fill run backwards.
 
-use halofield_macros::kernel;
-
+use super::Field;
+use super::adders::Adders;
 use super::storage::Storage;
-use super::{Field, Layout};
+use super::wide_layout::WideLayout;
 use crate::comm::Request;
-use crate::dispatch::buffer::Buffer;
-use crate::dispatch::copy::CopyList;
-use crate::dispatch::geometry::Geometry;
-use crate::dispatch::parallel::parallel_for;
-use crate::dispatch::profile::Call;
-use crate::dispatch::window::{Region, Window};
+use crate::dispatch::capture::window::Region;
+use crate::dispatch::launch::backend::copy::StridedCopies;
+use crate::dispatch::memory::buffer::Buffer;
+use crate::dispatch::memory::copy_list::CopyList;
+use crate::dispatch::memory::profile::Call;
+use crate::dispatch::shape::geometry::Geometry;
 use crate::error::Result;
-use crate::kernel::scalar::Scalar;
+use crate::kernel::scalar::{Scalar, ScalarType};
 use crate::kernel::value::Element;
-use crate::layout::{Index, IndexBox};
+use crate::layout::{AXES, Cells, Index, IndexBox};
 
 impl<T: Element, const D: usize> Field<T, D> {
     /// Adds every ghost to the cells that [`fill_halo`](Self::fill_halo) fills it from, and sets it
@@ -42,94 +42,38 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// # Errors
     /// If another rank or the device has failed, or there is no memory for the messages.
     pub fn accumulate_halo(&mut self) -> Result<()> {
+        self.storage.accumulate_halo(T::Component::SCALAR_TYPE)
+    }
+}
+
+impl Storage {
+    /// Its elements must be made of this `scalar`.
+    pub(super) fn accumulate_halo(&mut self, scalar: ScalarType) -> Result<()> {
         let _call = self.begin("accumulate_halo");
-        let storage = &mut self.storage;
-        storage.outdate_ghosts();
-        let plan = storage.accumulation.take().map_or_else(|| Accumulation::new(storage), Ok)?;
+        self.outdate_ghosts();
+        let plan = self.accumulation.take().map_or_else(|| Accumulation::new(self), Ok)?;
         // SAFETY: the plan is this storage's, which is borrowed exclusively.
-        let outcome = unsafe { plan.run(storage, Kernels::of::<T::Component, D>()) };
-        storage.accumulation = Some(plan);
+        let outcome = unsafe { plan.run(self, Adders::of(scalar, self.layout.dimensions())) };
+        self.accumulation = Some(plan);
         outcome
     }
 }
 
-/// Those for one type of number.
-struct Kernels {
-    add: unsafe fn(Region, Region, f64, bool) -> Result<()>,
-    fold_both: unsafe fn([Region; 4]) -> Result<()>,
-    clear: unsafe fn(Region) -> Result<()>,
-}
-
-impl Kernels {
-    fn of<S: Scalar, const D: usize>() -> Self {
-        Self { add: add::<S, D>, fold_both: fold_both::<S, D>, clear: clear::<S, D> }
-    }
-}
-
-/// If it `takes` them, the ghosts are zero afterwards.
-///
-/// # Safety
-/// The regions must have one shape, not overlap, and be fit for a [`Window`].
-unsafe fn add<S: Scalar, const D: usize>(
-    to: Region,
-    from: Region,
-    weight: f64,
-    takes: bool,
-) -> Result<()> {
-    // SAFETY: passed on to the caller.
-    let [mut cells, mut ghosts] = [to, from].map(|region| unsafe { Window::<S, D>::new(region) });
-    // Integers have no walls but mirrors, whose weight is 1.
-    let (weight, zero) = (S::of(weight), S::zero());
-    let indices = cells.indices();
-    let add = kernel!(|i| {
-        cells[i] += weight * ghosts[i];
-        ghosts[i] = if takes { zero } else { ghosts[i] };
-    });
-    parallel_for("halo add", indices, add)
-}
-
-/// Moves the second region onto the first, and the fourth onto the third, in one launch.
-///
-/// # Safety
-/// As for [`add`].
-unsafe fn fold_both<S: Scalar, const D: usize>(regions: [Region; 4]) -> Result<()> {
-    // SAFETY: passed on to the caller.
-    let windows = regions.map(|region| unsafe { Window::<S, D>::new(region) });
-    let ([mut first, mut above, mut last, mut below], zero) = (windows, S::zero());
-    let indices = first.indices();
-    let add = kernel!(|i| {
-        first[i] += above[i];
-        last[i] += below[i];
-        above[i] = zero;
-        below[i] = zero;
-    });
-    parallel_for("halo add", indices, add)
-}
-
-/// # Safety
-/// The region must be fit for a [`Window`].
-unsafe fn clear<S: Scalar, const D: usize>(region: Region) -> Result<()> {
-    // SAFETY: passed on to the caller.
-    let (mut ghosts, zero) = (unsafe { Window::<S, D>::new(region) }, S::zero());
-    parallel_for("halo clear", ghosts.indices(), kernel!(|i| ghosts[i] = zero))
-}
-
 /// Stored cells, and the ghosts that are added to them with a weight.
-type Addition<const D: usize> = (IndexBox<D>, IndexBox<D>, f64);
+type GhostAddition = (Cells, Cells, f64);
 
 /// For a rank without neighbours: its periodic images, an axis at a time. Edges and corners then
 /// ride on the faces, which in 3-D takes 3 launches and not 26.
-fn folds<const D: usize>(layout: &Layout<D>) -> Vec<Addition<D>> {
-    let (owned, periodic, width) =
-        (layout.owned(), layout.partition().periodic(), layout.ghost_width());
+fn folds(layout: &WideLayout) -> Vec<GhostAddition> {
+    let owned = layout.owned();
+    let periodic = layout.partition().periodic();
+    let width = layout.ghost_width();
     let mut remaining =
         owned.grown_by_axis(Index::from_fn(|axis| if periodic[axis] { width as i64 } else { 0 }));
     let mut additions = Vec::new();
-    for axis in (0..D).filter(|&axis| periodic[axis] && !owned.is_empty()) {
-        let (kept, period) = (
-            remaining.with_axis(axis, owned.begin()[axis], owned.end()[axis]),
-            owned.shape()[axis],
-        );
+    for axis in (0..AXES).filter(|&axis| periodic[axis] && !owned.is_empty()) {
+        let kept = remaining.with_axis(axis, owned.begin()[axis], owned.end()[axis]);
+        let period = owned.shape()[axis];
         for wraps in (1..=width.div_ceil(period) as i64).flat_map(|wraps| [-wraps, wraps]) {
             let shift = Index::splat(0).shifted(axis, wraps * period as i64);
             let ghosts = kept.shifted(shift).intersection(&remaining);
@@ -141,7 +85,7 @@ fn folds<const D: usize>(layout: &Layout<D>) -> Vec<Addition<D>> {
 }
 
 /// The boxes of two additions that one launch can make, such as those at the two ends of an axis.
-fn two_apart<const D: usize>(additions: &[Addition<D>]) -> Option<[IndexBox<D>; 4]> {
+fn two_apart(additions: &[GhostAddition]) -> Option<[Cells; 4]> {
     let &[(a, b, _), (c, d, _)] = additions else { return None };
     let are_apart =
         [(a, c), (a, d), (b, c), (b, d)].iter().all(|(x, y)| x.intersection(y).is_empty());
@@ -149,28 +93,29 @@ fn two_apart<const D: usize>(additions: &[Addition<D>]) -> Option<[IndexBox<D>; 
 }
 
 /// The steps for one field, in their order, since the boxes that are added to overlap.
-pub(super) struct Accumulation<const D: usize> {
+pub(super) struct Accumulation {
     /// The cells that only walls use, and that still hold what the last fill put there.
-    private: Vec<IndexBox<D>>,
-    through_walls: Vec<Addition<D>>,
+    private: Vec<Cells>,
+    through_walls: Vec<GhostAddition>,
     sends: Vec<(usize, CopyList)>,
     /// These clear their ghosts as they go. If those are all, nothing is left in `spent`.
-    periodic: Vec<Addition<D>>,
-    spent: Vec<IndexBox<D>>,
+    periodic: Vec<GhostAddition>,
+    spent: Vec<Cells>,
     /// Each copies a message to its place in `arrivals`.
     receives: Vec<(usize, CopyList)>,
     arrivals: Buffer,
     /// Owned cells, and where in `arrivals` their share is.
-    arrived: Vec<(IndexBox<D>, Geometry)>,
+    arrived: Vec<(Cells, Geometry)>,
 }
 
-impl<const D: usize> Accumulation<D> {
-    fn new(storage: &Storage<D>) -> Result<Self> {
+impl Accumulation {
+    fn new(storage: &Storage) -> Result<Self> {
         let Storage { layout, walls, stored, element_bytes, .. } = storage;
-        let (plan, dependent) = (storage.plan(storage.whole_halo()), walls.dependent_cells(layout));
+        let plan = storage.plan(storage.layout.whole_halo());
+        let dependent = walls.dependent_cells(layout);
 
         let mut through_walls = Vec::new();
-        for layer in walls.layers(layout, storage.whole_halo()).iter().rev() {
+        for layer in walls.layers(layout, storage.layout.whole_halo()).iter().rev() {
             let ghosts = layer.cells.intersection(&dependent);
             let terms =
                 layer.terms.iter().map(|(to, weight)| (to.intersection(&dependent), *weight));
@@ -179,16 +124,17 @@ impl<const D: usize> Accumulation<D> {
         }
 
         let sends = plan.receives.iter().map(|transfer| {
-            let boxes: Vec<_> = transfer.boxes.iter().map(IndexBox::widen).collect();
-            (transfer.rank, CopyList::packing(*element_bytes, stored, &boxes))
+            (transfer.rank, CopyList::packing(*element_bytes, stored, &transfer.boxes))
         });
 
-        let (mut receives, mut arrived, mut elements) = (Vec::new(), Vec::new(), 0);
+        let mut receives = Vec::new();
+        let mut arrived = Vec::new();
+        let mut elements = 0;
         for transfer in &plan.sends {
             let start = elements;
             for cells in &transfer.boxes {
                 let first = elements as isize;
-                arrived.push((*cells, Geometry { first, ..Geometry::packed(cells.widen()) }));
+                arrived.push((*cells, Geometry { first, ..Geometry::packed(*cells) }));
                 elements += cells.len();
             }
             let place = IndexBox::between(Index([start as i64]), Index([elements as i64])).widen();
@@ -201,8 +147,8 @@ impl<const D: usize> Accumulation<D> {
             true => folds(layout),
             false => plan.local.iter().map(|&(cells, ghosts)| (cells, ghosts, 1.0)).collect(),
         };
-        let cleared = periodic.iter().map(|(_, ghosts, _): &Addition<D>| ghosts.len());
-        if cleared.sum::<usize>() == spent.iter().map(IndexBox::len).sum() {
+        let cleared = periodic.iter().map(|(_, ghosts, _): &GhostAddition| ghosts.len());
+        if cleared.sum::<usize>() == spent.iter().map(Cells::len).sum::<usize>() {
             spent.clear();
         }
 
@@ -220,17 +166,18 @@ impl<const D: usize> Accumulation<D> {
 
     /// # Safety
     /// This must have been made for `storage`, and nothing else may use either.
-    unsafe fn run(&self, storage: &Storage<D>, kernels: Kernels) -> Result<()> {
-        let Kernels { add, fold_both, clear } = kernels;
+    unsafe fn run(&self, storage: &Storage, adders: Adders) -> Result<()> {
+        let Adders { add, fold_both, clear } = adders;
         let Storage { layout, buffer, .. } = storage;
-        let (ranks, device) = (layout.context().communicator(), layout.context().device());
+        let ranks = layout.context().communicator();
+        let device = layout.context().device();
         let room = |(_, list): &(usize, CopyList)| layout.spare_messages().take(list.bytes());
         // SAFETY: the two boxes of an addition are stored, have one shape and do not overlap.
-        let add_within = |&(to, from, weight): &Addition<D>, takes| unsafe {
+        let add_within = |&(to, from, weight): &GhostAddition, takes| unsafe {
             add(storage.region(to), storage.region(from), weight, takes)
         };
         // SAFETY: the boxes that are cleared are stored.
-        let clear = |cells: &IndexBox<D>| unsafe { clear(storage.region(*cells)) };
+        let clear = |cells: &Cells| unsafe { clear(storage.region(*cells)) };
 
         let receives =
             self.receives.iter().map(|from| ranks.start_halo_receive(from.0, room(from)));
@@ -248,9 +195,11 @@ impl<const D: usize> Accumulation<D> {
         let sends = sends.collect::<Result<Vec<_>>>()?;
 
         for additions in self.periodic.chunks(2) {
-            match two_apart(additions) {
+            match two_apart(additions).zip(fold_both) {
                 // SAFETY: the boxes are stored, have one shape and do not overlap.
-                Some(boxes) => unsafe { fold_both(boxes.map(|cells| storage.region(cells)))? },
+                Some((boxes, fold_both)) => unsafe {
+                    fold_both(boxes.map(|cells| storage.region(cells)))?
+                },
                 None => additions.iter().try_for_each(|addition| add_within(addition, true))?,
             }
         }

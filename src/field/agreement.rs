@@ -3,11 +3,13 @@
 use std::any::type_name;
 use std::fmt;
 
-use super::{Field, Layout};
-use crate::comm::{Collective, Signature};
+use super::Field;
+use super::storage::Storage;
+use super::wide_layout::WideLayout;
+use crate::comm::{Collective, Identity, Signature};
 use crate::error::{Result, bail};
 
-impl<const D: usize> Layout<D> {
+impl WideLayout {
     /// [`Communicator::agree_on`](crate::Communicator::agree_on), among this layout's ranks.
     pub(crate) fn agree_on<T>(&self, call: fmt::Arguments, checked: Result<T>) -> Result<T> {
         self.context().communicator().agree_on(call, checked)
@@ -19,7 +21,7 @@ impl<const D: usize> Layout<D> {
     }
 
     /// Checks that messages can pass between this layout's ranks and those of `other`.
-    pub(crate) fn check_same_ranks<const E: usize>(&self, other: &Layout<E>) -> Result<()> {
+    pub(crate) fn check_same_ranks(&self, other: &Self) -> Result<()> {
         if !self.context().communicator().is_same(other.context().communicator()) {
             bail!(
                 InvalidInput,
@@ -29,31 +31,36 @@ impl<const D: usize> Layout<D> {
         }
         Ok(())
     }
+
+    /// The identity of new data on it, whose elements have the type of this name.
+    #[track_caller]
+    pub(crate) fn identify(&self, element: &'static str) -> Identity {
+        self.context().communicator().identify(element, &self.domain().shape()[self.axes()])
+    }
+}
+
+impl Storage {
+    /// Adds it to the signature of a collective call, which has this `name` for it.
+    pub(crate) fn sign(&self, name: &str, call: &mut Signature) {
+        call.remark(name).data(&self.identity).include(self.walls.hash).time(self.walls.time);
+    }
+
+    /// Begins the collective call `what` on this field alone.
+    pub(crate) fn begin(&self, what: &str) -> Collective {
+        self.layout.begin(&|call| self.sign(" of a field", call.say(what)))
+    }
+
+    /// What is the same on all ranks, in words.
+    pub(super) fn description(&self) -> String {
+        format!("a field of {} on {}", self.element, self.layout.description())
+    }
 }
 
 impl<T, const D: usize> Field<T, D> {
     /// A new field, which other ranks and errors then know by the caller's line.
     #[track_caller]
     pub(crate) fn made_by_caller(mut self) -> Self {
-        let layout = &self.storage.layout;
-        let ranks = layout.context().communicator();
-        self.storage.identity = ranks.identify(type_name::<T>(), &layout.domain().shape());
+        self.storage.identity = self.storage.layout.identify(type_name::<T>());
         self
-    }
-
-    /// Begins the collective call `what` on this field alone.
-    pub(crate) fn begin(&self, what: &str) -> Collective {
-        self.storage.layout.begin(&|call| self.sign(" of a field", call.say(what)))
-    }
-
-    /// Adds it to the signature of a collective call, after these `words`.
-    pub(crate) fn sign(&self, words: &str, call: &mut Signature) {
-        self.storage.sign(words, call);
-    }
-
-    /// What is the same on all ranks, in words.
-    pub(super) fn description(&self) -> impl fmt::Display {
-        let (element, layout) = (type_name::<T>(), self.storage.layout.description());
-        fmt::from_fn(move |f| write!(f, "a field of {element} on {layout}"))
     }
 }

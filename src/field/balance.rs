@@ -1,10 +1,13 @@
 //! Layouts in which the ranks have about equal shares of a weight.
 
+use super::storage::Storage;
+use super::wide_layout::WideLayout;
 use super::{Field, Layout};
 use crate::context::Place;
+use crate::dispatch::shape::parts::slabs;
 use crate::error::{Result, bail};
 use crate::kernel::scalar::Scalar;
-use crate::layout::{Centring, Partition};
+use crate::layout::{Cells, Centring, WidePartition};
 
 /// The whole number that the greatest weight becomes, unless the sum of all could then overflow.
 const FINEST_SCALE: u64 = 1 << 31;
@@ -34,32 +37,73 @@ impl<const D: usize> Layout<D> {
     /// communicator; the ranks gave different arguments; the host has no room for 4 bytes a cell;
     /// or a rank or a device has failed.
     pub fn balanced<W: Scalar>(&self, weight: &Field<W, D>) -> Result<Self> {
-        let (context, splittable) = (self.context(), self.splittable());
-        let checked = self.check_weighs_cells(weight.layout()).and_then(|()| {
-            let cells_of = |rank| weight.layout().partition().owned(rank).len();
+        let to_float = |bytes: &[u8], floats: &mut Vec<f64>| {
+            floats.extend(bytemuck::cast_slice::<u8, W>(bytes).iter().map(|&value| f64::of(value)));
+        };
+        self.0.balanced(&CellWeights { field: &weight.storage, to_float: &to_float }).map(Self)
+    }
+}
+
+/// A field of numbers of any type.
+struct CellWeights<'a> {
+    field: &'a Storage,
+    to_float: &'a dyn Fn(&[u8], &mut Vec<f64>),
+}
+
+impl CellWeights<'_> {
+    /// Lends this rank's in row-major order, a box at a time.
+    fn in_slabs(&self, take: &mut dyn FnMut(Cells, &[f64]) -> Result<()>) -> Result<()> {
+        let mut floats = Vec::new();
+        for cells in slabs(self.field.layout.owned(), size_of::<f64>()) {
+            let mut words = vec![0u64; cells.len()];
+            let bytes =
+                &mut bytemuck::cast_slice_mut(&mut words)[..cells.len() * self.field.element_bytes];
+            self.field.read_owned(cells, bytes)?;
+            floats.clear();
+            (self.to_float)(bytes, &mut floats);
+            take(cells, &floats)?;
+        }
+        Ok(())
+    }
+}
+
+impl WideLayout {
+    fn balanced(&self, weights: &CellWeights) -> Result<Self> {
+        let context = self.context();
+        let splittable = self.splittable();
+        let weighed = &weights.field.layout;
+        let checked = self.check_weighs_cells(weighed).and_then(|()| {
+            let cells_of = |rank| weighed.partition().owned(rank).len();
             let room = context.reserve(Place::Host, |rank| cells_of(rank) * size_of::<u32>());
             let room = room.map_err(|error| error.context("a copy of the weights does not fit"))?;
-            Ok((room, greatest_own_weight(weight)?))
+            Ok((room, greatest_own_weight(weights)?))
         });
         let (_room, greatest) = self.agree_on(
             format_args!(
-                "balances {}, splittable {splittable:?}, by {}",
+                "balances {}, splittable {:?}, by {}",
                 self.description(),
-                weight.description()
+                &splittable[self.axes()],
+                weights.field.description()
             ),
             checked,
         )?;
-        let _call = weight.begin("the balancing");
+        let _call = weights.field.begin("the balancing");
         let ranks = context.communicator();
         let greatest = ranks.all_reduce(greatest, f64::max)?;
-        let (cells, periodic) = (weight.layout().domain(), self.partition().periodic());
-        let even = Partition::new(cells, ranks.ranks(), periodic, splittable)?;
+        let periodic = self.partition().periodic();
+        let even = WidePartition::new(
+            self.dimensions(),
+            weighed.domain(),
+            ranks.ranks(),
+            periodic,
+            splittable,
+        )?;
         if greatest == 0.0 {
             return Ok(self.with_cuts(even));
         }
-        let weights = ranks.agree(whole_weights(weight, greatest))?;
-        let weighted = even.weighted(splittable, |planes| {
-            planes.add(weight.owned(), &weights);
+        let whole = ranks.agree(whole_weights(weights, greatest))?;
+        let weighted = even.weighted(splittable, &mut |planes| {
+            planes.add(weighed.owned(), &whole);
             let all = ranks.all_reduce_bytes(bytemuck::cast_slice(&planes.sums).to_vec(), add)?;
             planes.sums = bytemuck::pod_collect_to_vec(&all);
             Ok(())
@@ -80,35 +124,35 @@ impl<const D: usize> Layout<D> {
     }
 }
 
-fn greatest_own_weight<W: Scalar, const D: usize>(weight: &Field<W, D>) -> Result<f64> {
+fn greatest_own_weight(weights: &CellWeights) -> Result<f64> {
     let mut greatest = 0.0;
-    for slab in weight.owned_slabs() {
-        let (cells, values) = slab?;
-        for (position, &value) in values.iter().enumerate() {
-            if !(0.0..f64::INFINITY).contains(&f64::of(value)) {
-                bail!(
-                    InvalidInput,
-                    "the weight of cell {} is {value}; weights must be finite and at least 0",
-                    cells.nth(position)
-                );
-            }
-            greatest = f64::of(value).max(greatest);
+    weights.in_slabs(&mut |cells, values| {
+        if let Some(position) =
+            values.iter().position(|value| !(0.0..f64::INFINITY).contains(value))
+        {
+            bail!(
+                InvalidInput,
+                "the weight of cell {} is {}; weights must be finite and at least 0",
+                cells.nth(position).shown(weights.field.layout.dimensions()),
+                values[position]
+            );
         }
-    }
+        greatest = values.iter().copied().fold(greatest, f64::max);
+        Ok(())
+    })?;
     Ok(greatest)
 }
 
 /// This rank's weights as whole numbers, whose sums do not depend on who adds which. Each is at
 /// least 1, so that a region without weight is divided by its cells.
-fn whole_weights<W: Scalar, const D: usize>(
-    weight: &Field<W, D>,
-    greatest: f64,
-) -> Result<Vec<u32>> {
-    let scale = FINEST_SCALE.min((1 << 62) / weight.layout().domain().len() as u64) as f64;
-    let mut whole = Vec::with_capacity(weight.owned().len());
-    for slab in weight.owned_slabs() {
-        whole.extend(slab?.1.iter().map(|&value| 1 + (f64::of(value) / greatest * scale) as u32));
-    }
+fn whole_weights(weights: &CellWeights, greatest: f64) -> Result<Vec<u32>> {
+    let layout = &weights.field.layout;
+    let scale = FINEST_SCALE.min((1 << 62) / layout.domain().len() as u64) as f64;
+    let mut whole = Vec::with_capacity(layout.owned().len());
+    weights.in_slabs(&mut |_, values| {
+        whole.extend(values.iter().map(|value| 1 + (value / greatest * scale) as u32));
+        Ok(())
+    })?;
     Ok(whole)
 }
 

@@ -3,16 +3,16 @@
 use approx::{AbsDiffEq, RelativeEq};
 
 use super::Field;
-use crate::dispatch::buffer::slabs;
+use crate::dispatch::shape::parts::slabs;
 use crate::error::Result;
 use crate::kernel::value::Element;
 use crate::layout::IndexBox;
 
 impl<T: Element, const D: usize> Field<T, D> {
     /// The owned cells in row-major order, brought to the host a box of bounded size at a time.
-    pub(super) fn owned_slabs(&self) -> impl Iterator<Item = Result<(IndexBox<D>, Vec<T>)>> {
+    fn owned_slabs(&self) -> impl Iterator<Item = Result<(IndexBox<D>, Vec<T>)>> {
         slabs(self.owned().widen(), size_of::<T>()).map(|slab| {
-            let cells = IndexBox::between(slab.begin().narrow(), slab.end().narrow());
+            let cells = slab.narrow();
             let mut values = vec![T::zeroed(); cells.len()];
             self.copy_to_slice(cells, &mut values).map(|()| (cells, values))
         })
@@ -29,26 +29,37 @@ impl<T: Element, const D: usize> Field<T, D> {
         other: &Self,
         alike: impl Fn(&T::Component, &T::Component) -> bool,
     ) -> Result<bool> {
-        let (own, theirs) = (self.layout(), other.layout());
-        own.agree_on(
-            format_args!("compares {} with {}", self.description(), other.description()),
-            own.check_same_ranks(theirs),
+        let own = self.layout();
+        let theirs = other.layout();
+        own.0.agree_on(
+            format_args!(
+                "compares {} with {}",
+                self.storage.description(),
+                other.storage.description()
+            ),
+            own.0.check_same_ranks(&theirs.0),
         )?;
-        let _call = own.begin(&|call| {
-            self.sign(" of a field", call.say("a comparison"));
-            other.sign(" with a field", call);
+        let _call = own.0.begin(&|call| {
+            self.storage.sign(" of a field", call.say("a comparison"));
+            other.storage.sign(" with a field", call);
         });
         if (own.domain(), own.centring()) != (theirs.domain(), theirs.centring()) {
             return Ok(false);
         }
-        let (ranks, mut recut) = (own.context().communicator(), None);
+        let ranks = own.context().communicator();
+        let mut recut = None;
         if own.partition() != theirs.partition() {
             let zeros = ranks.agree(Self::zeros(&own.with_ghost_width(0)?))?;
-            recut.insert(zeros).copy_agreed(own.domain(), other, own.domain())?;
+            recut.insert(zeros).storage.copy_agreed(
+                own.0.domain(),
+                &other.storage,
+                own.0.domain(),
+            )?;
         }
         let mut pairs = self.owned_slabs().zip(recut.as_ref().unwrap_or(other).owned_slabs());
         let here = pairs.try_fold(true, |so_far, (left, right)| {
-            let ((_, left), (_, right)) = (left?, right?);
+            let (_, left) = left?;
+            let (_, right) = right?;
             let [left, right] = [&left[..], &right[..]].map(bytemuck::cast_slice);
             Ok(so_far && left.iter().zip(right).all(|(left, right)| alike(left, right)))
         });

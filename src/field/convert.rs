@@ -2,17 +2,23 @@
 
 use ndarray::{Array, ArrayRef, ArrayView, Dim, Dimension, Slice};
 
+use super::storage::Storage;
+use super::sweep::storage_of;
 use super::view::dimension;
 use super::{Field, Layout};
 use crate::context::Place;
-use crate::dispatch::buffer::slabs;
-use crate::dispatch::closure::closure;
-use crate::dispatch::parallel::parallel_for;
-use crate::dispatch::policy::RangePolicy;
+use crate::dispatch::capture::arguments::{self, ArrayArgument};
+use crate::dispatch::capture::closure::closure;
+use crate::dispatch::capture::kernel::{Launchable, Parts, baseline};
+use crate::dispatch::launch::backend::copy::StridedCopies;
+use crate::dispatch::launch::parallel::launch_for;
+use crate::dispatch::plan::policy::Extent;
+use crate::dispatch::shape::geometry::Geometry;
+use crate::dispatch::shape::parts::slabs;
 use crate::error::{Error, Result, bail};
 use crate::kernel::value::Element;
 use crate::kernel::vector::Vector;
-use crate::layout::{Index, IndexBox};
+use crate::layout::{Cells, Index, IndexBox};
 
 impl<T: Element, const D: usize> Field<T, D> {
     /// The field with `value(i)` in each owned cell `i`. The closure may hold any Rust: it runs on
@@ -22,25 +28,8 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// If the field does not fit in memory, or the closure panics.
     #[track_caller]
     pub fn from_fn(layout: &Layout<D>, value: impl Fn(Index<D>) -> T + Sync) -> Result<Self> {
-        let (mut field, host) = (Self::zeros(layout)?, layout.context().device().host());
-        if field.storage.buffer.host_pointer().is_some() {
-            parallel_for(
-                "from_fn",
-                layout.owned(),
-                closure(&mut field, |i, cell| *cell = value(i)),
-            )?;
-            return Ok(field);
-        }
-        // As on the host, also where there is no slab.
-        field.storage.identity.note_local_write();
-        for slab in slabs(layout.owned().widen(), size_of::<T>()) {
-            let slab = IndexBox::<D>::between(slab.begin().narrow(), slab.end().narrow());
-            let mut cells = vec![T::zeroed(); slab.len()];
-            let work =
-                closure(&mut cells, |n: Index<1>, cell| *cell = value(slab.nth(n[0] as usize)));
-            parallel_for("from_fn", RangePolicy::from_count(slab.len())?.on(&host), work)?;
-            field.copy_from_slice(slab, &cells)?;
-        }
+        let mut field = Self::zeros(layout)?;
+        fill_on_host(baseline(closure(&mut field, |i, cell| *cell = value(i))).parts())?;
         Ok(field)
     }
 
@@ -61,11 +50,9 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// # Errors
     /// If some of the cells are not owned, the length is wrong, or the device has failed.
     pub fn copy_from_slice(&mut self, cells: IndexBox<D>, values: &[T]) -> Result<()> {
-        self.check_part(cells, values.len())?;
-        self.storage.outdate_ghosts();
-        let part = self.storage.geometry.part(cells.widen());
-        // SAFETY: the cells are in the buffer, which is borrowed exclusively.
-        unsafe { self.storage.buffer.write(&part, size_of::<T>(), bytemuck::cast_slice(values)) }
+        self.storage.check_part(cells.widen(), values.len())?;
+        // SAFETY: it is borrowed exclusively.
+        unsafe { self.storage.write_owned(cells.widen(), bytemuck::cast_slice(values)) }
     }
 
     /// Copies `cells`, which this rank must own, to `values` in row-major order.
@@ -74,33 +61,81 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// If some of the cells are not owned, the length is wrong, or the device or an earlier kernel
     /// on it has failed.
     pub fn copy_to_slice(&self, cells: IndexBox<D>, values: &mut [T]) -> Result<()> {
-        self.check_part(cells, values.len())?;
-        let part = self.storage.geometry.part(cells.widen());
-        // SAFETY: owned cells are in the buffer, and change only through an exclusive borrow.
-        unsafe { self.storage.buffer.read(&part, size_of::<T>(), bytemuck::cast_slice_mut(values)) }
+        self.storage.check_part(cells.widen(), values.len())?;
+        self.storage.read_owned(cells.widen(), bytemuck::cast_slice_mut(values))
     }
 
-    fn check_part(&self, cells: IndexBox<D>, length: usize) -> Result<()> {
-        if !self.owned().covers(&cells) {
+    fn owned_values(&self) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); self.owned().len()];
+        self.copy_to_slice(self.owned(), &mut values).map(|()| values)
+    }
+}
+
+/// Runs a closure that sets each cell of its only operand, a field on any device.
+fn fill_on_host(kernel: Parts) -> Result<()> {
+    let target = kernel.arguments.arrays[0];
+    let field = storage_of(&target).expect("it is a field");
+    let owned = field.layout.owned();
+    if field.buffer.host_pointer().is_some() {
+        return launch_for("from_fn", kernel, Ok(Extent::of(target.ty.dimensions, owned)));
+    }
+    // As on the host, also where there is no slab.
+    field.identity.note_local_write();
+    for slab in slabs(owned, field.element_bytes) {
+        let bytes = slab.len() * field.element_bytes;
+        let mut words = vec![0u64; bytes.div_ceil(8)];
+        let mut arguments = kernel.arguments.clone();
+        let place = arguments::Place::Host(words.as_mut_ptr().cast());
+        arguments.arrays[0] =
+            ArrayArgument { geometry: Geometry::packed(slab), place, field: None, ..target };
+        let mut extent = Extent::of(target.ty.dimensions, slab);
+        extent.settings.device = Some(field.buffer.device.host());
+        launch_for("from_fn", Parts { arguments: &arguments, ..kernel }, Ok(extent))?;
+        // SAFETY: the kernel has borrowed the field exclusively.
+        unsafe { field.write_owned(slab, &bytemuck::cast_slice(&words)[..bytes])? };
+    }
+    Ok(())
+}
+
+impl Storage {
+    fn check_part(&self, cells: Cells, length: usize) -> Result<()> {
+        let shown = |cells| self.layout.shown(cells);
+        let owned = self.layout.owned();
+        if !owned.covers(&cells) {
             bail!(
                 InvalidInput,
-                "the cells {cells} are not all among this rank's, {}",
-                self.owned()
+                "the cells {} are not all among this rank's, {}",
+                shown(cells),
+                shown(owned)
             );
         }
         if length != cells.len() {
             bail!(
                 InvalidInput,
-                "the box {cells} has {} cells, but the slice has {length}",
+                "the box {} has {} cells, but the slice has {length}",
+                shown(cells),
                 cells.len()
             );
         }
         Ok(())
     }
 
-    fn owned_values(&self) -> Result<Vec<T>> {
-        let mut values = vec![T::zeroed(); self.owned().len()];
-        self.copy_to_slice(self.owned(), &mut values).map(|()| values)
+    /// Copies some owned `cells` to `bytes`, in row-major order.
+    pub(crate) fn read_owned(&self, cells: Cells, bytes: &mut [u8]) -> Result<()> {
+        assert!(self.layout.owned().covers(&cells));
+        // SAFETY: owned cells are in the buffer, and change only through an exclusive borrow.
+        unsafe { self.buffer.read(&self.geometry.part(cells), self.element_bytes, bytes) }
+    }
+
+    /// The reverse of [`Self::read_owned`].
+    ///
+    /// # Safety
+    /// The field must be borrowed exclusively.
+    pub(crate) unsafe fn write_owned(&self, cells: Cells, bytes: &[u8]) -> Result<()> {
+        assert!(self.layout.owned().covers(&cells));
+        self.outdate_ghosts();
+        // SAFETY: the cells are in the buffer, and the caller vouches for the rest.
+        unsafe { self.buffer.write(&self.geometry.part(cells), self.element_bytes, bytes) }
     }
 }
 
@@ -140,14 +175,15 @@ where
     /// # Errors
     /// If it does not fit in memory, or another rank, the device or an earlier kernel has failed.
     pub fn to_global(&self) -> Result<Array<T, Dim<[usize; D]>>> {
-        let (layout, domain) = (self.layout(), self.layout().domain());
+        let layout = self.layout();
+        let domain = self.layout().domain();
         // The parts as they arrive, and the array that they are put in.
         let room = layout
             .context()
             .reserve(Place::Host, |_| domain.len().saturating_mul(2 * size_of::<T>()));
         let _room =
             room.map_err(|error| error.context("a whole field on every rank does not fit"))?;
-        let _call = self.begin("to_global");
+        let _call = self.storage.begin("to_global");
         let parts = layout.context().communicator().all_gather(&self.owned_values()?)?;
         let mut global = Array::from_elem(dimension(domain.shape()), T::zeroed());
         for (rank, values) in parts.iter().enumerate().filter(|(_, values)| !values.is_empty()) {

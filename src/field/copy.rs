@@ -1,10 +1,12 @@
 //! Copies between fields of different layouts.
 
+use super::Field;
 use super::copy_plan::CopyPlan;
-use super::{Field, Layout};
+use super::storage::Storage;
+use super::wide_layout::WideLayout;
 use crate::error::{Result, bail};
 use crate::kernel::value::Element;
-use crate::layout::{Index, IndexBox};
+use crate::layout::{Cells, Index, IndexBox, WideIndex};
 
 impl<T: Element, const D: usize> Field<T, D> {
     /// Takes the values of `other`, which may have other cuts, another ghost width, other periodic
@@ -29,12 +31,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// If the fields differ in shape, centring or communicator, or the ranks gave different
     /// arguments; or if a rank or a device has failed, which leaves the values unspecified.
     pub fn copy_from(&mut self, other: &Self) -> Result<()> {
-        let (to, from) = (self.layout(), other.layout());
-        to.agree_on(
-            format_args!("copies {} to {}", other.description(), self.description()),
-            to.check_same_ranks(from).and_then(|()| check_same_points(to, from)),
-        )?;
-        self.copy_agreed(self.layout().domain(), other, from.domain())
+        self.storage.copy_from(&other.storage)
     }
 
     /// Takes the values of the box `cells` of `other`, and puts its lowest corner at index `at`.
@@ -61,12 +58,31 @@ impl<T: Element, const D: usize> Field<T, D> {
         other: &Self,
         cells: IndexBox<D>,
     ) -> Result<()> {
-        let (at, to, from) = (at.into(), self.layout(), other.layout());
+        self.storage.copy_box_from(at.into().widen(), &other.storage, cells.widen())
+    }
+}
+
+impl Storage {
+    pub(crate) fn copy_from(&mut self, other: &Self) -> Result<()> {
+        let to = &self.layout;
+        let from = &other.layout;
+        to.agree_on(
+            format_args!("copies {} to {}", other.description(), self.description()),
+            to.check_same_ranks(from).and_then(|()| check_same_points(to, from)),
+        )?;
+        self.copy_agreed(to.domain(), other, from.domain())
+    }
+
+    fn copy_box_from(&mut self, at: WideIndex, other: &Self, cells: Cells) -> Result<()> {
+        let to = &self.layout;
+        let from = &other.layout;
         let checked = to.check_same_ranks(from).and_then(|()| check_within(cells, from));
         let place = to.agree_on(
             format_args!(
-                "copies {cells} of {} to {at} in {}",
+                "copies {} of {} to {} in {}",
+                from.shown(cells),
                 other.description(),
+                at.shown(to.dimensions()),
                 self.description()
             ),
             checked.and_then(|()| placed(cells, at, to)),
@@ -75,22 +91,17 @@ impl<T: Element, const D: usize> Field<T, D> {
     }
 
     /// Copies between boxes that all ranks have checked and agreed on.
-    pub(super) fn copy_agreed<const E: usize>(
-        &mut self,
-        to: IndexBox<D>,
-        source: &Field<T, E>,
-        from: IndexBox<E>,
-    ) -> Result<()> {
-        let _call = self.layout().begin(&|call| {
+    pub(super) fn copy_agreed(&mut self, to: Cells, source: &Self, from: Cells) -> Result<()> {
+        let _call = self.layout.begin(&|call| {
             source.sign(" of a field", call.say("a copy"));
             self.sign(" to a field", call);
         });
         let copied = CopyPlan::new(self, to, source, from).run(self, source);
-        self.layout().context().communicator().agree(copied)
+        self.layout.context().communicator().agree(copied)
     }
 }
 
-fn check_same_points<const D: usize>(to: &Layout<D>, from: &Layout<D>) -> Result<()> {
+fn check_same_points(to: &WideLayout, from: &WideLayout) -> Result<()> {
     let difference = match () {
         _ if to.centring() != from.centring() => "centrings",
         _ if to.domain() != from.domain() => "shapes",
@@ -103,9 +114,9 @@ fn check_same_points<const D: usize>(to: &Layout<D>, from: &Layout<D>) -> Result
     )
 }
 
-pub(super) fn check_within<const D: usize>(cells: IndexBox<D>, layout: &Layout<D>) -> Result<()> {
-    let domain = layout.domain();
-    if !domain.covers(&cells) {
+pub(super) fn check_within(cells: Cells, layout: &WideLayout) -> Result<()> {
+    if !layout.domain().covers(&cells) {
+        let [cells, domain] = [cells, layout.domain()].map(|cells| layout.shown(cells));
         bail!(
             InvalidInput,
             "the box {cells} is not within the field's domain, {domain}; boxes do not wrap, so \
@@ -116,19 +127,17 @@ pub(super) fn check_within<const D: usize>(cells: IndexBox<D>, layout: &Layout<D
 }
 
 /// The box of the shape of `cells` that begins at `at`.
-fn placed<const D: usize>(
-    cells: IndexBox<D>,
-    at: Index<D>,
-    layout: &Layout<D>,
-) -> Result<IndexBox<D>> {
-    let (domain, extents) = (layout.domain(), cells.end() - cells.begin());
-    let fits = |axis: usize| (0..=domain.end()[axis] - extents[axis]).contains(&at[axis]);
-    if let Some(axis) = (0..D).find(|&axis| !fits(axis)) {
+fn placed(cells: Cells, at: WideIndex, layout: &WideLayout) -> Result<Cells> {
+    let extents = cells.end() - cells.begin();
+    let fits = |axis: usize| (0..=layout.domain().end()[axis] - extents[axis]).contains(&at[axis]);
+    if let Some(axis) = layout.axes().position(|axis| !fits(axis)) {
+        let [extents, at] = [extents, at].map(|index| index.shown(layout.dimensions()));
         bail!(
             InvalidInput,
-            "a box of shape {extents} at {at} leaves the target's domain, {domain}, on axis {axis}; \
-             boxes do not wrap, so copy a smaller one or put it elsewhere"
+            "a box of shape {extents} at {at} leaves the target's domain, {}, on axis {axis}; \
+             boxes do not wrap, so copy a smaller one or put it elsewhere",
+            layout.shown(layout.domain())
         );
     }
-    Ok(IndexBox::between(at, at + extents))
+    Ok(Cells::between(at, at + extents))
 }

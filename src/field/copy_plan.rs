@@ -3,16 +3,17 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::Field;
-use super::rounds::{Piece, Timetable};
-use super::values::Values;
-use super::window::Window;
+use super::inner_indices::InnerIndices;
+use super::memory::FieldMemory;
+use super::rounds::{SharedCells, Timetable};
+use super::storage::Storage;
 use crate::comm::{Communicator, Request};
-use crate::dispatch::copy::CopyList;
-use crate::dispatch::device::Device;
-use crate::dispatch::geometry::Geometry;
+use crate::dispatch::launch::backend::copy::StridedCopies;
+use crate::dispatch::memory::copy_list::CopyList;
+use crate::dispatch::memory::device::Device;
+use crate::dispatch::shape::geometry::Geometry;
 use crate::error::Result;
-use crate::layout::{Cells, IndexBox};
+use crate::layout::Cells;
 
 /// One rank's part in a copy, with its message buffers. It serves any two fields with the layouts
 /// and the element size that it was made for.
@@ -20,8 +21,8 @@ use crate::layout::{Cells, IndexBox};
 /// Messages go in rounds, which bound the memory that they take.
 pub(crate) struct CopyPlan {
     ranks: Communicator,
-    source: Side,
-    target: Side,
+    source: CopySide,
+    target: CopySide,
     /// The cells that stay in one memory, round by round.
     local: Vec<CopyList>,
     /// The rounds that are sent before the first is waited for.
@@ -41,7 +42,7 @@ pub(crate) enum Pace {
 pub(crate) type OnPlanes<'a> = &'a mut dyn FnMut(Range<i64>) -> Result<()>;
 
 /// What this rank sends of the source, or receives of the target.
-struct Side {
+struct CopySide {
     element_bytes: usize,
     geometry: Geometry,
     device: Device,
@@ -58,10 +59,10 @@ struct Link {
 }
 
 /// A box of a field.
-struct End<'a, const D: usize> {
-    values: Values<'a, D>,
-    cells: IndexBox<D>,
-    window: Window,
+struct CopyEnd<'a> {
+    values: FieldMemory<'a>,
+    cells: Cells,
+    indices: InnerIndices,
 }
 
 impl CopyPlan {
@@ -70,29 +71,26 @@ impl CopyPlan {
     /// # Panics
     /// Unless the fields have one communicator, each box is within its domain, and the boxes have
     /// one shape apart from axes of extent 1.
-    pub(crate) fn new<T, const D: usize, const E: usize>(
-        target: &Field<T, E>,
-        to: IndexBox<E>,
-        source: &Field<T, D>,
-        from: IndexBox<D>,
-    ) -> Self {
-        Self::between(target.values(), to, source.values(), from, Pace::Frugal)
+    pub(crate) fn new(target: &Storage, to: Cells, source: &Storage, from: Cells) -> Self {
+        Self::between(target.memory(), to, source.memory(), from, Pace::Frugal)
     }
 
     /// Like [`Self::new`], for values of any type.
-    pub(crate) fn between<const D: usize, const E: usize>(
-        target: Values<E>,
-        to: IndexBox<E>,
-        source: Values<D>,
-        from: IndexBox<D>,
+    pub(crate) fn between(
+        target: FieldMemory,
+        to: Cells,
+        source: FieldMemory,
+        from: Cells,
         pace: Pace,
     ) -> Self {
         assert_eq!(target.element_bytes, source.element_bytes);
-        let (target, source) = (&End::new(target, to), &End::new(source, from));
+        let target = &CopyEnd::new(target, to);
+        let source = &CopyEnd::new(source, from);
         let ranks = target.values.layout.context().communicator().clone();
         assert!(ranks.is_same(source.values.layout.context().communicator()));
-        assert_eq!(target.window.shape, source.window.shape);
-        let (mut sent, mut received) = (source.pieces(target), target.pieces(source));
+        assert_eq!(target.indices.shape, source.indices.shape);
+        let mut sent = source.pieces(target);
+        let mut received = target.pieces(source);
         let mut own = None;
         // Between two memories, a rank's own cells go as messages to itself.
         if target.values.buffer.device.shares_memory_with(&source.values.buffer.device) {
@@ -106,7 +104,7 @@ impl CopyPlan {
                 ((source.cells.len() / ranks.ranks() * element_bytes).div_ceil(round_bytes), 1)
             }
         };
-        let cut = |piece: &Piece| (piece.rank, piece.rounds(element_bytes, wanted));
+        let cut = |piece: &SharedCells| (piece.rank, piece.rounds(element_bytes, wanted));
         let [sent, received] = [sent, received].map(|all| all.iter().map(cut).collect::<Vec<_>>());
         // The rank's own cells keep pace with those that it sends.
         let rounds = sent.iter().map(|(_, slabs)| slabs.len()).fold(1, usize::max);
@@ -130,23 +128,16 @@ impl CopyPlan {
     ///
     /// If this rank's device fails, it still sends and receives, so that no rank is left waiting.
     /// The others then get wrong values and no error, so `agree` on the result.
-    pub(crate) fn run<T, const D: usize, const E: usize>(
-        &mut self,
-        target: &mut Field<T, E>,
-        source: &Field<T, D>,
-    ) -> Result<()> {
-        let (target, nothing) = (target.values_to_write(), |_| Ok(()));
+    pub(crate) fn run(&mut self, target: &mut Storage, source: &Storage) -> Result<()> {
+        let target = target.memory_mut();
+        let nothing = |_| Ok(());
         // SAFETY: owned cells do not change while the source is borrowed, and the target is
         // borrowed exclusively.
-        unsafe { self.exchange(target, source.values(), &mut { nothing }, &mut { nothing }) }
+        unsafe { self.exchange(target, source.memory(), &mut { nothing }, &mut { nothing }) }
     }
 
     /// Whether these values lie in memory as those did that the plan was made for.
-    pub(crate) fn serves<const D: usize, const E: usize>(
-        &self,
-        target: Values<E>,
-        source: Values<D>,
-    ) -> bool {
+    pub(crate) fn serves(&self, target: FieldMemory, source: FieldMemory) -> bool {
         self.target.fits(target) && self.source.fits(source)
     }
 
@@ -156,15 +147,17 @@ impl CopyPlan {
     ///
     /// # Safety
     /// No one but those two may write the source's owned cells or use the target's.
-    pub(crate) unsafe fn exchange<const D: usize, const E: usize>(
+    pub(crate) unsafe fn exchange(
         &mut self,
-        target: Values<E>,
-        source: Values<D>,
+        target: FieldMemory,
+        source: FieldMemory,
         prepare: OnPlanes,
         finish: OnPlanes,
     ) -> Result<()> {
         assert!(self.serves(target, source));
-        let (target, source, mut outcome) = (target.buffer, source.buffer, Ok(()));
+        let target = target.buffer;
+        let source = source.buffer;
+        let mut outcome = Ok(());
         let links = self.source.links.iter().chain(&self.target.links);
         let rounds = links.map(|link| link.rounds.len()).fold(self.local.len(), usize::max);
         let mut under_way = VecDeque::new();
@@ -208,8 +201,8 @@ impl CopyPlan {
     }
 }
 
-impl Side {
-    fn fits<const D: usize>(&self, values: Values<D>) -> bool {
+impl CopySide {
+    fn fits(&self, values: FieldMemory) -> bool {
         (self.element_bytes, self.geometry) == (values.element_bytes, values.geometry)
             && self.device.shares_memory_with(&values.buffer.device)
     }
@@ -235,27 +228,27 @@ impl Side {
     }
 }
 
-impl<'a, const D: usize> End<'a, D> {
-    fn new(values: Values<'a, D>, cells: IndexBox<D>) -> Self {
+impl<'a> CopyEnd<'a> {
+    fn new(values: FieldMemory<'a>, cells: Cells) -> Self {
         assert!(values.layout.domain().covers(&cells));
-        Self { values, cells, window: Window::new(cells) }
+        Self { values, cells, indices: InnerIndices::new(cells) }
     }
 
     fn locate(&self, cells: Cells) -> Geometry {
-        self.window.locate(cells, &self.values.geometry)
+        self.indices.locate(cells, &self.values.geometry)
     }
 
     /// This rank's cells of the box, divided by who has them at the `other` end.
-    fn pieces<const E: usize>(&self, other: &End<E>) -> Vec<Piece> {
+    fn pieces(&self, other: &CopyEnd) -> Vec<SharedCells> {
         let own = self.cells.intersection(&self.values.layout.owned());
         if own.is_empty() {
             return Vec::new();
         }
         let partition = other.values.layout.partition();
-        let overlaps = partition.overlaps(&other.window.outer(self.window.inner(own)));
-        let piece = |(rank, cells)| Piece {
+        let overlaps = partition.overlaps(&other.indices.outer(self.indices.inner(own)));
+        let piece = |(rank, cells)| SharedCells {
             rank,
-            cells: other.window.inner(cells),
+            cells: other.indices.inner(cells),
             traffic: own.len().max(other.cells.intersection(&partition.owned(rank)).len()),
         };
         overlaps.into_iter().map(piece).collect()
@@ -268,21 +261,22 @@ impl<'a, const D: usize> End<'a, D> {
         own: &[Cells],
         list: fn(usize, &Geometry, &[Cells]) -> CopyList,
         choose_round: fn(usize, usize) -> usize,
-    ) -> Side {
-        let Values { element_bytes, geometry, buffer, .. } = self.values;
+    ) -> CopySide {
+        let FieldMemory { element_bytes, geometry, buffer, .. } = self.values;
         let link = |(rank, slabs): &(usize, Vec<Cells>)| {
             let rounds = slabs.iter().map(|&slab| list(element_bytes, &self.locate(slab), &[slab]));
             Link { rank: *rank, rounds: rounds.collect(), spare_messages: Vec::new() }
         };
         let links = pieces.iter().map(link).collect();
         let planes = |&slab| {
-            let cells = self.window.outer::<D>(slab);
-            cells.begin()[0]..cells.end()[0]
+            let cells = self.indices.outer(slab);
+            let first = self.values.layout.axes().start;
+            cells.begin()[first]..cells.end()[first]
         };
         let slabs = pieces.iter().map(|(_, slabs)| &slabs[..]).chain([own]);
         let uses = Vec::from_iter(slabs.flat_map(|slabs| slabs.iter().map(planes).enumerate()));
         let timetable = Timetable::new(&uses, choose_round);
-        Side { element_bytes, geometry, device: buffer.device.clone(), links, timetable }
+        CopySide { element_bytes, geometry, device: buffer.device.clone(), links, timetable }
     }
 }
 
@@ -296,12 +290,17 @@ mod tests {
         let job = Job::new().ranks(3).device(DeviceKind::Serial);
         let outcome = job.try_run(|context| {
             let cut = |splittable| Layout::builder([40, 70]).splittable(splittable).build(context);
-            let (rows, columns, mut plan) = (cut([true, false])?, cut([false, true])?, None);
+            let rows = cut([true, false])?;
+            let columns = cut([false, true])?;
+            let mut plan = None;
             for step in 1..4 {
                 let value = |i: Index<2>| step * (100 * i[0] + i[1]);
-                let (u, mut v) = (Field::from_fn(&rows, value)?, Field::zeros(&columns)?);
-                plan.get_or_insert_with(|| CopyPlan::new(&v, rows.domain(), &u, rows.domain()))
-                    .run(&mut v, &u)?;
+                let u = Field::from_fn(&rows, value)?;
+                let mut v = Field::<i64, 2>::zeros(&columns)?;
+                plan.get_or_insert_with(|| {
+                    CopyPlan::new(&v.storage, rows.0.domain(), &u.storage, rows.0.domain())
+                })
+                .run(&mut v.storage, &u.storage)?;
                 assert!(v.owned().iter().all(|i| v[i] == value(i)));
             }
             Ok(())

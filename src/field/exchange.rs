@@ -1,19 +1,9 @@
-//! Fills the halos of fields, with one message to each neighbour.
-
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+//! Halo fills as users start them.
 
 use super::Field;
-use super::halo::HaloCopies;
-use super::layout::Layout;
-use super::storage::Storage;
-use crate::comm::{Communicator, Request};
-use crate::dispatch::copy::CopyList;
-use crate::dispatch::ghosts::Layers;
-use crate::dispatch::profile::Call;
-use crate::error::{Result, bail, debug_by_name, lock};
+use super::halo_fill::{HaloFill, PendingFill};
+use crate::error::{Result, debug_by_name};
 use crate::kernel::value::Element;
-use crate::layout::{HaloShape, Index, IndexBox};
 
 /// A halo fill of one or more fields of one partition, which share their messages.
 ///
@@ -33,59 +23,26 @@ use crate::layout::{HaloShape, Index, IndexBox};
 /// # Ok::<(), halofield::Error>(())
 /// ```
 #[must_use = "nothing is exchanged before `fill` or `start`"]
-pub struct Halo<'a, const D: usize> {
-    fields: Vec<(&'a Storage<D>, HaloShape<D>)>,
-    faces_only: bool,
-    /// Copies that take the place of the only field's own.
-    chosen: Option<Arc<HaloCopies<D>>>,
-}
+pub struct Halo<'a, const D: usize>(HaloFill<'a>);
 
 debug_by_name!([const D: usize] Halo<'_, D>);
 
 impl<'a, const D: usize> Halo<'a, D> {
     /// The whole halo of `field`, with edges and corners.
     pub fn of<T: Element>(field: &'a Field<T, D>) -> Self {
-        Self::empty().and(field)
+        Self(HaloFill::empty()).and(field)
     }
 
     /// Adds another field, of any element type and ghost width.
     pub fn and<T: Element>(mut self, field: &'a Field<T, D>) -> Self {
-        self.add(&field.storage, field.storage.whole_halo());
+        self.0.add(&field.storage, field.storage.layout.whole_halo());
         self
     }
 
     /// Leaves out the edges and corners, which takes fewer messages.
-    pub fn faces_only(self) -> Self {
-        Self { faces_only: true, ..self }
-    }
-
-    pub(super) fn empty() -> Self {
-        Self { fields: Vec::new(), faces_only: false, chosen: None }
-    }
-
-    /// A fill of one field by `copies`, which were made for it and for `shape`.
-    pub(super) fn by(
-        storage: &'a Storage<D>,
-        shape: HaloShape<D>,
-        copies: Arc<HaloCopies<D>>,
-    ) -> Self {
-        Self { fields: vec![(storage, shape)], faces_only: false, chosen: Some(copies) }
-    }
-
-    /// What it fills of `storage`.
-    pub(super) fn shape_of(&self, storage: &Storage<D>) -> HaloShape<D> {
-        let known = self.fields.iter().find(|(known, _)| std::ptr::eq(*known, storage));
-        known.map_or(HaloShape { depth: [0; D], corners: false }, |(_, shape)| *shape)
-    }
-
-    pub(super) fn add(&mut self, storage: &'a Storage<D>, shape: HaloShape<D>) {
-        match self.fields.iter_mut().find(|(known, _)| std::ptr::eq(*known, storage)) {
-            Some((_, known)) => {
-                known.depth = std::array::from_fn(|axis| known.depth[axis].max(shape.depth[axis]));
-                known.corners |= shape.corners;
-            }
-            None => self.fields.push((storage, shape)),
-        }
+    pub fn faces_only(mut self) -> Self {
+        self.0.faces_only = true;
+        self
     }
 
     /// Starts the fill and finishes it. Collective.
@@ -93,7 +50,7 @@ impl<'a, const D: usize> Halo<'a, D> {
     /// # Errors
     /// As for [`start`](Self::start) and [`PendingHalo::finish`].
     pub fn fill(self) -> Result<()> {
-        self.start()?.finish()
+        self.0.fill()
     }
 
     /// Sends this rank's cells. Collective: all ranks start their fills in the same order. The
@@ -103,201 +60,22 @@ impl<'a, const D: usize> Halo<'a, D> {
     /// If the fields have different partitions, a view of their ghosts is held, or another rank or
     /// the device has failed.
     pub fn start(self) -> Result<PendingHalo<'a, D>> {
-        let _call = self.fields.first().map(|(first, _)| {
-            first.layout.begin(&|call| {
-                call.say(if self.faces_only { "a halo fill, faces only," } else { "a halo fill" });
-                for (number, (storage, _)) in self.fields.iter().enumerate() {
-                    storage.sign(if number == 0 { " of a field" } else { " and a field" }, call);
-                }
-            })
-        });
-        self.start_in_call()
+        self.0.start().map(PendingHalo)
     }
-
-    /// [`start`](Self::start), within a collective call whose signature has these fields.
-    pub(super) fn start_in_call(self) -> Result<PendingHalo<'a, D>> {
-        let mut pending =
-            PendingHalo { fields: Vec::new(), sends: Vec::new(), receives: Vec::new() };
-        for &(storage, shape) in &self.fields {
-            let first = &self.fields[0].0.layout;
-            if !storage.layout.matches(first) {
-                let other = &storage.layout;
-                bail!(
-                    InvalidInput,
-                    "one halo fill cannot mix layouts: {first:?}, and {other:?}; fill them apart"
-                );
-            }
-            let shape = HaloShape { corners: shape.corners && !self.faces_only, ..shape };
-            let filled = Layers {
-                depth: Index(shape.depth.map(|depth| depth as i64)).widen(),
-                corners: shape.corners,
-            };
-            let fresh = Some(storage.ghosts.fresh())
-                .filter(|fresh| fresh.covers(&filled))
-                .unwrap_or(filled);
-            let copies = self.chosen.clone().unwrap_or_else(|| storage.halo(shape));
-            pending.fields.push(Filling { storage, copies, fresh });
-        }
-        if let Some(device) = pending.layout().map(|layout| layout.context().device()) {
-            Call::begin("halo pack", device).time_on(device, || {
-                pending.post_messages()?;
-                pending.copy_own_cells()
-            })?;
-        }
-        Ok(pending)
-    }
-}
-
-struct Filling<'a, const D: usize> {
-    storage: &'a Storage<D>,
-    copies: Arc<HaloCopies<D>>,
-    /// What is fresh once the fill has finished.
-    fresh: Layers,
 }
 
 /// A halo fill that has been started. The fields can be read meanwhile, but not written.
 #[must_use = "the ghosts stay stale until `finish`"]
-pub struct PendingHalo<'a, const D: usize> {
-    fields: Vec<Filling<'a, D>>,
-    sends: Vec<Request<u8>>,
-    receives: Vec<(usize, Request<u8>)>,
-}
+pub struct PendingHalo<'a, const D: usize>(PendingFill<'a>);
 
 debug_by_name!([const D: usize] PendingHalo<'_, D>);
 
-impl<'a, const D: usize> PendingHalo<'a, D> {
-    fn layout(&self) -> Option<&'a Layout<D>> {
-        self.fields.first().map(|field| &field.storage.layout)
-    }
-
-    /// For each neighbour, room for the lists that `side` picks from every field.
-    fn messages(
-        &self,
-        layout: &Layout<D>,
-        side: fn(&HaloCopies<D>) -> &[(usize, CopyList)],
-    ) -> BTreeMap<usize, Vec<u8>> {
-        let mut lengths = BTreeMap::<usize, usize>::new();
-        for (rank, list) in self.fields.iter().flat_map(|field| side(&field.copies)) {
-            *lengths.entry(*rank).or_default() += list.bytes();
-        }
-        lengths
-            .into_iter()
-            .map(|(rank, bytes)| (rank, layout.spare_messages().take(bytes)))
-            .collect()
-    }
-
-    fn post_messages(&mut self) -> Result<()> {
-        let Some(layout) = self.layout() else { return Ok(()) };
-        let ranks = layout.context().communicator();
-        for (rank, room) in self.messages(layout, |copies| &copies.receives) {
-            self.receives.push((rank, ranks.start_halo_receive(rank, room)?));
-        }
-        let mut messages = self.messages(layout, |copies| &copies.sends);
-        let mut unfilled: BTreeMap<_, _> =
-            messages.iter_mut().map(|(rank, bytes)| (*rank, &mut bytes[..])).collect();
-        for Filling { storage, copies, .. } in &self.fields {
-            let jobs = copies.sends.iter().filter_map(|(rank, list)| {
-                Some((list, unfilled.get_mut(rank)?.split_off_mut(..list.bytes())?))
-            });
-            // SAFETY: the lists read owned cells, which do not change while the field is borrowed.
-            unsafe { storage.buffer.pack(&mut jobs.collect::<Vec<_>>())? };
-        }
-        for (rank, message) in messages {
-            self.sends.push(ranks.start_halo_send(rank, message)?);
-        }
-        Ok(())
-    }
-
-    /// Fills the ghosts that need no message.
-    fn copy_own_cells(&self) -> Result<()> {
-        for Filling { storage, copies, .. } in &self.fields {
-            let _sole_right = storage.ghosts.fill()?;
-            storage.ghosts.set_fresh(Layers::NONE);
-            // SAFETY: both write ghosts, to which this has the sole right, and the field is
-            // borrowed, so its owned cells do not change.
-            unsafe {
-                storage.buffer.copy_within(&copies.local)?;
-                copies.walls.start(storage)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The ranks, if a message to or from one of them is under way.
-    pub(super) fn awaited_ranks(&self) -> Option<&'a Communicator> {
-        let has_messages = self.sends.len() + self.receives.len() > 0;
-        self.layout().filter(|_| has_messages).map(|layout| layout.context().communicator())
-    }
-
-    /// The cells of `owned` whose neighbours are all in place already.
-    pub(super) fn interior(&self, owned: IndexBox<D>) -> IndexBox<D> {
-        self.fields.iter().fold(owned, |cells, field| cells.intersection(&field.copies.interior))
-    }
-
+impl<const D: usize> PendingHalo<'_, D> {
     /// Waits for the other ranks' cells, and puts them in the ghosts.
     ///
     /// # Errors
     /// If another rank or the device has failed, or a view of the ghosts is held.
-    pub fn finish(mut self) -> Result<()> {
-        let Some(layout) = self.layout() else { return Ok(()) };
-        let device = layout.context().device();
-        if !self.receives.is_empty() {
-            // A GPU works on what was launched since the start while the host waits.
-            device.flush();
-        }
-        let arrived = self.receives.drain(..).map(|(rank, request)| Ok((rank, request.wait()?)));
-        let waiting = Call::begin("halo wait", device);
-        let arrived = waiting.time_on_host(|| arrived.collect::<Result<BTreeMap<_, _>>>())?;
-        Call::begin("halo unpack", device).time_on(device, || self.unpack(&arrived))?;
-        let sent = self.sends.into_iter().map(Request::wait);
-        let sent = waiting.time_on_host(|| sent.collect::<Result<Vec<_>>>())?;
-        layout.spare_messages().keep(arrived.into_values().chain(sent));
-        Ok(())
-    }
-
-    fn unpack(&self, arrived: &BTreeMap<usize, Vec<u8>>) -> Result<()> {
-        let mut unread: BTreeMap<_, _> =
-            arrived.iter().map(|(rank, bytes)| (*rank, &bytes[..])).collect();
-        for Filling { storage, copies, fresh } in &self.fields {
-            let jobs = copies.receives.iter().filter_map(|(rank, list)| {
-                Some((list, unread.get_mut(rank)?.split_off(..list.bytes())?))
-            });
-            let _sole_right = storage.ghosts.fill()?;
-            // SAFETY: as when the fill was started.
-            unsafe {
-                storage.buffer.unpack(&jobs.collect::<Vec<_>>())?;
-                copies.walls.finish(storage)?;
-            }
-            storage.ghosts.set_fresh(*fresh);
-        }
-        Ok(())
-    }
-}
-
-/// The buffers of finished messages, so that a steady exchange allocates none.
-#[derive(Default)]
-pub(super) struct SpareMessages(Mutex<Vec<Vec<u8>>>);
-
-impl SpareMessages {
-    /// Enough for a halo with corners in four dimensions.
-    const KEPT: usize = 256;
-
-    pub(super) fn take(&self, bytes: usize) -> Vec<u8> {
-        let mut spares = lock(&self.0);
-        let roomy = spares.iter().enumerate().filter(|(_, spare)| spare.capacity() >= bytes);
-        let best = roomy.min_by_key(|(_, spare)| (spare.len() != bytes, spare.capacity()));
-        let mut message = best
-            .map(|(number, _)| number)
-            .map(|number| spares.swap_remove(number))
-            .unwrap_or_default();
-        message.resize(bytes, 0);
-        message
-    }
-
-    pub(super) fn keep(&self, messages: impl Iterator<Item = Vec<u8>>) {
-        let mut spares = lock(&self.0);
-        spares.extend(messages.filter(|message| message.capacity() > 0));
-        let excess = spares.len().saturating_sub(Self::KEPT);
-        spares.drain(..excess);
+    pub fn finish(self) -> Result<()> {
+        self.0.finish()
     }
 }

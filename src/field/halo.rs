@@ -2,41 +2,42 @@
 
 use super::storage::Storage;
 use super::wall::WallFill;
-use crate::dispatch::copy::CopyList;
+use crate::dispatch::launch::backend::copy::StridedCopies;
+use crate::dispatch::memory::copy_list::CopyList;
 use crate::error::Result;
-use crate::layout::{HaloShape, Index, IndexBox, Transfer};
+use crate::layout::{AXES, Cells, Layers, Transfer, WideIndex};
 
-pub(super) struct HaloCopies<const D: usize> {
+pub(super) struct HaloCopies {
     /// Periodic images of this rank's own cells.
     pub(super) local: CopyList,
-    pub(super) walls: WallFill<D>,
+    pub(super) walls: WallFill,
     pub(super) sends: Vec<(usize, CopyList)>,
     pub(super) receives: Vec<(usize, CopyList)>,
     /// The owned cells that are too far from any ghost that waits for a message to read it.
-    pub(super) interior: IndexBox<D>,
+    pub(super) interior: Cells,
 }
 
-impl<const D: usize> HaloCopies<D> {
-    pub(super) fn new(storage: &Storage<D>, shape: HaloShape<D>) -> Self {
+impl HaloCopies {
+    pub(super) fn new(storage: &Storage, shape: Layers) -> Self {
         Self::outside(storage, shape, storage.layout.owned().with_axis(0, 0, 0))
     }
 
     /// Leaves out the ghosts in `filled`, none of which may come in a message.
-    pub(super) fn outside(storage: &Storage<D>, shape: HaloShape<D>, filled: IndexBox<D>) -> Self {
+    pub(super) fn outside(storage: &Storage, shape: Layers, filled: Cells) -> Self {
         let Storage { layout, element_bytes, stored, .. } = storage;
-        let (owned, depth) = (layout.owned(), Index(shape.depth.map(|depth| depth as i64)));
+        let owned = layout.owned();
+        let depth = shape.depth;
         let plan = storage.plan(shape);
         let mut local = CopyList::new(*element_bytes);
         for (from, to) in &plan.local {
             for ghosts in to.without(&filled) {
                 let cells = ghosts.shifted(from.begin() - to.begin());
-                local.push(&stored.part(cells.widen()), &stored.part(ghosts.widen()));
+                local.push(&stored.part(cells), &stored.part(ghosts));
             }
         }
-        let messages = |transfers: &[Transfer<D>], list: fn(usize, &_, &[_]) -> CopyList| {
-            let message = |transfer: &Transfer<D>| {
-                let boxes: Vec<_> = transfer.boxes.iter().map(IndexBox::widen).collect();
-                (transfer.rank, list(*element_bytes, stored, &boxes))
+        let messages = |transfers: &[Transfer], list: fn(usize, &_, &[_]) -> CopyList| {
+            let message = |transfer: &Transfer| {
+                (transfer.rank, list(*element_bytes, stored, &transfer.boxes))
             };
             transfers.iter().map(message).collect()
         };
@@ -54,21 +55,23 @@ impl<const D: usize> HaloCopies<D> {
 }
 
 /// What a deep halo needs between two steps, while the cells from other ranks are computed here.
-pub(super) struct LocalFill<const D: usize> {
+pub(super) struct LocalFill {
     /// For each periodic axis that no rank cuts, after those whose ghosts it copies.
     wraps: Vec<CopyList>,
-    walls: WallFill<D>,
+    walls: WallFill,
 }
 
-impl<const D: usize> LocalFill<D> {
+impl LocalFill {
     /// For a halo of the shape `deep`, of which one step reads `shape`.
-    pub(super) fn new(storage: &Storage<D>, deep: HaloShape<D>, shape: HaloShape<D>) -> Self {
+    pub(super) fn new(storage: &Storage, deep: Layers, shape: Layers) -> Self {
         let Storage { layout, element_bytes, stored, walls, .. } = storage;
-        let (domain, cells) = (layout.domain(), deep.reach_along(0, layout.owned()));
-        let depth = Index(shape.depth.map(|depth| depth as i64));
+        let domain = layout.domain();
+        let cells = deep.reach_along(layout.axes().start, layout.owned());
+        let depth = shape.depth;
         let wrap = |axis: usize| {
-            let (mut list, length) = (CopyList::new(*element_bytes), domain.end()[axis]);
-            let plane = |at: i64| stored.part(cells.with_axis(axis, at, at + 1).widen());
+            let mut list = CopyList::new(*element_bytes);
+            let length = domain.end()[axis];
+            let plane = |at: i64| stored.part(cells.with_axis(axis, at, at + 1));
             for ghost in (-depth[axis]..0).chain(length..length + depth[axis]) {
                 list.push(&plane(ghost.rem_euclid(length)), &plane(ghost));
             }
@@ -82,14 +85,14 @@ impl<const D: usize> LocalFill<D> {
         let mut layers = walls.layers(layout, deep);
         layers.retain(|layer| layer.is_within(domain.grown_by_axis(depth)));
         Self {
-            wraps: (0..D).filter(wraps).map(wrap).collect(),
+            wraps: (0..AXES).filter(wraps).map(wrap).collect(),
             walls: WallFill::new(storage, layers, &[]),
         }
     }
 
     /// # Safety
     /// `storage` must be the one that this was made for, and nothing else may use it.
-    pub(super) unsafe fn run(&self, storage: &Storage<D>) -> Result<()> {
+    pub(super) unsafe fn run(&self, storage: &Storage) -> Result<()> {
         // SAFETY: all of these write its ghosts from its other cells.
         unsafe {
             self.wraps.iter().try_for_each(|list| storage.buffer.copy_within(list))?;
@@ -100,16 +103,19 @@ impl<const D: usize> LocalFill<D> {
 
 /// Only the sides that wait for a message move in. A thin shell across the rows is slow to sweep,
 /// so a side that this rank fills by itself should not have one.
-fn interior<const D: usize>(
-    owned: IndexBox<D>,
-    depth: Index<D>,
-    receives: &[Transfer<D>],
-    waiting_walls: [[bool; 2]; D],
-) -> IndexBox<D> {
-    let (mut begin, mut end) = (owned.begin(), owned.end());
-    let is_received = |face: IndexBox<D>| receives.iter().any(|transfer| transfer.meets(&face));
-    for axis in 0..D {
-        let (low, high, depth) = (begin[axis], end[axis], depth[axis]);
+fn interior(
+    owned: Cells,
+    depth: WideIndex,
+    receives: &[Transfer],
+    waiting_walls: [[bool; 2]; AXES],
+) -> Cells {
+    let mut begin = owned.begin();
+    let mut end = owned.end();
+    let is_received = |face: Cells| receives.iter().any(|transfer| transfer.meets(&face));
+    for axis in 0..AXES {
+        let low = begin[axis];
+        let high = end[axis];
+        let depth = depth[axis];
         let [lower_waits, upper_waits] = waiting_walls[axis];
         if lower_waits || is_received(owned.with_axis(axis, low - depth, low)) {
             begin[axis] += depth;
@@ -118,5 +124,5 @@ fn interior<const D: usize>(
             end[axis] -= depth;
         }
     }
-    IndexBox::between(begin, end)
+    Cells::between(begin, end)
 }

@@ -1,19 +1,12 @@
 //! A partition bound to a context and a mesh.
 
 use std::fmt;
-use std::sync::Arc;
 
-use super::exchange::SpareMessages;
+use super::wide_layout::WideLayout;
 use crate::context::Context;
-use crate::error::{Result, bail};
+use crate::error::{Result, error};
 use crate::kernel::vector::Vector;
-use crate::layout::{Centring, Index, IndexBox, Mesh, Partition};
-
-/// Far beyond any use, and low enough that no extent can overflow.
-const WIDEST_GHOSTS: usize = 1 << 20;
-
-/// The most periodic images of the domain that a halo may hold.
-const MOST_IMAGES: usize = 1 << 20;
+use crate::layout::{AXES, Centring, Index, IndexBox, Mesh, Partition, narrowed, widened};
 
 /// A mesh, shared among the ranks of a context, with a centring and a ghost width. Clones are cheap.
 ///
@@ -29,23 +22,8 @@ const MOST_IMAGES: usize = 1 << 20;
 /// # Ok::<(), halofield::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Layout<const D: usize> {
-    grid: Arc<Grid<D>>,
-    centring: Centring<D>,
-    /// That of the points, which on a nodal axis with walls outnumber the cells.
-    partition: Arc<Partition<D>>,
-    owned: IndexBox<D>,
-    ghost_width: usize,
-}
-
-/// What layouts that differ only in centring and ghost width have in common.
-struct Grid<const D: usize> {
-    context: Context,
-    mesh: Mesh<D>,
-    cells: Arc<Partition<D>>,
-    splittable: [bool; D],
-    spare_messages: SpareMessages,
-}
+#[repr(transparent)]
+pub struct Layout<const D: usize>(pub(crate) WideLayout);
 
 /// The settings of a [`Layout`].
 #[derive(Clone, Debug)]
@@ -97,26 +75,28 @@ impl<const D: usize> LayoutBuilder<D> {
     /// If the grid is empty or absurdly large, a length is not positive and finite, or the ranks
     /// gave different settings.
     pub fn build(self, context: &Context) -> Result<Layout<D>> {
-        let own = format!("{self:?}").replace("LayoutBuilder ", "");
-        let first = context.communicator().broadcast(0, own.clone().into_bytes())?;
-        context.communicator().agree(check_same(&own, &first, context.rank()))?;
-        let domain = IndexBox::from_shape(self.shape)?;
-        let partition = Partition::new(domain, context.ranks(), self.periodic, self.splittable)?;
-        let mesh = Mesh::new(self.shape, self.origin, self.spacing)?;
-        Layout::of_cells(context, mesh, partition, self.splittable)
-            .with_ghost_width(self.ghost_width)
+        let Self { shape, periodic, splittable, ghost_width, origin, spacing } = &self;
+        check_same_settings(context, &self)?;
+        let partition =
+            Partition::new(IndexBox::from_shape(*shape)?, context.ranks(), *periodic, *splittable)?;
+        Layout::of_cells(context, Mesh::new(*shape, *origin, *spacing)?, partition, *splittable)
+            .with_ghost_width(*ghost_width)
     }
 }
 
-fn check_same(own: &str, first: &[u8], rank: usize) -> Result<()> {
-    if own.as_bytes() != first {
-        let first = String::from_utf8_lossy(first);
-        bail!(
+/// Collective.
+fn check_same_settings(context: &Context, settings: &dyn fmt::Debug) -> Result<()> {
+    let own = format!("{settings:?}").replace("LayoutBuilder ", "");
+    let first = context.communicator().broadcast(0, own.clone().into_bytes())?;
+    let first = String::from_utf8_lossy(&first);
+    let rank = context.rank();
+    context.communicator().agree(match own == first {
+        true => Ok(()),
+        false => Err(error!(
             InvalidInput,
             "all ranks must build the same layout, but rank 0 has {first} and rank {rank} has {own}"
-        );
-    }
-    Ok(())
+        )),
+    })
 }
 
 impl<const D: usize> Layout<D> {
@@ -139,17 +119,13 @@ impl<const D: usize> Layout<D> {
         cells: Partition<D>,
         splittable: [bool; D],
     ) -> Self {
-        let (owned, partition) = (cells.owned(context.rank()), Arc::new(cells));
-        let (context, cells, spare_messages) =
-            (context.clone(), Arc::clone(&partition), SpareMessages::default());
-        let grid = Arc::new(Grid { context, mesh, cells, splittable, spare_messages });
-        Self { grid, centring: Centring::CELL, partition, owned, ghost_width: 0 }
+        Self(WideLayout::of_cells(context, mesh.0, cells.0, widened(splittable, false)))
     }
 
-    /// This layout with other cuts through its cells. All ranks must give the same.
-    pub(super) fn with_cuts(&self, cells: Partition<D>) -> Self {
-        let recut = Self::of_cells(self.context(), *self.mesh(), cells, self.splittable());
-        Self { ghost_width: self.ghost_width, ..recut.with_centring(self.centring) }
+    pub(crate) fn of(wide: &WideLayout) -> &Self {
+        debug_assert_eq!(wide.dimensions(), D);
+        // SAFETY: this type is transparent.
+        unsafe { &*std::ptr::from_ref(wide).cast() }
     }
 
     /// The same partition with another ghost width. Fields of both can be used together.
@@ -157,19 +133,7 @@ impl<const D: usize> Layout<D> {
     /// # Errors
     /// If the width is absurd.
     pub fn with_ghost_width(&self, ghost_width: usize) -> Result<Self> {
-        let (shape, periodic) = (self.mesh().shape(), self.partition().periodic());
-        let wraps = (0..D)
-            .filter(|&axis| periodic[axis])
-            .map(|axis| ghost_width.min(WIDEST_GHOSTS).div_ceil(shape[axis]));
-        let images = wraps.fold(1usize, |images, wraps| images.saturating_mul(2 * wraps + 1));
-        if ghost_width > WIDEST_GHOSTS || images > MOST_IMAGES {
-            bail!(
-                InvalidInput,
-                "a ghost width of {ghost_width} is too much for a grid of {shape:?}: the most is \
-                 {WIDEST_GHOSTS} layers, holding {MOST_IMAGES} periodic images of the grid"
-            );
-        }
-        Ok(Self { ghost_width, ..self.clone() })
+        self.0.with_ghost_width(ghost_width).map(Self)
     }
 
     /// The same cells with their values at other points. Kernels can mix fields of both.
@@ -187,110 +151,63 @@ impl<const D: usize> Layout<D> {
     /// ```
     #[must_use]
     pub fn with_centring(&self, centring: Centring<D>) -> Self {
-        let (cells, more) = (&self.grid.cells, self.points_beyond_the_cells(centring));
-        let partition = match () {
-            _ if centring == self.centring => Arc::clone(&self.partition),
-            _ if more == Index::splat(0) => Arc::clone(cells),
-            _ => Arc::new(cells.extended(more)),
-        };
-        let (grid, owned) = (Arc::clone(&self.grid), partition.owned(self.context().rank()));
-        Self { grid, centring, partition, owned, ghost_width: self.ghost_width }
-    }
-
-    /// 1 on each axis whose upper wall has points of this centring, else 0.
-    pub(crate) fn points_beyond_the_cells(&self, centring: Centring<D>) -> Index<D> {
-        let periodic = self.partition.periodic();
-        Index::from_fn(|axis| (centring.nodal()[axis] && !periodic[axis]).into())
+        Self(self.0.with_centring(centring.widen()))
     }
 
     /// Where the cells are in space.
     pub fn mesh(&self) -> &Mesh<D> {
-        &self.grid.mesh
+        Mesh::of(self.0.mesh())
     }
 
     /// Where in its cell each value sits.
     pub fn centring(&self) -> Centring<D> {
-        self.centring
+        self.0.centring().narrow()
     }
 
     /// The place in space of the point with this index, which may be outside the domain.
     pub fn position(&self, index: impl Into<Index<D>>) -> Vector<f64, D> {
         let index = index.into();
-        Vector(std::array::from_fn(|axis| {
-            self.mesh().coordinate(axis, index[axis] as f64 + self.centring.offset(axis))
-        }))
+        Vector(std::array::from_fn(|axis| self.0.coordinate(AXES - D + axis, index[axis])))
     }
 
     /// The rank that this belongs to.
     pub fn context(&self) -> &Context {
-        &self.grid.context
+        self.0.context()
     }
 
     /// Which rank owns which cells.
     pub fn partition(&self) -> &Partition<D> {
-        &self.partition
+        Partition::of(self.0.partition())
     }
 
     /// The points of all ranks: one for each cell, and on a nodal axis also those on its upper wall.
     pub fn domain(&self) -> IndexBox<D> {
-        self.partition().domain()
+        self.0.domain().narrow()
     }
 
     /// The cells of this rank. With more ranks than cells, some have none.
     pub fn owned(&self) -> IndexBox<D> {
-        self.owned
+        self.0.owned().narrow()
     }
 
     /// The cells of this rank, and its ghosts.
     pub fn with_ghosts(&self) -> IndexBox<D> {
-        self.owned().grown(self.ghost_width as i64)
+        self.0.with_ghosts().narrow()
     }
 
     /// The layers of ghost cells on every side.
     pub fn ghost_width(&self) -> usize {
-        self.ghost_width
-    }
-
-    pub(super) fn full_depth(&self) -> Index<D> {
-        Index::splat(self.ghost_width as i64)
-    }
-
-    pub(super) fn spare_messages(&self) -> &SpareMessages {
-        &self.grid.spare_messages
+        self.0.ghost_width()
     }
 
     /// The axes that may be cut among the ranks.
     pub fn splittable(&self) -> [bool; D] {
-        self.grid.splittable
-    }
-
-    /// Whether both have the same mesh, and each rank the same cells and the same neighbours.
-    /// Their centrings and ghost widths may differ.
-    pub(crate) fn matches(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.grid, &other.grid)
-            || (self.context().is_same_rank(other.context())
-                && self.mesh() == other.mesh()
-                && self.grid.cells == other.grid.cells)
-    }
-
-    /// What is the same on all ranks, in words. Their devices may differ.
-    pub(crate) fn description(&self) -> impl fmt::Display {
-        fmt::from_fn(move |f| {
-            let mesh = self.mesh();
-            write!(f, "{}", self.partition())?;
-            if self.centring != Centring::CELL {
-                write!(f, ", at {}", self.centring)?;
-            }
-            if (mesh.origin(), mesh.spacing()) != ([0.0; D], [1.0; D]) {
-                write!(f, ", origin {:?}, spacing {:?}", mesh.origin(), mesh.spacing())?;
-            }
-            write!(f, ", ghost width {}", self.ghost_width)
-        })
+        narrowed(self.0.splittable())
     }
 }
 
 impl<const D: usize> fmt::Debug for Layout<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, on {}", self.description(), self.context().device())
+        fmt::Debug::fmt(&self.0, f)
     }
 }

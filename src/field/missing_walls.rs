@@ -2,27 +2,29 @@
 
 use super::storage::Storage;
 use super::sweep::written;
-use crate::dispatch::guard::beyond_no_wall;
-use crate::dispatch::launch::Launch;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::shape::guard::beyond_no_wall;
 use crate::error::{Result, bail};
-use crate::layout::{IndexBox, Side};
+use crate::layout::{Cells, Side, real_axes};
 
 /// Refuses, alike on all ranks, a read that is sure to go beyond a face with no wall. The launch's
 /// guards find the others.
-pub(super) fn check_walls<const D: usize>(
+pub(super) fn check_walls(
     launch: &Launch,
     array: usize,
-    storage: &Storage<D>,
-    range: IndexBox<D>,
+    storage: &Storage,
+    range: Cells,
 ) -> Result<()> {
-    let (reads, domain) = (launch.reads(array).unwrap_or_default(), storage.layout.domain());
+    let reads = launch.reads(array).unwrap_or_default();
+    let domain = storage.layout.domain();
     if storage.walls.missing(&storage.layout, |_, _| true).is_none() {
         return Ok(());
     }
     let kept = kept_points(launch, range);
     let is_crossed = |axis: usize, side| {
-        let spans = reads.iter().filter(|read| read.certain).map(|read| read.spans[axis]);
-        spans.filter(|span| span.axis == Some(axis)).any(|span| match side {
+        let shown = storage.layout.shown_axis(axis);
+        let spans = reads.iter().filter(|read| read.certain).map(|read| read.spans[shown]);
+        spans.filter(|span| span.axis == Some(shown)).any(|span| match side {
             Side::Lower => span.low < i128::from(domain.begin()[axis] - kept.begin()[axis]),
             Side::Upper => span.high > i128::from(domain.end()[axis] - kept.end()[axis]),
         })
@@ -34,23 +36,23 @@ pub(super) fn check_walls<const D: usize>(
             "kernel `{}` reads `{}` {}",
             launch.label,
             launch.arrays()[array].name,
-            beyond_no_wall(axis, side)
+            beyond_no_wall(storage.layout.shown_axis(axis), side)
         ),
     }
 }
 
 /// `range` without the points at which the written fields' walls replace what is computed.
-pub(super) fn kept_points<const D: usize>(launch: &Launch, range: IndexBox<D>) -> IndexBox<D> {
+pub(super) fn kept_points(launch: &Launch, range: Cells) -> Cells {
     // A reduction or a histogram keeps what the wall replaces in the field.
     let gives_value = launch.typed.as_ref().is_some_and(|typed| !typed.program.results.is_empty());
     let written_arrays = launch.arrays().iter().filter(|array| array.ty.is_written());
-    if gives_value || written_arrays.count() > written::<D>(launch).count() {
+    if gives_value || written_arrays.count() > written(launch).count() {
         return range;
     }
-    let faces = (0..D).flat_map(|axis| Side::BOTH.map(|side| (axis, side)));
+    let faces = real_axes(launch.dimensions).flat_map(|axis| Side::BOTH.map(|side| (axis, side)));
     faces.fold(range, |kept, (axis, side)| {
-        let mut nodal = written::<D>(launch).filter(|field| field.layout.centring().nodal()[axis]);
-        let is_pinned = |field: &&Storage<D>| field.walls.pins(&field.layout, axis, side);
+        let mut nodal = written(launch).filter(|field| field.layout.centring().nodal()[axis]);
+        let is_pinned = |field: &&Storage| field.walls.pins(&field.layout, axis, side);
         let first = nodal.next().filter(|first| is_pinned(first) && nodal.all(|f| is_pinned(&f)));
         match (first, side) {
             (None, _) => kept,

@@ -1,6 +1,7 @@
 //! Distributed fields: a partition bound to a context, their storage, halos and `stencil`.
 
 mod accumulate;
+mod adders;
 mod agreement;
 pub mod algebra;
 mod balance;
@@ -11,7 +12,10 @@ mod copy;
 pub(crate) mod copy_plan;
 mod exchange;
 mod halo;
+mod halo_fill;
+mod inner_indices;
 mod layout;
+pub(crate) mod memory;
 mod missing_walls;
 pub(crate) mod moving;
 mod part;
@@ -19,13 +23,13 @@ mod print;
 mod rounds;
 mod stencil;
 mod steps;
-mod storage;
+pub(crate) mod storage;
 pub(crate) mod sums;
 mod sweep;
-pub(crate) mod values;
+
 mod view;
 pub(crate) mod wall;
-mod window;
+pub(crate) mod wide_layout;
 
 use std::any::type_name;
 use std::marker::PhantomData;
@@ -41,12 +45,12 @@ pub use self::steps::{Stepped, stencil_steps};
 use self::storage::Storage;
 pub use self::view::ViewWithGhosts;
 pub use self::wall::Wall;
-use crate::dispatch::arguments::{Arguments, ArrayArgument};
-use crate::dispatch::capture::Array;
-use crate::dispatch::graph::{LendToGraph, Lent};
-use crate::dispatch::parallel::parallel_for;
-use crate::dispatch::policy::View;
-
+use crate::dispatch::capture::arguments::{Arguments, ArrayArgument};
+use crate::dispatch::capture::array::Array;
+use crate::dispatch::capture::kernel::baseline;
+use crate::dispatch::launch::graph::{LendToGraph, LentArray};
+use crate::dispatch::launch::parallel::parallel_for;
+use crate::dispatch::plan::policy::View;
 use crate::error::Result;
 use crate::kernel::program::Access;
 use crate::kernel::value::Element;
@@ -68,7 +72,7 @@ use crate::layout::IndexBox;
 /// });
 /// ```
 pub struct Field<T, const D: usize> {
-    storage: Storage<D>,
+    pub(crate) storage: Storage,
     element: PhantomData<T>,
 }
 
@@ -79,8 +83,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// If it does not fit in the node's or the GPU's memory.
     #[track_caller]
     pub fn zeros(layout: &Layout<D>) -> Result<Self> {
-        let storage = Storage::zeroed(layout, type_name::<T>(), size_of::<T>())?;
-        Ok(Self { storage, element: PhantomData })
+        Storage::zeroed(&layout.0, type_name::<T>(), size_of::<T>()).map(Self::of)
     }
 
     /// A field of zeros with the layout, the walls and the time of this one. Points on a Dirichlet
@@ -90,13 +93,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// As for [`zeros`](Self::zeros).
     #[track_caller]
     pub fn zeros_like(&self) -> Result<Self> {
-        let mut zeros = Self::zeros(self.layout())?;
-        let all_layers = zeros.storage.ghosts.fresh();
-        zeros.storage.adopt_walls(&self.storage)?;
-        if self.walls().are_homogeneous() {
-            zeros.storage.ghosts.set_fresh(all_layers);
-        }
-        Ok(zeros)
+        self.storage.zeros_like().map(Self::of)
     }
 
     /// A second field with the same values, ghosts, walls and time.
@@ -105,21 +102,22 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// As for [`zeros`](Self::zeros).
     #[track_caller]
     pub fn try_clone(&self) -> Result<Self> {
-        let mut copy = self.zeros_like()?;
-        self.storage.launch_over_all_cells("clone", kernel!(|i| copy[i] = self[i]))?;
-        copy.storage.ghosts.set_fresh(self.storage.ghosts.fresh());
-        copy.storage.ghosts.define(&self.storage.ghosts.defined());
-        Ok(copy)
+        self.storage.try_clone().map(Self::of)
+    }
+
+    /// `storage` must have been made for this type and dimension.
+    pub(super) fn of(storage: Storage) -> Self {
+        Self { storage, element: PhantomData }
     }
 
     /// For a launch that sees to the borrow itself: an exclusive one, unless `access` only reads.
     pub(crate) fn argument(&self, name: &'static str, access: Access) -> ArrayArgument<'_> {
-        self.storage.argument::<T>(name, access)
+        self.storage.argument(name, T::TYPE, access)
     }
 
     /// How it is shared among the ranks.
     pub fn layout(&self) -> &Layout<D> {
-        &self.storage.layout
+        Layout::of(&self.storage.layout)
     }
 
     /// The cells that this rank owns.
@@ -132,8 +130,9 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// # Errors
     /// If the device fails, or lacks this type.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        let (owned, field) = (self.owned(), &mut *self);
-        parallel_for("fill", owned, kernel!(|i| field[i] = value))?;
+        let owned = self.owned();
+        let field = &mut *self;
+        parallel_for("fill", owned, baseline(kernel!(|i| field[i] = value)))?;
         self.apply_walls()
     }
 
@@ -153,7 +152,7 @@ unsafe impl<T: Element, const D: usize> Array<D> for Field<T, D> {
     type Element = T;
 
     fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
-        arguments.array(self.storage.argument::<T>(name, Access::Read))
+        arguments.array(self.argument(name, Access::Read))
     }
 
     fn lend_mut<'a>(
@@ -162,13 +161,13 @@ unsafe impl<T: Element, const D: usize> Array<D> for Field<T, D> {
         access: Access,
         arguments: &mut Arguments<'a>,
     ) -> usize {
-        arguments.array(self.storage.argument::<T>(name, access))
+        arguments.array(self.argument(name, access))
     }
 }
 
 impl<T: Element, const D: usize> LendToGraph for Field<T, D> {
-    fn lend_to_graph(&self) -> Lent<'_> {
-        Lent(self.storage.argument::<T>("", Access::Read))
+    fn lend_to_graph(&self) -> LentArray<'_> {
+        LentArray(self.argument("", Access::Read))
     }
 }
 

@@ -2,6 +2,8 @@
 
 use self::sealed::PrepareMove;
 use super::copy_plan::CopyPlan;
+use super::storage::Storage;
+use super::wide_layout::WideLayout;
 use super::{Field, Layout};
 use crate::error::{Result, bail};
 use crate::kernel::value::Element;
@@ -53,7 +55,7 @@ pub fn repartition<const D: usize>(
     layout: &Layout<D>,
     data: &mut [&mut dyn Movable<D>],
 ) -> Result<()> {
-    layout.agree_on(format_args!("moves a list of {}", data.len()), Ok(()))?;
+    layout.0.agree_on(format_args!("moves a list of {}", data.len()), Ok(()))?;
     let ranks = layout.context().communicator();
     let prepared = data.iter_mut().map(|item| ranks.agree(item.prepare_move(layout)));
     // Each is run whatever the others give, so that all end on one layout.
@@ -87,9 +89,36 @@ impl<T: Element, const D: usize> Field<T, D> {
     pub fn move_to(&mut self, layout: &Layout<D>) -> Result<()> {
         repartition(layout, &mut [self])
     }
+}
 
-    fn zeros_on_cuts_of(&self, layout: &Layout<D>) -> Result<Self> {
-        let old = self.layout();
+impl<T: Element, const D: usize> Movable<D> for Field<T, D> {}
+
+impl<T: Element, const D: usize> PrepareMove<D> for Field<T, D> {
+    fn prepare_move(&mut self, layout: &Layout<D>) -> Result<Commit<'_>> {
+        self.storage.prepare_move(&layout.0)
+    }
+}
+
+impl Storage {
+    fn prepare_move(&mut self, layout: &WideLayout) -> Result<Commit<'_>> {
+        let mut new = layout.agree_on(
+            format_args!("moves {} to {}", self.description(), layout.description()),
+            self.zeros_on_cuts_of(layout),
+        )?;
+        let _call = self.begin("a move");
+        let domain = self.layout.domain();
+        CopyPlan::new(&new, domain, self, domain).run(&mut new, self)?;
+        // A GPU must report its failure while the old values still exist.
+        layout.context().device().fence()?;
+        Ok(Box::new(move || {
+            std::mem::swap(&mut self.identity, &mut new.identity);
+            *self = new;
+            Ok(())
+        }))
+    }
+
+    fn zeros_on_cuts_of(&self, layout: &WideLayout) -> Result<Self> {
+        let old = &self.layout;
         old.check_same_ranks(layout)?;
         if old.mesh() != layout.mesh()
             || old.partition().periodic() != layout.partition().periodic()
@@ -101,29 +130,8 @@ impl<T: Element, const D: usize> Field<T, D> {
             );
         }
         let layout = layout.with_centring(old.centring()).with_ghost_width(old.ghost_width())?;
-        let mut new = Self::zeros(&layout)?;
-        new.storage.adopt_walls(&self.storage)?;
+        let mut new = Self::zeroed(&layout, self.element, self.element_bytes)?;
+        new.adopt_walls(self)?;
         Ok(new)
-    }
-}
-
-impl<T: Element, const D: usize> Movable<D> for Field<T, D> {}
-
-impl<T: Element, const D: usize> PrepareMove<D> for Field<T, D> {
-    fn prepare_move(&mut self, layout: &Layout<D>) -> Result<Commit<'_>> {
-        let mut new = layout.agree_on(
-            format_args!("moves {} to {}", self.description(), layout.description()),
-            self.zeros_on_cuts_of(layout),
-        )?;
-        let _call = self.begin("a move");
-        let domain = self.layout().domain();
-        CopyPlan::new(&new, domain, self, domain).run(&mut new, self)?;
-        // A GPU must report its failure while the old values still exist.
-        layout.context().device().fence()?;
-        Ok(Box::new(move || {
-            std::mem::swap(&mut self.storage.identity, &mut new.storage.identity);
-            *self = new;
-            Ok(())
-        }))
     }
 }

@@ -33,13 +33,13 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// spans no cell ([`slice`](Self::slice) takes such a plane). Also if the ranks gave different
     /// arguments, the copy does not fit in memory, or a rank or a device has failed.
     pub fn sub_field(&self, cells: IndexBox<D>) -> Result<Self> {
-        let layout = check_within(cells, self.layout())
+        let layout = check_within(cells.widen(), &self.storage.layout)
             .and_then(|()| layout_of_part(self.layout(), cells, from_fn(|axis| axis)));
-        let mut part = self.layout().agree_on(
-            format_args!("takes {cells} of {}", self.description()),
+        let mut part = self.storage.layout.agree_on(
+            format_args!("takes {cells} of {}", self.storage.description()),
             layout.and_then(|layout| Self::zeros(&layout)),
         )?;
-        part.copy_agreed(part.layout().domain(), self, cells)?;
+        part.storage.copy_agreed(part.storage.layout.domain(), &self.storage, cells.widen())?;
         Ok(part)
     }
 
@@ -75,11 +75,11 @@ impl<T: Element, const D: usize> Field<T, D> {
             let layout = layout_of_part(self.layout(), cells, other_axes::<D, E>(axis))?;
             Ok((cells, Field::zeros(&layout)?))
         });
-        let (cells, mut plane) = self.layout().agree_on(
-            format_args!("takes plane {at} on axis {axis} of {}", self.description()),
+        let (cells, mut plane) = self.storage.layout.agree_on(
+            format_args!("takes plane {at} on axis {axis} of {}", self.storage.description()),
             prepared,
         )?;
-        plane.copy_agreed(plane.layout().domain(), self, cells)?;
+        plane.storage.copy_agreed(plane.storage.layout.domain(), &self.storage, cells.widen())?;
         Ok(plane)
     }
 
@@ -106,20 +106,21 @@ impl<T: Element, const D: usize> Field<T, D> {
         at: i64,
         plane: &Field<T, E>,
     ) -> Result<()> {
-        let (to, from) = (self.layout(), plane.layout());
+        let to = self.layout();
+        let from = plane.layout();
         let checked = plane_of(to, axis, at).and_then(|cells| {
-            to.check_same_ranks(from)?;
+            to.0.check_same_ranks(&from.0)?;
             check_is_plane(from, to, axis).map(|()| cells)
         });
-        let cells = to.agree_on(
+        let cells = to.0.agree_on(
             format_args!(
                 "copies {} to plane {at} on axis {axis} of {}",
-                plane.description(),
-                self.description()
+                plane.storage.description(),
+                self.storage.description()
             ),
             checked,
         )?;
-        self.copy_agreed(cells, plane, from.domain())
+        self.storage.copy_agreed(cells.widen(), &plane.storage, from.0.domain())
     }
 }
 
@@ -166,7 +167,8 @@ fn layout_of_part<const D: usize, const E: usize>(
     if part.is_empty() {
         bail!(InvalidInput, "the box {part} is empty; a field needs a point on every axis");
     }
-    let (mesh, points) = (whole.mesh(), part.shape());
+    let mesh = whole.mesh();
+    let points = part.shape();
     let is_whole = |axis: usize| points[axis] == whole.domain().shape()[axis];
     let wraps = |axis: usize| whole.partition().periodic()[axis] && is_whole(axis);
     let nodal = whole.centring().nodal();
@@ -178,10 +180,12 @@ fn layout_of_part<const D: usize, const E: usize>(
              least 2, or use `slice`"
         );
     }
-    let (context, shape) = (whole.context(), axes.map(cells));
+    let context = whole.context();
+    let shape = axes.map(cells);
     let origin = axes.map(|axis| mesh.coordinate(axis, part.begin()[axis] as f64));
     let mesh = Mesh::new(shape, origin, axes.map(|axis| mesh.spacing()[axis]))?;
-    let (domain, splittable) = (IndexBox::from_shape(shape)?, axes.map(|a| whole.splittable()[a]));
+    let domain = IndexBox::from_shape(shape)?;
+    let splittable = axes.map(|a| whole.splittable()[a]);
     let partition = Partition::new(domain, context.ranks(), axes.map(wraps), splittable)?;
     Layout::of_cells(context, mesh, partition, splittable)
         .with_centring(Centring::nodal_on(axes.map(|axis| nodal[axis])))

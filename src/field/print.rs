@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::Field;
-use crate::dispatch::copy::CopyList;
+use crate::dispatch::launch::backend::copy::StridedCopies;
+use crate::dispatch::memory::copy_list::CopyList;
 use crate::error::{ErrorKind, Result};
 use crate::kernel::value::Element;
 use crate::layout::{Index, IndexBox};
@@ -32,7 +33,8 @@ const EDGE: usize = 3;
 /// ```
 impl<T: Element, const D: usize> fmt::Debug for Field<T, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (context, owned) = (self.layout().context(), self.owned());
+        let context = self.layout().context();
+        let owned = self.owned();
         writeln!(f, "Field<{}> on {:?}", std::any::type_name::<T>(), self.layout())?;
         if owned.is_empty() {
             return write!(f, "rank {} owns no cells", context.rank());
@@ -44,10 +46,9 @@ impl<T: Element, const D: usize> fmt::Debug for Field<T, D> {
         match self.values_in(&excerpt.boxes()) {
             Ok(values) => excerpt.write(f, &values, owned.begin(), 0),
             Err(error) => {
-                // A GPU reports a fault once, and printing must not hide it from the program.
-                let gpu = context.device().as_gpu();
-                if let Some(gpu) = gpu.filter(|_| error.kind() == ErrorKind::KernelFault) {
-                    gpu.report_again(error.clone());
+                // Printing must not hide a fault from the program.
+                if error.kind() == ErrorKind::KernelFault {
+                    context.device().report_again(error.clone());
                 }
                 write!(f, "the values cannot be read: {error}")
             }
@@ -77,7 +78,8 @@ struct Excerpt<const D: usize> {
 
 impl<const D: usize> Excerpt<D> {
     fn of(cells: IndexBox<D>) -> Self {
-        let (shape, mut shown) = (cells.shape(), cells.shape());
+        let shape = cells.shape();
+        let mut shown = cells.shape();
         if cells.len() > MOST_SHOWN {
             shown = shape.map(|extent| extent.min(2 * EDGE));
         }
@@ -92,7 +94,8 @@ impl<const D: usize> Excerpt<D> {
 
     /// The runs of planes that are shown on `axis`, each as its begin and end.
     fn runs(&self, axis: usize) -> Vec<(i64, i64)> {
-        let (begin, end) = (self.cells.begin()[axis], self.cells.end()[axis]);
+        let begin = self.cells.begin()[axis];
+        let end = self.cells.end()[axis];
         match self.edges[axis] {
             Some(edge) => vec![(begin, begin + edge), (end - edge, end)],
             None => vec![(begin, end)],

@@ -2,21 +2,21 @@
 
 use std::ops::Range;
 
-use crate::dispatch::buffer::{SLAB_BYTES, slabs_of_at_most};
+use crate::dispatch::shape::parts::{SLAB_BYTES, slabs_of_at_most};
 use crate::layout::Cells;
 
 /// A shorter message costs more to start than to move.
 const LEAST_MESSAGE_BYTES: usize = 16 << 10;
 
 /// The cells that this rank shares with another.
-pub(super) struct Piece {
+pub(super) struct SharedCells {
     pub(super) rank: usize,
     pub(super) cells: Cells,
     /// The greater of all that the sender sends and all that the receiver receives, in cells.
     pub(super) traffic: usize,
 }
 
-impl Piece {
+impl SharedCells {
     /// The cells of each round: about so many as are `wanted` if the messages stay long enough, and
     /// more if a rank's buffers would pass [`SLAB_BYTES`]. Sender and receiver cut the same.
     pub(super) fn rounds(&self, element_bytes: usize, wanted: usize) -> Vec<Cells> {

@@ -1,15 +1,16 @@
 //! The collective launches, which exchange the halos that their kernel reads.
 
-use super::exchange::Halo;
-use super::layout::Layout;
-use super::sweep::{Points, Sweep, fields_of};
-use crate::dispatch::graph::Graph;
-use crate::dispatch::kernel::{Kernel, Launchable, Parts, Recordable};
-use crate::dispatch::launch::{Launch, Range, choose_device};
-
-use crate::dispatch::reduce::{Reducer, Reduction, sign_reduction};
+use super::halo_fill::HaloFill;
+use super::sweep::{Sweep, SweepPoints, fields_of};
+use super::wide_layout::WideLayout;
+use crate::dispatch::capture::arguments::Arguments;
+use crate::dispatch::capture::kernel::{Kernel, Launchable, Parts, Recordable};
+use crate::dispatch::capture::reduce::Reducer;
+use crate::dispatch::capture::reduce::erased::Reducing;
+use crate::dispatch::launch::backend::for_each;
+use crate::dispatch::launch::graph::Graph;
+use crate::dispatch::plan::launch::choose_device;
 use crate::error::{Result, bail};
-
 use crate::kernel::value::Value;
 
 /// Runs `kernel` for every cell of its fields, on all ranks. Collective.
@@ -39,7 +40,7 @@ use crate::kernel::value::Value;
 /// reads further than the ghost width or beyond a face that has no [`Wall`](crate::Wall), or fails as
 /// in [`parallel_for`](crate::parallel_for); or if another rank has failed.
 pub fn stencil<const D: usize>(label: &str, kernel: impl Kernel<D, Output = ()>) -> Result<()> {
-    sweep::<D>(label, kernel.parts(), &mut |launch, range| launch.run(&kernel, range))
+    sweep(label, D, kernel.parts())
 }
 
 /// Like [`stencil`], and combines what `kernel` gives for the cells of all ranks. Collective; every
@@ -65,12 +66,7 @@ pub fn stencil_reduce<T: Value, R: Reducer<T, D>, const D: usize>(
     reducer: R,
     kernel: impl Kernel<D, Output = T>,
 ) -> Result<R::Output> {
-    let mut reduction = Reduction::new(&reducer);
-    let (sweep, halo) = prepare::<D>(label, kernel.parts())?;
-    let _call = sweep.begin("stencil_reduce ", &|call| sign_reduction(&reducer, call));
-    sweep.run_during(halo, &mut |launch, range| reduction.add(launch, &kernel, range))?;
-    sweep.finish()?;
-    reduction.finish_on_all(sweep.layout.context().communicator())
+    Ok(reducer.finish(&reduce(label, D, Reducing::of(&kernel, &reducer))?))
 }
 
 impl Graph {
@@ -85,44 +81,47 @@ impl Graph {
     ) -> Result<usize> {
         // SAFETY: each replay gives the body the kernel's arguments, with the same arrays.
         let body = unsafe { kernel.detached() };
-        self.record(label, kernel.parts().arguments, true, move |label, arguments| {
-            let parts = Parts { arguments, ..body.parts() };
-            sweep::<D>(label, parts, &mut |launch, range| launch.run(&body, range))
-        })
+        let run = move |label: &str, arguments: &Arguments| {
+            sweep(label, D, Parts { arguments, ..body.parts() })
+        };
+        self.record(label, kernel.captures().arguments, true, Box::new(run))
     }
 }
 
-/// Calls `run` for the interior, and for the shell once the halos have arrived.
-fn sweep<'a, const D: usize>(
-    label: &'a str,
-    parts: Parts<'a>,
-    run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
-) -> Result<()> {
-    let (sweep, halo) = prepare::<D>(label, parts)?;
+fn sweep(label: &str, dimensions: usize, kernel: Parts) -> Result<()> {
+    let (sweep, halo) = prepare(label, dimensions, kernel)?;
     let _call = sweep.begin("stencil ", &|_| ());
-    sweep.run_during(halo, run)?;
+    sweep.run_during(halo, &mut for_each)?;
     sweep.finish()
 }
 
+/// Gives the state of the reduction over all ranks.
+fn reduce(label: &str, dimensions: usize, work: Reducing) -> Result<Vec<u64>> {
+    let (sweep, halo) = prepare(label, dimensions, work.kernel())?;
+    let _call = sweep.begin("stencil_reduce ", &|call| work.reducer().sign(call));
+    sweep.reduce_during(halo, work)
+}
+
 /// Checks a kernel, and finds its points and the halos that it needs.
-pub(super) fn prepare<'a, const D: usize>(
+pub(super) fn prepare<'a>(
     label: &'a str,
+    dimensions: usize,
     parts: Parts<'a>,
-) -> Result<(Sweep<'a, D>, Halo<'a, D>)> {
+) -> Result<(Sweep<'a>, HaloFill<'a>)> {
     choose_device(label, parts.arguments, None)?;
-    let points = common_points(label, parts)?;
-    let mut halo = Halo::empty();
+    let points = common_points(label, dimensions, parts)?;
+    let mut halo = HaloFill::empty();
     Ok((Sweep::new(label, parts, points, &mut halo)?, halo))
 }
 
-fn common_points<'a, const D: usize>(label: &str, parts: Parts<'a>) -> Result<Points<'a, D>> {
-    let fields: Vec<_> = fields_of::<D>(parts.arguments)
+fn common_points<'a>(label: &str, dimensions: usize, parts: Parts<'a>) -> Result<SweepPoints<'a>> {
+    let fields: Vec<_> = fields_of(parts.arguments, dimensions)
         .map(|(_, array, storage)| (array, &storage.layout))
         .collect();
     let Some(&(first, layout)) = fields.first() else {
         bail!(
             InvalidInput,
-            "kernel `{label}` has no field of {D} dimensions to take its range from; launch it \
+            "kernel `{label}` has no field of {dimensions} dimensions to take its range from; launch it \
              with `parallel_for` and a policy"
         );
     };
@@ -138,8 +137,8 @@ fn common_points<'a, const D: usize>(label: &str, parts: Parts<'a>) -> Result<Po
     let mut written = fields.iter().filter(|(array, _)| array.ty.is_written());
     let Some(&(first, target)) = written.next() else {
         let shared =
-            |points: Points<'a, D>, (_, other): &(_, &Layout<D>)| points.within(other.domain());
-        return Ok(fields.iter().fold(Points::of(layout), shared));
+            |points: SweepPoints<'a>, (_, other): &(_, &WideLayout)| points.within(other.domain());
+        return Ok(fields.iter().fold(SweepPoints::of(layout), shared));
     };
     match written.find(|(_, other)| other.domain() != target.domain()) {
         Some((second, other)) => bail!(
@@ -147,10 +146,10 @@ fn common_points<'a, const D: usize>(label: &str, parts: Parts<'a>) -> Result<Po
             "kernel `{label}` writes `{}` at {} and `{}` at {}, which between walls differ in \
              number; give each a kernel of its own",
             first.name,
-            target.centring(),
+            target.shown_centring(),
             second.name,
-            other.centring()
+            other.shown_centring()
         ),
-        None => Ok(Points::of(target)),
+        None => Ok(SweepPoints::of(target)),
     }
 }

@@ -1,43 +1,43 @@
 //! Sums in fixed point, on their way to a field of floats.
 
-use std::marker::PhantomData;
-
 use halofield_macros::kernel;
 
 use super::storage::Storage;
-use super::{Field, Layout, Wall};
-use crate::dispatch::arguments::ArrayArgument;
-use crate::dispatch::ghosts::Layers;
-use crate::dispatch::parallel::parallel_for;
-use crate::dispatch::window::Window;
+use super::sweep::storage_of;
+use super::wall::{Face, Kind};
+use super::wide_layout::WideLayout;
+use crate::dispatch::capture::arguments::ArrayArgument;
+use crate::dispatch::capture::kernel::proved;
+use crate::dispatch::capture::window::{USUAL_AXES, Window};
+use crate::dispatch::launch::parallel::parallel_for;
 use crate::error::Result;
 use crate::kernel::program::Access;
-use crate::kernel::scalar::Real;
+use crate::kernel::scalar::{Real, ScalarType};
+use crate::kernel::value::Type;
+use crate::layout::Layers;
 
 /// So many `i64` at each point and ghost. They add exactly, so in any order.
-pub(crate) struct Sums<const D: usize> {
-    /// Its elements are wider than its type says. Walls and accumulation go by their size alone.
-    field: Field<i64, D>,
-}
+pub(crate) struct Sums(Storage);
 
-impl<const D: usize> Sums<D> {
-    pub(crate) fn zeros(layout: &Layout<D>, components: usize) -> Result<Self> {
-        let storage = Storage::zeroed(layout, "i64", components * size_of::<i64>())?;
-        let mut field = Field { storage, element: PhantomData };
-        field.set_walls(Wall::mirror()).map(|()| Self { field })
+impl Sums {
+    pub(crate) fn zeros(layout: &WideLayout, components: usize) -> Result<Self> {
+        assert!(layout.dimensions() <= USUAL_AXES);
+        let mut storage = Storage::zeroed(layout, "i64", components * size_of::<i64>())?;
+        storage.set_faces(None, &Face::without_data(Kind::Mirror))?;
+        Ok(Self(storage))
     }
 
-    pub(crate) fn layout(&self) -> &Layout<D> {
-        self.field.layout()
+    pub(crate) fn layout(&self) -> &WideLayout {
+        &self.0.layout
     }
 
     pub(crate) fn components(&self) -> usize {
-        self.field.storage.element_bytes / size_of::<i64>()
+        self.0.element_bytes / size_of::<i64>()
     }
 
     /// For atomic additions by code that knows the number of components.
     pub(crate) fn argument(&self, name: &'static str) -> ArrayArgument<'_> {
-        self.field.storage.argument::<i64>(name, Access::Atomic)
+        self.0.argument(name, Type::Scalar(ScalarType::I64), Access::Atomic)
     }
 
     /// Adds the ghosts to their owners, folding those beyond a wall back, and then moves `unit`
@@ -51,26 +51,21 @@ impl<const D: usize> Sums<D> {
         target: &ArrayArgument,
         unit: T,
     ) -> Result<()> {
-        self.field.accumulate_halo()?;
-        let target = target.field.and_then(|field| field.storage.downcast_ref::<Storage<D>>());
-        let (target, owned) = (target.expect("it is a field"), self.field.owned());
+        self.0.accumulate_halo(ScalarType::I64)?;
+        let target = storage_of(target).expect("it is a field");
+        let owned = self.0.layout.owned();
         target.ghosts.set_fresh(Layers::NONE);
         if !owned.is_empty() {
-            // SAFETY: both own these cells, and nothing else uses either.
-            let (mut values, mut sums) = unsafe {
-                (
-                    Window::<T, D>::new(target.region(owned)),
-                    Window::<i64, D>::new(self.field.storage.region(owned)),
-                )
-            };
-            parallel_for(
-                "deposit",
-                sums.indices(),
-                kernel!(|i| {
-                    values[i] += T::of(sums[i]) * unit;
-                    sums[i] = 0;
-                }),
-            )?;
+            // SAFETY: the target owns these cells, and nothing else uses it.
+            let mut values = unsafe { Window::<T, USUAL_AXES>::new(target.region(owned)) };
+            // SAFETY: so do the sums.
+            let mut sums = unsafe { Window::<i64, USUAL_AXES>::new(self.0.region(owned)) };
+            let indices = sums.indices();
+            let convert = kernel!(|i| {
+                values[i] += T::of(sums[i]) * unit;
+                sums[i] = 0;
+            });
+            parallel_for("deposit", indices, proved(convert))?;
         }
         // SAFETY: the caller vouches for the borrow.
         unsafe { target.pin_walls() }

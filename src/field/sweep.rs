@@ -1,99 +1,105 @@
 //! A launch over a layout's points, and the halos that it needs.
 
 use super::captured::sign_fields;
-use super::exchange::Halo;
-use super::layout::Layout;
+use super::halo_fill::HaloFill;
 use super::missing_walls::{check_walls, kept_points};
 use super::storage::Storage;
+use super::wide_layout::WideLayout;
 use crate::comm::{Collective, Communicator, Signature};
-use crate::dispatch::arguments::{Arguments, ArrayArgument};
-use crate::dispatch::ghosts::Layers;
-use crate::dispatch::kernel::Parts;
-use crate::dispatch::launch::{Launch, Range};
-use crate::dispatch::policy::Settings;
+use crate::dispatch::capture::arguments::{Arguments, ArrayArgument};
+use crate::dispatch::capture::kernel::Parts;
+use crate::dispatch::capture::reduce::erased::Reducing;
+use crate::dispatch::launch::backend::for_each;
+use crate::dispatch::launch::backend::reduction::Reduction;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::plan::policy::Settings;
+use crate::dispatch::shape::frame::Range;
 use crate::error::{Result, bail};
 use crate::kernel::program::Access;
 use crate::kernel::reach::Read;
-use crate::layout::{HaloShape, Index, IndexBox};
+use crate::layout::{Cells, Layers, WideIndex};
 
 /// The indices of a sweep on all ranks: a box of a layout's points.
 #[derive(Clone, Copy)]
-pub(super) struct Points<'a, const D: usize> {
-    layout: &'a Layout<D>,
-    all: IndexBox<D>,
+pub(super) struct SweepPoints<'a> {
+    layout: &'a WideLayout,
+    pub(super) all: Cells,
     /// The end of the largest box that the ranks have agreed on, which decides the halos.
-    end: Index<D>,
+    end: WideIndex,
 }
 
-impl<'a, const D: usize> Points<'a, D> {
-    pub(super) fn of(layout: &'a Layout<D>) -> Self {
+impl<'a> SweepPoints<'a> {
+    pub(super) fn of(layout: &'a WideLayout) -> Self {
         Self { layout, all: layout.domain(), end: layout.domain().end() }
     }
 
     /// Those in `cells`, which must be the same on all ranks.
-    pub(super) fn within(self, cells: IndexBox<D>) -> Self {
+    pub(super) fn within(self, cells: Cells) -> Self {
         let all = self.all.intersection(&cells);
         Self { all, end: all.end(), ..self }
     }
 
     /// Those in a box that a user gave. The halos stay as they are, so no rank waits in vain if
     /// the ranks give different boxes.
-    pub(super) fn chosen(self, cells: Option<IndexBox<D>>) -> Result<Self> {
+    pub(super) fn chosen(self, cells: Option<Cells>) -> Result<Self> {
         let all = cells.unwrap_or(self.all);
         if !self.all.covers(&all) {
-            bail!(InvalidInput, "the box {all} is not within the field's points, {}", self.all);
+            let [all, points] = [all, self.all].map(|cells| self.layout.shown(cells));
+            bail!(InvalidInput, "the box {all} is not within the field's points, {points}");
         }
         Ok(Self { all, ..self })
     }
 
-    fn owned(&self) -> IndexBox<D> {
+    fn owned(&self) -> Cells {
         self.layout.owned().intersection(&self.all)
     }
 }
 
-/// The fields of `D` dimensions among a kernel's arrays, with their numbers.
-pub(super) fn fields_of<'a, const D: usize>(
+/// The fields of so many `dimensions` among a kernel's arrays, with their numbers.
+pub(crate) fn fields_of<'a>(
     arguments: &'a Arguments<'a>,
-) -> impl Iterator<Item = (usize, &'a ArrayArgument<'a>, &'a Storage<D>)> {
+    dimensions: usize,
+) -> impl Iterator<Item = (usize, &'a ArrayArgument<'a>, &'a Storage)> {
     let arrays = arguments.arrays.iter().enumerate();
+    let arrays = arrays.filter(move |(_, array)| array.ty.dimensions == dimensions);
     arrays.filter_map(|(number, array)| Some((number, array, storage_of(array)?)))
 }
 
-pub(super) fn written<'a, const D: usize>(
-    launch: &Launch<'a>,
-) -> impl Iterator<Item = &'a Storage<D>> {
-    let fields = fields_of::<D>(launch.arguments);
+pub(super) fn written<'a>(launch: &Launch<'a>) -> impl Iterator<Item = &'a Storage> {
+    let fields = fields_of(launch.arguments, launch.dimensions);
     fields.filter(|(_, array, _)| array.ty.is_written()).map(|(.., storage)| storage)
 }
 
-pub(super) fn storage_of<'a, const D: usize>(array: &ArrayArgument<'a>) -> Option<&'a Storage<D>> {
+pub(super) fn storage_of<'a>(array: &ArrayArgument<'a>) -> Option<&'a Storage> {
     array.field?.storage.downcast_ref()
 }
 
 /// A kernel whose reads are safe once its halos are filled.
-pub(super) struct Sweep<'a, const D: usize> {
+pub(super) struct Sweep<'a> {
     pub(super) launch: Launch<'a>,
-    pub(super) layout: &'a Layout<D>,
-    owned: IndexBox<D>,
+    pub(super) layout: &'a WideLayout,
+    owned: Cells,
 }
 
-impl<'a, const D: usize> Sweep<'a, D> {
+impl<'a> Sweep<'a> {
     /// Adds what the kernel reads to `halo`. Its fields must match the points' layout.
     pub(super) fn new(
         label: &'a str,
         parts: Parts<'a>,
-        points: Points<'a, D>,
-        halo: &mut Halo<'a, D>,
+        points: SweepPoints<'a>,
+        halo: &mut HaloFill<'a>,
     ) -> Result<Self> {
-        let (owned, device) = (points.owned(), Some(points.layout.context().device().clone()));
+        let owned = points.owned();
+        let device = Some(points.layout.context().device().clone());
         let settings = Settings { device, ..Settings::default() };
-        let mut launch = Launch::new(label, D, parts, range(owned), settings)?;
-        let mut fields = fields_of::<D>(parts.arguments).peekable();
+        let dimensions = points.layout.dimensions();
+        let mut launch = Launch::new(label, dimensions, parts, owned.into(), settings)?;
+        let mut fields = fields_of(parts.arguments, dimensions).peekable();
         for array in 0..launch.arrays().len() {
             match fields.next_if(|(number, ..)| *number == array) {
                 Some((_, argument, storage)) if argument.ty.access == Access::Read => {
                     let shape = admit_with_halo(&mut launch, array, storage, points.end)?;
-                    if shape.depth != [0; D] {
+                    if shape.axes() > 0 {
                         check_walls(&launch, array, storage, points.all)?;
                         halo.add(storage, shape);
                     }
@@ -108,23 +114,23 @@ impl<'a, const D: usize> Sweep<'a, D> {
                 _ => launch.admit(array)?,
             }
         }
-        launch.guard_edge(&|launch| kept_points(launch, points.all).widen(), false)?;
+        launch.guard_edge(&|launch| kept_points(launch, points.all), false)?;
         Ok(Self { launch, layout: points.layout, owned })
     }
 
     /// Begins the collective call that runs it. `what` comes before its label, and `more` after.
     pub(super) fn begin(&self, what: &str, more: &dyn Fn(&mut Signature)) -> Collective {
-        let Launch { label, typed, arguments, .. } = &self.launch;
+        let Launch { label, typed, arguments, dimensions, .. } = &self.launch;
         self.layout.begin(&|call| {
             more(call.say(what).label(label).include(typed.as_ref().map_or(0, |k| k.source_hash)));
-            sign_fields::<D>(arguments, call);
+            sign_fields(arguments, *dimensions, call);
         })
     }
 
     /// Fills `halo`, and calls `run` for the interior meanwhile and for the shell afterwards.
     pub(super) fn run_during(
         &self,
-        halo: Halo<D>,
+        halo: HaloFill,
         run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
     ) -> Result<()> {
         self.run_rest_during(self.owned.with_axis(0, 0, 0), halo, run)
@@ -133,8 +139,8 @@ impl<'a, const D: usize> Sweep<'a, D> {
     /// The same for the points that are not in `done`.
     pub(super) fn run_rest_during(
         &self,
-        done: IndexBox<D>,
-        halo: Halo<D>,
+        done: Cells,
+        halo: HaloFill,
         run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
     ) -> Result<()> {
         let Self { launch, owned, .. } = self;
@@ -144,11 +150,11 @@ impl<'a, const D: usize> Sweep<'a, D> {
         let in_one_piece = launch.typed.as_ref().is_some_and(|typed| typed.asks_for_settings);
         let interior =
             if in_one_piece { owned.with_axis(0, 0, 0) } else { pending.interior(*owned) };
-        let mut run_rest = |cells: IndexBox<D>, awaited: Option<&Communicator>| {
+        let mut run_rest = |cells: Cells, awaited: Option<&Communicator>| {
             let run = &mut |launch: &Launch, part: &Range| {
                 launch.in_flight.during(awaited, || run(launch, part))
             };
-            cells.without(&done).into_iter().try_for_each(|part| launch.in_parts(&range(part), run))
+            cells.without(&done).into_iter().try_for_each(|part| launch.in_parts(&part.into(), run))
         };
         run_rest(interior, pending.awaited_ranks())?;
         pending.finish()?;
@@ -158,90 +164,92 @@ impl<'a, const D: usize> Sweep<'a, D> {
     pub(super) fn note_writes(&self) {
         self.launch.note_writes();
         // Also on a rank that writes nothing itself, as its ghosts may copy what others write.
-        written::<D>(&self.launch).for_each(|storage| _ = storage.ghosts.set_fresh(Layers::NONE));
+        written(&self.launch).for_each(|storage| _ = storage.ghosts.set_fresh(Layers::NONE));
     }
 
-    /// Calls `run` for the points that are not in `done`. The halos must have been filled.
-    pub(super) fn run_outside(
-        &self,
-        done: IndexBox<D>,
-        run: &mut dyn FnMut(&Launch, &Range) -> Result<()>,
-    ) -> Result<()> {
+    /// Runs it for the points that are not in `done`. The halos must have been filled.
+    pub(super) fn run_outside(&self, done: Cells) -> Result<()> {
         let mut shells = self.owned.without(&done).into_iter();
-        shells.try_for_each(|shell| self.launch.in_parts(&range(shell), run))
+        shells.try_for_each(|shell| self.launch.in_parts(&shell.into(), &mut for_each))
+    }
+
+    /// Runs it as the kernel of `work`, and gives the state of the reduction over all ranks.
+    pub(super) fn reduce_during(&self, halo: HaloFill, work: Reducing) -> Result<Vec<u64>> {
+        let mut reduction = Reduction::new(work);
+        self.run_during(halo, &mut |launch, range| reduction.add(launch, range))?;
+        self.finish()?;
+        reduction.into_state_of_all(self.layout.context().communicator())
     }
 
     /// Gives the points that lie on a wall the value that the wall prescribes.
     pub(super) fn finish(&self) -> Result<()> {
         // SAFETY: a kernel borrows what it writes exclusively, and this one has run.
-        written::<D>(&self.launch).try_for_each(|storage| unsafe { storage.pin_walls() })
+        written(&self.launch).try_for_each(|storage| unsafe { storage.pin_walls() })
     }
-}
-
-fn range<const D: usize>(cells: IndexBox<D>) -> Range {
-    Range::from(cells.widen())
 }
 
 /// Finds the halo that the kernel reads of a field, and guards the field accordingly. Nothing here
 /// depends on the rank, so all ranks agree on what to exchange and on any error.
-fn admit_with_halo<const D: usize>(
+fn admit_with_halo(
     launch: &mut Launch,
     array: usize,
-    storage: &Storage<D>,
-    end_of_range: Index<D>,
-) -> Result<HaloShape<D>> {
-    let width = storage.layout.ghost_width();
-    let overhang = end_of_range - storage.layout.domain().end();
-    let (mut shape, mut checked) = (HaloShape { depth: [0; D], corners: false }, false);
+    storage: &Storage,
+    end_of_range: WideIndex,
+) -> Result<Layers> {
+    let layout = &storage.layout;
+    let width = layout.ghost_width();
+    let overhang = end_of_range - layout.domain().end();
+    let mut shape = Layers { corners: false, ..Layers::NONE };
+    let mut checked = false;
     let Some(reads) = launch.reads(array) else {
-        return Ok(guard(
-            launch,
-            array,
-            storage,
-            HaloShape { depth: [width; D], corners: true },
-            false,
-        ));
+        return Ok(guard(launch, array, storage, layout.whole_halo(), false));
     };
     for read in reads {
-        let distances = distances(read, overhang);
-        let beyond =
-            distances.iter().position(|distance| distance.is_none_or(|distance| distance > width));
-        if let Some(axis) = beyond.filter(|_| read.certain && !distances.contains(&None)) {
-            let (label, name, distance) =
-                (launch.label, launch.arrays()[array].name, distances[axis].unwrap_or(0));
+        let distances =
+            layout.axes().enumerate().map(|(axis, wide)| distance(read, axis, overhang[wide]));
+        let is_beyond =
+            |(_, distance): &(_, Option<usize>)| distance.is_none_or(|distance| distance > width);
+        let beyond = distances.clone().enumerate().find(is_beyond);
+        let is_sure = read.certain && distances.clone().all(|distance| distance.is_some());
+        if let Some((axis, Some(distance))) = beyond.filter(|_| is_sure) {
             bail!(
                 InvalidInput,
-                "kernel `{label}` reads `{name}` {distance} cells away on axis {axis}, but its \
-                 ghost width is {width}; build its layout with `.ghost_width({distance})`"
+                "kernel `{}` reads `{}` {distance} cells away on axis {axis}, but its ghost width \
+                 is {width}; build its layout with `.ghost_width({distance})`",
+                launch.label,
+                launch.arrays()[array].name
             );
         }
-        let depths = distances.map(|distance| distance.unwrap_or(width).min(width));
+        let mut reach = Layers::NONE;
+        for (axis, distance) in layout.axes().zip(distances) {
+            reach.depth[axis] = distance.unwrap_or(width).min(width) as i64;
+        }
+        reach.corners = reach.axes() > 1;
         checked |= beyond.is_some();
-        shape.corners |= depths.iter().filter(|&&depth| depth > 0).count() > 1;
-        shape.depth = std::array::from_fn(|axis| shape.depth[axis].max(depths[axis]));
+        shape = shape.union(reach);
     }
     Ok(guard(launch, array, storage, shape, checked))
 }
 
-/// How deep into the ghosts a read may go on each axis, where that is known. A range of nodes
-/// overhangs a field of cells by one point at an upper wall.
-fn distances<const D: usize>(read: &Read, overhang: Index<D>) -> [Option<usize>; D] {
-    std::array::from_fn(|axis| {
-        let (span, overhang) = (read.spans[axis], i128::from(overhang[axis].max(0)));
-        (span.axis == Some(axis)).then(|| (-span.low).max(span.high + overhang) as usize)
-    })
+/// How deep into the ghosts a read may go on one of the kernel's axes, if that is known. A range of
+/// nodes overhangs a field of cells by one point at an upper wall.
+fn distance(read: &Read, axis: usize, overhang: i64) -> Option<usize> {
+    let span = read.spans[axis];
+    (span.axis == Some(axis))
+        .then(|| (-span.low).max(span.high + i128::from(overhang.max(0))) as usize)
 }
 
-fn guard<const D: usize>(
+fn guard(
     launch: &mut Launch,
     array: usize,
-    storage: &Storage<D>,
-    shape: HaloShape<D>,
+    storage: &Storage,
+    shape: Layers,
     checked: bool,
-) -> HaloShape<D> {
-    let (guard, depth) = (&mut launch.guards[array], Index(shape.depth.map(|depth| depth as i64)));
-    guard.restrict(storage.ghosts.owned, Layers { depth: depth.widen(), corners: shape.corners });
+) -> Layers {
+    let guard = &mut launch.guards[array];
+    guard.restrict(storage.ghosts.owned, shape);
     // Measured from the index, not from the rank's edge, so that a fault is one on any partition.
-    (guard.radius, guard.checked) = (depth.widen(), checked);
+    guard.radius = shape.depth;
+    guard.checked = checked;
     shape
 }

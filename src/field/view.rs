@@ -5,11 +5,11 @@ use std::ops;
 use ndarray::{ArrayView, ArrayViewMut, Dim, Dimension, RawArrayViewMut, ShapeBuilder};
 
 use super::Field;
-use crate::dispatch::cursor::Position;
-use crate::dispatch::ghosts::{EVERYWHERE, Layers, Reading};
+use crate::dispatch::capture::cursor::Position;
+use crate::dispatch::shape::ghosts::{EVERYWHERE, Reading};
 use crate::error::{Result, bail, debug_by_name};
 use crate::kernel::value::Element;
-use crate::layout::{AXES, IndexBox};
+use crate::layout::{AXES, IndexBox, Layers};
 
 pub(super) fn dimension<const D: usize>(extents: [usize; D]) -> Dim<[usize; D]>
 where
@@ -52,7 +52,7 @@ where
     /// If the field is on a GPU, or the faces of its halo are stale.
     pub fn view_with_ghosts(&self) -> Result<ViewWithGhosts<'_, T, D>> {
         let reading = self.storage.ghosts.read()?;
-        let faces = Layers { depth: self.layout().full_depth().widen(), corners: false };
+        let faces = Layers { corners: false, ..self.storage.layout.whole_halo() };
         if !self.storage.ghosts.fresh().covers(&faces) && !self.owned().is_empty() {
             bail!(
                 StaleGhosts,
@@ -83,7 +83,8 @@ where
                 "a field on a GPU has no view on the host; copy its cells with `to_local()`"
             );
         };
-        let (geometry, shape) = (&self.storage.geometry, dimension(cells.shape()));
+        let geometry = &self.storage.geometry;
+        let shape = dimension(cells.shape());
         if cells.is_empty() {
             // SAFETY: an empty view follows no pointer, and this one is aligned.
             return Ok(unsafe { RawArrayViewMut::from_shape_ptr(shape, memory.cast()) });
@@ -126,7 +127,8 @@ impl<T: Element, P: Position<D>, const D: usize> ops::Index<P> for Field<T, D> {
     #[inline]
     #[track_caller]
     fn index(&self, position: P) -> &T {
-        let (index, owned) = (position.to_index(), self.owned());
+        let index = position.to_index();
+        let owned = self.owned();
         assert!(
             owned.contains(index),
             "index {index} is outside the field's owned cells {owned}; `to_global()` has those of \

@@ -5,7 +5,7 @@
 
 use super::slab::{Slabs, StoredArray};
 use crate::comm::Communicator;
-use crate::dispatch::cpu::share;
+use crate::dispatch::shape::parts::share;
 use crate::error::Result;
 use crate::layout::{Index, IndexBox};
 
@@ -35,7 +35,8 @@ pub(super) struct Spread<'a, const D: usize> {
 impl<const D: usize> Spread<'_, D> {
     /// Gives each slab to `take` on one rank. Collective, though an error may be this rank's alone.
     pub(super) fn gather(&self, pack: Pack<D>, take: Take<D>) -> Result<()> {
-        let (rank, ranks) = (self.ranks.rank(), self.ranks.ranks());
+        let rank = self.ranks.rank();
+        let ranks = self.ranks.ranks();
         let whole = IndexBox::from_shape(self.shape)?;
         let slabs = Slabs::new(whole, SLAB_BYTES / self.element_bytes.max(1), self.depth);
         let slab_of =
@@ -43,7 +44,8 @@ impl<const D: usize> Spread<'_, D> {
         let boxes = self.boxes_of_all()?;
         // After a failure a rank only passes messages, so that no other is left waiting.
         let mut outcome = Ok(());
-        let (mut room, mut spare) = (Vec::new(), Vec::new());
+        let mut room = Vec::new();
+        let mut spare = Vec::new();
         for round in 0..slabs.len().div_ceil(ranks) {
             // All receives of a round start before its sends, so none can wait in a circle.
             let own_slab = slab_of(rank, round);

@@ -5,62 +5,42 @@
 
 use std::collections::BTreeSet;
 
-use super::{Index, IndexBox, Partition, WallSupport};
-
-/// Which ghosts around a rank's box are filled.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) struct HaloShape<const D: usize> {
-    /// Layers on both sides of each axis.
-    pub(crate) depth: [usize; D],
-    /// Whether edges and corners are filled as well as faces.
-    pub(crate) corners: bool,
-}
-
-impl<const D: usize> HaloShape<D> {
-    /// The box that holds `owned` and all ghosts that are outside it along `axis`.
-    pub(crate) fn reach_along(&self, axis: usize, owned: IndexBox<D>) -> IndexBox<D> {
-        let depth = Index(self.depth.map(|layers| layers as i64));
-        let along = Index::splat(0).shifted(axis, depth[axis]);
-        owned.grown_by_axis(if self.corners { depth } else { along })
-    }
-
-    /// Boxes that hold `owned` and its ghosts. They overlap only in `owned`.
-    fn reach(&self, owned: IndexBox<D>) -> impl Iterator<Item = IndexBox<D>> {
-        (0..if self.corners { 1 } else { D }).map(move |axis| self.reach_along(axis, owned))
-    }
-}
+use super::layers::Layers;
+use super::partition::WidePartition;
+use super::wide::{AXES, Cells, WideIndex};
+use super::{Index, WallSupport};
 
 /// One rank's part in an exchange. Ghosts beyond a wall are left out; the others appear once.
 #[derive(Debug, Default)]
-pub(crate) struct HaloPlan<const D: usize> {
+pub(crate) struct HaloPlan {
     /// Owned cells, each with the ghosts of this rank that are their periodic image.
-    pub(crate) local: Vec<(IndexBox<D>, IndexBox<D>)>,
+    pub(crate) local: Vec<(Cells, Cells)>,
     /// Owned cells, for each neighbour in rank order.
-    pub(crate) sends: Vec<Transfer<D>>,
+    pub(crate) sends: Vec<Transfer>,
     /// Ghosts in unwrapped indices, for each neighbour in rank order, box for box as it sends them.
-    pub(crate) receives: Vec<Transfer<D>>,
+    pub(crate) receives: Vec<Transfer>,
 }
 
 /// The contents of one message. There is at least one box, and none is empty.
 #[derive(Debug)]
-pub(crate) struct Transfer<const D: usize> {
+pub(crate) struct Transfer {
     pub(crate) rank: usize,
-    pub(crate) boxes: Vec<IndexBox<D>>,
+    pub(crate) boxes: Vec<Cells>,
 }
 
-impl<const D: usize> Transfer<D> {
+impl Transfer {
     /// Whether it holds any of `cells`.
-    pub(crate) fn meets(&self, cells: &IndexBox<D>) -> bool {
+    pub(crate) fn meets(&self, cells: &Cells) -> bool {
         self.boxes.iter().any(|part| !part.intersection(cells).is_empty())
     }
 }
 
-impl<const D: usize> HaloPlan<D> {
+impl HaloPlan {
     pub(super) fn new(
-        partition: &Partition<D>,
+        partition: &WidePartition,
         rank: usize,
-        shape: HaloShape<D>,
-        support: WallSupport<D>,
+        shape: Layers,
+        support: WallSupport,
     ) -> Self {
         let mine = partition.owned(rank);
         if mine.is_empty() {
@@ -70,10 +50,10 @@ impl<const D: usize> HaloPlan<D> {
         let mut plan = Self { local: copies(mine, mine), ..Self::default() };
         // A thin rank at a wall may read ranks that do not read it. A shape that is as deep as any
         // support is symmetric again, so it finds both kinds.
-        let depth = std::array::from_fn(|axis| {
-            support.0[axis].into_iter().fold(shape.depth[axis], usize::max)
+        let depth = Index::from_fn(|axis| {
+            shape.depth[axis].max(support.0[axis][0].max(support.0[axis][1]) as i64)
         });
-        for rank in neighbours(partition, rank, HaloShape { depth, ..shape }) {
+        for rank in neighbours(partition, rank, Layers { depth, ..shape }) {
             let theirs = partition.owned(rank);
             let sent = copies(mine, theirs).into_iter().map(|(cells, _)| cells);
             plan.sends.push(Transfer { rank, boxes: sent.collect() });
@@ -87,11 +67,7 @@ impl<const D: usize> HaloPlan<D> {
 }
 
 /// The other ranks that own a ghost of `rank`.
-fn neighbours<const D: usize>(
-    partition: &Partition<D>,
-    rank: usize,
-    shape: HaloShape<D>,
-) -> BTreeSet<usize> {
+fn neighbours(partition: &WidePartition, rank: usize, shape: Layers) -> BTreeSet<usize> {
     let mut owners = BTreeSet::new();
     for reach in shape.reach(partition.owned(rank)) {
         for (cells, _) in partition.images(reach) {
@@ -104,13 +80,13 @@ fn neighbours<const D: usize>(
 
 /// The parts of `source` that are ghosts of `target`, each with those ghosts. Sender and receiver
 /// both call this, which is why they agree on the order.
-fn copies<const D: usize>(
-    partition: &Partition<D>,
-    source: IndexBox<D>,
-    target: IndexBox<D>,
-    shape: HaloShape<D>,
-    support: WallSupport<D>,
-) -> Vec<(IndexBox<D>, IndexBox<D>)> {
+fn copies(
+    partition: &WidePartition,
+    source: Cells,
+    target: Cells,
+    shape: Layers,
+    support: WallSupport,
+) -> Vec<(Cells, Cells)> {
     let reaches = shape.reach(target).map(|reach| support.extend(partition, reach));
     let all = reaches.flat_map(|reach| images(partition, source, reach));
     all.filter(|&(_, image)| image != target).collect()
@@ -118,18 +94,19 @@ fn copies<const D: usize>(
 
 /// The parts of `source` that fall in `window`, where they are or whole periods away, each with
 /// the place where it falls.
-pub(super) fn images<const D: usize>(
-    partition: &Partition<D>,
-    source: IndexBox<D>,
-    window: IndexBox<D>,
-) -> impl Iterator<Item = (IndexBox<D>, IndexBox<D>)> {
+pub(super) fn images(
+    partition: &WidePartition,
+    source: Cells,
+    window: Cells,
+) -> impl Iterator<Item = (Cells, Cells)> {
     let period = partition.domain().end() - partition.domain().begin();
-    let (mut first, mut end) = (Index::<D>::splat(0), Index::<D>::splat(1));
-    for axis in (0..D).filter(|&axis| partition.periodic()[axis]) {
+    let mut first = WideIndex::splat(0);
+    let mut end = WideIndex::splat(1);
+    for axis in (0..AXES).filter(|&axis| partition.periodic()[axis]) {
         first[axis] = (window.begin()[axis] - source.end()[axis]).div_euclid(period[axis]) + 1;
         end[axis] = (window.end()[axis] - 1 - source.begin()[axis]).div_euclid(period[axis]) + 1;
     }
-    IndexBox::between(first, end).iter().filter_map(move |wraps| {
+    Cells::between(first, end).iter().filter_map(move |wraps| {
         let offset = Index::from_fn(|axis| wraps[axis] * period[axis]);
         let image = source.shifted(offset).intersection(&window);
         (!image.is_empty()).then(|| (image.shifted(-offset), image))

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::wide::{AXES, narrowed, real_axes, widened};
 use crate::error::{Result, bail};
 
 /// Where in its cell a field's value sits: on each axis, in the middle or at the lower end.
@@ -61,6 +62,10 @@ impl<const D: usize> Centring<D> {
         self
     }
 
+    pub(crate) fn widen(self) -> Centring<AXES> {
+        Centring(widened(self.0, false))
+    }
+
     /// How far point 0 is from the origin, in cells.
     pub(crate) fn offset(self, axis: usize) -> f64 {
         if self.0[axis] { 0.0 } else { 0.5 }
@@ -69,13 +74,25 @@ impl<const D: usize> Centring<D> {
 
 impl<const D: usize> fmt::Display for Centring<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (nodal, middle): (Vec<_>, Vec<_>) = (0..D).partition(|&axis| self.0[axis]);
+        f.write_str(&self.widen().shown(D))
+    }
+}
+
+impl Centring<AXES> {
+    pub(crate) fn narrow<const D: usize>(self) -> Centring<D> {
+        Centring(narrowed(self.0))
+    }
+
+    /// The real axes, for a message.
+    pub(crate) fn shown(&self, dimensions: usize) -> String {
+        let is_nodal = &self.0[real_axes(dimensions)];
+        let (nodal, middle): (Vec<_>, Vec<_>) = (0..dimensions).partition(|&axis| is_nodal[axis]);
         match (&nodal[..], &middle[..]) {
-            ([], _) => write!(f, "cell centres"),
-            (_, []) => write!(f, "nodes"),
-            ([axis], _) => write!(f, "faces normal to axis {axis}"),
-            (_, [axis]) => write!(f, "edges along axis {axis}"),
-            _ => write!(f, "points that are nodal on axes {nodal:?}"),
+            ([], _) => "cell centres".into(),
+            (_, []) => "nodes".into(),
+            ([axis], _) => format!("faces normal to axis {axis}"),
+            (_, [axis]) => format!("edges along axis {axis}"),
+            _ => format!("points that are nodal on axes {nodal:?}"),
         }
     }
 }
@@ -98,61 +115,107 @@ impl<const D: usize> fmt::Debug for Centring<D> {
 ///     Ok(())
 /// });
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Mesh<const D: usize> {
-    shape: [usize; D],
-    origin: [f64; D],
-    spacing: [f64; D],
-}
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+pub struct Mesh<const D: usize>(pub(crate) WideMesh);
 
 impl<const D: usize> Mesh<D> {
     pub(crate) fn new(shape: [usize; D], origin: [f64; D], spacing: [f64; D]) -> Result<Self> {
-        let mesh = Self { shape, origin, spacing };
-        for axis in 0..D {
-            let (origin, spacing) = (origin[axis], spacing[axis]);
-            if !(spacing.is_normal() && spacing > 0.0) {
+        WideMesh::new(&shape, &origin, &spacing).map(Self)
+    }
+
+    pub(crate) fn of(wide: &WideMesh) -> &Self {
+        debug_assert_eq!(wide.dimensions, D);
+        // SAFETY: this type is transparent.
+        unsafe { &*std::ptr::from_ref(wide).cast() }
+    }
+
+    /// The number of cells on each axis.
+    pub fn shape(&self) -> [usize; D] {
+        narrowed(self.0.shape)
+    }
+
+    /// The lowest corner of the lowest cell.
+    pub fn origin(&self) -> [f64; D] {
+        narrowed(self.0.origin)
+    }
+
+    /// The length of a cell on each axis.
+    pub fn spacing(&self) -> [f64; D] {
+        narrowed(self.0.spacing)
+    }
+
+    /// The length of each axis.
+    pub fn size(&self) -> [f64; D] {
+        narrowed(self.0.size())
+    }
+
+    /// The volume of one cell.
+    pub fn cell_volume(&self) -> f64 {
+        self.0.spacing.iter().product()
+    }
+
+    /// The coordinate that is so many `cells` from the origin.
+    #[inline]
+    pub(crate) fn coordinate(&self, axis: usize, cells: f64) -> f64 {
+        self.0.coordinate(AXES - D + axis, cells)
+    }
+}
+
+impl<const D: usize> fmt::Debug for Mesh<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mesh")
+            .field("shape", &self.shape())
+            .field("origin", &self.origin())
+            .field("spacing", &self.spacing())
+            .finish()
+    }
+}
+
+/// A [`Mesh`] of any dimension. The axes that are not real have one cell, from 0 to 1.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct WideMesh {
+    pub(crate) dimensions: usize,
+    pub(crate) shape: [usize; AXES],
+    pub(crate) origin: [f64; AXES],
+    pub(crate) spacing: [f64; AXES],
+}
+
+impl WideMesh {
+    /// Takes the real axes alone.
+    pub(crate) fn new(shape: &[usize], origin: &[f64], spacing: &[f64]) -> Result<Self> {
+        let dimensions = shape.len();
+        let mut mesh =
+            Self { dimensions, shape: [1; AXES], origin: [0.0; AXES], spacing: [1.0; AXES] };
+        for (axis, wide) in real_axes(dimensions).enumerate() {
+            mesh.shape[wide] = shape[axis];
+            mesh.origin[wide] = origin[axis];
+            mesh.spacing[wide] = spacing[axis];
+            if !(spacing[axis].is_normal() && spacing[axis] > 0.0) {
                 bail!(
                     InvalidInput,
-                    "the cells are {spacing} long on axis {axis}; give a finite size above 0"
+                    "the cells are {} long on axis {axis}; give a finite size above 0",
+                    spacing[axis]
                 );
             }
-            if !(origin + mesh.size()[axis]).is_finite() {
+            let size = mesh.size()[wide];
+            if !(origin[axis] + size).is_finite() {
                 bail!(
                     InvalidInput,
-                    "axis {axis} starts at {origin} and is {} long; both ends must be finite",
-                    mesh.size()[axis]
+                    "axis {axis} starts at {} and is {size} long; both ends must be finite",
+                    origin[axis]
                 );
             }
         }
         Ok(mesh)
     }
 
-    /// The number of cells on each axis.
-    pub fn shape(&self) -> [usize; D] {
-        self.shape
-    }
-
-    /// The lowest corner of the lowest cell.
-    pub fn origin(&self) -> [f64; D] {
-        self.origin
-    }
-
-    /// The length of a cell on each axis.
-    pub fn spacing(&self) -> [f64; D] {
-        self.spacing
-    }
-
-    /// The length of each axis.
-    pub fn size(&self) -> [f64; D] {
+    pub(crate) fn size(&self) -> [f64; AXES] {
         std::array::from_fn(|axis| self.shape[axis] as f64 * self.spacing[axis])
     }
 
-    /// The volume of one cell.
-    pub fn cell_volume(&self) -> f64 {
-        self.spacing.iter().product()
-    }
-
     /// The coordinate that is so many `cells` from the origin.
+    #[inline]
     pub(crate) fn coordinate(&self, axis: usize, cells: f64) -> f64 {
         self.origin[axis] + cells * self.spacing[axis]
     }

@@ -2,14 +2,19 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::cut_tree::CutTree;
 use super::even_split::even_split;
-use super::halo_plan::images;
+use super::halo_plan::{HaloPlan, images};
+use super::index::Index;
+use super::index_box::IndexBox;
+use super::layers::Layers;
+use super::plane_sums::PlaneSums;
+use super::side::WallSupport;
 use super::weighted_split::weighted_split;
-use super::{HaloPlan, HaloShape, Index, IndexBox, PlaneSums, WallSupport};
-use crate::error::{Result, bail};
+use super::wide::{AXES, Cells, WideIndex, narrowed, real_axes, widened};
+use crate::error::{Result, bail, lock};
 
 /// Every rank stores a cut for each of the others, so a wild count must not reach the allocator.
 const MOST_RANKS: usize = 1 << 24;
@@ -32,14 +37,9 @@ const MOST_BOXES_SHOWN: usize = 3;
 /// assert_eq!(partition.owner([7, 0, 3]), Some(2));
 /// # Ok::<(), halofield::Error>(())
 /// ```
-pub struct Partition<const D: usize> {
-    tree: CutTree<D>,
-    ranks: usize,
-    periodic: [bool; D],
-    plans: Mutex<PlanCache<D>>,
-}
-
-type PlanCache<const D: usize> = HashMap<(usize, HaloShape<D>, WallSupport<D>), Arc<HaloPlan<D>>>;
+#[derive(PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Partition<const D: usize>(pub(crate) WidePartition);
 
 impl<const D: usize> Partition<D> {
     /// Divides `domain` among `ranks`, cutting only the axes that are `splittable`.
@@ -54,79 +54,136 @@ impl<const D: usize> Partition<D> {
         periodic: [bool; D],
         splittable: [bool; D],
     ) -> Result<Self> {
-        if let Some(axis) = domain.shape().iter().position(|&extent| extent == 0) {
+        let periodic = widened(periodic, false);
+        WidePartition::new(D, domain.widen(), ranks, periodic, widened(splittable, false)).map(Self)
+    }
+
+    pub(crate) fn of(wide: &WidePartition) -> &Self {
+        debug_assert_eq!(wide.dimensions, D);
+        // SAFETY: this type is transparent.
+        unsafe { &*std::ptr::from_ref(wide).cast() }
+    }
+
+    /// The cells of all ranks together.
+    pub fn domain(&self) -> IndexBox<D> {
+        self.0.domain().narrow()
+    }
+
+    /// The number of ranks, counting those that own nothing.
+    pub fn ranks(&self) -> usize {
+        self.0.ranks
+    }
+
+    /// Which axes wrap around.
+    pub fn periodic(&self) -> [bool; D] {
+        narrowed(self.0.periodic)
+    }
+
+    /// The cells of `rank`: an empty box if it has none, or if there is no such rank.
+    pub fn owned(&self, rank: usize) -> IndexBox<D> {
+        self.0.owned(rank).narrow()
+    }
+
+    /// The rank that owns `index`, or `None` outside the domain, on a periodic axis too.
+    pub fn owner(&self, index: impl Into<Index<D>>) -> Option<usize> {
+        self.0.owner(index.into().widen())
+    }
+}
+
+/// A [`Partition`] of any dimension.
+pub(crate) struct WidePartition {
+    dimensions: usize,
+    tree: CutTree,
+    ranks: usize,
+    periodic: [bool; AXES],
+    plans: Mutex<HashMap<(usize, Layers, WallSupport), Arc<HaloPlan>>>,
+}
+
+impl WidePartition {
+    pub(crate) fn new(
+        dimensions: usize,
+        domain: Cells,
+        ranks: usize,
+        periodic: [bool; AXES],
+        splittable: [bool; AXES],
+    ) -> Result<Self> {
+        let shown = || domain.shown(dimensions);
+        if let Some(axis) = real_axes(dimensions).position(|axis| domain.shape()[axis] == 0) {
             bail!(
                 InvalidInput,
-                "the domain {domain} has no cells on axis {axis}; give every axis at least 1"
+                "the domain {} has no cells on axis {axis}; give every axis at least 1",
+                shown()
             );
         }
         if !(1..=MOST_RANKS).contains(&ranks) {
             bail!(
                 InvalidInput,
-                "cannot divide {domain} among {ranks} ranks; use 1 to {MOST_RANKS}"
+                "cannot divide {} among {ranks} ranks; use 1 to {MOST_RANKS}",
+                shown()
             );
         }
         let tree = even_split(domain, ranks, splittable);
-        Ok(Self { tree, ranks, periodic, plans: Mutex::default() })
+        Ok(Self { dimensions, tree, ranks, periodic, plans: Mutex::default() })
+    }
+
+    fn with_tree(&self, tree: CutTree) -> Self {
+        Self { tree, plans: Mutex::default(), ..*self }
     }
 
     /// The same domain cut into boxes of about equal weight. `weigh` fills in the sums for each
     /// level of cuts, to which every cell must add at least 1.
     pub(crate) fn weighted(
         &self,
-        splittable: [bool; D],
-        weigh: impl FnMut(&mut PlaneSums<D>) -> Result<()>,
+        splittable: [bool; AXES],
+        weigh: &mut dyn FnMut(&mut PlaneSums) -> Result<()>,
     ) -> Result<Self> {
-        let tree = weighted_split(self.domain(), self.ranks, splittable, weigh)?;
-        Ok(Self { tree, plans: Mutex::default(), ..*self })
+        Ok(self.with_tree(weighted_split(self.domain(), self.ranks, splittable, weigh)?))
     }
 
     /// The same cuts, with `more` planes at the upper ends, which the ranks there get.
-    pub(crate) fn extended(&self, more: Index<D>) -> Self {
-        let domain = IndexBox::between(self.domain().begin(), self.domain().end() + more);
-        Self { tree: self.tree.over(domain), plans: Mutex::default(), ..*self }
+    pub(crate) fn extended(&self, more: WideIndex) -> Self {
+        self.with_tree(
+            self.tree.over(Cells::between(self.domain().begin(), self.domain().end() + more)),
+        )
     }
 
     /// The same domain shared evenly among the first `ranks`, at least one. The others own nothing.
     pub(crate) fn gathered(&self, ranks: usize) -> Self {
-        let tree = even_split(self.domain(), ranks.clamp(1, self.ranks), [true; D]);
-        Self { tree, plans: Mutex::default(), ..*self }
+        self.with_tree(even_split(self.domain(), ranks.clamp(1, self.ranks), [true; AXES]))
     }
 
     /// The partition in which index `j` of the chosen `axes` belongs to the owner of `2 j` here,
     /// unless a rank would lose all its cells. The domain must begin at 0.
-    pub(crate) fn halved(&self, axes: [bool; D]) -> Option<Self> {
-        Some(Self { tree: self.tree.halved(axes)?, plans: Mutex::default(), ..*self })
+    pub(crate) fn halved(&self, axes: [bool; AXES]) -> Option<Self> {
+        Some(self.with_tree(self.tree.halved(axes)?))
     }
 
-    /// The cells of all ranks together.
-    pub fn domain(&self) -> IndexBox<D> {
+    pub(crate) fn domain(&self) -> Cells {
         self.tree.domain()
     }
 
-    /// The number of ranks, counting those that own nothing.
-    pub fn ranks(&self) -> usize {
+    pub(crate) fn ranks(&self) -> usize {
         self.ranks
     }
 
-    /// Which axes wrap around.
-    pub fn periodic(&self) -> [bool; D] {
+    pub(crate) fn periodic(&self) -> [bool; AXES] {
         self.periodic
     }
 
-    /// The cells of `rank`: an empty box if it has none, or if there is no such rank.
-    pub fn owned(&self, rank: usize) -> IndexBox<D> {
-        let corner = self.domain().begin();
-        self.tree.cells_of(rank).unwrap_or(IndexBox::between(corner, corner))
+    pub(crate) fn owned(&self, rank: usize) -> Cells {
+        self.tree.cells_of(rank).unwrap_or_else(|| {
+            let corner = self.domain().begin();
+            let emptied = |cells: Cells, axis| cells.with_axis(axis, corner[axis], corner[axis]);
+            real_axes(self.dimensions).fold(self.domain(), emptied)
+        })
     }
 
-    /// The rank that owns `index`, or `None` outside the domain, on a periodic axis too.
-    pub fn owner(&self, index: impl Into<Index<D>>) -> Option<usize> {
-        self.tree.rank_at(index.into())
+    pub(crate) fn owner(&self, index: WideIndex) -> Option<usize> {
+        self.tree.rank_at(index)
     }
 
     /// The ranks that own some of `cells`, in order, each with its part.
-    pub(crate) fn overlaps(&self, cells: &IndexBox<D>) -> Vec<(usize, IndexBox<D>)> {
+    pub(crate) fn overlaps(&self, cells: &Cells) -> Vec<(usize, Cells)> {
         let mut parts = Vec::new();
         self.tree.for_each_overlap(cells, |rank, part| parts.push((rank, part)));
         parts
@@ -134,51 +191,56 @@ impl<const D: usize> Partition<D> {
 
     /// The parts of the domain that fall in `window`, where they are or whole periods away, each
     /// with the place where it falls.
-    pub(crate) fn images(
-        &self,
-        window: IndexBox<D>,
-    ) -> impl Iterator<Item = (IndexBox<D>, IndexBox<D>)> {
+    pub(crate) fn images(&self, window: Cells) -> impl Iterator<Item = (Cells, Cells)> {
         images(self, self.domain(), window)
     }
 
-    /// What `rank` copies, sends and receives to fill ghosts of the given shape, and to have the
+    /// What `rank` copies, sends and receives to fill these `layers` of ghosts, and to have the
     /// support of the walls that they cross.
     pub(crate) fn halo_plan(
         &self,
         rank: usize,
-        shape: HaloShape<D>,
-        support: WallSupport<D>,
-    ) -> Arc<HaloPlan<D>> {
-        // Only finished plans are inserted, so a panic cannot leave the cache half-written.
-        let mut plans = self.plans.lock().unwrap_or_else(PoisonError::into_inner);
-        let build = || Arc::new(HaloPlan::new(self, rank, shape, support));
-        Arc::clone(plans.entry((rank, shape, support)).or_insert_with(build))
+        layers: Layers,
+        support: WallSupport,
+    ) -> Arc<HaloPlan> {
+        let build = || Arc::new(HaloPlan::new(self, rank, layers, support));
+        Arc::clone(lock(&self.plans).entry((rank, layers, support)).or_insert_with(build))
     }
 }
 
-impl<const D: usize> PartialEq for Partition<D> {
+impl PartialEq for WidePartition {
     fn eq(&self, other: &Self) -> bool {
         self.ranks == other.ranks && self.periodic == other.periodic && self.tree == other.tree
     }
 }
 
-impl<const D: usize> Eq for Partition<D> {}
+impl Eq for WidePartition {}
 
-impl<const D: usize> fmt::Display for Partition<D> {
+impl fmt::Display for WidePartition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |cells: Cells| cells.shown(self.dimensions);
         let plural = if self.ranks == 1 { "" } else { "s" };
-        write!(f, "{} on {} rank{plural}", self.domain(), self.ranks)?;
-        let wrapped: Vec<usize> = (0..D).filter(|&axis| self.periodic[axis]).collect();
+        write!(f, "{} on {} rank{plural}", shown(self.domain()), self.ranks)?;
+        let periodic = &self.periodic[real_axes(self.dimensions)];
+        let wrapped = Vec::from_iter((0..self.dimensions).filter(|&axis| periodic[axis]));
         if !wrapped.is_empty() {
             write!(f, ", periodic on axes {wrapped:?}")?;
         }
         if self.tree.cells_of(MOST_BOXES_SHOWN).is_some() {
-            let (first, second, all) = (self.owned(0), self.owned(1), self.tree.fingerprint());
+            let [first, second] = [0, 1].map(|rank| shown(self.owned(rank)));
+            let all = self.tree.fingerprint();
             write!(f, ", cut into [{first}, {second}, ...] (fingerprint {all:08x})")?;
         } else if self.ranks > 1 {
-            write!(f, ", cut into {:?}", self.tree.leaves())?;
+            let boxes = Vec::from_iter(self.tree.leaves().into_iter().map(shown));
+            write!(f, ", cut into [{}]", boxes.join(", "))?;
         }
         Ok(())
+    }
+}
+
+impl<const D: usize> fmt::Display for Partition<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 
@@ -186,9 +248,9 @@ impl<const D: usize> fmt::Debug for Partition<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Partition")
             .field("domain", &self.domain())
-            .field("ranks", &self.ranks)
-            .field("periodic", &self.periodic)
-            .field("fingerprint", &format_args!("{:08x}", self.tree.fingerprint()))
+            .field("ranks", &self.ranks())
+            .field("periodic", &self.periodic())
+            .field("fingerprint", &format_args!("{:08x}", self.0.tree.fingerprint()))
             .finish_non_exhaustive()
     }
 }

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{IndexBox, Partition};
+use super::partition::WidePartition;
+use super::wide::{AXES, Cells};
 
 /// One end of an axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,12 +19,7 @@ impl Side {
     pub const BOTH: [Self; 2] = [Self::Lower, Self::Upper];
 
     /// The index on `axis` that is so many `points` inwards from the outermost one of `domain`.
-    pub(crate) fn inwards<const D: usize>(
-        self,
-        domain: IndexBox<D>,
-        axis: usize,
-        points: i64,
-    ) -> i64 {
+    pub(crate) fn inwards(self, domain: Cells, axis: usize, points: i64) -> i64 {
         match self {
             Self::Lower => domain.begin()[axis] + points,
             Self::Upper => domain.end()[axis] - 1 - points,
@@ -31,12 +27,7 @@ impl Side {
     }
 
     /// How many layers of `cells` lie beyond this side of `domain`.
-    pub(crate) fn layers_beyond<const D: usize>(
-        self,
-        domain: IndexBox<D>,
-        axis: usize,
-        cells: IndexBox<D>,
-    ) -> i64 {
+    pub(crate) fn layers_beyond(self, domain: Cells, axis: usize, cells: Cells) -> i64 {
         let layers = match self {
             Self::Lower => domain.begin()[axis] - cells.begin()[axis],
             Self::Upper => cells.end()[axis] - domain.end()[axis],
@@ -56,13 +47,15 @@ impl fmt::Display for Side {
 
 /// For each axis and side, how many points next to the wall its ghosts are computed from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) struct WallSupport<const D: usize>(pub(crate) [[usize; 2]; D]);
+pub(crate) struct WallSupport(pub(crate) [[usize; 2]; AXES]);
 
-impl<const D: usize> WallSupport<D> {
+impl WallSupport {
     /// The hull of `cells` and of the support of each wall that they cross.
-    pub(crate) fn extend(&self, partition: &Partition<D>, cells: IndexBox<D>) -> IndexBox<D> {
-        let (domain, mut begin, mut end) = (partition.domain(), cells.begin(), cells.end());
-        for axis in (0..D).filter(|&axis| !partition.periodic()[axis]) {
+    pub(crate) fn extend(&self, partition: &WidePartition, cells: Cells) -> Cells {
+        let domain = partition.domain();
+        let mut begin = cells.begin();
+        let mut end = cells.end();
+        for axis in (0..AXES).filter(|&axis| !partition.periodic()[axis]) {
             let [lower, upper] = self.0[axis].map(|points| points.min(domain.shape()[axis]) as i64);
             if Side::Lower.layers_beyond(domain, axis, cells) > 0 {
                 end[axis] = end[axis].max(domain.begin()[axis] + lower);
@@ -71,6 +64,6 @@ impl<const D: usize> WallSupport<D> {
                 begin[axis] = begin[axis].min(domain.end()[axis] - upper);
             }
         }
-        IndexBox::between(begin, end)
+        Cells::between(begin, end)
     }
 }

@@ -5,10 +5,11 @@
 //!
 //! The floats here meet only in products and quotients, which every machine rounds alike.
 
+use super::PlaneSums;
 use super::cut_tree::{Cut, CutTree};
 use super::even_split::{even_split, face_cost, slab_limits};
-use super::plane_sums::Profile;
-use super::{IndexBox, PlaneSums};
+use super::plane_sums::RunningWeight;
+use super::wide::{AXES, Cells};
 use crate::error::Result;
 
 /// Cuts whose load is within this factor of the least count as equally balanced.
@@ -22,12 +23,12 @@ const MOST_ATTEMPTS: usize = 6;
 
 /// Cuts `domain` into `ranks` boxes of about equal weight, or into as many as the splittable axes
 /// allow. `weigh` is called once for each level of cuts, in each attempt.
-pub(super) fn weighted_split<const D: usize>(
-    domain: IndexBox<D>,
+pub(super) fn weighted_split(
+    domain: Cells,
     ranks: usize,
-    splittable: [bool; D],
-    mut weigh: impl FnMut(&mut PlaneSums<D>) -> Result<()>,
-) -> Result<CutTree<D>> {
+    splittable: [bool; AXES],
+    mut weigh: &mut dyn FnMut(&mut PlaneSums) -> Result<()>,
+) -> Result<CutTree> {
     let ranks = ranks.min(slab_limits(&domain, splittable).iter().product());
     if ranks == 1 {
         return Ok(even_split(domain, ranks, splittable));
@@ -54,13 +55,13 @@ pub(super) fn weighted_split<const D: usize>(
 }
 
 /// The tree that begins with the cut `first`, and the weight of its heaviest rank.
-fn bisect<const D: usize>(
-    domain: IndexBox<D>,
+fn bisect(
+    domain: Cells,
     ranks: usize,
-    splittable: [bool; D],
+    splittable: [bool; AXES],
     first: Candidate,
-    weigh: &mut impl FnMut(&mut PlaneSums<D>) -> Result<()>,
-) -> Result<(CutTree<D>, f64)> {
+    weigh: &mut impl FnMut(&mut PlaneSums) -> Result<()>,
+) -> Result<(CutTree, f64)> {
     let mut heaviest = first.load;
     let tree = CutTree::build_by_level(domain, ranks, |level| {
         if level[0].0 == domain {
@@ -104,18 +105,19 @@ fn take_best(candidates: &mut Vec<Candidate>) -> Candidate {
 }
 
 /// The best plane for each axis and each division of the ranks that leaves none of them empty.
-fn candidates<const D: usize>(
-    cells: &IndexBox<D>,
+fn candidates(
+    cells: &Cells,
     ranks: usize,
-    splittable: [bool; D],
-    profile: impl Fn(usize) -> Profile,
+    splittable: [bool; AXES],
+    profile: impl Fn(usize) -> RunningWeight,
 ) -> Vec<Candidate> {
     let most_slabs = slab_limits(cells, splittable);
     // This keeps the tree shallow, and still admits the middle plane of a box with no spare cell.
     let fewest = (ranks / 4).max(1);
     let mut candidates = Vec::new();
-    for axis in (0..D).filter(|&axis| most_slabs[axis] > 1) {
-        let (profile, extent) = (profile(axis), most_slabs[axis]);
+    for axis in (0..AXES).filter(|&axis| most_slabs[axis] > 1) {
+        let profile = profile(axis);
+        let extent = most_slabs[axis];
         let ranks_per_layer = most_slabs.iter().product::<usize>() / extent;
         for lower_ranks in fewest..=ranks - fewest {
             let shares = [lower_ranks, ranks - lower_ranks];
@@ -135,7 +137,7 @@ fn candidates<const D: usize>(
 
 /// The thickness of the lower side, within the limits, that has the least load; and that load.
 fn best_plane(
-    profile: &Profile,
+    profile: &RunningWeight,
     [lower_ranks, upper_ranks]: [usize; 2],
     thinnest: usize,
     thickest: usize,
@@ -144,7 +146,8 @@ fn best_plane(
         let below = profile.below(thickness);
         (below as f64 / lower_ranks as f64, (profile.total() - below) as f64 / upper_ranks as f64)
     };
-    let (mut thin, mut thick) = (thinnest, thickest);
+    let mut thin = thinnest;
+    let mut thick = thickest;
     while thick - thin > 1 {
         let middle = thin.midpoint(thick);
         let (lower, upper) = loads(middle);

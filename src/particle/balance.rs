@@ -2,15 +2,16 @@
 
 use halofield_macros::particle_kernel;
 
-use super::container::{Particles, Species, Workspace};
+use super::container::{LoopWorkspace, Particles, Species};
 use super::geometry::axes_of;
 use super::interpolation::{Deposit, Spline, with};
 use super::schema::Particle;
 use super::tiles::Tiles;
-use crate::dispatch::particles::attribute::Attribute;
+use crate::dispatch::capture::attribute::Attribute;
 use crate::error::{Result, bail};
 use crate::field::moving::Commit;
 use crate::field::moving::sealed::PrepareMove;
+use crate::field::wide_layout::WideLayout;
 use crate::field::{Field, Layout, Movable, repartition};
 use crate::kernel::scalar::Scalar;
 use crate::kernel::vector::Vector;
@@ -100,16 +101,18 @@ impl<P: Particle<D>, const D: usize> Movable<D> for Particles<P, D> {}
 
 impl<P: Particle<D>, const D: usize> PrepareMove<D> for Particles<P, D> {
     fn prepare_move(&mut self, layout: &Layout<D>) -> Result<Commit<'_>> {
-        self.species.prepare_move(layout)
+        self.species.prepare_move(&layout.0)
     }
 
     fn load(&mut self) -> Result<Option<Field<f32, D>>> {
         let mut counts = Field::<P::Real, D>::zeros(self.layout())?;
-        let (located, one) = (Located { position: self.position() }, P::Real::of(1));
+        let located = Located { position: self.position() };
+        let one = P::Real::of(1);
         let mut tally = Deposit::new(&mut counts, Spline::Nearest, one);
         // Beyond an open face, a particle counts for the nearest cell.
-        let [low, last] =
-            [0, 2].map(|end| self.species.axes.map(|axis| P::Real::of(axis.ends[end])));
+        let [low, last] = [0, 2].map(|end| {
+            std::array::from_fn::<_, D, _>(|axis| P::Real::of(self.species.axes[axis].ends[end]))
+        });
         self.for_each("count particles", |_| {
             with(
                 located,
@@ -126,12 +129,15 @@ impl<P: Particle<D>, const D: usize> PrepareMove<D> for Particles<P, D> {
     }
 }
 
-impl<const D: usize> Species<D> {
-    fn prepare_move(&mut self, layout: &Layout<D>) -> Result<Commit<'_>> {
+impl Species {
+    fn prepare_move(&mut self, layout: &WideLayout) -> Result<Commit<'_>> {
         self.check_positions("move particles")?;
         let layout = layout.with_centring(Centring::CELL);
         let prepared = self.check_move(&layout).and_then(|()| {
-            Ok((axes_of(&layout, self.schema.real(), &self.boundaries)?, Workspace::new(&layout)?))
+            Ok((
+                axes_of(&layout, self.schema.real(), &self.boundaries)?,
+                LoopWorkspace::new(&layout)?,
+            ))
         });
         let (axes, workspace) = layout
             .agree_on(format_args!("moves particles to {}", layout.description()), prepared)?;
@@ -142,7 +148,7 @@ impl<const D: usize> Species<D> {
         }))
     }
 
-    fn check_move(&self, layout: &Layout<D>) -> Result<()> {
+    fn check_move(&self, layout: &WideLayout) -> Result<()> {
         let old = &self.layout;
         old.check_same_ranks(layout)?;
         let has_same_cells = old.mesh() == layout.mesh()

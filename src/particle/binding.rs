@@ -7,16 +7,18 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::columns::Columns;
 use super::container::Species;
 use super::schema::Schema;
-use crate::dispatch::arguments::{Arguments, ArrayArgument};
-use crate::dispatch::device::Device;
-use crate::dispatch::kernel::Parts;
-use crate::dispatch::particles::port::Port;
-use crate::dispatch::particles::stencil::{FixedPoint, Stencil};
-use crate::dispatch::particles::{Motion, status};
+use crate::dispatch::capture::arguments::Arguments;
+use crate::dispatch::capture::kernel::Parts;
+use crate::dispatch::capture::port::Port;
+use crate::dispatch::memory::device::Device;
+use crate::dispatch::plan::particles::stencil::{FixedPoint, Stencil};
+use crate::dispatch::plan::particles::{Motion, status};
 use crate::error::{Result, bail};
-use crate::field::Layout;
-use crate::field::captured::{layouts_of, missing_wall};
+use crate::field::captured::fields_of;
+use crate::field::captured::missing_wall;
+use crate::field::storage::Storage;
 use crate::field::sums::Sums;
+use crate::field::wide_layout::WideLayout;
 use crate::kernel::program::{Access, Program};
 use crate::kernel::scalar::ScalarType;
 use crate::kernel::staging::most_calls;
@@ -44,20 +46,25 @@ impl Needs {
         let mut hasher = DefaultHasher::new();
         for stencil in &self.stencils {
             let scale = stencil.fixed_point.map(|fixed_point| fixed_point.scale.to_bits());
-            scale.map(|scale| (scale, stencil.degree, device.as_gpu().is_some())).hash(&mut hasher);
+            scale
+                .map(|scale| (scale, stencil.degree, device.capabilities().deposit_format))
+                .hash(&mut hasher);
         }
         hasher.finish()
     }
 }
 
-impl<const D: usize> Species<D> {
+impl Species {
     pub(super) fn needs_of(&self, parts: Parts) -> Result<Needs> {
-        let (arguments, source) = (parts.arguments, parts.description.expect("a macro made it"));
+        let arguments = parts.arguments;
+        let source = parts.description.expect("a macro made it");
         self.check_columns(arguments)?;
         let typed = source.typed(1, None, &arguments.captures)?;
         let program = &typed.program;
         let mut stencils = Vec::new();
-        for (array, field, layout) in layouts_of::<D>(arguments) {
+        let dimensions = self.dimensions();
+        for (array, field, storage) in fields_of(arguments, dimensions) {
+            let layout = &storage.layout;
             if !layout.matches(&self.layout) {
                 bail!(
                     InvalidInput,
@@ -77,19 +84,21 @@ impl<const D: usize> Species<D> {
                 first_component: earlier.map(|stencil| stencil.components).sum(),
                 components: field.ty.element.scalar_count(),
                 degree: arguments.ports[port].degree,
-                nodal: std::array::from_fn(|axis| axis < D && layout.centring().nodal()[axis]),
+                nodal: std::array::from_fn(|axis| {
+                    layout.axes().nth(axis).is_some_and(|wide| layout.centring().nodal()[wide])
+                }),
                 fixed_point: self.fixed_point(&arguments.ports[port], port, program)?,
             };
             self.check_stencil(&stencil, &arguments.ports[port], layout)?;
             if stencil.fixed_point.is_none() {
-                check_walls::<D>(&stencil, field)?;
+                check_walls(&stencil, field.name, storage)?;
             }
             stencils.push(stencil);
         }
-        if stencils.len() != arguments.ports.iter().map(|port| port.arrays.len()).sum() {
+        if stencils.len() != arguments.ports.iter().map(|port| port.arrays.len()).sum::<usize>() {
             bail!(
                 InvalidInput,
-                "it gathers or deposits with a field that does not have the particles' {D} dimensions"
+                "it gathers or deposits with a field that does not have the particles' {dimensions} dimensions"
             );
         }
         if stencils.len() > status::MOST_STENCILS {
@@ -112,7 +121,7 @@ impl<const D: usize> Species<D> {
             stencils,
             writes_attributes: written.clone().next().is_some(),
             writes_position: written.any(|(_, column)| {
-                (self.schema.position..self.schema.position + D).contains(column)
+                (self.schema.position..self.schema.position + dimensions).contains(column)
             }),
         })
     }
@@ -139,8 +148,10 @@ impl<const D: usize> Species<D> {
         Ok(())
     }
 
-    fn check_stencil(&self, stencil: &Stencil, port: &Port, layout: &Layout<D>) -> Result<()> {
-        let (name, bits, reach) = (port.name, port.value.components().0.bits(), stencil.reach());
+    fn check_stencil(&self, stencil: &Stencil, port: &Port, layout: &WideLayout) -> Result<()> {
+        let name = port.name;
+        let bits = port.value.components().0.bits();
+        let reach = stencil.reach();
         if port.value.components().0 != self.schema.real() {
             bail!(
                 InvalidInput,
@@ -153,7 +164,7 @@ impl<const D: usize> Species<D> {
                 InvalidInput,
                 "a spline of degree {} at {} reaches {reach} ghosts of `{name}`, but its ghost width is {}; build its layout with `.ghost_width({reach})`",
                 stencil.degree,
-                layout.centring(),
+                layout.shown_centring(),
                 layout.ghost_width()
             );
         }
@@ -193,15 +204,16 @@ impl<const D: usize> Species<D> {
         arguments: &Arguments,
         stencils: &[Stencil],
     ) -> Result<()> {
+        let dimensions = self.dimensions();
         let sums = &mut self.workspace.sums;
         for (turn, stencil) in
             stencils.iter().filter(|stencil| stencil.fixed_point.is_some()).enumerate()
         {
-            let (.., target) = layouts_of::<D>(arguments)
+            let (.., Storage { layout: target, .. }) = fields_of(arguments, dimensions)
                 .find(|(array, ..)| *array == stencil.array)
                 .expect("it is a field");
             let wanted = (target.centring(), stencil.reach() + SPARE_GHOSTS, stencil.components);
-            let fits = |sums: &Sums<D>| {
+            let fits = |sums: &Sums| {
                 (sums.layout().centring(), sums.layout().ghost_width(), sums.components()) == wanted
             };
             let found = sums[turn..].iter().position(fits).map_or(sums.len(), |later| turn + later);
@@ -215,10 +227,10 @@ impl<const D: usize> Species<D> {
 }
 
 /// The kernel's `arguments` with real columns and sums, and with what the faces act on if it `moves`.
-pub(super) fn bind<'a, const D: usize>(
+pub(super) fn bind<'a>(
     arguments: &Arguments<'a>,
     (columns, schema): (&'a Columns, &Schema),
-    (stencils, sums): (&[Stencil], &'a [Sums<D>]),
+    (stencils, sums): (&[Stencil], &'a [Sums]),
     moves: bool,
 ) -> (Arguments<'a>, Option<Motion>) {
     let mut bound = arguments.clone();
@@ -240,7 +252,7 @@ pub(super) fn bind<'a, const D: usize>(
             }
         };
     let motion = moves.then(|| Motion {
-        positions: (0..D).map(|axis| array_of(schema.position + axis)).collect(),
+        positions: (0..schema.dimensions).map(|axis| array_of(schema.position + axis)).collect(),
         velocities: schema
             .velocities
             .iter()
@@ -251,15 +263,15 @@ pub(super) fn bind<'a, const D: usize>(
 }
 
 /// Refuses a gather whose spline can reach beyond a face with no wall, where it would find zeros.
-fn check_walls<const D: usize>(gather: &Stencil, field: &ArrayArgument) -> Result<()> {
-    match missing_wall::<D>(field, |axis| gather.degree > usize::from(gather.nodal[axis])) {
+fn check_walls(gather: &Stencil, name: &str, field: &Storage) -> Result<()> {
+    match missing_wall(field, |axis| gather.degree > usize::from(gather.nodal[axis])) {
         None => Ok(()),
         Some((axis, side)) => bail!(
             InvalidInput,
             "a spline of degree {} reaches beyond the {side} end of axis {axis}, where `{}` has no \
              wall; give it one with `set_walls`, such as `Wall::extrapolation(1)`",
             gather.degree,
-            field.name
+            name
         ),
     }
 }

@@ -6,12 +6,12 @@ use halofield_macros::kernel;
 
 use super::schema::Schema;
 use crate::context::{Context, Place, Reservation};
-use crate::dispatch::arguments::ArrayArgument;
-use crate::dispatch::array::{DeviceArray, with_room_to_grow};
-use crate::dispatch::device::Device;
-
-use crate::dispatch::parallel::{parallel_for, unchecked_for};
-
+use crate::dispatch::capture::arguments::ArrayArgument;
+use crate::dispatch::capture::kernel::{baseline, proved};
+use crate::dispatch::launch::array::DeviceArray;
+use crate::dispatch::launch::parallel::{parallel_for, unchecked_for};
+use crate::dispatch::memory::buffer::with_room_to_grow;
+use crate::dispatch::memory::device::Device;
 use crate::error::{Error, Result, bail};
 use crate::kernel::program::Access;
 use crate::kernel::scalar::{Scalar, ScalarType};
@@ -177,7 +177,7 @@ impl Columns {
 
 fn grow<S: Scalar>(array: &mut DeviceArray<S>, len: usize, capacity: usize) -> Result<()> {
     let mut grown = DeviceArray::zeros(array.device(), [capacity])?;
-    parallel_for("grow particles", len, kernel!(|n| grown[n] = array[n]))?;
+    parallel_for("grow particles", len, baseline(kernel!(|n| grown[n] = array[n])))?;
     *array = grown;
     // A GPU frees the old array only when the copy has run.
     array.device().fence()
@@ -193,7 +193,7 @@ fn count_up<S: Scalar>(
     parallel_for(
         "new particles",
         slots,
-        kernel!(|n| array[n] = S::of(first + step * (n[0] - start) as u64)),
+        baseline(kernel!(|n| array[n] = S::of(first + step * (n[0] - start) as u64))),
     )
 }
 
@@ -217,7 +217,7 @@ unsafe fn reorder<S: Scalar>(
     len: usize,
 ) -> Result<()> {
     let spare = spare.expect("it has been provided");
-    let kernel = kernel!(|n| spare[n] = array[order[n]]);
+    let kernel = proved(kernel!(|n| spare[n] = array[order[n]]));
     // SAFETY: passed on to the caller.
     unsafe { unchecked_for("sort particles", 0..len, kernel)? };
     std::mem::swap(array, spare);

@@ -11,11 +11,13 @@ use super::geometry::axes_of;
 use super::schema::{Particle, Schema};
 use super::tiles::Tiles;
 use crate::comm::{Collective, Identity, Signature};
-use crate::dispatch::array::DeviceArray;
-use crate::dispatch::particles::{Axis, LoopMemory, confine, status};
+use crate::dispatch::launch::array::DeviceArray;
+use crate::dispatch::launch::backend::particles::LoopRunner;
+use crate::dispatch::plan::particles::{ParticleAxis, confine, status};
 use crate::error::{Result, bail};
 use crate::field::Layout;
 use crate::field::sums::Sums;
+use crate::field::wide_layout::WideLayout;
 use crate::layout::{Centring, Side};
 
 /// What a face of the domain does to the particles that cross it. Periodic axes are the layout's.
@@ -46,47 +48,48 @@ impl Boundary {
 /// They live on the layout's device, with an array for each scalar of each attribute. Their order
 /// is the library's, and changes. [The module](super) has an example.
 pub struct Particles<P, const D: usize> {
-    pub(super) species: Species<D>,
+    pub(super) species: Species,
     attributes: PhantomData<fn() -> P>,
 }
 
-/// All of [`Particles`] but their type, so that it is compiled only once for each dimension.
-pub(super) struct Species<const D: usize> {
+/// All of [`Particles`] but their type and their dimension, so that it is compiled only once.
+pub(super) struct Species {
     /// At cell centres.
-    pub(super) layout: Layout<D>,
+    pub(super) layout: WideLayout,
     pub(super) identity: Identity,
     pub(super) schema: Schema,
-    pub(super) boundaries: [[Boundary; 2]; D],
-    pub(super) axes: [Axis; D],
+    /// These two have an entry for each axis, and so has `absorbed`.
+    pub(super) boundaries: Vec<[Boundary; 2]>,
+    pub(super) axes: Vec<ParticleAxis>,
     pub(super) columns: Columns,
     /// These four are the same on all ranks.
     pub(super) total: u64,
     pub(super) next_id: u64,
-    pub(super) absorbed: [[u64; 2]; D],
+    pub(super) absorbed: Vec<[u64; 2]>,
     /// Some particle may still have a position that is not finite.
     pub(super) has_lost_positions: bool,
     pub(super) tiles: Tiles,
-    pub(super) workspace: Workspace<D>,
+    pub(super) workspace: LoopWorkspace,
 }
 
 /// What is kept between loops only so that they need not allocate it.
-pub(super) struct Workspace<const D: usize> {
+pub(super) struct LoopWorkspace {
     pub(super) status: DeviceArray<u32>,
     pub(super) departures: Departures,
     pub(super) post: Post,
-    pub(super) memory: LoopMemory,
-    pub(super) sums: Vec<Sums<D>>,
+    pub(super) runner: LoopRunner,
+    pub(super) sums: Vec<Sums>,
     /// A loop has failed midway, and left these in any state.
     pub(super) is_spoilt: bool,
 }
 
-impl<const D: usize> Workspace<D> {
-    pub(super) fn new(layout: &Layout<D>) -> Result<Self> {
+impl LoopWorkspace {
+    pub(super) fn new(layout: &WideLayout) -> Result<Self> {
         Ok(Self {
             status: DeviceArray::zeros(layout.context().device(), [status::WORDS])?,
             departures: Departures::default(),
             post: Post::new(layout),
-            memory: LoopMemory::default(),
+            runner: LoopRunner::default(),
             sums: Vec::new(),
             is_spoilt: false,
         })
@@ -100,25 +103,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// If the type of the coordinates is too coarse for the mesh.
     #[track_caller]
     pub fn new(layout: &Layout<D>) -> Result<Self> {
-        let (layout, schema) = (layout.with_centring(Centring::CELL), Schema::of::<P, D>());
-        let boundaries = [[Boundary::Open; 2]; D];
-        let species = Species {
-            axes: axes_of(&layout, schema.real(), &boundaries)?,
-            columns: Columns::new(layout.context().device(), &schema)?,
-            workspace: Workspace::new(&layout)?,
-            identity: layout
-                .context()
-                .communicator()
-                .identify(type_name::<P>(), &layout.domain().shape()),
-            tiles: Tiles::default(),
-            absorbed: [[0; 2]; D],
-            has_lost_positions: false,
-            total: 0,
-            next_id: 0,
-            boundaries,
-            layout,
-            schema,
-        };
+        let species = Species::new(&layout.0, Schema::of::<P, D>(), type_name::<P>())?;
         Ok(Self { species, attributes: PhantomData })
     }
 
@@ -146,7 +131,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
 
     /// The cells that decide which rank has which particle.
     pub fn layout(&self) -> &Layout<D> {
-        &self.species.layout
+        Layout::of(&self.species.layout)
     }
 
     /// The number of particles on all ranks. It does not communicate.
@@ -164,16 +149,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// # Errors
     /// If the axis is periodic or missing, or as for [`set_boundaries`](Self::set_boundaries).
     pub fn set_boundary(&mut self, axis: usize, side: Side, boundary: Boundary) -> Result<()> {
-        let mut boundaries = self.species.boundaries;
-        if self.layout().partition().periodic().get(axis) != Some(&false) {
-            bail!(
-                InvalidInput,
-                "axis {axis} of {:?} is periodic or missing, so it has no faces",
-                self.layout()
-            );
-        }
-        boundaries[axis][side as usize] = boundary;
-        self.species.set_boundaries(boundaries)
+        self.species.set_boundary(axis, side, boundary)
     }
 
     /// Sets the condition at both ends of every axis that is not periodic. Collective.
@@ -182,7 +158,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// If it reflects and the particles [name no velocity](macro@super::Particle), or as for
     /// [`for_each`](Self::for_each).
     pub fn set_boundaries(&mut self, boundary: Boundary) -> Result<()> {
-        self.species.set_boundaries([[boundary; 2]; D])
+        self.species.set_boundaries(vec![[boundary; 2]; D])
     }
 
     /// How many particles a face has absorbed so far, on all ranks. One that crosses several faces
@@ -203,7 +179,55 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     }
 }
 
-impl<const D: usize> Species<D> {
+impl Species {
+    /// `name` is that of the particles' type.
+    #[track_caller]
+    fn new(layout: &WideLayout, schema: Schema, name: &'static str) -> Result<Self> {
+        let layout = layout.with_centring(Centring::CELL);
+        let boundaries = vec![[Boundary::Open; 2]; layout.dimensions()];
+        Ok(Self {
+            axes: axes_of(&layout, schema.real(), &boundaries)?,
+            columns: Columns::new(layout.context().device(), &schema)?,
+            workspace: LoopWorkspace::new(&layout)?,
+            identity: layout.identify(name),
+            tiles: Tiles::default(),
+            absorbed: vec![[0; 2]; layout.dimensions()],
+            has_lost_positions: false,
+            total: 0,
+            next_id: 0,
+            boundaries,
+            layout,
+            schema,
+        })
+    }
+
+    pub(super) fn dimensions(&self) -> usize {
+        self.axes.len()
+    }
+
+    /// The position of the particle whose columns hold the words `row`, for a message.
+    pub(super) fn position_in(&self, row: &[u64]) -> Vec<f64> {
+        (0..self.dimensions()).map(|axis| self.schema.coordinate(row, axis)).collect()
+    }
+
+    #[inline]
+    pub(super) fn is_finite(&self, row: &[u64]) -> bool {
+        (0..self.dimensions()).all(|axis| self.schema.coordinate(row, axis).is_finite())
+    }
+
+    fn set_boundary(&mut self, axis: usize, side: Side, boundary: Boundary) -> Result<()> {
+        if self.axes.get(axis).is_none_or(ParticleAxis::is_periodic) {
+            bail!(
+                InvalidInput,
+                "axis {axis} of {:?} is periodic or missing, so it has no faces",
+                self.layout
+            );
+        }
+        let mut boundaries = self.boundaries.clone();
+        boundaries[axis][side as usize] = boundary;
+        self.set_boundaries(boundaries)
+    }
+
     /// Begins the collective call `what` on this species alone.
     pub(super) fn begin(&self, what: &str) -> Collective {
         self.layout.begin(&|call| self.sign(call.say(what)))
@@ -214,10 +238,11 @@ impl<const D: usize> Species<D> {
         call.say(" of a species").data(&self.identity);
     }
 
-    fn set_boundaries(&mut self, boundaries: [[Boundary; 2]; D]) -> Result<()> {
+    fn set_boundaries(&mut self, boundaries: Vec<[Boundary; 2]>) -> Result<()> {
         self.check_positions("set_boundary")?;
-        let mut faces = boundaries.iter().zip(self.layout.partition().periodic());
-        let reflects = faces.any(|(ends, wraps)| !wraps && ends.contains(&Boundary::Reflecting));
+        let mut faces = boundaries.iter().zip(&self.axes);
+        let reflects =
+            faces.any(|(ends, axis)| !axis.is_periodic() && ends.contains(&Boundary::Reflecting));
         if reflects && !self.schema.can_reflect {
             bail!(
                 InvalidInput,
@@ -240,7 +265,8 @@ impl<const D: usize> Species<D> {
 
 impl<P, const D: usize> fmt::Debug for Particles<P, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, Species { total, columns, layout, .. }) = (type_name::<P>(), &self.species);
+        let name = type_name::<P>();
+        let Species { total, columns, layout, .. } = &self.species;
         write!(f, "{total} particles of {name}, {} of them here, on {layout:?}", columns.len)
     }
 }

@@ -2,11 +2,11 @@
 
 use super::container::{Particles, Species};
 use super::migrate::round_size;
-use super::run::Purpose;
+use super::run::LoopPurpose;
 use super::schema::{Particle, attributes_of};
 use crate::context::Place;
-use crate::dispatch::cpu::share;
-use crate::dispatch::kernel::{EachParticle, Kernel, Parts};
+use crate::dispatch::capture::kernel::{EachParticle, Kernel, Parts};
+use crate::dispatch::shape::parts::share;
 use crate::error::{Error, Result, bail};
 
 /// Particles of an unknown number are collected in pieces of this size, each only if it fits.
@@ -30,33 +30,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         count: u64,
         kernel: impl FnOnce(P::Attributes) -> K,
     ) -> Result<()> {
-        let (kernel, species) = (kernel(attributes_of::<P, D>()), &mut self.species);
-        // Ranks without cells come last. They make none, so that they never hold any.
-        let (rank, partition) = (species.layout.context().rank(), species.layout.partition());
-        let ranks = (0..partition.ranks())
-            .rfind(|&rank| !partition.owned(rank).is_empty())
-            .map_or(1, |last| last + 1);
-        let mean = usize::try_from(count.div_ceil(ranks as u64)).unwrap_or(usize::MAX);
-        let checked = species.check_ids(count).and_then(|()| species.check_placing(kernel.parts()));
-        species.layout.agree_on(
-            format_args!("creates {count} particles from the id {}", species.next_id),
-            checked,
-        )?;
-        let _call = species.begin("the creation");
-        species.reserve(if rank < ranks { mean } else { 0 }, count)?;
-        // Most are made on another rank than their owner, so they come in batches.
-        let (end, batch) =
-            (species.next_id + count, if ranks == 1 { mean } else { ranks * round_size(mean) });
-        while species.next_id < end {
-            let batch = batch.min((end - species.next_id) as usize);
-            let own = if rank < ranks { share(batch, rank, ranks) } else { 0..0 };
-            species.reserve(own.len(), batch as u64)?;
-            let slots =
-                species.columns.push_zeros(own.len(), species.next_id + own.start as u64)?;
-            species.count_new(batch as u64);
-            species.for_each("create", &kernel, Purpose::Place(slots))?;
-        }
-        Ok(())
+        self.species.create(count, kernel(attributes_of::<P, D>()).parts())
     }
 
     /// Adds this rank's `particles`, which may be anywhere, and returns the id of its first.
@@ -77,7 +51,36 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     }
 }
 
-impl<const D: usize> Species<D> {
+impl Species {
+    fn create(&mut self, count: u64, kernel: Parts) -> Result<()> {
+        // Ranks without cells come last. They make none, so that they never hold any.
+        let rank = self.layout.context().rank();
+        let partition = self.layout.partition();
+        let ranks = (0..partition.ranks())
+            .rfind(|&rank| !partition.owned(rank).is_empty())
+            .map_or(1, |last| last + 1);
+        let mean = usize::try_from(count.div_ceil(ranks as u64)).unwrap_or(usize::MAX);
+        let checked = self.check_ids(count).and_then(|()| self.check_placing(kernel));
+        self.layout.agree_on(
+            format_args!("creates {count} particles from the id {}", self.next_id),
+            checked,
+        )?;
+        let _call = self.begin("the creation");
+        self.reserve(if rank < ranks { mean } else { 0 }, count)?;
+        // Most are made on another rank than their owner, so they come in batches.
+        let end = self.next_id + count;
+        let batch = if ranks == 1 { mean } else { ranks * round_size(mean) };
+        while self.next_id < end {
+            let batch = batch.min((end - self.next_id) as usize);
+            let own = if rank < ranks { share(batch, rank, ranks) } else { 0..0 };
+            self.reserve(own.len(), batch as u64)?;
+            let slots = self.columns.push_zeros(own.len(), self.next_id + own.start as u64)?;
+            self.count_new(batch as u64);
+            self.run("create", kernel, LoopPurpose::Place(slots), None)?;
+        }
+        Ok(())
+    }
+
     fn check_ids(&self, count: u64) -> Result<()> {
         if self.next_id.checked_add(count).is_none() {
             bail!(InvalidInput, "{count} more ids from {} on do not fit in 64 bits", self.next_id);
@@ -109,7 +112,8 @@ impl<const D: usize> Species<D> {
     /// The rows of `at_least` so many particles, on the host. Collective, but the inner error is this
     /// rank's alone.
     fn collect_rows(&mut self, at_least: usize, next_row: NextRow) -> Result<Result<Vec<u64>>> {
-        let (context, width) = (self.layout.context().clone(), self.columns.columns.len());
+        let context = self.layout.context().clone();
+        let width = self.columns.columns.len();
         let too_many = |error: Error| error.context("a copy of the new particles does not fit");
         let announced = at_least.saturating_mul(width * size_of::<u64>());
         let total = context.communicator().all_reduce(at_least as u64, u64::saturating_add)?;
@@ -143,7 +147,8 @@ impl<const D: usize> Species<D> {
             Ok(rows) => (rows, Ok(())),
             Err(error) => (Vec::new(), Err(error)),
         };
-        let (context, width) = (self.layout.context().clone(), self.columns.columns.len());
+        let context = self.layout.context().clone();
+        let width = self.columns.columns.len();
         let counts = context.communicator().all_gather(&[(rows.len() / width) as u64])?.concat();
         let checked =
             collected.and(self.check_ids(counts.iter().sum())).and(self.check_rows(&rows));
@@ -160,8 +165,8 @@ impl<const D: usize> Species<D> {
 
     fn check_rows(&self, rows: &[u64]) -> Result<()> {
         for (number, row) in rows.chunks_exact(self.columns.columns.len()).enumerate() {
-            let position: [f64; D] = std::array::from_fn(|axis| self.schema.coordinate(row, axis));
-            if !position.iter().all(|x| x.is_finite()) {
+            if !self.is_finite(row) {
+                let position = self.position_in(row);
                 let rank = self.layout.context().rank();
                 bail!(
                     InvalidInput,

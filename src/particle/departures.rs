@@ -6,10 +6,12 @@
 use halofield_macros::kernel;
 
 use super::columns::{Column, Columns, with_array};
-use crate::dispatch::array::DeviceArray;
-use crate::dispatch::parallel::{parallel_for, unchecked_for};
-use crate::dispatch::reduce::combiner::Sum;
-use crate::dispatch::scan::{Scan, parallel_scan};
+use crate::dispatch::capture::kernel::{baseline, checked, proved};
+use crate::dispatch::capture::reduce::combiner::Sum;
+use crate::dispatch::launch::array::DeviceArray;
+use crate::dispatch::launch::parallel::{parallel_for, unchecked_for};
+use crate::dispatch::launch::scan::parallel_scan;
+use crate::dispatch::plan::scan::Scan;
 use crate::error::Result;
 use crate::kernel::scalar::Scalar;
 
@@ -19,7 +21,8 @@ const LABEL: &str = "move particles";
 /// is waited for each time, and a CPU runs through them once for each column, in its cache.
 fn rows_at_once(columns: &Columns) -> usize {
     let device = &columns.device;
-    let words = if device.as_gpu().is_some() { 1 << 22 } else { device.threads() << 14 };
+    let words =
+        device.capabilities().transfer_bytes.map_or(device.threads() << 14, |bytes| bytes / 4);
     words.div_ceil(columns.columns.len())
 }
 
@@ -43,7 +46,8 @@ impl Departures {
 
     /// Lists the first marked particles, at `most` so many, and returns how many are marked in all.
     pub(super) fn list(&mut self, columns: &Columns, most: usize) -> Result<usize> {
-        let (device, words) = (&columns.device, columns.len.div_ceil(32));
+        let device = &columns.device;
+        let words = columns.len.div_ceil(32);
         let marks = DeviceArray::at_least(&mut self.marks, device, words)?;
         let before = DeviceArray::at_least(&mut self.marks_before, device, words)?;
         let marked = parallel_scan(
@@ -52,21 +56,22 @@ impl Departures {
             Sum,
             Scan::Exclusive,
             before,
-            kernel!(|word| marks[word].count_ones()),
+            proved(kernel!(|word| marks[word].count_ones())),
         )? as usize;
         let listed = marked.min(most);
         let holes = DeviceArray::at_least(&mut self.holes, device, listed)?;
         parallel_for(
             LABEL,
             words,
-            kernel!(|word| {
-                let (mut bits, mut hole) = (marks[word], before[word] as usize);
+            checked(kernel!(|word| {
+                let mut bits = marks[word];
+                let mut hole = before[word] as usize;
                 while (bits != 0) & (hole < listed) {
                     holes.atomic_store(hole, word[0] as u32 * 32 + bits.trailing_zeros());
                     bits &= bits - 1;
                     hole += 1;
                 }
-            }),
+            })),
         )?;
         Ok(marked)
     }
@@ -79,8 +84,8 @@ impl Departures {
         count: usize,
         take: &mut dyn FnMut(&[u64]),
     ) -> Result<()> {
-        let (width, holes) =
-            (columns.columns.len(), &*DeviceArray::at_least(&mut self.holes, &columns.device, 0)?);
+        let width = columns.columns.len();
+        let holes = &*DeviceArray::at_least(&mut self.holes, &columns.device, 0)?;
         for done in (0..count).step_by(rows_at_once(columns)) {
             let count = rows_at_once(columns).min(count - done);
             let slots = Slots {
@@ -107,9 +112,11 @@ impl Departures {
         listed: usize,
         rows: &[u64],
     ) -> Result<()> {
-        let (width, device, old_len) = (columns.columns.len(), &columns.device, columns.len);
-        let (arrivals, holes) =
-            (rows.len() / width, &*DeviceArray::at_least(&mut self.holes, device, 0)?);
+        let width = columns.columns.len();
+        let device = &columns.device;
+        let old_len = columns.len;
+        let arrivals = rows.len() / width;
+        let holes = &*DeviceArray::at_least(&mut self.holes, device, 0)?;
         let at_once = rows_at_once(columns);
         for (piece, rows) in rows.chunks(at_once * width).enumerate() {
             let slots = Slots { holes, listed, then: old_len, skipped: piece * at_once };
@@ -169,11 +176,11 @@ fn pack<S: Scalar>(
     let &Slots { holes, listed, then, skipped } = slots;
     slots.check(count, array.len());
     assert!(column < width && count * width <= packed.len());
-    let kernel = kernel!(|n| {
+    let kernel = baseline(kernel!(|n| {
         let row = n[0] as usize + skipped;
         let slot = if row < listed { holes[row] as usize } else { then + row - listed };
         packed.atomic_store(n[0] as usize * width + column, u64::of(array[slot]));
-    });
+    }));
     // SAFETY: the lengths have been checked, and every hole is a slot.
     unsafe { unchecked_for(LABEL, 0..count, kernel) }
 }
@@ -188,11 +195,11 @@ fn unpack<S: Scalar>(
     let &Slots { holes, listed, then, skipped } = slots;
     slots.check(count, array.len());
     assert!(column < width && count * width <= packed.len());
-    let kernel = kernel!(|n| {
+    let kernel = baseline(kernel!(|n| {
         let row = n[0] as usize + skipped;
         let slot = if row < listed { holes[row] as usize } else { then + row - listed };
         array.atomic_store(slot, S::of(packed[n[0] as usize * width + column]));
-    });
+    }));
     // SAFETY: as for packing.
     unsafe { unchecked_for(LABEL, 0..count, kernel) }
 }
@@ -210,18 +217,21 @@ struct Tail<'a> {
 /// The last particle that stays goes to the first hole that is left, and so on inwards.
 fn close_holes<S: Scalar>(array: &mut DeviceArray<S>, tail: &Tail) -> Result<()> {
     let Tail { marks, before, holes, .. } = tail;
-    let (listed, filled, last) = (tail.listed, tail.filled, tail.slots.end - 1);
+    let listed = tail.listed;
+    let filled = tail.filled;
+    let last = tail.slots.end - 1;
     parallel_for(
         LABEL,
         tail.slots.clone(),
-        kernel!(|n| {
+        checked(kernel!(|n| {
             let slot = n[0] as usize;
-            let (word, bit) = (marks[slot / 32], 1u32 << (slot % 32));
+            let word = marks[slot / 32];
+            let bit = 1u32 << (slot % 32);
             let holes_before = (before[slot / 32] + (word & (bit - 1)).count_ones()).min(listed);
             if (word & bit == 0) | (holes_before == listed) {
                 let staying_after = last - slot - (listed - holes_before) as usize;
                 array.atomic_store(holes[filled + staying_after], array.atomic_load(slot));
             }
-        }),
+        })),
     )
 }

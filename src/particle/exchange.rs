@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::comm::Request;
 use crate::error::Result;
-use crate::field::Layout;
-use crate::layout::{HaloShape, WallSupport};
+use crate::field::wide_layout::WideLayout;
+use crate::layout::{AXES, Layers, WallSupport};
 
 /// The words for one other rank, or from it.
 #[derive(Default)]
@@ -43,10 +43,10 @@ pub(super) struct Post {
 }
 
 impl Post {
-    pub(super) fn new<const D: usize>(layout: &Layout<D>) -> Self {
-        let (rank, touching) =
-            (layout.context().rank(), HaloShape { depth: [1; D], corners: true });
-        let plan = layout.partition().halo_plan(rank, touching, WallSupport([[0; 2]; D]));
+    pub(super) fn new(layout: &WideLayout) -> Self {
+        let rank = layout.context().rank();
+        let touching = Layers { depth: layout.depth(1), corners: true };
+        let plan = layout.partition().halo_plan(rank, touching, WallSupport([[0; 2]; AXES]));
         let neighbours = plan.sends.iter().map(|transfer| transfer.rank).collect();
         Self {
             rank,
@@ -72,7 +72,7 @@ impl Post {
     }
 
     /// Delivers all parcels, which go to neighbours unless some rank's go `far`. Collective.
-    pub(super) fn deliver<const D: usize>(&mut self, layout: &Layout<D>, far: bool) -> Result<()> {
+    pub(super) fn deliver(&mut self, layout: &WideLayout, far: bool) -> Result<()> {
         let ranks = layout.context().communicator();
         if far {
             let mut messages = vec![Vec::new(); ranks.ranks()];
@@ -85,12 +85,11 @@ impl Post {
             parts.for_each(|(&records, message)| self.incoming.take_in(message, records as usize));
             return Ok(());
         }
-        let (mut sends, mut lengths) = (Vec::new(), Vec::new());
+        let mut sends = Vec::new();
+        let mut lengths = Vec::new();
         for &rank in &self.neighbours {
-            let (parcel, mut message) = (
-                self.outgoing.entry(rank).or_default(),
-                self.spare_messages.pop().unwrap_or_default(),
-            );
+            let parcel = self.outgoing.entry(rank).or_default();
+            let mut message = self.spare_messages.pop().unwrap_or_default();
             lengths.push(ranks.start_halo_receive(rank, vec![0u64; 2])?);
             sends.push(ranks.start_halo_send(rank, parcel.lengths().to_vec())?);
             message.clear();
@@ -100,8 +99,8 @@ impl Post {
         }
         let mut receives = Vec::new();
         for (&rank, lengths) in self.neighbours.iter().zip(lengths) {
-            let (lengths, mut room) =
-                (lengths.wait()?, self.spare_messages.pop().unwrap_or_default());
+            let lengths = lengths.wait()?;
+            let mut room = self.spare_messages.pop().unwrap_or_default();
             room.resize((lengths[0] + lengths[1]) as usize, 0);
             receives.push((ranks.start_halo_receive(rank, room)?, lengths[1] as usize));
         }

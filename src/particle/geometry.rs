@@ -5,19 +5,21 @@
 //! comparisons alone, and alike everywhere.
 
 use super::container::Boundary;
-use crate::dispatch::particles::{Axis, Tuning, confine};
+use super::schema::Schema;
+use crate::dispatch::plan::particles::{MOST_AXES, ParticleAxis, Tuning, confine};
 use crate::error::{Result, bail};
-use crate::field::Layout;
+use crate::field::wide_layout::WideLayout;
 use crate::kernel::scalar::ScalarType;
+use crate::layout::Index;
 
 /// Shaders count cells in 32 bits, with room for some periods on both sides.
 const MOST_CELLS: usize = 1 << 27;
 
 /// Floats of either type, held as `f64`.
 #[derive(Clone, Copy)]
-struct Precision(ScalarType);
+struct FloatType(ScalarType);
 
-impl Precision {
+impl FloatType {
     fn rounded(self, x: f64) -> f64 {
         if self.0 == ScalarType::F32 { (x as f32).into() } else { x }
     }
@@ -38,7 +40,8 @@ impl Precision {
 
     /// The least coordinate up to `end` that is at least so many `cells` from the origin.
     fn bound(self, cells: i64, [origin, end]: [f64; 2], scale: f64) -> f64 {
-        let (mut below, mut at) = (origin, if cells == 0 { origin } else { end });
+        let mut below = origin;
+        let mut at = if cells == 0 { origin } else { end };
         loop {
             let middle = self.rounded(below.midpoint(at));
             if middle <= below || middle >= at {
@@ -54,16 +57,20 @@ impl Precision {
 }
 
 /// The axes of `layout` for coordinates of type `real`.
-pub(super) fn axes_of<const D: usize>(
-    layout: &Layout<D>,
+pub(super) fn axes_of(
+    layout: &WideLayout,
     real: ScalarType,
-    boundaries: &[[Boundary; 2]; D],
-) -> Result<[Axis; D]> {
-    let (precision, mesh, owned) = (Precision(real), layout.mesh(), layout.owned());
-    let (tile, mut axes) = (Tuning::of(layout.context().device(), D).tile, [Axis::default(); D]);
-    for (number, axis) in axes.iter_mut().enumerate() {
-        let (origin, size, cells) =
-            (mesh.origin()[number], mesh.size()[number], mesh.shape()[number]);
+    boundaries: &[[Boundary; 2]],
+) -> Result<Vec<ParticleAxis>> {
+    let precision = FloatType(real);
+    let mesh = layout.mesh();
+    let owned = layout.owned();
+    let tile = Tuning::of(layout.context().device(), layout.dimensions()).tile;
+    let mut axes = Vec::new();
+    for (number, wide) in layout.axes().enumerate() {
+        let origin = mesh.origin[wide];
+        let size = mesh.size()[wide];
+        let cells = mesh.shape[wide];
         let [low, end, length] = [origin, origin + size, size].map(|x| precision.rounded(x));
         let mut scale = precision.rounded(cells as f64 / (end - low));
         let farthest = low.abs().max(end.abs());
@@ -87,9 +94,10 @@ pub(super) fn axes_of<const D: usize>(
             scale = precision.next(scale, true);
         }
         let bound = |cell| precision.bound(cell, [low, end], scale);
-        let (high, own) = (bound(cells as i64), [owned.begin()[number], owned.end()[number]]);
-        let is_periodic = layout.partition().periodic()[number];
-        *axis = Axis {
+        let high = bound(cells as i64);
+        let own = [owned.begin()[wide], owned.end()[wide]];
+        let is_periodic = layout.partition().periodic()[wide];
+        axes.push(ParticleAxis {
             ends: [low, high, precision.next(high, false), length],
             faces: boundaries[number]
                 .map(|boundary| if is_periodic { confine::PERIODIC } else { boundary.code() }),
@@ -100,19 +108,34 @@ pub(super) fn axes_of<const D: usize>(
                 .map(|is_at_end| is_at_end && !owned.is_empty()),
             first_cell: own[0],
             tile,
-            tiles: owned.shape()[number].div_ceil(tile as usize).max(1),
-        };
+            tiles: owned.shape()[wide].div_ceil(tile as usize).max(1),
+        });
     }
     Ok(axes)
 }
 
-/// The cell of a coordinate, or the nearest one.
-pub(super) fn cell_of(axis: &Axis, real: ScalarType, x: f64) -> i64 {
-    (Precision(real).in_cells(x, axis.ends[0], axis.scale) as i64).clamp(0, axis.cells - 1)
+/// The cell of the particle whose columns hold the words `row`, or the nearest one. Its real axes
+/// come last.
+#[inline]
+pub(super) fn cell_of(axes: &[ParticleAxis], schema: &Schema, row: &[u64]) -> Index<MOST_AXES> {
+    let mut cell = Index::splat(0);
+    for (number, axis) in axes.iter().enumerate() {
+        let x = FloatType(schema.real()).in_cells(
+            schema.coordinate(row, number),
+            axis.ends[0],
+            axis.scale,
+        );
+        cell[MOST_AXES - axes.len() + number] = (x as i64).clamp(0, axis.cells - 1);
+    }
+    cell
+}
+
+pub(super) fn owner_of(layout: &WideLayout, cell: Index<MOST_AXES>) -> usize {
+    layout.partition().owner(cell.widen()).expect("the cell is in the domain")
 }
 
 /// Whether a coordinate is beyond a face that absorbs.
-pub(super) fn is_absorbed(axis: &Axis, x: f64) -> bool {
+pub(super) fn is_absorbed(axis: &ParticleAxis, x: f64) -> bool {
     let sides = [x < axis.ends[0], x >= axis.ends[1]].into_iter().zip(axis.faces);
     sides.into_iter().any(|(is_beyond, face)| is_beyond && face == confine::ABSORBING)
 }

@@ -6,7 +6,7 @@ use super::container::{Particles, Species};
 use super::departures::Departures;
 use super::schema::{Particle, attributes_of};
 use crate::context::Place;
-use crate::dispatch::particles::attribute::Attribute;
+use crate::dispatch::capture::attribute::Attribute;
 use crate::error::{Result, bail};
 use crate::kernel::scalar::Scalar;
 use crate::kernel::value::Element;
@@ -25,8 +25,8 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// # Errors
     /// If they do not fit in memory, or another rank or the device has failed.
     pub fn to_global(&self) -> Result<Vec<(u64, P)>> {
-        let (context, row_bytes) =
-            (self.layout().context(), 8 * self.species.columns.columns.len());
+        let context = self.layout().context();
+        let row_bytes = 8 * self.species.columns.columns.len();
         let room =
             context.reserve(Place::Host, |_| (self.total() as usize).saturating_mul(2 * row_bytes));
         let _room =
@@ -47,8 +47,10 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     ) -> Result<()> {
         const WORDS_IN_A_PART: usize = 1 << 18;
         let Species { columns, schema, .. } = &self.species;
-        let (width, mut reader) = (columns.columns.len(), Departures::default());
-        let (step, mut rows) = (WORDS_IN_A_PART.div_ceil(width), Vec::new());
+        let width = columns.columns.len();
+        let mut reader = Departures::default();
+        let step = WORDS_IN_A_PART.div_ceil(width);
+        let mut rows = Vec::new();
         for first in (0..columns.len).step_by(step) {
             rows.clear();
             let count = step.min(columns.len - first);
@@ -115,7 +117,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     }
 }
 
-impl<const D: usize> Species<D> {
+impl Species {
     fn rows(&self) -> Result<Vec<u64>> {
         let mut rows = Vec::new();
         let mut keep = |read: &[u64]| rows.extend_from_slice(read);
@@ -124,10 +126,8 @@ impl<const D: usize> Species<D> {
     }
 
     fn host_columns<V: Element>(&self, attribute: Attribute<V>) -> Result<Vec<*mut V::Component>> {
-        let (columns, ty) = (
-            attribute.column..attribute.column + V::TYPE.scalar_count(),
-            V::Component::SCALAR_TYPE,
-        );
+        let columns = attribute.column..attribute.column + V::TYPE.scalar_count();
+        let ty = V::Component::SCALAR_TYPE;
         let pointers = columns.map(|column| {
             if self.schema.columns.get(column).is_none_or(|(_, own)| *own != ty) {
                 bail!(InvalidInput, "{attribute:?} belongs to another type of particle");

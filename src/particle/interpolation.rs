@@ -4,10 +4,10 @@ use halofield_macros::particle_kernel;
 
 use super::container::Particles;
 use super::schema::Particle;
-use crate::dispatch::arguments::{Arguments, ArrayArgument};
-use crate::dispatch::particles::attribute::Attribute;
-use crate::dispatch::particles::port::{Adding, PortHandle, Reading};
-use crate::dispatch::reduce::combiner::{Max, Min, components};
+use crate::dispatch::capture::arguments::{Arguments, ArrayArgument};
+use crate::dispatch::capture::attribute::Attribute;
+use crate::dispatch::capture::port::{Depositing, Gathering, PortHandle};
+use crate::dispatch::capture::reduce::combiner::{Max, Min, components};
 use crate::error::{Result, debug_by_name};
 use crate::field::Field;
 use crate::field::algebra::{Linear, Staggered};
@@ -126,7 +126,7 @@ impl<'a, F: Interpolated<D>, const D: usize> Gather<'a, F, D> {
         name: &'static str,
         _: bool,
         arguments: &mut Arguments<'a>,
-    ) -> PortHandle<F::Value, Reading, D> {
+    ) -> PortHandle<F::Value, Gathering, D> {
         arguments.port(arrays(self.field, name, Access::Read), self.spline.degree(), None)
     }
 }
@@ -159,7 +159,7 @@ impl<'a, F: Interpolated<D>, const D: usize> Deposit<'a, F, D> {
         &'k mut self,
         name: &'static str,
         arguments: &mut Arguments<'k>,
-    ) -> PortHandle<F::Value, Adding, D> {
+    ) -> PortHandle<F::Value, Depositing, D> {
         arguments.port(
             arrays(self.field, name, Access::Atomic),
             self.spline.degree(),
@@ -215,7 +215,8 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         field: &mut impl Interpolated<D, Value = V>,
     ) -> Result<()> {
         let value = attribute(super::schema::attributes_of::<P, D>());
-        let (pair, again) = (self.pair(value), self.pair(value));
+        let pair = self.pair(value);
+        let again = self.pair(value);
         let (least, greatest) = self.reduce("scatter", (Min, Max), |_| {
             with(pair, particle_kernel!(|p| (p.value, p.value)))
         })?;

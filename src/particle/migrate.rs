@@ -4,13 +4,12 @@ use bytemuck::{Pod, Zeroable};
 
 use super::binding::Needs;
 use super::container::Species;
-use super::geometry::{cell_of, is_absorbed};
-use crate::dispatch::arguments::Arguments;
-use crate::dispatch::particles::stencil::Stencil;
-use crate::dispatch::particles::{MOST_AXES, status};
-use crate::dispatch::profile::Call;
+use super::geometry::{cell_of, is_absorbed, owner_of};
+use crate::dispatch::capture::arguments::Arguments;
+use crate::dispatch::memory::profile::Call;
+use crate::dispatch::plan::particles::stencil::Stencil;
+use crate::dispatch::plan::particles::{MOST_AXES, status};
 use crate::error::{Error, Result, bail, error};
-use crate::field::Layout;
 use crate::layout::{Index, IndexBox};
 
 /// In one round a rank sends this fraction of its particles, but no fewer than the least.
@@ -28,13 +27,13 @@ pub(super) type Status = [u32; status::WORDS];
 struct Summary {
     /// The least and the greatest [`Needs::signature`].
     signatures: [u64; 2],
-    counts: Counts,
+    counts: RoundCounts,
 }
 
 /// Sums over the ranks.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Counts {
+struct RoundCounts {
     with_unfinished_loops: u64,
     with_faults: u64,
     with_lost_positions: u64,
@@ -48,7 +47,7 @@ struct Counts {
 
 impl Summary {
     fn join(self, other: Self) -> Self {
-        type Words = [u64; size_of::<Counts>() / 8];
+        type Words = [u64; size_of::<RoundCounts>() / 8];
         let [own, others] = [self.counts, other.counts].map(bytemuck::cast::<_, Words>);
         Self {
             signatures: [
@@ -61,7 +60,7 @@ impl Summary {
 }
 
 /// How a round has ended, which is the same on all ranks.
-pub(super) enum Round {
+pub(super) enum MigrationRound {
     /// The loop has run to its end with this outcome, and some particles may have yet to move.
     Done { outcome: Result<()>, remains: bool },
     /// It stopped midway on some rank, and no particle has moved.
@@ -69,17 +68,14 @@ pub(super) enum Round {
 }
 
 /// Cuts a list of records apart.
-pub(super) fn records_in<'a, const D: usize>(
+pub(super) fn records_in<'a>(
     mut words: &'a [u64],
     stencils: &[Stencil],
+    dimensions: usize,
 ) -> impl Iterator<Item = &'a [u64]> {
     std::iter::from_fn(move || {
-        words.split_off(..stencils[*words.first()? as usize].record_words(D))
+        words.split_off(..stencils[*words.first()? as usize].record_words(dimensions))
     })
-}
-
-fn owner_of<const D: usize>(layout: &Layout<D>, cell: Index<D>) -> usize {
-    layout.partition().owner(cell).expect("the cell is in the domain")
 }
 
 /// How many particles of a rank that has so many move in one round.
@@ -87,7 +83,7 @@ pub(super) fn round_size(particles: usize) -> usize {
     (particles / ROUNDS).max(LEAST_ROUND)
 }
 
-impl<const D: usize> Species<D> {
+impl Species {
     /// One round after a loop that has given `status`. Collective. The marked particles are dropped
     /// if it `removes`.
     pub(super) fn migrate(
@@ -97,20 +93,18 @@ impl<const D: usize> Species<D> {
         needs: &Needs,
         status: Result<Status>,
         removes: bool,
-    ) -> Result<Round> {
+    ) -> Result<MigrationRound> {
         let addressed = status.and_then(|status| {
             let fault = self.first_fault(label, arguments, needs, &status);
             self.address(&status, &needs.stencils, removes)
                 .map(|(counts, listed)| (counts, listed, fault))
         });
         let (mut counts, listed, fault) = addressed.unwrap_or_else(|error| {
-            (Counts { with_unfinished_loops: 1, ..Counts::zeroed() }, 0, Err(error))
+            (RoundCounts { with_unfinished_loops: 1, ..RoundCounts::zeroed() }, 0, Err(error))
         });
         counts.with_faults = fault.is_err().into();
-        let (ranks, waiting) = (
-            self.layout.context().communicator(),
-            Call::begin("particle wait", &self.columns.device),
-        );
+        let ranks = self.layout.context().communicator();
+        let waiting = Call::begin("particle wait", &self.columns.device);
         let own = Summary { signatures: [needs.signature(&self.columns.device); 2], counts };
         let Summary { signatures, counts: all } =
             waiting.time_on_host(|| ranks.all_reduce(own, Summary::join))?;
@@ -124,17 +118,21 @@ impl<const D: usize> Species<D> {
             ));
         }
         match outcome {
-            Err(error) if all.with_unfinished_loops > 0 => return Ok(Round::Unfinished(error)),
+            Err(error) if all.with_unfinished_loops > 0 => {
+                return Ok(MigrationRound::Unfinished(error));
+            }
             // The predicate has judged some particle by a value that it could not gather.
-            Err(_) if removes => return Ok(Round::Done { outcome, remains: false }),
+            Err(_) if removes => return Ok(MigrationRound::Done { outcome, remains: false }),
             _ => {}
         }
-        let (post, columns) = (&mut self.workspace.post, &mut self.columns);
+        let post = &mut self.workspace.post;
+        let columns = &mut self.columns;
         if all.sending > 0 {
             waiting.time_on_host(|| post.deliver(&self.layout, all.sending_far > 0))?;
             // Until all have room, each rank keeps what it has sent.
             let arrivals = post.incoming.particles.len() / columns.columns.len();
-            let (context, after) = (self.layout.context(), columns.len - listed + arrivals);
+            let context = self.layout.context();
+            let after = columns.len - listed + arrivals;
             waiting.time_on_host(|| columns.reserve(context, after, self.total))?;
         }
         self.workspace.departures.replace(columns, listed, &post.incoming.particles)?;
@@ -144,7 +142,7 @@ impl<const D: usize> Species<D> {
         self.total -= all.removed + all.absorbed.as_flattened().iter().sum::<u64>();
         let absorbed = self.absorbed.as_flattened_mut().iter_mut().zip(all.absorbed.as_flattened());
         absorbed.for_each(|(so_far, now)| *so_far += now);
-        Ok(Round::Done { outcome, remains: all.with_more_to_send > 0 })
+        Ok(MigrationRound::Done { outcome, remains: all.with_more_to_send > 0 })
     }
 
     /// Puts this round's particles and all records in parcels, and gives how many particles go.
@@ -153,7 +151,7 @@ impl<const D: usize> Species<D> {
         status: &Status,
         stencils: &[Stencil],
         removes: bool,
-    ) -> Result<(Counts, usize)> {
+    ) -> Result<(RoundCounts, usize)> {
         let drops_all = removes || self.layout.context().ranks() == 1;
         let most = if drops_all { usize::MAX } else { round_size(self.columns.len) };
         let marked = match status[status::ANY_MARKED] {
@@ -166,7 +164,7 @@ impl<const D: usize> Species<D> {
         }
         self.address_records(stencils);
         let [sending, sending_far] = self.workspace.post.traffic().map(u64::from);
-        let counts = Counts {
+        let counts = RoundCounts {
             with_lost_positions: (status[status::NOT_FINITE] != 0).into(),
             sending,
             sending_far,
@@ -176,27 +174,29 @@ impl<const D: usize> Species<D> {
             absorbed: std::array::from_fn(|axis| {
                 [0, 1].map(|side| status[status::ABSORBED + 2 * axis + side].into())
             }),
-            ..Counts::zeroed()
+            ..RoundCounts::zeroed()
         };
         Ok((counts, listed))
     }
 
     fn address_particles(&mut self, listed: usize) -> Result<()> {
         let Self { layout, schema, axes, columns, workspace, .. } = self;
-        let mut known = Vec::<(IndexBox<D>, usize)>::new();
+        let mut known = Vec::<(IndexBox<MOST_AXES>, usize)>::new();
         workspace.departures.read(columns, None, listed, &mut |rows| {
             for row in rows.chunks_exact(columns.columns.len()) {
-                let position: [f64; D] = std::array::from_fn(|axis| schema.coordinate(row, axis));
-                if axes.iter().zip(position).any(|(axis, x)| is_absorbed(axis, x)) {
+                if axes
+                    .iter()
+                    .enumerate()
+                    .any(|(number, axis)| is_absorbed(axis, schema.coordinate(row, number)))
+                {
                     continue;
                 }
-                let cell =
-                    Index::from_fn(|axis| cell_of(&axes[axis], schema.real(), position[axis]));
+                let cell = cell_of(axes, schema, row);
                 let found = known.iter().find(|(cells, _)| cells.contains(cell));
                 let owner = found.map(|&(_, rank)| rank).unwrap_or_else(|| {
                     let owner = owner_of(layout, cell);
                     if known.len() < KNOWN_OWNERS {
-                        known.push((layout.partition().owned(owner), owner));
+                        known.push((layout.partition().owned(owner).narrow(), owner));
                     }
                     owner
                 });
@@ -206,15 +206,17 @@ impl<const D: usize> Species<D> {
     }
 
     fn address_records(&mut self, stencils: &[Stencil]) {
-        let mut records = std::mem::take(&mut self.workspace.memory.records);
-        for record in records_in::<D>(&records, stencils) {
-            let middle =
-                |axis: usize| stencils[record[0] as usize].middle(record[1 + 2 * axis] as i64);
-            let cell = Index::from_fn(|axis| middle(axis).clamp(0, self.axes[axis].cells - 1));
+        let mut records = std::mem::take(&mut self.workspace.runner.records);
+        for record in records_in(&records, stencils, self.dimensions()) {
+            let mut cell = Index::splat(0);
+            for (number, axis) in self.axes.iter().enumerate() {
+                let middle = stencils[record[0] as usize].middle(record[1 + 2 * number] as i64);
+                cell[MOST_AXES - self.axes.len() + number] = middle.clamp(0, axis.cells - 1);
+            }
             self.workspace.post.to(owner_of(&self.layout, cell)).records.extend(record);
         }
         records.clear();
-        self.workspace.memory.records = records;
+        self.workspace.runner.records = records;
     }
 
     /// The error for the first of the faults in `status`, while its particle is still in its slot.
@@ -231,7 +233,7 @@ impl<const D: usize> Species<D> {
         let mut row = Vec::<u64>::new();
         let slot = Some(!status[word] as usize);
         self.workspace.departures.read(&self.columns, slot, 1, &mut |read| row.extend(read))?;
-        let position: [f64; D] = std::array::from_fn(|axis| self.schema.coordinate(&row, axis));
+        let position = self.position_in(&row);
         let particle =
             format!("kernel `{label}`: particle {}, which is now at {position:?},", row[0]);
         let Some(number) =
@@ -242,8 +244,11 @@ impl<const D: usize> Species<D> {
                 "{particle} has a position that is not finite; it is kept, so set it or remove it"
             );
         };
-        let (port, mesh) = (&arguments.ports[needs.stencils[number].port], self.layout.mesh());
-        let (name, origin, size) = (port.name, mesh.origin(), mesh.size());
+        let port = &arguments.ports[needs.stencils[number].port];
+        let mesh = self.layout.mesh();
+        let name = port.name;
+        let origin = &mesh.origin[self.layout.axes()];
+        let size = &mesh.size()[self.layout.axes()];
         match port.bound {
             Some(bound) if word == status::above_bound(number) => bail!(
                 KernelFault,
@@ -258,7 +263,7 @@ impl<const D: usize> Species<D> {
                 KernelFault,
                 "{particle} gathers from `{name}` at a point that is not finite, or beyond the ghosts of its rank's cells {}; \
                  gather before it moves, widen the ghosts, or keep it in the domain",
-                self.layout.owned()
+                self.layout.shown(self.layout.owned())
             ),
         }
     }

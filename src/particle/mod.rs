@@ -85,4 +85,4 @@ pub use self::interpolation::{Deposit, Gather, Interpolated, Spline};
 pub use self::push::{boris, drift, kick};
 pub use self::sample::{Density, DensityTable, normal_quantile, quantile};
 pub use self::schema::Particle;
-pub use crate::dispatch::particles::attribute::Attribute;
+pub use crate::dispatch::capture::attribute::Attribute;

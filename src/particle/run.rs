@@ -5,16 +5,19 @@ use std::ops::Range;
 use halofield_macros::particle_kernel;
 
 use super::binding::{Needs, bind};
-use super::container::{Particles, Species, Workspace};
-use super::migrate::{Round, Status};
+use super::container::{LoopWorkspace, Particles, Species};
+use super::migrate::{MigrationRound, Status};
 use super::schema::{Particle, attributes_of};
 use crate::comm::Collective;
-use crate::dispatch::ghosts::EVERYWHERE;
-use crate::dispatch::kernel::{EachParticle, Kernel, Launchable, Parts};
-use crate::dispatch::launch::Launch;
-use crate::dispatch::particles::{LoopMemory, ParticleLoop, Tuning, status};
-use crate::dispatch::policy::Settings;
-use crate::dispatch::reduce::{Reducer, Reduction, sign_reduction};
+use crate::dispatch::capture::kernel::{EachParticle, Kernel, Launchable, Parts};
+use crate::dispatch::capture::reduce::Reducer;
+use crate::dispatch::capture::reduce::erased::Reducing;
+use crate::dispatch::launch::backend::particles::LoopRunner;
+use crate::dispatch::launch::backend::reduction::Reduction;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::plan::particles::{ParticleLoop, Tuning, status};
+use crate::dispatch::plan::policy::Settings;
+use crate::dispatch::shape::ghosts::EVERYWHERE;
 use crate::error::{Error, Result, bail};
 use crate::field::captured::{fill_halos, sign_fields};
 use crate::kernel::program::Access;
@@ -24,16 +27,13 @@ use crate::layout::IndexBox;
 
 /// What a loop is for.
 #[derive(Clone, PartialEq)]
-pub(super) enum Purpose {
+pub(super) enum LoopPurpose {
     Visit,
     /// The kernel tells which particles to drop.
     Remove,
     /// These slots are to be placed, whether the kernel moves them or not.
     Place(Range<usize>),
 }
-
-/// Hands the loop to its back end.
-pub(super) type Run<'a> = &'a mut dyn FnMut(&ParticleLoop, &mut LoopMemory) -> Result<()>;
 
 impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// Runs a [`particle_kernel!`](super::particle_kernel) for every particle. Collective.
@@ -56,7 +56,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         label: &str,
         kernel: impl FnOnce(P::Attributes) -> K,
     ) -> Result<()> {
-        self.species.for_each(label, &kernel(attributes_of::<P, D>()), Purpose::Visit)
+        self.species.run(label, kernel(attributes_of::<P, D>()).parts(), LoopPurpose::Visit, None)
     }
 
     /// Like [`for_each`](Self::for_each), and combines what the kernel gives for the particles of
@@ -71,13 +71,8 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         reducer: R,
         kernel: impl FnOnce(P::Attributes) -> K,
     ) -> Result<R::Output> {
-        let (kernel, mut reduction) = (kernel(attributes_of::<P, D>()), Reduction::new(&reducer));
-        let mut run =
-            |work: &ParticleLoop, memory: &mut _| reduction.add_particles(work, memory, &kernel);
-        self.species.run(label, kernel.parts(), Purpose::Visit, &mut run)?;
-        let _call =
-            self.layout().begin(&|call| sign_reduction(&reducer, call.say("reduce ").label(label)));
-        reduction.finish_on_all(self.layout().context().communicator())
+        let kernel = kernel(attributes_of::<P, D>());
+        Ok(reducer.finish(&self.species.reduce(label, Reducing::of(&kernel, &reducer))?))
     }
 
     /// Removes the particles for which the kernel gives `true`, and returns how many those were on
@@ -89,30 +84,30 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         &mut self,
         kernel: impl FnOnce(P::Attributes) -> K,
     ) -> Result<u64> {
-        let (kernel, before) = (kernel(attributes_of::<P, D>()), self.total());
-        let mut run = |work: &ParticleLoop, memory: &mut _| {
-            work.for_each(memory, &kernel, |&is_removed| is_removed)
-        };
-        self.species.run("remove_if", kernel.parts(), Purpose::Remove, &mut run)?;
+        let before = self.total();
+        self.species.run(
+            "remove_if",
+            kernel(attributes_of::<P, D>()).parts(),
+            LoopPurpose::Remove,
+            None,
+        )?;
         Ok(before - self.total())
     }
 }
 
-impl<const D: usize> Species<D> {
-    pub(super) fn for_each(
-        &mut self,
-        label: &str,
-        kernel: &impl Launchable<1, Output = ()>,
-        purpose: Purpose,
-    ) -> Result<()> {
-        self.run(label, kernel.parts(), purpose, &mut |work, memory| {
-            work.for_each(memory, kernel, |()| false)
-        })
+impl Species {
+    /// Gives the state of the reduction over all ranks.
+    fn reduce(&mut self, label: &str, work: Reducing) -> Result<Vec<u64>> {
+        let mut reduction = Reduction::new(work);
+        self.run(label, work.kernel(), LoopPurpose::Visit, Some(&mut reduction))?;
+        let _call =
+            self.layout.begin(&|call| work.reducer().sign(call.say("reduce ").label(label)));
+        reduction.into_state_of_all(self.layout.context().communicator())
     }
 
     /// Applies the faces' conditions, and brings every particle to its owner.
     pub(super) fn settle(&mut self, label: &str) -> Result<()> {
-        self.for_each(label, &standing_still(), Purpose::Place(0..self.columns.len))
+        self.run(label, standing_still().parts(), LoopPurpose::Place(0..self.columns.len), None)
     }
 
     /// Refuses to go on while a position is not finite, since that particle has no owner.
@@ -120,44 +115,50 @@ impl<const D: usize> Species<D> {
         if std::mem::take(&mut self.has_lost_positions) { self.settle(label) } else { Ok(()) }
     }
 
-    fn run(&mut self, label: &str, parts: Parts, purpose: Purpose, run: Run) -> Result<()> {
+    pub(super) fn run(
+        &mut self,
+        label: &str,
+        parts: Parts,
+        purpose: LoopPurpose,
+        reduction: Option<&mut Reduction>,
+    ) -> Result<()> {
         let (needs, _call) = self
             .prepare(label, parts, &purpose)
             .map_err(|error| error.context(format_args!("kernel `{label}`")))?;
         self.workspace.is_spoilt = true;
-        let status = self.pass(label, parts, &purpose, &needs, run);
+        let status = self.pass(label, parts, &purpose, &needs, reduction);
         let (mut outcome, mut remains) = match self.migrate(
             label,
             parts.arguments,
             &needs,
             status,
-            purpose == Purpose::Remove,
+            purpose == LoopPurpose::Remove,
         )? {
-            Round::Done { outcome, remains } => (outcome, remains),
-            Round::Unfinished(error) => return self.settle_after(label, parts, error),
+            MigrationRound::Done { outcome, remains } => (outcome, remains),
+            MigrationRound::Unfinished(error) => return self.settle_after(label, parts, error),
         };
         if outcome.is_ok() {
             self.finish_deposits(label, parts, &needs)?;
         }
         // Many particles move in rounds, which bounds the memory of the messages.
         while remains {
-            let (still, nothing) = (standing_still(), Needs::default());
-            let mut run =
-                |work: &ParticleLoop, memory: &mut _| work.for_each(memory, &still, |()| false);
+            let still = standing_still();
+            let nothing = Needs::default();
+
             let mut status = self.pass(
                 label,
                 still.parts(),
-                &Purpose::Place(0..self.columns.len),
+                &LoopPurpose::Place(0..self.columns.len),
                 &nothing,
-                &mut run,
+                None,
             );
             // Those that were absorbed have been counted, though some are still here.
             status.iter_mut().for_each(|status| status[status::ABSORBED..status::STRAYS].fill(0));
             match self.migrate(label, still.parts().arguments, &nothing, status, false)? {
-                Round::Done { outcome: later, remains: more } => {
+                MigrationRound::Done { outcome: later, remains: more } => {
                     (outcome, remains) = (outcome.and(later), more)
                 }
-                Round::Unfinished(error) => return Err(error),
+                MigrationRound::Unfinished(error) => return Err(error),
             }
         }
         self.workspace.is_spoilt = outcome.is_err();
@@ -177,10 +178,10 @@ impl<const D: usize> Species<D> {
         &mut self,
         label: &str,
         parts: Parts,
-        purpose: &Purpose,
+        purpose: &LoopPurpose,
     ) -> Result<(Needs, Collective)> {
         let needs = self.needs_of(parts)?;
-        if *purpose == Purpose::Remove && needs.writes_attributes {
+        if *purpose == LoopPurpose::Remove && needs.writes_attributes {
             bail!(InvalidInput, "it changes an attribute; do that in a `for_each` of its own");
         }
         let call = self.layout.begin(&|call| {
@@ -188,13 +189,13 @@ impl<const D: usize> Species<D> {
                 .label(label)
                 .include((needs.source_hash, &parts.arguments.columns));
             self.sign(call);
-            sign_fields::<D>(parts.arguments, call);
+            sign_fields(parts.arguments, self.dimensions(), call);
         });
         if self.workspace.is_spoilt {
-            self.workspace = Workspace::new(&self.layout)?;
+            self.workspace = LoopWorkspace::new(&self.layout)?;
         }
         self.provide_sums(parts.arguments, &needs.stencils)?;
-        fill_halos::<D>(parts.arguments)?;
+        fill_halos(parts.arguments, self.dimensions())?;
         Ok((needs, call))
     }
 
@@ -203,11 +204,11 @@ impl<const D: usize> Species<D> {
         &mut self,
         label: &str,
         parts: Parts,
-        purpose: &Purpose,
+        purpose: &LoopPurpose,
         needs: &Needs,
-        run: Run,
+        mut reduction: Option<&mut Reduction>,
     ) -> Result<Status> {
-        let tuning = Tuning::of(&self.columns.device, D);
+        let tuning = Tuning::of(&self.columns.device, self.dimensions());
         if !needs.stencils.is_empty()
             && self.tiles.is_sort_due(self.columns.len, &self.axes, &tuning)
             // Without the room for a sort, the loop is only slower.
@@ -215,8 +216,10 @@ impl<const D: usize> Species<D> {
         {
             self.sort()?;
         }
-        self.with_loop(label, parts, purpose, needs, run)?;
-        if needs.writes_position && *purpose == Purpose::Visit {
+        self.with_loop(label, parts, purpose, needs, &mut |work, runner| {
+            runner.run(work, reduction.as_deref_mut())
+        })?;
+        if needs.writes_position && *purpose == LoopPurpose::Visit {
             self.tiles.sample(
                 &self.columns,
                 &self.schema,
@@ -237,13 +240,13 @@ impl<const D: usize> Species<D> {
         &mut self,
         label: &str,
         parts: Parts,
-        purpose: &Purpose,
+        purpose: &LoopPurpose,
         needs: &Needs,
-        run: Run,
+        run: &mut dyn FnMut(&ParticleLoop, &mut LoopRunner) -> Result<()>,
     ) -> Result<()> {
         let Self { layout, schema, axes, columns, tiles, workspace, .. } = self;
         let (slots, moves) = match purpose {
-            Purpose::Place(slots) => (slots.clone(), true),
+            LoopPurpose::Place(slots) => (slots.clone(), true),
             _ => (0..columns.len, needs.writes_position),
         };
         let (arguments, motion) =
@@ -267,12 +270,12 @@ impl<const D: usize> Species<D> {
             tile_starts: if slots.start == 0 { &tiles.starts } else { &[] },
             slots,
             motion,
-            marks_results: *purpose == Purpose::Remove,
+            marks_results: *purpose == LoopPurpose::Remove,
             has_other_ranks: layout.context().ranks() > 1,
-            status: &workspace.status,
-            marks: workspace.departures.marks(columns)?,
+            status: &workspace.status.buffer,
+            marks: &workspace.departures.marks(columns)?.buffer,
         };
-        run(&work, &mut workspace.memory)
+        run(&work, &mut workspace.runner)
     }
 
     /// Makes the deposits that other ranks have sent, and adds all sums to their fields.
@@ -280,13 +283,13 @@ impl<const D: usize> Species<D> {
         let mut records = std::mem::take(&mut self.workspace.post.incoming.records);
         if !records.is_empty() {
             let mut by_stencil = vec![Vec::new(); needs.stencils.len()];
-            super::migrate::records_in::<D>(&records, &needs.stencils)
+            super::migrate::records_in(&records, &needs.stencils, self.dimensions())
                 .for_each(|record| by_stencil[record[0] as usize].extend(record));
-            self.with_loop(label, parts, &Purpose::Visit, needs, &mut |work, memory| {
+            self.with_loop(label, parts, &LoopPurpose::Visit, needs, &mut |work, runner| {
                 by_stencil
                     .iter()
                     .enumerate()
-                    .try_for_each(|(stencil, records)| work.replay(memory, stencil, records))
+                    .try_for_each(|(stencil, records)| runner.replay(work, stencil, records))
             })?;
         }
         records.clear();

@@ -3,15 +3,14 @@
 use std::ops::Range;
 
 use super::columns::Columns;
-use super::container::{Particles, Species, Workspace};
+use super::container::{LoopWorkspace, Particles, Species};
 use super::departures::Departures;
-use super::geometry::cell_of;
+use super::geometry::{cell_of, owner_of};
 use super::tiles::Tiles;
 use crate::comm::Communicator;
-use crate::dispatch::cpu::share;
+use crate::dispatch::shape::parts::share;
 use crate::error::{Error, Result, bail, error};
 use crate::kernel::scalar::ScalarType;
-use crate::layout::Index;
 
 /// Rows are packed a column at a time, so a slab should stay in the cache.
 const SLAB_WORDS: usize = 1 << 17;
@@ -54,7 +53,7 @@ impl<P, const D: usize> Particles<P, D> {
     }
 }
 
-impl<const D: usize> Saved for Species<D> {
+impl Saved for Species {
     fn attribute_columns(&self) -> &[(&'static str, ScalarType)] {
         &self.schema.columns[1..]
     }
@@ -68,13 +67,15 @@ impl<const D: usize> Saved for Species<D> {
     }
 
     fn for_each_slab(&self, visit: &mut dyn FnMut(&[u64]) -> Result<()>) -> Result<()> {
-        let (mut packer, mut rows, len) = (Departures::default(), Vec::new(), self.columns.len);
+        let mut packer = Departures::default();
+        let mut rows = Vec::new();
+        let len = self.columns.len;
         for first in (0..len).step_by(self.slab_rows()) {
             rows.clear();
             let count = self.slab_rows().min(len - first);
             packer.read(&self.columns, Some(first), count, &mut |read| rows.extend(read))?;
             for row in rows.chunks_exact(self.schema.columns.len()) {
-                self.finite_position(row)?;
+                self.check_position(row)?;
             }
             visit(&rows)?;
         }
@@ -86,9 +87,10 @@ impl<const D: usize> Saved for Species<D> {
         // A first pass finds bad rows before anything changes, and lets the columns be made once.
         let owned = sum_over(&ranks, &ranks.agree(self.count_by_owner(counts, read))?)?;
 
-        let (device, layout) = (self.columns.device.clone(), &self.layout);
+        let device = self.columns.device.clone();
+        let layout = &self.layout;
         let empty = || Columns::new(&device, &self.schema);
-        let fresh = empty().and_then(|none| Ok((none, empty()?, Workspace::new(layout)?)));
+        let fresh = empty().and_then(|none| Ok((none, empty()?, LoopWorkspace::new(layout)?)));
         let (none, mut columns, workspace) = ranks.agree(fresh)?;
         (self.columns, self.workspace, self.tiles) = (none, workspace, Tiles::default());
         (self.total, self.has_lost_positions) = (0, false);
@@ -101,14 +103,15 @@ impl<const D: usize> Saved for Species<D> {
     }
 }
 
-impl<const D: usize> Species<D> {
+impl Species {
     fn slab_rows(&self) -> usize {
         SLAB_WORDS.div_ceil(self.schema.columns.len())
     }
 
     /// This rank's share of the saved particles, in as many slabs as on every other rank.
     fn slabs_to_read(&self, total: u64) -> impl Iterator<Item = Range<usize>> {
-        let (context, total) = (self.layout.context(), total as usize);
+        let context = self.layout.context();
+        let total = total as usize;
         let own = share(total, context.rank(), context.ranks());
         let slabs = total.div_ceil(context.ranks()).div_ceil(self.slab_rows());
         (0..slabs).map(move |slab| {
@@ -117,16 +120,14 @@ impl<const D: usize> Species<D> {
         })
     }
 
-    // As a call, this is a tenth of the time of saving and loading.
-    #[inline(always)]
-    fn finite_position(&self, row: &[u64]) -> Result<[f64; D]> {
-        let position: [f64; D] = std::array::from_fn(|axis| self.schema.coordinate(row, axis));
-        if position.iter().all(|x| x.is_finite()) { Ok(position) } else { Err(self.lost(row)) }
+    #[inline]
+    fn check_position(&self, row: &[u64]) -> Result<()> {
+        if self.is_finite(row) { Ok(()) } else { Err(self.lost(row)) }
     }
 
     #[cold]
     fn lost(&self, row: &[u64]) -> Error {
-        let position = Vec::from_iter((0..D).map(|axis| self.schema.coordinate(row, axis)));
+        let position = self.position_in(row);
         error!(InvalidInput, "particle {} is at {position:?}; a position must be finite", row[0])
     }
 
@@ -138,22 +139,22 @@ impl<const D: usize> Species<D> {
         rows: &mut Vec<u64>,
         mut visit: impl FnMut(usize, &[u64]),
     ) -> Result<()> {
-        let (width, real) = (self.schema.columns.len(), self.schema.real());
+        let width = self.schema.columns.len();
         rows.resize(slab.len() * width, 0);
         read(slab.start, rows)?;
         for row in rows.chunks_exact(width) {
             if row[0] >= next_id {
                 bail!(InvalidInput, "a particle has the id {}, but the next is {next_id}", row[0]);
             }
-            let position = self.finite_position(row)?;
-            let cell = Index::from_fn(|axis| cell_of(&self.axes[axis], real, position[axis]));
-            visit(self.layout.partition().owner(cell).expect("the cell is in the domain"), row);
+            self.check_position(row)?;
+            visit(owner_of(&self.layout, cell_of(&self.axes, &self.schema, row)), row);
         }
         Ok(())
     }
 
     fn count_by_owner(&self, counts: &Counts, read: ReadRows) -> Result<Vec<usize>> {
-        let (mut owned, mut rows) = (vec![0; self.layout.context().ranks()], Vec::new());
+        let mut owned = vec![0; self.layout.context().ranks()];
+        let mut rows = Vec::new();
         for slab in self.slabs_to_read(counts.total) {
             self.read_slab(slab, (counts.next_id, read), &mut rows, |owner, _| owned[owner] += 1)?;
         }
@@ -162,8 +163,10 @@ impl<const D: usize> Species<D> {
 
     /// Brings every saved particle to the `columns` of its owner. Collective.
     fn distribute(&self, counts: &Counts, read: ReadRows, columns: &mut Columns) -> Result<()> {
-        let (ranks, width) = (self.layout.context().communicator(), self.schema.columns.len());
-        let (mut unpacker, mut rows) = (Departures::default(), Vec::new());
+        let ranks = self.layout.context().communicator();
+        let width = self.schema.columns.len();
+        let mut unpacker = Departures::default();
+        let mut rows = Vec::new();
         for slab in self.slabs_to_read(counts.total) {
             let mut parcels = vec![Vec::new(); ranks.ranks()];
             ranks.agree(self.read_slab(

@@ -1,7 +1,7 @@
 //! What a type of particle consists of.
 
-use crate::dispatch::particles::MOST_AXES;
-use crate::dispatch::particles::attribute::Attribute;
+use crate::dispatch::capture::attribute::Attribute;
+use crate::dispatch::plan::particles::MOST_AXES;
 use crate::kernel::scalar::{Real, Scalar, ScalarType};
 use crate::kernel::value::{Element, Type};
 use crate::kernel::vector::Vector;
@@ -58,7 +58,7 @@ impl<T: Real> Directed for T {}
 impl<T: Real, const N: usize> Directed for Vector<T, N> {}
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum AttributeRole {
     Plain,
     Position,
     Velocity,
@@ -68,21 +68,21 @@ enum Role {
 pub struct AttributeInfo {
     name: &'static str,
     ty: Type,
-    role: Role,
+    role: AttributeRole,
 }
 
 #[allow(missing_docs)]
 impl AttributeInfo {
     pub fn plain<V: Element>(name: &'static str) -> Self {
-        Self { name, ty: V::TYPE, role: Role::Plain }
+        Self { name, ty: V::TYPE, role: AttributeRole::Plain }
     }
 
     pub fn position<V: Element>(name: &'static str) -> Self {
-        Self { role: Role::Position, ..Self::plain::<V>(name) }
+        Self { role: AttributeRole::Position, ..Self::plain::<V>(name) }
     }
 
     pub fn velocity<V: Directed>(name: &'static str) -> Self {
-        Self { role: Role::Velocity, ..Self::plain::<V>(name) }
+        Self { role: AttributeRole::Velocity, ..Self::plain::<V>(name) }
     }
 }
 
@@ -104,6 +104,7 @@ pub(super) fn attributes_of<P: Particle<D>, const D: usize>() -> P::Attributes {
 
 /// The columns of a species: the ids, and then one for each scalar of each attribute.
 pub(super) struct Schema {
+    pub(super) dimensions: usize,
     /// The attribute's name and the scalar's type.
     pub(super) columns: Vec<(&'static str, ScalarType)>,
     /// The first of the position's columns.
@@ -117,27 +118,40 @@ pub(super) struct Schema {
 impl Schema {
     pub(super) fn of<P: Particle<D>, const D: usize>() -> Self {
         const { assert!(1 <= D && D <= MOST_AXES, "particles have 1 to 3 dimensions") };
+        Self::new(D, <P::Real as Scalar>::SCALAR_TYPE, P::describe(), P::HAS_NO_VELOCITY)
+    }
+
+    fn new(
+        dimensions: usize,
+        real: ScalarType,
+        attributes: Vec<AttributeInfo>,
+        has_no_velocity: bool,
+    ) -> Self {
         let mut schema = Self {
+            dimensions,
             columns: vec![("id", ScalarType::U64)],
             position: 0,
             velocities: Vec::new(),
-            can_reflect: P::HAS_NO_VELOCITY,
+            can_reflect: has_no_velocity,
         };
-        for AttributeInfo { name, ty, role } in P::describe() {
+        for AttributeInfo { name, ty, role } in attributes {
             let first = schema.columns.len();
             schema.columns.extend(ty.scalars().into_iter().map(|scalar| (name, scalar)));
             match role {
-                Role::Position => schema.position = first,
-                Role::Velocity => schema.velocities.extend((0..D).zip(first..schema.columns.len())),
-                Role::Plain => {}
+                AttributeRole::Position => schema.position = first,
+                AttributeRole::Velocity => {
+                    schema.velocities.extend((0..dimensions).zip(first..schema.columns.len()))
+                }
+                AttributeRole::Plain => {}
             }
         }
         schema.can_reflect |= !schema.velocities.is_empty();
         // The trait can be implemented by hand, and the loops rely on this.
-        let position = schema.columns.get(schema.position..schema.position + D).unwrap_or_default();
-        let real = <P::Real as Scalar>::SCALAR_TYPE;
+        let position =
+            schema.columns.get(schema.position..schema.position + dimensions).unwrap_or_default();
+
         assert!(
-            position.len() == D && position.iter().all(|(_, ty)| *ty == real),
+            position.len() == dimensions && position.iter().all(|(_, ty)| *ty == real),
             "a particle has a position"
         );
         schema

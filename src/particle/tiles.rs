@@ -8,13 +8,14 @@ use halofield_macros::{kernel, kernel_fn};
 
 use super::columns::Columns;
 use super::schema::Schema;
-use crate::dispatch::array::DeviceArray;
-use crate::dispatch::capture::Reborrowed;
-use crate::dispatch::cpu::Spares;
-use crate::dispatch::cursor::Reader;
-use crate::dispatch::parallel::parallel_for;
-use crate::dispatch::particles::{Axis, MOST_AXES, Tuning, status};
-use crate::dispatch::sort::sort_front;
+use crate::dispatch::capture::array::Reborrowed;
+use crate::dispatch::capture::cursor::Reader;
+use crate::dispatch::capture::kernel::{checked, proved};
+use crate::dispatch::launch::array::DeviceArray;
+use crate::dispatch::launch::parallel::parallel_for;
+use crate::dispatch::launch::sort::sort_front;
+use crate::dispatch::memory::buffer::Buffer;
+use crate::dispatch::plan::particles::{MOST_AXES, ParticleAxis, Tuning, status};
 use crate::error::Result;
 use crate::kernel::scalar::{Real, Scalar, ScalarType};
 
@@ -32,16 +33,17 @@ pub(super) struct Tiles {
     lost: [f64; 2],
     keys: Option<DeviceArray<u32>>,
     order: Option<DeviceArray<u32>>,
-    spares: Spares<u32, u32>,
+    spares: [Option<Buffer>; 2],
 }
 
 /// For each axis, the coordinate of this rank's first cell and the tiles in a unit of length; then
 /// the number of tiles. Missing axes have one tile, with every coordinate in its middle.
-type Map<T> = ([[T; 3]; MOST_AXES], [u32; MOST_AXES]);
+type TileMap<T> = ([[T; 3]; MOST_AXES], [u32; MOST_AXES]);
 
-fn map_of<T: Real>(axes: &[Axis]) -> Map<T> {
-    let of_axis =
-        |axis: &Axis| ([axis.own[0], axis.scale / axis.tile as f64, 0.0], axis.tiles as u32);
+fn map_of<T: Real>(axes: &[ParticleAxis]) -> TileMap<T> {
+    let of_axis = |axis: &ParticleAxis| {
+        ([axis.own[0], axis.scale / axis.tile as f64, 0.0], axis.tiles as u32)
+    };
     let all: [_; MOST_AXES] =
         std::array::from_fn(|number| axes.get(number).map_or(([0.0, 0.0, 0.5], 1), of_axis));
     (all.map(|(numbers, _)| numbers.map(T::of)), all.map(|(_, tiles)| tiles))
@@ -56,7 +58,8 @@ fn in_tiles<T: Real>(x: T, map: [T; 3]) -> T {
 /// The first of the `length` ascending numbers that is at least `wanted`.
 #[kernel_fn]
 fn first_at_least(numbers: &Reader<u32, 1>, length: u32, wanted: u32) -> u32 {
-    let (mut low, mut high) = (0, length);
+    let mut low = 0;
+    let mut high = length;
     while low < high {
         let middle = low + (high - low) / 2;
         if numbers[middle] < wanted { low = middle + 1 } else { high = middle }
@@ -80,7 +83,12 @@ fn coordinates<'a, T: Real>(
 }
 
 impl Tiles {
-    pub(super) fn is_sort_due(&self, particles: usize, axes: &[Axis], tuning: &Tuning) -> bool {
+    pub(super) fn is_sort_due(
+        &self,
+        particles: usize,
+        axes: &[ParticleAxis],
+        tuning: &Tuning,
+    ) -> bool {
         let sorted = self.starts.last().map_or(0, |&sorted| sorted as usize);
         let has_tiles = axes.iter().any(|axis| axis.tiles > 1);
         let [here, on_all] = self.lost.map(|lost| lost / tuning.sort_cost);
@@ -92,13 +100,11 @@ impl Tiles {
         &mut self,
         columns: &mut Columns,
         schema: &Schema,
-        axes: &[Axis],
+        axes: &[ParticleAxis],
     ) -> Result<()> {
-        let (len, device, tiles) = (
-            columns.len,
-            columns.device.clone(),
-            axes.iter().map(|axis| axis.tiles).product::<usize>(),
-        );
+        let len = columns.len;
+        let device = columns.device.clone();
+        let tiles = axes.iter().map(|axis| axis.tiles).product::<usize>();
         let keys = DeviceArray::at_least(&mut self.keys, &device, len)?;
         let order = DeviceArray::at_least(&mut self.order, &device, len)?;
 
@@ -107,12 +113,12 @@ impl Tiles {
         find_tiles(columns, schema, axes, keys, order)?;
         sort_front(keys, order, len, tiles.next_power_of_two().ilog2(), &mut self.spares)?;
         // A fault of the GPU must show before the order is trusted; reading the starts does that.
-        let (starts, length) =
-            (DeviceArray::at_least(&mut self.starts_on_device, &device, tiles + 1)?, len as u32);
+        let starts = DeviceArray::at_least(&mut self.starts_on_device, &device, tiles + 1)?;
+        let length = len as u32;
         parallel_for(
             "sort particles",
             tiles + 1,
-            kernel!(|tile| starts[tile] = first_at_least(&keys, length, tile[0] as u32)),
+            checked(kernel!(|tile| starts[tile] = first_at_least(&keys, length, tile[0] as u32))),
         )?;
         self.starts.resize(tiles + 1, 0);
         starts.read_front(&mut self.starts)?;
@@ -126,7 +132,7 @@ impl Tiles {
         &self,
         columns: &Columns,
         schema: &Schema,
-        axes: &[Axis],
+        axes: &[ParticleAxis],
         status: &mut DeviceArray<u32>,
     ) -> Result<()> {
         let Some(starts) =
@@ -157,46 +163,48 @@ impl Tiles {
 fn find_tiles<T: Real>(
     columns: &Columns,
     schema: &Schema,
-    axes: &[Axis],
+    axes: &[ParticleAxis],
     keys: &mut DeviceArray<u32>,
     order: &mut DeviceArray<u32>,
 ) -> Result<()> {
-    let ([x, y, z], (maps, tiles)) =
-        (coordinates::<T>(columns, schema, axes.len()), map_of::<T>(axes));
+    let [x, y, z] = coordinates::<T>(columns, schema, axes.len());
+    let (maps, tiles) = map_of::<T>(axes);
     parallel_for(
         "sort particles",
         columns.len,
-        kernel!(|n| {
-            let (position, mut key) = ([x[n], y[n], z[n]], 0);
+        proved(kernel!(|n| {
+            let position = [x[n], y[n], z[n]];
+            let mut key = 0;
             for axis in 0..MOST_AXES {
                 key = key * tiles[axis]
                     + u32::of(in_tiles(position[axis], maps[axis])).min(tiles[axis] - 1);
             }
             keys[n] = key;
             order[n] = n[0] as u32;
-        }),
+        })),
     )
 }
 
 fn count_strays<T: Real>(
     columns: &Columns,
     schema: &Schema,
-    axes: &[Axis],
+    axes: &[ParticleAxis],
     starts: &DeviceArray<u32>,
     status: &mut DeviceArray<u32>,
 ) -> Result<()> {
-    let ([x, y, z], (maps, tiles)) =
-        (coordinates::<T>(columns, schema, axes.len()), map_of::<T>(axes));
+    let [x, y, z] = coordinates::<T>(columns, schema, axes.len());
+    let (maps, tiles) = map_of::<T>(axes);
     let Tuning { tile, margin, .. } = Tuning::of(&columns.device, axes.len());
-    let (len, all_tiles, farthest) =
-        (columns.len, tiles.iter().product::<u32>(), T::of(0.5 + margin as f64 / tile as f64));
+    let len = columns.len;
+    let all_tiles = tiles.iter().product::<u32>();
+    let farthest = T::of(0.5 + margin as f64 / tile as f64);
     parallel_for(
         "find strays",
         SAMPLES,
-        kernel!(|sample| {
+        checked(kernel!(|sample| {
             let slot = (sample[0] as usize * len / SAMPLES) as u32;
-            let (position, mut rest) =
-                ([x[slot], y[slot], z[slot]], first_at_least(&starts, all_tiles + 1, slot + 1) - 1);
+            let position = [x[slot], y[slot], z[slot]];
+            let mut rest = first_at_least(&starts, all_tiles + 1, slot + 1) - 1;
             let mut is_stray = rest == all_tiles;
             for axis in (0..MOST_AXES).rev() {
                 let middle = T::of(rest % tiles[axis]) + T::of(0.5);
@@ -206,6 +214,6 @@ fn count_strays<T: Real>(
             if is_stray {
                 status.atomic_add(status::STRAYS, 1);
             }
-        }),
+        })),
     )
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::convergence::{Report, Tolerance};
 use super::ends::{End, Ends, write_work_field};
-use super::iteration::{Iteration, Operator, Settings};
+use super::iteration::{Iteration, IterationSettings, Operator};
 use super::preconditioner::Preconditioner;
 use crate::error::{Result, bail};
 use crate::field::{Field, Layout};
@@ -35,7 +35,7 @@ use crate::kernel::scalar::Real;
 /// ```
 #[must_use]
 pub struct ConjugateGradient<T, const D: usize> {
-    settings: Settings,
+    settings: IterationSettings,
     iteration: Option<Iteration<T, D>>,
 }
 
@@ -53,7 +53,7 @@ where
 impl<T: Real, const D: usize> ConjugateGradient<T, D> {
     /// A solver with the default [`Tolerance`].
     pub fn new() -> Self {
-        Self { settings: Settings::default(), iteration: None }
+        Self { settings: IterationSettings::default(), iteration: None }
     }
 
     /// Sets when it stops.
@@ -90,11 +90,12 @@ impl<T: Real, const D: usize> ConjugateGradient<T, D> {
         rhs: &Field<T, D>,
         x: &mut Field<T, D>,
     ) -> Result<Report> {
-        let (settings, layout) = (self.settings, x.layout());
-        let iteration = layout.agree_on(
+        let settings = self.settings;
+        let layout = x.layout();
+        let iteration = layout.0.agree_on(
             format_args!(
                 "solves on {} with {settings:?}, walls {:?} and the preconditioner {preconditioner:?}",
-                layout.description(),
+                layout.0.description(),
                 Ends::of(x).ok().map(|ends| ends.0)
             ),
             self.prepare(&preconditioner, rhs, x),
@@ -110,7 +111,8 @@ impl<T: Real, const D: usize> ConjugateGradient<T, D> {
         rhs: &Field<T, D>,
         x: &Field<T, D>,
     ) -> Result<&mut Iteration<T, D>> {
-        let (layout, ends) = (x.layout(), Ends::of(x)?);
+        let layout = x.layout();
+        let ends = Ends::of(x)?;
         self.settings.tolerance.check::<T>()?;
         check_same_points(("the right-hand side", rhs.layout()), ("the solution", layout))?;
         if let Some(diagonal) = preconditioner.diagonal() {
@@ -135,7 +137,7 @@ pub(super) fn check_same_points<const D: usize>(
     (name, layout): (&str, &Layout<D>),
     (other_name, other): (&str, &Layout<D>),
 ) -> Result<()> {
-    if !layout.matches(other) || layout.centring() != other.centring() {
+    if !layout.0.matches(&other.0) || layout.centring() != other.centring() {
         bail!(
             InvalidInput,
             "{name} is on {layout:?}, but {other_name} is on {other:?}; make both from one layout, \

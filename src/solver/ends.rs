@@ -51,9 +51,10 @@ pub(super) struct Ends<const D: usize>(pub(super) [[End; 2]; D]);
 
 impl<const D: usize> Ends<D> {
     pub(super) fn of<T: Real>(field: &Field<T, D>) -> Result<Self> {
-        let (periodic, mut ends) = (field.layout().partition().periodic(), [[End::Periodic; 2]; D]);
+        let periodic = field.layout().partition().periodic();
+        let mut ends = [[End::Periodic; 2]; D];
         for (axis, side) in faces::<D>().filter(|&(axis, _)| !periodic[axis]) {
-            let condition = field.walls().condition(axis, side);
+            let condition = field.wall_condition(axis, side);
             let Some(end) = End::of(condition) else {
                 bail!(
                     InvalidInput,
@@ -79,10 +80,10 @@ impl<const D: usize> Ends<D> {
     /// Whether `field` has the layout and the walls that [`zeros`](Self::zeros) would give it.
     pub(super) fn suit<T: Real>(&self, field: &Field<T, D>, layout: &Layout<D>) -> bool {
         let own = field.layout();
-        own.matches(layout)
+        own.0.matches(&layout.0)
             && (own.centring(), own.ghost_width()) == (layout.centring(), layout.ghost_width())
             && Self::of(field).is_ok_and(|ends| ends == *self)
-            && field.walls().are_homogeneous()
+            && field.storage.walls.are_homogeneous()
     }
 
     /// A field of zeros with these walls.
@@ -103,7 +104,8 @@ pub(super) fn write_work_field<T: Real, const D: usize>(
     target: &mut Field<T, D>,
     write: impl FnOnce(&mut Field<T, D>) -> Result<()>,
 ) -> Result<()> {
-    let (layout, ends) = (target.layout().clone(), Ends::of(target)?);
+    let layout = target.layout().clone();
+    let ends = Ends::of(target)?;
     write(target)?;
     if !ends.suit(target, &layout) {
         bail!(

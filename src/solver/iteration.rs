@@ -4,7 +4,7 @@ use std::any::type_name;
 
 use super::convergence::{History, Report, Tolerance};
 use super::ends::Ends;
-use super::preconditioner::{Preconditioner, Scratch};
+use super::preconditioner::{Preconditioner, WorkFields};
 use super::vectors::{InnerProduct, Moments, copy, scale_and_add};
 use crate::error::{Result, bail};
 use crate::field::{Field, Layout};
@@ -27,7 +27,7 @@ pub(super) trait Operator<T: Real, const D: usize> {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Settings {
+pub(super) struct IterationSettings {
     pub(super) tolerance: Tolerance,
     /// The operator takes constants to zero.
     pub(super) is_singular: bool,
@@ -43,7 +43,7 @@ pub(super) struct Iteration<T, const D: usize> {
     pub(super) direction: Field<T, D>,
     /// The operator's image of the direction, and in between the preconditioned residual.
     pub(super) image: Field<T, D>,
-    scratch: Scratch<T, D>,
+    scratch: WorkFields<T, D>,
 }
 
 impl<T: Real, const D: usize> Iteration<T, D> {
@@ -55,7 +55,7 @@ impl<T: Real, const D: usize> Iteration<T, D> {
             residual: ends.zeros(layout)?,
             direction: ends.zeros(layout)?,
             image: ends.zeros(layout)?,
-            scratch: Scratch::None,
+            scratch: WorkFields::None,
         })
     }
 
@@ -71,7 +71,7 @@ impl<T: Real, const D: usize> Iteration<T, D> {
     /// Improves `x`. The `preconditioner` must have been prepared. Collective.
     pub(super) fn solve(
         &mut self,
-        settings: Settings,
+        settings: IterationSettings,
         operator: &mut dyn Operator<T, D>,
         mut preconditioner: Preconditioner<T, D>,
         rhs: &Field<T, D>,

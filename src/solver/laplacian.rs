@@ -7,8 +7,9 @@ use halofield_macros::{kernel, kernel_fn};
 use super::ends::{End, Ends};
 use super::iteration::Operator;
 use super::vectors::{InnerProduct, weight};
-use crate::dispatch::cursor::Reader;
-use crate::dispatch::reduce::exact::ExactSum;
+use crate::dispatch::capture::cursor::Reader;
+use crate::dispatch::capture::kernel::{baseline, proved};
+use crate::dispatch::capture::reduce::exact::ExactSum;
 use crate::error::{Result, bail};
 use crate::field::{Field, Layout, stencil, stencil_reduce};
 use crate::kernel::scalar::{Real, Scalar};
@@ -48,7 +49,8 @@ fn diagonal<T: Real, const D: usize>(i: Index<D>, shares: [[T; 3]; D], last: Ind
 
 impl<T: Real, const D: usize> Laplacian<T, D> {
     pub(super) fn new(layout: &Layout<D>, ends: &Ends<D>, shift: f64) -> Result<Self> {
-        let (spacing, domain) = (layout.mesh().spacing(), layout.domain());
+        let spacing = layout.mesh().spacing();
+        let domain = layout.domain();
         let couplings = spacing.map(|h| T::of((h * h).recip()));
         // Half of the exponent's range is left for the squares of the residual.
         let has_room = |coupling: T| (coupling * coupling * T::of(4 * D)).is_normal();
@@ -62,7 +64,8 @@ impl<T: Real, const D: usize> Laplacian<T, D> {
             );
         }
         let mut shares: [[f64; 3]; D] = std::array::from_fn(|axis| {
-            let (h, is_nodal) = (spacing[axis], layout.centring().nodal()[axis]);
+            let h = spacing[axis];
+            let is_nodal = layout.centring().nodal()[axis];
             let [lower, upper] = ends.0[axis].map(|end| share_beyond(end, is_nodal, h));
             let shares = match domain.shape()[axis] {
                 1 if ends.0[axis][0] == End::Periodic => [0.0; 3],
@@ -74,7 +77,8 @@ impl<T: Real, const D: usize> Laplacian<T, D> {
         // The operator on one point may be zero, and then so is all that is divided by it.
         let is_zero = shift == 0.0 && shares.as_flattened().iter().all(|&share| share == 0.0);
         shares[0] = shares[0].map(|share| if is_zero { 1.0 } else { share + shift });
-        let (shares, last) = (shares.map(|axis| axis.map(T::of)), domain.end() - Index::splat(1));
+        let shares = shares.map(|axis| axis.map(T::of));
+        let last = domain.end() - Index::splat(1);
         Ok(Self { couplings, shift: T::of(shift), shares, last })
     }
 
@@ -85,9 +89,10 @@ impl<T: Real, const D: usize> Laplacian<T, D> {
         rhs: &Field<T, D>,
         weight: f64,
     ) -> Result<()> {
-        let (Self { shares, last, .. }, weight) = (*self, T::of(weight));
+        let Self { shares, last, .. } = *self;
+        let weight = T::of(weight);
         let pass = kernel!(|i| result[i] = weight * rhs[i] / diagonal::<T, D>(i, shares, last));
-        stencil("multigrid first relax", pass)
+        stencil("multigrid first relax", proved(pass))
     }
 
     /// Sets `result` to `u` after such a step.
@@ -98,7 +103,8 @@ impl<T: Real, const D: usize> Laplacian<T, D> {
         rhs: &Field<T, D>,
         weight: f64,
     ) -> Result<()> {
-        let (Self { couplings, shift, shares, last }, weight) = (*self, T::of(weight));
+        let Self { couplings, shift, shares, last } = *self;
+        let weight = T::of(weight);
         let pass = kernel!(|i| {
             let residual = rhs[i] - image(&u, i, couplings, shift);
             result[i] = u[i] + weight * residual / diagonal::<T, D>(i, shares, last);
@@ -119,7 +125,10 @@ impl<T: Real, const D: usize> Laplacian<T, D> {
 
     pub(super) fn write_diagonal(&self, target: &mut Field<T, D>) -> Result<()> {
         let Self { shares, last, .. } = *self;
-        stencil("solver diagonal", kernel!(|i| target[i] = diagonal::<T, D>(i, shares, last)))
+        stencil(
+            "solver diagonal",
+            baseline(kernel!(|i| target[i] = diagonal::<T, D>(i, shares, last))),
+        )
     }
 }
 
@@ -145,7 +154,8 @@ impl<T: Real, const D: usize> Operator<T, D> for Laplacian<T, D> {
         target: &mut Field<T, D>,
         product: &InnerProduct<D>,
     ) -> Result<f64> {
-        let (Self { couplings, shift, .. }, halved) = (*self, product.halved);
+        let Self { couplings, shift, .. } = *self;
+        let halved = product.halved;
         let pass = kernel!(|i| {
             let value = image(&u, i, couplings, shift);
             target[i] = value;

@@ -7,6 +7,7 @@ use halofield_macros::kernel;
 use super::ends::{Ends, write_work_field};
 use super::iteration::Operator;
 use super::multigrid::Multigrid;
+use crate::dispatch::capture::kernel::proved;
 use crate::error::{Result, bail};
 use crate::field::{Field, Layout, stencil};
 use crate::kernel::scalar::Real;
@@ -69,14 +70,14 @@ impl<T, const D: usize> fmt::Debug for Preconditioner<'_, T, D> {
 }
 
 /// What a preconditioner keeps between solves.
-pub(super) enum Scratch<T, const D: usize> {
+pub(super) enum WorkFields<T, const D: usize> {
     None,
     /// The last change of the result, and the result's image.
     Chebyshev(Box<[Field<T, D>; 2]>),
     Multigrid(Multigrid<T, D>),
 }
 
-impl<T: Real, const D: usize> Scratch<T, D> {
+impl<T: Real, const D: usize> WorkFields<T, D> {
     pub(super) fn prepare(
         &mut self,
         preconditioner: &Preconditioner<T, D>,
@@ -138,7 +139,7 @@ fn divide<T: Real, const D: usize>(
     residual: &Field<T, D>,
     diagonal: &Field<T, D>,
 ) -> Result<()> {
-    stencil("solver jacobi", kernel!(|i| result[i] = residual[i] / diagonal[i]))
+    stencil("solver jacobi", proved(kernel!(|i| result[i] = residual[i] / diagonal[i])))
 }
 
 /// Chebyshev's iteration from zero, times the middle of its interval: a factor does not matter to
@@ -166,7 +167,7 @@ fn chebyshev<T: Real, const D: usize>(
             change[i] = new;
             result[i] += new;
         });
-        stencil("solver chebyshev", pass)?;
+        stencil("solver chebyshev", proved(pass))?;
         ratio = next;
     }
     Ok(())

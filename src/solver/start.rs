@@ -37,7 +37,7 @@ impl<T: Real, const D: usize> Iteration<T, D> {
     ) -> Result<Start> {
         let Self { ends, product, residual, direction, image, .. } = self;
         // A wall's value may be zero on some ranks only, and all must take the same branch.
-        let has_values = u32::from(!x.walls().are_homogeneous() || ends.has(End::Fixed));
+        let has_values = u32::from(!x.storage.walls.are_homogeneous() || ends.has(End::Fixed));
         if x.layout().context().communicator().all_reduce(has_values, u32::max)? == 0 {
             copy(residual, rhs)?;
         } else {
@@ -49,7 +49,8 @@ impl<T: Real, const D: usize> Iteration<T, D> {
         }
         let cold =
             normalise(product, residual, is_singular, "the right-hand side, a wall's value")?;
-        let (mean, norm_of_rhs) = (cold.mean, cold.norm * cold.unit);
+        let mean = cold.mean;
+        let norm_of_rhs = cold.norm * cold.unit;
 
         x.apply_walls()?;
         operator.apply(x, image)?;
@@ -74,7 +75,9 @@ fn normalise<T: Real, const D: usize>(
     is_singular: bool,
     source: &str,
 ) -> Result<Normalised> {
-    let (mut moments, mut mean, mut unit) = (product.shift_and_scale(u, 0.0, 1.0)?, 0.0, 1.0);
+    let mut moments = product.shift_and_scale(u, 0.0, 1.0)?;
+    let mut mean = 0.0;
+    let mut unit = 1.0;
     if !(moments.largest.is_finite() && moments.mean.is_finite()) {
         bail!(
             InvalidInput,
@@ -83,7 +86,8 @@ fn normalise<T: Real, const D: usize>(
             type_name::<T>()
         );
     }
-    let (epsilon, tiny) = (f64::of(T::epsilon()), f64::of(T::min_positive_value()));
+    let epsilon = f64::of(T::epsilon());
+    let tiny = f64::of(T::min_positive_value());
     // A mean that dwarfs the rest leaves its rounding error behind, which takes a second turn.
     for _ in 0..2 {
         let has_mean = is_singular

@@ -3,8 +3,9 @@
 use halofield_macros::{kernel, kernel_fn};
 
 use super::ends::{End, Ends};
-use crate::dispatch::reduce::combiner::Max;
-use crate::dispatch::reduce::exact::ExactSum;
+use crate::dispatch::capture::kernel::proved;
+use crate::dispatch::capture::reduce::combiner::Max;
+use crate::dispatch::capture::reduce::exact::ExactSum;
 use crate::error::Result;
 use crate::field::{Field, Layout, stencil, stencil_reduce};
 use crate::kernel::scalar::{Real, Scalar};
@@ -42,8 +43,10 @@ pub(super) struct Moments {
 
 impl<const D: usize> InnerProduct<D> {
     pub(super) fn new(layout: &Layout<D>, ends: &Ends<D>) -> Self {
-        let (shape, nodal) = (layout.domain().shape(), layout.centring().nodal());
-        let (mut halved, mut points) = ([Index::splat(NOWHERE); 2], 1.0);
+        let shape = layout.domain().shape();
+        let nodal = layout.centring().nodal();
+        let mut halved = [Index::splat(NOWHERE); 2];
+        let mut points = 1.0;
         for axis in 0..D {
             let mut along = shape[axis] as f64;
             for (side, index) in [0, shape[axis] as i64 - 1].into_iter().enumerate() {
@@ -59,7 +62,7 @@ impl<const D: usize> InnerProduct<D> {
     pub(super) fn of<T: Real>(&self, u: &Field<T, D>, v: &Field<T, D>) -> Result<f64> {
         let halved = self.halved;
         let product = kernel!(|i| weight::<T, D>(i, halved) * u[i] * v[i]);
-        stencil_reduce("solver dot", ExactSum, product).map(f64::of)
+        stencil_reduce("solver dot", ExactSum, proved(product)).map(f64::of)
     }
 
     /// Sets `u` to `(u - shift) * scale`, and measures the result.
@@ -69,7 +72,9 @@ impl<const D: usize> InnerProduct<D> {
         shift: f64,
         scale: f64,
     ) -> Result<Moments> {
-        let (halved, shift, scale) = (self.halved, T::of(shift), T::of(scale));
+        let halved = self.halved;
+        let shift = T::of(shift);
+        let scale = T::of(scale);
         let pass = kernel!(|i| {
             let value = (u[i] - shift) * scale;
             let weighted = weight::<T, D>(i, halved) * value;
@@ -77,8 +82,9 @@ impl<const D: usize> InnerProduct<D> {
             (value.abs(), weighted, weighted * value)
         });
         let (largest, sum, squares) =
-            stencil_reduce("solver measure", (Max, ExactSum, ExactSum), pass)?;
-        let (mean, norm) = (f64::of(sum) / self.points, f64::of(squares).sqrt());
+            stencil_reduce("solver measure", (Max, ExactSum, ExactSum), proved(pass))?;
+        let mean = f64::of(sum) / self.points;
+        let norm = f64::of(squares).sqrt();
         Ok(Moments { largest: f64::of(largest), mean, norm })
     }
 
@@ -89,14 +95,16 @@ impl<const D: usize> InnerProduct<D> {
         (x, forward, direction): (&mut Field<T, D>, f64, &Field<T, D>),
         (residual, back, image): (&mut Field<T, D>, f64, &Field<T, D>),
     ) -> Result<f64> {
-        let (halved, forward, back) = (self.halved, T::of(forward), T::of(back));
+        let halved = self.halved;
+        let forward = T::of(forward);
+        let back = T::of(back);
         let pass = kernel!(|i| {
             x[i] += forward * direction[i];
             let rest = residual[i] - back * image[i];
             residual[i] = rest;
             weight::<T, D>(i, halved) * rest * rest
         });
-        stencil_reduce("solver step", ExactSum, pass).map(f64::of)
+        stencil_reduce("solver step", ExactSum, proved(pass)).map(f64::of)
     }
 }
 
@@ -105,7 +113,7 @@ pub(super) fn copy<T: Real, const D: usize>(
     target: &mut Field<T, D>,
     source: &Field<T, D>,
 ) -> Result<()> {
-    stencil("solver copy", kernel!(|i| target[i] = source[i]))
+    stencil("solver copy", proved(kernel!(|i| target[i] = source[i])))
 }
 
 /// Sets `u` to `factor * u + v`.
@@ -115,5 +123,5 @@ pub(super) fn scale_and_add<T: Real, const D: usize>(
     v: &Field<T, D>,
 ) -> Result<()> {
     let factor = T::of(factor);
-    stencil("solver add", kernel!(|i| u[i] = factor * u[i] + v[i]))
+    stencil("solver add", proved(kernel!(|i| u[i] = factor * u[i] + v[i])))
 }

@@ -7,10 +7,15 @@
 #![forbid(unsafe_code)]
 
 #[macro_use]
+#[path = "../support/harness.rs"]
 mod harness;
 
+#[path = "../support/devices.rs"]
+mod devices;
 #[path = "../support/halo_suite.rs"]
 mod halo_suite;
+#[path = "../support/mpirun.rs"]
+mod mpirun;
 #[path = "../support/samples.rs"]
 mod samples;
 
@@ -25,9 +30,15 @@ mod language;
 mod large_arrays;
 mod large_outputs;
 mod launch_control;
+mod profile;
 mod raking;
+mod random;
 mod range;
 mod reach;
 mod reduce;
+mod sampling;
 mod scan;
+mod sort;
+mod streams;
+mod tasks;
 mod team;

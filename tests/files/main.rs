@@ -3,8 +3,11 @@
 #[path = "../support/npy.rs"]
 mod npy_bytes;
 
-#[path = "../support/allocations.rs"]
+#[path = "../support/mpirun.rs"]
+mod mpirun;
+
 mod allocations;
+mod checkpoint;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 mod clusters;
 mod faults;
@@ -12,6 +15,7 @@ mod foreign;
 mod mutations;
 mod npy;
 mod openpmd;
+mod particle_memory;
 mod readers;
 mod scene;
 mod species;

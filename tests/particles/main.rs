@@ -3,12 +3,14 @@
 #![forbid(unsafe_code)]
 
 #[macro_use]
-#[allow(dead_code)]
-#[path = "../conformance/harness.rs"]
+#[path = "../support/harness.rs"]
 mod harness;
 
-#[path = "../support/particle_suite.rs"]
-mod particle_suite;
+#[path = "../support/devices.rs"]
+mod devices;
+#[cfg(feature = "mpi")]
+#[path = "../support/mpirun.rs"]
+mod mpirun;
 #[path = "../support/samples.rs"]
 mod samples;
 
@@ -18,4 +20,8 @@ mod interpolation;
 mod kernels;
 mod mistakes;
 mod motion;
+#[cfg(feature = "mpi")]
+mod mpi;
+mod particle_suite;
+mod push;
 mod splines;

@@ -19,7 +19,7 @@ fn may_use(folder: &str) -> String {
 }
 
 /// The library's lines with their files, but for comments and unit tests.
-fn code() -> Vec<(String, String)> {
+pub(crate) fn code() -> Vec<(String, String)> {
     let mut lines = Vec::new();
     for (path, text) in files("src", ".rs") {
         if path != "src/lib.rs" && !path.ends_with("/tests.rs") {
@@ -51,7 +51,8 @@ fn a_folder_uses_only_those_above_it() {
 #[test]
 fn wgpu_and_mpi_each_have_one_place() {
     let code = code();
-    for (name, place) in [("wgpu::", "src/dispatch/gpu/"), ("use mpi::", "src/comm/mpi/wire.rs")] {
+    for (name, place) in [("wgpu::", "src/dispatch/driver/"), ("use mpi::", "src/comm/mpi/wire.rs")]
+    {
         let users = code.iter().filter(|(_, line)| line.contains(name));
         let (inside, outside): (Vec<_>, Vec<_>) = users.partition(|(at, _)| at.starts_with(place));
         assert!(

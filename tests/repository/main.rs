@@ -1,5 +1,10 @@
 //! Rules that the sources and the manual keep.
 
+#[path = "../support/mpirun.rs"]
+mod mpirun;
+
+mod examples;
+mod floors;
 mod folders;
 mod manual;
 mod public_api;

@@ -6,7 +6,7 @@
 //!     if mpirun::is_rerun() {
 //!         return what_each_rank_does();
 //!     }
-//!     mpirun::mpirun(3, "sums").assert_success();
+//!     mpirun::mpirun(3).assert_success();
 //! }
 //! ```
 
@@ -33,13 +33,13 @@ pub(crate) fn is_rerun() -> bool {
     env::var_os(RERUN_VARIABLE).is_some()
 }
 
-/// Runs the test with this full name on `ranks` processes.
-pub(crate) fn mpirun(ranks: usize, test: &str) -> Finished {
+/// Runs this test again on `ranks` processes.
+pub(crate) fn mpirun(ranks: usize) -> Finished {
     // Ranks poll, so jobs side by side would only slow each other down.
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
 
-    finish_test(launcher(ranks, &env::current_exe().unwrap()), test)
+    finish_test(launcher(ranks, &env::current_exe().unwrap()))
 }
 
 /// The command that starts `program` on `ranks` processes.
@@ -49,11 +49,11 @@ pub(crate) fn launcher(ranks: usize, program: &Path) -> Command {
     command
 }
 
-/// Runs the test with this full name in one process of its own, with these variables set.
-pub(crate) fn rerun(test: &str, variables: &[(&str, &str)]) -> Finished {
+/// Runs this test again in one process of its own, with these variables set.
+pub(crate) fn rerun(variables: &[(&str, &str)]) -> Finished {
     let mut command = Command::new(env::current_exe().unwrap());
     command.envs(variables.iter().copied());
-    finish_test(command, test)
+    finish_test(command)
 }
 
 /// A job that has ended by itself.
@@ -80,7 +80,11 @@ impl Finished {
     }
 }
 
-fn finish_test(mut command: Command, test: &str) -> Finished {
+/// Has `command`, which starts this binary, run only the test that calls this.
+pub(crate) fn finish_test(mut command: Command) -> Finished {
+    // The test harness names each thread after its test.
+    let thread = thread::current();
+    let test = thread.name().expect("this is a test's own thread");
     command.args([test, "--exact", "--nocapture", "--test-threads=1"]).env(RERUN_VARIABLE, "1");
     let finished = finish(&mut command);
     assert!(!finished.stdout.contains("running 0 tests"), "there is no test named {test}");

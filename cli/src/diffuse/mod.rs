@@ -10,11 +10,12 @@ use serde_json::json;
 pub(crate) use self::plan::Arguments;
 use self::plan::Plan;
 use self::simulation::{STEPS_PHASE, simulate};
-use crate::notation::{counted, name_of};
-use crate::options::{Options, Precision};
+use crate::options::Options;
 use crate::phases::Phases;
 use crate::summary::{self, Outcome};
 use crate::{bad_input, console};
+use halofield_simulation::Precision;
+use halofield_simulation::notation::{counted, name_of};
 
 pub(crate) fn run(
     context: &Context,

@@ -7,7 +7,7 @@ use halofield::io::NpyFile;
 use halofield::{Context, Result};
 
 use crate::bad_input;
-use crate::notation::{Grid, counted, parse_count};
+use halofield_simulation::notation::{Grid, counted, parse_count};
 
 const DEFAULT_GRID: [usize; 3] = [128; 3];
 

@@ -14,10 +14,11 @@ pub(crate) use self::plan::Arguments;
 use self::plan::Plan;
 use self::solution::{SOLVE_PHASE, solve};
 use crate::bad_input;
-use crate::notation::{counted, name_of};
-use crate::options::{Options, Precision};
+use crate::options::Options;
 use crate::phases::Phases;
 use crate::summary::{self, Outcome};
+use halofield_simulation::Precision;
+use halofield_simulation::notation::{counted, name_of};
 
 pub(crate) fn run(
     context: &Context,

@@ -8,8 +8,8 @@ use halofield::solver::Tolerance;
 use halofield::{Context, Result};
 
 use crate::bad_input;
-use crate::notation::{Grid, counted, name_of, parse_count};
-use crate::solving::{Boundary, Gradient, Method, Preconditioner};
+use halofield_simulation::deck::{Boundary, Gradient, Method, Preconditioner};
+use halofield_simulation::notation::{Grid, counted, name_of, parse_count};
 
 #[derive(Args)]
 pub(crate) struct Arguments {

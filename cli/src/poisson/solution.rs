@@ -9,8 +9,8 @@ use halofield::solver::{Poisson, Report};
 
 use super::plan::Plan;
 use crate::phases::Phases;
-use crate::solving::Boundary;
 use crate::{bad_input, blame_the_grid};
+use halofield_simulation::deck::Boundary;
 
 pub(super) const SOLVE_PHASE: &str = "solve";
 

@@ -1,14 +1,18 @@
 //! The flags of `halofield run`. The deck's reader checks those that stand for one of its keys.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::folder::{DECK, ENERGY};
 use clap::Args;
+use halofield::{Context, Result};
+use halofield_simulation::deck::{FIRST_LINE, text_of};
+use halofield_simulation::{Deck, Overrides};
 
-use super::deck::Sampling;
-use crate::notation::{Grid, parse_count};
-use crate::solving::{Gradient, Method};
+use halofield_simulation::deck::Sampling;
+use halofield_simulation::deck::{Gradient, Method};
+use halofield_simulation::notation::{Grid, parse_count};
 
-#[derive(Args, Clone, Default)]
+#[derive(Args, Clone)]
 #[command(allow_negative_numbers = true)]
 pub(crate) struct Arguments {
     /// landau, two-stream, bump-on-tail, penning, or the file of a deck
@@ -78,4 +82,41 @@ pub(crate) struct Arguments {
     /// Only check the deck, and print the memory and the plasma's scales
     #[arg(long)]
     pub(super) dry_run: bool,
+}
+
+impl Arguments {
+    /// The case or the file that they name, as they change it. Collective.
+    pub(super) fn open_deck(&self, context: &Context) -> Result<Deck> {
+        let run = self.run_of_deck(context)?;
+        let overrides = Overrides {
+            grid: self.grid.clone(),
+            particles: self.particles,
+            steps: self.steps,
+            dt: self.dt,
+            seed: self.seed,
+            solver: self.solver,
+            gradient: self.gradient,
+            sampling: self.sampling,
+            load: self.load.clone(),
+            rebalance: self.rebalance.clone(),
+            out: self.out.clone().or(run),
+            dump_every: self.dump_every,
+            checkpoint_every: self.checkpoint_every,
+        };
+        Deck::open(context, &self.deck, &overrides)
+    }
+
+    /// The deck that a run has written stands for that run, even if its folder has been copied.
+    /// Collective.
+    fn run_of_deck(&self, context: &Context) -> Result<Option<PathBuf>> {
+        let beside = self.deck.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let beside = beside.unwrap_or(Path::new("."));
+        let is_in_a_run = context.rank() == 0
+            && self.deck.ends_with(DECK)
+            && self.deck.is_file()
+            && beside.join(ENERGY).exists();
+        let is_of_a_run = context.communicator().broadcast(0, vec![u8::from(is_in_a_run)])? == [1]
+            && text_of(context, &self.deck).is_ok_and(|text| text.starts_with(FIRST_LINE));
+        Ok(is_of_a_run.then(|| beside.to_owned()))
+    }
 }

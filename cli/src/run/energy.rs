@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use crc32fast::Hasher;
 use halofield::{Complex, Error, ErrorKind, Result};
+use halofield_simulation::{Diagnostics, FieldMeasures};
 use same_file::Handle;
 
 use crate::bad_input;
@@ -20,51 +21,30 @@ const MOST_LINE_BYTES: u64 = 1024;
 /// On a network's file system a check is a round trip, so not every row gets one.
 const BETWEEN_CHECKS: Duration = Duration::from_millis(500);
 
-/// Of the self field. The axes that the box lacks have zeros.
-#[derive(Clone, Copy, Default)]
-pub(super) struct FieldMeasures {
-    pub(super) squares: [f64; 3],
-    pub(super) largest: [f64; 3],
-    pub(super) energy: f64,
-    /// The mean of E·k/|k| exp(−i k·x) for the deck's mode.
-    pub(super) mode: Complex<f64>,
+fn line_of(row: &Diagnostics) -> String {
+    let FieldMeasures { squares, largest, energy, mode } = row.field;
+    let rest = [energy, row.kinetic_energy, mode.re, mode.im];
+    let numbers = squares.iter().chain(&largest).chain(&rest).map(|x| format!(",{x:?}"));
+    format!("{},{:?},{}{}\n", row.step, row.time, row.particles, numbers.collect::<String>())
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Row {
-    pub(super) step: u64,
-    pub(super) time: f64,
-    pub(super) particles: u64,
-    pub(super) field: FieldMeasures,
-    pub(super) kinetic_energy: f64,
-}
-
-impl Row {
-    fn line(&self) -> String {
-        let FieldMeasures { squares, largest, energy, mode } = self.field;
-        let rest = [energy, self.kinetic_energy, mode.re, mode.im];
-        let numbers = squares.iter().chain(&largest).chain(&rest).map(|x| format!(",{x:?}"));
-        format!("{},{:?},{}{}\n", self.step, self.time, self.particles, numbers.collect::<String>())
-    }
-
-    fn parse(line: &[u8]) -> Option<Self> {
-        let cells = str::from_utf8(line.strip_suffix(b"\n")?).ok()?.trim_end().split(',');
-        let x: [f64; 13] =
-            cells.map(|x| x.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()?;
-        let field = FieldMeasures {
-            squares: [x[3], x[4], x[5]],
-            largest: [x[6], x[7], x[8]],
-            energy: x[9],
-            mode: Complex::new(x[11], x[12]),
-        };
-        Some(Self {
-            step: x[0] as u64,
-            time: x[1],
-            particles: x[2] as u64,
-            field,
-            kinetic_energy: x[10],
-        })
-    }
+fn row_of(line: &[u8]) -> Option<Diagnostics> {
+    let cells = str::from_utf8(line.strip_suffix(b"\n")?).ok()?.trim_end().split(',');
+    let x: [f64; 13] =
+        cells.map(|x| x.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()?;
+    let field = FieldMeasures {
+        squares: [x[3], x[4], x[5]],
+        largest: [x[6], x[7], x[8]],
+        energy: x[9],
+        mode: Complex::new(x[11], x[12]),
+    };
+    Some(Diagnostics {
+        step: x[0] as u64,
+        time: x[1],
+        particles: x[2] as u64,
+        field,
+        kinetic_energy: x[10],
+    })
 }
 
 /// It is locked while it is open, which keeps a second run out of the folder. So the folder is this
@@ -114,12 +94,14 @@ impl EnergyFile {
     /// Keeps the rows up to `step`, and tells whether they are all there. It refuses rows that
     /// differ from the `checksum` or cannot be read, since those cannot be computed again.
     pub(super) fn resume(&mut self, step: u64, checksum: Option<u32>) -> Result<bool> {
-        let (mut end, mut steps, mut found) = (0, Vec::new(), Hasher::new());
+        let mut end = 0;
+        let mut steps = Vec::new();
+        let mut found = Hasher::new();
         let readable = self.visit(|row, offset| {
             if row.step <= step {
                 end = offset;
                 steps.push(row.step);
-                found.update(row.line().as_bytes());
+                found.update(line_of(&row).as_bytes());
             }
         })?;
         let path = self.path.display();
@@ -144,14 +126,14 @@ impl EnergyFile {
     }
 
     /// Skips a row that a restart has kept.
-    pub(super) fn append(&mut self, row: &Row) -> Result<()> {
+    pub(super) fn append(&mut self, row: &Diagnostics) -> Result<()> {
         if self.checked.elapsed() > BETWEEN_CHECKS {
             self.check()?;
         }
         if self.last_step.replace(row.step) == Some(row.step) {
             return Ok(());
         }
-        let line = row.line();
+        let line = line_of(row);
         self.checksum.update(line.as_bytes());
         self.write(&line)
     }
@@ -173,11 +155,12 @@ impl EnergyFile {
         Ok(self.checksum.clone().finalize())
     }
 
-    pub(super) fn rows(&mut self) -> Result<Vec<Row>> {
+    pub(super) fn rows(&mut self) -> Result<Vec<Diagnostics>> {
         self.check()?;
-        let (mut rows, mut found) = (Vec::new(), Hasher::new());
+        let mut rows = Vec::new();
+        let mut found = Hasher::new();
         self.visit(|row, _| rows.push(row))?;
-        rows.iter().for_each(|row| found.update(row.line().as_bytes()));
+        rows.iter().for_each(|row| found.update(line_of(row).as_bytes()));
         match found.finalize() == self.checksum.clone().finalize() {
             true => Ok(rows),
             false => Err(self.lost("has been changed")),
@@ -186,7 +169,8 @@ impl EnergyFile {
 
     /// The length alone does not tell, since the next row after a truncation leaves a hole before it.
     fn ends_as_written(&mut self) -> Result<bool> {
-        let (mut file, mut found) = (self.file.as_file(), Vec::new());
+        let mut file = self.file.as_file();
+        let mut found = Vec::new();
         let sought = file.seek(SeekFrom::Start(self.length - self.unchecked.len() as u64));
         sought.and_then(|_| file.read_to_end(&mut found)).map_err(|cause| self.error(cause))?;
         let is_same = found == self.unchecked;
@@ -220,16 +204,18 @@ impl EnergyFile {
 
     /// Gives `take` each row and the offset of its end, up to the first line that is broken, and
     /// returns where that starts.
-    fn visit(&self, mut take: impl FnMut(Row, u64)) -> Result<u64> {
+    fn visit(&self, mut take: impl FnMut(Diagnostics, u64)) -> Result<u64> {
         let mut read = || -> io::Result<u64> {
-            let (mut lines, mut line) = (BufReader::new(self.file.as_file()), Vec::new());
+            let mut lines = BufReader::new(self.file.as_file());
+            let mut line = Vec::new();
             lines.rewind()?;
-            let (mut offset, mut least_step) = (0, 0);
+            let mut offset = 0;
+            let mut least_step = 0;
             loop {
                 line.clear();
                 let end = offset
                     + (&mut lines).take(MOST_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
-                match Row::parse(&line).filter(|row| row.step >= least_step) {
+                match row_of(&line).filter(|row| row.step >= least_step) {
                     _ if offset == 0 && line.trim_ascii_end().ends_with(HEADER.as_bytes()) => {}
                     Some(row) if offset > 0 => {
                         take(row, end);

@@ -9,9 +9,9 @@ use halofield::io::Checkpoints;
 use halofield::{Context, Result};
 
 use super::Arguments;
-use super::deck::{Deck, FIRST_LINE};
 use super::energy::EnergyFile;
 use crate::{bad_input, summary};
+use halofield_simulation::deck::{Deck, FIRST_LINE};
 
 pub(super) const DECK: &str = "deck.toml";
 pub(super) const ENERGY: &str = "energy.csv";

@@ -1,62 +1,36 @@
 //! `halofield run`: an electrostatic particle-in-cell simulation.
 
 mod arguments;
-mod background;
-mod balance;
-mod cases;
-mod crowding;
-mod deck;
-mod draws;
-mod driver;
 mod dump;
 mod energy;
-mod expression;
-mod findings;
-mod fit;
 mod folder;
-mod particle_file;
 mod pictures;
 mod plot;
-mod probe;
-mod profile;
+mod print_deck;
 mod replacement;
 mod report;
 mod restart;
-mod rounding;
-mod scales;
-mod simulation;
-mod stock;
-mod stored_species;
-mod subdivision;
-mod table;
-mod watch;
+mod time_loop;
 
 use halofield::io::StopSignals;
 use halofield::{Context, Result};
+use halofield_simulation::{Deck, Findings, Setup, Survey};
 
 pub(crate) use self::arguments::Arguments;
-use self::balance::Balancer;
-pub(crate) use self::cases::{DeckArguments, print_deck};
-use self::deck::Deck;
-use self::driver::Driver;
-use self::dump::Dumps;
 use self::energy::EnergyFile;
-use self::findings::Findings;
 use self::folder::Folder;
+pub(crate) use self::print_deck::{DeckArguments, print_deck};
 use self::replacement::Replacement;
 use self::restart::Saved;
-use self::scales::Scales;
-use self::simulation::{Scaling, Simulation, Stride};
-use self::stock::Stock;
-use self::watch::Watch;
-use crate::options::{Options, Precision};
+use self::time_loop::TimeLoop;
+use crate::options::Options;
 use crate::phases::Phases;
 use crate::summary::{self, Outcome};
 use crate::{bad_input, blame_the_grid, console};
 
 /// What the first step is made from.
-enum Start {
-    Afresh(Vec<Stock>, Scales),
+enum Start<'a> {
+    Afresh(Survey<'a>),
     Saved(Saved),
 }
 
@@ -66,64 +40,50 @@ pub(crate) fn run(
     options: &Options,
     phases: &mut Phases,
 ) -> Result<Outcome> {
-    let (deck, all) = (Deck::open(context, flags)?, context.communicator());
+    let all = context.communicator();
+    let deck = flags.open_deck(context)?;
     let deck =
         &if flags.restart { restart::with_earlier_choices(context, deck, flags)? } else { deck };
     let folder = Folder::of(context, deck);
+    let warn = |warning: &str| console::warn(context, warning);
+    let setup = Setup { context, deck, precision: options.precision, warn: &warn };
     if flags.dry_run {
         check_summary(context, &folder, deck, flags, options)?;
-        let (stocks, scales) = survey(context, deck, options)?;
-        return Ok(report::of_dry_run(context, deck, options, &stocks, &scales));
+        return Ok(report::of_dry_run(context, deck, options, &setup.survey()?));
     }
-    let (start, lock) =
-        phases.time(context, "read", || find_start(context, &folder, deck, flags, options))?;
-
-    let (scaling, watch) = match &start {
-        Start::Afresh(stocks, scales) => {
-            let weights = stocks.iter().map(|stock| stock.weights).collect();
-            let offset = simulation::offset_for(&deck.domain, options.precision);
-            (Scaling { weights, offset }, scales.watch())
-        }
-        Start::Saved(saved) => (saved.scaling.clone(), Watch::new(false, false)),
-    };
-    let mut balancer = Balancer::new(context, deck.handling.rebalance);
-    let set_up = || {
-        let mut simulation = simulation::new(context, deck, &scaling, options.precision)?;
-        prepare(context, &mut *simulation, &start, &mut balancer)?;
-        Ok((simulation.measure()?, simulation))
-    };
-    let (field, mut simulation) = phases.time(context, "set_up", set_up).map_err(blame_the_grid)?;
-
-    // Only now, when the input has proved good, is anything in the folder replaced.
+    let (start, lock) = phases.time(context, "read", || find_start(setup, &folder, flags))?;
     let resumed = match &start {
-        Start::Afresh(..) => None,
+        Start::Afresh(_) => None,
         Start::Saved(saved) => Some((saved.checkpoint.step(), saved.checksum)),
     };
-    let first_step = resumed.map_or(0, |(step, _)| step);
-    drop(start);
+    let set_up = || match start {
+        Start::Afresh(survey) => survey.start(),
+        Start::Saved(saved) => setup.resume(&saved.checkpoint),
+    };
+    let mut simulation = phases.time(context, "set_up", set_up).map_err(blame_the_grid)?;
+    let first_step = simulation.step_number();
+
+    // Only now, when the input has proved good, is anything in the folder replaced.
     let mut energy = if flags.restart { lock } else { folder.lock()? };
     check_summary(context, &folder, deck, flags, options)?;
     // Until here a signal ends the process, and so spares the run that was to be replaced.
     let signals = StopSignals::install(context)?;
     let replacement = take_over(context, &folder, deck, energy.as_mut(), resumed)?;
 
-    let driver = Driver {
+    let time_loop = TimeLoop {
         context,
         deck,
-        precision: options.precision,
         folder: &folder,
         energy: energy.as_mut(),
-        simulation: &mut *simulation,
-        balancer,
-        watch,
+        simulation: &mut simulation,
         replacement,
         signals,
-        dumps: Dumps::new(context, &folder, deck, first_step)?,
+        dumps: dump::open(context, &folder, deck, first_step)?,
     };
     let bar =
         console::progress_bar(context, options, deck.steps as usize).with_position(first_step);
     bar.reset_eta();
-    let course = driver.run((first_step, resumed.is_some()), field, phases, &bar)?;
+    let course = time_loop.run(resumed.is_some(), phases, &bar)?;
     drop(bar);
 
     let rows = all.agree(energy.as_mut().map(EnergyFile::rows).transpose())?.unwrap_or_default();
@@ -132,41 +92,25 @@ pub(crate) fn run(
         let phase_spaces = simulation.phase_spaces(pictures::axis_of(deck))?;
         all.agree(energy.iter_mut().try_for_each(EnergyFile::check))?;
         folder.write(folder::ENERGY_PLOT, &all.agree(pictures::energy(deck, &rows, &findings))?)?;
-        let time = course.last_step as f64 * deck.dt;
+        let time = simulation.time();
         folder.write(
             folder::PHASE_SPACE_PLOT,
             &all.agree(pictures::phase_space(deck, time, phase_spaces))?,
         )
     })?;
-    let particles = simulation.particles().0;
+    let particles = simulation.particle_count();
     let outcome = report::of_run(context, deck, options, particles, (&course, &findings), phases)?;
     Ok(Outcome { own_summary: Some(folder.file(folder::SUMMARY)), ..outcome })
 }
 
-/// Looks at the particles to come, and warns of what is unstable. Collective.
-fn survey(context: &Context, deck: &Deck, options: &Options) -> Result<(Vec<Stock>, Scales)> {
-    probe::check_finite(deck)?;
-    let stocks = deck.species.iter().map(|species| Stock::of(context, deck, species));
-    let stocks = stocks.collect::<Result<Vec<_>>>()?;
-    if matches!(options.precision, Precision::F32) {
-        rounding::check_kicks(deck, &stocks)?;
-    }
-    let scales = Scales::of(deck, &stocks, options.precision);
-    scales.check_memory(context)?;
-    scales.warnings(deck).iter().for_each(|warning| console::warn(context, warning));
-    Ok((stocks, scales))
-}
-
 /// For a restart it also locks the folder. Collective.
-fn find_start(
-    context: &Context,
+fn find_start<'a>(
+    setup: Setup<'a>,
     folder: &Folder,
-    deck: &Deck,
     flags: &Arguments,
-    options: &Options,
-) -> Result<(Start, Option<EnergyFile>)> {
-    let afresh =
-        || survey(context, deck, options).map(|(stocks, scales)| Start::Afresh(stocks, scales));
+) -> Result<(Start<'a>, Option<EnergyFile>)> {
+    let Setup { context, deck, precision, .. } = setup;
+    let afresh = || setup.survey().map(Start::Afresh);
     if !flags.restart {
         folder.check_free(deck, flags)?;
         return Ok((afresh()?, None));
@@ -179,29 +123,8 @@ fn find_start(
     }
     folder.check_spared(&flags.deck)?;
     let lock = folder.lock()?;
-    let found = restart::find(context, folder, deck, options.precision)?;
+    let found = restart::find(context, folder, deck, precision)?;
     Ok((found.map_or_else(afresh, |saved| Ok(Start::Saved(saved)))?, lock))
-}
-
-/// Gives the simulation its particles and their field. Collective.
-fn prepare(
-    context: &Context,
-    simulation: &mut dyn Simulation,
-    start: &Start,
-    balancer: &mut Balancer,
-) -> Result<()> {
-    match start {
-        Start::Afresh(stocks, _) => {
-            simulation.fill(stocks)?;
-            balancer.tend(context, simulation)?;
-            simulation.push(0, Stride::STILL)?;
-            simulation.solve(0.0).map(drop)
-        }
-        Start::Saved(saved) => {
-            simulation.restore(&saved.checkpoint)?;
-            balancer.tend(context, simulation)
-        }
-    }
 }
 
 fn check_summary(
@@ -258,6 +181,6 @@ fn take_over<'a>(
     }
     folder.sweep()?;
     folder.clear_results()?;
-    folder.write(folder::DECK, &deck.record.to_string())?;
+    folder.write(folder::DECK, &deck.to_string())?;
     Ok(replacement)
 }

@@ -2,23 +2,23 @@
 
 use halofield::{Error, Result};
 
-use super::deck::Deck;
-use super::energy::Row;
-use super::expression::VARIABLES;
-use super::findings::{Findings, fitted};
 use super::plot::{self, Curve, Histogram, Panel};
-use super::simulation::PhaseSpace;
+use halofield_simulation::deck::Deck;
+use halofield_simulation::{Diagnostics, PhaseSpace};
+use halofield_simulation::{Findings, fitted};
 
-pub(super) fn energy(deck: &Deck, rows: &[Row], findings: &Findings) -> Result<String> {
-    let curve = |label: &str, value: &dyn Fn(&Row) -> f64| Curve {
+pub(super) fn energy(deck: &Deck, rows: &[Diagnostics], findings: &Findings) -> Result<String> {
+    let curve = |label: &str, value: &dyn Fn(&Diagnostics) -> f64| Curve {
         label: label.to_owned(),
         points: rows.iter().map(|row| (row.time, value(row))).collect(),
         is_dashed: false,
     };
-    let change =
-        |label, value: &dyn Fn(&Row) -> f64| curve(label, &|row| value(row) - value(&rows[0]));
-    let of_mode =
-        |row: &Row| deck.units.permittivity() * deck.domain.volume() * row.field.mode.norm_sqr();
+    let change = |label, value: &dyn Fn(&Diagnostics) -> f64| {
+        curve(label, &|row| value(row) - value(&rows[0]))
+    };
+    let of_mode = |row: &Diagnostics| {
+        deck.units.permittivity() * deck.domain.volume() * row.field.mode.norm_sqr()
+    };
     let waves = deck.output.mode.iter().map(f64::to_string).collect::<Vec<_>>().join(", ");
 
     let mut curves = vec![
@@ -45,7 +45,12 @@ pub(super) fn energy(deck: &Deck, rows: &[Row], findings: &Findings) -> Result<S
 }
 
 /// A line of exp(2γt) over the whole run, which touches the mode's energy in the later half of the fit.
-fn slope(deck: &Deck, rows: &[Row], rate: f64, energy: &dyn Fn(&Row) -> f64) -> Option<Curve> {
+fn slope(
+    deck: &Deck,
+    rows: &[Diagnostics],
+    rate: f64,
+    energy: &dyn Fn(&Diagnostics) -> f64,
+) -> Option<Curve> {
     let within = fitted(&deck.theory, rows).unwrap_or(rows);
     let later = if rate > 0.0 { &within[within.len().checked_sub(1)?..] } else { within };
     let at_start =
@@ -67,7 +72,8 @@ pub(super) fn axis_of(deck: &Deck) -> usize {
 }
 
 pub(super) fn phase_space(deck: &Deck, time: f64, all: Vec<PhaseSpace>) -> Result<String> {
-    let (axis, mut panels) = (VARIABLES[axis_of(deck)], Vec::new());
+    let axis = ["x", "y", "z"][axis_of(deck)];
+    let mut panels = Vec::new();
     for (species, PhaseSpace { places, speeds, side, density }) in deck.species.iter().zip(all) {
         let panel = |title, values, is_signed| Histogram {
             title,

@@ -3,29 +3,47 @@
 use halofield::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::deck::Deck;
-use super::driver::{Course, PHASES};
-use super::findings::{Comparison, Findings};
 use super::folder::{ENERGY, ENERGY_PLOT, PHASE_SPACE_PLOT};
-use super::scales::Scales;
-use super::stock::Stock;
-use crate::notation::{counted, name_of};
+use super::time_loop::{Course, PHASES};
 use crate::options::Options;
 use crate::phases::Phases;
 use crate::summary::Outcome;
+use halofield_simulation::Scales;
+use halofield_simulation::Survey;
+use halofield_simulation::deck::Deck;
+use halofield_simulation::notation::{counted, in_bytes, name_of};
+use halofield_simulation::{Comparison, Findings};
 
 pub(super) fn of_dry_run(
     context: &Context,
     deck: &Deck,
     options: &Options,
-    stocks: &[Stock],
-    scales: &Scales,
+    survey: &Survey,
 ) -> Outcome {
-    let particles = stocks.iter().map(|stock| stock.count).sum();
+    let Scales {
+        plasma_frequency_dt,
+        cyclotron_frequency_dt,
+        cell_over_debye_length,
+        memory_bytes,
+        ..
+    } = *survey.scales();
+    let particles = survey.particles();
     let mut lines = heading(context, deck, options, particles);
     lines.push(format!("{} of {:?}", counted(deck.steps as usize, "step"), deck.dt));
-    lines.extend(scales.lines());
-    Outcome::new("run", settings(deck, particles), scales.to_json(), lines.join("\n"))
+    let gyration =
+        (cyclotron_frequency_dt > 0.0).then(|| format!(", omega_c*dt {cyclotron_frequency_dt:.4}"));
+    lines.push(format!(
+        "cell size over Debye length {cell_over_debye_length:.4}, omega_p*dt {plasma_frequency_dt:.4}{}",
+        gyration.unwrap_or_default()
+    ));
+    lines.push(format!("memory about {} over all ranks", in_bytes(memory_bytes)));
+    let results = json!({
+        "plasma_frequency_dt": plasma_frequency_dt,
+        "cyclotron_frequency_dt": cyclotron_frequency_dt,
+        "cell_over_debye_length": cell_over_debye_length,
+        "estimated_memory_bytes": memory_bytes.round(),
+    });
+    Outcome::new("run", settings(deck, particles), results, lines.join("\n"))
 }
 
 /// Collective.
@@ -39,10 +57,11 @@ pub(super) fn of_run(
 ) -> Result<Outcome> {
     let Course { first_step, last_step, seconds, .. } = *course;
     let steps = (last_step > first_step).then_some((last_step - first_step) as f64);
-    let by_particle = (course.particle_steps > 0.0).then(|| 1e9 * seconds / course.particle_steps);
+    let by_particle =
+        (course.work.particle_steps > 0.0).then(|| 1e9 * seconds / course.work.particle_steps);
     let iterations = steps
         .filter(|_| deck.solver.method.iterates())
-        .map(|steps| course.iterations as f64 / steps);
+        .map(|steps| course.work.iterations as f64 / steps);
 
     let mut lines = heading(context, deck, options, particles);
     if let Some(steps) = steps {
@@ -62,7 +81,7 @@ pub(super) fn of_run(
     lines.push(format!("seconds: {}", times.join(", ")));
     lines.extend(iterations.map(|mean| format!("{mean:.1} iterations a solve")));
     if context.ranks() > 1 {
-        let repartitions = counted(course.repartitions as usize, "repartition");
+        let repartitions = counted(course.work.repartitions as usize, "repartition");
         lines.push(format!(
             "{repartitions}; the fullest rank is {:.1}% above the mean",
             100.0 * course.imbalance
@@ -95,7 +114,7 @@ pub(super) fn of_run(
         "seconds_per_step": steps.map(|steps| seconds / steps),
         "nanoseconds_per_particle": by_particle,
         "iterations": iterations,
-        "repartitions": course.repartitions,
+        "repartitions": course.work.repartitions,
         "imbalance": course.imbalance,
         "theory": Map::from_iter(compared),
         "energy_drift": findings.energy_drift.map(|[drift, _]| drift),
@@ -104,9 +123,11 @@ pub(super) fn of_run(
 }
 
 fn heading(context: &Context, deck: &Deck, options: &Options, particles: u64) -> Vec<String> {
-    let (title, grid, particles) =
-        (&deck.title, &deck.domain.grid, counted(particles as usize, "particle"));
-    let (precision, method) = (name_of(options.precision), name_of(deck.solver.method));
+    let title = &deck.title;
+    let grid = &deck.domain.grid;
+    let particles = counted(particles as usize, "particle");
+    let precision = name_of(options.precision);
+    let method = name_of(deck.solver.method);
     vec![
         format!("{title}: {particles} on {grid} cells of {precision}, solved by {method}"),
         format!("{} on {}", counted(context.ranks(), "rank"), context.device()),

@@ -1,4 +1,4 @@
-//! What a checkpoint holds beside fields and particles, and whether a run may go on from it.
+//! Whether a run may go on from its folder's newest checkpoint, and with which settings.
 
 use std::path::Path;
 
@@ -6,36 +6,26 @@ use halofield::io::{Checkpoint, PendingCheckpoint};
 use halofield::{Context, Result};
 
 use super::Arguments;
-use super::deck::{Deck, text_of};
 use super::folder::{DECK, ENERGY, Folder};
-use super::simulation::Scaling;
-use super::stock::Weights;
-use crate::notation::name_of;
-use crate::options::Precision;
-use crate::solving::Gradient;
 use crate::{bad_input, console};
+use halofield_simulation::Overrides;
+use halofield_simulation::Precision;
+use halofield_simulation::deck::Gradient;
+use halofield_simulation::deck::{Deck, text_of};
+use halofield_simulation::notation::name_of;
 
 /// The state that a run goes on from.
 pub(super) struct Saved {
     pub(super) checkpoint: Checkpoint,
-    pub(super) scaling: Scaling,
     /// Of the rows of `energy.csv` up to its step.
     pub(super) checksum: Option<u32>,
 }
 
-pub(super) fn save_settings(
-    checkpoint: &mut PendingCheckpoint,
-    deck: &Deck,
-    Scaling { weights, offset }: &Scaling,
-    precision: Precision,
-    checksum: u32,
-) -> Result<()> {
-    let numbers = weights.iter().flat_map(|own| [own.least, own.greatest, own.sum]);
-    checkpoint.state("deck", deck.record.to_string())?;
-    checkpoint.state("precision", name_of(precision))?;
-    checkpoint.state("weights", numbers.flat_map(f64::to_le_bytes).collect::<Vec<_>>())?;
-    checkpoint.state("offset", offset.map(f64::to_le_bytes).concat())?;
-    checkpoint.state("rows", checksum.to_le_bytes())
+const CHECKSUM: &str = "rows";
+
+/// Adds the checksum of the rows of `energy.csv` up to its step.
+pub(super) fn save_checksum(checkpoint: &mut PendingCheckpoint, checksum: u32) -> Result<()> {
+    checkpoint.state(CHECKSUM, checksum.to_le_bytes())
 }
 
 /// The deck, with the intervals and the gradient of the folder's run where it has none and no flag
@@ -48,14 +38,15 @@ pub(super) fn with_earlier_choices(
     let text = text_of(context, &Folder::of(context, &deck).file(DECK));
     // What is wrong with the folder is said later.
     let Ok(earlier) =
-        text.and_then(|text| Deck::parse(DECK, &text, Path::new(""), &Arguments::default()))
+        text.and_then(|text| Deck::parse(DECK, &text, Path::new(""), &Overrides::default()))
     else {
         return Ok(deck);
     };
     let kept = |flag: Option<usize>, now: u64, then: u64| {
         flag.or((now == 0 && then > 0).then_some(then as usize))
     };
-    let (now, then) = (&deck.output, &earlier.output);
+    let now = &deck.output;
+    let then = &earlier.output;
     let dump_every = kept(flags.dump_every, now.dump_every, then.dump_every);
     let checkpoint_every =
         kept(flags.checkpoint_every, now.checkpoint_every, then.checkpoint_every);
@@ -74,7 +65,7 @@ pub(super) fn with_earlier_choices(
     {
         return Ok(deck);
     }
-    Deck::open(context, &Arguments { dump_every, checkpoint_every, gradient, ..flags.clone() })
+    Arguments { dump_every, checkpoint_every, gradient, ..flags.clone() }.open_deck(context)
 }
 
 /// A deck as used names its gradient, unless it is from before there was a choice.
@@ -99,7 +90,8 @@ pub(super) fn find(
     for damage in checkpoint.passed_over() {
         console::warn(context, &format!("passing over a checkpoint: {damage}"));
     }
-    let (path, step) = (checkpoint.path().display().to_string(), checkpoint.step());
+    let path = checkpoint.path().display().to_string();
+    let step = checkpoint.step();
     let state = |name| context.communicator().agree(checkpoint.state(name));
     check_same(deck, &path, &String::from_utf8_lossy(&state("deck")?), folder)?;
     if state("precision")? != name_of(precision).as_bytes() {
@@ -114,33 +106,14 @@ pub(super) fn find(
             deck.steps
         )));
     }
-    let numbers = floats(&state("weights")?);
-    let weights = numbers.as_chunks().0.iter().map(|&[least, greatest, sum]| Weights {
-        least,
-        greatest,
-        sum,
-    });
-    if weights.len() != deck.species.len() {
-        return Err(bad_input(format_args!("{path} lacks the weights of the deck's species")));
-    }
-    // The first release's checkpoints have neither.
-    let optional =
-        |name| checkpoint.names().any(|own| own == name).then(|| state(name)).transpose();
-    let offset = optional("offset")?.and_then(|bytes| floats(&bytes).try_into().ok());
-    let checksum =
-        optional("rows")?.and_then(|bytes| bytes.try_into().ok()).map(u32::from_le_bytes);
-    let scaling = Scaling { weights: weights.collect(), offset: offset.unwrap_or_default() };
-    Ok(Some(Saved { checkpoint, scaling, checksum }))
-}
-
-fn floats(bytes: &[u8]) -> Vec<f64> {
-    bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect()
+    // The first release's checkpoints have none.
+    let checksum = checkpoint.names().any(|name| name == CHECKSUM).then(|| state(CHECKSUM));
+    let checksum = checksum.transpose()?.and_then(|bytes| bytes.try_into().ok());
+    Ok(Some(Saved { checkpoint, checksum: checksum.map(u32::from_le_bytes) }))
 }
 
 fn check_same(deck: &Deck, name: &str, saved: &str, folder: &Folder) -> Result<()> {
-    let saved = Deck::parse(name, saved, Path::new(""), &Arguments::default())?;
-    let free = (!saved.solver.is_gradient_given).then_some("solver.gradient");
-    match deck.record.difference_from(&saved.record, free) {
+    match deck.difference_from(name, saved)? {
         Some(difference) => Err(bad_input(format_args!(
             "the deck disagrees with {name}: {difference}; give the first run's deck and flags, or \
              run {} with --restart",

@@ -5,7 +5,7 @@ use std::fs;
 use halofield::io::openpmd::{File, StoredParticle};
 use halofield::prelude::*;
 
-use crate::energy::assert_within;
+use super::energy::assert_within;
 use crate::support::{Folder, npy};
 
 fn read<R>(

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Child;
 
-use crate::restart::{rows, start, wait_until};
+use super::restart::{rows, start, wait_until};
 use crate::support::Folder;
 
 const SMALL: &str = "landau --grid 8 --particles 100";

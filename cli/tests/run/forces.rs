@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use halofield::io::openpmd::File;
 use halofield::prelude::*;
 
-use crate::energy::assert_within;
+use super::energy::assert_within;
 use crate::support::{Folder, PLACES};
 
 const DT: f64 = 1e-4;

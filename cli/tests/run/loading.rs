@@ -6,7 +6,7 @@ use std::process::Command;
 use halofield::io::openpmd::File;
 use halofield::prelude::*;
 
-use crate::energy::assert_within;
+use super::energy::assert_within;
 use crate::support::{Finished, Folder, finish};
 
 const MASS: f64 = 9.109_383_713_9e-31;

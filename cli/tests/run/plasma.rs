@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 use std::fs;
 
-use crate::energy::{Energy, assert_within, slope};
+use super::energy::{Energy, assert_within, slope};
 use crate::support::Folder;
 
 /// The growth rate and the frequency of a standing wave, from the peaks of its energy.

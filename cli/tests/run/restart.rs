@@ -5,8 +5,8 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use crate::energy::{Energy, assert_within};
-use crate::same_bits::WALLED;
+use super::energy::{Energy, assert_within};
+use super::same_bits::WALLED;
 use crate::support::{Folder, finish, npy};
 
 const ENDLESS: &str = "run deck.toml --out out --steps 1e9 --checkpoint-every 1e6";

@@ -1,6 +1,7 @@
 //! `energy.csv` depends on the deck and the kind of processor alone.
 
-use crate::energy::assert_within;
+#[cfg(feature = "gpu")]
+use super::energy::assert_within;
 use crate::support::Folder;
 
 const TRAP: &str = "penning --grid 12x8x10 --particles 3000 --dt 0.05 --steps 12";

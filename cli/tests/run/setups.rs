@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use crate::energy::assert_within;
+use super::energy::assert_within;
 use crate::support::Folder;
 
 /// A species whose own field is too weak to matter. Its kinetic energy is 1e-12 v²/2.

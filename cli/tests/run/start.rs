@@ -6,7 +6,7 @@ use halofield::fft::{Fft, Transform};
 use halofield::io::openpmd::{File, StoredParticle};
 use halofield::prelude::*;
 
-use crate::energy::assert_within;
+use super::energy::assert_within;
 use crate::support::{Folder, PLACES};
 
 const DUMPED: &str = "time.steps = 0\noutput = { dump_every = 1, formats = \"openpmd\" }\n";

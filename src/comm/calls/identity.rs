@@ -11,11 +11,12 @@ use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::Calls;
 use super::digest::{Digest, mix};
-use crate::comm::lock;
+use crate::error::lock;
 
 /// What the collective calls of one group know of a field or a species.
 pub(crate) struct Identity {

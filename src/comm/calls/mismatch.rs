@@ -4,8 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Calls, Stamp, Wording};
-use crate::comm::lock;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, error, lock};
 
 const SAME_CALLS: &str = "every rank must make the same collective calls in the same order";
 const SAME_FIELDS: &str = "every rank must give a collective call the same fields and particles, \

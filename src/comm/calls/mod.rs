@@ -25,7 +25,7 @@ pub(super) use self::mismatch::Party;
 pub(crate) use self::signature::Signature;
 pub(super) use self::signature::without_paths;
 use self::signature::{Naming, Pass};
-use super::lock;
+use crate::error::lock;
 
 /// A rank sends a wording again once it has made this many other kinds of call.
 const WORDINGS_KEPT: usize = 1024;

@@ -12,9 +12,8 @@ use crate::comm::communicator::Communicator;
 use crate::comm::farewell::Farewell;
 use crate::comm::launch::check_thread_ranks;
 use crate::comm::launcher::Launcher;
-use crate::comm::lock;
 use crate::comm::outcome::{self, Body, Failure, GRACE, Outcome, Part, Verdict};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, error, lock};
 
 /// How long a failed rank leaves the abort to the one that is to blame.
 const LAST_RESORT: Duration = Duration::from_secs(10);

@@ -26,10 +26,9 @@ use super::calls::Wording;
 use super::communicator::Communicator;
 use super::completion::{Completion, Operation};
 use super::envelope::Envelope;
-use super::lock;
 use super::mailbox::Receive;
 use super::transport::Transport;
-use crate::error::Result;
+use crate::error::{Result, lock};
 
 impl Communicator {
     /// The ranks of a communicator of a program that starts and finalises MPI itself. This is

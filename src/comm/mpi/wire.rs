@@ -9,8 +9,7 @@ use mpi::ffi;
 
 use super::{Poll, poll};
 use crate::comm::buffer::Buffer;
-use crate::comm::lock;
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result, bail, lock};
 
 /// MPI counts in `int`, so longer data go in pieces.
 const PIECE_BYTES: usize = 1 << 30;
@@ -44,7 +43,8 @@ fn check(code: c_int) -> Result<()> {
     if code == ffi::MPI_SUCCESS as c_int {
         return Ok(());
     }
-    let (mut text, mut length) = ([0_u8; ffi::MPI_MAX_ERROR_STRING as usize], 0);
+    let mut text = [0_u8; ffi::MPI_MAX_ERROR_STRING as usize];
+    let mut length = 0;
     // SAFETY: `text` has the length that MPI asks for.
     unsafe { ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut length) };
     bail!(Communication, "MPI failed: {}", String::from_utf8_lossy(&text[..length as usize]))
@@ -135,7 +135,8 @@ impl<E> Wire<E> {
     /// # Safety
     /// `original`, which is called only if MPI is running, must give a live communicator.
     unsafe fn duplicate(original: impl FnOnce() -> ffi::MPI_Comm) -> Result<Self> {
-        let (guard, original) = (enter()?, original());
+        let guard = enter()?;
+        let original = original();
         let ask = |question: unsafe extern "C" fn(ffi::MPI_Comm, *mut c_int) -> c_int| {
             let mut answer = 0;
             // SAFETY: `original` is live, and each of these calls writes one `int`.
@@ -144,7 +145,8 @@ impl<E> Wire<E> {
         if ask(ffi::MPI_Comm_test_inter)? != 0 {
             bail!(InvalidInput, "an inter-communicator has two groups; merge them into one first");
         }
-        let (rank, size) = (ask(ffi::MPI_Comm_rank)?, ask(ffi::MPI_Comm_size)?);
+        let rank = ask(ffi::MPI_Comm_rank)?;
+        let size = ask(ffi::MPI_Comm_size)?;
         let max_tag = max_tag(&guard)?;
         // On the heap and leaked on failure, since MPI may write it as late as it likes.
         let handle = Box::into_raw(Box::new(MaybeUninit::<ffi::MPI_Comm>::uninit()));
@@ -153,7 +155,8 @@ impl<E> Wire<E> {
         check(unsafe { ffi::MPI_Comm_idup(original, handle.cast(), request.as_mut_ptr()) })?;
         drop(guard);
         poll(|| {
-            let (_guard, mut is_done) = (enter()?, 0);
+            let _guard = enter()?;
+            let mut is_done = 0;
             // SAFETY: the request was set above and has not finished before.
             check(unsafe {
                 ffi::MPI_Test(request.as_mut_ptr(), &mut is_done, ffi::RSMPI_STATUS_IGNORE)
@@ -183,15 +186,18 @@ impl<E> Wire<E> {
         errand: E,
     ) -> Result<()> {
         let _guard = enter()?;
-        let (peer, tag) = (peer as c_int, tag as c_int);
+        let peer = peer as c_int;
+        let tag = tag as c_int;
         let bytes = buffer.bytes_mut();
-        let (start, length) = (bytes.as_mut_ptr(), bytes.len());
+        let start = bytes.as_mut_ptr();
+        let length = bytes.len();
         let loan = Arc::new((buffer, errand));
         for offset in (0..length).step_by(PIECE_BYTES) {
             let piece = start.wrapping_add(offset).cast::<c_void>();
             let count = (length - offset).min(PIECE_BYTES) as c_int;
             let mut request = MaybeUninit::uninit();
-            let (comm, out) = (self.handle, request.as_mut_ptr());
+            let comm = self.handle;
+            let out = request.as_mut_ptr();
             // SAFETY: the piece lies in the buffer, whose bytes neither move nor are touched while
             // it is in `loans`, and which holds plain data.
             check(unsafe {
@@ -215,8 +221,11 @@ impl<E> Wire<E> {
         inbox: &mut Vec<u8>,
     ) -> Result<Option<(usize, usize)>> {
         let _guard = enter()?;
-        let (comm, tag) = (self.handle, tag as c_int);
-        let (mut has_arrived, mut length, mut status) = (0, 0, MaybeUninit::zeroed());
+        let comm = self.handle;
+        let tag = tag as c_int;
+        let mut has_arrived = 0;
+        let mut length = 0;
+        let mut status = MaybeUninit::zeroed();
         // SAFETY: the communicator is live, and both outputs are writable.
         check(unsafe {
             ffi::MPI_Iprobe(ffi::RSMPI_ANY_SOURCE, tag, comm, &mut has_arrived, status.as_mut_ptr())
@@ -229,7 +238,8 @@ impl<E> Wire<E> {
         // SAFETY: the probe has filled the status.
         check(unsafe { ffi::MPI_Get_count(&status, byte, &mut length) })?;
         inbox.resize(inbox.len().max(length as usize), 0);
-        let (from, room) = (status.MPI_SOURCE, inbox[..length as usize].as_mut_ptr().cast());
+        let from = status.MPI_SOURCE;
+        let room = inbox[..length as usize].as_mut_ptr().cast();
         // SAFETY: `room` has the length of the probed message, which nobody else can take.
         check(unsafe { ffi::MPI_Recv(room, length, byte, from, tag, comm, &mut status) })?;
         Ok(Some((from as usize, length as usize)))
@@ -247,8 +257,10 @@ impl<E> Wire<E> {
         self.finished.resize(self.requests.len(), 0);
         // SAFETY: a status is plain integers.
         self.statuses.resize(self.requests.len(), unsafe { std::mem::zeroed() });
-        let (total, mut count) = (self.requests.len() as c_int, 0);
-        let (requests, places) = (self.requests.as_mut_ptr(), self.finished.as_mut_ptr());
+        let total = self.requests.len() as c_int;
+        let mut count = 0;
+        let requests = self.requests.as_mut_ptr();
+        let places = self.finished.as_mut_ptr();
         let statuses = self.statuses.as_mut_ptr();
         // SAFETY: the three arrays have `total` elements, and the requests are live or null.
         let mut code = unsafe { ffi::MPI_Testsome(total, requests, &mut count, places, statuses) };
@@ -292,8 +304,10 @@ impl<E> Drop for Wire<E> {
 
 fn max_tag(_entered: &MutexGuard<'static, ()>) -> Result<u32> {
     const GUARANTEED: u32 = 32767;
-    let (mut value, mut is_set) = (std::ptr::null::<c_int>(), 0);
-    let (key, out) = (ffi::MPI_TAG_UB as c_int, (&raw mut value).cast());
+    let mut value = std::ptr::null::<c_int>();
+    let mut is_set = 0;
+    let key = ffi::MPI_TAG_UB as c_int;
+    let out = (&raw mut value).cast();
     // SAFETY: MPI is running, and writes one pointer to `out`.
     check(unsafe { ffi::MPI_Comm_get_attr(ffi::RSMPI_COMM_WORLD, key, out, &mut is_set) })?;
     // SAFETY: the pointer is still null, or points to an `int` that MPI keeps.

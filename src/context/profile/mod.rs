@@ -8,7 +8,7 @@ use std::sync::Arc;
 use self::trace::TraceFile;
 use super::job::setting;
 use crate::comm::Communicator;
-use crate::dispatch::profile::Recorder;
+use crate::dispatch::memory::profile::Recorder;
 use crate::error::{Result, bail};
 
 pub(super) struct Profile {
@@ -27,7 +27,8 @@ impl Profile {
         let wanted = if all.rank() == 0 { wanted() } else { Ok((false, None)) };
         let (wants_table, file) = all.agree(wanted)?;
         let wishes = all.broadcast(0, vec![u8::from(wants_table), file.is_some().into()])?;
-        let (wants_table, wants_trace) = (wishes[0] == 1, wishes[1] == 1);
+        let wants_table = wishes[0] == 1;
+        let wants_trace = wishes[1] == 1;
         if !wants_table && !wants_trace {
             return Ok(None);
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::comm::Communicator;
-use crate::dispatch::profile::Records;
+use crate::dispatch::memory::profile::Records;
 use crate::error::Result;
 
 /// One label, over the ranks that have it.
@@ -21,7 +21,8 @@ impl Row {
 
 /// Collective. Rank 0 prints.
 pub(super) fn print(ranks: &Communicator, records: &Records) -> Result<()> {
-    let (sent, totals) = (ranks.gather(0, &ranks.sent())?, records.totals.iter());
+    let sent = ranks.gather(0, &ranks.sent())?;
+    let totals = records.totals.iter();
     let labels: String = totals.clone().map(|total| on_one_line(&total.label) + "\n").collect();
     let numbers: Vec<_> = totals.map(|total| [total.calls, total.time.as_nanos() as u64]).collect();
     let gathered = ranks.gather(0, labels.as_bytes())?.zip(ranks.gather(0, &numbers)?);
@@ -53,7 +54,9 @@ fn format(mut rows: Vec<(String, Row)>) -> String {
     let mut table =
         format!("{:width$}  ranks      calls        min s       mean s        max s\n", "label");
     for (label, row) in rows {
-        let (ranks, calls, max) = (row.seconds.len(), row.most_calls, row.max());
+        let ranks = row.seconds.len();
+        let calls = row.most_calls;
+        let max = row.max();
         let min = row.seconds.iter().copied().fold(max, f64::min);
         let mean = row.seconds.iter().sum::<f64>() / ranks as f64;
         table +=

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::comm::Communicator;
-use crate::dispatch::profile::{GPU_TRACK, Records};
+use crate::dispatch::memory::profile::{GPU_TRACK, Records};
 use crate::error::{Error, Result};
 
 pub(super) struct TraceFile {
@@ -66,7 +66,8 @@ fn events(rank: usize, records: &Records) -> String {
     }
     let names: Vec<_> = records.totals.iter().map(|total| escaped(&total.label)).collect();
     for interval in &records.intervals {
-        let (name, track) = (&names[interval.label], interval.track);
+        let name = &names[interval.label];
+        let track = interval.track;
         let [start, duration] = [interval.start, interval.duration].map(|t| t.as_secs_f64() * 1e6);
         text += ",\n";
         text += &format!(

@@ -1,11 +1,11 @@
 //! The memory that one part of a launch has for itself: scratch, and copies of scatter targets.
 
-use crate::dispatch::arguments::ArrayArgument;
-use crate::dispatch::atomic::atomically;
-use crate::dispatch::cursor::Slot;
-use crate::dispatch::geometry::Geometry;
-use crate::dispatch::launch::Launch;
-use crate::dispatch::scatter::identity;
+use crate::dispatch::capture::arguments::ArrayArgument;
+use crate::dispatch::capture::atomic::atomically;
+use crate::dispatch::capture::cursor::Slot;
+use crate::dispatch::capture::scatter::identity;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::shape::geometry::Geometry;
 use crate::kernel::program::{Access, Update};
 use crate::kernel::scalar::{Scalar, ScalarType};
 use crate::layout::Index;
@@ -24,7 +24,8 @@ impl<'a> PrivateMemory<'a> {
     pub(super) fn new(launch: &'a Launch, slots: &mut [Slot], parts: usize, cells: usize) -> Self {
         let mut blocks = Vec::new();
         for (number, (array, slot)) in launch.arrays().iter().zip(slots).enumerate() {
-            let (element, packed) = (array.ty.element, Geometry::packed(array.geometry.cells));
+            let element = array.ty.element;
+            let packed = Geometry::packed(array.geometry.cells);
             let mut block = match array.ty.access {
                 _ if array.is_scratch() => {
                     slot.scratch_bytes = array.geometry.length() * element.bytes();
@@ -75,8 +76,8 @@ impl<'a> PrivateMemory<'a> {
 }
 
 fn publish<T: Scalar>(array: &ArrayArgument, update: Update, block: &[u64]) {
-    let (target, components) =
-        (array.host_pointer().unwrap_or_default().cast::<T>(), array.ty.element.components().1);
+    let target = array.host_pointer().unwrap_or_default().cast::<T>();
+    let components = array.ty.element.components().1;
     let untouched = T::take_words(&mut std::iter::once(identity(update, T::SCALAR_TYPE)));
     for (index, cell) in array
         .geometry

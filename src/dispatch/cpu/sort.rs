@@ -6,9 +6,10 @@
 use std::sync::Mutex;
 use std::{array, slice};
 
-use super::threads::{Threads, share};
-use crate::dispatch::array::DeviceArray;
-use crate::dispatch::sort::{DIGITS, digit_shifts, ordering_flips};
+use crate::dispatch::driver::host::threads::Threads;
+use crate::dispatch::memory::buffer::Buffer;
+use crate::dispatch::plan::sort::{DIGITS, digit_shifts, ordering_flips};
+use crate::dispatch::shape::parts::share;
 use crate::error::{Result, lock};
 use crate::kernel::scalar::Scalar;
 use crate::kernel::value::Element;
@@ -16,30 +17,29 @@ use crate::kernel::value::Element;
 /// For fewer keys, waking the threads costs more than they save.
 const THREADED_FROM: usize = 1 << 15;
 
-/// Room for the keys and the values between two passes.
-pub(crate) type Spares<K, V> = Option<(DeviceArray<K>, DeviceArray<V>)>;
-
+/// `spares` is room for the keys and the values between two passes.
 pub(crate) fn sort<K: Scalar, V: Element>(
-    keys: &mut DeviceArray<K>,
-    values: &mut DeviceArray<V>,
+    keys: &mut Buffer,
+    values: &mut Buffer,
     length: usize,
-    spares: &mut Spares<K, V>,
+    [spare_keys, spare_values]: &mut [Option<Buffer>; 2],
 ) -> Result<()> {
-    let device = keys.device().clone();
+    let device = keys.device.clone();
     let threads = if length < THREADED_FROM { &Threads::Caller } else { device.host_threads() };
-    let varying = varying_bits(threads, &elements(keys)[..length]);
+    let varying = varying_bits::<K>(threads, elements(keys, length));
     if varying == 0 {
         return Ok(());
     }
-    let roomy = spares.take().filter(|(spare, _)| spare.len() >= length);
-    let (spare_keys, spare_values) = spares.insert(match roomy {
-        Some(roomy) => roomy,
-        None => {
-            (DeviceArray::zeros(&device, keys.shape())?, DeviceArray::zeros(&device, keys.shape())?)
+    for (spare, array) in [(&mut *spare_keys, &*keys), (&mut *spare_values, &*values)] {
+        if spare.as_ref().is_none_or(|spare| spare.bytes() < array.bytes()) {
+            *spare = None;
+            *spare = Some(Buffer::zeroed(&device, array.bytes())?);
         }
-    });
-    let mut from = (&mut elements(keys)[..length], &mut elements(values)[..length]);
-    let mut to = (&mut elements(spare_keys)[..length], &mut elements(spare_values)[..length]);
+    }
+    let [spare_keys, spare_values] =
+        [spare_keys, spare_values].map(|spare| spare.as_mut().expect("it has been made"));
+    let mut from = (elements::<K>(keys, length), elements::<V>(values, length));
+    let mut to = (elements::<K>(spare_keys, length), elements::<V>(spare_values, length));
     let mut is_in_spare = false;
     for shift in digit_shifts(K::SCALAR_TYPE).filter(|&shift| digit(varying, shift) != 0) {
         pass(threads, shift, (from.0, from.1), (to.0, to.1));
@@ -52,10 +52,11 @@ pub(crate) fn sort<K: Scalar, V: Element>(
     Ok(())
 }
 
-fn elements<T: Element>(array: &mut DeviceArray<T>) -> &mut [T] {
-    let start = array.buffer.host_pointer().expect("the array is on the host");
+fn elements<T: Element>(array: &mut Buffer, length: usize) -> &mut [T] {
+    assert!(length * size_of::<T>() <= array.bytes());
+    let start = array.host_pointer().expect("the array is on the host");
     // SAFETY: the buffer is aligned, holds this many plain values, and is borrowed exclusively.
-    unsafe { slice::from_raw_parts_mut(start.cast(), array.len()) }
+    unsafe { slice::from_raw_parts_mut(start.cast(), length) }
 }
 
 /// The unsigned integer that sorts as `key` does.
@@ -74,7 +75,8 @@ fn digit(bits: u64, shift: u32) -> usize {
 
 /// The bits in which some keys differ. A digit without any needs no pass.
 fn varying_bits<K: Scalar>(threads: &Threads, keys: &[K]) -> u64 {
-    let (first, varying) = (ordered(keys[0]), Mutex::new(0));
+    let first = ordered(keys[0]);
+    let varying = Mutex::new(0);
     threads.on_each(&|thread, threads| {
         let own = keys[share(keys.len(), thread, threads)].iter();
         let bits = own.fold(0, |bits, &key| bits | (ordered(key) ^ first));

@@ -4,13 +4,14 @@
 //! store first reads its line from memory, which is a third of a sweep's traffic, an output that
 //! is replaced whole goes to a small buffer, and from there by stores that read nothing.
 
-use super::caches::{CACHE_LINE, prefetch};
-use super::memory::HostMemory;
-use super::sweep::Sheet;
-use super::threads::Threads;
-use crate::dispatch::arguments::ArrayArgument;
-use crate::dispatch::cursor::Slot;
-use crate::dispatch::launch::{Launch, Range};
+use crate::dispatch::capture::arguments::ArrayArgument;
+use crate::dispatch::capture::cursor::Slot;
+use crate::dispatch::driver::host::caches::{CACHE_LINE, prefetch};
+use crate::dispatch::driver::host::memory::HostMemory;
+use crate::dispatch::driver::host::threads::Threads;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::shape::frame::Range;
+use crate::dispatch::shape::sheet::Sheet;
 use crate::kernel::program::Access;
 use crate::layout::{AXES, Index, WideIndex};
 
@@ -24,7 +25,7 @@ const PREFETCH_DISTANCE_BYTES: isize = 4096;
 const LAST: usize = AXES - 1;
 
 /// One array, walked at a fixed offset from the kernel's index.
-struct Stream<'a> {
+struct ArrayStream<'a> {
     number: usize,
     array: &'a ArrayArgument<'a>,
     element_bytes: usize,
@@ -38,8 +39,8 @@ struct Stream<'a> {
 }
 
 pub(super) struct Streams<'a> {
-    inputs: Vec<Stream<'a>>,
-    outputs: Vec<Stream<'a>>,
+    inputs: Vec<ArrayStream<'a>>,
+    outputs: Vec<ArrayStream<'a>>,
     stretch: usize,
 }
 
@@ -63,8 +64,9 @@ impl<'a> Streams<'a> {
             let is_replaced = launch.overwrites(number) == Some(true);
             let buffer =
                 is_replaced.then(|| HostMemory::zeroed(&Threads::Caller, STRETCH_BYTES).ok());
-            let (element_bytes, next) = (array.ty.element.bytes(), std::ptr::null_mut());
-            streams.push(Stream {
+            let element_bytes = array.ty.element.bytes();
+            let next = std::ptr::null_mut();
+            streams.push(ArrayStream {
                 number,
                 array,
                 element_bytes,
@@ -92,7 +94,7 @@ impl<'a> Streams<'a> {
         visit: &mut dyn FnMut(&[Slot], &Sheet),
     ) {
         self.inputs.iter_mut().chain(&mut self.outputs).for_each(|stream| stream.start(sheet));
-        for Stream { number, buffer, .. } in &self.outputs {
+        for ArrayStream { number, buffer, .. } in &self.outputs {
             slots[*number].base = buffer.as_ref().map_or(slots[*number].base, HostMemory::pointer);
             slots[*number].strides = [0; AXES];
         }
@@ -133,9 +135,10 @@ impl Drop for Streams<'_> {
     }
 }
 
-impl Stream<'_> {
+impl ArrayStream<'_> {
     fn start(&mut self, sheet: &Sheet) {
-        let (geometry, bytes) = (&self.array.geometry, self.element_bytes as isize);
+        let geometry = &self.array.geometry;
+        let bytes = self.element_bytes as isize;
         let first = geometry.offset(sheet.start + self.offset).wrapping_mul(bytes);
         self.next = self.array.host_pointer().unwrap_or_default().wrapping_offset(first);
         let row = geometry.strides[LAST - 1].wrapping_mul(sheet.row_step as isize);
@@ -144,7 +147,8 @@ impl Stream<'_> {
 
     /// The next `cells`, as their first byte and their size.
     fn advance(&mut self, cells: usize) -> (*mut u8, usize) {
-        let (first, bytes) = (self.next, cells * self.element_bytes);
+        let first = self.next;
+        let bytes = cells * self.element_bytes;
         self.next = first.wrapping_add(bytes);
         (first, bytes)
     }

@@ -7,16 +7,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::private::PrivateMemory;
 use super::streaming::Streams;
-use super::threads::share;
 use super::tiling::Tiling;
-use crate::dispatch::arguments::ArrayArgument;
-use crate::dispatch::cursor::Slot;
-use crate::dispatch::frame::Frame;
-use crate::dispatch::launch::{Launch, Range};
-use crate::dispatch::policy::{Schedule, Settings};
+use crate::dispatch::capture::arguments::ArrayArgument;
+use crate::dispatch::capture::cursor::Slot;
+use crate::dispatch::capture::loops::Rows;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::plan::policy::{Schedule, Settings};
+use crate::dispatch::shape::frame::Range;
+use crate::dispatch::shape::parts::share;
+use crate::dispatch::shape::sheet::Sheet;
 use crate::error::{Result, lock};
 use crate::kernel::program::Access;
-use crate::layout::{AXES, Index, WideIndex};
+use crate::layout::{AXES, Index};
 
 /// The operations that make it worth handing a part to another thread.
 const WORTH_A_PART: usize = 1 << 16;
@@ -40,25 +42,8 @@ const FEW_CELLS: usize = 1 << 12;
 const LAST: usize = AXES - 1;
 const ROWS: usize = AXES - 2;
 
-/// Rows that follow each other: what a kernel's compiled loop gets at a time.
-#[derive(Clone, Copy)]
-pub(super) struct Sheet {
-    pub(super) start: WideIndex,
-    pub(super) length: usize,
-    pub(super) rows: usize,
-    pub(super) step: i64,
-    pub(super) row_step: i64,
-}
-
-impl Sheet {
-    pub(super) fn index(&self, position: usize) -> WideIndex {
-        let (row, column) = ((position / self.length) as i64, (position % self.length) as i64);
-        self.start.shifted(ROWS, row * self.row_step).shifted(LAST, column * self.step)
-    }
-}
-
-pub(super) struct Sweep<'a> {
-    launch: &'a Launch<'a>,
+pub(super) struct CpuSweep<'a> {
+    pub(super) launch: &'a Launch<'a>,
     range: &'a Range,
     tiling: Tiling,
     parts: usize,
@@ -71,9 +56,10 @@ thread_local! {
     static IS_AT_THE_TOP: Cell<bool> = const { Cell::new(false) };
 }
 
-impl<'a> Sweep<'a> {
+impl<'a> CpuSweep<'a> {
     pub(super) fn for_threads(launch: &'a Launch, range: &'a Range) -> Self {
-        let (threads, worth) = (launch.device.threads(), worthwhile_parts(launch, range));
+        let threads = launch.device.threads();
+        let worth = worthwhile_parts(launch, range);
         let parts = match &launch.settings {
             _ if worth == 1 => 1,
             settings if settings.schedule == Schedule::Static => threads.min(worth),
@@ -114,17 +100,20 @@ impl<'a> Sweep<'a> {
         self.parts
     }
 
-    /// Whether reads must be checked, or rows have gaps.
-    pub(super) fn is_general(&self) -> bool {
-        (self.range.step()[LAST] != 1 && self.launch.frame.team.is_none())
-            || self.launch.is_general()
+    /// The kernel's loop that suits it.
+    pub(super) fn rows(&self) -> Rows<'a> {
+        let Self { launch, range, .. } = self;
+        let has_gaps = range.step()[LAST] != 1 && launch.frame.team.is_none();
+        launch.code.rows(has_gaps || launch.is_general(), launch.device.audits_reads)
     }
 
     /// Calls `work` for each part. If several fail, the first part's failure is the one reported.
-    pub(super) fn run(&self, work: &(dyn Fn(&Part) + Sync)) -> Result<()> {
-        let (next, failure) = (AtomicUsize::new(0), Mutex::new(None));
+    pub(super) fn run(&self, work: &(dyn Fn(&SweepPart) + Sync)) -> Result<()> {
+        let next = AtomicUsize::new(0);
+        let failure = Mutex::new(None);
         let attempt = |number: usize| {
-            let outcome = catch_unwind(AssertUnwindSafe(|| work(&Part { sweep: self, number })));
+            let outcome =
+                catch_unwind(AssertUnwindSafe(|| work(&SweepPart { sweep: self, number })));
             outcome.map_err(|payload| {
                 let mut failure = lock(&failure);
                 if failure.as_ref().is_none_or(|(earlier, _)| number < *earlier) {
@@ -147,28 +136,25 @@ impl<'a> Sweep<'a> {
 }
 
 /// A run of tiles for one thread.
-pub(super) struct Part<'a> {
-    sweep: &'a Sweep<'a>,
+pub(super) struct SweepPart<'a> {
+    pub(super) sweep: &'a CpuSweep<'a>,
     pub(super) number: usize,
 }
 
-impl Part<'_> {
-    pub(super) fn frame(&self) -> &Frame {
-        &self.sweep.launch.frame
-    }
-
+impl SweepPart<'_> {
     pub(super) fn most_cells(&self) -> usize {
         self.sweep.range.len()
     }
 
     /// Calls `visit` with sheets of at most `most_cells` that together are this part.
     pub(super) fn sheets(&self, most_cells: usize, visit: &mut dyn FnMut(&[Slot], &Sheet)) {
-        let Sweep { launch, range, tiling, parts, may_turn } = self.sweep;
+        let CpuSweep { launch, range, tiling, parts, may_turn } = self.sweep;
         let mut slots = slots(launch);
         let private = PrivateMemory::new(launch, &mut slots, *parts, range.len());
-        let has_plain_rows = !self.sweep.is_general() && launch.frame.team.is_none();
+        let has_plain_rows = !self.sweep.rows().is_checked && launch.frame.team.is_none();
         let mut streams = has_plain_rows.then(|| Streams::new(launch, range)).flatten();
-        let (poll, mut since_poll) = (launch.in_flight.duty(), 0);
+        let poll = launch.in_flight.duty();
+        let mut since_poll = 0;
         let most_cells =
             if poll.is_some() { most_cells.min(CELLS_BETWEEN_POLLS) } else { most_cells };
         let backwards = self.choose_direction(*may_turn && has_plain_rows && streams.is_none());
@@ -194,7 +180,7 @@ impl Part<'_> {
     /// Whether to run backwards. A part that the nearest caches cannot hold starts where the last
     /// one ended if it `may`, since launches that follow each other mostly share their arrays.
     fn choose_direction(&self, may: bool) -> bool {
-        let Sweep { launch, range, parts, .. } = self.sweep;
+        let CpuSweep { launch, range, parts, .. } = self.sweep;
         let per_cell = launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
         if (range.len() / parts).saturating_mul(per_cell) <= launch.device.caches.near_bytes() {
             return false;
@@ -220,7 +206,9 @@ pub(super) fn slots(launch: &Launch) -> Vec<Slot> {
 
 /// Visits `tile` in sheets of at most `most_cells`, which come in row-major order or `backwards`.
 fn sheets_of(tile: &Range, most_cells: usize, backwards: bool, visit: &mut dyn FnMut(&Sheet)) {
-    let (shape, step, hull) = (tile.shape(), tile.step(), tile.hull());
+    let shape = tile.shape();
+    let step = tile.step();
+    let hull = tile.hull();
     let length = shape[LAST].min(most_cells);
     let rows = (most_cells / shape[LAST]).clamp(1, shape[ROWS]);
     let mut jumps = step.0.map(|step| step as usize);
@@ -233,7 +221,8 @@ fn sheets_of(tile: &Range, most_cells: usize, backwards: bool, visit: &mut dyn F
             cells if step[axis] == 1 => cells,
             cells => cells.div_ceil(step[axis] as usize),
         };
-        let (length, rows) = (length.min(left(LAST)), rows.min(left(ROWS)));
+        let length = length.min(left(LAST));
+        let rows = rows.min(left(ROWS));
         visit(&Sheet { start, length, rows, step: step[LAST], row_step: step[ROWS] });
     }
 }
@@ -248,7 +237,8 @@ fn worthwhile_parts(launch: &Launch, range: &Range) -> usize {
 fn reused_bytes(launch: &Launch) -> [usize; AXES] {
     std::array::from_fn(|wide_axis| {
         let Some(axis) = (wide_axis + launch.dimensions).checked_sub(AXES) else { return 0 };
-        let (mut bytes, mut reused) = (0, false);
+        let mut bytes = 0;
+        let mut reused = false;
         for (number, array) in launch.arrays().iter().enumerate() {
             let spans =
                 launch.reads(number).unwrap_or_default().iter().flat_map(|read| &read.spans);

@@ -1,6 +1,6 @@
 //! Cuts a range into tiles that share the work evenly and keep what is read again in cache.
 
-use super::threads::share;
+use crate::dispatch::shape::parts::share;
 use crate::layout::{AXES, Cells, Index, WideIndex};
 
 /// What a tile may use of the caches near a core. Less was slower even where the second level is
@@ -67,9 +67,11 @@ impl Tiling {
     }
 
     pub(super) fn tile(&self, mut number: usize) -> Cells {
-        let (mut begin, mut end) = (Index::splat(0), Index::splat(1));
+        let mut begin = Index::splat(0);
+        let mut end = Index::splat(1);
         for axis in (0..AXES).rev().filter(|&axis| self.shape[axis] > 1) {
-            let (extent, cuts) = (self.shape[axis], self.cuts[axis]);
+            let extent = self.shape[axis];
+            let cuts = self.cuts[axis];
             let piece = number % cuts;
             number /= cuts;
             let range = self.tile.map_or(share(extent, piece, cuts), |tile| {

@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use super::Gpu;
-use super::buffer::GpuBuffer;
-use super::grid::{Grid, Mapping};
-use super::pipeline::{Pipeline, Variant};
-use super::queue::Queue;
-use super::stretch::Stretch;
-use super::wgsl::{Binding, Bound, Shader, Word};
-use crate::dispatch::arguments::{ArrayArgument, Place};
-use crate::dispatch::buffer::{self, Memory, slabs};
-use crate::dispatch::copy::CopyList;
-use crate::dispatch::cpu;
-use crate::dispatch::geometry::Geometry;
-use crate::dispatch::launch::{Launch, Range};
-use crate::dispatch::reduce::Leaf;
+use super::copy::{pack, unpack};
+use super::grid::{GroupGrid, Mapping};
+use super::pipeline::{Pipeline, Variant, pipeline_for};
+use super::wgsl::{Binding, GuardBound, Shader, Word};
+use crate::dispatch::capture::arguments::{ArrayArgument, Place};
+use crate::dispatch::driver::memory::GpuMemory;
+use crate::dispatch::memory::copy_list::CopyList;
+use crate::dispatch::memory::gpu::queue::Queue;
+use crate::dispatch::memory::gpu::{Gpu, GpuBuffer};
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::shape::frame::Range;
+use crate::dispatch::shape::geometry::Geometry;
+use crate::dispatch::shape::guard::Guard;
+use crate::dispatch::shape::parts::slabs;
 use crate::error::{Result, bail, lock};
+use crate::kernel::leaf::Leaf;
 use crate::kernel::program::Access;
 use crate::kernel::site::TypedKernel;
 use crate::layout::Index;
@@ -28,7 +29,7 @@ const SCATTER_COPY_BYTES: usize = 16 << 10;
 const GROUPS_WITH_COPIES: usize = 1024;
 
 /// A launch whose arrays are all in the GPU's memory.
-pub(super) struct Placed<'a> {
+pub(super) struct GpuLaunch<'a> {
     pub(super) gpu: &'a Arc<Gpu>,
     pub(super) launch: &'a Launch<'a>,
     pub(super) typed: &'a TypedKernel,
@@ -39,7 +40,7 @@ pub(super) struct Placed<'a> {
     pub(super) settings: Vec<usize>,
     strided: bool,
     /// Scratch has no memory of its own.
-    pub(super) arrays: Vec<(Option<Stretch>, Geometry)>,
+    pub(super) arrays: Vec<(Option<GpuMemory>, Geometry)>,
     /// The arrays above one binding of which a dispatch binds only what it uses, if that fits.
     pub(super) windowed: Vec<usize>,
     /// For each array, the scalars of it that a group has in its own memory.
@@ -51,11 +52,11 @@ pub(super) struct Placed<'a> {
 /// What a dispatch needs besides the kernel's own captures.
 #[derive(Default)]
 pub(super) struct Extras<'a> {
-    pub(super) buffers: &'a [&'a Stretch],
+    pub(super) buffers: &'a [&'a GpuMemory],
     pub(super) words: &'a [u64],
 }
 
-impl<'a> Placed<'a> {
+impl<'a> GpuLaunch<'a> {
     /// Takes the `mapping` that is given, else the one that the launch needs for `range`.
     pub(super) fn new(
         gpu: &'a Arc<Gpu>,
@@ -64,23 +65,22 @@ impl<'a> Placed<'a> {
         mapping: Option<Mapping>,
     ) -> Result<Self> {
         let typed = launch.typed.as_deref().expect("a launch on a GPU has a typed form");
-        let (mut arrays, mut copies) = (Vec::new(), Vec::new());
+        let mut arrays = Vec::new();
+        let mut copies = Vec::new();
         for (number, array) in launch.arrays().iter().enumerate() {
             arrays.push(match array.place {
                 Place::Scratch => (None, array.geometry),
-                Place::Device(buffer::Buffer { memory: Memory::Gpu(buffer), .. }) => {
-                    (Some(buffer.stretch.clone()), array.geometry)
-                }
-                _ => {
+                Place::Device(buffer) => (Some(buffer.on_gpu().memory.clone()), array.geometry),
+                Place::Host(_) => {
                     let geometry = Geometry::packed(array.geometry.cells);
                     let copy = GpuBuffer::zeroed(
                         gpu,
                         geometry.length().saturating_mul(array.ty.element.bytes()),
                     )?;
-                    transfer(launch, array, &copy, Direction::ToGpu)?;
-                    let stretch = copy.stretch.clone();
+                    copy_to_gpu(launch, array, &copy)?;
+                    let memory = copy.memory.clone();
                     copies.push((number, copy));
-                    (Some(stretch), geometry)
+                    (Some(memory), geometry)
                 }
             });
         }
@@ -92,10 +92,8 @@ impl<'a> Placed<'a> {
             0
         };
         let in_group = launch.arrays().iter().zip(&arrays).map(|(array, (_, geometry))| {
-            let (bytes, scalars) = (
-                geometry.length() * array.ty.element.bytes(),
-                geometry.length() * array.ty.element.components().1,
-            );
+            let bytes = geometry.length() * array.ty.element.bytes();
+            let scalars = geometry.length() * array.ty.element.components().1;
             match array.ty.access {
                 Access::Scatter(_) if bytes <= room => room -= bytes,
                 _ if array.is_scratch() => {}
@@ -110,7 +108,7 @@ impl<'a> Placed<'a> {
             || typed.asks_for_settings
             || settings.group_size.or(settings.grid).is_some();
         let mapping = mapping.unwrap_or(match &frame.team {
-            Some(team) => Mapping::Teams(team.size * gpu.lanes_for(team.vector_length, typed)),
+            Some(team) => Mapping::Teams(team.size * lanes_for(gpu, team.vector_length, typed)),
             None if by_items => Mapping::Items(frame.group_size),
             None => Mapping::Boxes,
         });
@@ -140,7 +138,7 @@ impl<'a> Placed<'a> {
         };
         // A group's copy of a scatter target is joined to all of it.
         let is_windowed = |&array: &usize| {
-            placed.arrays[array].0.as_ref().is_some_and(Stretch::has_windows)
+            placed.arrays[array].0.as_ref().is_some_and(GpuMemory::has_windows)
                 && placed.in_group[array] == 0
                 && placed.alias(array).is_none()
         };
@@ -159,7 +157,7 @@ impl<'a> Placed<'a> {
             self.copies.iter().map(|(number, copy)| (&self.launch.arrays()[*number], copy));
         copies
             .filter(|(array, _)| array.ty.is_written())
-            .try_for_each(|(array, copy)| transfer(self.launch, array, copy, Direction::ToHost))
+            .try_for_each(|(array, copy)| copy_to_host(self.launch, array, copy))
     }
 
     /// For an array that is read, the written one in the same buffer. Windows can have one, and
@@ -186,7 +184,7 @@ impl<'a> Placed<'a> {
         let Launch { label, dimensions, guards, frame, .. } = self.launch;
         let switches = guards
             .iter()
-            .map(|guard| guard.checked)
+            .map(Guard::is_tested)
             .chain([self.strided, self.mapping == Mapping::Boxes]);
         let settings = switches
             .map(usize::from)
@@ -194,7 +192,8 @@ impl<'a> Placed<'a> {
             .chain(self.in_group.iter().chain(&self.settings).copied())
             .chain(self.aliases().map(|alias| alias.unwrap_or(usize::MAX)))
             .collect();
-        self.gpu.pipeline(
+        pipeline_for(
+            self.gpu,
             label,
             Some(self.typed.id),
             Variant { purpose, settings, leaves: leaves.to_vec() },
@@ -202,7 +201,7 @@ impl<'a> Placed<'a> {
                 shader.aliases = self.aliases().collect();
                 shader.set_range(*dimensions, self.strided, self.mapping);
                 if let Some(team) = &frame.team {
-                    shader.set_team(self.gpu.lanes_for(team.vector_length, self.typed));
+                    shader.set_team(lanes_for(self.gpu, team.vector_length, self.typed));
                 }
                 for (number, (array, &scalars)) in
                     self.launch.arrays().iter().zip(&self.in_group).enumerate()
@@ -224,7 +223,7 @@ impl<'a> Placed<'a> {
     pub(super) fn dispatch(
         &self,
         pipeline: &Pipeline,
-        grid: &Grid,
+        grid: &GroupGrid,
         groups: usize,
         extras: &Extras,
     ) -> Result<()> {
@@ -235,7 +234,7 @@ impl<'a> Placed<'a> {
         &self,
         queue: &mut Queue,
         pipeline: &Pipeline,
-        grid: &Grid,
+        grid: &GroupGrid,
         groups: usize,
         extras: &Extras,
     ) -> Result<()> {
@@ -244,7 +243,8 @@ impl<'a> Placed<'a> {
             if queue.faults.is_full() {
                 queue.fence()?;
             }
-            ticket = queue.faults.ticket(self.launch);
+            ticket =
+                queue.faults.ticket(self.launch.label, self.launch.dimensions, &self.launch.guards);
         }
         // For each array, the elements before its window.
         let mut skipped = vec![0; self.arrays.len()];
@@ -267,11 +267,11 @@ impl<'a> Placed<'a> {
             Word::Guard(array, bound, axis) => {
                 let guard = &self.launch.guards[array];
                 (match bound {
-                    Bound::ReadableBegin => guard.readable.begin()[axis],
-                    Bound::ReadableEnd => guard.readable.end()[axis],
-                    Bound::OwnedBegin => guard.owned.begin()[axis],
-                    Bound::OwnedEnd => guard.owned.end()[axis],
-                    Bound::Radius => guard.radius[axis],
+                    GuardBound::ReadableBegin => guard.readable.begin()[axis],
+                    GuardBound::ReadableEnd => guard.readable.end()[axis],
+                    GuardBound::OwnedBegin => guard.owned.begin()[axis],
+                    GuardBound::OwnedEnd => guard.owned.end()[axis],
+                    GuardBound::Radius => guard.radius[axis],
                 }) as u64
             }
             Word::LacksCorners(array) => self.launch.guards[array].lacks_corners.into(),
@@ -279,88 +279,70 @@ impl<'a> Placed<'a> {
             Word::Ticket => ticket as u64,
             Word::Extra(extra) => extras.words[extra],
         });
-        queue.dispatch(pipeline, &buffers, &words.collect::<Vec<_>>(), groups, grid.range.len())
+        pipeline.launch(queue, &buffers, &words.collect::<Vec<_>>(), groups, grid.range.len())
     }
 }
 
-fn transfer(
-    launch: &Launch,
-    array: &ArrayArgument,
-    copy: &GpuBuffer,
-    direction: Direction,
-) -> Result<()> {
-    let (on_host, on_gpu) = (&array.geometry, &Geometry::packed(array.geometry.cells));
-    let (bytes, threads) = (array.ty.element.bytes(), launch.device.host_threads());
+fn copy_to_gpu(launch: &Launch, array: &ArrayArgument, copy: &GpuBuffer) -> Result<()> {
+    let on_gpu = &Geometry::packed(array.geometry.cells);
+    let bytes = array.ty.element.bytes();
     let host = array.host_pointer().expect("an array that is not on the GPU is on the host");
-    for slab in slabs(on_host.cells, bytes) {
+    for slab in slabs(on_gpu.cells, bytes) {
         let mut packed = vec![0u8; slab.len() * bytes];
-        if let Direction::ToGpu = direction {
-            // SAFETY: the slab is part of the borrowed array, and `packed` has room for it.
-            unsafe {
-                cpu::copy(
-                    threads,
-                    &CopyList::packing(bytes, on_host, &[slab]),
-                    host,
-                    packed.as_mut_ptr(),
-                )
-            };
-            copy.unpack(&[(&CopyList::unpacking(bytes, on_gpu, &[slab]), &packed)])?;
-        } else {
-            copy.pack(&mut [(&CopyList::packing(bytes, on_gpu, &[slab]), &mut packed)])?;
-            // SAFETY: as above, and a written array is borrowed exclusively.
-            unsafe {
-                cpu::copy(
-                    threads,
-                    &CopyList::unpacking(bytes, on_host, &[slab]),
-                    packed.as_ptr(),
-                    host,
-                )
-            };
-        }
+        let packing = CopyList::packing(bytes, &array.geometry, &[slab]);
+        // SAFETY: the slab is part of the borrowed array, and `packed` has room for it.
+        unsafe { packing.run_on_host(launch.device.host_threads(), host, packed.as_mut_ptr()) };
+        unpack(copy, &[(&CopyList::unpacking(bytes, on_gpu, &[slab]), &packed)])?;
     }
     Ok(())
 }
 
-#[derive(Clone, Copy)]
-enum Direction {
-    ToGpu,
-    ToHost,
+fn copy_to_host(launch: &Launch, array: &ArrayArgument, copy: &GpuBuffer) -> Result<()> {
+    let on_gpu = &Geometry::packed(array.geometry.cells);
+    let bytes = array.ty.element.bytes();
+    let host = array.host_pointer().expect("an array that is not on the GPU is on the host");
+    for slab in slabs(on_gpu.cells, bytes) {
+        let mut packed = vec![0u8; slab.len() * bytes];
+        pack(copy, &mut [(&CopyList::packing(bytes, on_gpu, &[slab]), &mut packed)])?;
+        let unpacking = CopyList::unpacking(bytes, &array.geometry, &[slab]);
+        // SAFETY: the slab is part of an array that is borrowed exclusively, and `packed` holds it.
+        unsafe { unpacking.run_on_host(launch.device.host_threads(), packed.as_ptr(), host) };
+    }
+    Ok(())
 }
 
-impl Gpu {
-    /// The GPU's threads for each thread of a team. Lanes need subgroup operations to work
-    /// together, so where those are narrower or missing, each does the work of several.
-    /// So it does if they pass values through memory, which a subgroup's barrier does not order.
-    fn lanes_for(&self, vector_length: usize, kernel: &TypedKernel) -> usize {
-        if self.adapter.has_subgroups && !kernel.lanes_share_memory {
-            vector_length.min(self.narrowest_subgroup)
-        } else {
-            1
-        }
+/// The GPU's threads for each thread of a team. Lanes need subgroup operations to work
+/// together, so where those are narrower or missing, each does the work of several.
+/// So it does if they pass values through memory, which a subgroup's barrier does not order.
+fn lanes_for(gpu: &Gpu, vector_length: usize, kernel: &TypedKernel) -> usize {
+    if gpu.info.adapter.has_subgroups && !kernel.lanes_share_memory {
+        vector_length.min(gpu.limits().narrowest_subgroup)
+    } else {
+        1
     }
+}
 
-    /// Dispatches a shader that holds no user's kernel.
-    pub(super) fn dispatch_plain(
-        &self,
-        pipeline: &Pipeline,
-        groups: usize,
-        cells: usize,
-        extras: &Extras,
-    ) -> Result<()> {
-        let mut queue = lock(&self.queue);
-        let buffers = pipeline.bindings.iter().map(|binding| match *binding {
-            Binding::Extra(extra) => extras.buffers[extra].clone(),
-            Binding::Fault => {
-                queue.faults.expect_a_join();
-                queue.faults.record.clone()
-            }
-            Binding::Array(_) => unreachable!("only a kernel has arrays"),
-        });
-        let buffers: Vec<_> = buffers.collect();
-        let words = pipeline.words.iter().map(|word| match *word {
-            Word::Extra(extra) => extras.words[extra],
-            _ => unreachable!("only a kernel has other words"),
-        });
-        queue.dispatch(pipeline, &buffers, &words.collect::<Vec<_>>(), groups, cells)
-    }
+/// Dispatches a shader that holds no user's kernel.
+pub(super) fn dispatch_plain(
+    gpu: &Gpu,
+    pipeline: &Pipeline,
+    groups: usize,
+    cells: usize,
+    extras: &Extras,
+) -> Result<()> {
+    let mut queue = lock(&gpu.queue);
+    let buffers = pipeline.bindings.iter().map(|binding| match *binding {
+        Binding::Extra(extra) => extras.buffers[extra].clone(),
+        Binding::Fault => {
+            queue.faults.expect_a_join();
+            queue.faults.record.clone()
+        }
+        Binding::Array(_) => unreachable!("only a kernel has arrays"),
+    });
+    let buffers: Vec<_> = buffers.collect();
+    let words = pipeline.words.iter().map(|word| match *word {
+        Word::Extra(extra) => extras.words[extra],
+        _ => unreachable!("only a kernel has other words"),
+    });
+    pipeline.launch(&mut queue, &buffers, &words.collect::<Vec<_>>(), groups, cells)
 }

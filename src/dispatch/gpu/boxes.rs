@@ -1,6 +1,6 @@
 //! Chooses the boxes that groups take of a range, and their order. The numbers suit an H100.
 
-use crate::dispatch::frame::GROUP_THREADS;
+use crate::dispatch::shape::frame::GROUP_THREADS;
 use crate::layout::AXES;
 
 const LAST: usize = AXES - 1;
@@ -50,7 +50,8 @@ impl Boxes {
     /// For a range with these `counts`, whose shader can loop along the `marching` axis. Also gives
     /// the number of groups.
     pub(super) fn new(counts: [usize; AXES], marching: Option<usize>) -> (Self, usize) {
-        let (cells, mut spans) = (counts.iter().product::<usize>(), spans(counts));
+        let cells = counts.iter().product::<usize>();
+        let mut spans = spans(counts);
         let threads = (0..AXES).map(|axis| counts[axis].div_ceil(1 << spans[axis]));
         let threads = threads.fold(GROUP_THREADS, usize::saturating_mul);
         // The shader for one axis has no flat form, which would gain nothing.
@@ -58,7 +59,8 @@ impl Boxes {
         if is_flat {
             spans = [0; AXES];
         }
-        let (mut extents, mut turns) = (spans, 0);
+        let mut extents = spans;
+        let mut turns = 0;
         if let Some(axis) = marching.filter(|&axis| cells >= LEAST_SLICE * counts[axis]) {
             let most = (cells / LEAST_THREADS).min(counts[axis] >> spans[axis]);
             turns = most.max(1).ilog2().min(MOST_TURNS);
@@ -75,7 +77,8 @@ impl Boxes {
 }
 
 fn spans(counts: [usize; AXES]) -> [u32; AXES] {
-    let (mut spans, mut spare) = ([0; AXES], GROUP_THREADS.ilog2());
+    let mut spans = [0; AXES];
+    let mut spare = GROUP_THREADS.ilog2();
     for axis in (0..AXES).rev() {
         let widest = if axis == LAST { WIDEST_ROW } else { spare };
         spans[axis] = counts[axis].next_power_of_two().ilog2().min(widest);

@@ -1,9 +1,8 @@
 //! Covers a range with groups of threads.
 
 use super::boxes::Boxes;
-use super::wgsl::{Axis, Fact};
-use crate::dispatch::frame::{Frame, GROUP_THREADS};
-use crate::dispatch::launch::Range;
+use super::wgsl::{AxisWord, Fact};
+use crate::dispatch::shape::frame::{Frame, GROUP_THREADS, Range};
 use crate::layout::{AXES, Cells};
 
 /// Shaders count groups, and positions along an axis, in 31 bits.
@@ -42,7 +41,7 @@ impl Mapping {
 ///
 /// The shape of a group's box is a parameter and not a part of the shader, so that one pipeline,
 /// with one way of rounding, serves a field's interior and its thin shell on any number of ranks.
-pub(super) struct Grid {
+pub(super) struct GroupGrid {
     pub(super) range: Range,
     /// A box around the indices that it takes of that.
     pub(super) hull: Cells,
@@ -56,7 +55,7 @@ pub(super) struct Grid {
     pub(super) groups: usize,
 }
 
-impl Grid {
+impl GroupGrid {
     fn of_boxes(range: Range, marching: Option<usize>) -> Self {
         let whole = Self::within(&range, range.hull());
         let (boxes, groups) = Boxes::new(whole.counts, marching);
@@ -77,8 +76,10 @@ impl Grid {
 
     /// These `groups` of all that take so many `items` each.
     fn of_items(range: &Range, items: usize, groups: std::ops::Range<usize>) -> Self {
-        let (positions, end) = (positions(range), (groups.end * items).min(range.len()));
-        let (first, last) = (positions.nth(groups.start * items), positions.nth(end - 1));
+        let positions = positions(range);
+        let end = (groups.end * items).min(range.len());
+        let first = positions.nth(groups.start * items);
+        let last = positions.nth(end - 1);
         // After the first axis on which the ends differ, any position can occur.
         let mut taken = positions;
         for axis in 0..AXES {
@@ -145,20 +146,20 @@ impl Grid {
         .collect()
     }
 
-    pub(super) fn axis(&self, what: Axis, axis: usize) -> u64 {
+    pub(super) fn axis(&self, what: AxisWord, axis: usize) -> u64 {
         match what {
-            Axis::Begin => self.range.first()[axis] as u64,
-            Axis::End => self.range.end()[axis] as u64,
-            Axis::Step => self.range.step()[axis] as u64,
-            Axis::Count => self.counts[axis] as u64,
-            Axis::Span => self.boxes.spans[axis].into(),
-            Axis::ThreadShift => self.boxes.spans[axis + 1..].iter().sum::<u32>().into(),
-            Axis::Band => {
+            AxisWord::Begin => self.range.first()[axis] as u64,
+            AxisWord::End => self.range.end()[axis] as u64,
+            AxisWord::Step => self.range.step()[axis] as u64,
+            AxisWord::Count => self.counts[axis] as u64,
+            AxisWord::Span => self.boxes.spans[axis].into(),
+            AxisWord::ThreadShift => self.boxes.spans[axis + 1..].iter().sum::<u32>().into(),
+            AxisWord::Band => {
                 (if axis == self.boxes.banded { self.boxes.in_a_band[axis] } else { 0 }) as u64
             }
-            Axis::Divisor => self.boxes.in_a_band[axis] as u64,
-            Axis::Reciprocal => reciprocal(self.boxes.in_a_band[axis]).0,
-            Axis::ReciprocalShift => reciprocal(self.boxes.in_a_band[axis]).1,
+            AxisWord::Divisor => self.boxes.in_a_band[axis] as u64,
+            AxisWord::Reciprocal => reciprocal(self.boxes.in_a_band[axis]).0,
+            AxisWord::ReciprocalShift => reciprocal(self.boxes.in_a_band[axis]).1,
         }
     }
 

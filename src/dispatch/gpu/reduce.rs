@@ -2,44 +2,43 @@
 
 use std::sync::Arc;
 
-use super::bind::{Extras, Placed};
-use super::pipeline::Variant;
-use super::queue::{Rider, STORAGE, Workspace, new_buffer};
-use super::stretch::Stretch;
+use super::bind::{Extras, GpuLaunch, dispatch_plain};
+use super::pipeline::{Variant, pipeline_for};
 use super::wgsl::{self, DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS};
-use super::{Gpu, Shared};
-use crate::dispatch::arguments::Place;
-use crate::dispatch::buffer::{self, Memory};
-use crate::dispatch::launch::{Launch, Range};
-use crate::dispatch::reduce::{Leaf, superaccumulator};
+use crate::dispatch::capture::arguments::Place;
+use crate::dispatch::capture::reduce::superaccumulator;
+use crate::dispatch::driver::memory::GpuMemory;
+use crate::dispatch::memory::gpu::Gpu;
+use crate::dispatch::memory::gpu::queue::GpuWorkspace;
+use crate::dispatch::memory::gpu::read::DeferredRead;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::shape::frame::Range;
 use crate::error::{Result, lock};
+use crate::kernel::leaf::Leaf;
 
 /// A kernel cheaper than this runs for several indices at once, to keep enough loads in flight.
 const UNROLLED_BELOW_COST: usize = 100;
 const UNROLLED: usize = 4;
 
 pub(crate) struct GpuReduction {
-    gpu: Shared,
+    gpu: Arc<Gpu>,
     leaves: Vec<Leaf>,
     words: usize,
-    state: Stretch,
+    state: GpuMemory,
     has_begun: bool,
-    rider: Option<Arc<Rider>>,
+    deferred: Option<Arc<DeferredRead>>,
 }
 
 impl GpuReduction {
-    pub(crate) fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Self {
-        let spare =
-            lock(&gpu.queue).spare_states.pop().filter(|spare| spare.bytes() >= 8 * words as u64);
-        let state = spare.unwrap_or_else(|| {
-            Stretch::small(new_buffer(&gpu.device, (8 * words).max(4096), STORAGE))
-        });
-        Self { gpu: Arc::clone(gpu), leaves, words, state, has_begun: false, rider: None }
+    pub(crate) fn new(gpu: &Arc<Gpu>, leaves: Vec<Leaf>, words: usize) -> Result<Self> {
+        let state = lock(&gpu.queue).take_state(8 * words as u64)?;
+        Ok(Self { gpu: Arc::clone(gpu), leaves, words, state, has_begun: false, deferred: None })
     }
 
     pub(crate) fn add(&mut self, launch: &Launch, range: &Range) -> Result<()> {
-        let (gpu, leaves) = (Arc::clone(&self.gpu), &self.leaves);
-        let placed = Placed::new(&gpu, launch, range, None)?;
+        let gpu = Arc::clone(&self.gpu);
+        let leaves = &self.leaves;
+        let placed = GpuLaunch::new(&gpu, launch, range, None)?;
 
         let unrolled = if placed.typed.cost < UNROLLED_BELOW_COST && launch.frame.team.is_none() {
             UNROLLED
@@ -69,39 +68,43 @@ impl GpuReduction {
         &mut self,
         label: &str,
         groups: usize,
-        first_stage: impl FnOnce([&Stretch; 3]) -> Result<()>,
+        first_stage: impl FnOnce([&GpuMemory; 3]) -> Result<()>,
     ) -> Result<()> {
-        let (gpu, leaves) = (&self.gpu, &self.leaves);
+        let gpu = &self.gpu;
+        let leaves = &self.leaves;
         let variant = Variant { purpose: "join", leaves: leaves.clone(), ..Variant::default() };
-        let join = gpu.pipeline(label, None, variant, |shader| wgsl::write_join(shader, leaves))?;
+        let join =
+            pipeline_for(gpu, label, None, variant, |shader| wgsl::write_join(shader, leaves))?;
 
         // The workspaces are shared, so no other thread may come between the two dispatches.
         let _turn = lock(&gpu.workspace_turn);
         let (partials, digits) = {
             let mut queue = lock(&gpu.queue);
             let bytes = 8 * groups.max(REDUCING_GROUPS) * wgsl::joined_words(leaves);
-            let partials = queue.workspace(Workspace::Partials, bytes)?;
-            (partials, queue.workspace(Workspace::Digits, 4 * DIGIT_WORDS * leaves.len())?)
+            let partials = queue.workspace(GpuWorkspace::Partials, bytes)?;
+            (partials, queue.workspace(GpuWorkspace::Digits, 4 * DIGIT_WORDS * leaves.len())?)
         };
         let buffers = [&partials, &digits, &self.state];
         first_stage(buffers)?;
-        gpu.dispatch_plain(
+        dispatch_plain(
+            gpu,
             &join,
             1,
             0,
             &Extras { buffers: &buffers, words: &[groups as u64, self.has_begun.into()] },
         )?;
-        (self.has_begun, self.rider) = (true, None);
+        self.has_begun = true;
+        self.deferred = None;
         Ok(())
     }
 
     /// Lets the state come along with the next read of anything, which saves a wait.
     pub(crate) fn expect_a_read(&mut self) {
-        self.rider = Some(lock(&self.gpu.queue).ride(&self.state, self.words));
+        self.deferred = Some(lock(&self.gpu.queue).defer_read(&self.state, self.words));
     }
 
     pub(crate) fn read(self) -> Result<Vec<u64>> {
-        match self.rider.as_ref().and_then(|rider| rider.arrived.get()) {
+        match self.deferred.as_ref().and_then(|deferred| deferred.arrived.get()) {
             Some(words) => Ok(words.clone()),
             None => lock(&self.gpu.queue).read_words(&self.state, self.words),
         }
@@ -109,12 +112,11 @@ impl GpuReduction {
 
     /// Writes the result to the launch's output, without the host waiting.
     pub(crate) fn deliver(&mut self, launch: &Launch) -> Result<()> {
-        let Place::Device(buffer::Buffer { memory: Memory::Gpu(result), .. }) =
-            launch.output().place
-        else {
+        let Place::Device(result) = launch.output().place else {
             unreachable!("the launch has checked that its arrays are on its device")
         };
-        let (gpu, leaves) = (&self.gpu, &self.leaves);
+        let gpu = &self.gpu;
+        let leaves = &self.leaves;
         if !self.has_begun {
             let identity = |leaf: &Leaf| match leaf {
                 Leaf::Joined { identity, .. } => identity.clone(),
@@ -124,21 +126,22 @@ impl GpuReduction {
             lock(&gpu.queue).write(&self.state, &[bytemuck::cast_slice(&state)])?;
         }
         let variant = Variant { purpose: "deliver", leaves: leaves.clone(), ..Variant::default() };
-        let deliver = gpu.pipeline(launch.label, None, variant, |shader| {
+        let deliver = pipeline_for(gpu, launch.label, None, variant, |shader| {
             wgsl::write_deliver(shader, leaves);
             Ok(())
         })?;
-        gpu.dispatch_plain(
+        dispatch_plain(
+            gpu,
             &deliver,
             1,
             0,
-            &Extras { buffers: &[&self.state, &result.stretch], words: &[] },
+            &Extras { buffers: &[&self.state, &result.on_gpu().memory], words: &[] },
         )
     }
 }
 
 impl Drop for GpuReduction {
     fn drop(&mut self) {
-        lock(&self.gpu.queue).spare_states.push(self.state.clone());
+        lock(&self.gpu.queue).keep_state(self.state.clone());
     }
 }

@@ -11,12 +11,12 @@
 
 use std::sync::Arc;
 
-use super::Gpu;
-use super::pipeline::Variant;
-use super::queue::Workspace;
+use super::pipeline::{Pipeline, Variant, pipeline_for};
 use super::wgsl::{Shader, SortTile};
-use crate::dispatch::buffer::{Buffer, Memory};
-use crate::dispatch::sort::{DIGITS, digit_shifts, ordering_flips};
+use crate::dispatch::memory::buffer::Buffer;
+use crate::dispatch::memory::gpu::Gpu;
+use crate::dispatch::memory::gpu::queue::GpuWorkspace;
+use crate::dispatch::plan::sort::{DIGITS, digit_shifts, ordering_flips};
 use crate::error::{Result, bail, lock};
 use crate::kernel::scalar::ScalarType;
 
@@ -26,68 +26,63 @@ const MOST_CHUNKS: usize = 1024;
 /// Shaders count keys in 32 bits, and past the end of the last tile.
 const MOST_KEYS: usize = 1 << 31;
 
-impl Gpu {
-    /// Records the sort of `length` keys, of which there is at least one, by their lowest `bits`.
-    pub(crate) fn sort(
-        self: &Arc<Self>,
-        keys: &Buffer,
-        key: ScalarType,
-        bits: u32,
-        values: &Buffer,
-        value_bytes: usize,
-        length: usize,
-    ) -> Result<()> {
-        if length > MOST_KEYS {
-            bail!(
-                Unsupported,
-                "a sort was given {length} keys, but a GPU sorts at most {MOST_KEYS}; sort them in parts"
-            );
-        }
-        let key_bytes = key.bits() as usize / 8;
-        let subgroup = self.adapter.has_subgroups.then_some(self.narrowest_subgroup);
-        let tile = SortTile::new(key_bytes, value_bytes, subgroup);
-        let pipeline = |purpose, write: fn(SortTile, &mut Shader) -> Result<()>| {
-            let settings = vec![key_bytes, value_bytes];
-            let variant = Variant { purpose, settings, ..Variant::default() };
-            self.pipeline("sort", None, variant, |shader| write(tile, shader))
-        };
-        let count = pipeline("count of digits", SortTile::write_count)?;
-        let scan = pipeline("scan of digits", SortTile::write_scan)?;
-        let scatter = pipeline("scatter by digit", SortTile::write_scatter)?;
-
-        let tiles = length.div_ceil(tile.keys());
-        let chunk_tiles = tiles.div_ceil(MOST_CHUNKS);
-        let chunks = tiles.div_ceil(chunk_tiles);
-
-        // The spare arrays are workspaces, which these two locks keep from other threads.
-        let _turn = lock(&self.workspace_turn);
-        let mut queue = lock(&self.queue);
-        // The scan of the last row leaves its total in one more cell.
-        let table = queue.workspace(Workspace::Counts, 4 * ((tiles + chunks + 1) * DIGITS + 1))?;
-        let mut from = [keys, values].map(|array| match &array.memory {
-            Memory::Gpu(memory) => memory.stretch.clone(),
-            Memory::Host(_) => unreachable!("both arrays are on this GPU"),
-        });
-        let mut to = [
-            queue.workspace(Workspace::Partials, length * key_bytes)?,
-            queue.workspace(Workspace::Staging, length * value_bytes)?,
-        ];
-        let mut dispatch = |pipeline, arrays: &[_], words: &[usize], groups, cells| {
-            let buffers = [std::slice::from_ref(&table), arrays].concat();
-            let words: Vec<_> = words.iter().map(|&word| word as u64).collect();
-            queue.dispatch(pipeline, &buffers, &words, groups, cells)
-        };
-        // The number of passes is even, so the last one writes the caller's own buffers.
-        for shift in digit_shifts(key).filter(|&shift| shift < bits.next_multiple_of(16)) {
-            let [if_clear, if_set] =
-                ordering_flips(key).map(|flip| (flip >> (shift / 32 * 32)) as u32 as usize);
-            let words = [length, chunk_tiles, tiles, chunks, shift as usize, if_clear, if_set];
-            dispatch(&count, &from[..1], &words, chunks, length)?;
-            dispatch(&scan, &[], &[tiles * DIGITS, chunks, DIGITS], DIGITS, 0)?;
-            dispatch(&scan, &[], &[(tiles + chunks) * DIGITS, DIGITS, 1], 1, 0)?;
-            dispatch(&scatter, &[&from[..], &to].concat(), &words, tiles, length)?;
-            (from, to) = (to, from);
-        }
-        Ok(())
+/// Records the sort of `length` keys, of which there is at least one, by their lowest `bits`.
+pub(crate) fn sort(
+    gpu: &Arc<Gpu>,
+    keys: &Buffer,
+    key: ScalarType,
+    bits: u32,
+    values: &Buffer,
+    value_bytes: usize,
+    length: usize,
+) -> Result<()> {
+    if length > MOST_KEYS {
+        bail!(
+            Unsupported,
+            "a sort was given {length} keys, but a GPU sorts at most {MOST_KEYS}; sort them in parts"
+        );
     }
+    let key_bytes = key.bits() as usize / 8;
+    let subgroup = gpu.info.adapter.has_subgroups.then_some(gpu.limits().narrowest_subgroup);
+    let tile = SortTile::new(key_bytes, value_bytes, subgroup);
+    let pipeline = |purpose, write: fn(SortTile, &mut Shader) -> Result<()>| {
+        let settings = vec![key_bytes, value_bytes];
+        let variant = Variant { purpose, settings, ..Variant::default() };
+        pipeline_for(gpu, "sort", None, variant, |shader| write(tile, shader))
+    };
+    let count = pipeline("count of digits", SortTile::write_count)?;
+    let scan = pipeline("scan of digits", SortTile::write_scan)?;
+    let scatter = pipeline("scatter by digit", SortTile::write_scatter)?;
+
+    let tiles = length.div_ceil(tile.keys());
+    let chunk_tiles = tiles.div_ceil(MOST_CHUNKS);
+    let chunks = tiles.div_ceil(chunk_tiles);
+
+    // The spare arrays are workspaces, which these two locks keep from other threads.
+    let _turn = lock(&gpu.workspace_turn);
+    let mut queue = lock(&gpu.queue);
+    // The scan of the last row leaves its total in one more cell.
+    let table = queue.workspace(GpuWorkspace::Counts, 4 * ((tiles + chunks + 1) * DIGITS + 1))?;
+    let mut from = [keys, values].map(|array| array.on_gpu().memory.clone());
+    let mut to = [
+        queue.workspace(GpuWorkspace::Partials, length * key_bytes)?,
+        queue.workspace(GpuWorkspace::Staging, length * value_bytes)?,
+    ];
+    let mut dispatch = |pipeline: &Pipeline, arrays: &[_], words: &[usize], groups, cells| {
+        let buffers = [std::slice::from_ref(&table), arrays].concat();
+        let words: Vec<_> = words.iter().map(|&word| word as u64).collect();
+        pipeline.launch(&mut queue, &buffers, &words, groups, cells)
+    };
+    // The number of passes is even, so the last one writes the caller's own buffers.
+    for shift in digit_shifts(key).filter(|&shift| shift < bits.next_multiple_of(16)) {
+        let [if_clear, if_set] =
+            ordering_flips(key).map(|flip| (flip >> (shift / 32 * 32)) as u32 as usize);
+        let words = [length, chunk_tiles, tiles, chunks, shift as usize, if_clear, if_set];
+        dispatch(&count, &from[..1], &words, chunks, length)?;
+        dispatch(&scan, &[], &[tiles * DIGITS, chunks, DIGITS], DIGITS, 0)?;
+        dispatch(&scan, &[], &[(tiles + chunks) * DIGITS, DIGITS, 1], 1, 0)?;
+        dispatch(&scatter, &[&from[..], &to].concat(), &words, tiles, length)?;
+        (from, to) = (to, from);
+    }
+    Ok(())
 }

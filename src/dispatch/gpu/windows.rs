@@ -5,17 +5,18 @@
 
 use std::ops::Range;
 
-use super::bind::Placed;
-use super::grid::Grid;
-use super::stretch::Stretch;
-use crate::dispatch::geometry::Geometry;
-use crate::dispatch::launch;
+use super::bind::GpuLaunch;
+use super::grid::GroupGrid;
+use crate::dispatch::driver::memory::GpuMemory;
+use crate::dispatch::shape::frame;
+use crate::dispatch::shape::geometry::Geometry;
 use crate::kernel::program::Access;
 use crate::layout::{Cells, Index};
 
 /// The bytes from the first to the last of these `cells`, of which there is at least one.
 fn bytes_of(cells: Cells, geometry: &Geometry, element_bytes: usize) -> Range<u64> {
-    let (mut low, shape) = (geometry.offset(cells.begin()), cells.shape());
+    let mut low = geometry.offset(cells.begin());
+    let shape = cells.shape();
     let mut high = low + 1;
     for (extent, stride) in shape.into_iter().zip(geometry.strides) {
         let distance = (extent as isize - 1) * stride;
@@ -24,8 +25,8 @@ fn bytes_of(cells: Cells, geometry: &Geometry, element_bytes: usize) -> Range<u6
     low as u64 * element_bytes as u64..high as u64 * element_bytes as u64
 }
 
-impl Placed<'_> {
-    fn stretch(&self, array: usize) -> &Stretch {
+impl GpuLaunch<'_> {
+    fn memory(&self, array: usize) -> &GpuMemory {
         self.arrays[array].0.as_ref().expect("scratch is not bound")
     }
 
@@ -39,9 +40,11 @@ impl Placed<'_> {
 
     /// The bytes of a binding that the indices of `hull` may use.
     fn footprint(&self, array: usize, hull: &Cells) -> Range<u64> {
-        let (launch, mut ranges) = (self.launch, Vec::new());
+        let launch = self.launch;
+        let mut ranges = Vec::new();
         for array in self.sharers(array) {
-            let (ty, geometry) = (launch.arrays()[array].ty, &self.arrays[array].1);
+            let ty = launch.arrays()[array].ty;
+            let geometry = &self.arrays[array].1;
             let reads = launch.reads(array).unwrap_or_default().iter();
             let read =
                 reads.map(|read| launch.guards[array].cells_used(read, hull, launch.dimensions));
@@ -62,11 +65,11 @@ impl Placed<'_> {
     }
 
     /// What is bound for `array` while the indices of `hull` run, and the elements before that.
-    pub(super) fn window(&self, array: usize, hull: &Cells) -> (Stretch, u64) {
+    pub(super) fn window(&self, array: usize, hull: &Cells) -> (GpuMemory, u64) {
         let element_bytes = self.launch.arrays()[array].ty.element.bytes();
         match self.windowed.contains(&array) {
-            true => self.stretch(array).window(self.footprint(array, hull), element_bytes as u64),
-            false => (self.stretch(array).clone(), 0),
+            true => self.memory(array).window(self.footprint(array, hull), element_bytes as u64),
+            false => (self.memory(array).clone(), 0),
         }
     }
 
@@ -75,18 +78,18 @@ impl Placed<'_> {
         let first = || Cells::between(hull.begin(), hull.begin() + Index::splat(1));
         self.windowed.iter().copied().find(|&array| {
             self.window(array, hull).0.paging().is_some()
-                && self.width(array, &first()) <= self.stretch(array).binding() / 2
+                && self.width(array, &first()) <= self.memory(array).binding() / 2
         })
     }
 
     /// Grids of at most `most_groups` that together cover `range`, in windows where they can.
     pub(super) fn cover(
         &self,
-        range: &launch::Range,
+        range: &frame::Range,
         most_groups: usize,
         marching: Option<usize>,
-    ) -> Vec<Grid> {
-        let mut pending = Grid::cover(range, self.mapping, most_groups, marching);
+    ) -> Vec<GroupGrid> {
+        let mut pending = GroupGrid::cover(range, self.mapping, most_groups, marching);
         if self.windowed.is_empty() {
             return pending;
         }
@@ -111,7 +114,7 @@ impl Placed<'_> {
     pub(super) fn longest_run(&self) -> usize {
         let run = |&array: &usize| {
             // Half, which leaves room for aligning the window.
-            self.stretch(array).binding() as usize
+            self.memory(array).binding() as usize
                 / 2
                 / self.launch.arrays()[array].ty.element.bytes()
         };

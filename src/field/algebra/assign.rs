@@ -4,10 +4,13 @@ use super::binder::{Binder, Fused, Place};
 use super::evaluator::{Evaluator, Held, unrolled};
 use super::node::{Node, Old};
 use super::{Expression, IntoExpression};
-use crate::dispatch::kernel::Launchable;
+use crate::dispatch::capture::kernel::{Launchable, Parts};
+use crate::dispatch::launch::backend::for_each;
 use crate::error::{Result, bail};
-use crate::field::sweep::{Points, Sweep};
-use crate::field::{Field, Halo};
+use crate::field::Field;
+use crate::field::halo_fill::HaloFill;
+use crate::field::sweep::{Sweep, SweepPoints};
+use crate::field::wide_layout::WideLayout;
 use crate::kernel::value::Element;
 use crate::layout::{Index, IndexBox};
 
@@ -55,7 +58,8 @@ unsafe fn storing<'a, N: Node<D, Value: Element> + 'a, const K: usize, const D: 
     formulas: [N; K],
     targets: [&'a Field<N::Value, D>; K],
 ) -> Result<Fused<'a, Store<N, K>, D>> {
-    let (mut binder, mut store) = (Binder::default(), Store(formulas));
+    let mut binder = Binder::default();
+    let mut store = Store(formulas);
     // SAFETY: the caller vouches for the borrow.
     targets.iter().try_for_each(|target| unsafe { binder.target::<N::Value>(&target.storage) })?;
     store.bind(&mut binder)?;
@@ -80,19 +84,40 @@ pub(super) fn assign_components<N: Node<D, Value: Element>, const D: usize>(
         let apart = separate.map(|axis| Ok((axis, storing([formulas[axis]], [targets[axis]])?)));
         (storing(formulas, targets)?, apart.collect::<Result<Vec<_>>>()?)
     };
-    let mut halo = Halo::empty();
-    let points = |axis: usize| Points::of(targets[axis].layout());
-    let main = Sweep::new(LABEL, together.parts(), points(0).within(shared), &mut halo)?;
-    let walls = apart.iter().map(|(axis, kernel)| {
-        Ok((Sweep::new(LABEL, kernel.parts(), points(*axis), &mut halo)?, kernel))
-    });
+    let apart = Vec::from_iter(
+        apart.iter().map(|(axis, kernel)| (&targets[*axis].storage.layout, kernel.parts())),
+    );
+    run_components(
+        SweepPoints::of(&targets[0].storage.layout).within(shared.widen()),
+        together.parts(),
+        &apart,
+    )
+}
+
+/// Runs one kernel at the `shared` points, and each of the others at the rest of its layout's.
+fn run_components(
+    shared: SweepPoints,
+    together: Parts,
+    apart: &[(&WideLayout, Parts)],
+) -> Result<()> {
+    let mut halo = HaloFill::empty();
+    let main = Sweep::new(LABEL, together, shared, &mut halo)?;
+    let walls = apart
+        .iter()
+        .map(|&(layout, kernel)| Sweep::new(LABEL, kernel, SweepPoints::of(layout), &mut halo));
     let walls = walls.collect::<Result<Vec<_>>>()?;
     let _call = main.begin("", &|_| ());
-    main.run_during(halo, &mut |launch, range| launch.run(&together, range))?;
-    for (sweep, kernel) in walls {
-        sweep.run_outside(shared, &mut |launch, range| launch.run(kernel, range))?;
-    }
+    main.run_during(halo, &mut for_each)?;
+    walls.iter().try_for_each(|sweep| sweep.run_outside(shared.all))?;
     main.finish()
+}
+
+fn run(kernel: Parts, points: SweepPoints) -> Result<()> {
+    let mut halo = HaloFill::empty();
+    let sweep = Sweep::new(LABEL, kernel, points, &mut halo)?;
+    let _call = sweep.begin("", &|_| ());
+    sweep.run_during(halo, &mut for_each)?;
+    sweep.finish()
 }
 
 impl<T: Element, const D: usize> Field<T, D> {
@@ -164,12 +189,11 @@ impl<T: Element, const D: usize> Field<T, D> {
         formula: impl Node<D, Value = T>,
     ) -> Result<()> {
         // SAFETY: the field is borrowed exclusively.
-        let (kernel, mut halo) = (unsafe { storing([formula], [&*self])? }, Halo::empty());
-        let sweep =
-            Sweep::new(LABEL, kernel.parts(), Points::of(self.layout()).chosen(cells)?, &mut halo)?;
-        let _call = sweep.begin("", &|_| ());
-        sweep.run_during(halo, &mut |launch, range| launch.run(&kernel, range))?;
-        sweep.finish()
+        let kernel = unsafe { storing([formula], [&*self])? };
+        run(
+            kernel.parts(),
+            SweepPoints::of(&self.storage.layout).chosen(cells.map(|cells| cells.widen()))?,
+        )
     }
 }
 
@@ -181,7 +205,8 @@ impl<N: Node<D, Value: Element>, const D: usize> Expression<N, D> {
     /// As for [`Field::assign`], or if it has no field, or the result does not fit in memory.
     #[track_caller]
     pub fn to_field(self) -> Result<Field<N::Value, D>> {
-        let (mut binder, mut formula) = (Binder::default(), self.0);
+        let mut binder = Binder::default();
+        let mut formula = self.0;
         let place = formula.bind(&mut binder)?;
         let mut field = Field::zeros(&binder.layout_at(place, "to make a field of")?)?;
         field.assign(self).map(|()| field)

@@ -4,9 +4,10 @@ use std::cell::RefCell;
 
 use super::evaluator::{OnCpu, OnTracer, Parameter};
 use super::node::Node;
-use crate::dispatch::arguments::Arguments;
-use crate::dispatch::cursor::Cursor;
-use crate::dispatch::kernel::{Indices, Launchable, Parts};
+use crate::dispatch::capture::arguments::Arguments;
+use crate::dispatch::capture::cursor::Cursor;
+use crate::dispatch::capture::kernel::{Captures, Indices, Launchable};
+use crate::dispatch::capture::loops::Copies;
 use crate::error::{Result, bail};
 use crate::field::Layout;
 use crate::field::storage::Storage;
@@ -26,7 +27,7 @@ pub struct Binder<'a, const D: usize> {
     /// That of the first field, with its name.
     layout: Option<(&'static str, &'a Layout<D>)>,
     /// One for each array: the targets, and then the fields that are read.
-    fields: Vec<&'a Storage<D>>,
+    fields: Vec<&'a Storage>,
     targets: usize,
 }
 
@@ -35,10 +36,10 @@ impl<'a, const D: usize> Binder<'a, D> {
     ///
     /// # Safety
     /// The field must have elements `T`, and be borrowed exclusively for `'a`.
-    pub(super) unsafe fn target<T: Element>(&mut self, storage: &'a Storage<D>) -> Result<()> {
+    pub(super) unsafe fn target<T: Element>(&mut self, storage: &'a Storage) -> Result<()> {
         const NAME: &str = "the target";
-        self.meet(NAME, &storage.layout)?;
-        self.arguments.array(storage.argument::<T>(NAME, Access::Own));
+        self.meet(NAME, Layout::of(&storage.layout))?;
+        self.arguments.array(storage.argument(NAME, T::TYPE, Access::Own));
         self.fields.push(storage);
         self.targets += 1;
         Ok(())
@@ -58,11 +59,11 @@ impl<'a, const D: usize> Binder<'a, D> {
     }
 
     pub(super) fn target_centring(&self, array: usize) -> Centring<D> {
-        self.fields[array].layout.centring()
+        self.fields[array].layout.centring().narrow()
     }
 
     /// The array's number of a field with elements `T`. One that is named twice is bound once.
-    pub(super) fn field<T: Element>(&mut self, storage: &'a Storage<D>) -> Result<usize> {
+    pub(super) fn field<T: Element>(&mut self, storage: &'a Storage) -> Result<usize> {
         const NAMES: [&str; 6] = [
             "the first field",
             "the second field",
@@ -75,8 +76,8 @@ impl<'a, const D: usize> Binder<'a, D> {
         let array = known.unwrap_or(self.fields.len());
         if known.is_none() {
             let name = NAMES.get(array - self.targets).unwrap_or(&"a later field");
-            self.meet(name, &storage.layout)?;
-            self.arguments.array(storage.argument::<T>(name, Access::Read));
+            self.meet(name, Layout::of(&storage.layout))?;
+            self.arguments.array(storage.argument(name, T::TYPE, Access::Read));
             self.fields.push(storage);
         }
         self.build_in([array]);
@@ -85,7 +86,7 @@ impl<'a, const D: usize> Binder<'a, D> {
 
     pub(super) fn meet(&mut self, name: &'static str, layout: &'a Layout<D>) -> Result<()> {
         let (first, known) = *self.layout.get_or_insert((name, layout));
-        if !known.matches(layout) {
+        if !known.0.matches(&layout.0) {
             bail!(
                 InvalidInput,
                 "an expression mixes layouts: {first} is on {known:?}, and {name} is on \
@@ -166,10 +167,10 @@ impl<N: Node<D>, const D: usize> Launchable<D> for Fused<'_, N, D> {
     type Kind = Indices;
     type Output = N::Value;
 
-    const MAY_BE_GENERAL: bool = false;
+    const COPIES: Copies = Copies::Proved;
 
-    fn parts(&self) -> Parts<'_> {
-        Parts { arguments: &self.arguments, description: Some(Source::Traced(self)) }
+    fn captures(&self) -> Captures<'_> {
+        Captures { arguments: &self.arguments, description: Some(Source::Traced(self)) }
     }
 
     #[inline(always)]

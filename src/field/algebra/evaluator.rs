@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 
-use crate::dispatch::cursor::Cursor;
+use crate::dispatch::capture::cursor::Cursor;
 use crate::kernel::lower::{Traced, Tracer};
 use crate::kernel::probe::Description;
 use crate::kernel::value::{Element, Shape, Value};

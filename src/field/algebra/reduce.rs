@@ -2,18 +2,18 @@
 
 use super::binder::Binder;
 use super::evaluator::{Function, Parameter};
-use super::function as of;
 use super::node::{Apply, Node, Read};
 use super::product::{Factorise, product_of};
-use super::trapezoid::{Trapezoid, cells_covered};
-use super::{Expression, Formula, IntoExpression, Linear, powf};
-use crate::dispatch::kernel::Launchable;
-use crate::dispatch::reduce::combiner::{All, Any, Max, Min, Sum};
-use crate::dispatch::reduce::exact::ExactSum;
-use crate::dispatch::reduce::{Reducer, Reduction, sign_reduction};
+use super::trapezoid::{TrapezoidRule, cells_covered};
+use super::{Expression, Formula, IntoExpression, Linear, function as of, powf};
+use crate::dispatch::capture::reduce::Reducer;
+use crate::dispatch::capture::reduce::combiner::{All, Any, Max, Min, Sum};
+use crate::dispatch::capture::reduce::erased::Reducing;
+use crate::dispatch::capture::reduce::exact::ExactSum;
 use crate::error::{Result, bail, debug_by_name};
-use crate::field::sweep::{Points, Sweep};
-use crate::field::{Field, Halo, Layout};
+use crate::field::halo_fill::HaloFill;
+use crate::field::sweep::{Sweep, SweepPoints};
+use crate::field::{Field, Layout};
 use crate::kernel::scalar::{Real, Scalar, ScalarType};
 use crate::kernel::value::{Element, Value};
 use crate::layout::IndexBox;
@@ -50,12 +50,9 @@ impl<N: Node<D>, const D: usize> Within<N, D> {
         let layout = binder.layout_at(place, "to reduce over")?;
         // SAFETY: it has just been bound.
         let kernel = unsafe { binder.into_kernel(self.formula) };
-        let (mut halo, mut reduction) = (Halo::empty(), Reduction::new(&reducer));
-        let sweep =
-            Sweep::new(label, kernel.parts(), Points::of(&layout).chosen(self.cells)?, &mut halo)?;
-        let _call = sweep.begin("", &|call| sign_reduction(&reducer, call.include(self.argument)));
-        sweep.run_during(halo, &mut |launch, range| reduction.add(launch, &kernel, range))?;
-        Ok((reduction.finish_on_all(layout.context().communicator())?, layout))
+        let points = SweepPoints::of(&layout.0).chosen(self.cells.map(|cells| cells.widen()))?;
+        let state = reduce_over(label, Reducing::of(&kernel, &reducer), points, self.argument)?;
+        Ok((reducer.finish(&state), layout))
     }
 
     fn run<R: Reducer<N::Value, D>>(self, label: &str, reducer: R) -> Result<R::Output> {
@@ -113,7 +110,7 @@ impl<N: Node<D>, const D: usize> Within<N, D> {
     where
         N::Value: Linear,
     {
-        let (sum, layout) = self.with(Trapezoid::new).launch("integral", ExactSum)?;
+        let (sum, layout) = self.with(TrapezoidRule::new).launch("integral", ExactSum)?;
         let cells = cells_covered(&layout, self.cells.unwrap_or(layout.domain()));
         Ok((sum, cells, layout.mesh().cell_volume()))
     }
@@ -257,3 +254,16 @@ macro_rules! logical_reductions {
 }
 
 logical_reductions!(Expression Within);
+
+/// The state of a reduction over the `points` of all ranks, which must give the same `argument`.
+fn reduce_over(
+    label: &str,
+    work: Reducing,
+    points: SweepPoints,
+    argument: u64,
+) -> Result<Vec<u64>> {
+    let mut halo = HaloFill::empty();
+    let sweep = Sweep::new(label, work.kernel(), points, &mut halo)?;
+    let _call = sweep.begin("", &|call| work.reducer().sign(call.include(argument)));
+    sweep.reduce_during(halo, work)
+}

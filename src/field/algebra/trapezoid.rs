@@ -14,9 +14,9 @@ use crate::kernel::scalar::Real;
 use crate::layout::{Index, IndexBox};
 
 /// For each axis, the indices of the points that lie on its walls, or -1.
-type Walls<const D: usize> = [[i64; 2]; D];
+type WallPoints<const D: usize> = [[i64; 2]; D];
 
-fn walls<const D: usize>(layout: &Layout<D>) -> Walls<D> {
+fn walls<const D: usize>(layout: &Layout<D>) -> WallPoints<D> {
     let (cells, points) = (layout.mesh().shape(), layout.domain().shape());
     std::array::from_fn(
         |axis| if points[axis] > cells[axis] { [0, cells[axis] as i64] } else { [-1; 2] },
@@ -34,7 +34,7 @@ pub(super) fn cells_covered<const D: usize>(layout: &Layout<D>, points: IndexBox
 }
 
 #[kernel_fn]
-fn weight<T: Real, const D: usize>(index: Index<D>, walls: Walls<D>) -> T {
+fn weight<T: Real, const D: usize>(index: Index<D>, walls: WallPoints<D>) -> T {
     let mut weight = T::of(1);
     for axis in 0..D {
         let [low, high] = walls[axis];
@@ -45,7 +45,7 @@ fn weight<T: Real, const D: usize>(index: Index<D>, walls: Walls<D>) -> T {
 
 functions! {
     Weigh {
-        [V: Linear, const D: usize] (x, (index, walls)): (V, (Index<D>, Walls<D>)) => V {
+        [V: Linear, const D: usize] (x, (index, walls)): (V, (Index<D>, WallPoints<D>)) => V {
             x * weight::<V::Component, D>(index, walls)
         }
     }
@@ -53,18 +53,18 @@ functions! {
 
 /// Another formula's value times its weight.
 #[derive(Clone, Copy)]
-pub(super) struct Trapezoid<N, const D: usize> {
+pub(super) struct TrapezoidRule<N, const D: usize> {
     formula: N,
-    walls: Parameter<Walls<D>>,
+    walls: Parameter<WallPoints<D>>,
 }
 
-impl<N, const D: usize> Trapezoid<N, D> {
+impl<N, const D: usize> TrapezoidRule<N, D> {
     pub(super) fn new(formula: N) -> Self {
         Self { formula, walls: Parameter::new([[-1; 2]; D]) }
     }
 }
 
-impl<N: Node<D, Value: Linear>, const D: usize> Node<D> for Trapezoid<N, D> {
+impl<N: Node<D, Value: Linear>, const D: usize> Node<D> for TrapezoidRule<N, D> {
     type Value = N::Value;
 
     fn bind<'a>(&mut self, binder: &mut Binder<'a, D>) -> Result<Place<D>>

@@ -7,29 +7,30 @@
 use std::sync::Arc;
 
 use super::{Steps, may_reorder};
-use crate::dispatch::cpu::{TimeTiling, Workload};
-use crate::dispatch::launch::Launch;
+use crate::dispatch::launch::backend::{TimeTiling, Workload, for_each};
+use crate::dispatch::plan::launch::Launch;
 use crate::error::Result;
-use crate::field::exchange::Halo;
 use crate::field::halo::HaloCopies;
+use crate::field::halo_fill::HaloFill;
 use crate::field::sweep::Sweep;
 use crate::field::wall::RowEnds;
-use crate::layout::{AXES, Cells, HaloShape, Index, IndexBox};
+use crate::layout::{AXES, Cells, Index, Layers, WideIndex};
 
-pub(super) struct Blocked<'a, const D: usize> {
-    steps: &'a Steps<'a, D>,
-    shape: HaloShape<D>,
+pub(super) struct Blocked<'a> {
+    steps: &'a Steps<'a>,
+    shape: Layers,
     tiling: TimeTiling,
 }
 
-impl<'a, const D: usize> Blocked<'a, D> {
+impl<'a> Blocked<'a> {
     /// Collective, so that no rank runs its core while its neighbours wait in their shells.
     pub(super) fn plan(
-        steps: &'a Steps<'a, D>,
-        (sweep, halo): &(Sweep<D>, Halo<D>),
+        steps: &'a Steps<'a>,
+        (sweep, halo): &(Sweep, HaloFill),
         count: usize,
     ) -> Result<Option<Self>> {
-        let ([u, next], launch) = (steps.fields, &sweep.launch);
+        let [u, next] = steps.fields;
+        let launch = &sweep.launch;
         if count < 2 || u.layout.ghost_width() != next.layout.ghost_width() {
             return Ok(None);
         }
@@ -47,8 +48,9 @@ impl<'a, const D: usize> Blocked<'a, D> {
         Ok(passes.map(|n| Self { steps, shape, tiling: TimeTiling::new(work, count.div_ceil(n)) }))
     }
 
-    pub(super) fn run(&self, first: (Sweep<'a, D>, Halo<'a, D>), count: usize) -> Result<()> {
-        let (Self { steps, shape, tiling }, (sweep, halo)) = (self, first);
+    pub(super) fn run(&self, first: (Sweep<'a>, HaloFill<'a>), count: usize) -> Result<()> {
+        let Self { steps, shape, tiling } = self;
+        let (sweep, halo) = first;
         let has_row_ends = tiling.work.has_whole_rows;
         let row_ends = steps.fields.iter().filter(|_| has_row_ends);
         let row_ends =
@@ -57,11 +59,13 @@ impl<'a, const D: usize> Blocked<'a, D> {
         let filled =
             if has_row_ends { innermost.grown_by_axis(self.along_rows()) } else { innermost };
         let copies = steps.fields.map(|field| Arc::new(HaloCopies::outside(field, *shape, filled)));
-        let halo_at =
-            |step: usize| Halo::by(steps.fields[step % 2], *shape, Arc::clone(&copies[step % 2]));
+        let halo_at = |step: usize| {
+            HaloFill::by(steps.fields[step % 2], *shape, Arc::clone(&copies[step % 2]))
+        };
 
         // Only the first halo holds the other fields, which do not change.
-        let (mut first_halo, mut sweeps) = (Some(halo), vec![sweep]);
+        let mut first_halo = Some(halo);
+        let mut sweeps = vec![sweep];
         for start in (0..count).step_by(tiling.depth) {
             for step in start + sweeps.len()..count.min(start + tiling.depth) {
                 sweeps.push(steps.prepare(step)?.0);
@@ -78,34 +82,33 @@ impl<'a, const D: usize> Blocked<'a, D> {
             let launches: Vec<_> = sweeps.iter().map(|sweep| &sweep.launch).collect();
             // SAFETY: the plan has checked the kernel, and taken the reach from its halo. Both
             // fields are borrowed exclusively.
-            unsafe { tiling.run(&launches, steps.rows, &written)? };
+            unsafe { tiling.run(&launches, &written)? };
             for (step, sweep) in sweeps.drain(..).enumerate() {
-                let halo = if step == 0 { Halo::empty() } else { halo_at(start + step) };
-                sweep.run_rest_during(self.core(step), halo, &mut { steps.run })?;
+                let halo = if step == 0 { HaloFill::empty() } else { halo_at(start + step) };
+                sweep.run_rest_during(self.core(step), halo, &mut for_each)?;
                 sweep.finish()?;
             }
         }
         Ok(())
     }
 
-    fn core(&self, step: usize) -> IndexBox<D> {
-        let cells = self.tiling.work.cells_at(step);
-        IndexBox::between(cells.begin().narrow(), cells.end().narrow())
+    fn core(&self, step: usize) -> Cells {
+        self.tiling.work.cells_at(step)
     }
 
-    fn along_rows(&self) -> Index<D> {
-        Index::splat(0).shifted(D - 1, self.shape.depth[D - 1] as i64)
+    fn along_rows(&self) -> WideIndex {
+        Index::splat(0).shifted(AXES - 1, self.shape.depth[AXES - 1])
     }
 }
 
-fn workload<const D: usize>(steps: &Steps<D>, launch: &Launch, shape: HaloShape<D>) -> Workload {
-    let owned = steps.fields[0].layout.owned().widen();
-    let clear = steps.fields.map(|field| field.walls.clear_points(&field.layout).widen());
+fn workload(steps: &Steps, launch: &Launch, shape: Layers) -> Workload {
+    let owned = steps.fields[0].layout.owned();
+    let clear = steps.fields.map(|field| field.walls.clear_points(&field.layout));
     let fields = launch.arrays().iter().filter(|array| array.field.is_some());
     let mut work = Workload {
         cells: owned.intersection(&clear[0]).intersection(&clear[1]),
-        dimensions: D,
-        reach: Index(shape.depth.map(|depth| depth as i64)).widen(),
+        dimensions: launch.dimensions,
+        reach: shape.depth,
         has_whole_rows: false,
         bytes_per_cell: fields.map(|array| array.ty.element.bytes()).sum(),
         threads: launch.device.threads(),

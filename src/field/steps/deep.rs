@@ -5,50 +5,53 @@
 
 use super::Steps;
 use super::depth::agree;
-use crate::dispatch::arguments::{Arguments, ArrayArgument, Place};
-use crate::dispatch::copy::CopyList;
-use crate::dispatch::geometry::Geometry;
-use crate::dispatch::ghosts::Layers;
-use crate::dispatch::kernel::Parts;
-use crate::dispatch::launch::{Launch, Range};
-use crate::dispatch::policy::Settings;
+use crate::dispatch::capture::arguments::{Arguments, ArrayArgument, Place};
+use crate::dispatch::capture::kernel::Parts;
+use crate::dispatch::launch::backend::copy::StridedCopies;
+use crate::dispatch::launch::backend::for_each;
+use crate::dispatch::memory::copy_list::CopyList;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::plan::policy::Settings;
+use crate::dispatch::shape::frame::Range;
+use crate::dispatch::shape::geometry::Geometry;
 use crate::error::Result;
-use crate::field::exchange::Halo;
 use crate::field::halo::LocalFill;
-use crate::field::layout::Layout;
+use crate::field::halo_fill::HaloFill;
 use crate::field::storage::Storage;
 use crate::field::sweep::{Sweep, fields_of, storage_of};
-use crate::layout::{HaloShape, Index};
+use crate::field::wide_layout::WideLayout;
+use crate::layout::{Layers, WideIndex};
 
-pub(super) struct Deep<'a, const D: usize> {
-    steps: &'a Steps<'a, D>,
+pub(super) struct Deep<'a> {
+    steps: &'a Steps<'a>,
     depth: usize,
     /// The reach on the axes that the ranks cut, and else 0.
-    growth: Index<D>,
+    growth: WideIndex,
     /// The two that are stepped, and then the others, each with how far it is read.
-    fields: Vec<(&'a Storage<D>, HaloShape<D>)>,
-    wide: Layout<D>,
+    fields: Vec<(&'a Storage, Layers)>,
+    wide: WideLayout,
     reads_next: bool,
 }
 
-impl<'a, const D: usize> Deep<'a, D> {
+impl<'a> Deep<'a> {
     /// Collective.
     pub(super) fn plan(
-        steps: &'a Steps<'a, D>,
-        (sweep, halo): &(Sweep<D>, Halo<D>),
+        steps: &'a Steps<'a>,
+        (sweep, halo): &(Sweep, HaloFill),
         count: usize,
     ) -> Result<Option<Self>> {
-        let (launch, layout) = (&sweep.launch, &steps.fields[0].layout);
+        let launch = &sweep.launch;
+        let layout = &steps.fields[0].layout;
         let shape = halo.shape_of(steps.fields[0]);
         let mut fields = steps.fields.map(|field| (field, shape)).to_vec();
-        for (.., field) in fields_of::<D>(steps.parts[0].arguments) {
+        for (.., field) in fields_of(steps.parts[0].arguments, layout.dimensions()) {
             if !fields.iter().any(|(known, _)| std::ptr::eq(*known, field)) {
                 fields.push((field, halo.shape_of(field)));
             }
         }
         let Some((depth, growth)) = agree(launch, &fields, count)? else { return Ok(None) };
-        let widths = fields.iter().flat_map(|(_, shape)| deepened(*shape, growth, depth).depth);
-        let wide = layout.with_ghost_width(widths.max().unwrap_or(0)).ok();
+        let widths = fields.iter().flat_map(|(_, shape)| deepened(*shape, growth, depth).depth.0);
+        let wide = layout.with_ghost_width(widths.max().unwrap_or(0) as usize).ok();
         let is_updated = |(number, array): (usize, &ArrayArgument)| {
             array.ty.is_written() && launch.overwrites(number) != Some(true)
         };
@@ -64,7 +67,8 @@ impl<'a, const D: usize> Deep<'a, D> {
         let refills = [0, 1].map(|n| LocalFill::new(&copies[n], shapes[n], self.fields[n].1));
 
         // Cells beyond a periodic edge run under their true indices, with the arrays moved to suit.
-        let (domain, partition) = (self.wide.domain(), self.wide.partition());
+        let domain = self.wide.domain();
+        let partition = self.wide.partition();
         let reach =
             |steps_left: usize| self.wide.owned().grown_by_axis(self.growth * steps_left as i64);
         let images = partition.images(reach(self.depth - 1));
@@ -75,16 +79,17 @@ impl<'a, const D: usize> Deep<'a, D> {
             )
         });
         let launch = |arguments| {
-            let (parts, range) =
-                (Parts { arguments, ..self.steps.parts[0] }, domain.widen().into());
-            Launch::new(self.steps.label, D, parts, range, Settings::default())
+            let parts = Parts { arguments, ..self.steps.parts[0] };
+            let range = domain.into();
+            Launch::new(self.steps.label, self.wide.dimensions(), parts, range, Settings::default())
         };
         let launches = arguments.iter().flatten().map(launch).collect::<Result<Vec<_>>>()?;
 
         for step in 0..count {
-            let (read, written) = (step % 2, 1 - step % 2);
+            let read = step % 2;
+            let written = 1 - step % 2;
             if step % self.depth == 0 {
-                let mut halo = Halo::empty();
+                let mut halo = HaloFill::empty();
                 let is_needed =
                     |&n: &usize| if n < 2 { n == read || self.reads_next } else { step == 0 };
                 (0..copies.len()).filter(is_needed).for_each(|n| halo.add(&copies[n], shapes[n]));
@@ -97,15 +102,15 @@ impl<'a, const D: usize> Deep<'a, D> {
             let cells = reach((self.depth - 1 - step % self.depth).min(count - 1 - step));
             for (launch, &offset) in launches[read * offsets.len()..].iter().zip(&offsets) {
                 // The copies hold all that is within the reach of these cells.
-                let range = Range::from(cells.shifted(-offset).intersection(&domain).widen());
-                (self.steps.run)(launch, &range)?;
+                let range = Range::from(cells.shifted(-offset).intersection(&domain));
+                for_each(launch, &range)?;
             }
         }
         // SAFETY: the fields that are stepped are borrowed exclusively.
         (0..2).try_for_each(|n| unsafe { copy_owned(&copies[n], self.fields[n].0) })
     }
 
-    fn widened(&self, field: &Storage<D>) -> Result<Storage<D>> {
+    fn widened(&self, field: &Storage) -> Result<Storage> {
         let mut copy = Storage::zeroed(&self.wide, "u8", field.element_bytes)?;
         if field.walls.only_reflect(&field.layout) {
             copy.adopt_walls(field)?;
@@ -118,16 +123,16 @@ impl<'a, const D: usize> Deep<'a, D> {
     fn moved<'c>(
         &self,
         arguments: &Arguments<'c>,
-        copies: &'c [Storage<D>],
-        offset: Index<D>,
+        copies: &'c [Storage],
+        offset: WideIndex,
     ) -> Arguments<'c> {
         let mut moved = arguments.clone();
         for array in &mut moved.arrays {
-            let is_its = |(field, _): &(&Storage<D>, _)| {
+            let is_its = |(field, _): &(&Storage, _)| {
                 storage_of(array).is_some_and(|storage| std::ptr::eq(storage, *field))
             };
             let copy = &copies[self.fields.iter().position(is_its).expect("all arrays are fields")];
-            let cells = copy.geometry.cells.shifted(-offset.widen());
+            let cells = copy.geometry.cells.shifted(-offset);
             (array.geometry, array.place) =
                 (Geometry { cells, ..copy.geometry }, Place::Device(&copy.buffer));
             array.field = Some(copy.distributed());
@@ -137,16 +142,16 @@ impl<'a, const D: usize> Deep<'a, D> {
 }
 
 /// The halo for `depth` steps of a field of which one step reads `shape`.
-fn deepened<const D: usize>(shape: HaloShape<D>, growth: Index<D>, depth: usize) -> HaloShape<D> {
-    let layers = |axis: usize| shape.depth[axis] + (depth - 1) * growth[axis] as usize;
-    HaloShape { depth: std::array::from_fn(layers), corners: true }
+fn deepened(shape: Layers, growth: WideIndex, depth: usize) -> Layers {
+    Layers { depth: shape.depth + growth * (depth as i64 - 1), corners: true }
 }
 
 /// # Safety
 /// Nothing else may use `to`, or write `from`.
-unsafe fn copy_owned<const D: usize>(from: &Storage<D>, to: &Storage<D>) -> Result<()> {
-    let (owned, mut list) = (from.layout.owned(), CopyList::new(from.element_bytes));
-    list.push(&from.stored.part(owned.widen()), &to.stored.part(owned.widen()));
+unsafe fn copy_owned(from: &Storage, to: &Storage) -> Result<()> {
+    let owned = from.layout.owned();
+    let mut list = CopyList::new(from.element_bytes);
+    list.push(&from.stored.part(owned), &to.stored.part(owned));
     to.ghosts.set_fresh(Layers::NONE);
     // SAFETY: both hold the owned cells, and the caller vouches for the rest.
     unsafe { to.buffer.copy_from(&from.buffer, &list) }

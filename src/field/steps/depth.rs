@@ -3,14 +3,13 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::may_reorder;
-use crate::dispatch::arguments::Arguments;
-use crate::dispatch::launch::Launch;
+use crate::dispatch::capture::arguments::Arguments;
+use crate::dispatch::plan::launch::Launch;
 use crate::error::Result;
-use crate::field::layout::Layout;
 use crate::field::storage::Storage;
-use crate::field::sweep::storage_of;
+use crate::field::wide_layout::WideLayout;
 use crate::kernel::lower::Capture;
-use crate::layout::{AXES, HaloShape, Index};
+use crate::layout::{AXES, Index, Layers, WideIndex};
 
 const MOST_STEPS: usize = 8;
 
@@ -24,13 +23,16 @@ const WORTH_IT: f64 = 0.95;
 
 /// The steps for each exchange, and how far each reaches into other ranks' cells. Collective.
 /// The first two `fields` are those that are stepped.
-pub(super) fn agree<const D: usize>(
+pub(super) fn agree(
     launch: &Launch,
-    fields: &[(&Storage<D>, HaloShape<D>)],
+    fields: &[(&Storage, Layers)],
     count: usize,
-) -> Result<Option<(usize, Index<D>)>> {
-    let (layout, shape) = (&fields[0].0.layout, fields[0].1);
-    let (ranks, owned, domain) = (layout.context().communicator(), layout.owned(), layout.domain());
+) -> Result<Option<(usize, WideIndex)>> {
+    let layout = &fields[0].0.layout;
+    let shape = fields[0].1;
+    let ranks = layout.context().communicator();
+    let owned = layout.owned();
+    let domain = layout.domain();
     let fewest = if launch.device.caches.forced.is_some() { 2 } else { FEWEST_STEPS };
     if ranks.ranks() == 1 || count < fewest {
         return Ok(None);
@@ -40,43 +42,47 @@ pub(super) fn agree<const D: usize>(
     let captures = fingerprint(launch.arguments);
     let mut votes = [1; 3 + AXES];
     votes[..3].copy_from_slice(&[wish as u64, captures, !captures]);
-    for axis in 0..D {
+    for axis in 0..AXES {
         votes[3 + axis] =
             u64::from(owned.is_empty() || owned.shape()[axis] == domain.shape()[axis]);
     }
     let [depth, least, not_most, is_whole @ ..] =
         ranks.all_reduce(votes, |a, b| std::array::from_fn(|n| a[n].min(b[n])))?;
-    let growth = Index::from_fn(|axis| (1 - is_whole[axis] as i64) * shape.depth[axis] as i64);
+    let growth = Index::from_fn(|axis| (1 - is_whole[axis] as i64) * shape.depth[axis]);
     let pays = depth > 1 && growth != Index::splat(0);
     Ok((pays && least == !not_most).then_some((depth as usize, growth)))
 }
 
 /// Whether this rank can compute its neighbours' cells, given their fields.
-fn may_repeat<const D: usize>(launch: &Launch, fields: &[(&Storage<D>, HaloShape<D>)]) -> bool {
+fn may_repeat(launch: &Launch, fields: &[(&Storage, Layers)]) -> bool {
     let centring = fields[0].0.layout.centring();
-    let suits = |(number, (field, shape)): (usize, &(&Storage<D>, HaloShape<D>))| {
-        let needs_no_walls = number >= 2 && shape.depth == [0; D];
+    let suits = |(number, (field, shape)): (usize, &(&Storage, Layers))| {
+        let needs_no_walls = number >= 2 && shape.axes() == 0;
         field.layout.centring() == centring
             && (needs_no_walls || field.walls.only_reflect(&field.layout))
     };
     may_reorder(launch, [fields[0].0, fields[1].0])
         && fields[0].0.layout.ghost_width() == fields[1].0.layout.ghost_width()
-        && launch.arrays().iter().all(|array| storage_of::<D>(array).is_some())
+        && launch
+            .arrays()
+            .iter()
+            .all(|array| array.field.is_some() && array.ty.dimensions == launch.dimensions)
         && fields.iter().enumerate().all(suits)
 }
 
 /// The steps for each exchange that suit this rank best.
-fn wish<const D: usize>(launch: &Launch, layout: &Layout<D>, shape: HaloShape<D>) -> usize {
-    let (owned, device) = (layout.owned(), &launch.device);
+fn wish(launch: &Launch, layout: &WideLayout, shape: Layers) -> usize {
+    let owned = layout.owned();
+    let device = &launch.device;
     if let Some((depth, _)) = device.caches.forced {
         return depth;
     }
     let is_cut = |axis: usize| owned.shape()[axis] < layout.domain().shape()[axis];
-    let growth = Index::from_fn(|axis| i64::from(is_cut(axis)) * shape.depth[axis] as i64);
+    let growth = Index::from_fn(|axis| i64::from(is_cut(axis)) * shape.depth[axis]);
     let bytes: usize = launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
     let fits = |&depth: &usize| {
-        let width = depth * shape.depth.into_iter().max().unwrap_or(0);
-        let bytes = owned.grown(width as i64).len().saturating_mul(bytes);
+        let width = depth * shape.depth.0.into_iter().max().unwrap_or(0) as usize;
+        let bytes = owned.grown_by_axis(layout.depth(width)).len().saturating_mul(bytes);
         depth == 1 || bytes <= 3 * device.threads() * device.caches.near_bytes()
     };
     let per_cell = launch.typed.as_ref().map_or(1, |typed| typed.cost) as f64;

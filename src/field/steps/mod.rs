@@ -10,21 +10,22 @@ use std::ptr::NonNull;
 use self::blocked::Blocked;
 use self::deep::Deep;
 use super::Field;
-use super::exchange::Halo;
+use super::halo_fill::HaloFill;
 use super::stencil::prepare;
 use super::storage::Storage;
 use super::sweep::{Sweep, fields_of, storage_of};
-use crate::dispatch::arguments::{Arguments, ArrayArgument};
-use crate::dispatch::capture::Array;
-use crate::dispatch::cpu::Rows;
-use crate::dispatch::cursor::Cursor;
-use crate::dispatch::ghosts::{EVERYWHERE, Layers};
-use crate::dispatch::kernel::{Bound, Launchable, Parts};
-use crate::dispatch::launch::{Launch, Range};
+use crate::dispatch::capture::arguments::{Arguments, ArrayArgument};
+use crate::dispatch::capture::array::Array;
+use crate::dispatch::capture::cursor::Cursor;
+use crate::dispatch::capture::kernel::{BoundKernel, Launchable, Parts};
+use crate::dispatch::launch::backend::for_each;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::shape::ghosts::EVERYWHERE;
 use crate::error::{Result, bail, debug_by_name};
 use crate::kernel::program::Access;
 use crate::kernel::reach::Read;
 use crate::kernel::value::Element;
+use crate::layout::Layers;
 
 /// Advances `u` by so many `steps` of a kernel that computes `next` from it. Collective: all
 /// ranks give the same count and kernel.
@@ -67,14 +68,17 @@ pub fn stencil_steps<'f, T: Element, Body: Fn(Cursor<'_, D>) + Sync, const D: us
     steps: usize,
     u: &'f mut Field<T, D>,
     next: &'f mut Field<T, D>,
-    kernel: impl for<'k> FnOnce(&'k Stepped<'f, T, D>, &'k mut Stepped<'f, T, D>) -> Bound<'k, Body, D>,
+    kernel: impl for<'k> FnOnce(
+        &'k Stepped<'f, T, D>,
+        &'k mut Stepped<'f, T, D>,
+    ) -> BoundKernel<'k, Body, D>,
 ) -> Result<()> {
     {
         let fields = [u.argument("u", Access::Read), next.argument("next", Access::Read)];
         let [read, mut written] = [&*u, &*next].map(|field| Stepped(field.into(), PhantomData));
         let kernel = kernel(&read, &mut written);
-        let run = |launch: &Launch, range: &Range| launch.run(&kernel, range);
-        advance::<D>(label, steps, kernel.parts(), fields, &run, &Rows::of(&kernel))?;
+
+        advance(label, steps, kernel.parts(), fields)?;
     }
     if steps % 2 == 1 {
         std::mem::swap(u, next);
@@ -110,39 +114,30 @@ unsafe impl<T: Element, const D: usize> Array<D> for Stepped<'_, T, D> {
 }
 
 /// A kernel, with its arguments for even and for odd steps.
-struct Steps<'a, const D: usize> {
+struct Steps<'a> {
     label: &'a str,
     parts: [Parts<'a>; 2],
     /// What those steps read.
-    fields: [&'a Storage<D>; 2],
-    run: &'a dyn Fn(&Launch, &Range) -> Result<()>,
-    rows: &'a Rows<'a>,
+    fields: [&'a Storage; 2],
 }
 
-impl<'a, const D: usize> Steps<'a, D> {
-    fn prepare(&self, step: usize) -> Result<(Sweep<'a, D>, Halo<'a, D>)> {
-        prepare(self.label, self.parts[step % 2])
+impl<'a> Steps<'a> {
+    fn prepare(&self, step: usize) -> Result<(Sweep<'a>, HaloFill<'a>)> {
+        prepare(self.label, self.fields[0].layout.dimensions(), self.parts[step % 2])
     }
 
-    fn one_by_one(&self, first: (Sweep<D>, Halo<D>), count: usize) -> Result<()> {
+    fn one_by_one(&self, first: (Sweep, HaloFill), count: usize) -> Result<()> {
         let later = (1..count).map(|step| self.prepare(step));
         [Ok(first)].into_iter().chain(later).try_for_each(|prepared| {
             let (sweep, halo) = prepared?;
-            sweep.run_during(halo, &mut { self.run })?;
+            sweep.run_during(halo, &mut for_each)?;
             sweep.finish()
         })
     }
 }
 
-fn advance<const D: usize>(
-    label: &str,
-    count: usize,
-    even: Parts,
-    pair: [ArrayArgument; 2],
-    run: &dyn Fn(&Launch, &Range) -> Result<()>,
-    rows: &Rows,
-) -> Result<()> {
-    let fields = pair.map(|array| storage_of::<D>(&array).expect("both are fields"));
+fn advance(label: &str, count: usize, even: Parts, pair: [ArrayArgument; 2]) -> Result<()> {
+    let fields = pair.map(|array| storage_of(&array).expect("both are fields"));
     let [from, to] = fields.map(|storage| &storage.layout);
     if !from.matches(to) || from.centring() != to.centring() {
         bail!(
@@ -151,8 +146,9 @@ fn advance<const D: usize>(
              with `zeros_like`"
         );
     }
-    let (mut odd, mut writes_next) = (even.arguments.clone(), false);
-    for (number, array, storage) in fields_of::<D>(even.arguments) {
+    let mut odd = even.arguments.clone();
+    let mut writes_next = false;
+    for (number, array, storage) in fields_of(even.arguments, from.dimensions()) {
         if let Some(role) = fields.iter().position(|field| std::ptr::eq(*field, storage)) {
             odd.arrays[number] = ArrayArgument { name: array.name, ty: array.ty, ..pair[1 - role] };
             writes_next |= array.ty.is_written();
@@ -168,8 +164,7 @@ fn advance<const D: usize>(
     if count == 0 {
         return Ok(());
     }
-    let steps =
-        Steps { label, parts: [even, Parts { arguments: &odd, ..even }], fields, run, rows };
+    let steps = Steps { label, parts: [even, Parts { arguments: &odd, ..even }], fields };
     let first = steps.prepare(0)?;
     let _call = first.0.begin("stencil_steps ", &|call| _ = call.say(" for ").number(count));
     if let Some(deep) = Deep::plan(&steps, &first, count)? {
@@ -185,18 +180,18 @@ fn advance<const D: usize>(
 }
 
 /// Whether the cells of different steps may run in any order that their reads allow, unchecked.
-fn may_reorder<const D: usize>(launch: &Launch, stepped: [&Storage<D>; 2]) -> bool {
+fn may_reorder(launch: &Launch, stepped: [&Storage; 2]) -> bool {
     // The launch is that of the even steps, and in the odd ones the two fields change places.
-    let may_need_checks = |(array, _, field): (usize, _, &Storage<D>)| {
+    let may_need_checks = |(array, _, field): (usize, _, &Storage)| {
         let is_stepped = stepped.iter().any(|other| std::ptr::eq(*other, field));
         let mut fields = stepped.into_iter().filter(|_| is_stepped).chain([field]);
         let is_aside = |read: &Read| read.spans.iter().any(|span| (span.low, span.high) != (0, 0));
         launch.reads(array).unwrap_or_default().iter().any(|read| !read.certain && is_aside(read))
             && fields.any(|field| field.ghosts.defined() != EVERYWHERE)
     };
-    launch.device.as_gpu().is_none()
+    launch.device.capabilities().blocks_in_time
         && launch.typed.as_ref().is_some_and(|typed| !typed.asks_for_settings)
         && launch.arrays().iter().filter(|array| array.ty.is_written()).count() == 1
         && !launch.is_general()
-        && !fields_of::<D>(launch.arguments).any(may_need_checks)
+        && !fields_of(launch.arguments, launch.dimensions).any(may_need_checks)
 }

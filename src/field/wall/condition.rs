@@ -100,7 +100,8 @@ impl Condition {
     /// The formula for the ghosts that are `layer` points beyond the outermost one. Its weights are
     /// not finite if the condition does not determine them.
     pub(super) fn formula(&self, normal: Normal, layer: i64) -> Formula {
-        let (ghost, mirror) = (normal.place(-layer), normal.mirror_point(layer));
+        let ghost = normal.place(-layer);
+        let mirror = normal.mirror_point(layer);
         let (data_weight, terms) = match (self.kind, self.exact_degree) {
             (Kind::Untouched | Kind::Prescribed, _) => (1.0, Vec::new()),
             (Kind::Mirror, _) => (0.0, vec![(mirror, 1.0)]),
@@ -153,7 +154,8 @@ impl Condition {
 
     /// Checks that it can fill so many `layers` at an end of this axis.
     pub(super) fn check_on(&self, normal: Normal, layers: usize) -> Result<()> {
-        let (support, points) = (self.support(normal), normal.points);
+        let support = self.support(normal);
+        let points = normal.points;
         if support > points {
             bail!(
                 InvalidInput,
@@ -177,11 +179,11 @@ impl Condition {
     }
 }
 
-type Points = std::ops::Range<i64>;
+type PointRange = std::ops::Range<i64>;
 
 /// The polynomial through `points` that meets a Robin condition, at `ghost`. It is their Lagrange
 /// polynomial, plus the multiple of one that vanishes on all of them that meets the condition.
-fn fitted(a: f64, b: f64, normal: Normal, points: Points, ghost: f64) -> Formula {
+fn fitted(a: f64, b: f64, normal: Normal, points: PointRange, ghost: f64) -> Formula {
     // Places count inwards, and the normal points outwards.
     let condition =
         |(value, slope): (f64, f64)| sum_or_zero(a * value, -b * slope / normal.spacing);
@@ -195,7 +197,7 @@ fn fitted(a: f64, b: f64, normal: Normal, points: Points, ghost: f64) -> Formula
 }
 
 /// The value and the slope of the polynomial that is 1 at `point` and 0 at the other `points`.
-fn lagrange(normal: Normal, points: Points, point: i64, at: f64) -> (f64, f64) {
+fn lagrange(normal: Normal, points: PointRange, point: i64, at: f64) -> (f64, f64) {
     let others = points.filter(|&other| other != point).map(|other| normal.place(other));
     let (scale, _) = product_of_roots(others.clone(), normal.place(point));
     let (value, slope) = product_of_roots(others, at);

@@ -2,58 +2,48 @@
 
 use num_traits::Float;
 
-use super::arithmetic::weighted_sum;
-use crate::dispatch::buffer::Buffer;
-use crate::dispatch::closure::closure;
-use crate::dispatch::geometry::Geometry;
-use crate::dispatch::parallel::parallel_for;
-use crate::dispatch::policy::RangePolicy;
-use crate::dispatch::window::Region;
+use crate::dispatch::capture::kernel::baseline;
+use crate::dispatch::capture::reduce::combiner::components;
+use crate::dispatch::capture::window::Region;
+use crate::dispatch::driver::host::threads::Shared;
+use crate::dispatch::launch::backend::copy::StridedCopies;
+use crate::dispatch::launch::parallel::parallel_for;
+use crate::dispatch::memory::buffer::Buffer;
+use crate::dispatch::plan::policy::RangePolicy;
+use crate::dispatch::shape::geometry::Geometry;
 use crate::error::{Result, bail};
-use crate::field::Layout;
-use crate::kernel::scalar::Real;
+use crate::field::wide_layout::WideLayout;
+use crate::kernel::scalar::{Real, Scalar, ScalarType};
 use crate::kernel::value::Element;
 use crate::kernel::vector::Vector;
-use crate::layout::{AXES, Index, IndexBox};
+use crate::layout::{AXES, Cells, Index, WideIndex, narrowed};
 
-pub(super) enum Given<T, const D: usize> {
+pub(super) enum GivenData<T, const D: usize> {
     Constant(T),
     Function(Box<dyn Fn(Vector<f64, D>, f64) -> T + Send + Sync>),
 }
 
-/// Gives the place in space at which the data for an index is taken.
-pub(super) type Places<'a, const D: usize> = &'a (dyn Fn(Index<D>) -> Vector<f64, D> + Sync);
-
-/// All that a wall does with its element type. A program whose walls have no data compiles none of it.
-pub(super) trait Data<const D: usize>: Send + Sync {
+/// All that a wall does with its element type and its dimension.
+pub(super) trait WallData: Send + Sync {
     fn check(&self) -> Result<()>;
 
     fn is_constant(&self) -> bool;
 
     fn is_zero(&self) -> bool;
 
-    fn component_bytes(&self) -> usize;
+    /// That of its components.
+    fn scalar(&self) -> ScalarType;
 
-    /// Brings `values` to `time`, on the host's threads.
-    fn evaluate(&self, values: &mut Values<D>, places: Places<D>, time: f64) -> Result<()>;
-
-    /// # Safety
-    /// As for [`weighted_sum`].
-    unsafe fn weighted_sum(
-        &self,
-        target: Region,
-        data: (Region, f64),
-        terms: &[(Region, f64)],
-    ) -> Result<()>;
+    /// Puts its value at a place and a time in `target`.
+    fn evaluate(&self, place: [f64; AXES], time: f64, target: &mut [u8]);
 }
 
-impl<T: Element<Component: Real>, const D: usize> Data<D> for Given<T, D> {
+impl<T: Element<Component: Real>, const D: usize> WallData for GivenData<T, D> {
     fn check(&self) -> Result<()> {
-        if let Self::Constant(value) = self {
-            let components: &[T::Component] = bytemuck::cast_slice(std::slice::from_ref(value));
-            if !components.iter().all(|component| component.is_finite()) {
-                bail!(InvalidInput, "the wall's value is {value:?}; give a finite one");
-            }
+        if let Self::Constant(value) = self
+            && !components(value).iter().all(|component| component.is_finite())
+        {
+            bail!(InvalidInput, "the wall's value is {value:?}; give a finite one");
         }
         Ok(())
     }
@@ -66,65 +56,70 @@ impl<T: Element<Component: Real>, const D: usize> Data<D> for Given<T, D> {
         matches!(self, Self::Constant(value) if *value == T::zeroed())
     }
 
-    fn component_bytes(&self) -> usize {
-        size_of::<T::Component>()
+    fn scalar(&self) -> ScalarType {
+        T::Component::SCALAR_TYPE
     }
 
-    fn evaluate(&self, values: &mut Values<D>, places: Places<D>, time: f64) -> Result<()> {
-        let cells = values.cells;
-        let mut on_host = vec![T::zeroed(); cells.len()];
-        match self {
-            Self::Constant(value) => on_host.fill(*value),
-            Self::Function(function) => {
-                let all = RangePolicy::from_count(cells.len())?.on(&values.buffer.device.host());
-                let work = closure(&mut on_host, |n: Index<1>, value| {
-                    *value = function(places(cells.nth(n[0] as usize)), time)
-                });
-                parallel_for("wall function", all, work)?;
-            }
-        }
-        let (whole, bytes) = (Geometry::packed(cells.widen()), bytemuck::cast_slice(&on_host));
-        // SAFETY: the buffer was made for these cells, and is borrowed exclusively.
-        unsafe { values.buffer.write(&whole, size_of::<T>(), bytes)? };
-        values.time = Some(time);
-        Ok(())
-    }
-
-    unsafe fn weighted_sum(
-        &self,
-        target: Region,
-        data: (Region, f64),
-        terms: &[(Region, f64)],
-    ) -> Result<()> {
-        // SAFETY: the caller vouches for the regions.
-        unsafe { weighted_sum::<T::Component, D>(target, data, terms) }
+    fn evaluate(&self, place: [f64; AXES], time: f64, target: &mut [u8]) {
+        let value = match self {
+            Self::Constant(value) => *value,
+            Self::Function(function) => function(Vector(narrowed(place)), time),
+        };
+        target.copy_from_slice(bytemuck::bytes_of(&value));
     }
 }
 
 /// A wall's data for one rank's part of a face.
-pub(super) struct Values<const D: usize> {
+pub(super) struct WallValues {
     buffer: Buffer,
     element_bytes: usize,
     /// On an axis along which the data does not vary, one index stands for all.
-    cells: IndexBox<D>,
+    cells: Cells,
     /// That at which they were evaluated.
     pub(super) time: Option<f64>,
 }
 
-impl<const D: usize> Values<D> {
-    pub(super) fn new(
-        layout: &Layout<D>,
-        element_bytes: usize,
-        cells: IndexBox<D>,
-    ) -> Result<Self> {
+impl WallValues {
+    pub(super) fn new(layout: &WideLayout, element_bytes: usize, cells: Cells) -> Result<Self> {
         let buffer = Buffer::zeroed(layout.context().device(), cells.len() * element_bytes)?;
         Ok(Self { buffer, element_bytes, cells, time: None })
     }
 
+    /// Brings them to `time`, on the host's threads. The data for an index is taken at its `place`.
+    pub(super) fn evaluate(
+        &mut self,
+        data: &dyn WallData,
+        place: &(dyn Fn(WideIndex) -> [f64; AXES] + Sync),
+        time: f64,
+    ) -> Result<()> {
+        let Self { cells, element_bytes, .. } = *self;
+        let mut on_host = vec![0u8; cells.len() * element_bytes];
+        if data.is_constant() {
+            let values = on_host.chunks_exact_mut(element_bytes.max(1));
+            values.for_each(|value| data.evaluate([0.0; AXES], time, value));
+        } else {
+            let first = Shared(on_host.as_mut_ptr());
+            let evaluate = |Index([n]): Index<1>| {
+                let start = first.get().wrapping_add(n as usize * element_bytes);
+                // SAFETY: this is the element of one index, which no other thread has.
+                let value = unsafe { std::slice::from_raw_parts_mut(start, element_bytes) };
+                data.evaluate(place(cells.nth(n as usize)), time, value);
+            };
+            let all = RangePolicy::from_count(cells.len())?.on(&self.buffer.device.host());
+            parallel_for("wall function", all, baseline(evaluate))?;
+        }
+        // SAFETY: the buffer was made for these cells, and is borrowed exclusively.
+        unsafe { self.buffer.write(&Geometry::packed(cells), element_bytes, &on_host)? };
+        self.time = Some(time);
+        Ok(())
+    }
+
     /// The data for `target`, whose rows are no longer than those that are stored.
-    pub(super) fn region(&self, target: IndexBox<D>) -> Region<'_> {
-        let (stored, cells) = (Geometry::packed(self.cells.widen()), target.widen());
-        let (mut strides, mut begin) = (stored.strides, cells.begin());
+    pub(super) fn region(&self, target: Cells) -> Region<'_> {
+        let stored = Geometry::packed(self.cells);
+        let cells = target;
+        let mut strides = stored.strides;
+        let mut begin = cells.begin();
         for axis in (0..AXES).filter(|&axis| stored.cells.shape()[axis] == 1) {
             (strides[axis], begin[axis]) = (0, stored.cells.begin()[axis]);
         }

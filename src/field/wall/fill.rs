@@ -1,44 +1,45 @@
 //! Writes the ghosts beyond walls, and the points on them.
 
+use super::arithmetic::weighted_sum;
 use super::condition::Kind;
-use super::data::{Data, Values};
+use super::data::{WallData, WallValues};
 use super::faces::{faces_with_walls, normal};
 use super::layers::{Layer, plane};
-use crate::dispatch::copy::CopyList;
-use crate::dispatch::ghosts::Layers;
+use crate::dispatch::launch::backend::copy::StridedCopies;
+use crate::dispatch::memory::copy_list::CopyList;
 use crate::error::{Result, lock};
 use crate::field::storage::Storage;
-use crate::kernel::vector::Vector;
-use crate::layout::{Index, IndexBox, Side, Transfer};
+use crate::layout::{AXES, Cells, Layers, Side, Transfer, WideIndex};
 
-enum Stage<const D: usize> {
+enum WallStage {
     /// Mirrored layers of one axis, none of which reads another.
     Copy(usize, CopyList),
-    Compute(Layer<D>),
+    Compute(Layer),
 }
 
 /// The walls' part in a halo fill of one shape.
-pub(in crate::field) struct WallFill<const D: usize> {
-    stages: Vec<Stage<D>>,
+pub(in crate::field) struct WallFill {
+    stages: Vec<WallStage>,
     /// The first stage that reads a cell from a message. Later ones may read what it writes.
     first_waiting: Option<usize>,
     /// The faces whose ghosts wait for a message even next to the owned cells.
-    pub(in crate::field) waiting_faces: [[bool; 2]; D],
+    pub(in crate::field) waiting_faces: [[bool; 2]; AXES],
 }
 
-impl<const D: usize> WallFill<D> {
+impl WallFill {
     pub(in crate::field) fn new(
-        storage: &Storage<D>,
-        layers: Vec<Layer<D>>,
-        receives: &[Transfer<D>],
+        storage: &Storage,
+        layers: Vec<Layer>,
+        receives: &[Transfer],
     ) -> Self {
         let Storage { layout, walls, stored, .. } = storage;
-        let (mut stages, mut first_waiting) = (Vec::new(), None);
-        let mut waiting_faces = [[false; 2]; D];
+        let mut stages = Vec::new();
+        let mut first_waiting = None;
+        let mut waiting_faces = [[false; 2]; AXES];
         for layer in layers {
             let Layer { axis, side, cells, .. } = layer;
             let sources = || layer.terms.iter().map(|(source, _)| source);
-            let stays_within = |bounds: IndexBox<D>| {
+            let stays_within = |bounds: Cells| {
                 let range = bounds.begin()[axis]..bounds.end()[axis];
                 sources().all(|source| range.contains(&source.begin()[axis]))
             };
@@ -47,15 +48,15 @@ impl<const D: usize> WallFill<D> {
                 !receives.is_empty() && !stays_within(layout.owned());
             if walls.condition(axis, side).kind == Kind::Mirror {
                 let joins_last = stays_within(layout.domain())
-                    && matches!(stages.last(), Some(Stage::Copy(last, _)) if *last == axis);
+                    && matches!(stages.last(), Some(WallStage::Copy(last, _)) if *last == axis);
                 if !joins_last {
-                    stages.push(Stage::Copy(axis, CopyList::new(storage.element_bytes)));
+                    stages.push(WallStage::Copy(axis, CopyList::new(storage.element_bytes)));
                 }
-                if let Some(Stage::Copy(_, list)) = stages.last_mut() {
-                    list.push(&stored.part(layer.terms[0].0.widen()), &stored.part(cells.widen()));
+                if let Some(WallStage::Copy(_, list)) = stages.last_mut() {
+                    list.push(&stored.part(layer.terms[0].0), &stored.part(cells));
                 }
             } else {
-                stages.push(Stage::Compute(layer));
+                stages.push(WallStage::Compute(layer));
             }
             first_waiting = first_waiting.or(waits.then_some(stages.len() - 1));
         }
@@ -67,7 +68,7 @@ impl<const D: usize> WallFill<D> {
     /// # Safety
     /// `storage` must be the one that this was made for. The caller needs the sole right to its
     /// ghosts, and its owned cells must not change.
-    pub(in crate::field) unsafe fn start(&self, storage: &Storage<D>) -> Result<()> {
+    pub(in crate::field) unsafe fn start(&self, storage: &Storage) -> Result<()> {
         // SAFETY: passed on to the caller.
         unsafe { run(&self.stages, storage) }
     }
@@ -76,30 +77,31 @@ impl<const D: usize> WallFill<D> {
     ///
     /// # Safety
     /// As for [`start`](Self::start).
-    pub(in crate::field) unsafe fn finish(&self, storage: &Storage<D>) -> Result<()> {
+    pub(in crate::field) unsafe fn finish(&self, storage: &Storage) -> Result<()> {
         let waiting = self.first_waiting.map_or(&[][..], |first| &self.stages[first..]);
         // SAFETY: passed on to the caller.
         unsafe { run(waiting, storage) }
     }
 }
 
-unsafe fn run<const D: usize>(stages: &[Stage<D>], storage: &Storage<D>) -> Result<()> {
+unsafe fn run(stages: &[WallStage], storage: &Storage) -> Result<()> {
     stages.iter().try_for_each(|stage| match stage {
         // SAFETY: the list writes ghosts, for which the caller vouches, from other stored cells.
-        Stage::Copy(_, list) => unsafe { storage.buffer.copy_within(list) },
+        WallStage::Copy(_, list) => unsafe { storage.buffer.copy_within(list) },
         // SAFETY: so does the layer.
-        Stage::Compute(layer) => unsafe { storage.compute(layer) },
+        WallStage::Compute(layer) => unsafe { storage.compute(layer) },
     })
 }
 
-impl<const D: usize> Storage<D> {
+impl Storage {
     /// Sets the owned points that lie on Dirichlet walls, which outdates the ghosts. Where two such
     /// walls meet, that of the higher axis holds.
     ///
     /// # Safety
     /// The field must be borrowed exclusively.
     pub(in crate::field) unsafe fn pin_walls(&self) -> Result<()> {
-        let (layout, owned) = (&self.layout, self.layout.owned());
+        let layout = &self.layout;
+        let owned = self.layout.owned();
         for (axis, side) in faces_with_walls(layout) {
             let condition = self.walls.condition(axis, side);
             let Some(data_weight) = condition.pinned_weight(normal(layout, axis)) else { continue };
@@ -116,13 +118,22 @@ impl<const D: usize> Storage<D> {
 
     /// # Safety
     /// Nothing else may use the layer's cells, or write those of its terms.
-    unsafe fn compute(&self, layer: &Layer<D>) -> Result<()> {
+    unsafe fn compute(&self, layer: &Layer) -> Result<()> {
         let &Layer { axis, side, cells, data_weight, ref terms } = layer;
         let terms = terms.iter().map(|&(source, weight)| (self.region(source), weight));
         self.with_wall_data(axis, side, |data, values| {
-            let (terms, values) = (terms.collect::<Vec<_>>(), (values.region(cells), data_weight));
+            let terms = terms.collect::<Vec<_>>();
+            let values = (values.region(cells), data_weight);
             // SAFETY: the regions are different stored planes, and the data is locked.
-            unsafe { data.weighted_sum(self.region(cells), values, &terms) }
+            unsafe {
+                weighted_sum(
+                    data.scalar(),
+                    self.layout.dimensions(),
+                    self.region(cells),
+                    values,
+                    &terms,
+                )
+            }
         })
     }
 
@@ -131,7 +142,7 @@ impl<const D: usize> Storage<D> {
         &self,
         axis: usize,
         side: Side,
-        work: impl FnOnce(&dyn Data<D>, &Values<D>) -> Result<R>,
+        work: impl FnOnce(&dyn WallData, &WallValues) -> Result<R>,
     ) -> Result<R> {
         let data = self.walls.face(axis, side).data.as_deref().expect("this kind of wall has data");
         let mut cached = lock(self.walls.values(axis, side));
@@ -139,39 +150,41 @@ impl<const D: usize> Storage<D> {
             Some(values) => values,
             none => {
                 let cells = self.cells_with_data(axis, side, data);
-                none.insert(Values::new(&self.layout, self.element_bytes, cells)?)
+                none.insert(WallValues::new(&self.layout, self.element_bytes, cells)?)
             }
         };
         let now = self.walls.time;
         if values.time.is_none_or(|then| then.to_bits() != now.to_bits() && !data.is_constant()) {
-            data.evaluate(values, &|index| self.place_of_data(axis, side, index), now)?;
+            values.evaluate(data, &|index| self.place_of_data(axis, side, index), now)?;
         }
         work(data, values)
     }
 
     /// The cells for which a face's data is kept: no more than a whole fill uses, since a function
     /// need not be defined elsewhere.
-    fn cells_with_data(&self, axis: usize, side: Side, data: &dyn Data<D>) -> IndexBox<D> {
-        let (layout, domain) = (&self.layout, self.layout.domain());
-        let span = self.walls.span(layout, self.whole_halo(), axis);
+    fn cells_with_data(&self, axis: usize, side: Side, data: &dyn WallData) -> Cells {
+        let layout = &self.layout;
+        let domain = self.layout.domain();
+        let span = self.walls.span(layout, self.layout.whole_halo(), axis);
         let cells = match (self.walls.condition(axis, side).kind, side) {
             (Kind::Prescribed, Side::Lower) => span.split(axis, domain.begin()[axis]).0,
             (Kind::Prescribed, Side::Upper) => span.split(axis, domain.end()[axis]).1,
             _ => plane(span, axis, side.inwards(domain, axis, 0)),
         };
-        let constant_axes = if data.is_constant() { 0..D - 1 } else { 0..0 };
+        let constant_axes = if data.is_constant() { 0..AXES - 1 } else { 0..0 };
         constant_axes.fold(cells, |cells, axis| plane(cells, axis, cells.begin()[axis]))
     }
 
-    fn place_of_data(&self, axis: usize, side: Side, index: Index<D>) -> Vector<f64, D> {
-        let (mesh, periodic) = (self.layout.mesh(), self.layout.partition().periodic());
+    fn place_of_data(&self, axis: usize, side: Side, index: WideIndex) -> [f64; AXES] {
+        let mesh = self.layout.mesh();
+        let periodic = self.layout.partition().periodic();
         // Wrapping the index, not the position, gives a ghost the very bits of its cell's position.
-        let mut place = self.layout.position(Index::from_fn(|axis| match periodic[axis] {
-            true => index[axis].rem_euclid(mesh.shape()[axis] as i64),
-            false => index[axis],
-        }));
+        let mut place = std::array::from_fn(|axis| match periodic[axis] {
+            true => self.layout.coordinate(axis, index[axis].rem_euclid(mesh.shape[axis] as i64)),
+            false => self.layout.coordinate(axis, index[axis]),
+        });
         if self.walls.condition(axis, side).kind != Kind::Prescribed {
-            let cells = if side == Side::Lower { 0 } else { mesh.shape()[axis] };
+            let cells = if side == Side::Lower { 0 } else { mesh.shape[axis] };
             place[axis] = mesh.coordinate(axis, cells as f64);
         }
         place

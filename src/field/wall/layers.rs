@@ -2,29 +2,29 @@
 
 use super::condition::{Condition, Kind};
 use super::faces::{Walls, faces_with_walls, normal};
-use crate::field::Layout;
-use crate::layout::{HaloShape, IndexBox, Side};
+use crate::field::wide_layout::WideLayout;
+use crate::layout::{Cells, Layers, Side};
 
 /// One plane of cells at a wall, as a weighted sum of the wall's data and of other planes.
-pub(in crate::field) struct Layer<const D: usize> {
+pub(in crate::field) struct Layer {
     pub(super) axis: usize,
     pub(super) side: Side,
-    pub(in crate::field) cells: IndexBox<D>,
+    pub(in crate::field) cells: Cells,
     pub(super) data_weight: f64,
-    pub(in crate::field) terms: Vec<(IndexBox<D>, f64)>,
+    pub(in crate::field) terms: Vec<(Cells, f64)>,
 }
 
-impl<const D: usize> Layer<D> {
+impl Layer {
     /// Whether it is no further beyond its wall than `bounds`.
-    pub(in crate::field) fn is_within(&self, bounds: IndexBox<D>) -> bool {
+    pub(in crate::field) fn is_within(&self, bounds: Cells) -> bool {
         (bounds.begin()[self.axis]..bounds.end()[self.axis])
             .contains(&self.cells.begin()[self.axis])
     }
 
     /// Its parts that are not in `hole`.
-    pub(in crate::field) fn outside(&self, hole: IndexBox<D>) -> impl Iterator<Item = Self> {
+    pub(in crate::field) fn outside(&self, hole: Cells) -> impl Iterator<Item = Self> {
         self.cells.without(&hole).into_iter().map(|cells| {
-            let narrowed = |&(source, weight): &(IndexBox<D>, f64)| {
+            let narrowed = |&(source, weight): &(Cells, f64)| {
                 (plane(cells, self.axis, source.begin()[self.axis]), weight)
             };
             Self { cells, terms: self.terms.iter().map(narrowed).collect(), ..*self }
@@ -32,12 +32,14 @@ impl<const D: usize> Layer<D> {
     }
 }
 
-impl<const D: usize> Walls<D> {
+impl Walls {
     /// The points that no wall sets, and that none reads but by reflection.
-    pub(in crate::field) fn clear_points(&self, layout: &Layout<D>) -> IndexBox<D> {
-        let (mut begin, mut end) = (layout.domain().begin(), layout.domain().end());
+    pub(in crate::field) fn clear_points(&self, layout: &WideLayout) -> Cells {
+        let mut begin = layout.domain().begin();
+        let mut end = layout.domain().end();
         for (axis, side) in faces_with_walls(layout) {
-            let (condition, normal) = (self.condition(axis, side), normal(layout, axis));
+            let condition = self.condition(axis, side);
+            let normal = normal(layout, axis);
             let pinned = usize::from(condition.pinned_weight(normal).is_some());
             let points = condition.support(normal).max(pinned) as i64;
             match side {
@@ -45,20 +47,18 @@ impl<const D: usize> Walls<D> {
                 Side::Upper => end[axis] -= points,
             }
         }
-        IndexBox::between(begin, end)
+        Cells::between(begin, end)
     }
 
     /// The layers of a fill, each after those that it reads. Ghosts that are wider than the grid
     /// reflect those beyond the opposite wall, so the two sides of an axis take turns.
-    pub(in crate::field) fn layers(
-        &self,
-        layout: &Layout<D>,
-        shape: HaloShape<D>,
-    ) -> Vec<Layer<D>> {
-        let (domain, mut layers) = (layout.domain(), Vec::new());
-        for axis in 0..D {
-            let (span, normal) = (self.span(layout, shape, axis), normal(layout, axis));
-            for layer in 1..=shape.depth[axis] as i64 {
+    pub(in crate::field) fn layers(&self, layout: &WideLayout, shape: Layers) -> Vec<Layer> {
+        let domain = layout.domain();
+        let mut layers = Vec::new();
+        for axis in layout.axes() {
+            let span = self.span(layout, shape, axis);
+            let normal = normal(layout, axis);
+            for layer in 1..=shape.depth[axis] {
                 for side in Side::BOTH {
                     let condition = self.condition(axis, side);
                     if condition.kind == Kind::Untouched
@@ -69,7 +69,8 @@ impl<const D: usize> Walls<D> {
                     let plane = |point| plane(span, axis, side.inwards(domain, axis, point));
                     let formula = condition.formula(normal, layer);
                     let terms = formula.terms.iter().map(|&(point, weight)| (plane(point), weight));
-                    let (cells, data_weight) = (plane(-layer), formula.data_weight);
+                    let cells = plane(-layer);
+                    let data_weight = formula.data_weight;
                     layers.push(Layer { axis, side, cells, data_weight, terms: terms.collect() });
                 }
             }
@@ -79,7 +80,7 @@ impl<const D: usize> Walls<D> {
 
     /// The cells within which the walls of `axis` work: across it, those that the exchange and the
     /// walls of earlier axes fill.
-    pub(super) fn span(&self, layout: &Layout<D>, shape: HaloShape<D>, axis: usize) -> IndexBox<D> {
+    pub(super) fn span(&self, layout: &WideLayout, shape: Layers, axis: usize) -> Cells {
         let reach = shape.reach_along(axis, layout.owned());
         let reach = self.support(layout).extend(layout.partition(), reach);
         self.cut_off(layout, reach, |other, condition| {
@@ -88,7 +89,7 @@ impl<const D: usize> Walls<D> {
     }
 
     /// The owned cells, and all that a whole fill derives from owned cells.
-    pub(in crate::field) fn dependent_cells(&self, layout: &Layout<D>) -> IndexBox<D> {
+    pub(in crate::field) fn dependent_cells(&self, layout: &WideLayout) -> Cells {
         let reach = self.support(layout).extend(layout.partition(), layout.with_ghosts());
         self.cut_off(layout, reach, |_, condition| !condition.reads_points())
     }
@@ -96,11 +97,13 @@ impl<const D: usize> Walls<D> {
     /// `cells` without what lies beyond the walls that are `chosen` by their axis and condition.
     fn cut_off(
         &self,
-        layout: &Layout<D>,
-        cells: IndexBox<D>,
+        layout: &WideLayout,
+        cells: Cells,
         chosen: impl Fn(usize, Condition) -> bool,
-    ) -> IndexBox<D> {
-        let (domain, mut begin, mut end) = (layout.domain(), cells.begin(), cells.end());
+    ) -> Cells {
+        let domain = layout.domain();
+        let mut begin = cells.begin();
+        let mut end = cells.end();
         for (axis, side) in faces_with_walls(layout) {
             match side {
                 _ if !chosen(axis, self.condition(axis, side)) => {}
@@ -108,10 +111,10 @@ impl<const D: usize> Walls<D> {
                 Side::Upper => end[axis] = end[axis].min(domain.end()[axis]),
             }
         }
-        IndexBox::between(begin, end)
+        Cells::between(begin, end)
     }
 }
 
-pub(super) fn plane<const D: usize>(cells: IndexBox<D>, axis: usize, at: i64) -> IndexBox<D> {
+pub(super) fn plane(cells: Cells, axis: usize, at: i64) -> Cells {
     cells.with_axis(axis, at, at + 1)
 }

@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 pub(super) use self::condition::MOST_POINTS;
 pub(crate) use self::condition::{Condition, Kind};
-use self::data::{Data, Given};
-use self::faces::Face;
+use self::data::{GivenData, WallData};
+pub(crate) use self::faces::Face;
 pub(crate) use self::faces::Walls;
 pub(super) use self::fill::WallFill;
 pub(super) use self::row_ends::RowEnds;
@@ -52,7 +52,7 @@ use crate::kernel::vector::Vector;
 /// ```
 #[derive(Clone)]
 pub struct Wall<T, const D: usize> {
-    face: Face<D>,
+    face: Face,
     element: PhantomData<T>,
 }
 
@@ -98,7 +98,7 @@ impl<T: Element<Component: Real>, const D: usize> Wall<T, D> {
 
     /// `a u + b du/dn = g` on the wall. With `b` = 0 it is a Dirichlet wall.
     pub fn robin(a: f64, b: f64, g: T) -> Self {
-        Self::computed(Kind::Robin { a, b }, Given::Constant(g))
+        Self::computed(Kind::Robin { a, b }, GivenData::Constant(g))
     }
 
     /// [`robin`](Self::robin) with a function of the position on the wall and the time.
@@ -107,17 +107,17 @@ impl<T: Element<Component: Real>, const D: usize> Wall<T, D> {
         b: f64,
         g: impl Fn(Vector<f64, D>, f64) -> T + Send + Sync + 'static,
     ) -> Self {
-        Self::computed(Kind::Robin { a, b }, Given::Function(Box::new(g)))
+        Self::computed(Kind::Robin { a, b }, GivenData::Function(Box::new(g)))
     }
 
     /// The ghosts continue the polynomial of this `degree`, 0 to 5, through the nearest points.
     pub fn extrapolation(degree: usize) -> Self {
-        Self::computed(Kind::Extrapolation { degree }, Given::Constant(T::zeroed()))
+        Self::computed(Kind::Extrapolation { degree }, GivenData::Constant(T::zeroed()))
     }
 
     /// Each ghost gets `value` at its own position and the field's time.
     pub fn prescribed(value: impl Fn(Vector<f64, D>, f64) -> T + Send + Sync + 'static) -> Self {
-        Self::computed(Kind::Prescribed, Given::Function(Box::new(value)))
+        Self::computed(Kind::Prescribed, GivenData::Function(Box::new(value)))
     }
 
     /// Makes a Dirichlet, Neumann or Robin wall take its ghosts from the polynomial of this
@@ -131,8 +131,8 @@ impl<T: Element<Component: Real>, const D: usize> Wall<T, D> {
         self
     }
 
-    fn computed(kind: Kind, given: Given<T, D>) -> Self {
-        let data: Arc<dyn Data<D>> = Arc::new(given);
+    fn computed(kind: Kind, given: GivenData<T, D>) -> Self {
+        let data: Arc<dyn WallData> = Arc::new(given);
         Self { face: Face { data: Some(data), ..Face::without_data(kind) }, element: PhantomData }
     }
 }

@@ -1,12 +1,13 @@
 //! Sets a field's walls and its time.
 
 use super::Wall;
-use super::faces::{Walls, faces_with_walls};
+use super::condition::Condition;
+use super::faces::{Face, axis_with_walls, faces_with_walls};
 use crate::error::{Result, bail};
 use crate::field::Field;
 use crate::field::storage::Storage;
 use crate::kernel::value::Element;
-use crate::layout::Side;
+use crate::layout::{AXES, Side};
 
 /// Boundary conditions. These calls do not communicate, but all ranks must make them alike.
 impl<T: Element, const D: usize> Field<T, D> {
@@ -17,7 +18,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// degree is above 5, its numbers are not finite, or its Robin pair is singular on this mesh.
     /// The field is then as it was. Also as for [`apply_walls`](Self::apply_walls).
     pub fn set_wall(&mut self, axis: usize, side: Side, wall: Wall<T, D>) -> Result<()> {
-        self.set_faces([(axis, side)], &wall)
+        self.storage.set_faces(Some((axis, side)), &wall.face)
     }
 
     /// Sets the condition at both ends of every axis that is not periodic.
@@ -25,24 +26,12 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// # Errors
     /// As for [`set_wall`](Self::set_wall).
     pub fn set_walls(&mut self, wall: Wall<T, D>) -> Result<()> {
-        self.set_faces(faces_with_walls(self.layout()), &wall)
-    }
-
-    fn set_faces(
-        &mut self,
-        faces: impl IntoIterator<Item = (usize, Side)>,
-        Wall { face, .. }: &Wall<T, D>,
-    ) -> Result<()> {
-        face.check_settings()?;
-        let changes = faces.into_iter().map(|(axis, side)| (axis, side, face));
-        let walls = self.walls().changed(self.layout(), changes)?;
-        self.storage.replace_walls(walls);
-        self.apply_walls()
+        self.storage.set_faces(None, &wall.face)
     }
 
     /// The time that the walls' functions are given. At first it is 0.
     pub fn time(&self) -> f64 {
-        self.walls().time
+        self.storage.walls.time
     }
 
     /// Sets the time that the walls' functions are given. If it changes, the ghosts become stale.
@@ -50,13 +39,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// # Errors
     /// If it is not finite, and as for [`apply_walls`](Self::apply_walls).
     pub fn set_time(&mut self, time: f64) -> Result<()> {
-        if !time.is_finite() {
-            bail!(InvalidInput, "the time is {time}; give a finite one");
-        }
-        if std::mem::replace(&mut self.storage.walls.time, time).to_bits() != time.to_bits() {
-            self.storage.outdate_ghosts();
-        }
-        self.apply_walls()
+        self.storage.set_time(time)
     }
 
     /// Gives the points that lie on a Dirichlet wall, as those of a nodal axis do, the wall's value.
@@ -82,16 +65,46 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// # Errors
     /// If a wall's function panics, or the device fails.
     pub fn apply_walls(&mut self) -> Result<()> {
-        // SAFETY: the field is borrowed exclusively.
-        unsafe { self.storage.pin_walls() }
+        self.storage.apply_walls()
     }
 
-    pub(crate) fn walls(&self) -> &Walls<D> {
-        &self.storage.walls
+    pub(crate) fn wall_condition(&self, axis: usize, side: Side) -> Condition {
+        self.storage.walls.condition(AXES - D + axis, side)
     }
 }
 
-impl<const D: usize> Storage<D> {
+impl Storage {
+    /// Puts `face` at the end of an axis that a user has named, or at all that can have a wall.
+    pub(in crate::field) fn set_faces(
+        &mut self,
+        end: Option<(usize, Side)>,
+        face: &Face,
+    ) -> Result<()> {
+        face.check_settings()?;
+        let ends = match end {
+            Some((axis, side)) => vec![(axis_with_walls(&self.layout, axis)?, side)],
+            None => faces_with_walls(&self.layout).collect(),
+        };
+        let changes = ends.into_iter().map(|(axis, side)| (axis, side, face));
+        self.replace_walls(self.walls.changed(&self.layout, changes)?);
+        self.apply_walls()
+    }
+
+    pub(crate) fn apply_walls(&mut self) -> Result<()> {
+        // SAFETY: it is borrowed exclusively.
+        unsafe { self.pin_walls() }
+    }
+
+    fn set_time(&mut self, time: f64) -> Result<()> {
+        if !time.is_finite() {
+            bail!(InvalidInput, "the time is {time}; give a finite one");
+        }
+        if std::mem::replace(&mut self.walls.time, time).to_bits() != time.to_bits() {
+            self.outdate_ghosts();
+        }
+        self.apply_walls()
+    }
+
     /// Takes the walls and the time of a field with the same element type, mesh and periodic axes,
     /// on any partition. The ghosts become stale, and no owned point changes.
     pub(in crate::field) fn adopt_walls(&mut self, other: &Self) -> Result<()> {

@@ -11,7 +11,7 @@ use super::header::{HEADER_BYTES, Header};
 use super::item::Item;
 use super::table;
 use crate::comm::Communicator;
-use crate::dispatch::cpu::share;
+use crate::dispatch::shape::parts::share;
 use crate::error::{Result, bail};
 use crate::io::input::rank_0_first;
 use crate::io::positioned::read_at;

@@ -72,7 +72,7 @@ pub(crate) fn lower_function(description: Description, arguments: &[Type]) -> Re
 
 /// The names of the function that is being lowered.
 #[derive(Default)]
-struct Frame {
+struct CallFrame {
     findings: Vec<Finding>,
     captures: Vec<Term>,
     locals: HashMap<usize, Term>,
@@ -83,7 +83,7 @@ struct Frame {
 #[derive(Default)]
 struct Lowering {
     builder: Builder,
-    frame: Frame,
+    frame: CallFrame,
     /// For each array that is written, the variables of the kernel's own cell.
     own_cells: Vec<Option<Term>>,
     parameters: usize,
@@ -209,7 +209,8 @@ impl Lowering {
         arguments: Vec<Term>,
     ) -> Lowered {
         let Description { function, findings, .. } = description;
-        let frame = Frame { findings, captures, depth: self.frame.depth + 1, ..Frame::default() };
+        let frame =
+            CallFrame { findings, captures, depth: self.frame.depth + 1, ..CallFrame::default() };
         let caller = std::mem::replace(&mut self.frame, frame);
         let result = self.labelled(0, |this| {
             for (pattern, argument) in function.parameters.iter().zip(arguments) {

@@ -7,11 +7,11 @@ use std::ops::Range;
 use halofield_macros::kernel_fn;
 
 use super::pieces::{self, Piece};
-use crate::dispatch::arguments::Arguments;
-use crate::dispatch::array::DeviceArray;
-use crate::dispatch::capture::{IndexedInKernel, ReadHandle};
-use crate::dispatch::cursor::Reader;
-use crate::dispatch::device::Device;
+use crate::dispatch::capture::arguments::Arguments;
+use crate::dispatch::capture::array::{IndexedInKernel, ReadHandle};
+use crate::dispatch::capture::cursor::Reader;
+use crate::dispatch::launch::array::DeviceArray;
+use crate::dispatch::memory::device::Device;
 use crate::error::{Result, bail};
 use crate::kernel::scalar::{Real, Scalar};
 use crate::layout::Index;
@@ -146,7 +146,9 @@ fn tabulate<T: Real>(
     breakpoints: Option<&[f64]>,
     density: &dyn Fn(f64) -> f64,
 ) -> Result<(Vec<Row<T>>, f64)> {
-    let (start, end, precision) = (T::of(interval.start), T::of(interval.end), type_name::<T>());
+    let start = T::of(interval.start);
+    let end = T::of(interval.end);
+    let precision = type_name::<T>();
     if !(start < end && (end - start).is_finite()) {
         bail!(InvalidInput, "the interval must be finite and start below its end, in {precision}");
     }
@@ -157,7 +159,8 @@ fn tabulate<T: Real>(
     };
     let integral: f64 = pieces.iter().map(|piece| piece.mass).sum();
 
-    let (mut rows, mut before) = (vec![[T::zero(); 8]], 0.0);
+    let mut rows = vec![[T::zero(); 8]];
+    let mut before = 0.0;
     for piece in &pieces {
         // What falls in a piece that has no row goes to the end of the row before it.
         rows.extend(row(piece, before / integral, piece.mass / integral, end));
@@ -180,7 +183,8 @@ fn row_at<T: Real>(rows: &[Row<T>], u: T) -> usize {
 
 /// None for a piece that must not be sampled, or that `T` cannot tell from nothing.
 fn row<T: Real>(piece: &Piece, before: f64, share: f64, end: T) -> Option<Row<T>> {
-    let (first, last) = (-at_most::<T>(-piece.start), at_most::<T>(piece.end).min(below(end)));
+    let first = -at_most::<T>(-piece.start);
+    let last = at_most::<T>(piece.end).min(below(end));
     let [before, scale] = [before, share.recip()].map(T::of);
     let [linear, square, cube] = piece.cubic.map(T::of);
     let row = [before, scale, first, last, linear, square, cube, T::zero()];
@@ -212,8 +216,9 @@ impl<T: Real> IndexedInKernel<Index<1>> for Density<T> {
 
 impl<T: Real> fmt::Debug for Density<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (precision, pieces, device) =
-            (type_name::<T>(), self.rows.len() - 1, self.table.device());
+        let precision = type_name::<T>();
+        let pieces = self.rows.len() - 1;
+        let device = self.table.device();
         write!(f, "Density<{precision}> on {:?} in {pieces} pieces on {device}", self.interval)
     }
 }

@@ -5,7 +5,7 @@ use std::f64::consts::SQRT_2;
 use super::line::Line;
 use crate::error::Result;
 use crate::field::Layout;
-use crate::layout::{Centring, Mesh, Partition};
+use crate::layout::{Centring, Mesh, Partition, widened};
 use crate::solver::ends::{End, Ends};
 
 /// Jacobi steps smooth only along the axes with the shortest cells, so an axis whose cells are
@@ -25,8 +25,10 @@ pub(super) struct Coarsening<const D: usize> {
 impl<const D: usize> Coarsening<D> {
     /// `None` if no axis has two unknowns.
     pub(super) fn of(layout: &Layout<D>, ends: &Ends<D>) -> Option<Self> {
-        let (mesh, points) = (*layout.mesh(), layout.domain().shape());
-        let (cells, spacing) = (mesh.shape(), mesh.spacing());
+        let mesh = *layout.mesh();
+        let points = layout.domain().shape();
+        let cells = mesh.shape();
+        let spacing = mesh.spacing();
         let can_shrink = |axis: usize| {
             cells[axis] > 1 || (points[axis] > 1 && !ends.0[axis].contains(&End::Dirichlet))
         };
@@ -69,7 +71,8 @@ impl<const D: usize> Coarsening<D> {
             Layout::of_cells(fine.context(), mesh, cells, [true; D]).with_centring(centring)
         };
         let (gathered, halved) = self.cuts(fine.with_centring(Centring::CELL).partition());
-        let (spacing, nodal) = (self.mesh.spacing(), fine.centring().nodal());
+        let spacing = self.mesh.spacing();
+        let nodal = fine.centring().nodal();
         let spacing =
             std::array::from_fn(|axis| spacing[axis] * self.lines[axis].map_or(1.0, Line::ratio));
         let nodal =
@@ -81,15 +84,17 @@ impl<const D: usize> Coarsening<D> {
 
     fn cuts(&self, cells: &Partition<D>) -> (Option<Partition<D>>, Partition<D>) {
         let axes = self.lines.map(|line| line.is_some());
-        let busy = cells.overlaps(&cells.domain()).len();
+        let busy = cells.0.overlaps(&cells.0.domain()).len();
         let mut ranks = (cells.domain().len() / FEWEST_CELLS_PER_RANK).clamp(1, busy);
         // A move has its price too, so it must at least halve the ranks.
-        if let Some(halved) = cells.halved(axes).filter(|_| 2 * ranks > busy) {
+        if let Some(halved) =
+            cells.0.halved(widened(axes, false)).map(Partition).filter(|_| 2 * ranks > busy)
+        {
             return (None, halved);
         }
         loop {
-            let gathered = cells.gathered(ranks);
-            match gathered.halved(axes) {
+            let gathered = Partition(cells.0.gathered(ranks));
+            match gathered.0.halved(widened(axes, false)).map(Partition) {
                 Some(halved) => return (Some(gathered), halved),
                 // One rank always keeps some cells.
                 None => ranks /= 2,

@@ -11,7 +11,7 @@ mod transfer;
 use std::f64::consts::PI;
 
 use self::coarsening::Coarsening;
-use self::transfer::Transfer;
+use self::transfer::GridTransfer;
 use super::ends::{End, Ends};
 use super::laplacian::Laplacian;
 use crate::error::{Result, bail};
@@ -36,7 +36,7 @@ struct Descent<T, const D: usize> {
     spare: Field<T, D>,
     residual: Field<T, D>,
     gathered: Option<Gathered<T, D>>,
-    transfer: Transfer<D>,
+    transfer: GridTransfer<D>,
     coarse: Multigrid<T, D>,
     coarse_rhs: Field<T, D>,
     coarse_solution: Field<T, D>,
@@ -106,10 +106,14 @@ impl<T: Real, const D: usize> Descent<T, D> {
         let restricted = |layout: &Layout<D>| {
             coarsening.adjoint_ends(ends).zeros(&layout.with_ghost_width(transfer::FINE_GHOSTS)?)
         };
-        let (residual, spare) = (restricted(layout)?, ends.zeros(layout)?);
+        let residual = restricted(layout)?;
+        let spare = ends.zeros(layout)?;
         let gather = |layout: &Layout<D>| -> Result<_> {
-            let (field, all) = (restricted(layout)?, layout.domain());
-            let plan = |target, source| CopyPlan::new::<T, D, D>(target, all, source, all);
+            let field = restricted(layout)?;
+            let all = layout.domain();
+            let plan = |target: &Field<T, D>, source: &Field<T, D>| {
+                CopyPlan::new(&target.storage, all.widen(), &source.storage, all.widen())
+            };
             Ok(Gathered {
                 gather_residual: plan(&field, &residual),
                 gather_solution: plan(&field, &spare),
@@ -119,7 +123,11 @@ impl<T: Real, const D: usize> Descent<T, D> {
         };
         Ok(Self {
             weights: chebyshev_weights(coarsening.lowest_rough_eigenvalue()),
-            transfer: Transfer::new::<T>(coarsening, gathered.as_ref().unwrap_or(layout), &coarse)?,
+            transfer: GridTransfer::new::<T>(
+                coarsening,
+                gathered.as_ref().unwrap_or(layout),
+                &coarse,
+            )?,
             gathered: gathered.as_ref().map(gather).transpose()?,
             spare,
             residual,
@@ -138,19 +146,20 @@ impl<T: Real, const D: usize> Descent<T, D> {
             return transfer.prolong(x, coarse_solution);
         };
         let field = &mut gathered.field;
-        gathered.gather_residual.run(field, residual)?;
+        gathered.gather_residual.run(&mut field.storage, &residual.storage)?;
         transfer.restrict(coarse_rhs, field)?;
         coarse.cycle(coarse_rhs, coarse_solution)?;
         // Adding the correction after its way back would be another kernel, and round differently.
-        gathered.gather_solution.run(field, x)?;
+        gathered.gather_solution.run(&mut field.storage, &x.storage)?;
         transfer.prolong(field, coarse_solution)?;
-        gathered.scatter_solution.run(x, field)
+        gathered.scatter_solution.run(&mut x.storage, &field.storage)
     }
 }
 
 /// The weights of the Jacobi steps that together best damp the eigenvalues from `lowest` to 2.
 fn chebyshev_weights(lowest: f64) -> [f64; SMOOTHING_STEPS] {
-    let (middle, radius) = (1.0 + lowest / 2.0, 1.0 - lowest / 2.0);
+    let middle = 1.0 + lowest / 2.0;
+    let radius = 1.0 - lowest / 2.0;
     std::array::from_fn(|step| {
         // Not the system's cosine, which ranks on different nodes might round differently.
         (middle + radius * libm::cos(PI * (step as f64 + 0.5) / SMOOTHING_STEPS as f64)).recip()

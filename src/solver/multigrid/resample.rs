@@ -3,8 +3,8 @@
 use halofield_macros::{kernel, kernel_fn};
 
 use super::line::{MOST_TAPS, Progression, Taps};
-use crate::dispatch::parallel::parallel_for;
-use crate::dispatch::window::{Region, Window};
+use crate::dispatch::capture::window::{Region, Window};
+use crate::dispatch::launch::parallel::parallel_for;
 use crate::error::Result;
 use crate::kernel::scalar::Real;
 use crate::layout::{AXES, Index, IndexBox};
@@ -33,23 +33,26 @@ pub(super) unsafe fn resample<T: Real, const D: usize>(
     if js.is_empty() {
         return Ok(());
     }
-    let (distances, drift, height) =
-        (taps.distances.map(T::of), T::of(taps.drift), T::of(taps.height));
+    let distances = taps.distances.map(T::of);
+    let drift = T::of(taps.drift);
+    let height = T::of(taps.height);
     let first_j = js.begin()[axis];
     // SAFETY: the caller vouches for the buffers, and `hull` and `lattice` stay within the regions.
     let window = |region| unsafe { Window::<T, D>::new(region) };
 
     // Rows have no gaps, so along them the index is computed, and every read is checked.
     if axis == D - 1 {
-        let (mut target, source) =
-            (window(hull(target, js, axis, to, 1)), window(hull(source, js, axis, from, count)));
+        let mut target = window(hull(target, js, axis, to, 1));
+        let source = window(hull(source, js, axis, from, count));
         let steps = std::array::from_fn(|other| if other == axis { to.step as usize } else { 1 });
-        let (halves, source_step) = (to.step == 2, from.step);
+        let halves = to.step == 2;
+        let source_step = from.step;
         let range = target.indices().strided(steps)?;
         let along = kernel!(|i| {
             let j = if halves { i[D - 1] / 2 } else { i[D - 1] };
             let first = i.shifted(D - 1, source_step * j - i[D - 1]);
-            let (drifted, mut sum) = (drift * T::of(first_j + j), T::zero());
+            let drifted = drift * T::of(first_j + j);
+            let mut sum = T::zero();
             for tap in 0..MOST_TAPS {
                 if tap < count {
                     sum += hat(distances[tap] + drifted) * source[first.shifted(D - 1, tap as i64)];
@@ -67,7 +70,8 @@ pub(super) unsafe fn resample<T: Real, const D: usize>(
     });
     let heights: [T; MOST_TAPS] =
         std::array::from_fn(|tap| if tap < count { height } else { T::zero() });
-    let (mut target, unit) = (window(lattice(target, js, axis, to)), Index::<D>::splat(0).up(axis));
+    let mut target = window(lattice(target, js, axis, to));
+    let unit = Index::<D>::splat(0).up(axis);
     let range = target.indices();
     let across = kernel!(|i| {
         // It leaves out the last axis, so that the weights are computed once for each row.
@@ -75,7 +79,8 @@ pub(super) unsafe fn resample<T: Real, const D: usize>(
         for outer in 0..D - 1 {
             j += unit[outer] * i[outer];
         }
-        let (values, drifted) = ([u0[i], u1[i], u2[i], u3[i], u4[i]], drift * T::of(j));
+        let values = [u0[i], u1[i], u2[i], u3[i], u4[i]];
+        let drifted = drift * T::of(j);
         let mut sum = if adds { target[i] } else { T::zero() };
         for tap in 0..MOST_TAPS {
             sum += heights[tap] * hat(distances[tap] + drifted) * values[tap];
@@ -94,7 +99,8 @@ fn hull<const D: usize>(
     count: usize,
 ) -> Region<'_> {
     let point = |j: i64| points.step * j + points.first;
-    let (begin, end) = (point(js.begin()[axis]), point(js.end()[axis] - 1) + count as i64);
+    let begin = point(js.begin()[axis]);
+    let end = point(js.end()[axis] - 1) + count as i64;
     let cells = js.with_axis(axis, begin, end).widen();
     assert!(region.geometry.cells.covers(&cells));
     Region { geometry: region.geometry.part(cells), ..region }

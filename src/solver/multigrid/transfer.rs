@@ -3,9 +3,9 @@
 use super::coarsening::Coarsening;
 use super::line::Line;
 use super::resample::resample;
-use crate::dispatch::buffer::Buffer;
-use crate::dispatch::geometry::Geometry;
-use crate::dispatch::window::Region;
+use crate::dispatch::capture::window::Region;
+use crate::dispatch::memory::buffer::Buffer;
+use crate::dispatch::shape::geometry::Geometry;
 use crate::error::Result;
 use crate::field::{Field, Layout};
 use crate::kernel::scalar::Real;
@@ -15,29 +15,31 @@ use crate::layout::IndexBox;
 pub(super) const FINE_GHOSTS: usize = 2;
 
 /// Between two levels whose cuts line up.
-pub(super) struct Transfer<const D: usize> {
+pub(super) struct GridTransfer<const D: usize> {
     /// In ascending order of axis, so that the last axis, whose pass is the slowest, meets the
     /// fewest points in both directions.
-    passes: Vec<Pass<D>>,
+    passes: Vec<AxisTransfer<D>>,
     /// What lies between each two passes.
     stages: Vec<(Buffer, Geometry)>,
 }
 
 /// One axis. Each box holds the ghosts that the passes after it need.
-struct Pass<const D: usize> {
+struct AxisTransfer<const D: usize> {
     axis: usize,
     line: Line,
     restricted: IndexBox<D>,
     prolonged: IndexBox<D>,
 }
 
-impl<const D: usize> Transfer<D> {
+impl<const D: usize> GridTransfer<D> {
     pub(super) fn new<T>(
         coarsening: &Coarsening<D>,
         fine: &Layout<D>,
         coarse: &Layout<D>,
     ) -> Result<Self> {
-        let (device, fine, coarse) = (fine.context().device(), fine.owned(), coarse.owned());
+        let device = fine.context().device();
+        let fine = fine.owned();
+        let coarse = coarse.owned();
         let lines: Vec<_> =
             (0..D).filter_map(|axis| Some((axis, coarsening.lines[axis]?))).collect();
         // The box that is coarse on the first `done` of those axes, and fine on the others.
@@ -49,7 +51,7 @@ impl<const D: usize> Transfer<D> {
             })
         };
         let lines_here = if fine.is_empty() { &[] } else { &lines[..] };
-        let passes = lines_here.iter().enumerate().map(|(number, &(axis, line))| Pass {
+        let passes = lines_here.iter().enumerate().map(|(number, &(axis, line))| AxisTransfer {
             axis,
             line,
             restricted: mixed(number + 1, 0, FINE_GHOSTS as i64),
@@ -69,9 +71,11 @@ impl<const D: usize> Transfer<D> {
         fine: &Field<T, D>,
     ) -> Result<()> {
         fine.fill_halo()?;
-        let ends = [fine.region(), coarse.region_mut()];
-        for (number, Pass { axis, line, restricted, .. }) in self.passes.iter().enumerate() {
-            let (source, target) = (self.stage(number, ends), self.stage(number + 1, ends));
+        let ends = [fine.storage.whole_region(), coarse.storage.whole_region_mut()];
+        for (number, AxisTransfer { axis, line, restricted, .. }) in self.passes.iter().enumerate()
+        {
+            let source = self.stage(number, ends);
+            let target = self.stage(number + 1, ends);
             // SAFETY: the stages are different buffers, and all but `fine` are borrowed exclusively.
             unsafe {
                 resample::<T, D>(target, *restricted, source, *axis, &line.restriction(), false)?
@@ -87,9 +91,12 @@ impl<const D: usize> Transfer<D> {
         coarse: &Field<T, D>,
     ) -> Result<()> {
         coarse.fill_halo()?;
-        let ends = [fine.region_mut(), coarse.region()];
-        for (number, Pass { axis, line, prolonged, .. }) in self.passes.iter().enumerate().rev() {
-            let (source, target) = (self.stage(number + 1, ends), self.stage(number, ends));
+        let ends = [fine.storage.whole_region_mut(), coarse.storage.whole_region()];
+        for (number, AxisTransfer { axis, line, prolonged, .. }) in
+            self.passes.iter().enumerate().rev()
+        {
+            let source = self.stage(number + 1, ends);
+            let target = self.stage(number, ends);
             for taps in [0, 1].map(|parity| line.interpolation(parity)) {
                 // SAFETY: as above, with `coarse` for `fine`.
                 unsafe { resample::<T, D>(target, *prolonged, source, *axis, &taps, number == 0)? };

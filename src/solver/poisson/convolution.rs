@@ -7,7 +7,8 @@ use std::ops::Mul;
 use halofield_macros::{kernel, kernel_fn};
 use num_complex::Complex;
 
-use crate::dispatch::reduce::combiner::Sum;
+use crate::dispatch::capture::kernel::proved;
+use crate::dispatch::capture::reduce::combiner::Sum;
 use crate::error::{Result, bail};
 use crate::fft::{Fft, SpectrumOf};
 use crate::field::{Field, Layout, stencil, stencil_reduce};
@@ -61,7 +62,7 @@ impl<T: Real> Amplitude<T> for T {
             let size = density[i].abs() * (response[i].abs() + unit);
             (only_in_mode_0::<T, D>(i, density[i]), size)
         });
-        stencil_reduce("solver survey", (Sum, Sum), parts)
+        stencil_reduce("solver survey", (Sum, Sum), proved(parts))
     }
 }
 
@@ -81,7 +82,7 @@ impl<T: Real> Amplitude<T> for Complex<T> {
             let size = (density[i].re.abs() + density[i].im.abs()) * (response[i].abs() + unit);
             (only_in_mode_0::<T, D>(i, density[i].re), size)
         });
-        stencil_reduce("solver survey", (Sum, Sum), parts)
+        stencil_reduce("solver survey", (Sum, Sum), proved(parts))
     }
 }
 
@@ -139,7 +140,8 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
         fourier_lengths: [Option<usize>; D],
         response: Field<T, D>,
     ) -> Result<Self> {
-        let (density, work) = (zeros(fft.spectrum_layout())?, zeros(fft.spectrum_layout())?);
+        let density = zeros(fft.spectrum_layout())?;
+        let work = zeros(fft.spectrum_layout())?;
         let waves = Waves::new(&fft, fourier_lengths);
         Ok(Self { waves, fft, density, response, work, work_is_potential: false })
     }
@@ -184,8 +186,9 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
     ) -> Result<()> {
         let Self { fft, density, response, work, work_is_potential, .. } = self;
         if !std::mem::take(work_is_potential) || other_response.is_some() {
-            let (density, response) = (&*density, other_response.unwrap_or(response));
-            stencil("solver potential", kernel!(|i| work[i] = density[i] * response[i]))?;
+            let density = &*density;
+            let response = other_response.unwrap_or(response);
+            stencil("solver potential", proved(kernel!(|i| work[i] = density[i] * response[i])))?;
         }
         fft.inverse_unscaled(work, target)
     }
@@ -193,8 +196,10 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
     /// The potential's modes, times `turn` and each axis's wave number to its order of at most 2.
     pub(super) fn differentiate(&mut self, orders: Index<D>, turn: S) -> Result<&Field<S, D>> {
         self.work_is_potential = false;
-        let (Waves { periods, rules }, work) = (self.waves, &mut self.work);
-        let (density, response) = (&self.density, &self.response);
+        let Waves { periods, rules } = self.waves;
+        let work = &mut self.work;
+        let density = &self.density;
+        let response = &self.response;
         let pass = kernel!(|i| {
             let mut factor = response[i];
             for axis in 0..D {
@@ -205,7 +210,7 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
             }
             work[i] = density[i] * turn * factor;
         });
-        stencil("solver derivative", pass)?;
+        stencil("solver derivative", proved(pass))?;
         Ok(&self.work)
     }
 
@@ -237,7 +242,8 @@ pub(super) fn zeros<E: Element, const D: usize>(layout: &Layout<D>) -> Result<Fi
 
 /// Refuses units in which a response, which goes as a length to this `power`, does not fit in `T`.
 pub(super) fn check_units<T: Real, const D: usize>(layout: &Layout<D>, power: i32) -> Result<()> {
-    let (mesh, most_modes) = (layout.mesh(), layout.domain().len() as f64 * 8.0);
+    let mesh = layout.mesh();
+    let most_modes = layout.domain().len() as f64 * 8.0;
     for (axis, (h, length)) in mesh.spacing().into_iter().zip(mesh.size()).enumerate() {
         let extremes = [(h / 8.0).powi(power) / most_modes, (8.0 * length).powi(power)];
         if !extremes.into_iter().all(|extreme| T::of(extreme).is_normal()) {

@@ -5,6 +5,7 @@ use num_complex::Complex;
 
 use super::convolution::{Amplitude, Convolution, Waves, slope_number, zeros};
 use super::method::{Algorithm, Outputs};
+use crate::dispatch::capture::kernel::{baseline, proved};
 use crate::error::Result;
 use crate::fft::{Fft, Transform};
 use crate::field::{Field, stencil};
@@ -53,7 +54,7 @@ impl<T: Real, const D: usize> Fourier<T, D> {
             }
             modes[i] = slopes;
         });
-        stencil("solver field", downhill)?;
+        stencil("solver field", proved(downhill))?;
         fft.inverse_unscaled(modes, field)
     }
 
@@ -74,7 +75,7 @@ impl<T: Real, const D: usize> Fourier<T, D> {
             }
             hessian[i] = rows;
         });
-        stencil("solver hessian", mirror)
+        stencil("solver hessian", baseline(mirror))
     }
 }
 

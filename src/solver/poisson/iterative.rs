@@ -10,7 +10,7 @@ use crate::kernel::scalar::Real;
 use crate::kernel::vector::Vector;
 use crate::solver::convergence::Report;
 use crate::solver::ends::{End, Ends, faces};
-use crate::solver::iteration::{Iteration, Settings};
+use crate::solver::iteration::{Iteration, IterationSettings};
 use crate::solver::laplacian::Laplacian;
 use crate::solver::preconditioner::Preconditioner;
 use crate::solver::vectors::copy;
@@ -18,7 +18,7 @@ use crate::solver::vectors::copy;
 const CHEBYSHEV_STEPS: usize = 4;
 
 pub(super) struct Iterative<T, const D: usize> {
-    settings: Settings,
+    settings: IterationSettings,
     laplacian: Laplacian<T, D>,
     preconditioning: Preconditioning,
     /// For the preconditioners that need it.
@@ -63,7 +63,7 @@ impl<T: Real, const D: usize> Iterative<T, D> {
         iteration.prepare(&preconditioner(preconditioning, diagonal.as_ref()))?;
         let (tolerance, is_singular) = (problem.tolerance, ends.allow_constants());
         Ok(Self {
-            settings: Settings { tolerance, is_singular, is_stationary },
+            settings: IterationSettings { tolerance, is_singular, is_stationary },
             laplacian,
             preconditioning,
             diagonal,

@@ -76,23 +76,65 @@ impl Method {
         }
     }
 
-    /// Refuses a problem that this method cannot solve, or makes all that its solves need. Every
-    /// rank calls it, and the caller agrees on the outcome.
-    pub(super) fn prepare<T: Real, const D: usize>(
-        self,
-        problem: &Problem<T, D>,
-    ) -> Result<Box<dyn Algorithm<T, D>>> {
-        Ok(match self {
-            Self::Spectral => spectral::prepare(problem)?,
-            Self::Hockney => open::hockney(problem)?,
-            Self::Vico => open::vico(problem, Equation::Poisson)?,
-            Self::VicoBiharmonic => open::vico(problem, Equation::Biharmonic)?,
-            Self::ConjugateGradient(preconditioning) => {
-                Box::new(Iterative::new(problem, preconditioning, false)?)
-            }
-            Self::Multigrid => Box::new(Iterative::new(problem, Preconditioning::Multigrid, true)?),
-        })
+    /// The function that prepares this method.
+    ///
+    /// A program that names its method has this inlined and the `match` folded before rustc collects
+    /// the generic code, so that the other methods are not compiled.
+    #[inline(always)]
+    pub(super) fn preparer<T: Real, const D: usize>(self) -> Preparer<T, D> {
+        match self {
+            Self::Spectral => prepare_spectral,
+            Self::Hockney => prepare_hockney,
+            Self::Vico | Self::VicoBiharmonic => prepare_vico,
+            Self::ConjugateGradient(_) | Self::Multigrid => prepare_iterative,
+        }
     }
+}
+
+/// Refuses a problem that its method cannot solve, or makes all that the solves need. Every rank
+/// calls it, and the caller agrees on the outcome.
+pub(super) type Preparer<T, const D: usize> =
+    fn(&Problem<T, D>, Method) -> Result<Box<dyn Algorithm<T, D>>>;
+
+// rustc takes a generic function that is never inlined from a dependency that has compiled it.
+#[inline(never)]
+fn prepare_spectral<T: Real, const D: usize>(
+    problem: &Problem<T, D>,
+    _: Method,
+) -> Result<Box<dyn Algorithm<T, D>>> {
+    spectral::prepare(problem)
+}
+
+#[inline(never)]
+fn prepare_hockney<T: Real, const D: usize>(
+    problem: &Problem<T, D>,
+    _: Method,
+) -> Result<Box<dyn Algorithm<T, D>>> {
+    open::hockney(problem)
+}
+
+#[inline(never)]
+fn prepare_vico<T: Real, const D: usize>(
+    problem: &Problem<T, D>,
+    method: Method,
+) -> Result<Box<dyn Algorithm<T, D>>> {
+    open::vico(
+        problem,
+        if method == Method::Vico { Equation::Poisson } else { Equation::Biharmonic },
+    )
+}
+
+#[inline(never)]
+pub(super) fn prepare_iterative<T: Real, const D: usize>(
+    problem: &Problem<T, D>,
+    method: Method,
+) -> Result<Box<dyn Algorithm<T, D>>> {
+    Ok(Box::new(match method {
+        Method::ConjugateGradient(preconditioning) => {
+            Iterative::new(problem, preconditioning, false)?
+        }
+        _ => Iterative::new(problem, Preconditioning::Multigrid, true)?,
+    }))
 }
 
 /// Where a solve puts what it is asked for. They are on the problem's points, with any ghost width.

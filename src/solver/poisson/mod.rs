@@ -11,10 +11,10 @@ mod spectral;
 
 use std::fmt;
 
-use self::method::{Algorithm, Outputs};
+use self::method::{Algorithm, Outputs, Preparer};
 pub use self::method::{Gradient, Method, Preconditioning};
-pub use self::problem::PoissonBuilder;
 use self::problem::Problem;
+pub use self::problem::{DefaultMethod, NamedMethod, PoissonBuilder};
 use super::conjugate_gradient::check_same_points;
 use super::convergence::Report;
 use crate::error::{Result, bail};
@@ -52,6 +52,7 @@ use crate::kernel::vector::Vector;
 pub struct Poisson<T, const D: usize> {
     problem: Problem<T, D>,
     method: Method,
+    prepare: Preparer<T, D>,
     algorithm: Box<dyn Algorithm<T, D>>,
     time: f64,
 }
@@ -149,9 +150,10 @@ impl<T: Real, const D: usize> Poisson<T, D> {
     }
 
     fn solve(&mut self, rho: &Field<T, D>, outputs: Outputs<T, D>) -> Result<Report> {
-        let (own, layout) = (&self.problem.layout, rho.layout());
-        let has_moved = !own.matches(layout);
-        own.agree_on(
+        let own = &self.problem.layout;
+        let layout = rho.layout();
+        let has_moved = !own.0.matches(&layout.0);
+        own.0.agree_on(
             format_args!(
                 "solves at time {} on {} (new cuts: {has_moved}, potential: {}, field: {})",
                 self.time,
@@ -161,11 +163,11 @@ impl<T: Real, const D: usize> Poisson<T, D> {
             ),
             self.check(layout, &outputs),
         )?;
-        let _call = layout.begin(&|call| {
-            rho.sign(" of rho", call.say("a Poisson solve"));
-            outputs.potential.iter().for_each(|phi| phi.sign(", with phi", call));
-            outputs.field.iter().for_each(|e| e.sign(", with e", call));
-            outputs.hessian.iter().for_each(|hessian| hessian.sign(", with hessian", call));
+        let _call = layout.0.begin(&|call| {
+            rho.storage.sign(" of rho", call.say("a Poisson solve"));
+            outputs.potential.iter().for_each(|phi| phi.storage.sign(", with phi", call));
+            outputs.field.iter().for_each(|e| e.storage.sign(", with e", call));
+            outputs.hessian.iter().for_each(|hessian| hessian.storage.sign(", with hessian", call));
         });
         if has_moved {
             self.move_to(layout)?;
@@ -175,7 +177,7 @@ impl<T: Real, const D: usize> Poisson<T, D> {
 
     fn check(&self, layout: &Layout<D>, outputs: &Outputs<T, D>) -> Result<()> {
         let own = &self.problem.layout;
-        own.check_same_ranks(layout)?;
+        own.0.check_same_ranks(&layout.0)?;
         let points = |of: &Layout<D>| (*of.mesh(), of.centring(), of.partition().periodic());
         if points(own) != points(layout) {
             bail!(
@@ -207,7 +209,8 @@ impl<T: Real, const D: usize> Poisson<T, D> {
     /// On an error the solver is as it was.
     fn move_to(&mut self, layout: &Layout<D>) -> Result<()> {
         let problem = self.problem.on(layout);
-        let mut algorithm = layout.context().communicator().agree(self.method.prepare(&problem))?;
+        let mut algorithm =
+            layout.context().communicator().agree((self.prepare)(&problem, self.method))?;
         if let Some((new, old)) = algorithm.warm_start_mut().zip(self.algorithm.warm_start()) {
             new.copy_from(old)?;
         }

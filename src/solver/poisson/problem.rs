@@ -1,7 +1,7 @@
 //! What a Poisson solver is to solve, and how it is set up.
 
 use super::Poisson;
-use super::method::{Gradient, Method};
+use super::method::{Gradient, Method, Preparer, prepare_iterative};
 use crate::error::{Result, bail};
 use crate::field::{Field, Layout, Wall};
 use crate::kernel::scalar::Real;
@@ -41,10 +41,20 @@ impl<T: Real, const D: usize> Problem<T, D> {
     }
 }
 
-/// The settings of a [`Poisson`] solver.
+/// Marks a [`PoissonBuilder`] that has not been given a method.
+#[derive(Clone, Copy, Debug)]
+pub struct DefaultMethod;
+
+/// Marks a [`PoissonBuilder`] that has been given a method.
+#[derive(Clone, Copy, Debug)]
+pub struct NamedMethod<T, const D: usize>(Preparer<T, D>);
+
+/// The settings of a [`Poisson`] solver. The last parameter tells whether a method has been named,
+/// since only that one is compiled.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct PoissonBuilder<T, const D: usize> {
+pub struct PoissonBuilder<T, const D: usize, Choice = DefaultMethod> {
+    choice: Choice,
     problem: Problem<T, D>,
     method: Method,
     /// In place of the method's own.
@@ -62,9 +72,25 @@ impl<T: Real, const D: usize> PoissonBuilder<T, D> {
             tolerance: Tolerance::default(),
             gradient: Gradient::Differences,
         };
-        Self { problem, method: Method::default(), gradient: None, bad_axis: None }
+        Self {
+            choice: DefaultMethod,
+            problem,
+            method: Method::default(),
+            gradient: None,
+            bad_axis: None,
+        }
     }
 
+    /// Makes a solver by the [default](Method::default) method, and its work fields. Collective.
+    ///
+    /// # Errors
+    /// As with a method that is named.
+    pub fn build(self) -> Result<Poisson<T, D>> {
+        self.with_method(Method::default(), prepare_iterative).build()
+    }
+}
+
+impl<T: Real, const D: usize, Choice> PoissonBuilder<T, D, Choice> {
     /// Sets the potential's condition at one end of an axis that is not periodic.
     pub fn wall(mut self, axis: usize, side: Side, wall: Wall<T, D>) -> Self {
         match self.problem.layout.partition().periodic().get(axis) {
@@ -81,8 +107,18 @@ impl<T: Real, const D: usize> PoissonBuilder<T, D> {
     }
 
     /// Sets the method.
-    pub fn method(self, method: Method) -> Self {
-        Self { method, ..self }
+    #[inline(always)]
+    pub fn method(self, method: Method) -> PoissonBuilder<T, D, NamedMethod<T, D>> {
+        self.with_method(method, method.preparer())
+    }
+
+    fn with_method(
+        self,
+        method: Method,
+        prepare: Preparer<T, D>,
+    ) -> PoissonBuilder<T, D, NamedMethod<T, D>> {
+        let Self { problem, gradient, bad_axis, .. } = self;
+        PoissonBuilder { choice: NamedMethod(prepare), problem, method, gradient, bad_axis }
     }
 
     /// Sets how the field is taken from the potential. The default is [`Gradient::Spectral`] for
@@ -96,7 +132,9 @@ impl<T: Real, const D: usize> PoissonBuilder<T, D> {
         self.problem.tolerance = tolerance;
         self
     }
+}
 
+impl<T: Real, const D: usize> PoissonBuilder<T, D, NamedMethod<T, D>> {
     /// Makes the solver and its work fields. Collective.
     ///
     /// # Errors
@@ -107,7 +145,7 @@ impl<T: Real, const D: usize> PoissonBuilder<T, D> {
         let method = self.method;
         self.problem.gradient = self.gradient.unwrap_or(method.usual_gradient());
         let Problem { layout, walls, tolerance, gradient } = &self.problem;
-        layout.agree_on(
+        layout.0.agree_on(
             format_args!(
                 "solves on {} at {} by {method:?} and {gradient:?}, with the walls {walls:?} and \
                  {tolerance:?}",
@@ -116,8 +154,9 @@ impl<T: Real, const D: usize> PoissonBuilder<T, D> {
             ),
             self.check(),
         )?;
-        let algorithm = layout.context().communicator().agree(method.prepare(&self.problem))?;
-        Ok(Poisson { problem: self.problem, method, algorithm, time: 0.0 })
+        let NamedMethod(prepare) = self.choice;
+        let algorithm = layout.context().communicator().agree(prepare(&self.problem, method))?;
+        Ok(Poisson { problem: self.problem, method, prepare, algorithm, time: 0.0 })
     }
 
     fn check(&self) -> Result<()> {

@@ -6,10 +6,10 @@ use std::sync::Mutex;
 use rustdct::DctNum;
 
 use super::BlockTransform;
-use super::line::Line;
+use super::line::LinePlan;
 use super::strided::Strided;
-use crate::dispatch::cpu::caches::CACHE_LINE;
-use crate::dispatch::lines::{Batch, LineSpec};
+use crate::dispatch::driver::host::caches::CACHE_LINE;
+use crate::dispatch::plan::lines::{Batch, LineSpec};
 use crate::error::lock;
 use crate::kernel::scalar::Real;
 
@@ -23,7 +23,7 @@ const CONTIGUOUS_BLOCK_BYTES: usize = 8 << 10;
 const MOST_BLOCK_BYTES: usize = 512 << 10;
 
 pub(super) struct Blocks<T: DctNum> {
-    line: Line<T>,
+    line: LinePlan<T>,
     is_complex: [bool; 2],
     /// The reals of a whole line, before and after.
     reals: [usize; 2],
@@ -34,7 +34,7 @@ pub(super) struct Blocks<T: DctNum> {
 }
 
 /// What one thread works in.
-struct Work<'a, T> {
+struct ThreadRows<'a, T> {
     /// One more than a block has lines. Each result goes to the row before its input.
     rows: &'a mut [T],
     scratch: &'a mut [T],
@@ -43,11 +43,12 @@ struct Work<'a, T> {
 
 impl<T: Real + DctNum> Blocks<T> {
     pub(super) fn new(spec: LineSpec) -> Self {
-        let (is_complex, numbers) = (spec.kind.is_complex(), spec.kind.numbers(spec.length));
+        let is_complex = spec.kind.is_complex();
+        let numbers = spec.kind.numbers(spec.length);
         let reals = [0, 1].map(|side| numbers[side] << usize::from(is_complex[side]));
         let per_cache_line = CACHE_LINE / size_of::<T>();
         let pitch = (reals[0].max(reals[1]).div_ceil(per_cache_line) | 1) * per_cache_line;
-        Self { line: Line::new(spec), is_complex, reals, pitch, spares: Mutex::default() }
+        Self { line: LinePlan::new(spec), is_complex, reals, pitch, spares: Mutex::default() }
     }
 
     fn lines_per_block(&self, batch: &Batch) -> usize {
@@ -66,10 +67,11 @@ impl<T: Real + DctNum> Blocks<T> {
     unsafe fn transform(
         &self,
         [from, to]: &[Strided<T>; 2],
-        work: &mut Work<T>,
+        work: &mut ThreadRows<T>,
         before: impl Fn(usize),
     ) {
-        let (pitch, [reals_in, reals_out]) = (self.pitch, self.reals);
+        let pitch = self.pitch;
+        let [reals_in, reals_out] = self.reals;
         let in_target = |line| to.contiguous(line).filter(|_| to.stored_reals() == reals_out);
         // SAFETY: the caller vouches for the lines.
         unsafe { from.copy::<false>(&mut work.rows[pitch..], pitch) };
@@ -103,19 +105,24 @@ impl<T: Real + DctNum> BlockTransform for Blocks<T> {
         if blocks.is_empty() {
             return;
         }
-        let ([_, middles, inners], width) = (batch.counts, self.lines_per_block(batch));
-        let (row_reals, scratch_reals) = ((width + 1) * self.pitch, self.line.scratch_reals());
+        let [_, middles, inners] = batch.counts;
+        let width = self.lines_per_block(batch);
+        let row_reals = (width + 1) * self.pitch;
+        let scratch_reals = self.line.scratch_reals();
         let mut memory = lock(&self.spares).pop().unwrap_or_default();
         memory.resize(memory.len().max(row_reals + scratch_reals + CACHE_LINE), T::zero());
         let unaligned = memory.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
         let (rows, rest) = memory[unaligned..].split_at_mut(row_reals);
         let scale = T::of(batch.scale * self.line.factor());
-        let mut work = Work { rows, scratch: &mut rest[..scratch_reals], scale };
+        let mut work = ThreadRows { rows, scratch: &mut rest[..scratch_reals], scale };
 
-        let (per_row, sides) = (inners.div_ceil(width), [&batch.from, &batch.to]);
+        let per_row = inners.div_ceil(width);
+        let sides = [&batch.from, &batch.to];
         let locate = |block: usize| {
-            let (row, inner) = (block / per_row, block % per_row * width);
-            let (first, lines) = ([row / middles, row % middles, inner], width.min(inners - inner));
+            let row = block / per_row;
+            let inner = block % per_row * width;
+            let first = [row / middles, row % middles, inner];
+            let lines = width.min(inners - inner);
             [0, 1].map(|side| Strided::new(sides[side], self.is_complex[side], first, lines))
         };
         let arrays = if batch.from.buffer.id == batch.to.buffer.id { 1 } else { 2 };

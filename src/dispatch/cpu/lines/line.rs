@@ -10,10 +10,10 @@ use rustfft::{Fft, FftPlanner};
 
 #[cfg(target_arch = "x86_64")]
 use super::pairs::Pairs;
-use crate::dispatch::lines::{LineKind, LineSpec, StandingWaves};
+use crate::dispatch::plan::lines::{LineKind, LineSpec, StandingWaves};
 use crate::kernel::scalar::Real;
 
-pub(super) enum Line<T: DctNum> {
+pub(super) enum LinePlan<T: DctNum> {
     Complex(Arc<dyn Fft<T>>),
     FromReal(Arc<dyn RealToComplex<T>>),
     ToReal(Arc<dyn ComplexToReal<T>>),
@@ -25,7 +25,7 @@ pub(super) enum Line<T: DctNum> {
     Fourth(Arc<dyn TransformType4<T>>, StandingWaves),
 }
 
-impl<T: Real + DctNum> Line<T> {
+impl<T: Real + DctNum> LinePlan<T> {
     /// A planner builds on what it has planned before, so each line gets a new one.
     pub(super) fn new(LineSpec { kind, length, .. }: LineSpec) -> Self {
         #[cfg(target_arch = "x86_64")]
@@ -76,7 +76,8 @@ impl<T: Real + DctNum> Line<T> {
         let complex = cast_slice_mut::<T, Complex<T>>;
         let outcome = match self {
             Self::Complex(plan) => {
-                let (input, output) = (complex(input), complex(output));
+                let input = complex(input);
+                let output = complex(output);
                 return plan.process_outofplace_with_scratch(input, output, complex(scratch));
             }
             Self::FromReal(plan) => {

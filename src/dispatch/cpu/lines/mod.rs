@@ -10,8 +10,9 @@ mod transpose;
 use std::ops::Range;
 
 use self::block::Blocks;
-use super::threads::{Threads, share};
-use crate::dispatch::lines::{Batch, LineSpec};
+use crate::dispatch::driver::host::threads::Threads;
+use crate::dispatch::plan::lines::{Batch, LineSpec};
+use crate::dispatch::shape::parts::share;
 use crate::kernel::scalar::ScalarType;
 
 /// Below so many numbers, waking the other threads costs more than they save.
@@ -41,11 +42,12 @@ impl CpuLines {
     }
 
     /// # Safety
-    /// As for [`transform_lines`](crate::dispatch::lines::transform_lines).
+    /// All lines must be within their buffers, and no two of a batch may overlap, except that a line
+    /// may start where its own result does. No one else may write what is read or use what is written.
     pub(crate) unsafe fn run(threads: &Threads, batches: &[(&Self, Batch)]) {
         let Some((_, first)) = batches.first() else { return };
-        let (planes, is_large) =
-            (first.counts[0], first.lines() * first.from.stored >= SHARED_FROM);
+        let planes = first.counts[0];
+        let is_large = first.lines() * first.from.stored >= SHARED_FROM;
         let busiest = planes.next_multiple_of(threads.count()) as f64 / planes as f64;
         if batches.len() > 1 && busiest <= WORST_IMBALANCE {
             return threads.on_each_if(is_large, &|thread, threads| {

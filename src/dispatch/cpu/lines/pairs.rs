@@ -10,7 +10,7 @@ use std::sync::Arc;
 use num_complex::Complex;
 use rustfft::{Fft, FftDirection, FftPlanner};
 
-use crate::dispatch::cpu::isa::Isa;
+use crate::dispatch::driver::host::isa::Isa;
 
 /// It exists only on a processor with AVX2 and FMA.
 pub(super) struct Pairs {
@@ -61,7 +61,8 @@ impl Pairs {
     fn mix_mirrored(&self, modes: &mut [Complex<f64>], weight: f64) {
         let half = 2 * self.factors.len();
         assert_eq!(modes.len(), half + 1);
-        let (modes, weight) = (modes.as_mut_ptr(), _mm256_set1_pd(weight));
+        let modes = modes.as_mut_ptr();
+        let weight = _mm256_set1_pd(weight);
         let conjugate = |z| _mm256_xor_pd(z, _mm256_set_pd(-0.0, 0.0, -0.0, 0.0));
         for (step, factors) in self.factors.as_chunks::<2>().0.iter().enumerate() {
             let mode = 2 * step + 1;
@@ -70,13 +71,15 @@ impl Pairs {
             // SAFETY: these modes, and the one after `own`, are between 1 and `half`.
             let (a, b) =
                 unsafe { (_mm256_loadu_pd(own), _mm256_loadu2_m128d(next_mirror, mirror)) };
-            let (b, factors) = (conjugate(b), bytemuck::cast::<_, __m256d>(*factors));
-            let (sum, difference) = (_mm256_add_pd(a, b), _mm256_sub_pd(a, b));
+            let b = conjugate(b);
+            let factors = bytemuck::cast::<_, __m256d>(*factors);
+            let sum = _mm256_add_pd(a, b);
+            let difference = _mm256_sub_pd(a, b);
             let crossed =
                 _mm256_mul_pd(_mm256_permute_pd::<5>(difference), _mm256_permute_pd::<15>(factors));
             let turned = _mm256_fmaddsub_pd(difference, _mm256_movedup_pd(factors), crossed);
-            let (a, b) =
-                (_mm256_fmadd_pd(sum, weight, turned), _mm256_fmsub_pd(sum, weight, turned));
+            let a = _mm256_fmadd_pd(sum, weight, turned);
+            let b = _mm256_fmsub_pd(sum, weight, turned);
             // SAFETY: as above.
             unsafe {
                 _mm256_storeu_pd(own, a);

@@ -1,8 +1,8 @@
 //! Moves some neighbouring lines between an array and contiguous rows.
 
 use super::transpose::{SQUARE, best_transpose};
-use crate::dispatch::cpu::caches::{CACHE_LINE, prefetch};
-use crate::dispatch::lines::Lines;
+use crate::dispatch::driver::host::caches::{CACHE_LINE, prefetch};
+use crate::dispatch::plan::lines::Lines;
 
 /// Longer lines would push each other out of the cache before they are used.
 const LONGEST_PREFETCH: usize = 2048;
@@ -71,8 +71,8 @@ impl<T: Copy> Strided<T> {
         }
         let square_lines = if stride == 1 { lines / SQUARE * SQUARE } else { 0 };
         let square_numbers = stored / SQUARE * SQUARE;
-        let (transpose, pitches) =
-            (best_transpose(), if SCATTERS { [pitch, step] } else { [step, pitch] });
+        let transpose = best_transpose();
+        let pitches = if SCATTERS { [pitch, step] } else { [step, pitch] };
         let moves = if SCATTERS { [pitch, 1] } else { [1, pitch] };
         for at in (0..square_numbers).step_by(SQUARE) {
             let (from, to) = ends(0, at);
@@ -87,8 +87,8 @@ impl<T: Copy> Strided<T> {
 
     /// Asks for one of so many `parts` of the lines to be brought near.
     pub(super) fn prefetch(&self, part: usize, parts: usize) {
-        let (number_bytes, numbers) =
-            (self.reals(size_of::<T>()), self.stored.min(LONGEST_PREFETCH));
+        let number_bytes = self.reals(size_of::<T>());
+        let numbers = self.stored.min(LONGEST_PREFETCH);
         let at = |offset: usize| self.start.cast::<u8>().wrapping_add(offset * number_bytes);
         if self.step == 1 {
             return prefetch::<2>(at(part * self.stride), numbers * number_bytes);

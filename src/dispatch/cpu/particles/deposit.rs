@@ -4,18 +4,21 @@
 //! sums, or to a record for another rank. All three ways multiply in one order, so they agree.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::locate::{
-    Grid, Locator, Scratch, choose, in_cells, locator_for, rounded, set_places, with_points,
+    Locator, PointGrid, StageScratch, choose, in_cells, locator_for, rounded, set_places,
+    with_points,
 };
-use super::worker::{Block, Report};
-use crate::dispatch::cpu::isa::{Isa, multiversion};
-use crate::dispatch::geometry::Geometry;
-use crate::dispatch::particles::confine::confine;
-use crate::dispatch::particles::port::BLOCK;
-use crate::dispatch::particles::stencil::{FixedPoint, Stencil, weights};
-use crate::dispatch::particles::{MOST_AXES, ParticleLoop, status};
+use super::worker::{LoopReport, ParticleBlock};
+use crate::dispatch::capture::port::BLOCK;
+use crate::dispatch::driver::host::isa::multiversion;
+use crate::dispatch::plan::particles::confine::confine;
+use crate::dispatch::plan::particles::stencil::{FixedPoint, Stencil, weights};
+use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop, status};
+use crate::dispatch::shape::geometry::Geometry;
+use crate::error::Result;
 use crate::kernel::scalar::{Real, Scalar, ScalarType};
 use crate::layout::{AXES, Cells, Index};
 
@@ -32,7 +35,7 @@ fn share_of(amount: f64, weights: &[f64]) -> i64 {
 
 /// Takes the particles with an amount out of bounds off the fast way.
 #[inline(always)]
-fn check_amounts<T: Real>(row: &[u8], bound: f64, lanes: Range<usize>, scratch: &mut Scratch) {
+fn check_amounts<T: Real>(row: &[u8], bound: f64, lanes: Range<usize>, scratch: &mut StageScratch) {
     let amounts = &bytemuck::cast_slice::<u8, T>(row)[lanes.clone()];
     for (offset, &amount) in scratch.offsets[lanes].iter_mut().zip(amounts) {
         *offset += choose(f64::of(amount).abs() <= bound, 0.0, f64::INFINITY);
@@ -41,7 +44,7 @@ fn check_amounts<T: Real>(row: &[u8], bound: f64, lanes: Range<usize>, scratch: 
 
 /// Sets the amounts of one component, with 0 for the particles that are not on the fast way.
 #[inline(always)]
-fn scale_amounts<T: Real>(row: &[u8], scale: f64, lanes: Range<usize>, scratch: &mut Scratch) {
+fn scale_amounts<T: Real>(row: &[u8], scale: f64, lanes: Range<usize>, scratch: &mut StageScratch) {
     let amounts = bytemuck::cast_slice::<u8, T>(row)[lanes.clone()]
         .iter()
         .zip(&scratch.offsets[lanes.clone()]);
@@ -53,21 +56,20 @@ fn scale_amounts<T: Real>(row: &[u8], scale: f64, lanes: Range<usize>, scratch: 
 /// Adds one component with `N` points on each of `D` axes. A `DENSE` window has no other.
 #[inline(always)]
 fn spread<const D: usize, const N: usize, const DENSE: bool>(
-    grid: &Grid,
+    grid: &PointGrid,
     component: usize,
     lanes: Range<usize>,
-    scratch: &mut Scratch,
+    scratch: &mut StageScratch,
     all_inside: &mut bool,
 ) {
     *all_inside = set_places(lanes.clone(), scratch);
-    let (rows, sums, strides) = (
-        scratch.weights::<f64, N>(),
-        grid.lowest.cast::<i64>().wrapping_add(component),
-        grid.strides,
-    );
+    let rows = scratch.weights::<f64, N>();
+    let sums = grid.lowest.cast::<i64>().wrapping_add(component);
+    let strides = grid.strides;
     let step = if DENSE { 1 } else { strides[D - 1] };
     for lane in lanes.start..lanes.end.min(BLOCK) {
-        let (first, amount) = (sums.wrapping_add(scratch.places[lane]), scratch.amounts[lane]);
+        let first = sums.wrapping_add(scratch.places[lane]);
+        let amount = scratch.amounts[lane];
         for i in 0..if D > 1 { N } else { 1 } {
             for j in 0..if D > 2 { N } else { 1 } {
                 let row = first.wrapping_add(i * strides[0] + j * strides[1]);
@@ -85,30 +87,30 @@ fn spread<const D: usize, const N: usize, const DENSE: bool>(
 }
 
 multiversion! {
-    fn checker[T: Real](row: &[u8], bound: f64, lanes: Range<usize>, scratch: &mut Scratch) = check_amounts[T];
+    fn checker[T: Real](row: &[u8], bound: f64, lanes: Range<usize>, scratch: &mut StageScratch) = check_amounts[T];
 }
 
 multiversion! {
-    fn scaler[T: Real](row: &[u8], scale: f64, lanes: Range<usize>, scratch: &mut Scratch) = scale_amounts[T];
+    fn scaler[T: Real](row: &[u8], scale: f64, lanes: Range<usize>, scratch: &mut StageScratch) = scale_amounts[T];
 }
 
 multiversion! {
     fn spreader[const D: usize, const N: usize, const DENSE: bool](
-        grid: &Grid, component: usize, lanes: Range<usize>, scratch: &mut Scratch, all_inside: &mut bool
+        grid: &PointGrid, component: usize, lanes: Range<usize>, scratch: &mut StageScratch, all_inside: &mut bool
     ) = spread[D, N, DENSE];
 }
 
-type AmountStage = unsafe fn(&[u8], f64, Range<usize>, &mut Scratch);
+type AmountStage = unsafe fn(&[u8], f64, Range<usize>, &mut StageScratch);
 
 pub(super) struct Depositor<'a> {
     work: &'a ParticleLoop<'a>,
     number: usize,
     fixed_point: FixedPoint,
-    window: Grid,
+    window: PointGrid,
     locate: Locator,
     check: AmountStage,
     scale: AmountStage,
-    spread: unsafe fn(&Grid, usize, Range<usize>, &mut Scratch, &mut bool),
+    spread: unsafe fn(&PointGrid, usize, Range<usize>, &mut StageScratch, &mut bool),
 }
 
 impl<'a> Depositor<'a> {
@@ -118,19 +120,23 @@ impl<'a> Depositor<'a> {
         (memory, geometry): (*mut u8, Geometry),
     ) -> Self {
         fn stages<T: Real>(degree: usize) -> (Locator, AmountStage, AmountStage) {
-            (locator_for::<T, f64>(degree), checker::<T>(Isa::best()), scaler::<T>(Isa::best()))
+            (
+                locator_for::<T, f64>(degree),
+                const { checker::<T>() }.best(),
+                const { scaler::<T>() }.best(),
+            )
         }
         let stencil = &work.stencils[number];
         let stages = if work.real == ScalarType::F32 { stages::<f32> } else { stages::<f64> };
         let (locate, check, scale) = stages(stencil.degree);
         let spread = with_points!(stencil.degree, N => match (work.axes.len(), stencil.components) {
-            (1, _) => spreader::<1, N, false>(Isa::best()),
-            (2, 1) => spreader::<2, N, true>(Isa::best()),
-            (2, _) => spreader::<2, N, false>(Isa::best()),
-            (_, 1) => spreader::<3, N, true>(Isa::best()),
-            _ => spreader::<3, N, false>(Isa::best()),
+            (1, _) => const { spreader::<1, N, false>() }.best(),
+            (2, 1) => const { spreader::<2, N, true>() }.best(),
+            (2, _) => const { spreader::<2, N, false>() }.best(),
+            (_, 1) => const { spreader::<3, N, true>() }.best(),
+            _ => const { spreader::<3, N, false>() }.best(),
         });
-        let window = Grid::new(work, stencil, memory, &geometry, size_of::<i64>());
+        let window = PointGrid::new(work, stencil, memory, &geometry, size_of::<i64>());
         let fixed_point = stencil.fixed_point.expect("it is a deposit");
         Self { work, number, fixed_point, window, locate, check, scale, spread }
     }
@@ -140,15 +146,16 @@ impl<'a> Depositor<'a> {
     pub(super) unsafe fn run(
         &self,
         rows: *mut u8,
-        block: &Block,
-        scratch: &mut Scratch,
-        report: Report,
+        block: &ParticleBlock,
+        scratch: &mut StageScratch,
+        report: LoopReport,
         records: &mut Vec<u64>,
     ) {
-        let (stencil, row_bytes) =
-            (&self.work.stencils[self.number], BLOCK * self.work.real.bits() as usize / 8);
-        let (dimensions, lanes, mut all_inside) =
-            (self.work.axes.len(), || block.lanes.clone(), true);
+        let stencil = &self.work.stencils[self.number];
+        let row_bytes = BLOCK * self.work.real.bits() as usize / 8;
+        let dimensions = self.work.axes.len();
+        let lanes = || block.lanes.clone();
+        let mut all_inside = true;
         // SAFETY: a call has a row for each axis, and then one for each component.
         let [positions, amounts] =
             [(0, dimensions), (dimensions + stencil.first_component, stencil.components)].map(
@@ -185,15 +192,18 @@ impl<'a> Depositor<'a> {
         lane: usize,
         records: &mut Vec<u64>,
     ) -> Result<(), usize> {
-        let (work, stencil, FixedPoint { bound, scale }) =
-            (self.work, &self.work.stencils[self.number], self.fixed_point);
+        let work = self.work;
+        let stencil = &self.work.stencils[self.number];
+        let FixedPoint { bound, scale } = self.fixed_point;
         let [positions, amounts] = rows.map(|rows| {
             bytemuck::cast_slice::<u8, [T; BLOCK]>(rows).iter().map(move |row| row[lane])
         });
-        let (mut points, mut is_absorbed, mut is_outside) = ([[0; 2]; MOST_AXES], false, false);
+        let mut points = [[0; 2]; MOST_AXES];
+        let mut is_absorbed = false;
+        let mut is_outside = false;
         for (number, (axis, x)) in work.axes.iter().zip(positions).enumerate() {
-            let (mut cells, [low, high]) =
-                (in_cells(x, axis.ends[0], axis.scale), axis.plain_deposits());
+            let mut cells = in_cells(x, axis.ends[0], axis.scale);
+            let [low, high] = axis.plain_deposits();
             if !cells.is_finite() {
                 return Err(status::outside(self.number));
             }
@@ -230,10 +240,14 @@ impl<'a> Depositor<'a> {
 
 /// Adds a record to the rank's sums if they hold all its points, and tells whether they do.
 fn add_to_sums(work: &ParticleLoop, stencil: &Stencil, record: &[u64]) -> bool {
-    let (array, dimensions) = (&work.launch.arrays()[stencil.array], work.axes.len());
+    let array = &work.launch.arrays()[stencil.array];
+    let dimensions = work.axes.len();
     let (points, amounts) = record[1..].split_at(2 * dimensions);
-    let (mut begin, mut end, mut rows) = (Index::splat(0), Index::splat(1), [[0.0; _]; MOST_AXES]);
-    let (mut counts, mut strides) = ([1; MOST_AXES], [0; MOST_AXES]);
+    let mut begin = Index::splat(0);
+    let mut end = Index::splat(1);
+    let mut rows = [[0.0; _]; MOST_AXES];
+    let mut counts = [1; MOST_AXES];
+    let mut strides = [0; MOST_AXES];
     for (axis, &[first, fraction]) in points.as_chunks().0.iter().enumerate() {
         let wide = AXES - dimensions + axis;
         (counts[axis], strides[axis]) = (stencil.degree + 1, array.geometry.strides[wide] as usize);
@@ -243,10 +257,8 @@ fn add_to_sums(work: &ParticleLoop, stencil: &Stencil, record: &[u64]) -> bool {
     if !array.geometry.cells.covers(&Cells::between(begin, end)) {
         return false;
     }
-    let (sums, first) = (
-        array.host_pointer().unwrap_or_default().cast::<i64>(),
-        array.geometry.offset(begin) as usize,
-    );
+    let sums = array.host_pointer().unwrap_or_default().cast::<i64>();
+    let first = array.geometry.offset(begin) as usize;
     for i in 0..counts[0] {
         for j in 0..counts[1] {
             for k in 0..counts[2] {

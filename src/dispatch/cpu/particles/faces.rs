@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::worker::{Block, Report};
-use crate::dispatch::cpu::isa::{Isa, multiversion};
-use crate::dispatch::particles::confine::confine;
-use crate::dispatch::particles::port::BLOCK;
-use crate::dispatch::particles::{Motion, ParticleLoop, status};
+use super::worker::{LoopReport, ParticleBlock};
+use crate::dispatch::capture::port::BLOCK;
+use crate::dispatch::driver::host::isa::multiversion;
+use crate::dispatch::plan::particles::confine::confine;
+use crate::dispatch::plan::particles::{Motion, ParticleLoop, status};
 use crate::kernel::scalar::{Real, Scalar, ScalarType};
 
 const _: () = assert!(BLOCK <= 64, "a word has a bit for each lane");
@@ -31,17 +31,28 @@ multiversion! {
 
 /// # Safety
 /// Nothing else may use the block's particles.
-pub(super) unsafe fn apply(work: &ParticleLoop, motion: &Motion, block: &Block, report: Report) {
+pub(super) unsafe fn apply(
+    work: &ParticleLoop,
+    motion: &Motion,
+    block: &ParticleBlock,
+    report: LoopReport,
+) {
     let apply = if work.real == ScalarType::F32 { apply_as::<f32> } else { apply_as::<f64> };
     // SAFETY: passed on to the caller.
     unsafe { apply(work, motion, block, report) }
 }
 
-unsafe fn apply_as<T: Real>(work: &ParticleLoop, motion: &Motion, block: &Block, report: Report) {
+unsafe fn apply_as<T: Real>(
+    work: &ParticleLoop,
+    motion: &Motion,
+    block: &ParticleBlock,
+    report: LoopReport,
+) {
     let column = |array: usize| work.launch.arrays()[array].host_pointer().unwrap_or_default();
     let coordinate =
         |axis: usize, slot: usize| column(motion.positions[axis]).cast::<T>().wrapping_add(slot);
-    let (find, mut outside) = (finder::<T>(Isa::best()), 0);
+    let find = const { finder::<T>() }.best();
+    let mut outside = 0;
     for (number, axis) in work.axes.iter().enumerate() {
         // SAFETY: the lanes are particles, and the processor has the instructions of its best level.
         unsafe {
@@ -62,7 +73,8 @@ unsafe fn apply_as<T: Real>(work: &ParticleLoop, motion: &Motion, block: &Block,
             report.fail(status::NOT_FINITE, slot);
             continue;
         }
-        let (mut leaves, mut absorbed_by) = (false, None);
+        let mut leaves = false;
+        let mut absorbed_by = None;
         for (number, (axis, x)) in work.axes.iter().zip(coordinates()).enumerate() {
             if (axis.own[0]..axis.own[1]).contains(&f64::of(*x)) {
                 continue;

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use super::locate::{Grid, Locator, Scratch, locator_for, set_places, with_points};
-use super::worker::{Block, Report};
-use crate::dispatch::cpu::isa::{Isa, multiversion};
-use crate::dispatch::particles::port::{BLOCK, VECTOR_LANES, padded};
-use crate::dispatch::particles::stencil::Stencil;
-use crate::dispatch::particles::{ParticleLoop, status};
+use super::locate::{Locator, PointGrid, StageScratch, locator_for, set_places, with_points};
+use super::worker::{LoopReport, ParticleBlock};
+use crate::dispatch::capture::port::{BLOCK, VECTOR_LANES, padded};
+use crate::dispatch::driver::host::isa::multiversion;
+use crate::dispatch::plan::particles::stencil::Stencil;
+use crate::dispatch::plan::particles::{ParticleLoop, status};
 use crate::kernel::scalar::{Real, ScalarType};
 
 /// Where the interpolated values go, and which they are.
-struct Target {
+struct GatherTarget {
     values: *mut u8,
     /// The scalars from one lane's value to the next.
     pitch: usize,
@@ -22,16 +22,17 @@ struct Target {
 /// were inside. Components beyond the last are read and written, and mean nothing.
 #[inline(always)]
 fn interpolate<T: Real, const D: usize, const N: usize, const W: usize>(
-    grid: &Grid,
-    target: &Target,
+    grid: &PointGrid,
+    target: &GatherTarget,
     lanes: Range<usize>,
-    scratch: &mut Scratch,
+    scratch: &mut StageScratch,
     all_inside: &mut bool,
 ) {
     *all_inside = set_places(lanes.clone(), scratch);
-    let (weights, cells) =
-        (scratch.weights::<T, N>(), grid.lowest.cast::<T>().wrapping_add(target.first_component));
-    let (values, strides) = (target.values.cast::<T>(), grid.strides);
+    let weights = scratch.weights::<T, N>();
+    let cells = grid.lowest.cast::<T>().wrapping_add(target.first_component);
+    let values = target.values.cast::<T>();
+    let strides = grid.strides;
     for lane in lanes.start..lanes.end.min(BLOCK) {
         let first = cells.wrapping_add(scratch.places[lane]);
         let value = weighted_sum::<T, N, W>(
@@ -89,20 +90,21 @@ fn weighted_sum<T: Real, const N: usize, const W: usize>(
 
 multiversion! {
     fn interpolator[T: Real, const D: usize, const N: usize, const W: usize](
-        grid: &Grid, target: &Target, lanes: Range<usize>, scratch: &mut Scratch, all_inside: &mut bool
+        grid: &PointGrid, target: &GatherTarget, lanes: Range<usize>, scratch: &mut StageScratch, all_inside: &mut bool
     ) = interpolate[T, D, N, W];
 }
 
-type Interpolator = unsafe fn(&Grid, &Target, Range<usize>, &mut Scratch, &mut bool);
+type Interpolator =
+    unsafe fn(&PointGrid, &GatherTarget, Range<usize>, &mut StageScratch, &mut bool);
 
 fn stages<T: Real>(dimensions: usize, stencil: &Stencil) -> (Locator, Interpolator) {
     let interpolate = with_points!(stencil.degree, N => match (dimensions, stencil.components) {
-        (1, 1) => interpolator::<T, 1, N, 1>(Isa::best()),
-        (2, 1) => interpolator::<T, 2, N, 1>(Isa::best()),
-        (_, 1) => interpolator::<T, 3, N, 1>(Isa::best()),
-        (1, _) => interpolator::<T, 1, N, VECTOR_LANES>(Isa::best()),
-        (2, _) => interpolator::<T, 2, N, VECTOR_LANES>(Isa::best()),
-        _ => interpolator::<T, 3, N, VECTOR_LANES>(Isa::best()),
+        (1, 1) => const { interpolator::<T, 1, N, 1>() }.best(),
+        (2, 1) => const { interpolator::<T, 2, N, 1>() }.best(),
+        (_, 1) => const { interpolator::<T, 3, N, 1>() }.best(),
+        (1, _) => const { interpolator::<T, 1, N, VECTOR_LANES>() }.best(),
+        (2, _) => const { interpolator::<T, 2, N, VECTOR_LANES>() }.best(),
+        _ => const { interpolator::<T, 3, N, VECTOR_LANES>() }.best(),
     });
     (locator_for::<T, T>(stencil.degree), interpolate)
 }
@@ -110,7 +112,7 @@ fn stages<T: Real>(dimensions: usize, stencil: &Stencil) -> (Locator, Interpolat
 pub(super) struct Gatherer<'a> {
     work: &'a ParticleLoop<'a>,
     number: usize,
-    grid: Grid,
+    grid: PointGrid,
     pitch: usize,
     locate: Locator,
     interpolate: Interpolator,
@@ -118,11 +120,13 @@ pub(super) struct Gatherer<'a> {
 
 impl<'a> Gatherer<'a> {
     pub(super) fn new(work: &'a ParticleLoop<'a>, number: usize) -> Self {
-        let (stencil, launch) = (&work.stencils[number], work.launch);
-        let (field, port) =
-            (&launch.arrays()[stencil.array], &launch.arguments.ports[stencil.port]);
+        let stencil = &work.stencils[number];
+        let launch = work.launch;
+        let field = &launch.arrays()[stencil.array];
+        let port = &launch.arguments.ports[stencil.port];
         let memory = field.host_pointer().expect("the loop is on the host");
-        let grid = Grid::new(work, stencil, memory, &field.geometry, work.real.bits() as usize / 8);
+        let grid =
+            PointGrid::new(work, stencil, memory, &field.geometry, work.real.bits() as usize / 8);
         let stages = if work.real == ScalarType::F32 { stages::<f32> } else { stages::<f64> };
         let (locate, interpolate) = stages(work.axes.len(), stencil);
         Self { work, number, grid, pitch: padded(port.value.scalar_count()), locate, interpolate }
@@ -135,22 +139,23 @@ impl<'a> Gatherer<'a> {
     pub(super) unsafe fn run(
         &self,
         rows: *mut u8,
-        block: &Block,
-        scratch: &mut Scratch,
-        report: Report,
+        block: &ParticleBlock,
+        scratch: &mut StageScratch,
+        report: LoopReport,
     ) {
-        let (stencil, bytes) =
-            (&self.work.stencils[self.number], self.work.real.bits() as usize / 8);
-        let (position_bytes, mut all_inside) = (self.work.axes.len() * BLOCK * bytes, true);
+        let stencil = &self.work.stencils[self.number];
+        let bytes = self.work.real.bits() as usize / 8;
+        let position_bytes = self.work.axes.len() * BLOCK * bytes;
+        let mut all_inside = true;
         let values = rows.wrapping_add(position_bytes + stencil.first_component * bytes);
         // SAFETY: the rows start with the positions.
         let positions = unsafe { std::slice::from_raw_parts(rows, position_bytes) };
         // SAFETY: the processor has the stage's instructions.
         unsafe { (self.locate)(&self.grid, positions, block.lanes.clone(), scratch) };
         for first_component in (0..stencil.components).step_by(VECTOR_LANES) {
-            let (values, lanes) =
-                (values.wrapping_add(first_component * bytes), block.lanes.clone());
-            let target = Target { values, pitch: self.pitch, first_component };
+            let values = values.wrapping_add(first_component * bytes);
+            let lanes = block.lanes.clone();
+            let target = GatherTarget { values, pitch: self.pitch, first_component };
             // SAFETY: as above, and the target is these components of the rows' values.
             unsafe { (self.interpolate)(&self.grid, &target, lanes, scratch, &mut all_inside) };
         }

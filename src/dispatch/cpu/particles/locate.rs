@@ -4,11 +4,11 @@
 pub(super) use std::hint::select_unpredictable as choose;
 use std::ops::Range;
 
-use crate::dispatch::cpu::isa::{Isa, multiversion};
-use crate::dispatch::geometry::Geometry;
-use crate::dispatch::particles::port::BLOCK;
-use crate::dispatch::particles::stencil::{MOST_POINTS, Stencil, weights};
-use crate::dispatch::particles::{MOST_AXES, ParticleLoop};
+use crate::dispatch::capture::port::BLOCK;
+use crate::dispatch::driver::host::isa::multiversion;
+use crate::dispatch::plan::particles::stencil::{MOST_POINTS, Stencil, weights};
+use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop};
+use crate::dispatch::shape::geometry::Geometry;
 use crate::kernel::scalar::{Real, Scalar};
 use crate::layout::AXES;
 
@@ -23,7 +23,7 @@ pub(super) fn rounded(x: f64) -> i64 {
 
 /// What one stage of a gather or a deposit leaves for the next.
 #[repr(C, align(64))]
-pub(super) struct Scratch {
+pub(super) struct StageScratch {
     /// Infinite for a particle whose points are not all there.
     pub(super) offsets: [f64; BLOCK],
     /// The same as integers, and 0 for those.
@@ -32,13 +32,13 @@ pub(super) struct Scratch {
     weights: [[f64; BLOCK]; MOST_AXES * MOST_POINTS],
 }
 
-impl Default for Scratch {
+impl Default for StageScratch {
     fn default() -> Self {
         Self { offsets: [0.0; _], places: [0; _], amounts: [0.0; _], weights: [[0.0; _]; _] }
     }
 }
 
-impl Scratch {
+impl StageScratch {
     /// A row for each point of each axis.
     #[inline(always)]
     pub(super) fn weights<W: Real, const N: usize>(&self) -> &[[[W; BLOCK]; N]; MOST_AXES] {
@@ -62,7 +62,7 @@ pub(super) struct AxisMap {
 }
 
 /// An array as the stages see it. Offsets count scalars from its lowest cell.
-pub(super) struct Grid {
+pub(super) struct PointGrid {
     maps: [AxisMap; MOST_AXES],
     dimensions: usize,
     /// The offset that goes with a floor of 0 on all axes.
@@ -71,7 +71,7 @@ pub(super) struct Grid {
     pub(super) strides: [usize; MOST_AXES],
 }
 
-impl Grid {
+impl PointGrid {
     /// For the array at `memory`, whose scalars take `bytes`.
     pub(super) fn new(
         work: &ParticleLoop,
@@ -80,15 +80,14 @@ impl Grid {
         geometry: &Geometry,
         bytes: usize,
     ) -> Self {
-        let (mut maps, mut strides, mut zero) =
-            ([AxisMap::default(); MOST_AXES], [0; MOST_AXES], 0.0);
+        let mut maps = [AxisMap::default(); MOST_AXES];
+        let mut strides = [0; MOST_AXES];
+        let mut zero = 0.0;
         for (number, axis) in work.axes.iter().enumerate() {
-            let (wide, (half, whole)) =
-                (AXES - work.axes.len() + number, stencil.half_and_whole(number));
-            let (first, last) = (
-                geometry.cells.begin()[wide],
-                geometry.cells.end()[wide] - 1 - stencil.degree as i64,
-            );
+            let wide = AXES - work.axes.len() + number;
+            let (half, whole) = stencil.half_and_whole(number);
+            let first = geometry.cells.begin()[wide];
+            let last = geometry.cells.end()[wide] - 1 - stencil.degree as i64;
             assert!(first <= last, "the array holds at least one particle's points");
             strides[number] = geometry.strides[wide] as usize * stencil.components;
             let [first, beyond] = [first, last + 1].map(|point| (point + whole) as f64);
@@ -118,10 +117,10 @@ pub(super) fn in_cells<T: Real>(x: T, origin: f64, scale: f64) -> f64 {
 /// Sets the offsets and the weights, of type `W`, from a row of positions for each axis.
 #[inline(always)]
 fn locate<T: Real, W: Real, const N: usize>(
-    grid: &Grid,
+    grid: &PointGrid,
     positions: &[u8],
     lanes: Range<usize>,
-    scratch: &mut Scratch,
+    scratch: &mut StageScratch,
 ) {
     let lanes = lanes.start..lanes.end.min(BLOCK);
     let positions: &[[T; BLOCK]] = bytemuck::cast_slice(positions);
@@ -145,11 +144,11 @@ fn locate<T: Real, W: Real, const N: usize>(
 
 multiversion! {
     fn locator[T: Real, W: Real, const N: usize](
-        grid: &Grid, positions: &[u8], lanes: Range<usize>, scratch: &mut Scratch
+        grid: &PointGrid, positions: &[u8], lanes: Range<usize>, scratch: &mut StageScratch
     ) = locate[T, W, N];
 }
 
-pub(super) type Locator = unsafe fn(&Grid, &[u8], Range<usize>, &mut Scratch);
+pub(super) type Locator = unsafe fn(&PointGrid, &[u8], Range<usize>, &mut StageScratch);
 
 /// Evaluates an expression with `$N` as the number of points of a spline of this degree.
 macro_rules! with_points {
@@ -169,12 +168,12 @@ macro_rules! with_points {
 pub(super) use with_points;
 
 pub(super) fn locator_for<T: Real, W: Real>(degree: usize) -> Locator {
-    with_points!(degree, N => locator::<T, W, N>(Isa::best()))
+    with_points!(degree, N => const { locator::<T, W, N>() }.best())
 }
 
 /// Sets the places from the offsets, and returns whether all are finite.
 #[inline(always)]
-pub(super) fn set_places(lanes: Range<usize>, scratch: &mut Scratch) -> bool {
+pub(super) fn set_places(lanes: Range<usize>, scratch: &mut StageScratch) -> bool {
     let mut outside = 0u64;
     for lane in lanes.start..lanes.end.min(BLOCK) {
         let is_inside = scratch.offsets[lane] < f64::INFINITY;

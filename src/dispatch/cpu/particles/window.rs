@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use super::worker::ThreadMemory;
-use crate::dispatch::array::with_room_to_grow;
-use crate::dispatch::cpu::memory::HostMemory;
-use crate::dispatch::cpu::threads::{Threads, share};
-use crate::dispatch::geometry::Geometry;
-use crate::dispatch::particles::stencil::Stencil;
-use crate::dispatch::particles::{ParticleLoop, Tuning};
+use crate::dispatch::driver::host::memory::HostMemory;
+use crate::dispatch::driver::host::threads::Threads;
+use crate::dispatch::memory::buffer::with_room_to_grow;
+use crate::dispatch::plan::particles::stencil::Stencil;
+use crate::dispatch::plan::particles::{ParticleLoop, Tuning};
+use crate::dispatch::shape::geometry::Geometry;
+use crate::dispatch::shape::parts::share;
 use crate::error::Result;
 use crate::layout::{AXES, Cells};
 
@@ -16,14 +17,14 @@ use crate::layout::{AXES, Cells};
 const SHARED_FROM_CELLS: usize = 1 << 14;
 
 #[derive(Default)]
-pub(super) struct Window {
+pub(super) struct DepositWindow {
     /// With its length. It is zero between loops.
     memory: Option<(HostMemory, usize)>,
     /// Present from the start of a loop until its sums are merged.
     geometry: Option<Geometry>,
 }
 
-impl Window {
+impl DepositWindow {
     /// The memory to which one of so many `threads` deposits the particles in its `own` slots.
     pub(super) fn open(
         &mut self,
@@ -69,8 +70,8 @@ fn around_tiles(work: &ParticleLoop, stencil: &Stencil, own: &Range<usize>) -> C
         2 * Tuning::of(&work.launch.device, work.axes.len()).margin + stencil.reach() as i64;
     let mut cells = all;
     for (number, axis) in work.axes.iter().enumerate() {
-        let (begin, end) =
-            (axis.first_cell + low[number], axis.first_cell + high[number] + axis.tile);
+        let begin = axis.first_cell + low[number];
+        let end = axis.first_cell + high[number] + axis.tile;
         cells = cells.with_axis(AXES - work.axes.len() + number, begin - around, end + around);
         // Tiles are in row-major order, so the later axes are run through whole.
         if low[number] != high[number] {
@@ -88,9 +89,10 @@ pub(super) fn merge(work: &ParticleLoop, memories: &mut [ThreadMemory]) {
             windows
                 .filter_map(|window| Some((window.geometry.take()?, &window.memory.as_ref()?.0))),
         );
-        let (sums, axis) = (&work.launch.arrays()[stencil.array], AXES - work.axes.len());
-        let (all, is_large) =
-            (sums.geometry.cells, sums.geometry.cells.len() * windows.len() >= SHARED_FROM_CELLS);
+        let sums = &work.launch.arrays()[stencil.array];
+        let axis = AXES - work.axes.len();
+        let all = sums.geometry.cells;
+        let is_large = sums.geometry.cells.len() * windows.len() >= SHARED_FROM_CELLS;
         work.launch.device.host_threads().on_each_if(is_large, &|thread, threads| {
             let planes = share(all.shape()[axis], thread, threads);
             let own = all.with_axis(
@@ -100,8 +102,8 @@ pub(super) fn merge(work: &ParticleLoop, memories: &mut [ThreadMemory]) {
             );
             for (geometry, memory) in &windows {
                 let cells = own.intersection(&geometry.cells);
-                let (length, start) =
-                    (cells.shape()[AXES - 1] * stencil.components, cells.begin()[AXES - 1]);
+                let length = cells.shape()[AXES - 1] * stencil.components;
+                let start = cells.begin()[AXES - 1];
                 let sides = [
                     (&sums.geometry, sums.host_pointer().unwrap_or_default()),
                     (geometry, memory.pointer()),

@@ -2,30 +2,33 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::deposit::Depositor;
 use super::faces;
 use super::gather::Gatherer;
-use super::locate::Scratch;
-use super::window::Window;
-use crate::dispatch::array::DeviceArray;
-use crate::dispatch::cpu::caches::prefetch;
+use super::locate::StageScratch;
+use super::window::DepositWindow;
+use crate::dispatch::capture::cursor::Slot;
+use crate::dispatch::capture::port::{BLOCK, Stage, call_length};
 use crate::dispatch::cpu::private::PrivateMemory;
 use crate::dispatch::cpu::sweep::slots;
-use crate::dispatch::cursor::Slot;
-use crate::dispatch::particles::port::{BLOCK, Stage, call_length};
-use crate::dispatch::particles::{ParticleLoop, status};
+use crate::dispatch::driver::host::caches::prefetch;
+use crate::dispatch::memory::buffer::Buffer;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::plan::particles::{ParticleLoop, status};
+use crate::dispatch::shape::guard::Guard;
 use crate::error::Result;
 use crate::kernel::staging::most_calls;
 
 /// How many blocks ahead the columns are fetched.
 const BLOCKS_AHEAD: usize = 2;
 
-/// Runs one stage of the user's body for a block.
-pub(super) type Body<'a> = &'a (dyn Fn(Stage, &[Slot], &Block) + Sync);
+/// Gets a block after its last stage, with the kernel's value for each lane.
+pub(super) type TakeValues<'a> = &'a (dyn Fn(&ParticleBlock, *const u64) + Sync);
 
-pub(super) struct Block {
+pub(super) struct ParticleBlock {
     pub(super) part: usize,
     /// The slot of lane 0.
     pub(super) first: usize,
@@ -34,17 +37,17 @@ pub(super) struct Block {
 
 /// The loop's status and marks, which all threads change.
 #[derive(Clone, Copy)]
-pub(super) struct Report<'a> {
+pub(super) struct LoopReport<'a> {
     status: &'a [AtomicU32],
     marks: &'a [AtomicU32],
 }
 
-impl<'a> Report<'a> {
+impl<'a> LoopReport<'a> {
     pub(super) fn new(work: &ParticleLoop<'a>) -> Self {
-        let atomics = |array: &'a DeviceArray<u32>| {
-            let words = array.buffer.host_pointer().expect("the loop is on the host");
+        let atomics = |array: &'a Buffer| {
+            let words = array.host_pointer().expect("the loop is on the host");
             // SAFETY: during a loop, nothing else uses these arrays.
-            unsafe { std::slice::from_raw_parts(words.cast(), array.len()) }
+            unsafe { std::slice::from_raw_parts(words.cast(), array.bytes() / size_of::<u32>()) }
         };
         Self { status: atomics(work.status), marks: atomics(work.marks) }
     }
@@ -74,11 +77,12 @@ struct CacheLine([u8; 64]);
 
 /// What a thread keeps between loops.
 #[derive(Default)]
-pub(crate) struct ThreadMemory {
+pub(super) struct ThreadMemory {
     rows: Vec<CacheLine>,
-    scratch: Box<Scratch>,
+    values: Vec<CacheLine>,
+    scratch: Box<StageScratch>,
     /// By stencil.
-    pub(super) windows: Vec<Window>,
+    pub(super) windows: Vec<DepositWindow>,
     pub(super) records: Vec<u64>,
 }
 
@@ -97,11 +101,13 @@ struct Service<'a> {
 
 pub(super) struct Worker<'a> {
     work: &'a ParticleLoop<'a>,
-    report: Report<'a>,
+    report: LoopReport<'a>,
     is_staged: bool,
     /// Its windows are whole, so other threads' particles cost it no more than its own.
     pub(super) can_help: bool,
     slots: Vec<Slot>,
+    /// Room for the kernel's values of a block.
+    values: *mut u64,
     private: PrivateMemory<'a>,
     /// The first byte of each column that the kernel uses, and the size of its scalars.
     columns: Vec<(*const u8, usize)>,
@@ -109,7 +115,7 @@ pub(super) struct Worker<'a> {
     deposits: Vec<usize>,
     /// By port.
     services: Vec<Service<'a>>,
-    scratch: RefCell<(&'a mut Scratch, &'a mut Vec<u64>)>,
+    scratch: RefCell<(&'a mut StageScratch, &'a mut Vec<u64>)>,
 }
 
 impl<'a> Worker<'a> {
@@ -120,10 +126,13 @@ impl<'a> Worker<'a> {
         own: Range<usize>,
         threads: usize,
     ) -> Result<Self> {
-        let (launch, ThreadMemory { rows, scratch, windows, records }) = (work.launch, memory);
-        let (typed, ports) =
-            (launch.typed.as_ref().expect("a macro made it"), &launch.arguments.ports);
-        let is_staged = typed.can_run_in_stages && !launch.guards.iter().any(|guard| guard.checked);
+        let launch = work.launch;
+        let ThreadMemory { rows, values, scratch, windows, records } = memory;
+        let typed = launch.typed.as_ref().expect("a macro made it");
+        let ports = &launch.arguments.ports;
+        let is_staged = typed.can_run_in_stages
+            && launch.code.has_stages()
+            && !launch.guards.iter().any(Guard::is_tested);
         let is_staged =
             is_staged && launch.arrays().iter().all(|array| array.geometry.strides.ends_with(&[1]));
 
@@ -137,14 +146,19 @@ impl<'a> Worker<'a> {
         }));
         let bytes: usize = services.iter().map(|service| service.calls * service.call_bytes).sum();
         rows.resize(bytes.div_ceil(size_of::<CacheLine>()), CacheLine([0; _]));
-        let (mut slots, mut next) = (slots(launch), rows.as_mut_ptr().cast::<u8>());
+        values.resize(
+            (BLOCK * launch.code.value_bytes()).div_ceil(size_of::<CacheLine>()),
+            CacheLine([0; _]),
+        );
+        let mut slots = slots(launch);
+        let mut next = rows.as_mut_ptr().cast::<u8>();
         let private = PrivateMemory::new(launch, &mut slots, threads, work.slots.len());
         for (service, port) in services.iter_mut().zip(ports) {
             (service.rows, slots[port.arrays.start].base) = (next, next);
             next = next.wrapping_add(service.calls * service.call_bytes);
         }
 
-        windows.resize_with(windows.len().max(work.stencils.len()), Window::default);
+        windows.resize_with(windows.len().max(work.stencils.len()), DepositWindow::default);
         let mut can_help = true;
         for (number, (stencil, window)) in work.stencils.iter().zip(windows).enumerate() {
             services[stencil.port].servers.push(match stencil.fixed_point {
@@ -162,11 +176,12 @@ impl<'a> Worker<'a> {
         let (gathers, deposits) = (0..ports.len()).partition(|&port| ports[port].bound.is_none());
         Ok(Self {
             work,
-            report: Report::new(work),
+            report: LoopReport::new(work),
             is_staged,
             can_help,
             columns: launch.arguments.columns.iter().map(column).collect(),
             slots,
+            values: values.as_mut_ptr().cast(),
             private,
             gathers,
             deposits,
@@ -175,18 +190,18 @@ impl<'a> Worker<'a> {
         })
     }
 
-    pub(super) fn run(&mut self, part: usize, slots: Range<usize>, body: Body) {
+    pub(super) fn run(&mut self, part: usize, slots: Range<usize>, take: TakeValues) {
         for first in (slots.start / BLOCK * BLOCK..slots.end).step_by(BLOCK) {
             let lanes = slots.start.saturating_sub(first)..(slots.end - first).min(BLOCK);
             // The body's index is the lane.
             for &(array, _) in &self.work.launch.arguments.columns {
                 self.slots[array].origin = first as isize;
             }
-            self.run_block(&Block { part, first, lanes }, body);
+            self.run_block(&ParticleBlock { part, first, lanes }, take);
         }
     }
 
-    fn run_block(&self, block: &Block, body: Body) {
+    fn run_block(&self, block: &ParticleBlock, take: TakeValues) {
         // In turns between the stages, so that the memory works while the core computes.
         let fetch = |turn| {
             for &(column, bytes) in self.columns.iter().skip(turn).step_by(3) {
@@ -196,20 +211,27 @@ impl<'a> Worker<'a> {
                 );
             }
         };
+        let Launch { code, frame, .. } = self.work.launch;
+        // SAFETY: the slots are the launch's, only proved reads are staged, and the block is this thread's.
+        let body = |stage: Stage| unsafe {
+            code.run_stage(stage, frame, &self.slots, block.lanes.clone(), self.values)
+        };
         if self.is_staged {
             fetch(0);
             if !self.gathers.is_empty() {
-                body(Stage::Locate, &self.slots, block);
+                body(Stage::Locate);
             }
             self.gathers.iter().for_each(|&port| self.serve(port, block));
             fetch(1);
-            body(Stage::Apply, &self.slots, block);
+            body(Stage::Apply);
             fetch(2);
             self.deposits.iter().for_each(|&port| self.serve(port, block));
         } else {
-            let serve = |port, lane| self.serve(port, &Block { lanes: lane..lane + 1, ..*block });
-            body(Stage::Direct(&serve), &self.slots, block);
+            let serve =
+                |port, lane| self.serve(port, &ParticleBlock { lanes: lane..lane + 1, ..*block });
+            body(Stage::Direct(&serve));
         }
+        take(block, self.values);
         if let Some(motion) = &self.work.motion {
             // SAFETY: the block's particles are this thread's.
             unsafe { faces::apply(self.work, motion, block, self.report) };
@@ -217,8 +239,9 @@ impl<'a> Worker<'a> {
     }
 
     /// Gathers or deposits for each call of `port`.
-    fn serve(&self, port: usize, block: &Block) {
-        let (service, (scratch, records)) = (&self.services[port], &mut *self.scratch.borrow_mut());
+    fn serve(&self, port: usize, block: &ParticleBlock) {
+        let service = &self.services[port];
+        let (scratch, records) = &mut *self.scratch.borrow_mut();
         for rows in
             (0..service.calls).map(|call| service.rows.wrapping_add(call * service.call_bytes))
         {

@@ -1,18 +1,18 @@
 //! Boxes whose sides move from step to step.
 
-use crate::dispatch::cpu::threads::share;
+use crate::dispatch::shape::parts::share;
 use crate::layout::{AXES, Cells, Index, WideIndex};
 
 /// The cells that one thread takes through a pass.
 #[derive(Clone, Copy)]
-pub(super) struct Block {
+pub(super) struct Trapezoid {
     /// Those of the first step.
     cells: Cells,
     /// How far each side moves outwards in a step.
     growth: WideIndex,
 }
 
-impl Block {
+impl Trapezoid {
     /// Cuts `cells`, which shrink by `reach` in each step, into so many `pieces` on each axis. The
     /// pieces shrink too, so they need nothing from each other, and other blocks fill the gaps that
     /// open between them. Phase `n` holds those that are gaps on `n` axes, and needs only the
@@ -21,7 +21,8 @@ impl Block {
         let mut phases = vec![Vec::new(); 1 + pieces.iter().filter(|&&count| count > 1).count()];
         let places = Index(pieces.map(|count| 2 * count as i64 - 1));
         for place in Cells::between(Index::splat(0), places).iter() {
-            let (mut block, mut gaps) = (Self { cells, growth: -reach }, 0);
+            let mut block = Self { cells, growth: -reach };
+            let mut gaps = 0;
             for axis in 0..AXES {
                 let piece = share(cells.shape()[axis], place[axis] as usize / 2, pieces[axis]);
                 let [mut begin, end] =
@@ -55,7 +56,8 @@ impl Block {
         let shape = all.shape();
         let cuts: [usize; AXES] = std::array::from_fn(|axis| shape[axis].div_ceil(widths[axis]));
         let narrowed = move |tile: Cells, axis: usize, number: usize| {
-            let (piece, first) = (share(shape[axis], number, cuts[axis]), all.begin()[axis]);
+            let piece = share(shape[axis], number, cuts[axis]);
+            let first = all.begin()[axis];
             tile.with_axis(axis, first + piece.start as i64, first + piece.end as i64)
         };
         let columns = Cells::between(Index::splat(0), Index(cuts.map(|count| count as i64)));

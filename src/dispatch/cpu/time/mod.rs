@@ -6,6 +6,4 @@
 
 mod block;
 mod run;
-mod tiling;
-
-pub(crate) use self::tiling::{TimeTiling, Workload};
+pub(crate) mod tiling;

@@ -3,11 +3,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
-use super::block::Block;
+use super::block::Trapezoid;
 use super::tiling::TimeTiling;
-use crate::dispatch::cpu::rows::Rows;
-use crate::dispatch::cpu::sweep::{Sheet, slots};
-use crate::dispatch::launch::Launch;
+use crate::dispatch::capture::loops::Rows;
+use crate::dispatch::cpu::range::NO_VALUES;
+use crate::dispatch::cpu::sweep::slots;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::shape::sheet::Sheet;
 use crate::error::Result;
 use crate::layout::Cells;
 
@@ -16,19 +18,19 @@ impl TimeTiling {
     /// be at most `depth`. It calls `written(step, cells)` before anything reads those.
     ///
     /// # Safety
-    /// `rows` must be the kernel of all steps, whose reads are proved and within the workload's
+    /// All steps must be of one kernel, whose reads are proved and within the workload's
     /// reach. They must alternate between two arrays, and write nothing else.
     pub(crate) unsafe fn run(
         &self,
         steps: &[&Launch],
-        rows: &Rows,
         written: &(dyn Fn(usize, Cells) + Sync),
     ) -> Result<()> {
         assert!((1..=self.depth).contains(&steps.len()));
-        let (first, failure) = (steps[0], OnceLock::new());
-        let _ghosts = first.hold_ghosts()?;
-        first.issue(|| {
-            for blocks in Block::phases(self.work.cells, self.work.reach, self.pieces) {
+        let first = steps[0];
+        let failure = OnceLock::new();
+        let rows = &first.code.rows(false, first.device.audits_reads);
+        first.issue(&mut || {
+            for blocks in Trapezoid::phases(self.work.cells, self.work.reach, self.pieces) {
                 first.device.host_threads().on_each_if(blocks.len() > 1, &|thread, threads| {
                     let run = || {
                         for block in blocks.iter().skip(thread).step_by(threads) {
@@ -50,12 +52,13 @@ impl TimeTiling {
     /// As for [`Self::run`], and all that the block needs from outside must have been computed.
     unsafe fn run_block(
         &self,
-        block: &Block,
+        block: &Trapezoid,
         steps: &[&Launch],
         rows: &Rows,
         written: &dyn Fn(usize, Cells),
     ) {
-        let (reach, marching) = (self.work.reach, self.work.marching());
+        let reach = self.work.reach;
+        let marching = self.work.marching();
         let slots: Vec<_> = steps.iter().take(2).map(|launch| slots(launch)).collect();
         let bounds: Vec<_> = (0..steps.len()).map(|step| block.at(step)).collect();
         for tile in block.tiles(steps.len(), reach, self.widths, marching) {
@@ -68,7 +71,7 @@ impl TimeTiling {
                 for start in cells.sheet_corners() {
                     let sheet = Sheet { start, length, rows: count, step: 1, row_step: 1 };
                     // SAFETY: the sheet is in the launch's range, and the tiles before it are done.
-                    unsafe { rows.run(&launch.frame, &slots[step % 2], &sheet) };
+                    unsafe { rows.run(&launch.frame, &slots[step % 2], &sheet, NO_VALUES) };
                 }
                 written(step, cells);
             }

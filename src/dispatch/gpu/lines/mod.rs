@@ -8,15 +8,14 @@ mod recipe;
 
 use std::sync::Arc;
 
-use self::recipe::{Recipe, Sweep};
-use super::Gpu;
-use super::buffer::GpuBuffer;
-use super::pipeline::{Pipeline, Variant};
-use super::queue::{Queue, Workspace};
-use super::stretch::Stretch;
+use self::recipe::{LineSweep, Recipe};
+use super::pipeline::{Pipeline, Variant, pipeline_for};
 use super::wgsl::{LineEnd, LineTile, LineWord, Word};
-use crate::dispatch::buffer::{Memory, slabs_of_at_most};
-use crate::dispatch::lines::{Batch, LineSpec, Lines};
+use crate::dispatch::driver::memory::GpuMemory;
+use crate::dispatch::memory::gpu::queue::{GpuWorkspace, Queue};
+use crate::dispatch::memory::gpu::{Gpu, GpuBuffer};
+use crate::dispatch::plan::lines::{Batch, LineSpec, Lines};
+use crate::dispatch::shape::parts::slabs_of_at_most;
 use crate::error::{Result, lock};
 use crate::kernel::scalar::ScalarType;
 use crate::layout::{AXES, IndexBox};
@@ -28,14 +27,14 @@ pub(crate) struct GpuLines {
     spec: LineSpec,
     /// The length of the complex transforms.
     length: usize,
-    sweeps: Vec<(Sweep, LineTile, Arc<Pipeline>)>,
+    sweeps: Vec<(LineSweep, LineTile, Arc<Pipeline>)>,
     table: GpuBuffer,
 }
 
 /// [`Lines`] in any buffer of the GPU.
 #[derive(Clone)]
-struct Side {
-    stretch: Stretch,
+struct LineSide {
+    memory: GpuMemory,
     first: usize,
     strides: [usize; 3],
     step: usize,
@@ -44,12 +43,13 @@ struct Side {
 
 impl GpuLines {
     pub(crate) fn new(gpu: &Arc<Gpu>, spec: LineSpec) -> Result<Self> {
-        let Recipe { length, sweeps, table } = Recipe::new(spec, gpu.most_scratch());
-        let prepare = |sweep: Sweep| {
-            let tile = LineTile::new(sweep.pass, gpu.most_scratch(), gpu.largest_group());
+        let Recipe { length, sweeps, table } = Recipe::new(spec, gpu.limits().group_bytes);
+        let prepare = |sweep: LineSweep| {
+            let tile =
+                LineTile::new(sweep.pass, gpu.limits().group_bytes, gpu.limits().largest_group);
             let settings = sweep.pass.settings();
             let variant = Variant { purpose: "lines", settings, ..Variant::default() };
-            let pipeline = gpu.pipeline("fft", None, variant, |shader| {
+            let pipeline = pipeline_for(gpu, "fft", None, variant, |shader| {
                 tile.write(shader);
                 Ok(())
             })?;
@@ -64,20 +64,20 @@ impl GpuLines {
         } else {
             bytemuck::cast_slice(doubles)
         };
-        let table = GpuBuffer::zeroed(gpu, bytes.len())?;
-        lock(&gpu.queue).write_unused(&table.stretch, &[bytes]);
+        let table = GpuBuffer::holding(gpu, bytes)?;
         Ok(Self { spec, length, sweeps, table })
     }
 
     /// Records the transforms of a batch that has lines.
     pub(crate) fn record(&self, batch: &Batch) -> Result<()> {
-        let (gpu, last) = (&self.table.gpu, self.sweeps.len() - 1);
+        let gpu = &self.table.gpu;
+        let last = self.sweeps.len() - 1;
         if last == 0 {
             let mut queue = lock(&gpu.queue);
             let planes = self.planes_in_a_window(batch);
             return (0..batch.counts[0]).step_by(planes).try_for_each(|first| {
                 let part = batch.planes(first..batch.counts[0].min(first + planes));
-                let sides = [&part.from, &part.to].map(|lines| Side::of(lines, [0; 3]));
+                let sides = [&part.from, &part.to].map(|lines| LineSide::of(lines, [0; 3]));
                 self.dispatch(&mut queue, 0, part.counts, sides, batch.scale)
             });
         }
@@ -87,13 +87,13 @@ impl GpuLines {
         let _turn = lock(&gpu.workspace_turn);
         let mut queue = lock(&gpu.queue);
         let workspaces = [
-            queue.workspace(Workspace::Partials, room * line_bytes)?,
-            queue.workspace(Workspace::Staging, room * line_bytes)?,
+            queue.workspace(GpuWorkspace::Partials, room * line_bytes)?,
+            queue.workspace(GpuWorkspace::Staging, room * line_bytes)?,
         ];
         for portion in slabs_of_at_most(IndexBox::from_shape(batch.counts)?.widen(), room) {
             let first = portion.begin().narrow::<3>().0.map(|index| index as usize);
             let counts = [3, 2, 1].map(|from_end| portion.shape()[AXES - from_end]);
-            let mut from = Side::of(&batch.from, first);
+            let mut from = LineSide::of(&batch.from, first);
             for number in 0..last {
                 let to = self.packed(&workspaces[number % 2], counts);
                 self.dispatch(&mut queue, number, counts, [from, to.clone()], 1.0)?;
@@ -103,7 +103,7 @@ impl GpuLines {
                 &mut queue,
                 last,
                 counts,
-                [from, Side::of(&batch.to, first)],
+                [from, LineSide::of(&batch.to, first)],
                 batch.scale,
             )?;
         }
@@ -122,21 +122,21 @@ impl GpuLines {
     /// The outer indices that one sweep takes at once: all, unless fewer spare it the pages.
     fn planes_in_a_window(&self, batch: &Batch) -> usize {
         let [outer, middle, inner] = batch.counts;
-        let sides = [&batch.from, &batch.to].map(|lines| Side::of(lines, [0; 3]));
+        let sides = [&batch.from, &batch.to].map(|lines| LineSide::of(lines, [0; 3]));
         let large =
-            sides.iter().zip(self.number_bytes(0)).filter(|(side, _)| side.stretch.has_windows());
+            sides.iter().zip(self.number_bytes(0)).filter(|(side, _)| side.memory.has_windows());
         let planes = large.filter_map(|(side, bytes)| {
-            let room = (side.stretch.binding() / 2 / bytes) as usize;
+            let room = (side.memory.binding() / 2 / bytes) as usize;
             Some(room.checked_sub(side.extent([1, middle, inner]))? / side.strides[0].max(1) + 1)
         });
         planes.min().unwrap_or(outer)
     }
 
     /// Whole lines with no gaps, in the order of the arrays that they come from.
-    fn packed(&self, stretch: &Stretch, [_, middles, inners]: [usize; 3]) -> Side {
+    fn packed(&self, memory: &GpuMemory, [_, middles, inners]: [usize; 3]) -> LineSide {
         let (stride, step) = if self.spec.is_along_rows { (self.length, 1) } else { (1, inners) };
         let strides = [middles * inners * self.length, inners * self.length, stride];
-        Side { stretch: stretch.clone(), first: 0, strides, step, stored: self.length }
+        LineSide { memory: memory.clone(), first: 0, strides, step, stored: self.length }
     }
 
     fn dispatch(
@@ -144,12 +144,12 @@ impl GpuLines {
         queue: &mut Queue,
         number: usize,
         counts: [usize; 3],
-        mut sides: [Side; 2],
+        mut sides: [LineSide; 2],
         scale: f64,
     ) -> Result<()> {
         let (sweep, tile, pipeline) = &self.sweeps[number];
-        let (is_in_place, inners) =
-            (sides[0].stretch.shares_memory_with(&sides[1].stretch), tile.padded(counts[2]));
+        let is_in_place = sides[0].memory.shares_memory_with(&sides[1].memory);
+        let inners = tile.padded(counts[2]);
         let mut used = sides.each_ref().map(|side| side.first..side.first + side.extent(counts));
         if is_in_place {
             let both = used[0].start.min(used[1].start)..used[0].end.max(used[1].end);
@@ -157,8 +157,8 @@ impl GpuLines {
         }
         for ((side, used), bytes) in sides.iter_mut().zip(used).zip(self.number_bytes(number)) {
             let (window, skipped) =
-                side.stretch.window(used.start as u64 * bytes..used.end as u64 * bytes, bytes);
-            (side.stretch, side.first) = (window, side.first - skipped as usize);
+                side.memory.window(used.start as u64 * bytes..used.end as u64 * bytes, bytes);
+            (side.memory, side.first) = (window, side.first - skipped as usize);
         }
         let float = |number| self.spec.scalar.float(number) as usize;
         let value = |word: &Word| {
@@ -177,22 +177,22 @@ impl GpuLines {
             }) as u64
         };
         let words: Vec<_> = pipeline.words.iter().map(value).collect();
-        let [from, to] = sides.map(|side| side.stretch);
+        let [from, to] = sides.map(|side| side.memory);
         // A buffer that is written cannot be bound twice, so the table stands in for the source.
-        let from = if is_in_place { self.table.stretch.clone() } else { from };
+        let from = if is_in_place { self.table.memory.clone() } else { from };
         let lines = counts[0] * counts[1] * inners;
-        let arrays = [self.table.stretch.clone(), from, to];
-        queue.dispatch(pipeline, &arrays, &words, tile.groups(lines), lines * self.length)
+        let arrays = [self.table.memory.clone(), from, to];
+        pipeline.launch(queue, &arrays, &words, tile.groups(lines), lines * self.length)
     }
 }
 
-impl Side {
+impl LineSide {
     /// The lines from `first` on.
     fn of(lines: &Lines, first: [usize; 3]) -> Self {
         let Lines { buffer, strides, step, stored, .. } = *lines;
-        let Memory::Gpu(memory) = &buffer.memory else { unreachable!("the lines are on this GPU") };
+
         Self {
-            stretch: memory.stretch.clone(),
+            memory: buffer.on_gpu().memory.clone(),
             first: lines.start_of(first),
             strides,
             step,

@@ -10,7 +10,7 @@ use rustfft::FftPlanner;
 
 use super::factors::{even_factors, root, small_primes};
 use crate::dispatch::gpu::wgsl::{LineEnd, LinePass};
-use crate::dispatch::lines::{LineKind, LineSpec, StandingWaves};
+use crate::dispatch::plan::lines::{LineKind, LineSpec, StandingWaves};
 
 /// With more numbers than this, a group would run out of registers.
 const LONGEST_IN_A_GROUP: usize = 2048;
@@ -23,14 +23,14 @@ type Factors = Vec<Complex<f64>>;
 pub(super) struct Recipe {
     /// That of the complex transforms.
     pub(super) length: usize,
-    pub(super) sweeps: Vec<Sweep>,
+    pub(super) sweeps: Vec<LineSweep>,
     /// The roots of unity of order `length`, and then the factors of the sweeps.
     pub(super) table: Factors,
 }
 
 /// One dispatch. Its arrays are for what it reads and for what it writes.
 #[derive(Clone, Copy)]
-pub(super) struct Sweep {
+pub(super) struct LineSweep {
     pub(super) pass: LinePass,
     /// Where in the table the factors start.
     pub(super) factors: [usize; 2],
@@ -39,7 +39,7 @@ pub(super) struct Sweep {
 }
 
 /// What happens to the numbers on their way into a complex transform, or out of it.
-struct End {
+struct RecipeEnd {
     form: LineEnd,
     factors: Option<Factors>,
     conjugates: bool,
@@ -62,8 +62,9 @@ impl Recipe {
         recipe
     }
 
-    fn add_transform(&mut self, spec: LineSpec, radices: &[usize], ends: [End; 2]) {
-        let (first, mut span) = (self.sweeps.len(), 1);
+    fn add_transform(&mut self, spec: LineSpec, radices: &[usize], ends: [RecipeEnd; 2]) {
+        let first = self.sweeps.len();
+        let mut span = 1;
         for &radix in radices {
             let pass = LinePass {
                 scalar: spec.scalar,
@@ -74,7 +75,7 @@ impl Recipe {
                 ends: [LineEnd::Complex; 2],
                 has_factors: [false; 2],
             };
-            self.sweeps.push(Sweep { pass, factors: [0; 2], conjugates: [false; 2] });
+            self.sweeps.push(LineSweep { pass, factors: [0; 2], conjugates: [false; 2] });
             span *= radix;
         }
         for (side, end) in ends.into_iter().enumerate() {
@@ -88,21 +89,25 @@ impl Recipe {
 }
 
 /// A real line of even length as a complex one of half that, if one group can take it.
-fn as_pairs(LineSpec { kind, length, .. }: LineSpec, longest: usize) -> Option<(usize, [End; 2])> {
+fn as_pairs(
+    LineSpec { kind, length, .. }: LineSpec,
+    longest: usize,
+) -> Option<(usize, [RecipeEnd; 2])> {
     let is_real = matches!(kind, LineKind::FromReal | LineKind::ToReal);
     if !(is_real && length.is_multiple_of(2) && length / 2 <= longest) {
         return None;
     }
     small_primes(length)?;
     let factors = (0..=length / 2).map(|mode| -Complex::<f64>::I * root(mode, length)).collect();
-    let modes = End { form: LineEnd::Modes, factors: Some(factors), conjugates: false };
-    let pairs = End { form: LineEnd::Pairs, factors: None, conjugates: kind == LineKind::ToReal };
+    let modes = RecipeEnd { form: LineEnd::Modes, factors: Some(factors), conjugates: false };
+    let pairs =
+        RecipeEnd { form: LineEnd::Pairs, factors: None, conjugates: kind == LineKind::ToReal };
     Some((length / 2, if kind == LineKind::FromReal { [pairs, modes] } else { [modes, pairs] }))
 }
 
 /// The period and the ends of the sum that a transform is.
-fn as_sum(LineSpec { kind, length, .. }: LineSpec) -> (usize, [End; 2]) {
-    let [mut before, mut after] = kind.is_complex().map(|is_complex| End {
+fn as_sum(LineSpec { kind, length, .. }: LineSpec) -> (usize, [RecipeEnd; 2]) {
+    let [mut before, mut after] = kind.is_complex().map(|is_complex| RecipeEnd {
         form: if is_complex { LineEnd::Complex } else { LineEnd::Real },
         factors: None,
         conjugates: matches!(kind, LineKind::Backward | LineKind::ToReal),
@@ -114,8 +119,8 @@ fn as_sum(LineSpec { kind, length, .. }: LineSpec) -> (usize, [End; 2]) {
         before.factors = Some((0..=length / 2).map(|j| weight(2 * j, period).into()).collect());
     } else if let LineKind::Standing(waves @ StandingWaves { is_sine, .. }) = kind {
         period = 2 * waves.half_period(length);
-        let ([a, b], turn) =
-            (waves.doubled_shifts(), if is_sine { Complex::I } else { Complex::ONE });
+        let [a, b] = waves.doubled_shifts();
+        let turn = if is_sine { Complex::I } else { Complex::ONE };
         let of_point = |j| root(j * b, 2 * period) * weight(2 * j + a, period);
         before.factors = Some((0..length).map(of_point).collect());
         after.factors =
@@ -129,13 +134,13 @@ fn as_sum(LineSpec { kind, length, .. }: LineSpec) -> (usize, [End; 2]) {
 fn as_convolution(
     period: usize,
     [inputs, outputs]: [usize; 2],
-    [before, after]: [End; 2],
-) -> (usize, Vec<[End; 2]>) {
+    [before, after]: [RecipeEnd; 2],
+) -> (usize, Vec<[RecipeEnd; 2]>) {
     let at_least = |odd: usize| odd * (inputs + outputs - 1).div_ceil(odd).next_power_of_two();
     let length = at_least(1).min(at_least(3)).min(at_least(5));
     let chirp = |j: usize| root(((j as u128).pow(2) % (2 * period) as u128) as usize, 2 * period);
     let with_chirp =
-        |end: &End, j: usize| end.factors.as_ref().map_or(chirp(j), |f| f[j] * chirp(j));
+        |end: &RecipeEnd, j: usize| end.factors.as_ref().map_or(chirp(j), |f| f[j] * chirp(j));
 
     let mut kernel = vec![Complex::ZERO; length];
     (0..outputs).for_each(|lag| kernel[lag] = chirp(lag).conj() / length as f64);
@@ -143,13 +148,16 @@ fn as_convolution(
     FftPlanner::new().plan_fft_forward(length).process(&mut kernel);
 
     let first = [
-        End { factors: Some((0..inputs).map(|j| with_chirp(&before, j)).collect()), ..before },
-        End { form: LineEnd::Complex, factors: Some(kernel), conjugates: true },
+        RecipeEnd {
+            factors: Some((0..inputs).map(|j| with_chirp(&before, j)).collect()),
+            ..before
+        },
+        RecipeEnd { form: LineEnd::Complex, factors: Some(kernel), conjugates: true },
     ];
     let factors = Some((0..outputs).map(|k| with_chirp(&after, k).conj()).collect());
     let second = [
-        End { form: LineEnd::Complex, factors: None, conjugates: false },
-        End { form: after.form, factors, conjugates: !after.conjugates },
+        RecipeEnd { form: LineEnd::Complex, factors: None, conjugates: false },
+        RecipeEnd { form: after.form, factors, conjugates: !after.conjugates },
     ];
     (length, vec![first, second])
 }

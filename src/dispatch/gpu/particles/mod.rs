@@ -5,20 +5,20 @@ pub(super) mod numbers;
 use std::ops::Range;
 use std::sync::Arc;
 
-use self::numbers::Numbers;
-use super::adapter::largest_binding;
-use super::bind::{Extras, Placed};
-use super::grid::{Grid, Mapping};
-use super::pipeline::Variant;
-use super::stretch::Stretch;
-use super::{Gpu, GpuReduction, wgsl};
-use crate::dispatch::arguments::Place;
-use crate::dispatch::array::DeviceArray;
-use crate::dispatch::buffer::{Buffer, Memory};
-use crate::dispatch::frame::GROUP_THREADS;
-use crate::dispatch::particles::{LoopMemory, ParticleLoop, Tuning, status};
-use crate::dispatch::reduce::Leaf;
+use self::numbers::LoopNumbers;
+use super::bind::{Extras, GpuLaunch, dispatch_plain};
+use super::grid::{GroupGrid, Mapping};
+use super::pipeline::{Variant, pipeline_for};
+use super::reduce::GpuReduction;
+use super::wgsl;
+use crate::dispatch::capture::arguments::Place;
+use crate::dispatch::driver::memory::GpuMemory;
+use crate::dispatch::memory::buffer::Buffer;
+use crate::dispatch::memory::gpu::Gpu;
+use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop, Tuning, status};
+use crate::dispatch::shape::frame::GROUP_THREADS;
 use crate::error::{Result, lock};
+use crate::kernel::leaf::Leaf;
 use crate::kernel::staging::most_calls;
 use crate::layout::AXES;
 
@@ -42,21 +42,31 @@ const BYTES_FOR_A_REDUCTION: usize = 6 << 10;
 const PIECES: usize = 4;
 const LEAST_PIECE: usize = 1 << 20;
 
-fn on_gpu(buffer: &Buffer) -> &Stretch {
-    match &buffer.memory {
-        Memory::Gpu(memory) => &memory.stretch,
-        Memory::Host(_) => unreachable!("a loop's arrays are on its device"),
-    }
+fn on_gpu(buffer: &Buffer) -> &GpuMemory {
+    &buffer.on_gpu().memory
+}
+
+/// The first slot of a group, the slot after its last, and the corner of its tile.
+type WorkItem = [u32; 2 + MOST_AXES];
+
+/// What loops keep between launches, so that a steady one allocates no arrays.
+#[derive(Default)]
+pub(crate) struct GpuLoopMemory {
+    items: Vec<WorkItem>,
+    items_on_device: Option<Buffer>,
+    /// The `tile_starts` that gave the items.
+    listed_starts: Vec<u32>,
+    records_on_device: Option<Buffer>,
 }
 
 /// The items of a loop: those of the table, and then runs of the slots that were not sorted.
-struct Items<'a> {
-    listed: &'a [[u32; 5]],
+struct LoopItems<'a> {
+    listed: &'a [WorkItem],
     unlisted: Range<usize>,
     size: usize,
 }
 
-impl Items<'_> {
+impl LoopItems<'_> {
     fn len(&self) -> usize {
         self.listed.len() + self.unlisted.len().div_ceil(self.size)
     }
@@ -82,7 +92,7 @@ fn item_size(slots: usize) -> usize {
 }
 
 /// Cuts each tile into equal items, unless that has been done since the last sort.
-fn list_items(work: &ParticleLoop, memory: &mut LoopMemory) -> Result<()> {
+fn list_items(work: &ParticleLoop, memory: &mut GpuLoopMemory) -> Result<()> {
     if memory.items_on_device.is_some() && memory.listed_starts == work.tile_starts {
         return Ok(());
     }
@@ -90,174 +100,186 @@ fn list_items(work: &ParticleLoop, memory: &mut LoopMemory) -> Result<()> {
     let size = item_size(work.tile_starts.last().map_or(0, |&end| end as usize)) * 9 / 8;
     memory.items.clear();
     for (tile, ends) in work.tile_starts.windows(2).enumerate() {
-        let ([x, y, z], count) =
-            (work.corner_of(tile).map(|cell| cell as u32), u64::from(ends[1] - ends[0]));
+        let [x, y, z] = work.corner_of(tile).map(|cell| cell as u32);
+        let count = u64::from(ends[1] - ends[0]);
         let items = count.div_ceil(size as u64);
         let edge = |item| ends[0] + (count * item / items) as u32;
         memory.items.extend((0..items).map(|item| [edge(item), edge(item + 1), x, y, z]));
     }
-    DeviceArray::at_least(&mut memory.items_on_device, &work.launch.device, memory.items.len())?
-        .write_front(&memory.items)?;
+    Buffer::at_least(
+        &mut memory.items_on_device,
+        &work.launch.device,
+        memory.items.len(),
+        size_of::<WorkItem>(),
+    )?
+    .write_front(bytemuck::cast_slice(&memory.items))?;
     work.tile_starts.clone_into(&mut memory.listed_starts);
     Ok(())
 }
 
-impl Gpu {
-    pub(crate) fn for_each_particle(
-        self: &Arc<Self>,
-        work: &ParticleLoop,
-        memory: &mut LoopMemory,
-        mut reduction: Option<&mut GpuReduction>,
-    ) -> Result<()> {
-        let (launch, threads) = (work.launch, THREADS.min(self.largest_group()));
-        let mut placed =
-            Placed::new(self, launch, &launch.frame.range, Some(Mapping::Items(threads)))?;
-        // Any particle may gather or deposit anywhere.
-        placed.windowed.retain(|&array| work.stencils.iter().all(|stencil| stencil.array != array));
-        let leaves = reduction.as_ref().map(|reduction| reduction.leaves().to_vec());
-        let window_words = self.window_words(work, &placed, leaves.as_deref());
-        let mut numbers = Numbers::new(work, window_words);
-        placed.settings = built_in(work, window_words);
-        let pipeline =
-            placed.pipeline("particles", leaves.as_deref().unwrap_or_default(), |shader| {
-                wgsl::write_loop(
-                    shader,
-                    work,
-                    &numbers,
-                    window_words,
-                    &placed.typed.program.results,
-                    leaves.as_deref(),
-                )
-            })?;
-
-        list_items(work, memory)?;
-        let end = work.slots.end;
-        let sorted = work.tile_starts.last().map_or(0, |&sorted| sorted as usize);
-        let listed = &memory.items[..memory.items.partition_point(|item| (item[0] as usize) < end)];
-        let items = Items {
-            listed,
-            unlisted: sorted.max(work.slots.start).min(end)..end,
-            size: item_size(work.slots.len()),
-        };
-        let counts = [
-            ("listed", listed.len()),
-            ("unlisted", items.unlisted.start),
-            ("item_size", items.size),
-            ("count", end),
-        ];
-        counts.into_iter().for_each(|(name, count)| numbers.set(name, count));
-
-        let (record_words, most_words) =
-            (most_record_words(work, &placed), largest_binding(&self.limits) as usize / 10);
-        let piece = match record_words {
-            0 => usize::MAX,
-            _ => (work.slots.len() / PIECES)
-                .max(LEAST_PIECE)
-                .min(most_words / record_words)
-                .min(work.slots.len()),
-        };
-        let longest_item =
-            listed.iter().map(|item| (item[1] - item[0]) as usize).fold(items.size, usize::max);
-        let room = if record_words == 0 { 0 } else { record_words * piece.max(longest_item) };
-        let records = DeviceArray::at_least(&mut memory.records_on_device, &launch.device, room)?;
-        let table = memory.items_on_device.as_ref().expect("they have been listed");
-        let own =
-            [&work.status.buffer, &work.marks.buffer, &table.buffer, &records.buffer].map(on_gpu);
-
-        let mut next = 0;
-        while next < items.len() {
-            let piece = items.piece(next, piece.min(placed.longest_run()));
-            numbers.set("first_item", piece.start);
-            numbers.set("groups", piece.len());
-            let (range, slots) = (
-                &launch.frame.range,
-                [piece.start, piece.end].map(|item| items.first_slot(item).min(end) as i64),
-            );
-            let grid = Grid::within(range, range.hull().with_axis(AXES - 1, slots[0], slots[1]));
-            let dispatch = |of_reduction: [&Stretch; 3]| {
-                let extras =
-                    Extras { buffers: &[&of_reduction[..], &own].concat(), words: &numbers.words };
-                placed.dispatch(&pipeline, &grid, piece.len(), &extras)
-            };
-            match &mut reduction {
-                Some(reduction) => reduction.add_shares(launch.label, piece.len(), dispatch)?,
-                None => dispatch([own[0]; 3])?,
-            }
-            if record_words > 0 {
-                self.fetch_records(work, records, &mut memory.records)?;
-            }
-            next = piece.end;
-        }
-        placed.finish()
-    }
-
-    /// The 64-bit sums that a group's windows hold between them.
-    fn window_words(&self, work: &ParticleLoop, placed: &Placed, leaves: Option<&[Leaf]>) -> usize {
-        let for_reduction =
-            leaves.map_or(0, |leaves| BYTES_FOR_A_REDUCTION + leaves.len() * BYTES_FOR_A_LEAF);
-        let (dimensions, tile) =
-            (work.axes.len(), Tuning::of(&work.launch.device, work.axes.len()).tile as usize);
-        let deposits = work.stencils.iter().filter(|stencil| stencil.fixed_point.is_some());
-        let needed = deposits
-            .map(|stencil| (tile + stencil.degree + 1).pow(dimensions as u32) * stencil.components);
-        let room = self.most_scratch().saturating_sub(for_reduction + placed.bytes_in_group()) / 8;
-        needed.sum::<usize>().max(WINDOW_WORDS).min(room)
-    }
-
-    /// Moves the records of the last dispatch to the host.
-    fn fetch_records(
-        &self,
-        work: &ParticleLoop,
-        records: &DeviceArray<u64>,
-        fetched: &mut Vec<u64>,
-    ) -> Result<()> {
-        let mut words = [0; status::RECORDED + 1];
-        work.status.read_front(&mut words)?;
-        let start = fetched.len();
-        if words[status::RECORDED] > 0 {
-            fetched.resize(start + words[status::RECORDED] as usize, 0);
-            records.read_front(&mut fetched[start..])?;
-            let count = 4 * status::RECORDED as u64;
-            lock(&self.queue).clear(on_gpu(&work.status.buffer), count..count + 4);
-        }
-        Ok(())
-    }
-
-    pub(crate) fn replay_deposits(
-        self: &Arc<Self>,
-        work: &ParticleLoop,
-        memory: &mut LoopMemory,
-        stencil: usize,
-        records: &[u64],
-    ) -> Result<()> {
-        let (mut numbers, words) =
-            (Numbers::new(work, 0), work.stencils[stencil].record_words(work.axes.len()));
-        let settings = built_in(work, stencil);
-        let variant = Variant { purpose: "replay of deposits", settings, ..Variant::default() };
-        let pipeline = self.pipeline(work.launch.label, None, variant, |shader| {
-            wgsl::write_replay(shader, work, &numbers, stencil);
-            Ok(())
+/// Runs the loop, and adds the deposits that belong to other ranks to `fetched`.
+pub(crate) fn for_each(
+    gpu: &Arc<Gpu>,
+    work: &ParticleLoop,
+    memory: &mut GpuLoopMemory,
+    fetched: &mut Vec<u64>,
+    mut reduction: Option<&mut GpuReduction>,
+) -> Result<()> {
+    let launch = work.launch;
+    let threads = THREADS.min(gpu.limits().largest_group);
+    let mut placed =
+        GpuLaunch::new(gpu, launch, &launch.frame.range, Some(Mapping::Items(threads)))?;
+    // Any particle may gather or deposit anywhere.
+    placed.windowed.retain(|&array| work.stencils.iter().all(|stencil| stencil.array != array));
+    let leaves = reduction.as_ref().map(|reduction| reduction.leaves().to_vec());
+    let window_words = window_words(gpu, work, &placed, leaves.as_deref());
+    let mut numbers = LoopNumbers::new(work, window_words);
+    placed.settings = built_in(work, window_words);
+    let pipeline =
+        placed.pipeline("particles", leaves.as_deref().unwrap_or_default(), |shader| {
+            wgsl::write_loop(
+                shader,
+                work,
+                &numbers,
+                window_words,
+                &placed.typed.program.results,
+                leaves.as_deref(),
+            )
         })?;
-        let Place::Device(sums) = work.launch.arrays()[work.stencils[stencil].array].place else {
-            unreachable!("sums are on a device")
+
+    list_items(work, memory)?;
+    let end = work.slots.end;
+    let sorted = work.tile_starts.last().map_or(0, |&sorted| sorted as usize);
+    let listed = &memory.items[..memory.items.partition_point(|item| (item[0] as usize) < end)];
+    let items = LoopItems {
+        listed,
+        unlisted: sorted.max(work.slots.start).min(end)..end,
+        size: item_size(work.slots.len()),
+    };
+    let counts = [
+        ("listed", listed.len()),
+        ("unlisted", items.unlisted.start),
+        ("item_size", items.size),
+        ("count", end),
+    ];
+    counts.into_iter().for_each(|(name, count)| numbers.set(name, count));
+
+    let record_words = most_record_words(work, &placed);
+    let most_words = gpu.limits().binding_bytes as usize / 10;
+    let piece = match record_words {
+        0 => usize::MAX,
+        _ => (work.slots.len() / PIECES)
+            .max(LEAST_PIECE)
+            .min(most_words / record_words)
+            .min(work.slots.len()),
+    };
+    let longest_item =
+        listed.iter().map(|item| (item[1] - item[0]) as usize).fold(items.size, usize::max);
+    let room = if record_words == 0 { 0 } else { record_words * piece.max(longest_item) };
+    let records =
+        &*Buffer::at_least(&mut memory.records_on_device, &launch.device, room, size_of::<u64>())?;
+    let table = memory.items_on_device.as_ref().expect("they have been listed");
+    let own = [work.status, work.marks, table, records].map(on_gpu);
+
+    let mut next = 0;
+    while next < items.len() {
+        let piece = items.piece(next, piece.min(placed.longest_run()));
+        numbers.set("first_item", piece.start);
+        numbers.set("groups", piece.len());
+        let range = &launch.frame.range;
+        let slots = [piece.start, piece.end].map(|item| items.first_slot(item).min(end) as i64);
+        let grid = GroupGrid::within(range, range.hull().with_axis(AXES - 1, slots[0], slots[1]));
+        let dispatch = |of_reduction: [&GpuMemory; 3]| {
+            let extras =
+                Extras { buffers: &[&of_reduction[..], &own].concat(), words: &numbers.words };
+            placed.dispatch(&pipeline, &grid, piece.len(), &extras)
         };
-        for piece in records.chunks(words * LEAST_PIECE / PIECES) {
-            let uploaded = DeviceArray::at_least(
-                &mut memory.records_on_device,
-                &work.launch.device,
-                piece.len(),
-            )?;
-            uploaded.write_front(piece)?;
-            let count = piece.len() / words;
-            numbers.set("count", count);
-            let extras = Extras {
-                buffers: &[on_gpu(sums), on_gpu(&uploaded.buffer)],
-                words: &numbers.words,
-            };
-            self.dispatch_plain(&pipeline, count.div_ceil(GROUP_THREADS), count, &extras)?;
+        match &mut reduction {
+            Some(reduction) => reduction.add_shares(launch.label, piece.len(), dispatch)?,
+            None => dispatch([own[0]; 3])?,
         }
-        Ok(())
+        if record_words > 0 {
+            fetch_records(gpu, work, records, fetched)?;
+        }
+        next = piece.end;
     }
+    placed.finish()
+}
+
+/// The 64-bit sums that a group's windows hold between them.
+fn window_words(
+    gpu: &Gpu,
+    work: &ParticleLoop,
+    placed: &GpuLaunch,
+    leaves: Option<&[Leaf]>,
+) -> usize {
+    let for_reduction =
+        leaves.map_or(0, |leaves| BYTES_FOR_A_REDUCTION + leaves.len() * BYTES_FOR_A_LEAF);
+    let dimensions = work.axes.len();
+    let tile = Tuning::of(&work.launch.device, work.axes.len()).tile as usize;
+    let deposits = work.stencils.iter().filter(|stencil| stencil.fixed_point.is_some());
+    let needed = deposits
+        .map(|stencil| (tile + stencil.degree + 1).pow(dimensions as u32) * stencil.components);
+    let room = gpu.limits().group_bytes.saturating_sub(for_reduction + placed.bytes_in_group()) / 8;
+    needed.sum::<usize>().max(WINDOW_WORDS).min(room)
+}
+
+/// Moves the records of the last dispatch to the host.
+fn fetch_records(
+    gpu: &Gpu,
+    work: &ParticleLoop,
+    records: &Buffer,
+    fetched: &mut Vec<u64>,
+) -> Result<()> {
+    let mut queue = lock(&gpu.queue);
+    let count = 4 * status::RECORDED;
+    let mut words = 0;
+    queue.read(on_gpu(work.status), count + 4, &mut |status| {
+        words = bytemuck::pod_read_unaligned::<u32>(&status[count..]) as usize;
+    })?;
+    if words > 0 {
+        let start = fetched.len();
+        fetched.resize(start + words, 0);
+        queue.read(on_gpu(records), 8 * words, &mut |read| {
+            bytemuck::cast_slice_mut(&mut fetched[start..]).copy_from_slice(read);
+        })?;
+        queue.driver.clear(on_gpu(work.status), count as u64..count as u64 + 4);
+    }
+    Ok(())
+}
+
+pub(crate) fn replay(
+    gpu: &Arc<Gpu>,
+    work: &ParticleLoop,
+    memory: &mut GpuLoopMemory,
+    stencil: usize,
+    records: &[u64],
+) -> Result<()> {
+    let mut numbers = LoopNumbers::new(work, 0);
+    let words = work.stencils[stencil].record_words(work.axes.len());
+    let settings = built_in(work, stencil);
+    let variant = Variant { purpose: "replay of deposits", settings, ..Variant::default() };
+    let pipeline = pipeline_for(gpu, work.launch.label, None, variant, |shader| {
+        wgsl::write_replay(shader, work, &numbers, stencil);
+        Ok(())
+    })?;
+    let Place::Device(sums) = work.launch.arrays()[work.stencils[stencil].array].place else {
+        unreachable!("sums are on a device")
+    };
+    for piece in records.chunks(words * LEAST_PIECE / PIECES) {
+        let uploaded = Buffer::at_least(
+            &mut memory.records_on_device,
+            &work.launch.device,
+            piece.len(),
+            size_of::<u64>(),
+        )?;
+        uploaded.write_front(bytemuck::cast_slice(piece))?;
+        let count = piece.len() / words;
+        numbers.set("count", count);
+        let extras = Extras { buffers: &[on_gpu(sums), on_gpu(uploaded)], words: &numbers.words };
+        dispatch_plain(gpu, &pipeline, count.div_ceil(GROUP_THREADS), count, &extras)?;
+    }
+    Ok(())
 }
 
 /// What a loop's shaders depend on besides the kernel, with one more number.
@@ -281,7 +303,7 @@ fn built_in(work: &ParticleLoop, more: usize) -> Vec<usize> {
 }
 
 /// The most that one particle records.
-fn most_record_words(work: &ParticleLoop, placed: &Placed) -> usize {
+fn most_record_words(work: &ParticleLoop, placed: &GpuLaunch) -> usize {
     let deposits = work
         .stencils
         .iter()

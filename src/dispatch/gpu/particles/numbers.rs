@@ -1,7 +1,7 @@
 //! The numbers that the host gives the shaders of a loop over particles.
 
-use crate::dispatch::particles::stencil::Stencil;
-use crate::dispatch::particles::{ParticleLoop, Tuning};
+use crate::dispatch::plan::particles::stencil::Stencil;
+use crate::dispatch::plan::particles::{ParticleLoop, Tuning};
 use crate::kernel::scalar::ScalarType::{self, Bool, I32, I64, U32};
 use crate::layout::AXES;
 
@@ -15,12 +15,12 @@ pub(in crate::dispatch::gpu) enum Key {
 
 /// Their order depends only on the numbers of axes and of stencils, so a shader can keep it.
 #[derive(Default)]
-pub(in crate::dispatch::gpu) struct Numbers {
+pub(in crate::dispatch::gpu) struct LoopNumbers {
     keys: Vec<(Key, ScalarType)>,
     pub(super) words: Vec<u64>,
 }
 
-impl Numbers {
+impl LoopNumbers {
     /// For a loop whose deposits share `window_words` of a group's memory.
     pub(super) fn new(work: &ParticleLoop, window_words: usize) -> Self {
         let mut numbers = Self::default();
@@ -30,8 +30,8 @@ impl Numbers {
         numbers.add(Key::Loop, I64, [("zero", 0.0)]);
         for (number, axis) in work.axes.iter().enumerate() {
             let key = |name| Key::Axis(number, name);
-            let ([_, cells_high, cells_last, _], plain) =
-                (axis.ends_in_cells(work.real), axis.plain_deposits());
+            let [_, cells_high, cells_last, _] = axis.ends_in_cells(work.real);
+            let plain = axis.plain_deposits();
             numbers.add(
                 key,
                 work.real,
@@ -74,8 +74,8 @@ impl Numbers {
     }
 
     fn add_array(&mut self, work: &ParticleLoop, number: usize, stencil: &Stencil) {
-        let (geometry, components) =
-            (&work.launch.arrays()[stencil.array].geometry, stencil.components as f64);
+        let geometry = &work.launch.arrays()[stencil.array].geometry;
+        let components = stencil.components as f64;
         let (bound, factor) =
             stencil.fixed_point.map_or((0.0, 0.0), |fixed| (fixed.bound, fixed.scale));
         self.add(
@@ -89,10 +89,10 @@ impl Numbers {
             [("bound", bound), ("factor", factor)],
         );
         for axis in 0..work.axes.len() {
-            let (key, wide) =
-                (|name| Key::Stencil(number, axis, name), AXES - work.axes.len() + axis);
-            let ((half, whole), first) =
-                (stencil.half_and_whole(axis), geometry.cells.begin()[wide] as f64);
+            let key = |name| Key::Stencil(number, axis, name);
+            let wide = AXES - work.axes.len() + axis;
+            let (half, whole) = stencil.half_and_whole(axis);
+            let first = geometry.cells.begin()[wide] as f64;
             let floors = geometry.cells.shape()[wide].saturating_sub(stencil.degree) as f64;
             self.add(key, work.real, [("half", half)]);
             self.add(
@@ -118,8 +118,8 @@ impl Numbers {
         start: usize,
         cells: usize,
     ) -> usize {
-        let (dimensions, Tuning { tile, margin, .. }) =
-            (work.axes.len() as u32, Tuning::of(&work.launch.device, work.axes.len()));
+        let dimensions = work.axes.len() as u32;
+        let Tuning { tile, margin, .. } = Tuning::of(&work.launch.device, work.axes.len());
         let needed = tile + stencil.degree as i64 + 1;
         let extent = (0..=(needed + 2 * (margin + 1)) as usize)
             .rfind(|extent| extent.pow(dimensions) <= cells)

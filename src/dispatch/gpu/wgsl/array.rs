@@ -1,8 +1,10 @@
 //! Writes a kernel's loads and stores.
 
-use super::function::{Function, Source, emit};
-use super::{Binding, Bound, Shader, Word, joined, type_name};
-use crate::dispatch::gpu::fault::Cause;
+use super::atomic::stored_as;
+use super::function::{FunctionKind, FunctionWriter, emit};
+use super::storage::CellType;
+use super::{Binding, GuardBound, Shader, Word, joined};
+use crate::dispatch::memory::gpu::fault::Cause;
 use crate::kernel::program::{Access, ArrayType, Operand, Variable};
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
@@ -17,16 +19,16 @@ impl Shader {
     ///
     /// A cell that exists has a position below 2^32, so all of it is worked out modulo that.
     pub(super) fn position(&mut self, array: usize, ty: ArrayType, index: &[String]) -> String {
-        let ((scalar, components), bound) = (ty.element.components(), self.bound_as(array));
-        let (name, read_only) = (format!("array_{bound}"), bound == array && !ty.is_written());
-        let element = match ty.access {
-            Access::Atomic | Access::Scatter(_) => {
-                format!("atomic<{}>", type_name(super::atomic::stored_as(scalar)))
-            }
-            _ => type_name(scalar).into(),
+        let (scalar, components) = ty.element.components();
+        let bound = self.bound_as(array);
+        let name = format!("array_{bound}");
+        let read_only = bound == array && !ty.is_written();
+        let cell = match ty.access {
+            Access::Atomic | Access::Scatter(_) => CellType::Atomic(stored_as(scalar)),
+            _ => CellType::Scalar(scalar),
         };
         // Scratch has been declared with the team.
-        self.bind(Binding::Array(bound), &name, &format!("array<{element}>"), read_only);
+        self.bind(Binding::Array(bound), &name, cell, read_only);
         let mut position = self.unsigned(Word::Origin(array));
         for (axis, component) in (AXES - index.len()..).zip(index) {
             position += &format!(" + u32(bitcast<u64>({component}))");
@@ -43,14 +45,15 @@ impl Shader {
 
     /// The body of the function that makes the test of `Guard::allows`, for a team's `tile`.
     fn test_of_guard(&mut self, array: usize, dimensions: usize, tile: &[i64]) -> String {
-        let (mut tests, mut outside) = (Vec::new(), Vec::new());
+        let mut tests = Vec::new();
+        let mut outside = Vec::new();
         for axis in AXES - dimensions..AXES {
             let [begin, end, owned_begin, owned_end, radius] = [
-                Bound::ReadableBegin,
-                Bound::ReadableEnd,
-                Bound::OwnedBegin,
-                Bound::OwnedEnd,
-                Bound::Radius,
+                GuardBound::ReadableBegin,
+                GuardBound::ReadableEnd,
+                GuardBound::OwnedBegin,
+                GuardBound::OwnedEnd,
+                GuardBound::Radius,
             ]
             .map(|bound| self.word(Word::Guard(array, bound, axis), ScalarType::I64));
             tests.push(format!("(i{axis} >= {begin}) & (i{axis} < {end})"));
@@ -69,14 +72,15 @@ impl Shader {
     }
 }
 
-impl Function<'_> {
+impl FunctionWriter<'_> {
     /// Checks `index` if the launch could not prove it, and gives the variable with its position.
     pub(super) fn locate(&mut self, array: usize, index: &[Operand]) -> String {
         let index: Vec<_> = index.iter().map(|component| self.operand(*component)).collect();
-        if let Source::Kernel(guards) = self.source
-            && guards[array].checked
+        if let FunctionKind::Kernel(guards) = self.source
+            && guards[array].is_tested()
         {
-            let (name, axes) = (format!("allows_{array}"), AXES - index.len()..AXES);
+            let name = format!("allows_{array}");
+            let axes = AXES - index.len()..AXES;
             self.shader.declare(&name, |shader| {
                 let parameters = joined(axes.map(|axis| format!("i{axis}: i64")), ", ");
                 format!(
@@ -96,40 +100,44 @@ impl Function<'_> {
     }
 
     fn named_position(&mut self, array: usize, index: &[String]) -> String {
-        let (name, position) = (
-            self.shader.fresh_name("position"),
-            self.shader.position(array, self.program.arrays[array], index),
-        );
+        let name = self.shader.fresh_name("position");
+        let position = self.shader.position(array, self.program.arrays[array], index);
         emit!(self, "let {name} = {position};");
         name
     }
 
+    /// The expression for one component of the cell at `position`.
+    fn component(&mut self, array: usize, position: &str, component: usize) -> String {
+        let name = format!("array_{}", self.shader.bound_as(array));
+        self.shader.load(&name, &format!("{position} + {component}u"))
+    }
+
+    fn set_component(&mut self, array: usize, position: &str, component: usize, value: &str) {
+        let position = format!("{position} + {component}u");
+        emit!(self, "{}", self.shader.store(&format!("array_{array}"), &position, value));
+    }
+
     pub(super) fn load(&mut self, array: usize, index: &[Operand], components: &[Variable]) {
-        let (position, bound) = (self.locate(array, index), self.shader.bound_as(array));
+        let position = self.locate(array, index);
         for (component, variable) in components.iter().enumerate() {
-            emit!(self, "let v{variable} = array_{bound}[{position} + {component}u];");
+            emit!(self, "let v{variable} = {};", self.component(array, &position, component));
         }
     }
 
     pub(super) fn store(&mut self, array: usize, index: &[Operand], components: &[Operand]) {
         let position = self.locate(array, index);
         for (component, value) in components.iter().enumerate() {
-            emit!(self, "array_{array}[{position} + {component}u] = {};", self.operand(*value));
+            self.set_component(array, &position, component, &self.operand(*value));
         }
     }
 
     pub(super) fn load_own_cells(&mut self) {
         for output in &self.program.outputs {
             let position = self.named_position(output.array, &self.shader.own_index());
-            for (number, component) in
-                output.components.iter().enumerate().filter(|(_, component)| component.loaded)
-            {
-                emit!(
-                    self,
-                    "v{} = array_{}[{position} + {number}u];",
-                    component.variable,
-                    output.array
-                );
+            let components = output.components.iter().enumerate();
+            for (number, component) in components.filter(|(_, component)| component.loaded) {
+                let value = self.component(output.array, &position, number);
+                emit!(self, "v{} = {value};", component.variable);
             }
         }
     }
@@ -137,14 +145,13 @@ impl Function<'_> {
     pub(super) fn store_own_cells(&mut self) {
         for output in &self.program.outputs {
             let position = self.named_position(output.array, &self.shader.own_index());
-            for (number, component) in
-                output.components.iter().enumerate().filter(|(_, component)| component.stored)
-            {
-                emit!(
-                    self,
-                    "array_{}[{position} + {number}u] = v{};",
+            let components = output.components.iter().enumerate();
+            for (number, component) in components.filter(|(_, component)| component.stored) {
+                self.set_component(
                     output.array,
-                    component.variable
+                    &position,
+                    number,
+                    &format!("v{}", component.variable),
                 );
             }
         }

@@ -1,9 +1,10 @@
 //! Writes atomic updates, and a group's own copies of scatter targets.
 
-use super::function::{Function, emit};
+use super::function::{FunctionWriter, emit};
+use super::maths::MathsModule;
 use super::operation::literal;
 use super::{Shader, joined, type_name};
-use crate::dispatch::scatter::identity;
+use crate::dispatch::capture::scatter::identity;
 use crate::kernel::program::{ArrayType, Operand, Update, Variable};
 use crate::kernel::scalar::ScalarType;
 
@@ -15,43 +16,52 @@ pub(super) fn stored_as(ty: ScalarType) -> ScalarType {
 impl Shader {
     /// Adds a function of a position in `variable` and the operands, which returns the old value.
     fn updater(&mut self, variable: &str, ty: ScalarType, update: Update) -> String {
-        let (name, cell) =
-            (format!("update_{variable}_{update:?}"), format!("&{variable}[position]"));
-        let (value, bits) = (type_name(ty), type_name(stored_as(ty)));
-        // A weak exchange may fail for no reason, so even one alone needs the loop.
-        let by_exchange = |new: &str| {
-            format!(
-                "var seen = atomicLoad({cell});
+        let name = format!("update_{variable}_{update:?}");
+        let value = type_name(ty);
+        let bits = type_name(stored_as(ty));
+        if ty.is_float() && matches!(update, Update::Min | Update::Max) {
+            self.import(MathsModule::Classify, ty);
+        }
+        let mut atomic = |operation: &str, operands: &str| {
+            self.atomic(operation, variable, "position", operands)
+        };
+        let extreme = |low: &str, high: &str| {
+            let wins = format!("({low} < {high}) | ((a == old) & is_sign_negative_{value}({low}))");
+            format!("select(old, a, is_nan_{value}(a) | (!is_nan_{value}(old) & ({wins})))")
+        };
+        // What has no built-in is an expression for the new value.
+        let new = match (update, ty.is_float()) {
+            (Update::CompareExchange, _) => {
+                Some(format!("select(old, b, seen == bitcast<{bits}>(a))"))
+            }
+            (Update::Load | Update::Swap, _) | (_, false) => None,
+            (Update::Min, true) => Some(extreme("a", "old")),
+            (Update::Max, true) => Some(extreme("old", "a")),
+            (Update::Sub, true) => Some("old - a".into()),
+            (_, true) => Some("old + a".into()),
+        };
+        let body = match (update, new) {
+            // A weak exchange may fail for no reason, so even one alone needs the loop.
+            (_, Some(new)) => format!(
+                "var seen = {};
                 loop {{
                     let old = bitcast<{value}>(seen);
                     let wanted = bitcast<{bits}>({new});
                     if wanted == seen {{ break; }}
-                    let attempt = atomicCompareExchangeWeak({cell}, seen, wanted);
+                    let attempt = {};
                     if attempt.exchanged {{ break; }}
                     seen = attempt.old_value;
                 }}
-                return bitcast<{value}>(seen);"
-            )
-        };
-        let extreme = |low: &str, high: &str| {
-            let wins = format!("({low} < {high}) | ((a == old) & is_sign_negative_{value}({low}))");
-            by_exchange(&format!(
-                "select(old, a, is_nan_{value}(a) | (!is_nan_{value}(old) & ({wins})))"
-            ))
-        };
-        let body = match (update, ty.is_float()) {
-            (Update::Load, _) => format!("return bitcast<{value}>(atomicLoad({cell}));"),
+                return bitcast<{value}>(seen);",
+                atomic("atomicLoad", ""),
+                atomic("atomicCompareExchangeWeak", "seen, wanted"),
+            ),
+            (Update::Load, _) => format!("return bitcast<{value}>({});", atomic("atomicLoad", "")),
             (Update::Swap, _) => {
-                format!("return bitcast<{value}>(atomicExchange({cell}, bitcast<{bits}>(a)));")
+                let old = atomic("atomicExchange", &format!("bitcast<{bits}>(a)"));
+                format!("return bitcast<{value}>({old});")
             }
-            (Update::CompareExchange, _) => {
-                by_exchange(&format!("select(old, b, seen == bitcast<{bits}>(a))"))
-            }
-            (_, false) => format!("return atomic{update:?}({cell}, a);"),
-            (Update::Min, true) => extreme("a", "old"),
-            (Update::Max, true) => extreme("old", "a"),
-            (Update::Sub, true) => by_exchange("old - a"),
-            (_, true) => by_exchange("old + a"),
+            _ => format!("return {};", atomic(&format!("atomic{update:?}"), "a")),
         };
         let operands = match update {
             Update::Load => String::new(),
@@ -73,8 +83,10 @@ impl Shader {
         update: Update,
         scalars: usize,
     ) {
-        let (scalar, threads) = (ty.element.components().0, self.mapping.threads());
-        let (copy, bits) = (format!("copy_{array}"), stored_as(scalar));
+        let scalar = ty.element.components().0;
+        let threads = self.mapping.threads();
+        let copy = format!("copy_{array}");
+        let bits = stored_as(scalar);
         self.position(array, ty, &[]);
         self.declared.insert(copy.clone());
         self.workgroup_array(
@@ -83,10 +95,8 @@ impl Shader {
             bits.bits() as usize / 8,
             scalars,
         );
-        let (untouched, publish) = (
-            literal(bits, identity(update, scalar)),
-            self.updater(&format!("array_{array}"), scalar, update),
-        );
+        let untouched = literal(bits, identity(update, scalar));
+        let publish = self.updater(&format!("array_{array}"), scalar, update);
         let each = format!("for (var n = thread; n < {scalars}u; n += {threads}u)");
         self.before_loop +=
             &format!("{each} {{ atomicStore(&{copy}[n], {untouched}); }}\nworkgroupBarrier();\n");
@@ -97,7 +107,7 @@ impl Shader {
     }
 }
 
-impl Function<'_> {
+impl FunctionWriter<'_> {
     pub(super) fn update(
         &mut self,
         array: usize,
@@ -107,7 +117,8 @@ impl Function<'_> {
         operands: &[Operand],
         result: Variable,
     ) {
-        let (position, copy) = (self.locate(array, index), format!("copy_{array}"));
+        let position = self.locate(array, index);
+        let copy = format!("copy_{array}");
         let variable =
             if self.shader.declared.contains(&copy) { copy } else { format!("array_{array}") };
         let updater = self.shader.updater(&variable, self.program.variables[result].ty, update);

@@ -5,9 +5,9 @@
 
 use super::operation::{from_word, literal, to_word};
 use super::{Shader, joined};
-use crate::dispatch::raking::RakingLayout;
-use crate::dispatch::reduce::Leaf;
+use crate::dispatch::capture::team::raking::RakingLayout;
 use crate::error::{Result, bail};
+use crate::kernel::leaf::Leaf;
 use crate::kernel::lower::lower_function;
 use crate::kernel::scalar::ScalarType;
 
@@ -62,8 +62,10 @@ impl Shader {
     }
 
     fn new_monoid(&mut self, leaves: &[Leaf]) -> Result<Monoid> {
-        let (mut members, mut identities, mut calls, mut results) =
-            (Vec::new(), Vec::new(), String::new(), Vec::new());
+        let mut members = Vec::new();
+        let mut identities = Vec::new();
+        let mut calls = String::new();
+        let mut results = Vec::new();
         let mut parts = Vec::new();
         for leaf in leaves {
             let Leaf::Joined { state, identity, join, .. } = leaf else {
@@ -76,7 +78,8 @@ impl Shader {
             );
             parts.push((lower_function(join.clone(), &[*state, *state])?, own));
         }
-        let (ty, join) = (self.values(&members), self.fresh_name("join"));
+        let ty = self.values(&members);
+        let join = self.fresh_name("join");
         for (number, (program, own)) in parts.into_iter().enumerate() {
             let side = |side| own.clone().map(move |n| format!("{side}.v{n}"));
             let parameters: Vec<_> = side("a").chain(side("b")).collect();
@@ -128,34 +131,38 @@ impl Shader {
         }
         let pair = format!("Scanned_{}", monoid.ty);
         self.declare(&pair, |_| format!("struct {pair} {{ before: {0}, total: {0} }}", monoid.ty));
-        let mut totals = threads.div_ceil(NARROWEST_SUBGROUP);
-        let text = if self.has_subgroups && monoid.bytes() <= WIDEST_SHUFFLED_BYTES {
-            include_str!("scan_by_subgroups.wgsl")
-                .replace("SHUFFLE_UP", &self.shuffle(&monoid.members, "subgroupShuffleUp"))
+        let Monoid { ty, join, identity, .. } = monoid;
+        let (totals, text) = if self.has_subgroups && monoid.bytes() <= WIDEST_SHUFFLED_BYTES {
+            let text = format!(
+                include_str!("scan_by_subgroups.wgsl.fmt"),
+                name = name,
+                pair = pair,
+                value = ty,
+                join = join,
+                identity = identity,
+                threads = threads,
+                shuffle_up = self.shuffle(&monoid.members, "subgroupShuffleUp"),
+            );
+            (threads.div_ceil(NARROWEST_SUBGROUP), text)
         } else {
             let layout = RakingLayout::new(threads, SUBGROUP_WIDTH, BANKS)?;
-            totals = layout.raking_threads();
-            self.workgroup_array(
-                &format!("{name}_grid"),
-                &monoid.ty,
-                monoid.bytes(),
-                layout.grid_cells(),
+            self.workgroup_array(&format!("{name}_grid"), ty, monoid.bytes(), layout.grid_cells());
+            let text = format!(
+                include_str!("scan_by_raking.wgsl.fmt"),
+                name = name,
+                pair = pair,
+                value = ty,
+                join = join,
+                identity = identity,
+                threads = threads,
+                segment = layout.segment_length(),
+                stride = layout.raking_offset(1),
+                rakers = layout.raking_threads(),
             );
-            include_str!("scan_by_raking.wgsl")
-                .replace("SEGMENT", &format!("{}u", layout.segment_length()))
-                .replace("STRIDE", &format!("{}u", layout.raking_offset(1)))
-                .replace("RAKERS", &format!("{totals}u"))
+            (layout.raking_threads(), text)
         };
-        self.workgroup_array(&format!("{name}_totals"), &monoid.ty, monoid.bytes(), totals);
-        let substitutions = [
-            ("NAME", &name),
-            ("PAIR", &pair),
-            ("VALUE", &monoid.ty),
-            ("JOIN", &monoid.join),
-            ("IDENTITY", &monoid.identity),
-            ("THREADS", &format!("{threads}u")),
-        ];
-        self.add(substitutions.into_iter().fold(text, |text, (from, to)| text.replace(from, to)));
+        self.workgroup_array(&format!("{name}_totals"), ty, monoid.bytes(), totals);
+        self.add(text);
         Ok(name)
     }
 }

@@ -1,13 +1,19 @@
 //! The shader that runs a list of strided copies.
 
+use super::storage::CellType;
 use super::{Binding, Shader, Word};
-use crate::dispatch::frame::GROUP_THREADS;
+use crate::dispatch::shape::frame::GROUP_THREADS;
+use crate::kernel::scalar::ScalarType;
 
 /// Binds the table, the target and, unless the copy is `within` the target, the source. Its words
 /// are the number of units, the number of blocks, and where source and target start.
 pub(in crate::dispatch::gpu) fn write_copy(shader: &mut Shader, unit_bytes: usize, within: bool) {
-    let units = if unit_bytes == 8 { "array<vec2<u32>>" } else { "array<u32>" };
-    shader.bind(Binding::Extra(0), "table", "array<u32>", true);
+    let units = if unit_bytes == 8 {
+        CellType::Pair(ScalarType::U32)
+    } else {
+        CellType::Scalar(ScalarType::U32)
+    };
+    shader.bind(Binding::Extra(0), "table", CellType::Scalar(ScalarType::U32), true);
     shader.bind(Binding::Extra(1), "to_units", units, false);
     if !within {
         shader.bind(Binding::Extra(2), "from_units", units, true);
@@ -21,7 +27,7 @@ pub(in crate::dispatch::gpu) fn write_copy(shader: &mut Shader, unit_bytes: usiz
         let unit = group * {GROUP_THREADS}u + thread;
         if unit < {count} {{
             let ends = locate(unit, {blocks});
-            to_units[{to} + ends.y] = {source}[{from} + ends.x];
+            set_to_units({to} + ends.y, {source}({from} + ends.x));
         }}
         }}"
     ));

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use super::maths::MathsModule;
 use super::operation::{Typed, cast, literal, operation};
 use super::particles::port_call;
-use super::{Axis, Binding, Fact, Shader, Word, joined, type_name};
-use crate::dispatch::gpu::fault::Cause;
-use crate::dispatch::guard::Guard;
+use super::storage::CellType;
+use super::{AxisWord, Binding, Fact, Shader, Word, joined, type_name};
+use crate::dispatch::memory::gpu::fault::Cause;
+use crate::dispatch::shape::guard::Guard;
 use crate::error::Result;
 use crate::kernel::program::{Failure, Label, Operand, Operation, Program, Setting, Statement};
 use crate::kernel::scalar::ScalarType;
@@ -20,7 +22,7 @@ impl Shader {
         program: &Program,
         guards: &[Guard],
     ) -> Result<()> {
-        Function::new(self, program, Source::Kernel(guards)).write("body", "")
+        FunctionWriter::new(self, program, FunctionKind::Kernel(guards)).write("body", "")
     }
 
     /// Adds a function whose parameters are, in turn, the expressions `parameters`.
@@ -31,20 +33,20 @@ impl Shader {
         program: &Program,
         parameters: &[String],
     ) -> Result<()> {
-        Function::new(self, program, Source::Helper(parameters)).write(name, signature)
+        FunctionWriter::new(self, program, FunctionKind::Helper(parameters)).write(name, signature)
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Source<'a> {
+pub(super) enum FunctionKind<'a> {
     Kernel(&'a [Guard]),
     Helper(&'a [String]),
 }
 
-pub(super) struct Function<'a> {
+pub(super) struct FunctionWriter<'a> {
     pub(super) shader: &'a mut Shader,
     pub(super) program: &'a Program,
-    pub(super) source: Source<'a>,
+    pub(super) source: FunctionKind<'a>,
     text: String,
     result_type: String,
     /// The enclosing loops, each with the labels further out that are left from inside it.
@@ -67,8 +69,9 @@ macro_rules! emit {
 }
 pub(super) use emit;
 
-impl<'a> Function<'a> {
-    fn new(shader: &'a mut Shader, program: &'a Program, source: Source<'a>) -> Self {
+impl<'a> FunctionWriter<'a> {
+    fn new(shader: &'a mut Shader, program: &'a Program, source: FunctionKind<'a>) -> Self {
+        program.variables.iter().for_each(|variable| shader.note_type(variable.ty));
         let result_type =
             shader.values(&program.results.iter().map(|result| result.ty()).collect::<Vec<_>>());
         Self {
@@ -91,7 +94,7 @@ impl<'a> Function<'a> {
     }
 
     fn write(mut self, name: &str, signature: &str) -> Result<()> {
-        if let Source::Kernel(_) = self.source {
+        if let FunctionKind::Kernel(_) = self.source {
             self.start_team();
         }
         self.load_own_cells();
@@ -132,8 +135,8 @@ impl<'a> Function<'a> {
             }
             Statement::Load { array, index, components } => self.load(*array, index, components),
             Statement::Gather { port, position, components } => {
-                let (value, position) =
-                    (self.shader.fresh_name("gathered"), position.iter().map(|x| self.operand(*x)));
+                let value = self.shader.fresh_name("gathered");
+                let position = position.iter().map(|x| self.operand(*x));
                 emit!(self, "let {value} = {};", port_call(*port, position));
                 for (member, variable) in components.iter().enumerate() {
                     emit!(self, "let v{variable} = {value}.v{member};");
@@ -164,7 +167,8 @@ impl<'a> Function<'a> {
                 self.looped(*label, |function| function.statements(body))
             }
             Statement::For { label, counter, first, last, step, descending, body } => {
-                let (ty, unsigned) = (type_name(first.ty()), type_name(step.ty()));
+                let ty = type_name(first.ty());
+                let unsigned = type_name(step.ty());
                 let [first, last, step] = [first, last, step].map(|operand| self.operand(*operand));
                 let (high, low, sign) =
                     if *descending { (&first, &last, '-') } else { (&last, &first, '+') };
@@ -202,21 +206,39 @@ impl<'a> Function<'a> {
                     Setting::Total => Word::Grid(Fact::Items),
                     Setting::GroupSize => Word::Grid(Fact::GroupSize),
                     Setting::Grid => Word::Grid(Fact::Grid),
-                    Setting::End(axis) => Word::Range(Axis::End, self.shader.axes().start + axis),
+                    Setting::End(axis) => {
+                        Word::Range(AxisWord::End, self.shader.axes().start + axis)
+                    }
                 };
                 self.shader.word(word, ty)
             }
-            (Operation::Parameter(number), Source::Kernel(_)) => {
+            (Operation::Parameter(number), FunctionKind::Kernel(_)) => {
                 self.shader.word(Word::Parameter(number), ty)
             }
-            (Operation::Parameter(number), Source::Helper(parameters)) => {
+            (Operation::Parameter(number), FunctionKind::Helper(parameters)) => {
                 parameters[number].clone()
             }
             _ => {
+                self.import_for(what, ty, operands);
                 let operands: Vec<Typed> =
                     operands.iter().map(|&x| (self.operand(x), x.ty())).collect();
                 operation(what, ty, &operands)
             }
+        }
+    }
+
+    /// Imports the functions that an operation with a result of type `ty` calls.
+    fn import_for(&mut self, what: Operation, ty: ScalarType, operands: &[Operand]) {
+        operands.iter().for_each(|operand| self.shader.note_type(operand.ty()));
+        match what {
+            Operation::Elementary(name) => self.shader.import(MathsModule::with(name), ty),
+            Operation::Native("trunc" | "round_ties_even") if ty == ScalarType::F64 => {
+                self.shader.import(MathsModule::Bits, ty)
+            }
+            Operation::Cast if operands[0].ty().is_float() && !ty.is_float() => {
+                self.shader.import(MathsModule::Classify, operands[0].ty())
+            }
+            _ => {}
         }
     }
 
@@ -271,21 +293,21 @@ impl<'a> Function<'a> {
         index: impl Iterator<Item = String>,
     ) {
         self.shader.declare("Fault", |shader| {
-            shader.bind(Binding::Fault, "fault", "Fault", false);
-            include_str!("fault_record.wgsl").replace("AXES", &AXES.to_string())
+            shader.bind(Binding::Fault, "fault", CellType::Record("Fault"), false);
+            format!("const AXES = {AXES};\n{}", include_str!("fault_record.wgsl"))
         });
         // A join may run apart from its launch, and must go on to its group's barriers.
-        if let Source::Helper(_) = self.source {
+        if let FunctionKind::Helper(_) = self.source {
             let claims = "atomicExchange(&fault.claimed, 1u) == 0u";
             let record = format!("fault.ticket = 0u;\nfault.cause = {}u;", Cause::Join.number());
             return emit!(self, "if !({condition}) && {claims} {{\n{record}\n}}");
         }
         self.shader.declare("fail", |shader| {
-            include_str!("fault.wgsl")
-                .replace("TICKET", &shader.unsigned(Word::Ticket))
-                .replace("AXES", &AXES.to_string())
+            let ticket = shader.unsigned(Word::Ticket);
+            format!("fn ticket() -> u32 {{ return {ticket}; }}\n{}", include_str!("fault.wgsl"))
         });
-        let (cause, index) = (cause.number(), joined(index, ", "));
+        let cause = cause.number();
+        let index = joined(index, ", ");
         emit!(self, "if !({condition}) {{\nfail({cause}u, array<i64, {AXES}>({index}));");
         if !self.escapes.is_empty() {
             self.push("atomicStore(&team_failed[0], 1u);");

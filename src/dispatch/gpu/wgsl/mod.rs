@@ -8,36 +8,41 @@ mod function;
 mod lines;
 mod maths;
 mod operation;
-mod pages;
+
 mod particles;
 mod range;
 mod reduce;
 mod scan;
 mod sort;
+mod storage;
 mod team;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use self::collective::Monoid;
 pub(super) use self::copy::write_copy;
 pub(super) use self::lines::{LineEnd, LinePass, LineTile, LineWord};
-pub(super) use self::pages::{Paging, Storage};
+use self::maths::{LITERALS, MathsModule};
+use self::storage::CellType;
+use super::grid::Mapping;
+use crate::dispatch::driver::adapter::Adapter;
+use crate::kernel::leaf::Leaf;
+use crate::kernel::scalar::ScalarType;
+use crate::layout::AXES;
+
 pub(super) use self::particles::{write_loop, write_replay};
 pub(super) use self::range::write_for;
 pub(super) use self::reduce::{
     DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS, joined_words, write_deliver, write_join,
     write_shares,
 };
-pub(super) use self::scan::{Sink, items_per_thread, write_scan, write_scan_of_totals};
+pub(super) use self::scan::{ScanSink, items_per_thread, write_scan, write_scan_of_totals};
 pub(super) use self::sort::SortTile;
-use super::grid::Mapping;
-use crate::kernel::leaf::Leaf;
-use crate::kernel::scalar::ScalarType;
-use crate::layout::AXES;
+pub(super) use self::storage::{Paging, StorageBinding};
 
 /// What a shader may ask about one axis of its grid.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Axis {
+pub(super) enum AxisWord {
     Begin,
     End,
     Step,
@@ -69,7 +74,7 @@ pub(super) enum Fact {
 
 /// What a shader may ask about one axis of an array's guard.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Bound {
+pub(super) enum GuardBound {
     ReadableBegin,
     ReadableEnd,
     OwnedBegin,
@@ -80,11 +85,11 @@ pub(super) enum Bound {
 /// A number that the host supplies with each dispatch. Axes are counted as in a wide index.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Word {
-    Range(Axis, usize),
+    Range(AxisWord, usize),
     Grid(Fact),
     Origin(usize),
     Stride(usize, usize),
-    Guard(usize, Bound, usize),
+    Guard(usize, GuardBound, usize),
     LacksCorners(usize),
     Parameter(usize),
     Ticket,
@@ -105,10 +110,15 @@ pub(super) struct Shader {
     declared: HashSet<String>,
     monoids: Vec<(Vec<Leaf>, Monoid)>,
     pub(super) words: Vec<(Word, ScalarType)>,
-    pub(super) bindings: Vec<Storage>,
+    pub(super) bindings: Vec<StorageBinding>,
     pub(super) workgroup_bytes: usize,
     /// For each of a kernel's arrays, the written one whose binding it shares, if any.
     pub(super) aliases: Vec<Option<usize>>,
+    pub(super) needs_f64: bool,
+    pub(super) needs_wide_atomics: bool,
+    /// The parts of the library of functions that it calls, each with its precision.
+    maths: BTreeSet<(MathsModule, bool)>,
+    has_f64: bool,
     has_subgroups: bool,
     dimensions: usize,
     strided: bool,
@@ -123,7 +133,7 @@ pub(super) struct Shader {
 }
 
 impl Shader {
-    pub(super) fn new(has_subgroups: bool) -> Self {
+    pub(super) fn new(adapter: &Adapter) -> Self {
         Self {
             text: String::new(),
             declared: HashSet::new(),
@@ -132,7 +142,11 @@ impl Shader {
             bindings: Vec::new(),
             workgroup_bytes: 0,
             aliases: Vec::new(),
-            has_subgroups,
+            needs_f64: false,
+            needs_wide_atomics: false,
+            maths: BTreeSet::new(),
+            has_f64: adapter.has_f64,
+            has_subgroups: adapter.has_subgroups,
             dimensions: 0,
             strided: false,
             mapping: Mapping::Boxes,
@@ -174,6 +188,7 @@ impl Shader {
 
     /// The expression for a word.
     fn word(&mut self, word: Word, ty: ScalarType) -> String {
+        self.note_type(ty);
         let number =
             self.words.iter().position(|known| *known == (word, ty)).unwrap_or_else(|| {
                 self.words.push((word, ty));
@@ -190,16 +205,59 @@ impl Shader {
         self.word(word, ScalarType::U32)
     }
 
-    /// The text may use an array only as `name[position]`: see [`pages`].
-    fn bind(&mut self, binding: Binding, name: &str, ty: &str, is_read_only: bool) {
+    fn note_type(&mut self, ty: ScalarType) {
+        self.needs_f64 |= ty == ScalarType::F64;
+    }
+
+    fn note_cells(&mut self, cell: CellType) {
+        self.note_type(cell.scalar());
+        self.needs_wide_atomics |= matches!(cell, CellType::Atomic(ty) if ty.bits() == 64);
+    }
+
+    /// The text reaches an array through the functions that [`storage`] names.
+    fn bind(&mut self, binding: Binding, name: &str, cell: CellType, is_read_only: bool) {
         if self.declared.insert(name.into()) {
-            self.bindings.push(Storage { binding, is_read_only, name: name.into(), ty: ty.into() });
+            self.note_cells(cell);
+            let atomics = BTreeSet::new();
+            self.bindings.push(StorageBinding {
+                binding,
+                cell,
+                is_read_only,
+                name: name.into(),
+                atomics,
+            });
         }
     }
 
-    /// The size of what the binding with this number is an array of.
-    pub(super) fn value_bytes(&self, binding: usize) -> u64 {
-        self.bindings[binding].value_bytes(&self.text)
+    fn binding_of(&mut self, array: &str) -> Option<&mut StorageBinding> {
+        self.bindings.iter_mut().find(|storage| storage.name == array)
+    }
+
+    /// The expression for a cell of an array, which is bound or in the group's memory.
+    fn load(&mut self, array: &str, position: &str) -> String {
+        match self.binding_of(array) {
+            Some(_) => format!("{array}({position})"),
+            None => format!("{array}[{position}]"),
+        }
+    }
+
+    /// The statement that sets such a cell.
+    fn store(&mut self, array: &str, position: &str, value: &str) -> String {
+        match self.binding_of(array) {
+            Some(_) => format!("set_{array}({position}, {value});"),
+            None => format!("{array}[{position}] = {value};"),
+        }
+    }
+
+    /// The call of the atomic built-in `operation` for such a cell.
+    fn atomic(&mut self, operation: &str, array: &str, position: &str, operands: &str) -> String {
+        match self.binding_of(array) {
+            Some(storage) => {
+                storage.atomics.insert(operation.into());
+                format!("{operation}_{array}({position}, {operands})")
+            }
+            None => format!("{operation}(&{array}[{position}], {operands})"),
+        }
     }
 
     fn workgroup_array(&mut self, name: &str, element: &str, element_bytes: usize, length: usize) {
@@ -209,6 +267,7 @@ impl Shader {
 
     /// The struct with these members, `v0`, `v1` and so on.
     fn values(&mut self, members: &[ScalarType]) -> String {
+        members.iter().for_each(|ty| self.note_type(*ty));
         let name = format!("Values_{}", joined(members.iter().map(|ty| type_name(*ty)), "_"));
         self.declare(&name, |_| {
             let members =
@@ -239,7 +298,7 @@ impl Shader {
         (8 * self.words.len().max(1)).next_multiple_of(16)
     }
 
-    /// `pagings` tells which bindings take several. Those that it does not reach take one.
+    /// `pagings` tells for each array whether it takes several bindings.
     pub(super) fn source(&self, pagings: &[Option<Paging>]) -> String {
         // Each word takes 8 bytes whatever its type, so the host can write them all alike.
         let member = |(number, (_, ty)): (usize, &(Word, ScalarType))| {
@@ -248,12 +307,19 @@ impl Shader {
         };
         let members = joined(self.words.iter().enumerate().map(member), "");
         let members = if members.is_empty() { "unused: u32".into() } else { members };
-        let text = format!(
-            "struct Words {{\n{members}}}\n@group(0) @binding(0) var<uniform> words: Words;\n{}{}",
-            pages::with_arrays(&self.text, &self.bindings, pagings),
-            maths::needed_by(&self.text),
+        let mut text = String::from(if self.has_f64 { "enable wgpu_f64;\n" } else { "" });
+        text += &format!(
+            "struct Words {{\n{members}}}\n@group(0) @binding(0) var<uniform> words: Words;\n"
         );
-        if text.contains("f64") { format!("enable wgpu_f64;\n{text}") } else { text }
+        let mut binding = 1;
+        for (storage, &paging) in self.bindings.iter().zip(pagings) {
+            text += &storage.declare(binding, paging);
+            binding += Paging::bindings(paging);
+        }
+        text += &self.text;
+        text += LITERALS;
+        text.extend(self.maths.iter().map(|(module, is_wide)| module.text(*is_wide)));
+        text
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Axis, Fact, Shader, Word};
+use super::{AxisWord, Fact, Shader, Word};
 use crate::dispatch::gpu::grid::Mapping;
 use crate::kernel::scalar::ScalarType::{Bool, I64, U64};
 
@@ -11,9 +11,12 @@ impl Shader {
     fn set_coordinate(&mut self, axis: usize, position: &str) -> String {
         let mut distance = format!("bitcast<i64>(u64({position}))");
         if self.strided {
-            distance += &format!(" * {}", self.word(Word::Range(Axis::Step, axis), I64));
+            distance += &format!(" * {}", self.word(Word::Range(AxisWord::Step, axis), I64));
         }
-        format!("at[{axis}] = {} + {distance};\n", self.word(Word::Range(Axis::Begin, axis), I64))
+        format!(
+            "at[{axis}] = {} + {distance};\n",
+            self.word(Word::Range(AxisWord::Begin, axis), I64)
+        )
     }
 
     /// The statements that take `along_{axis}` off the row-major number `rest`.
@@ -21,7 +24,7 @@ impl Shader {
         let mut text = format!("var along_{axis} = rest;\n");
         if leaves_a_rest {
             let [reciprocal, shift, divisor] =
-                [Axis::Reciprocal, Axis::ReciprocalShift, Axis::Divisor]
+                [AxisWord::Reciprocal, AxisWord::ReciprocalShift, AxisWord::Divisor]
                     .map(|what| self.unsigned(Word::Range(what, axis)));
             let _ = writeln!(
                 text,
@@ -40,21 +43,22 @@ impl Shader {
 
     /// With several axes this also sets `cells`, which the thread takes along the first.
     fn place_in_box(&mut self) -> String {
-        let (first, has_bands) = (self.axes().start, self.dimensions > 1);
+        let first = self.axes().start;
+        let has_bands = self.dimensions > 1;
         let mut text = String::from("var rest = group;\nvar inside = true;\n");
         if has_bands {
-            let (is_flat, threads) =
-                (self.word(Word::Grid(Fact::IsFlat), Bool), self.mapping.threads());
+            let is_flat = self.word(Word::Grid(Fact::IsFlat), Bool);
+            let threads = self.mapping.threads();
             let _ = writeln!(text, "rest = select(group, group * {threads}u + thread, {is_flat});");
         }
         // What is then left is the band.
         text.extend(self.axes().rev().map(|axis| self.take_axis(axis, has_bands)));
         for axis in self.axes() {
             if axis != first {
-                let band = self.unsigned(Word::Range(Axis::Band, axis));
+                let band = self.unsigned(Word::Range(AxisWord::Band, axis));
                 let _ = writeln!(text, "along_{axis} += rest * {band};");
             }
-            let [span, shift, count] = [Axis::Span, Axis::ThreadShift, Axis::Count]
+            let [span, shift, count] = [AxisWord::Span, AxisWord::ThreadShift, AxisWord::Count]
                 .map(|what| self.unsigned(Word::Range(what, axis)));
             let _ = writeln!(
                 text,
@@ -86,8 +90,8 @@ impl Shader {
             text += &self.take_axis(axis, axis != self.axes().start);
             text += &self.set_coordinate(axis, &format!("along_{axis}"));
         }
-        let (groups, items) =
-            (self.unsigned(Word::Grid(Fact::Groups)), self.word(Word::Grid(Fact::Items), U64));
+        let groups = self.unsigned(Word::Grid(Fact::Groups));
+        let items = self.word(Word::Grid(Fact::Items), U64);
         text + &format!("return (group < {groups}) & (item < {items});\n")
     }
 
@@ -98,7 +102,7 @@ impl Shader {
     fn march(&mut self) -> String {
         let axis = self.axes().start;
         let step = match self.strided {
-            true => self.word(Word::Range(Axis::Step, axis), I64),
+            true => self.word(Word::Range(AxisWord::Step, axis), I64),
             false => "1li".into(),
         };
         format!(
@@ -116,7 +120,8 @@ impl Shader {
     pub(super) fn over_groups(&mut self, count: usize, turn: &str) -> String {
         let [groups, running] =
             [Fact::Groups, Fact::RunningGroups].map(|fact| self.unsigned(Word::Grid(fact)));
-        let (before, after) = (&self.before_loop, &self.after_loop);
+        let before = &self.before_loop;
+        let after = &self.after_loop;
         format!(
             "if group >= {running} {{ return; }}\n{before}\
              for (var first = group * {count}u; first < {groups}; first += {running} * {count}u) {{\n{turn}}}\n{after}"

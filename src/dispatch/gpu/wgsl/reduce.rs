@@ -7,11 +7,12 @@ use std::fmt::Write;
 
 use super::collective::Monoid;
 use super::operation::{from_word, to_word};
+use super::storage::CellType;
 use super::{Binding, Shader, Word, type_name};
-use crate::dispatch::frame::GROUP_THREADS;
-use crate::dispatch::reduce::Leaf;
-use crate::dispatch::reduce::superaccumulator::{self, DIGITS};
+use crate::dispatch::capture::reduce::superaccumulator::{self, DIGITS};
+use crate::dispatch::shape::frame::GROUP_THREADS;
 use crate::error::Result;
+use crate::kernel::leaf::Leaf;
 use crate::kernel::lower::lower_function;
 use crate::kernel::program::Operand;
 use crate::kernel::scalar::ScalarType;
@@ -38,16 +39,19 @@ pub(in crate::dispatch::gpu) fn joined_words(leaves: &[Leaf]) -> usize {
         .sum()
 }
 
+/// The position in `partials` of one word of a group's state.
 fn partial(leaves: &[Leaf], word: usize, group: &str) -> String {
-    format!("partials[{group} * {}u + {word}u]", joined_words(leaves))
+    format!("{group} * {}u + {word}u", joined_words(leaves))
 }
 
-/// The statements with which thread 0 puts the join of all threads' `value` in `target(member)`.
+/// The statements with which thread 0 puts the join of all threads' `value` in `array`, each
+/// member at its `position`.
 fn gather(
     shader: &mut Shader,
     monoid: &Monoid,
     value: &str,
-    target: impl Fn(usize) -> String,
+    array: &str,
+    position: impl Fn(usize) -> String,
 ) -> Result<String> {
     let total = match monoid.bytes() > WIDEST_SCANNED_BYTES {
         true => format!("{}({value})", join_in_turns(shader, monoid)),
@@ -55,7 +59,12 @@ fn gather(
     };
     let mut text = format!("{{\nlet total = {total};\nif thread == 0u {{\n");
     for (n, ty) in monoid.members.iter().enumerate() {
-        let _ = writeln!(text, "{} = {};", target(n), to_word(&format!("total.v{n}"), *ty));
+        let _ = writeln!(
+            text,
+            "set_{array}({}, {});",
+            position(n),
+            to_word(&format!("total.v{n}"), *ty)
+        );
     }
     Ok(text + "}\n}\n")
 }
@@ -63,7 +72,8 @@ fn gather(
 /// Adds a function that gives thread 0 the join of all threads' values. The threads take turns at
 /// a few cells, since workgroup memory cannot hold a wide value for each of them.
 fn join_in_turns(shader: &mut Shader, monoid: &Monoid) -> String {
-    let (name, Monoid { ty, join, .. }) = (shader.fresh_name("join_in_turns"), monoid);
+    let name = shader.fresh_name("join_in_turns");
+    let Monoid { ty, join, .. } = monoid;
     let threads = shader.mapping.threads();
     let cells = (TURN_BYTES / monoid.bytes()).clamp(1, 16).min(threads);
     shader.workgroup_array(&format!("{name}_cells"), ty, monoid.bytes(), cells);
@@ -94,38 +104,42 @@ fn float_format(ty: ScalarType) -> (usize, usize, usize) {
 
 fn exact_sum(shader: &mut Shader, number: usize, ty: ScalarType) -> String {
     let name = format!("exact_{number}");
-    shader.bind(Binding::Extra(1), "digits", "array<atomic<u32>>", false);
+    shader.bind(Binding::Extra(1), "digits", CellType::Atomic(ScalarType::U32), false);
     shader.workgroup_array(&format!("{name}_digits"), "atomic<u32>", 4, DIGIT_WORDS);
     let (fraction_bits, top_exponent, first_position) = float_format(ty);
-    let numbers = [
-        ("DIGITS", DIGITS),
-        ("THREADS", shader.mapping.threads()),
-        ("OFFSET", number * DIGIT_WORDS),
-        ("SIGN_BIT", ty.bits() as usize - 1),
-        ("FRACTION_BITS", fraction_bits),
-        ("TOP_EXPONENT", top_exponent),
-        ("POSITION_OF_EXPONENT_1", first_position),
-    ];
-    let text = include_str!("exact.wgsl").replace("NAME", &name).replace("FLOAT", type_name(ty));
-    let text = text.replace("UNSIGNED", type_name(ty.unsigned()));
-    shader.add(
-        numbers.into_iter().fold(text, |text, (from, to)| text.replace(from, &format!("{to}u"))),
+    let text = format!(
+        include_str!("exact.wgsl.fmt"),
+        name = name,
+        float = type_name(ty),
+        unsigned = type_name(ty.unsigned()),
+        digits = DIGITS,
+        threads = shader.mapping.threads(),
+        offset = number * DIGIT_WORDS,
+        sign_bit = ty.bits() - 1,
+        fraction_bits = fraction_bits,
+        top_exponent = top_exponent,
+        position_of_exponent_1 = first_position,
+        add_to_digit = shader.atomic("atomicAdd", "digits", "digit", "carry"),
     );
+    shader.add(text);
     name
 }
 
 /// The statements before and after a group's loop, in which each thread calls `take(body())`.
-pub(super) struct Fold {
+pub(super) struct GroupFold {
     pub(super) start: String,
     pub(super) end: String,
 }
 
-impl Fold {
+impl GroupFold {
     /// For a kernel that gives `results`.
     pub(super) fn new(shader: &mut Shader, results: &[Operand], leaves: &[Leaf]) -> Result<Self> {
         let values = shader.values(&results.iter().map(|result| result.ty()).collect::<Vec<_>>());
-        let (mut start, mut take, mut end) = (String::new(), String::new(), String::new());
-        let (mut next_value, mut next_word) = (0, 0);
+        let mut start = String::new();
+        let mut take = String::new();
+        let mut end = String::new();
+        let mut next_value = 0;
+        let mut next_word = 0;
         let threads = shader.mapping.threads();
         for (number, leaf) in leaves.iter().enumerate() {
             match leaf {
@@ -161,7 +175,12 @@ impl Fold {
                         )?;
                         lifted = format!("lift_{number}(values)");
                     }
-                    shader.bind(Binding::Extra(0), "partials", "array<u64>", false);
+                    shader.bind(
+                        Binding::Extra(0),
+                        "partials",
+                        CellType::Scalar(ScalarType::U64),
+                        false,
+                    );
                     shader.add(format!("var<private> state_{number}: {};", monoid.ty));
                     let _ = writeln!(start, "state_{number} = {};", monoid.identity);
                     let _ = writeln!(
@@ -169,7 +188,7 @@ impl Fold {
                         "state_{number} = {}(state_{number}, {lifted});",
                         monoid.join
                     );
-                    end += &gather(shader, &monoid, &format!("state_{number}"), |n| {
+                    end += &gather(shader, &monoid, &format!("state_{number}"), "partials", |n| {
                         partial(leaves, next_word + n, "group")
                     })?;
                     next_value += taken;
@@ -189,15 +208,16 @@ pub(in crate::dispatch::gpu) fn write_shares(
     leaves: &[Leaf],
     unrolled: usize,
 ) -> Result<()> {
-    let (Fold { start, end }, threads) =
-        (Fold::new(shader, results, leaves)?, shader.mapping.threads());
+    let GroupFold { start, end } = GroupFold::new(shader, results, leaves)?;
+    let threads = shader.mapping.threads();
     let values = shader.values(&results.iter().map(|result| result.ty()).collect::<Vec<_>>());
     shader.place();
 
     // All threads of a team hold its one value.
     let counts = if shader.team_lanes.is_some() { " && thread == 0u" } else { "" };
     // All loads of a turn are issued before the first value is needed.
-    let (mut run, mut join) = (String::new(), String::new());
+    let mut run = String::new();
+    let mut join = String::new();
     for k in 0..unrolled {
         let _ = writeln!(
             run,
@@ -214,32 +234,36 @@ pub(in crate::dispatch::gpu) fn write_shares(
 
 /// The second stage, for one group.
 pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf]) -> Result<()> {
-    shader.bind(Binding::Extra(2), "state", "array<u64>", false);
+    shader.bind(Binding::Extra(2), "state", CellType::Scalar(ScalarType::U64), false);
     let has_begun = shader.word(Word::Extra(1), ScalarType::Bool);
-    let (mut text, mut next_partial, mut next_word) = (String::new(), 0, 0);
+    let mut text = String::new();
+    let mut next_partial = 0;
+    let mut next_word = 0;
     for (number, leaf) in leaves.iter().enumerate() {
         if let Leaf::Exact(_) = leaf {
-            shader.bind(Binding::Extra(1), "digits", "array<atomic<u32>>", false);
-            let (offset, words) = (number * DIGIT_WORDS, superaccumulator::WORDS);
-            let _ = writeln!(
-                text,
-                "if thread < {words}u {{
-                var word = u64(atomicExchange(&digits[{offset}u + {DIGITS}u + thread], 0u));
-                if thread < {DIGITS}u {{ word = u64(atomicExchange(&digits[{offset}u + thread], 0u)) - word; }}
-                state[{next_word}u + thread] = word + select(0lu, state[{next_word}u + thread], {has_begun});
+            shader.bind(Binding::Extra(1), "digits", CellType::Atomic(ScalarType::U32), false);
+            let offset = number * DIGIT_WORDS;
+            let words = superaccumulator::WORDS;
+            let [negative, positive] = [offset + DIGITS, offset].map(|first| {
+                shader.atomic("atomicExchange", "digits", &format!("{first}u + thread"), "0u")
+            });
+            let _ = writeln!(text, "if thread < {words}u {{
+                var word = u64({negative});
+                if thread < {DIGITS}u {{ word = u64({positive}) - word; }}
+                set_state({next_word}u + thread, word + select(0lu, state({next_word}u + thread), {has_begun}));
                 }}"
             );
             next_word += words;
             continue;
         }
-        shader.bind(Binding::Extra(0), "partials", "array<u64>", true);
-        let (monoid, shares) =
-            (shader.monoid(std::slice::from_ref(leaf))?, shader.unsigned(Word::Extra(0)));
-        let state = |n: usize| format!("state[{}]", next_word + n);
-        let (earlier, share) = (
-            monoid.build(|n, ty| from_word(&state(n), ty)),
-            monoid.build(|n, ty| from_word(&partial(leaves, next_partial + n, "share"), ty)),
-        );
+        shader.bind(Binding::Extra(0), "partials", CellType::Scalar(ScalarType::U64), true);
+        let monoid = shader.monoid(std::slice::from_ref(leaf))?;
+        let shares = shader.unsigned(Word::Extra(0));
+        let position = |n: usize| format!("{}u", next_word + n);
+        let earlier = monoid.build(|n, ty| from_word(&format!("state({})", position(n)), ty));
+        let share = monoid.build(|n, ty| {
+            from_word(&format!("partials({})", partial(leaves, next_partial + n, "share")), ty)
+        });
         let _ = writeln!(
             text,
             "var state_{number} = {};
@@ -247,7 +271,7 @@ pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf])
             for (var share = thread; share < {shares}; share += {GROUP_THREADS}u) {{ state_{number} = {}(state_{number}, {share}); }}",
             monoid.identity, monoid.join,
         );
-        text += &gather(shader, &monoid, &format!("state_{number}"), state)?;
+        text += &gather(shader, &monoid, &format!("state_{number}"), "state", position)?;
         next_partial += monoid.members.len();
         next_word += monoid.members.len();
     }
@@ -258,18 +282,19 @@ pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf])
 
 /// One thread copies the state, which is the first binding, to the second as the result's words.
 pub(in crate::dispatch::gpu) fn write_deliver(shader: &mut Shader, leaves: &[Leaf]) {
-    shader.bind(Binding::Extra(0), "state", "array<u64>", true);
-    shader.bind(Binding::Extra(1), "result", "array<u64>", false);
-    let (mut words, mut next) = (Vec::new(), 0);
+    shader.bind(Binding::Extra(0), "state", CellType::Scalar(ScalarType::U64), true);
+    shader.bind(Binding::Extra(1), "result", CellType::Scalar(ScalarType::U64), false);
+    let mut words = Vec::new();
+    let mut next = 0;
     for leaf in leaves {
         match leaf {
             Leaf::Joined { identity, .. } => {
-                words.extend((next..next + identity.len()).map(|word| format!("state[{word}]")));
+                words.extend((next..next + identity.len()).map(|word| format!("state({word})")));
                 next += identity.len();
             }
             Leaf::Exact(ty) => {
                 shader.declare("round_exact", |_| {
-                    include_str!("round.wgsl").replace("DIGITS", &format!("{DIGITS}u"))
+                    format!("const DIGITS = {DIGITS}u;\n{}", include_str!("round.wgsl"))
                 });
                 let (fraction_bits, _, lowest) = float_format(*ty);
                 words.push(format!(
@@ -281,7 +306,7 @@ pub(in crate::dispatch::gpu) fn write_deliver(shader: &mut Shader, leaves: &[Lea
         }
     }
     let stores: String =
-        words.iter().enumerate().map(|(n, word)| format!("result[{n}] = {word};\n")).collect();
+        words.iter().enumerate().map(|(n, word)| format!("set_result({n}, {word});\n")).collect();
     let entry = shader.entry(1);
     shader.add(format!("{entry}\n{stores}}}"));
 }

@@ -3,9 +3,9 @@
 fn round_exact(first: u32, fraction_bits: u32, sign_bit: u32, lowest: u32) -> u64 {
     let sign = 1lu << sign_bit;
     let infinity = ((sign - 1lu) >> fraction_bits) << fraction_bits;
-    let upward = state[first + DIGITS + 1u] != 0lu;
-    let downward = state[first + DIGITS + 2u] != 0lu;
-    if state[first + DIGITS] != 0lu || (upward && downward) {
+    let upward = state(first + DIGITS + 1u) != 0lu;
+    let downward = state(first + DIGITS + 2u) != 0lu;
+    if state(first + DIGITS) != 0lu || (upward && downward) {
         return infinity | (1lu << (fraction_bits - 1u));
     }
     if upward || downward {
@@ -15,14 +15,14 @@ fn round_exact(first: u32, fraction_bits: u32, sign_bit: u32, lowest: u32) -> u6
     // The last carry is the sign, which the second pass takes out of the digits.
     var carry = 0li;
     for (var digit = 0u; digit < DIGITS; digit++) {
-        carry = (bitcast<i64>(state[first + digit]) + carry) >> 32u;
+        carry = (bitcast<i64>(state(first + digit)) + carry) >> 32u;
     }
     let negative = carry < 0li;
     var digits: array<u32, DIGITS>;
     var length = 0u;
     carry = 0li;
     for (var digit = 0u; digit < DIGITS; digit++) {
-        let word = bitcast<i64>(state[first + digit]);
+        let word = bitcast<i64>(state(first + digit));
         carry += select(word, -word, negative);
         digits[digit] = u32(bitcast<u64>(carry));
         carry >>= 32u;

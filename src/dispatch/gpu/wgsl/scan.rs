@@ -8,16 +8,18 @@ use std::fmt::Write;
 use super::collective::Monoid;
 use super::operation::{from_word, to_word};
 use super::reduce::joined_words;
-use super::{Binding, Fact, Shader, Word, type_name};
-use crate::dispatch::frame::GROUP_THREADS;
-use crate::dispatch::reduce::Leaf;
-use crate::dispatch::scan::Scan;
+use super::storage::CellType;
+use super::{Binding, Fact, Shader, Word};
+use crate::dispatch::plan::scan::Scan;
+use crate::dispatch::shape::frame::GROUP_THREADS;
 use crate::error::Result;
+use crate::kernel::leaf::Leaf;
 use crate::kernel::program::{ArrayType, Operand};
+use crate::kernel::scalar::ScalarType;
 
 /// What a pass over the range leaves behind.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::dispatch::gpu) enum Sink {
+pub(in crate::dispatch::gpu) enum ScanSink {
     /// Each group's total.
     Totals,
     /// Each group's count of the values to keep.
@@ -27,7 +29,7 @@ pub(in crate::dispatch::gpu) enum Sink {
     Kept,
 }
 
-impl Sink {
+impl ScanSink {
     pub(in crate::dispatch::gpu) fn name(self) -> &'static str {
         match self {
             Self::Totals => "totals",
@@ -46,16 +48,17 @@ pub(in crate::dispatch::gpu) fn items_per_thread(leaves: &[Leaf]) -> usize {
 
 fn load(monoid: &Monoid, entry: &str) -> String {
     monoid.build(|n, ty| {
-        from_word(&format!("partials[({entry}) * {}u + {n}u]", monoid.members.len()), ty)
+        from_word(&format!("partials(({entry}) * {}u + {n}u)", monoid.members.len()), ty)
     })
 }
 
 fn store(monoid: &Monoid, entry: &str, value: &str) -> String {
-    let (words, members) = (monoid.members.len(), monoid.members.iter().enumerate());
+    let words = monoid.members.len();
+    let members = monoid.members.iter().enumerate();
     members
         .map(|(n, ty)| {
             format!(
-                "partials[({entry}) * {words}u + {n}u] = {};\n",
+                "set_partials(({entry}) * {words}u + {n}u, {});\n",
                 to_word(&format!("{value}.v{n}"), *ty)
             )
         })
@@ -68,19 +71,20 @@ pub(in crate::dispatch::gpu) fn write_scan(
     shader: &mut Shader,
     results: &[Operand],
     leaves: &[Leaf],
-    sink: Sink,
+    sink: ScanSink,
     output: Option<(usize, ArrayType)>,
 ) -> Result<()> {
     let types: Vec<_> = results.iter().map(|result| result.ty()).collect();
-    let (values, monoid, items) =
-        (shader.values(&types), shader.monoid(leaves)?, items_per_thread(leaves));
-    let (scan, is_first_pass) =
-        (shader.group_scan(&monoid, GROUP_THREADS)?, matches!(sink, Sink::Totals | Sink::Counts));
+    let values = shader.values(&types);
+    let monoid = shader.monoid(leaves)?;
+    let items = items_per_thread(leaves);
+    let scan = shader.group_scan(&monoid, GROUP_THREADS)?;
+    let is_first_pass = matches!(sink, ScanSink::Totals | ScanSink::Counts);
     let Monoid { identity, join, ty, .. } = &monoid;
     // An odd distance between the threads' runs keeps them in different banks.
     let stride = items | 1;
     shader.workgroup_array("tile", ty, monoid.bytes(), GROUP_THREADS * stride);
-    shader.bind(Binding::Extra(0), "partials", "array<u64>", !is_first_pass);
+    shader.bind(Binding::Extra(0), "partials", CellType::Scalar(ScalarType::U64), !is_first_pass);
     shader.place();
     shader.add(format!(
         "fn cell(n: u32) -> u32 {{ return n / {items}u * {stride}u + n % {items}u; }}"
@@ -89,11 +93,9 @@ pub(in crate::dispatch::gpu) fn write_scan(
     let [mut declare, mut run, mut put, mut rake, mut rescan, mut write] =
         [const { String::new() }; 6];
     for k in 0..items {
-        let (striped, own) = (
-            format!("tile[cell({}u + thread)]", k * GROUP_THREADS),
-            format!("tile[thread * {stride}u + {k}u]"),
-        );
-        let term = if matches!(sink, Sink::Counts | Sink::Kept) {
+        let striped = format!("tile[cell({}u + thread)]", k * GROUP_THREADS);
+        let own = format!("tile[thread * {stride}u + {k}u]");
+        let term = if matches!(sink, ScanSink::Counts | ScanSink::Kept) {
             format!("{ty}(u32(values_{k}.v0))")
         } else {
             format!("values_{k}")
@@ -109,31 +111,29 @@ pub(in crate::dispatch::gpu) fn write_scan(
             "if counts_{k} {{ {striped} = {term}; }} else {{ {striped} = {identity}; }}"
         );
         let _ = writeln!(rake, "let own_{k} = {own};\nraked = {join}(raked, own_{k});");
-        let (advance, keep) =
-            (format!("so_far = {join}(so_far, own_{k});"), format!("{own} = so_far;"));
-        let _ = if sink == Sink::Prefixes(Scan::Inclusive) {
+        let advance = format!("so_far = {join}(so_far, own_{k});");
+        let keep = format!("{own} = so_far;");
+        let _ = if sink == ScanSink::Prefixes(Scan::Inclusive) {
             writeln!(rescan, "{advance}\n{keep}")
         } else {
             writeln!(rescan, "{keep}\n{advance}")
         };
         match (sink, output) {
-            (Sink::Prefixes(_), Some((array, output))) => {
+            (ScanSink::Prefixes(_), Some((array, output))) => {
                 let position = shader.position(array, output, &shader.own_index());
                 let stores = (0..types.len())
-                    .map(|n| format!("array_{array}[{position} + {n}u] = {striped}.v{n};\n"));
+                    .map(|n| format!("set_array_{array}({position} + {n}u, {striped}.v{n});\n"));
                 let _ =
                     writeln!(write, "if place(first + {k}u) {{\n{}}}", stores.collect::<String>());
             }
-            (Sink::Kept, _) => {
+            (ScanSink::Kept, _) => {
                 let components = types.len() - 1;
-                shader.bind(
-                    Binding::Extra(1),
-                    "kept",
-                    &format!("array<{}>", type_name(types[components])),
-                    false,
-                );
+                shader.bind(Binding::Extra(1), "kept", CellType::Scalar(types[components]), false);
                 let stores = (0..components).map(|n| {
-                    format!("kept[{striped}.v0 * {components}u + {n}u] = values_{k}.v{};\n", n + 1)
+                    format!(
+                        "set_kept({striped}.v0 * {components}u + {n}u, values_{k}.v{});\n",
+                        n + 1
+                    )
                 });
                 let _ = writeln!(
                     write,
@@ -156,8 +156,8 @@ pub(in crate::dispatch::gpu) fn write_scan(
         );
         (load(&monoid, "group + 1u"), second_half, String::new())
     };
-    let (tiles, groups) =
-        (shader.unsigned(Word::Extra(0)), shader.unsigned(Word::Grid(Fact::Groups)));
+    let tiles = shader.unsigned(Word::Extra(0));
+    let groups = shader.unsigned(Word::Grid(Fact::Groups));
     let entry = shader.entry(GROUP_THREADS);
     shader.add(format!(
         "{entry}
@@ -190,14 +190,14 @@ pub(in crate::dispatch::gpu) fn write_scan_of_totals(
     let monoid = shader.monoid(leaves)?;
     // The whole GPU waits for this group, so it is as large as its memory surely allows.
     let threads = if monoid.bytes() <= 8 { largest_group.min(1024) } else { GROUP_THREADS };
-    shader.bind(Binding::Extra(0), "partials", "array<u64>", false);
-    let (scan, count) = (shader.group_scan(&monoid, threads)?, shader.unsigned(Word::Extra(0)));
-    let (total, start, whole) = (
-        load(&monoid, "n + 1u"),
-        store(&monoid, "n + 1u", "so_far"),
-        store(&monoid, "0u", "scanned.total"),
-    );
-    let (Monoid { identity, join, .. }, entry) = (&monoid, shader.entry(threads));
+    shader.bind(Binding::Extra(0), "partials", CellType::Scalar(ScalarType::U64), false);
+    let scan = shader.group_scan(&monoid, threads)?;
+    let count = shader.unsigned(Word::Extra(0));
+    let total = load(&monoid, "n + 1u");
+    let start = store(&monoid, "n + 1u", "so_far");
+    let whole = store(&monoid, "0u", "scanned.total");
+    let Monoid { identity, join, .. } = &monoid;
+    let entry = shader.entry(threads);
     let own = format!("for (var n = thread * share; n < min((thread + 1u) * share, {count}); n++)");
     shader.add(format!(
         "{entry}

@@ -3,9 +3,11 @@
 //! A team is a group. All its threads run the team's own code alike, so they all reach each
 //! barrier. A member that fails only leaves its own work, and the team stops after the barrier.
 
+use super::atomic::stored_as;
 use super::collective::Monoid;
-use super::function::{Function, emit};
+use super::function::{FunctionWriter, emit};
 use super::operation::{from_word, to_word};
+use super::storage::CellType;
 use super::{Shader, joined, type_name};
 use crate::error::{Error, Result};
 use crate::kernel::program::{Access, ArrayType, Fold, Nested, Statement, Variable};
@@ -26,22 +28,25 @@ impl Shader {
         ty: ArrayType,
         scalars: usize,
     ) {
-        let (name, threads) = (format!("array_{array}"), self.mapping.threads());
+        let name = format!("array_{array}");
+        let threads = self.mapping.threads();
         self.declared.insert(name.clone());
         let scalar = ty.element.components().0;
         let (element, clear) = if ty.access == Access::Atomic {
-            let bits = type_name(super::atomic::stored_as(scalar));
+            self.note_cells(CellType::Atomic(stored_as(scalar)));
+            let bits = type_name(stored_as(scalar));
             (format!("atomic<{bits}>"), format!("atomicStore(&{name}[n], {bits}())"))
         } else {
             (type_name(scalar).into(), format!("{name}[n] = {}()", type_name(scalar)))
         };
+        self.note_type(scalar);
         self.workgroup_array(&name, &element, scalar.bits() as usize / 8, scalars);
         self.start_of_team +=
             &format!("for (var n = thread; n < {scalars}u; n += {threads}u) {{ {clear}; }}\n");
     }
 }
 
-impl Function<'_> {
+impl FunctionWriter<'_> {
     fn lanes(&self) -> usize {
         self.shader.team_lanes.unwrap_or(1)
     }
@@ -142,14 +147,16 @@ impl Function<'_> {
     }
 
     pub(super) fn nested(&mut self, nested: &Nested) -> Result<()> {
-        let (lanes, threads, per_thread) =
-            (self.lanes(), self.shader.mapping.threads(), nested.level == Level::Lanes);
+        let lanes = self.lanes();
+        let threads = self.shader.mapping.threads();
+        let per_thread = nested.level == Level::Lanes;
         let (member, members) = match nested.level {
             Level::Threads => (format!("thread / {lanes}u"), threads / lanes),
             Level::Lanes => (format!("thread % {lanes}u"), lanes),
             Level::ThreadsAndLanes => ("thread".into(), threads),
         };
-        let (count, position) = (self.operand(nested.count), nested.position);
+        let count = self.operand(nested.count);
+        let position = nested.position;
         let fold = nested
             .fold
             .as_ref()
@@ -207,7 +214,8 @@ impl Function<'_> {
 
     /// Defines `before` and `of_all`: the join of `own` of the earlier members, and of all.
     fn scan_members(&mut self, level: Level, monoid: &Monoid, own: &str) -> Result<()> {
-        let (lanes, Monoid { identity, join, members, .. }) = (self.lanes(), monoid);
+        let lanes = self.lanes();
+        let Monoid { identity, join, members, .. } = monoid;
         if level == Level::Lanes {
             emit!(self, "var inclusive = {own};\nvar before = {identity};");
             if lanes > 1 {
@@ -229,10 +237,8 @@ impl Function<'_> {
             return Ok(());
         }
         // The lanes of a thread all hold its value, so only the first counts.
-        let (scan, copies) = (
-            self.shader.group_scan(monoid, self.shader.mapping.threads())?,
-            if level == Level::Threads { lanes } else { 1 },
-        );
+        let scan = self.shader.group_scan(monoid, self.shader.mapping.threads())?;
+        let copies = if level == Level::Threads { lanes } else { 1 };
         emit!(
             self,
             "var counted = {own};\nif thread % {copies}u != 0u {{ counted = {identity}; }}\nlet scanned = {scan}(counted);"

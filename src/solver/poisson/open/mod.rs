@@ -17,6 +17,7 @@ use super::fourier::Fourier;
 use super::method::{Algorithm, Gradient};
 use super::problem::Problem;
 use crate::context::Context;
+use crate::dispatch::capture::kernel::baseline;
 use crate::error::{Result, bail};
 use crate::fft::{Fft, Transform};
 use crate::field::wall::Kind;
@@ -58,11 +59,11 @@ pub(super) fn vico<T: Real, const D: usize>(
 
 /// Gives the potential of one point with a density of 1, at offsets from 0 to half the transform's
 /// length along each axis. They are in `f64` on the host, whatever the solver's type and device.
-type Weights<'a, const D: usize> = &'a dyn Fn(&Layout<D>) -> Result<Field<f64, D>>;
+type GreenWeights<'a, const D: usize> = &'a dyn Fn(&Layout<D>) -> Result<Field<f64, D>>;
 
 fn prepare<T: Real, const D: usize>(
     problem: &Problem<T, D>,
-    weights: Weights<D>,
+    weights: GreenWeights<D>,
 ) -> Result<Box<dyn Algorithm<T, D>>> {
     check_is_open(problem)?;
     let points = problem.layout.domain().shape();
@@ -81,7 +82,7 @@ fn prepare<T: Real, const D: usize>(
 fn doubled<T: Real, const D: usize>(
     layout: &Layout<D>,
     half_lengths: [usize; D],
-    weights: Weights<D>,
+    weights: GreenWeights<D>,
 ) -> Result<Convolution<T, Complex<T>, D>> {
     let context = layout.context();
     let lengths = half_lengths.map(|n| 2 * n);
@@ -136,10 +137,10 @@ fn transform_even<T: Real, const D: usize>(
             }
             signed[i] = if changes & 1 == 0 { weights[i] } else { -weights[i] };
         });
-        ranks.agree(stencil("solver alternate", alternate))?;
+        ranks.agree(stencil("solver alternate", baseline(alternate)))?;
         cosines.forward(&signed, &mut modes)?;
         let round = kernel!(|i| rounded[i] = T::of(scale * modes[i]));
-        ranks.agree(stencil("solver round", round))?;
+        ranks.agree(stencil("solver round", baseline(round)))?;
         let kept = (0..D).fold(rounded.layout().domain(), |kept, axis| {
             kept.with_axis(axis, 0, middle[axis] + 1 - upper[axis])
         });

@@ -72,7 +72,8 @@ fn copy<V: Element, const D: usize>(
     source: &Field<V, D>,
     from: IndexBox<D>,
 ) -> Result<()> {
-    let copied = CopyPlan::new(target, to, source, from).run(target, source);
+    let copied = CopyPlan::new(&target.storage, to.widen(), &source.storage, from.widen())
+        .run(&mut target.storage, &source.storage);
     source.layout().context().communicator().agree(copied)
 }
 

@@ -10,7 +10,7 @@ use num_complex::Complex;
 
 use self::differenced::Differenced;
 use self::slope::Slope;
-use self::wall_values::WallValues;
+use self::wall_values::WallSources;
 use super::convolution::{Amplitude, Convolution, check_units};
 use super::fourier::Fourier;
 use super::method::{Algorithm, Gradient, Outputs};
@@ -111,7 +111,7 @@ struct Separable<T, S, const D: usize> {
     /// For the spectral gradient along the axes with walls. Each is made when the field is first asked for.
     slopes: [Option<Slope<T, S, D>>; D],
     /// Absent if all are zero.
-    wall_values: Option<WallValues<T, D>>,
+    wall_values: Option<WallSources<T, D>>,
 }
 
 impl<T: Real, S: Amplitude<T>, const D: usize> Separable<T, S, D> {
@@ -123,7 +123,7 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Separable<T, S, D> {
             .then(|| Differenced::new(layout, &ends, convolution.fft()));
         Ok(Self {
             differenced: differenced.transpose()?,
-            wall_values: WallValues::new(problem, &ends, convolution.fft())?,
+            wall_values: WallSources::new(problem, &ends, convolution.fft())?,
             convolution,
             transforms,
             is_singular: ends.allow_constants(),

@@ -47,10 +47,17 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Slope<T, S, D> {
         transforms[axis] = transform;
         let fft = Fft::new(layout, transforms)?;
         let modes = zeros(fft.spectrum_layout())?;
-        let (from, to) = (source.layout().domain(), modes.layout().domain());
-        let (begin, end) = ((-shift).max(0), from.end()[axis].min(to.end()[axis] - shift));
+        let from = source.layout().domain();
+        let to = modes.layout().domain();
+        let begin = (-shift).max(0);
+        let end = from.end()[axis].min(to.end()[axis] - shift);
         let to = to.with_axis(axis, begin + shift, end + shift);
-        let renumbering = CopyPlan::new(&modes, to, source, from.with_axis(axis, begin, end));
+        let renumbering = CopyPlan::new(
+            &modes.storage,
+            to.widen(),
+            &source.storage,
+            from.with_axis(axis, begin, end).widen(),
+        );
         Ok(Self { axis, sign, fft, modes, renumbering })
     }
 
@@ -64,7 +71,7 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Slope<T, S, D> {
         let source =
             convolution.differentiate(Index::splat(0).up(axis), S::with_parts(sign, 0.0))?;
         let cleared = modes.fill(S::with_parts(0.0, 0.0));
-        let copied = renumbering.run(modes, source);
+        let copied = renumbering.run(&mut modes.storage, &source.storage);
         field.layout().context().communicator().agree(cleared.and(copied))?;
         fft.inverse_unscaled_component(modes, field, axis)
     }

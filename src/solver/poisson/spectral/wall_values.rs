@@ -6,6 +6,7 @@
 use halofield_macros::kernel;
 
 use super::inverse_of;
+use crate::dispatch::capture::kernel::baseline;
 use crate::error::Result;
 use crate::fft::Fft;
 use crate::field::{Field, stencil};
@@ -19,7 +20,7 @@ use crate::solver::poisson::iterative::extrapolating;
 use crate::solver::poisson::problem::Problem;
 use crate::solver::vectors::copy;
 
-pub(super) struct WallValues<T, const D: usize> {
+pub(super) struct WallSources<T, const D: usize> {
     laplacian: Laplacian<T, D>,
     /// What the operator makes of a potential of zero between these walls.
     image: Field<T, D>,
@@ -32,16 +33,17 @@ pub(super) struct WallValues<T, const D: usize> {
     solved: Option<(f64, f64)>,
 }
 
-impl<T: Real, const D: usize> WallValues<T, D> {
+impl<T: Real, const D: usize> WallSources<T, D> {
     /// None if the values are all zero. Collective.
     pub(super) fn new<S: Amplitude<T>>(
         problem: &Problem<T, D>,
         ends: &Ends<D>,
         fft: &Fft<T, S, D>,
     ) -> Result<Option<Self>> {
-        let (layout, ranks) = (&problem.layout, problem.layout.context().communicator());
+        let layout = &problem.layout;
+        let ranks = problem.layout.context().communicator();
         let potential = ranks.agree(problem.zero_potential())?;
-        let has_values = u32::from(!potential.walls().are_homogeneous());
+        let has_values = u32::from(!potential.storage.walls.are_homogeneous());
         if ranks.all_reduce(has_values, u32::max)? == 0 {
             return Ok(None);
         }
@@ -84,7 +86,7 @@ impl<T: Real, const D: usize> WallValues<T, D> {
 
     pub(super) fn add_potential_to(&self, target: &mut Field<T, D>) -> Result<()> {
         let phi = &self.potential;
-        stencil("solver wall potential", kernel!(|i| target[i] += phi[i]))
+        stencil("solver wall potential", baseline(kernel!(|i| target[i] += phi[i])))
     }
 
     /// Collective.

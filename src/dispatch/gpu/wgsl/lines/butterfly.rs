@@ -8,13 +8,13 @@ use crate::dispatch::gpu::wgsl::{Shader, Word, joined};
 use crate::kernel::scalar::ScalarType;
 
 /// The body of an entry point. Values are passed around by their names.
-pub(super) struct Code<'a> {
+pub(super) struct LineCode<'a> {
     shader: &'a mut Shader,
     scalar: ScalarType,
     text: String,
 }
 
-impl<'a> Code<'a> {
+impl<'a> LineCode<'a> {
     pub(super) fn new(shader: &'a mut Shader, scalar: ScalarType) -> Self {
         Self { shader, scalar, text: String::new() }
     }
@@ -63,7 +63,8 @@ impl<'a> Code<'a> {
 
     /// Transforms every `radix`-th value, and joins the results.
     fn composite(&mut self, values: &[String], radix: usize) -> Vec<String> {
-        let (length, span) = (values.len(), values.len() / radix);
+        let length = values.len();
+        let span = values.len() / radix;
         let comb = |first| values.iter().skip(first).step_by(radix).cloned().collect::<Vec<_>>();
         let parts: Vec<_> = (0..radix).map(|first| self.butterfly(&comb(first))).collect();
         let mut results = vec![String::new(); length];
@@ -79,7 +80,8 @@ impl<'a> Code<'a> {
 
     /// The plain sums, in which mirrored values share their cosines and sines.
     fn odd(&mut self, values: &[String]) -> Vec<String> {
-        let (length, first) = (values.len(), &values[0]);
+        let length = values.len();
+        let first = &values[0];
         let [sums, differences] = ['+', '-'].map(|sign| {
             let pair =
                 |j: usize| self.value(format!("{} {sign} {}", values[j], values[length - j]));
@@ -94,8 +96,10 @@ impl<'a> Code<'a> {
                     " + ",
                 )
             };
-            let (even, odd) = (series(&sums, |root| root.re), series(&differences, |root| root.im));
-            let (even, odd) = (self.value(format!("{first} + {even}")), self.value(odd));
+            let even = series(&sums, |root| root.re);
+            let odd = series(&differences, |root| root.im);
+            let even = self.value(format!("{first} + {even}"));
+            let odd = self.value(odd);
             results[mode] = self.value(format!("{even} + C(-{odd}.y, {odd}.x)"));
             results[length - mode] = self.value(format!("{even} - C(-{odd}.y, {odd}.x)"));
         }

@@ -8,7 +8,8 @@ mod butterfly;
 mod ends;
 mod stage;
 
-use self::butterfly::Code;
+use self::butterfly::LineCode;
+use super::storage::CellType;
 use super::{Binding, Shader, type_name};
 use crate::dispatch::gpu::lines::factors::even_factors;
 use crate::kernel::scalar::ScalarType;
@@ -131,7 +132,8 @@ impl LineTile {
 
     /// Binds the table, the source and the target.
     pub(in crate::dispatch::gpu) fn write(&self, shader: &mut Shader) {
-        let (pass, float) = (self.pass, type_name(self.pass.scalar));
+        let pass = self.pass;
+        let float = type_name(self.pass.scalar);
         shader.add(format!(
             "alias F = {float};
             alias C = vec2<{float}>;
@@ -139,16 +141,16 @@ impl LineTile {
             fn conjugate(a: C) -> C {{ return C(a.x, -a.y); }}"
         ));
         let [source, target] = pass.ends.map(|end| match end {
-            LineEnd::Real | LineEnd::Pairs => "array<F>",
-            LineEnd::Complex | LineEnd::Modes => "array<C>",
+            LineEnd::Real | LineEnd::Pairs => CellType::Scalar(pass.scalar),
+            LineEnd::Complex | LineEnd::Modes => CellType::Pair(pass.scalar),
         });
-        shader.bind(Binding::Extra(0), "table", "array<C>", true);
+        shader.bind(Binding::Extra(0), "table", CellType::Pair(pass.scalar), true);
         shader.bind(Binding::Extra(1), "inputs", source, true);
         shader.bind(Binding::Extra(2), "outputs", target, false);
         if self.radices.len() > 1 || pass.ends[1] == LineEnd::Modes {
             shader.workgroup_array("tile", "C", pass.number_bytes(), self.slots * pass.radix);
         }
-        let mut code = Code::new(shader, pass.scalar);
+        let mut code = LineCode::new(shader, pass.scalar);
         self.locate(&mut code);
         let mut span = 1;
         for &radix in &self.radices {
@@ -158,13 +160,15 @@ impl LineTile {
         if pass.ends[1] == LineEnd::Modes {
             self.write_modes(&mut code);
         }
-        let (body, entry) = (code.finish(), shader.entry(self.slots * self.members));
+        let body = code.finish();
+        let entry = shader.entry(self.slots * self.members);
         shader.add(format!("{entry}\n{body}}}"));
     }
 
     /// Defines `slot`, `member` and `part`, and for each side `start`, `step` and `stored`.
-    fn locate(&self, code: &mut Code) {
-        let (slots, parts) = (self.slots, self.pass.parts());
+    fn locate(&self, code: &mut LineCode) {
+        let slots = self.slots;
+        let parts = self.pass.parts();
         code.add(format!("let slot = thread % {slots}u; let member = thread / {slots}u;"));
         let [outers, middles, inners] = [0, 1, 2].map(|axis| code.word(LineWord::Count(axis)));
         let mut digits =

@@ -1,12 +1,13 @@
 //! One Stockham stage within a group. A place is an index into the transform of a slot.
 
-use super::butterfly::Code;
+use super::butterfly::LineCode;
 use super::{LineEnd, LineTile};
 
 impl LineTile {
     /// Joins transforms of length `span`, `radix` at a time.
-    pub(super) fn stage(&self, code: &mut Code, radix: usize, span: usize) {
-        let (count, is_last) = (self.pass.radix / radix, span * radix == self.pass.radix);
+    pub(super) fn stage(&self, code: &mut LineCode, radix: usize, span: usize) {
+        let count = self.pass.radix / radix;
+        let is_last = span * radix == self.pass.radix;
         let turns: Vec<_> = self.turns(code, count);
         let places: Vec<_> = (turns.iter())
             .flat_map(|(number, _)| {
@@ -26,7 +27,7 @@ impl LineTile {
                 |(leg, value): (usize, &String)| match leg * self.pass.length / (span * radix) {
                     power if power == 0 || span == 1 => value.clone(),
                     power => {
-                        code.value(format!("times({value}, table[{number} % {span}u * {power}u])"))
+                        code.value(format!("times({value}, table({number} % {span}u * {power}u))"))
                     }
                 };
             let legs: Vec<_> = legs.iter().enumerate().map(turned).collect();
@@ -51,7 +52,7 @@ impl LineTile {
 
     /// Shares `count` items among the members. For each turn it gives a valid item's number, and
     /// the condition that the item is this member's.
-    pub(super) fn turns(&self, code: &mut Code, count: usize) -> Vec<(String, String)> {
+    pub(super) fn turns(&self, code: &mut LineCode, count: usize) -> Vec<(String, String)> {
         let turn = |first: usize| match format!("member + {first}u") {
             number if first + self.members <= count => (code.value(number), "true".into()),
             number => (

@@ -7,15 +7,17 @@
 
 use std::fmt::Write;
 
-use super::{RECORDS, Writer, recurrence};
-use crate::dispatch::frame::GROUP_THREADS;
-use crate::dispatch::gpu::particles::numbers::{Key, Numbers};
+use super::{LoopWriter, RECORDS, recurrence};
+use crate::dispatch::gpu::particles::numbers::{Key, LoopNumbers};
 use crate::dispatch::gpu::wgsl::operation::{from_word, to_word};
+use crate::dispatch::gpu::wgsl::storage::CellType;
 use crate::dispatch::gpu::wgsl::{Binding, Shader, joined};
-use crate::dispatch::particles::confine::PERIODIC;
-use crate::dispatch::particles::stencil::Stencil;
-use crate::dispatch::particles::{ParticleLoop, status};
+use crate::dispatch::plan::particles::confine::PERIODIC;
+use crate::dispatch::plan::particles::stencil::Stencil;
+use crate::dispatch::plan::particles::{ParticleLoop, status};
+use crate::dispatch::shape::frame::GROUP_THREADS;
 use crate::error::Result;
+use crate::kernel::scalar::ScalarType;
 
 /// The weights of a spline are first found as multiples of 2 to minus this.
 const WEIGHT_BITS: usize = 52;
@@ -24,13 +26,16 @@ const WEIGHT_BITS: usize = 52;
 const PARTS_AT_ONCE: usize = 16;
 
 /// What a point gets, and its place.
-type Part = (String, String);
+type PointShare = (String, String);
 
-fn add_to_sums(sums: &str, parts: &[Part]) -> String {
-    joined(parts.iter().map(|(part, place)| format!("atomicAdd(&{sums}[{place}], {part});\n")), "")
+fn add_to_sums(shader: &mut Shader, sums: &str, parts: &[PointShare]) -> String {
+    joined(
+        parts.iter().map(|(part, place)| shader.atomic("atomicAdd", sums, place, part) + ";\n"),
+        "",
+    )
 }
 
-impl Writer<'_> {
+impl LoopWriter<'_> {
     /// Declares the windows' memory, and gives the statements that clear it.
     pub(super) fn write_windows(&mut self, words: usize, threads: usize) -> String {
         ["window_low", "window_high"]
@@ -56,8 +61,9 @@ impl Writer<'_> {
 
     /// Adds the function `port_{port}`, and gives the statements that empty its windows.
     pub(super) fn write_deposit(&mut self, port: usize, threads: usize) -> Result<String> {
-        let (mut calls, mut flushes, dimensions) =
-            (String::new(), String::new(), self.work.axes.len());
+        let mut calls = String::new();
+        let mut flushes = String::new();
+        let dimensions = self.work.axes.len();
         for (number, stencil) in
             self.work.stencils.iter().enumerate().filter(|(_, stencil)| stencil.port == port)
         {
@@ -73,14 +79,15 @@ impl Writer<'_> {
             flushes += &self.flush(number, stencil, &sums, threads);
         }
         let components = self.work.launch.arguments.ports[port].value.scalar_count();
-        let (position, amounts) =
-            (self.parameters("x", dimensions), self.parameters("q", components));
+        let position = self.parameters("x", dimensions);
+        let amounts = self.parameters("q", components);
         self.shader.add(format!("fn port_{port}({position}, {amounts}) {{\n{calls}}}"));
         Ok(flushes)
     }
 
     fn write_stencil(&mut self, number: usize, stencil: &Stencil, sums: &str) -> Result<()> {
-        let (checked, located) = (self.check(number, stencil)?, self.locate(number, stencil));
+        let checked = self.check(number, stencil)?;
+        let located = self.locate(number, stencil);
         let [window, lowest] = self.of_stencil(number, 0, ["window", "lowest"]);
         let mut placed =
             format!("var in_window = true;\nvar window_place = {window};\nvar place = {lowest};\n");
@@ -101,17 +108,17 @@ impl Writer<'_> {
             );
             steps.push(format!("select({stride}, {window_stride}, in_window)"));
         }
-        let spread = self.spread(stencil, &steps, |parts| {
+        let spread = self.spread(stencil, &steps, |shader, parts| {
             let to_window =
                 parts.iter().map(|(part, place)| format!("add_to_window({place}, {part});\n"));
             format!(
                 "if in_window {{\n{}}} else {{\n{}}}\n",
                 joined(to_window, ""),
-                add_to_sums(sums, parts)
+                add_to_sums(shader, sums, parts)
             )
         });
-        let (position, amounts) =
-            (self.parameters("x", self.work.axes.len()), self.parameters("q", stencil.components));
+        let position = self.parameters("x", self.work.axes.len());
+        let amounts = self.parameters("q", stencil.components);
         self.shader.add(format!(
             "fn deposit_{number}({position}, {amounts}) {{
             {checked}{located}{placed}place = select(place, window_place, in_window);
@@ -123,9 +130,12 @@ impl Writer<'_> {
     /// The statements that set each `s{axis}` to the position in cells after the faces have acted
     /// on it, or return.
     fn check(&mut self, number: usize, stencil: &Stencil) -> Result<String> {
-        let (real, [bound]) = (self.real, self.of_stencil(number, 0, ["bound"]));
-        let (mut scaled, mut confined, mut is_finite, mut is_plain) =
-            (String::new(), String::new(), Vec::new(), Vec::new());
+        let real = self.real;
+        let [bound] = self.of_stencil(number, 0, ["bound"]);
+        let mut scaled = String::new();
+        let mut confined = String::new();
+        let mut is_finite = Vec::new();
+        let mut is_plain = Vec::new();
         for axis in self.axes() {
             let [origin, scale, low, high] =
                 self.of_axis(axis, ["low", "scale", "plain_low", "plain_high"]);
@@ -147,7 +157,8 @@ impl Writer<'_> {
             (0..stencil.components).map(|n| format!("!exceeds_{real}(q{n}, {bound})")).collect();
         let [is_finite, is_plain, is_bounded] =
             [is_finite, is_plain, is_bounded].map(|tests| joined(tests, " & "));
-        let (outside, above_bound) = (status::outside(number), status::above_bound(number));
+        let outside = status::outside(number);
+        let above_bound = status::above_bound(number);
         Ok(format!(
             "{scaled}if !({is_finite} & {is_plain} & {is_bounded}) {{
             if !({is_finite}) {{ report({outside}u); return; }}
@@ -162,7 +173,9 @@ impl Writer<'_> {
     /// The statements that set each `first{axis}`, `fraction{axis}` and `amount{n}` for points that
     /// are in the rank's sums, and else record them and return.
     fn locate(&mut self, number: usize, stencil: &Stencil) -> String {
-        let (mut text, mut wrapped, mut in_sums) = (String::new(), String::new(), Vec::new());
+        let mut text = String::new();
+        let mut wrapped = String::new();
+        let mut in_sums = Vec::new();
         let mut record = vec![format!("{number}lu")];
         for axis in self.axes() {
             let [cells, lower] = self.of_axis(axis, ["cells", "lower"]);
@@ -192,24 +205,33 @@ impl Writer<'_> {
             let _ = writeln!(text, "let amount{n} = i64(q{n} * {factor});");
             record.push(format!("bitcast<u64>(amount{n})"));
         }
-        self.shader.bind(Binding::Extra(RECORDS), "records", "array<u64>", false);
+        self.shader.bind(
+            Binding::Extra(RECORDS),
+            "records",
+            CellType::Scalar(ScalarType::U64),
+            false,
+        );
         let stores = joined(
             record
                 .iter()
                 .enumerate()
-                .map(|(n, word)| format!("records[record + {n}u] = {word};\n")),
+                .map(|(n, word)| format!("set_records(record + {n}u, {word});\n")),
             "",
         );
         format!(
             "{text}if !({0}) {{
             {wrapped}if !({0}) {{
-            let record = atomicAdd(&status[{1}], {2}u);
+            let record = {1};
             {stores}return;
             }}
             }}\n",
             joined(in_sums, " & "),
-            status::RECORDED,
-            record.len(),
+            self.shader.atomic(
+                "atomicAdd",
+                "status",
+                &format!("{}u", status::RECORDED),
+                &format!("{}u", record.len())
+            ),
         )
     }
 
@@ -219,9 +241,11 @@ impl Writer<'_> {
         &mut self,
         stencil: &Stencil,
         steps: &[String],
-        add: impl Fn(&[Part]) -> String,
+        add: impl Fn(&mut Shader, &[PointShare]) -> String,
     ) -> String {
-        let (real, degree, mut text) = (self.real, stencil.degree, String::new());
+        let real = self.real;
+        let degree = stencil.degree;
+        let mut text = String::new();
         // Or Mesa would replace a conversion to an integer and back by its inexact `trunc`.
         let zero = self.number(Key::Loop("zero"));
         let float = |whole: &str| format!("{real}({whole} ^ {zero})");
@@ -234,7 +258,8 @@ impl Writer<'_> {
             let pass = |weight: &str, numerator: &str, level| {
                 format!("i64({} * {numerator}) / {level}li", float(weight))
             };
-            let (stem, one) = (format!("whole{axis}_"), format!("{}li", 1u64 << WEIGHT_BITS));
+            let stem = format!("whole{axis}_");
+            let one = format!("{}li", 1u64 << WEIGHT_BITS);
             text +=
                 &recurrence(&stem, degree, &one, &format!("fraction{axis}"), self.work.real, pass);
             for point in 1..=degree {
@@ -263,7 +288,7 @@ impl Writer<'_> {
                     }));
                 }
             }
-            text.extend(parts.chunks(PARTS_AT_ONCE).map(&add));
+            text.extend(parts.chunks(PARTS_AT_ONCE).map(|parts| add(self.shader, parts)));
         }
         text
     }
@@ -284,12 +309,13 @@ impl Writer<'_> {
                 self.stride(number, axis)
             );
         }
+        let add = self.shader.atomic("atomicAdd", sums, "place", "bitcast<i64>(sum)");
         format!(
             "for (var n = thread; n < {length}; n += {threads}u) {{
             let high = u64(atomicLoad(&window_high[{window} + n]));
             let sum = (high << 32u) | u64(atomicLoad(&window_low[{window} + n]));
             if sum != 0lu {{
-            {place}atomicAdd(&{sums}[place], bitcast<i64>(sum));
+            {place}{add};
             }}
             }}\n"
         )
@@ -300,17 +326,16 @@ impl Writer<'_> {
 pub(in crate::dispatch::gpu) fn write_replay(
     shader: &mut Shader,
     work: &ParticleLoop,
-    numbers: &Numbers,
+    numbers: &LoopNumbers,
     number: usize,
 ) {
-    shader.bind(Binding::Extra(0), "sums", "array<atomic<i64>>", false);
-    shader.bind(Binding::Extra(1), "records", "array<u64>", true);
-    let (mut writer, stencil) = (Writer::new(shader, work, numbers), &work.stencils[number]);
-    let (mut text, mut steps) = (
-        format!("var place = {};\n", writer.number(Key::Stencil(number, 0, "lowest"))),
-        Vec::new(),
-    );
-    let word = |position: usize| format!("records[record + {position}u]");
+    shader.bind(Binding::Extra(0), "sums", CellType::Atomic(ScalarType::I64), false);
+    shader.bind(Binding::Extra(1), "records", CellType::Scalar(ScalarType::U64), true);
+    let mut writer = LoopWriter::new(shader, work, numbers);
+    let stencil = &work.stencils[number];
+    let mut text = format!("var place = {};\n", writer.number(Key::Stencil(number, 0, "lowest")));
+    let mut steps = Vec::new();
+    let word = |position: usize| format!("records(record + {position}u)");
     for axis in writer.axes() {
         let [first] = writer.of_stencil(number, axis, ["first"]);
         steps.push(writer.stride(number, axis));
@@ -330,8 +355,9 @@ pub(in crate::dispatch::gpu) fn write_replay(
             word(1 + 2 * work.axes.len() + component)
         );
     }
-    text += &writer.spread(stencil, &steps, |parts| add_to_sums("sums", parts));
-    let (count, words) = (writer.number(Key::Loop("count")), stencil.record_words(work.axes.len()));
+    text += &writer.spread(stencil, &steps, |shader, parts| add_to_sums(shader, "sums", parts));
+    let count = writer.number(Key::Loop("count"));
+    let words = stencil.record_words(work.axes.len());
     let entry = shader.entry(GROUP_THREADS);
     shader.add(format!(
         "{entry}

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use super::Writer;
+use super::LoopWriter;
 use crate::dispatch::gpu::wgsl::joined;
-use crate::dispatch::particles::confine::{Ends, confine};
-use crate::dispatch::particles::{Motion, status};
+use crate::dispatch::plan::particles::confine::{AxisEnds, confine};
+use crate::dispatch::plan::particles::{Motion, status};
 use crate::error::Result;
 use crate::kernel::lower::lower_function;
 use crate::kernel::probe::Helper;
@@ -14,16 +14,16 @@ use crate::kernel::scalar::{Real, ScalarType};
 use crate::kernel::value::Value;
 
 fn typed_confine<T: Real>() -> Result<Program> {
-    lower_function(confine::<T>::describe(), &[T::TYPE, Ends::<T>::TYPE, <[u32; 2]>::TYPE])
+    lower_function(confine::<T>::describe(), &[T::TYPE, AxisEnds::<T>::TYPE, <[u32; 2]>::TYPE])
 }
 
-impl Writer<'_> {
+impl LoopWriter<'_> {
     /// The call of `confine` for `x`, between the `ends` that these numbers of the axis give.
     pub(super) fn confine(
         &mut self,
         axis: usize,
         x: &str,
-        ends: Ends<&'static str>,
+        ends: AxisEnds<&'static str>,
     ) -> Result<String> {
         if self.shader.declared.insert("confine".into()) {
             let program = if self.work.real == ScalarType::F32 {
@@ -35,31 +35,34 @@ impl Writer<'_> {
             let parameters = Vec::from_iter((0..7).map(|n| format!("x{n}")));
             self.shader.function("confine", &signature, &program, &parameters)?;
         }
-        let (ends, faces) = (self.of_axis(axis, ends), self.of_axis(axis, ["lower", "upper"]));
+        let ends = self.of_axis(axis, ends);
+        let faces = self.of_axis(axis, ["lower", "upper"]);
         Ok(format!("confine({x}, {}, {})", joined(ends, ", "), joined(faces, ", ")))
     }
 
     /// The statements that apply the faces' conditions, and mark a particle that must leave.
     pub(super) fn write_faces(&mut self, motion: &Motion) -> Result<String> {
-        let (mut loads, mut confined, mut is_finite, mut is_own) =
-            (String::new(), String::new(), Vec::new(), Vec::new());
+        let mut loads = String::new();
+        let mut confined = String::new();
+        let mut is_finite = Vec::new();
+        let mut is_own = Vec::new();
         for (axis, &array) in motion.positions.iter().enumerate() {
-            let (cell, call) = (
-                self.own_cell(array),
-                self.confine(axis, &format!("x{axis}"), ["low", "high", "last", "length"])?,
-            );
+            let (column, cell) = self.own_cell(array);
+            let call =
+                self.confine(axis, &format!("x{axis}"), ["low", "high", "last", "length"])?;
             let [low, high, is_first, is_last] =
                 self.of_axis(axis, ["own_low", "own_high", "is_first", "is_last"]);
             let velocities = motion.velocities.iter().filter(|(along, _)| *along == axis);
-            let turns = Vec::from_iter(
-                velocities.map(|&(_, array)| format!("{0} = -{0};", self.own_cell(array))),
-            );
-            let _ = writeln!(loads, "let x{axis} = {cell};");
+            let turns = Vec::from_iter(velocities.map(|&(_, array)| {
+                let (column, cell) = self.own_cell(array);
+                format!("set_{column}({cell}, -{column}({cell}));")
+            }));
+            let _ = writeln!(loads, "let x{axis} = {column}({cell});");
             let _ = writeln!(
                 confined,
                 "if (x{axis} < {low}) | (x{axis} >= {high}) {{
                 let fate = {call};
-                {cell} = fate.v0;
+                set_{column}({cell}, fate.v0);
                 if fate.v1 {{ {} }}
                 leaves |= ((fate.v0 < {low}) & !{is_first}) | ((fate.v0 >= {high}) & !{is_last});
                 if (absorbed_by == 0u) & (fate.v2 != 0u) {{ absorbed_by = {}u + fate.v2; }}
@@ -70,6 +73,12 @@ impl Writer<'_> {
             is_finite.push(format!("is_finite_{}(x{axis})", self.real));
             is_own.push(format!("(x{axis} >= {low}) & (x{axis} < {high})"));
         }
+        let count = self.shader.atomic(
+            "atomicAdd",
+            "status",
+            &format!("{}u + absorbed_by - 1u", status::ABSORBED),
+            "1u",
+        );
         Ok(format!(
             "{loads}
             if !({}) {{
@@ -78,13 +87,12 @@ impl Writer<'_> {
             var leaves = false;
             var absorbed_by = 0u;
             {confined}
-            if absorbed_by != 0u {{ atomicAdd(&status[{}u + absorbed_by - 1u], 1u); }}
+            if absorbed_by != 0u {{ {count}; }}
             if leaves | (absorbed_by != 0u) {{ mark(); }}
             }}\n",
             joined(is_finite, " & "),
             status::NOT_FINITE,
             joined(is_own, " & "),
-            status::ABSORBED,
         ))
     }
 }

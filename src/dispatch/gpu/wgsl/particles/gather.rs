@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-use super::{Writer, recurrence};
+use super::{LoopWriter, recurrence};
 use crate::dispatch::gpu::particles::numbers::Key;
 use crate::dispatch::gpu::wgsl::joined;
-use crate::dispatch::particles::status;
-use crate::dispatch::particles::stencil::Stencil;
+use crate::dispatch::plan::particles::status;
+use crate::dispatch::plan::particles::stencil::Stencil;
 
-impl Writer<'_> {
+impl LoopWriter<'_> {
     /// Adds the function `port_{port}`, which gives zeros for a position that is out of reach.
     pub(super) fn write_gather(&mut self, port: usize) {
         let values = self.shader.values(&self.work.launch.arguments.ports[port].value.scalars());
@@ -23,7 +23,8 @@ impl Writer<'_> {
     }
 
     fn interpolation(&mut self, number: usize, stencil: &Stencil) -> String {
-        let (real, array) = (self.real, self.array(stencil.array));
+        let real = self.real;
+        let array = self.array(stencil.array);
         let mut text = format!(
             "var inside = true;\nvar place = {};\n",
             self.number(Key::Stencil(number, 0, "lowest"))
@@ -48,7 +49,8 @@ impl Writer<'_> {
                 1 => numerator.to_owned(),
                 _ => format!("{weight} * {numerator} * {real}({:?})", 1.0 / level as f64),
             };
-            let (stem, one) = (format!("weight{axis}_"), format!("{real}(1)"));
+            let stem = format!("weight{axis}_");
+            let one = format!("{real}(1)");
             text += &recurrence(
                 &stem,
                 stencil.degree,
@@ -76,7 +78,7 @@ fn weighted_sum(
     axis: usize,
     degree: usize,
 ) -> String {
-    let Some(stride) = strides.get(axis) else { return format!("{array}[{place}]") };
+    let Some(stride) = strides.get(axis) else { return format!("{array}({place})") };
     let terms = (0..=degree).map(|point| {
         let rest = weighted_sum(
             array,

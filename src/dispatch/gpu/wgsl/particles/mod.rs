@@ -10,12 +10,14 @@ mod gather;
 use std::fmt::Write;
 
 pub(in crate::dispatch::gpu) use self::deposit::write_replay;
-use super::reduce::Fold;
+use super::maths::MathsModule;
+use super::reduce::GroupFold;
+use super::storage::CellType;
 use super::{Binding, Shader, Word, joined, type_name};
-use crate::dispatch::gpu::particles::numbers::{Key, Numbers};
-use crate::dispatch::particles::{MOST_AXES, ParticleLoop, status};
-use crate::dispatch::reduce::Leaf;
+use crate::dispatch::gpu::particles::numbers::{Key, LoopNumbers};
+use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop, status};
 use crate::error::Result;
+use crate::kernel::leaf::Leaf;
 use crate::kernel::program::Operand;
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
@@ -26,15 +28,16 @@ const ITEMS: usize = 5;
 const RECORDS: usize = 6;
 
 /// Writes the parts of one loop's shader.
-struct Writer<'a> {
+struct LoopWriter<'a> {
     shader: &'a mut Shader,
     work: &'a ParticleLoop<'a>,
-    numbers: &'a Numbers,
+    numbers: &'a LoopNumbers,
     real: &'static str,
 }
 
-impl<'a> Writer<'a> {
-    fn new(shader: &'a mut Shader, work: &'a ParticleLoop<'a>, numbers: &'a Numbers) -> Self {
+impl<'a> LoopWriter<'a> {
+    fn new(shader: &'a mut Shader, work: &'a ParticleLoop<'a>, numbers: &'a LoopNumbers) -> Self {
+        shader.import(MathsModule::Classify, work.real);
         Self { shader, work, numbers, real: type_name(work.real) }
     }
 
@@ -71,10 +74,10 @@ impl<'a> Writer<'a> {
         format!("array_{array}")
     }
 
-    /// The present particle's cell of a column.
-    fn own_cell(&mut self, array: usize) -> String {
-        let (ty, index) = (self.work.launch.arrays()[array].ty, self.shader.own_index());
-        format!("array_{array}[{}]", self.shader.position(array, ty, &index))
+    /// The name of a column, and the present particle's position in it.
+    fn own_cell(&mut self, array: usize) -> (String, String) {
+        let ty = self.work.launch.arrays()[array].ty;
+        (format!("array_{array}"), self.shader.position(array, ty, &self.shader.own_index()))
     }
 
     fn axes(&self) -> std::ops::Range<usize> {
@@ -87,17 +90,25 @@ impl<'a> Writer<'a> {
     }
 
     fn write_reports(&mut self) {
-        self.shader.bind(Binding::Extra(STATUS), "status", "array<atomic<u32>>", false);
-        self.shader.bind(Binding::Extra(MARKS), "marks", "array<atomic<u32>>", false);
+        self.shader.bind(
+            Binding::Extra(STATUS),
+            "status",
+            CellType::Atomic(ScalarType::U32),
+            false,
+        );
+        self.shader.bind(Binding::Extra(MARKS), "marks", CellType::Atomic(ScalarType::U32), false);
+        let report = self.shader.atomic("atomicMax", "status", "word", "~slot");
+        let mark = self.shader.atomic("atomicOr", "marks", "slot / 32u", "1u << (slot % 32u)");
+        let note =
+            self.shader.atomic("atomicStore", "status", &format!("{}u", status::ANY_MARKED), "1u");
         self.shader.add(format!(
             "var<private> slot: u32;
             var<private> corner: array<u32, {MOST_AXES}>;
-            fn report(word: u32) {{ atomicMax(&status[word], ~slot); }}
+            fn report(word: u32) {{ {report}; }}
             fn mark() {{
-            atomicOr(&marks[slot / 32u], 1u << (slot % 32u));
-            atomicStore(&status[{}], 1u);
-            }}",
-            status::ANY_MARKED
+            {mark};
+            {note};
+            }}"
         ));
     }
 }
@@ -106,16 +117,17 @@ impl<'a> Writer<'a> {
 pub(in crate::dispatch::gpu) fn write_loop(
     shader: &mut Shader,
     work: &ParticleLoop,
-    numbers: &Numbers,
+    numbers: &LoopNumbers,
     window_words: usize,
     results: &[Operand],
     leaves: Option<&[Leaf]>,
 ) -> Result<()> {
-    let fold = leaves.map(|leaves| Fold::new(shader, results, leaves)).transpose()?;
+    let fold = leaves.map(|leaves| GroupFold::new(shader, results, leaves)).transpose()?;
     let threads = shader.mapping.threads();
-    let mut writer = Writer::new(shader, work, numbers);
+    let mut writer = LoopWriter::new(shader, work, numbers);
     writer.write_reports();
-    let (mut start, mut end) = (String::new(), String::new());
+    let mut start = String::new();
+    let mut end = String::new();
     for (number, port) in work.launch.arguments.ports.iter().enumerate() {
         match port.bound {
             None => writer.write_gather(number),
@@ -142,14 +154,17 @@ pub(in crate::dispatch::gpu) fn write_loop(
     let [first_item, groups, listed, unlisted, item_size, count] =
         ["first_item", "groups", "listed", "unlisted", "item_size", "count"]
             .map(|name| writer.number(Key::Loop(name)));
-    let (item_words, mut corners) = (2 + MOST_AXES, String::new());
+    let item_words = 2 + MOST_AXES;
+    let mut corners = String::new();
     for axis in writer.axes() {
         let _ =
-            writeln!(corners, "corner[{axis}] = items[number * {item_words}u + {}u];", 2 + axis);
+            writeln!(corners, "corner[{axis}] = items(number * {item_words}u + {}u);", 2 + axis);
     }
-    shader.bind(Binding::Extra(ITEMS), "items", "array<u32>", true);
-    let (entry, last) = (shader.entry(threads), AXES - 1);
-    let (before, after) = (shader.before_loop.clone(), shader.after_loop.clone());
+    shader.bind(Binding::Extra(ITEMS), "items", CellType::Scalar(ScalarType::U32), true);
+    let entry = shader.entry(threads);
+    let last = AXES - 1;
+    let before = shader.before_loop.clone();
+    let after = shader.after_loop.clone();
     // Subgroups start at multiples of 32, which keeps their loads within whole lines.
     shader.add(format!(
         "{entry}
@@ -158,8 +173,8 @@ pub(in crate::dispatch::gpu) fn write_loop(
         var begin = {unlisted} + (number - {listed}) * {item_size};
         var end = begin + {item_size};
         if number < {listed} {{
-        begin = items[number * {item_words}u];
-        end = items[number * {item_words}u + 1u];
+        begin = items(number * {item_words}u);
+        end = items(number * {item_words}u + 1u);
         {corners}}}
         end = min(end, {count});
         {before}{start}
@@ -179,7 +194,7 @@ pub(super) fn port_call(port: usize, arguments: impl IntoIterator<Item = String>
 }
 
 /// The statements that define `{stem}0` and so on as a spline's weights for `fraction`, by the
-/// recurrence of [`crate::dispatch::particles::stencil::weights`]. `pass` gives the share of a
+/// recurrence of [`crate::dispatch::plan::particles::stencil::weights`]. `pass` gives the share of a
 /// weight for a numerator and a denominator.
 fn recurrence(
     stem: &str,

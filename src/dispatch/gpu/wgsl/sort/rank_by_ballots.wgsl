@@ -26,3 +26,6 @@ fn rank_in_band(digit: u32) -> u32 {
     subgroupBarrier();
     return subgroupShuffle(counted, first_lane + firstTrailingBit(peers)) + earlier;
 }
+
+// This way needs no masks.
+fn clear_mask(counter: u32) {}

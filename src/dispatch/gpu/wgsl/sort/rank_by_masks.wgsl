@@ -15,3 +15,7 @@ fn rank_in_band(digit: u32) -> u32 {
     }
     return counted + earlier;
 }
+
+fn clear_mask(counter: u32) {
+    atomicStore(&masks[counter], 0u);
+}

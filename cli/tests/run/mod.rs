@@ -1,0 +1,13 @@
+//! `halofield run`, as a user runs it.
+
+mod dumps;
+mod energy;
+mod folder;
+mod forces;
+mod loading;
+mod mistakes;
+mod plasma;
+mod restart;
+mod same_bits;
+mod setups;
+mod start;

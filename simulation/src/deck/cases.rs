@@ -1,0 +1,60 @@
+//! The built-in decks.
+
+use clap::ValueEnum;
+use halofield::Result;
+
+use crate::bad_input;
+use crate::notation::Grid;
+
+/// A built-in deck.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Case {
+    /// A ripple in a warm plasma dies away
+    Landau,
+    /// Two beams wind into a vortex
+    TwoStream,
+    /// A weak beam drives a wave
+    BumpOnTail,
+    /// A cloud in a trap's electric and magnetic fields
+    Penning,
+}
+
+/// What changes in a deck that loses its last axis. The beams stay along the last that is left.
+const TO_TWO_AXES: &[(&str, &str)] = &[
+    ("32x32x32", "32x32"),
+    (" * (1 + 0.05*cos(k*z))", ""),
+    ("cos(k*z)", "cos(k*y)"),
+    ("mode = [1, 0, 0]", "mode = [1, 0]"),
+    ("mode = [0, 0, 1]", "mode = [0, 1]"),
+    ("[0, 0, \"pi/2\"]", "[0, \"pi/2\", 0]"),
+    ("[0, 0, \"-pi/2\"]", "[0, \"-pi/2\", 0]"),
+    ("[0, 0, 4]", "[0, 4, 0]"),
+];
+const TO_ONE_AXIS: &[(&str, &str)] = &[
+    ("32x32", "32"),
+    (" * (1 + 0.05*cos(k*y))", ""),
+    ("cos(k*y)", "cos(k*x)"),
+    ("mode = [1, 0]", "mode = [1]"),
+    ("mode = [0, 1]", "mode = [1]"),
+    ("[0, \"pi/2\", 0]", "[\"pi/2\", 0, 0]"),
+    ("[0, \"-pi/2\", 0]", "[\"-pi/2\", 0, 0]"),
+    ("[0, 4, 0]", "[4, 0, 0]"),
+];
+
+impl Case {
+    /// The deck for as many axes as `grid` has.
+    pub fn text(self, grid: Option<&Grid>) -> Result<String> {
+        let text = match self {
+            Self::Landau => include_str!("../../decks/landau.toml"),
+            Self::TwoStream => include_str!("../../decks/two-stream.toml"),
+            Self::BumpOnTail => include_str!("../../decks/bump-on-tail.toml"),
+            Self::Penning => include_str!("../../decks/penning.toml"),
+        };
+        let lost_axes = 3usize.saturating_sub(grid.map_or(3, Grid::dimensions));
+        if self == Self::Penning && lost_axes > 0 {
+            return Err(bad_input("a Penning trap needs three axes; give a --grid like 32x32x32"));
+        }
+        let changes = [TO_TWO_AXES, TO_ONE_AXIS][..lost_axes].concat();
+        Ok(changes.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new)))
+    }
+}

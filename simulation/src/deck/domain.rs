@@ -1,0 +1,238 @@
+//! The box, its walls, and the solver that suits them.
+
+use clap::ValueEnum;
+use halofield::Result;
+use halofield::solver::{self, Tolerance};
+
+use super::section::Section;
+use super::{Given, keys, value};
+use crate::deck::Overrides;
+use crate::deck::{Boundary, Gradient, Method};
+use crate::expression::{Expression, Scope, VARIABLES};
+use crate::notation::{Grid, name_of};
+
+const MOST_CELLS: f64 = (1u64 << 48) as f64;
+
+/// The box and its cells.
+pub struct Domain {
+    /// The cells along each axis.
+    pub grid: Grid,
+    /// The lower corner.
+    pub origin: Vec<f64>,
+    /// Along each axis.
+    pub lengths: Vec<f64>,
+    /// The lower and the upper one, for each axis that is not periodic.
+    pub(crate) walls: Vec<Option<[Wall; 2]>>,
+}
+
+pub(crate) struct Wall {
+    pub(crate) boundary: Boundary,
+    pub(crate) potential: Given<Expression>,
+    pub(crate) fate: Fate,
+}
+
+/// Of a particle that meets a wall.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(crate) enum Fate {
+    Absorbing,
+    Reflecting,
+}
+
+/// How Poisson's equation is solved.
+pub struct Solver {
+    /// As the deck names it.
+    pub method: Method,
+    pub(crate) in_library: solver::Method,
+    /// How the field is taken from the potential.
+    pub gradient: Gradient,
+    /// Whether a key or an override has chosen that.
+    pub is_gradient_given: bool,
+    pub(crate) tolerance: Tolerance,
+    /// Where the method was chosen.
+    pub(crate) origin: String,
+}
+
+impl Wall {
+    /// Whether what it absorbs stays on it as a surface charge.
+    pub(crate) fn keeps_charge(&self) -> bool {
+        self.boundary == Boundary::Neumann && self.fate == Fate::Absorbing
+    }
+}
+
+impl Domain {
+    /// From 1 to 3.
+    pub fn axes(&self) -> usize {
+        self.grid.dimensions()
+    }
+
+    /// The product of its lengths.
+    pub fn volume(&self) -> f64 {
+        self.lengths.iter().product()
+    }
+
+    pub(crate) fn interval(&self, axis: usize) -> std::ops::Range<f64> {
+        self.origin[axis]..self.origin[axis] + self.lengths[axis]
+    }
+
+    /// The lower and the upper one, with 0 on the axes that it lacks.
+    pub(crate) fn corners(&self) -> [[f64; 3]; 2] {
+        let intervals =
+            [0, 1, 2].map(|axis| if axis < self.axes() { self.interval(axis) } else { 0.0..0.0 });
+        [intervals.clone().map(|own| own.start), intervals.map(|own| own.end)]
+    }
+
+    pub(crate) fn spacings(&self) -> impl Iterator<Item = f64> {
+        self.lengths.iter().zip(&self.grid.0).map(|(length, &cells)| length / cells as f64)
+    }
+
+    /// Whether no field can leave the box, so that it must hold no net charge.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.walls.iter().flatten().flatten().all(|wall| wall.boundary == Boundary::Neumann)
+    }
+
+    pub(crate) fn keeps_charge(&self) -> bool {
+        self.walls.iter().flatten().flatten().any(Wall::keeps_charge)
+    }
+
+    fn is_open(&self) -> bool {
+        self.walls.iter().flatten().flatten().any(|wall| wall.boundary == Boundary::Open)
+    }
+}
+
+/// Also defines `h` and the lengths in `scope`.
+pub(super) fn read(
+    top: &Section,
+    overrides: &Overrides,
+    scope: &mut Scope,
+) -> Result<(Domain, Solver)> {
+    let section = top.table("box", "box")?.with_keys(keys::BOX)?;
+    let section = section.flag("grid", "--grid", overrides.grid.as_ref().map(Grid::to_string));
+    let solver = top.table("solver", "solver")?.with_keys(keys::SOLVER)?;
+    let solver = solver.flag("method", "--solver", overrides.solver.map(name_of));
+    let solver = solver.flag("gradient", "--gradient", overrides.gradient.map(name_of));
+    let method = solver.optional("method", value::choice::<Method>)?;
+
+    let grid = Grid(section.read("grid", "\"32x32x32\"", |value| cells(value, scope))?);
+    let axes = grid.dimensions();
+    let lengths =
+        section.read("length", "1", |v| value::by_axis(axes, v, |v| scope.positive(v)))?;
+    let origin = section.read("origin", "0", |v| value::by_axis(axes, v, |v| scope.number(v)))?;
+    let is_open = method.is_some_and(Method::is_for_open_space);
+    let usual = if is_open { "\"open\"" } else { "\"periodic\"" };
+    let boundaries = section.read("boundary", usual, |v| {
+        let all = value::by_axis(axes, v, value::choice::<Boundary>)?;
+        match all.iter().filter(|&&boundary| boundary == Boundary::Open).count() {
+            open if 0 < open && open < axes => Err("make every axis open, or none".into()),
+            1 if axes == 1 => Err("open space needs 2 or 3 axes; give dirichlet".into()),
+            _ => Ok(all),
+        }
+    })?;
+
+    let mut domain = Domain { grid, origin, lengths, walls: Vec::new() };
+    scope.define("h", domain.spacings().fold(f64::INFINITY, f64::min));
+    (0..axes).for_each(|axis| scope.define(&format!("L{}", VARIABLES[axis]), domain.lengths[axis]));
+    domain.walls = walls(top, &boundaries, &scope.with_position(axes).with_time())?;
+    let solver = solver_for(&domain, &solver, method, scope)?;
+    Ok((domain, solver))
+}
+
+fn cells(value: &toml_edit::Value, scope: &Scope) -> Result<Vec<usize>, String> {
+    let cells = match value.as_str() {
+        Some(text) if text.contains(['x', 'X']) => text.parse::<Grid>()?.0,
+        _ => value::list(value, |value| scope.count(value))?,
+    };
+    match Grid(cells) {
+        grid if !(1..=3).contains(&grid.dimensions()) => Err("give 1 to 3 axes".into()),
+        grid if grid.0.contains(&0) => Err("every axis needs one cell or more".into()),
+        grid if grid.cells() > MOST_CELLS => Err(format!("give at most {MOST_CELLS:.1e} cells")),
+        grid => Ok(grid.0),
+    }
+}
+
+fn walls(top: &Section, boundaries: &[Boundary], scope: &Scope) -> Result<Vec<Option<[Wall; 2]>>> {
+    let faces = top.table("wall", "wall")?.with_keys(keys::FACES)?;
+    let mut walls = Vec::new();
+    for (axis, names) in keys::FACES.chunks(2).enumerate() {
+        let boundary = boundaries.get(axis).filter(|&&boundary| boundary != Boundary::Periodic);
+        walls.push(match (boundary, names.iter().find(|name| faces.has(name))) {
+            (Some(&boundary), _) => {
+                let wall =
+                    |name| wall(faces.table(name, &format!("wall.{name}"))?, boundary, scope);
+                Some([wall(names[0])?, wall(names[1])?])
+            }
+            (None, Some(name)) => {
+                let why = "that axis is periodic or missing; give it walls with `box.boundary`";
+                return Err(faces.error(name, why));
+            }
+            (None, None) => None,
+        });
+    }
+    walls.truncate(boundaries.len());
+    Ok(walls)
+}
+
+fn wall(section: Section, of_axis: Boundary, scope: &Scope) -> Result<Wall> {
+    let section = section.with_keys(keys::WALL)?;
+    let boundary =
+        section.read("boundary", &format!("\"{}\"", name_of(of_axis)), |value| {
+            match (value::choice(value)?, of_axis == Boundary::Open) {
+                (own @ Boundary::Open, true)
+                | (own @ (Boundary::Dirichlet | Boundary::Neumann), false) => Ok(own),
+                _ => {
+                    Err("one face can only be dirichlet or neumann, in a box that is not open"
+                        .into())
+                }
+            }
+        })?;
+    let potential = section.read("potential", "0", |value| match scope.expression(value)? {
+        potential if potential.is_zero() || boundary == Boundary::Dirichlet => Ok(potential),
+        _ => Err("only a dirichlet wall has one".into()),
+    })?;
+    let potential = Given { value: potential, origin: section.origin("potential") };
+    let usual = if boundary == Boundary::Neumann { "\"reflecting\"" } else { "\"absorbing\"" };
+    Ok(Wall { boundary, potential, fate: section.read("particles", usual, value::choice)? })
+}
+
+fn solver_for(
+    domain: &Domain,
+    section: &Section,
+    asked: Option<Method>,
+    scope: &Scope,
+) -> Result<Solver> {
+    let usual = if domain.is_open() { "\"hockney\"" } else { "\"fft\"" };
+    let method = asked.map_or_else(|| section.read("method", usual, value::choice), Ok)?;
+    if method.is_for_open_space() != domain.is_open() {
+        let remedy = match domain.is_open() {
+            true => "takes no open boundaries; give hockney or vico",
+            false => {
+                "takes only open boundaries; give fft, cg or multigrid, or open `box.boundary`"
+            }
+        };
+        return Err(section.error("method", format_args!("{} {remedy}", name_of(method))));
+    }
+    let gradient = section.read("gradient", "\"differences\"", |value| {
+        value::choice::<Gradient>(value)?.check(method)
+    })?;
+    let preconditioner = section.read("preconditioner", "\"multigrid\"", value::choice)?;
+    let most = section.read("max_iterations", "10000", |value| scope.count(value))?;
+    let relative = section.optional("tolerance", |value| match scope.positive(value)? {
+        tolerance if tolerance < 1.0 => Ok(tolerance),
+        tolerance => Err(format!("it is {tolerance}; give a relative residual below 1")),
+    })?;
+    let tolerance = Tolerance::default().most_iterations(most);
+    Ok(Solver {
+        method,
+        in_library: method.in_library(Some(preconditioner)),
+        gradient,
+        is_gradient_given: section.has("gradient"),
+        tolerance: relative
+            .filter(|_| method.iterates())
+            .into_iter()
+            .fold(tolerance, Tolerance::relative),
+        origin: section.origin(if relative.is_some() && method.iterates() {
+            "tolerance"
+        } else {
+            "method"
+        }),
+    })
+}

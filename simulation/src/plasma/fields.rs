@@ -1,0 +1,179 @@
+//! The charge density, the self field, and what is measured of it.
+
+use std::array::from_fn;
+use std::f64::consts::TAU;
+
+use halofield::prelude::*;
+use halofield::solver::{Poisson, Report};
+use halofield::{ErrorKind, Result};
+
+use super::coordinates::Coordinates;
+use super::surface::Surface;
+use crate::background::{in_cell, smooth_variation};
+use crate::bad_input;
+use crate::checks::rounding;
+use crate::deck::Boundary;
+use crate::deck::{self, Background, Deck};
+use crate::diagnostics::FieldMeasures;
+
+pub(super) struct Fields<T: Real, const D: usize> {
+    pub(super) solver: Poisson<T, D>,
+    /// What the solver's potential lacks everywhere.
+    pub(super) bias: f64,
+    /// A charge density over ε₀, as is the background: the particles' until a solve adds that.
+    pub(super) source: Field<T, D>,
+    pub(super) background: Option<Field<T, D>>,
+    pub(super) surface: Option<Surface<T, D>>,
+    pub(super) e: Field<Vector<T, D>, D>,
+    /// exp(−i k·x) for the mode that is followed, and the direction of its k.
+    pub(super) wave: Field<Complex<T>, D>,
+    direction: Vector<T, D>,
+}
+
+impl<T: Real, const D: usize> Fields<T, D> {
+    /// `charge` is that of all particles at the start. Collective.
+    pub(super) fn new(
+        layout: &Layout<D>,
+        deck: &Deck,
+        coordinates: &Coordinates<T, D>,
+        charge: f64,
+    ) -> Result<Self> {
+        let all = layout.context().communicator();
+        let bare = layout.with_ghost_width(0)?;
+        let mut e = all.agree(Field::zeros(layout))?;
+        // The gather is then the deposit's adjoint. With any other wall, a particle in the last half
+        // cell would feel its own field.
+        e.set_walls(Wall::mirror())?;
+        let k = Vector::<f64, D>(from_fn(|axis| {
+            TAU * deck.output.mode[axis] / deck.domain.lengths[axis]
+        }));
+        let wave = Field::from_position(&bare, |x| {
+            let (sine, cosine) = k.dot(Vector(coordinates.to_deck(x.0))).sin_cos();
+            Complex::new(T::of(cosine), T::of(-sine))
+        });
+        let bias = if size_of::<T>() == 4 { rounding::bias(deck) } else { 0.0 };
+        Ok(Self {
+            wave: all.agree(wave)?,
+            source: all.agree(Field::zeros(&bare))?,
+            background: background(&bare, deck, coordinates, charge)?,
+            surface: Surface::new(&bare, deck, coordinates)?,
+            solver: solver(layout, deck, coordinates, bias)?,
+            bias,
+            direction: Vector(k.0.map(|component| T::of(component / k.norm()))),
+            e,
+        })
+    }
+
+    pub(super) fn add_fixed_charges(&mut self) -> Result<()> {
+        self.surface.iter().try_for_each(|surface| surface.add_to(&mut self.source))?;
+        let Some(background) = &self.background else { return Ok(()) };
+        let source = &mut self.source;
+        stencil("background", kernel!(|i| source[i] += background[i]))
+    }
+
+    pub(super) fn solve(&mut self, time: f64) -> Result<Report> {
+        self.add_fixed_charges()?;
+        self.solver.set_time(time);
+        let report = self.solver.field(&self.source, &mut self.e)?;
+        self.surface.iter().try_for_each(|surface| surface.complete(&mut self.e))?;
+        Ok(report)
+    }
+
+    pub(super) fn measure(&self, permittivity: f64) -> Result<FieldMeasures> {
+        let Self { e, wave, direction, .. } = self;
+        let direction = *direction;
+        let reducers = (ExactSum, Max, ExactSum);
+        let (squares, largest, mode) = stencil_reduce(
+            "measure",
+            reducers,
+            kernel!(|i| {
+                let mut sizes = e[i];
+                for axis in 0..D {
+                    sizes[axis] = sizes[axis].abs();
+                }
+                (sizes * sizes, sizes, wave[i] * e[i].dot(direction))
+            }),
+        )?;
+        let mesh = e.layout().mesh();
+        let cells = e.layout().domain().len() as f64;
+        let padded = |of: Vector<T, D>| from_fn(|axis| of.0.get(axis).map_or(0.0, |&x| f64::of(x)));
+        let squares: [f64; 3] = padded(squares).map(|sum| sum * mesh.cell_volume());
+        Ok(FieldMeasures {
+            squares,
+            largest: padded(largest),
+            energy: 0.5 * permittivity * squares.iter().sum::<f64>(),
+            mode: Complex::new(f64::of(mode.re), f64::of(mode.im)) / cells,
+        })
+    }
+}
+
+fn background<T: Real, const D: usize>(
+    layout: &Layout<D>,
+    deck: &Deck,
+    coordinates: &Coordinates<T, D>,
+    charge: f64,
+) -> Result<Option<Field<T, D>>> {
+    let over_permittivity = |density: f64| T::of(density / deck.units.permittivity());
+    let field = match &deck.background.value {
+        // The solver takes the mean away in any case.
+        Background::Neutralising if deck.domain.is_closed() => return Ok(None),
+        Background::Density(density) if density.is_zero() => return Ok(None),
+        Background::Neutralising => {
+            Field::from_fn(layout, |_| over_permittivity(-charge / deck.domain.volume()))
+        }
+        Background::Density(density) => {
+            let smooth = smooth_variation(density, &deck.domain);
+            Field::from_position(layout, |x| {
+                over_permittivity(in_cell(density, &deck.domain, &coordinates.to_deck(x.0), smooth))
+            })
+        }
+    };
+    let field = layout.context().communicator().agree(field)?;
+    match (field.max()? - field.min()?).is_finite() {
+        true => Ok(Some(field)),
+        false => Err(bad_input(format_args!(
+            "{}: it is not finite all over the box",
+            deck.background.origin
+        ))),
+    }
+}
+
+fn solver<T: Real, const D: usize>(
+    layout: &Layout<D>,
+    deck: &Deck,
+    coordinates: &Coordinates<T, D>,
+    bias: f64,
+) -> Result<Poisson<T, D>> {
+    let deck::Solver { in_library, gradient, tolerance, origin, .. } = &deck.solver;
+    let solver = Poisson::builder(layout).method(*in_library).tolerance(*tolerance);
+    let mut solver = solver.gradient(gradient.in_library());
+    for (axis, walls) in deck.domain.walls.iter().enumerate() {
+        for (side, wall) in [Side::Lower, Side::Upper].into_iter().zip(walls.iter().flatten()) {
+            if let Some(condition) = condition_at(wall, *coordinates, bias) {
+                solver = solver.wall(axis, side, condition);
+            }
+        }
+    }
+    let is_refused = |kind| kind == ErrorKind::InvalidInput;
+    solver
+        .build()
+        .map_err(|error| if is_refused(error.kind()) { error.context(origin) } else { error })
+}
+
+fn condition_at<T: Real, const D: usize>(
+    wall: &deck::Wall,
+    coordinates: Coordinates<T, D>,
+    bias: f64,
+) -> Option<Wall<T, D>> {
+    let potential = wall.potential.value.clone();
+    match wall.boundary {
+        Boundary::Periodic | Boundary::Open => None,
+        Boundary::Neumann => Some(Wall::mirror()),
+        Boundary::Dirichlet => Some(match potential.as_number() {
+            Some(constant) => Wall::dirichlet(T::of(constant - bias)),
+            None => Wall::dirichlet_with(move |x, time| {
+                T::of(potential.at(&coordinates.to_deck(x.0), time) - bias)
+            }),
+        }),
+    }
+}

@@ -1,0 +1,162 @@
+//! Makes a species' particles, the same on any number of ranks.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use halofield::Result;
+use halofield::particle::*;
+use halofield::prelude::*;
+use halofield::random::quiet_if;
+
+use super::coordinates::Coordinates;
+use super::species::{Macroparticle, Population};
+use crate::bad_input;
+use crate::deck::{Component, Deck, shares};
+use crate::loading::draws::Draws;
+use crate::loading::profile::{Factor, Form};
+use crate::loading::{Loading, Supply};
+use crate::subdivision::Subdivision;
+
+/// The most particles that a rank makes on the host at once.
+const BATCH: u64 = 1 << 18;
+
+impl<T: Real, const D: usize> Population<'_, T, D> {
+    /// For the species of this `number`. Collective.
+    pub(super) fn fill(
+        &mut self,
+        deck: &Deck,
+        coordinates: &Coordinates<T, D>,
+        number: usize,
+        loading: &Loading,
+    ) -> Result<()> {
+        let draws = Draws::of(deck, number);
+        self.particles.set_next_id(draws.own.first_id)?;
+        match &loading.supply {
+            Supply::Sampled(profile) => match &profile.form {
+                Form::ByAxis(factors) => self.sample_by_axis(coordinates, draws, factors),
+                Form::Joint(density) => self.sample_on_host(coordinates, draws, density),
+            },
+            Supply::File(file) => {
+                let context = self.context();
+                let equal = self.weights.greatest;
+                file.read(&context, &mut |batch| {
+                    let weight = |own| if file.has_weights() { own } else { equal };
+                    let rows =
+                        batch.iter().map(|row| (row.position, row.velocity, weight(row.weight)));
+                    self.insert(coordinates, &mut { rows })
+                })
+            }
+        }
+    }
+
+    fn context(&self) -> Context {
+        self.particles.layout().context().clone()
+    }
+
+    /// Each has a position, a velocity and a weight. Collective.
+    fn insert(
+        &mut self,
+        coordinates: &Coordinates<T, D>,
+        particles: &mut dyn Iterator<Item = ([f64; 3], [f64; 3], f64)>,
+    ) -> Result<()> {
+        let particles = particles.map(|(position, velocity, weight)| Macroparticle {
+            position: coordinates.to_mesh(position),
+            velocity: Vector(velocity.map(T::of)),
+            weight: T::of(weight),
+        });
+        self.particles.insert(particles).map(drop)
+    }
+
+    /// Each component has a range of the particles' numbers, so that each is quiet by itself.
+    fn components(&self) -> Vec<(Component, Range<u64>)> {
+        let components = &self.kind.components;
+        let counts = shares(self.kind.count, components.iter().map(|part| part.fraction));
+        let ranges = counts.into_iter().scan(0, |end, count| {
+            *end += count;
+            Some(*end - count..*end)
+        });
+        components.iter().copied().zip(ranges).collect()
+    }
+
+    fn sample_by_axis(
+        &mut self,
+        coordinates: &Coordinates<T, D>,
+        draws: Draws,
+        factors: &[Factor],
+    ) -> Result<()> {
+        let context = self.context();
+        let table = |axis: usize| {
+            let axis = axis.min(D - 1);
+            context
+                .communicator()
+                .agree(factors[axis].table::<T>(context.device(), coordinates.offset[axis]))
+        };
+        let [along_x, along_y, along_z] = [table(0)?, table(1)?, table(2)?];
+        let Draws { is_quiet, own, positions, .. } = draws;
+        let weight = T::of(self.weights.greatest);
+        for (component, numbers) in self.components() {
+            let mean = component.drift.map(T::of);
+            let spread = component.thermal_speed.map(T::of);
+            self.particles.create(
+                numbers.end - numbers.start,
+                particle_kernel!(|p| {
+                    let twin = p.id - own.first_id + positions.first_id;
+                    for axis in 0..D {
+                        let u = quiet_if::<T>(is_quiet, positions.seed, twin, axis as u64);
+                        p.position[axis] = if axis == 0 {
+                            quantile(&along_x, u)
+                        } else if axis == 1 {
+                            quantile(&along_y, u)
+                        } else {
+                            quantile(&along_z, u)
+                        };
+                    }
+                    for axis in 0..3 {
+                        let u = quiet_if::<T>(is_quiet, own.seed, p.id, (D + axis) as u64);
+                        p.velocity[axis] = mean[axis] + spread[axis] * normal_quantile(u);
+                    }
+                    p.weight = weight;
+                }),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Rejection needs the deck's expression, which only the host can evaluate.
+    fn sample_on_host(
+        &mut self,
+        coordinates: &Coordinates<T, D>,
+        draws: Draws,
+        density: &Subdivision,
+    ) -> Result<()> {
+        let context = self.context();
+        let threads = context.device().host().threads();
+        let weight = self.weights.greatest;
+        let round = |place| {
+            let rounded = coordinates.to_deck(coordinates.to_mesh(place).0.map(f64::of));
+            from_fn(|axis| rounded.get(axis).copied().unwrap_or(0.0))
+        };
+        let rank = context.rank() as u64;
+        let ranks = context.ranks() as u64;
+        for (component, numbers) in self.components() {
+            for start in numbers.clone().step_by((ranks * BATCH) as usize) {
+                let count = (numbers.end - start).min(ranks * BATCH);
+                let own = start + count * rank / ranks..start + count * (rank + 1) / ranks;
+                let drawn =
+                    draws.on_host((density, &round), &component, own, threads).ok_or_else(|| {
+                        bad_input(format_args!(
+                            "{}: it is too narrow for positions in {}; use f64, or widen it",
+                            self.kind.density_origin,
+                            std::any::type_name::<T>()
+                        ))
+                    });
+                let drawn = context.communicator().agree(drawn)?.into_iter();
+                self.insert(
+                    coordinates,
+                    &mut drawn.map(|own| (own.position, own.velocity, weight)),
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,260 @@
+//! What can be launched.
+
+use super::arguments::Arguments;
+use super::cursor::Cursor;
+use super::loops::{Code, Copies};
+use crate::kernel::probe::Probes;
+use crate::kernel::site::{Instance, Site, Source};
+use crate::layout::Index;
+
+/// Work to do for each index of a `D`-dimensional range.
+///
+/// [`kernel!`](crate::kernel) makes one for every back end. [`closure`](crate::closure),
+/// [`functor`](crate::functor) and a bare closure `|i: Index<D>| ...` hold any Rust, and run on
+/// the CPU.
+///
+/// A [`team_kernel!`](crate::team_kernel) is a `Kernel<D, Teams>`.
+pub trait Kernel<const D: usize, Kind = Indices>: Launchable<D, Kind = Kind> {}
+
+impl<K: Launchable<D>, const D: usize> Kernel<D, K::Kind> for K {}
+
+/// Marks the kernels and policies that run a body for each index.
+#[derive(Clone, Copy, Debug)]
+pub struct Indices;
+
+/// Marks the kernels and policies that run a body for each team.
+#[derive(Clone, Copy, Debug)]
+pub struct Teams;
+
+/// Marks the kernels that run a body for each particle.
+#[derive(Clone, Copy, Debug)]
+pub struct EachParticle;
+
+/// [`Indices`], [`Teams`] or [`EachParticle`].
+pub trait KernelKind: Send + Sync + Copy + 'static {
+    /// Its rows step from tile to tile.
+    const IS_STRIDED: bool = false;
+    const IS_FOR_PARTICLES: bool = false;
+}
+
+impl KernelKind for Indices {}
+
+impl KernelKind for EachParticle {
+    const IS_FOR_PARTICLES: bool = true;
+}
+
+impl KernelKind for Teams {
+    const IS_STRIDED: bool = true;
+}
+
+/// A kernel that a graph can keep: any that the macros make.
+#[diagnostic::on_unimplemented(
+    message = "a graph records only kernels made by `kernel!` or `team_kernel!`"
+)]
+pub trait Recordable<const D: usize>: Launchable<D> {
+    /// The kernel without its borrows.
+    type Detached: Launchable<D, Output = Self::Output> + Send + 'static;
+
+    /// The body alone.
+    ///
+    /// # Safety
+    /// It may only be launched with arguments like the original's, in place of its own.
+    unsafe fn detached(&self) -> Self::Detached;
+}
+
+impl<Body, R, Kind: KernelKind, const D: usize> Recordable<D> for BoundKernel<'_, Body, D, Kind>
+where
+    Body: Fn(Cursor<'_, D>) -> R + Clone + Send + Sync + 'static,
+{
+    type Detached = BoundKernel<'static, Body, D, Kind>;
+
+    unsafe fn detached(&self) -> Self::Detached {
+        BoundKernel {
+            arguments: Arguments::default(),
+            description: self.description,
+            body: self.body.clone(),
+            kind: self.kind,
+        }
+    }
+}
+
+/// The workings of a [`Kernel`], which users cannot name.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kernel over {D} dimensions",
+    note = "wrap a closure in `kernel!(...)`, or give a plain closure's index its type"
+)]
+pub trait Launchable<const D: usize>: Sized + Sync {
+    /// What it gives for each index.
+    type Output;
+
+    /// Whether it runs for indices or for teams.
+    type Kind: KernelKind;
+
+    /// Which copies of its loop are compiled.
+    const COPIES: Copies = Copies::All;
+
+    /// Its captures, and its description if it has one.
+    fn captures(&self) -> Captures<'_>;
+
+    /// It with its type erased.
+    #[inline(always)]
+    fn parts(&self) -> Parts<'_> {
+        let Captures { arguments, description } = self.captures();
+        Parts { arguments, description, code: Code::of(self) }
+    }
+
+    /// Runs it for one index.
+    fn run(&self, cursor: Cursor<'_, D>) -> Self::Output;
+}
+
+/// A kernel without its body.
+pub struct Captures<'a> {
+    pub(crate) arguments: &'a Arguments<'a>,
+    pub(crate) description: Option<Source<'a>>,
+}
+
+/// A kernel with its type erased, so that what launches it is compiled once.
+#[derive(Clone, Copy)]
+pub struct Parts<'a> {
+    pub(crate) arguments: &'a Arguments<'a>,
+    pub(crate) description: Option<Source<'a>>,
+    pub(crate) code: Code<'a>,
+}
+
+/// A body with the arguments that it was made for.
+pub struct BoundKernel<'a, Body, const D: usize, Kind = Indices> {
+    kind: Kind,
+    arguments: Arguments<'a>,
+    description: Option<Source<'static>>,
+    body: Body,
+}
+
+impl<'a, Body, const D: usize> BoundKernel<'a, Body, D> {
+    /// A kernel without a description, whose body must check all its reads.
+    pub(crate) fn opaque(arguments: Arguments<'a>, body: Body) -> Self {
+        Self { arguments, description: None, body, kind: Indices }
+    }
+}
+
+impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, Kind: KernelKind, const D: usize> Launchable<D>
+    for BoundKernel<'_, Body, D, Kind>
+{
+    type Kind = Kind;
+    type Output = R;
+
+    fn captures(&self) -> Captures<'_> {
+        Captures { arguments: &self.arguments, description: self.description }
+    }
+
+    #[inline(always)]
+    fn run(&self, cursor: Cursor<'_, D>) -> R {
+        (self.body)(cursor)
+    }
+}
+
+impl<F: Fn(Index<D>) -> R + Sync, R, const D: usize> Launchable<D> for F {
+    type Kind = Indices;
+    type Output = R;
+
+    fn captures(&self) -> Captures<'_> {
+        static NONE: Arguments = Arguments {
+            captures: Vec::new(),
+            parameters: Vec::new(),
+            arrays: Vec::new(),
+            has_lanes: None,
+            is_for_particles: false,
+            columns: Vec::new(),
+            ports: Vec::new(),
+        };
+        Captures { arguments: &NONE, description: None }
+    }
+
+    #[inline(always)]
+    fn run(&self, cursor: Cursor<'_, D>) -> R {
+        self(cursor.index)
+    }
+}
+
+/// A kernel of the library's own, of which only the [`Copies`] with this number are compiled.
+pub(crate) struct WithCopies<K, const COPIES: usize>(K);
+
+impl<K: Launchable<D>, const COPIES: usize, const D: usize> Launchable<D>
+    for WithCopies<K, COPIES>
+{
+    type Kind = K::Kind;
+    type Output = K::Output;
+
+    const COPIES: Copies = Copies::FEWER[COPIES];
+
+    fn captures(&self) -> Captures<'_> {
+        self.0.captures()
+    }
+
+    #[inline(always)]
+    fn run(&self, cursor: Cursor<'_, D>) -> K::Output {
+        self.0.run(cursor)
+    }
+}
+
+/// For a kernel that reads only at its own index, in rows without gaps.
+pub(crate) fn proved<K>(kernel: K) -> WithCopies<K, { Copies::Proved as usize }> {
+    WithCopies(kernel)
+}
+
+/// For such a kernel that gains nothing by wider vectors, or has little to do.
+pub(crate) fn baseline<K>(kernel: K) -> WithCopies<K, { Copies::Baseline as usize }> {
+    WithCopies(kernel)
+}
+
+/// For a kernel whose reads follow from data.
+pub(crate) fn checked<K>(kernel: K) -> WithCopies<K, { Copies::Checked as usize }> {
+    WithCopies(kernel)
+}
+
+/// Gives a closure the signature of a body.
+#[inline(always)]
+pub fn body<Body: Fn(Cursor<'_, D>) -> R, R, const D: usize>(body: Body) -> Body {
+    body
+}
+
+/// The kernel that `kernel!` expands to.
+///
+/// # Safety
+/// `site` and `P` must describe `body`, and its handles must come from `arguments`.
+pub unsafe fn portable<'a, P: Probes, Body: Fn(Cursor<'_, D>) -> R, R, Kind, const D: usize>(
+    kind: Kind,
+    site: &'static Site,
+    _: P,
+    arguments: Arguments<'a>,
+    body: Body,
+) -> BoundKernel<'a, Body, D, Kind> {
+    BoundKernel {
+        kind,
+        arguments,
+        description: Some(Source::Macro(site, Instance::new::<P>(D))),
+        body,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::ErrorKind;
+    use crate::prelude::*;
+
+    /// The description of a kernel that stays in its array is given to a body that does not.
+    #[test]
+    fn an_audit_finds_a_wrong_proof() -> crate::Result<()> {
+        for device in [Device::serial(), Device::cpu(2)?] {
+            let device = device.with_audited_reads();
+            let cells = crate::DeviceArray::<i32>::from_slice(&device, [3], &[1, 2, 3])?;
+            let near = kernel!(|i| cells[i]);
+            let mut far = kernel!(|i| cells[i + Index([1])]);
+            far.description = near.description;
+            let error = parallel_reduce("far", 3, Sum, far).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Other);
+            assert!(error.to_string().contains("wrongly proved"), "{error}");
+            assert_eq!(parallel_reduce("near", 3, Sum, near)?, 6);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,284 @@
+//! A kernel's innermost loops on the host: the only code that is compiled for each kernel.
+
+use std::marker::PhantomData;
+use std::mem::{MaybeUninit, transmute};
+use std::ops::Range;
+use std::ptr::slice_from_raw_parts_mut;
+
+use super::cursor::{Cursor, Slot};
+use super::kernel::{KernelKind, Launchable};
+use super::port::{BLOCK, Stage};
+use crate::dispatch::driver::host::isa::{ByIsa, multiversion};
+use crate::dispatch::shape::frame::Frame;
+use crate::dispatch::shape::sheet::Sheet;
+use crate::layout::Index;
+
+/// The copies of a kernel's loop. Each takes about as long to compile as any other.
+#[derive(Clone, Copy)]
+pub enum Copies {
+    /// One for each instruction set, for proved reads in rows without gaps.
+    Proved,
+    /// The first of those.
+    Baseline,
+    /// One that checks its reads, and takes any rows.
+    Checked,
+    /// The proved ones and the checked one.
+    All,
+}
+
+impl Copies {
+    /// Each at the position of its number.
+    pub(super) const FEWER: [Self; 3] = [Self::Proved, Self::Baseline, Self::Checked];
+}
+
+// A loop is compiled with references, which tell the optimiser that nothing aliases, and called with
+// pointers. Rust guarantees that both are passed alike.
+type RowValues<K, const D: usize> = [MaybeUninit<<K as Launchable<D>>::Output>];
+type SheetLoop = unsafe fn(*const (), &Frame, &[Slot], &Sheet, *mut [u8]);
+type StageLoop = unsafe fn(*const (), &Frame, &[Slot], Range<usize>, *mut [u8]);
+type DirectLoop = unsafe fn(*const (), Cursor<1>, Range<usize>, *mut [u8]);
+
+struct Loops {
+    value_bytes: usize,
+    proved: Option<ByIsa<SheetLoop>>,
+    checked: Option<SheetLoop>,
+    /// These two are a particle kernel's. The first has the stages that locate and that apply.
+    stages: Option<[ByIsa<StageLoop>; 2]>,
+    direct: Option<DirectLoop>,
+}
+
+/// A kernel's body, whatever its type.
+#[derive(Clone, Copy)]
+pub(crate) struct Code<'a> {
+    kernel: *const (),
+    loops: &'static Loops,
+    borrow: PhantomData<&'a ()>,
+}
+
+// SAFETY: it stands for a shared borrow of a kernel, which is `Sync`.
+unsafe impl Send for Code<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Code<'_> {}
+
+/// One of a kernel's loops over sheets.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    code: Code<'a>,
+    run: SheetLoop,
+    /// It tests the reads of checked arrays, and takes rows with any stride.
+    pub(crate) is_checked: bool,
+}
+
+impl<'a> Code<'a> {
+    #[inline(always)]
+    pub(super) fn of<K: Launchable<D>, const D: usize>(kernel: &'a K) -> Self {
+        let loops = const { &Loops::of::<K, D>() };
+        Self { kernel: std::ptr::from_ref(kernel).cast(), loops, borrow: PhantomData }
+    }
+
+    /// Whether both are of the same kernel.
+    pub(crate) fn is(&self, other: &Code) -> bool {
+        self.kernel == other.kernel && std::ptr::eq(self.loops, other.loops)
+    }
+
+    /// The size of what it gives for an index. That is aligned to at most 8 bytes.
+    pub(crate) fn value_bytes(&self) -> usize {
+        self.loops.value_bytes
+    }
+
+    /// The fastest loop, unless the checked one is needed, or is wanted and exists.
+    pub(crate) fn rows(self, needs_checks: bool, wants_checks: bool) -> Rows<'a> {
+        let Loops { proved, checked, .. } = self.loops;
+        let proved = proved.filter(|_| !(needs_checks || wants_checks && checked.is_some()));
+        let run = proved.map(|copies| copies.best()).or(*checked);
+        let run = run.expect("a kernel with no checked loop has only proved reads");
+        Rows { code: self, run, is_checked: proved.is_none() }
+    }
+
+    /// Whether a particle kernel has loops for the stages, and not only the direct one.
+    pub(crate) fn has_stages(&self) -> bool {
+        self.loops.stages.is_some()
+    }
+
+    /// Runs one `stage` of a particle kernel for these `lanes` of a block.
+    ///
+    /// # Safety
+    /// The slots must be those of a launch of this kernel, which is direct unless its reads are
+    /// proved. `values` must have room for a block, and no other thread may have the lanes.
+    pub(crate) unsafe fn run_stage(
+        &self,
+        stage: Stage,
+        frame: &Frame,
+        slots: &[Slot],
+        lanes: Range<usize>,
+        values: *mut u64,
+    ) {
+        let values = slice_from_raw_parts_mut(values.cast(), BLOCK);
+        let staged = |number: usize| self.loops.stages.expect("it has stages")[number].best();
+        // SAFETY: the loops are this kernel's, the processor has their instructions, and the caller
+        // vouches for the rest.
+        unsafe {
+            match stage {
+                Stage::Locate => staged(0)(self.kernel, frame, slots, lanes, values),
+                Stage::Apply => staged(1)(self.kernel, frame, slots, lanes, values),
+                Stage::Direct(_) => {
+                    let cursor = Cursor { index: Index([0]), slots, frame, general: true, stage };
+                    self.loops.direct.expect("it is for particles")(
+                        self.kernel,
+                        cursor,
+                        lanes,
+                        values,
+                    )
+                }
+            }
+        }
+    }
+}
+
+impl Rows<'_> {
+    /// Runs the kernel over a sheet, and puts its values in `values`, in order.
+    ///
+    /// # Safety
+    /// The slots must be those of a launch of this kernel that this loop suits, and the sheet in
+    /// its range. Nothing else may use the cells that it writes, or write those that it reads.
+    /// `values` must have room for the sheet, and be aligned even if they have no size.
+    pub(crate) unsafe fn run(
+        &self,
+        frame: &Frame,
+        slots: &[Slot],
+        sheet: &Sheet,
+        values: *mut u64,
+    ) {
+        let values = slice_from_raw_parts_mut(values.cast(), sheet.rows * sheet.length);
+        // SAFETY: the loop is this kernel's, and the processor has its instructions.
+        unsafe { (self.run)(self.code.kernel, frame, slots, sheet, values) }
+    }
+}
+
+impl Loops {
+    /// Only the functions that the result points to are compiled.
+    const fn of<K: Launchable<D>, const D: usize>() -> Self {
+        assert!(align_of::<K::Output>() <= align_of::<u64>());
+        let value_bytes = size_of::<K::Output>();
+        let none = Self { value_bytes, proved: None, checked: None, stages: None, direct: None };
+        let checked: unsafe fn(_, _, _, _, _) = run_checked::<K, D>;
+        let direct: unsafe fn(_, _, _, _) = run_direct::<K, D>;
+        let stages = [stage_copies::<K, D, false>(), stage_copies::<K, D, true>()];
+        // SAFETY: the types differ only in what their pointers point to.
+        #[allow(clippy::missing_transmute_annotations)]
+        let (proved, checked, stages, direct): (ByIsa<SheetLoop>, _, _, _) = unsafe {
+            (
+                transmute(sheet_copies::<K, D, false>()),
+                transmute(checked),
+                transmute(stages),
+                transmute(direct),
+            )
+        };
+        match (K::Kind::IS_FOR_PARTICLES, K::COPIES) {
+            (true, Copies::Checked) => Self { direct: Some(direct), ..none },
+            (true, _) => Self { stages: Some(stages), direct: Some(direct), ..none },
+            (false, Copies::Proved) => Self { proved: Some(proved), ..none },
+            (false, Copies::Baseline) => Self { proved: Some(ByIsa([proved.0[0]; 3])), ..none },
+            (false, Copies::Checked) => Self { checked: Some(checked), ..none },
+            (false, Copies::All) => Self { proved: Some(proved), checked: Some(checked), ..none },
+        }
+    }
+}
+
+#[inline(always)]
+fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
+    kernel: &K,
+    frame: &Frame,
+    slots: &[Slot],
+    sheet: &Sheet,
+    values: &mut RowValues<K, D>,
+) {
+    let mut start = sheet.start.narrow::<D>();
+    let step = if GENERAL || K::Kind::IS_STRIDED { sheet.step } else { 1 };
+    // With no way out of the loops, the compiler finds the arrays and checks their overlap only once.
+    let values = values.as_mut_ptr();
+    if sheet.length == 0 {
+        return;
+    }
+    for row in 0..sheet.rows {
+        for position in 0..sheet.length {
+            let index = start.shifted(D - 1, position as i64 * step);
+            let value =
+                kernel.run(Cursor { index, slots, frame, general: GENERAL, stage: Stage::Apply });
+            // SAFETY: there is room for a value for each index of the sheet.
+            unsafe { (*values.add(row * sheet.length).add(position)).write(value) };
+        }
+        if D > 1 {
+            start[D - 2] += sheet.row_step;
+        }
+    }
+}
+
+multiversion! {
+    fn sheet_copies[K: Launchable<D>, const D: usize, const GENERAL: bool](
+        kernel: &K, frame: &Frame, slots: &[Slot], sheet: &Sheet, values: &mut RowValues<K, D>
+    ) = run_sheet[K, D, GENERAL];
+}
+
+fn run_checked<K: Launchable<D>, const D: usize>(
+    kernel: &K,
+    frame: &Frame,
+    slots: &[Slot],
+    sheet: &Sheet,
+    values: &mut RowValues<K, D>,
+) {
+    run_sheet::<K, D, true>(kernel, frame, slots, sheet, values);
+}
+
+#[inline(always)]
+fn run_lanes<K: Launchable<D>, const D: usize>(
+    kernel: &K,
+    Cursor { slots, frame, general, stage, .. }: Cursor<1>,
+    lanes: Range<usize>,
+    values: &mut RowValues<K, D>,
+) {
+    for lane in lanes.start..lanes.end.min(BLOCK) {
+        let value =
+            kernel.run(Cursor { index: Index([lane as i64; D]), slots, frame, general, stage });
+        if !matches!(stage, Stage::Locate) {
+            // SAFETY: there is room for a block.
+            unsafe { (*values.as_mut_ptr().add(lane)).write(value) };
+        }
+    }
+}
+
+#[inline(always)]
+fn run_stage<K: Launchable<D>, const D: usize, const APPLIES: bool>(
+    kernel: &K,
+    frame: &Frame,
+    slots: &[Slot],
+    lanes: Range<usize>,
+    values: &mut RowValues<K, D>,
+) {
+    let stage = if APPLIES { Stage::Apply } else { Stage::Locate };
+    run_lanes(
+        kernel,
+        Cursor { index: Index([0]), slots, frame, general: false, stage },
+        lanes,
+        values,
+    );
+}
+
+multiversion! {
+    fn stage_copies[K: Launchable<D>, const D: usize, const APPLIES: bool](
+        kernel: &K, frame: &Frame, slots: &[Slot], lanes: Range<usize>, values: &mut RowValues<K, D>
+    ) = run_stage[K, D, APPLIES];
+}
+
+fn run_direct<K: Launchable<D>, const D: usize>(
+    kernel: &K,
+    cursor: Cursor<1>,
+    lanes: Range<usize>,
+    values: &mut RowValues<K, D>,
+) {
+    // As constants, these two take the other stages' code out of the body.
+    if let Stage::Direct(serve) = cursor.stage {
+        let cursor = Cursor { general: true, stage: Stage::Direct(serve), ..cursor };
+        run_lanes(kernel, cursor, lanes, values);
+    }
+}

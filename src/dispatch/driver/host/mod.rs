@@ -1,0 +1,8 @@
+//! The host: its threads, memory, caches and vector instructions.
+//!
+//! It is no [`Driver`](super::Driver), since rustc compiles its kernels and a call runs them.
+
+pub(crate) mod caches;
+pub(crate) mod isa;
+pub(crate) mod memory;
+pub(crate) mod threads;

@@ -1,0 +1,106 @@
+//! The one place that hands work to a back end.
+
+pub(crate) mod copy;
+pub(crate) mod lines;
+pub(crate) mod particles;
+pub(crate) mod reduction;
+
+use std::sync::Arc;
+
+use crate::dispatch::capture::reduce::combiner::Combine;
+pub(crate) use crate::dispatch::cpu::time::tiling::{TimeTiling, Workload};
+use crate::dispatch::memory::buffer::Buffer;
+use crate::dispatch::memory::device::Device;
+use crate::dispatch::memory::gpu::Gpu;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::plan::scan::Scan;
+use crate::dispatch::shape::frame::Range;
+use crate::dispatch::{cpu, gpu};
+use crate::error::Result;
+use crate::kernel::scalar::Scalar;
+use crate::kernel::value::{Element, from_words};
+
+#[derive(Clone, Copy)]
+enum Backend<'a> {
+    Cpu,
+    Gpu(&'a Arc<Gpu>),
+}
+
+impl<'a> Backend<'a> {
+    fn of(device: &'a Device) -> Self {
+        device.gpu_handle().map_or(Self::Cpu, Self::Gpu)
+    }
+}
+
+/// Runs a kernel that gives no value over a part of the launch's admitted range.
+pub(crate) fn for_each(launch: &Launch, range: &Range) -> Result<()> {
+    if range.len() == 0 {
+        return Ok(());
+    }
+    launch.issue(&mut || match Backend::of(&launch.device) {
+        Backend::Cpu => cpu::range::for_each(launch, range),
+        Backend::Gpu(device) => gpu::range::for_each(device, launch, range),
+    })
+}
+
+/// Writes the prefixes to the launch's last array, and returns the total.
+///
+/// # Safety
+/// That array and the kernel's values must be of type `T`.
+pub(super) unsafe fn scan<T: Element>(
+    launch: &Launch,
+    combiner: &impl Combine<T>,
+    kind: Scan,
+) -> Result<T> {
+    let mut total = combiner.identity();
+    if launch.frame.range.len() > 0 {
+        launch.issue(&mut || {
+            total = match Backend::of(&launch.device) {
+                // SAFETY: passed on to the caller.
+                Backend::Cpu => unsafe { cpu::scan::scan(launch, combiner, kind)? },
+                Backend::Gpu(device) => {
+                    from_words(&gpu::scan::scan(device, launch, &combiner.described(), kind)?)
+                }
+            };
+            Ok(())
+        })?;
+    }
+    Ok(total)
+}
+
+/// The values to keep, and their number.
+///
+/// # Safety
+/// The kernel must give values of type `(bool, T)`.
+pub(super) unsafe fn compact<T: Element>(launch: &Launch) -> Result<(Buffer, usize)> {
+    let mut kept = None;
+    if launch.frame.range.len() > 0 {
+        launch.issue(&mut || {
+            kept = Some(match Backend::of(&launch.device) {
+                // SAFETY: passed on to the caller.
+                Backend::Cpu => unsafe { cpu::scan::compact::<T>(launch)? },
+                Backend::Gpu(device) => gpu::scan::compact(device, launch, size_of::<T>())?,
+            });
+            Ok(())
+        })?;
+    }
+    kept.map_or_else(|| Ok((Buffer::zeroed(&launch.device, 0)?, 0)), Ok)
+}
+
+/// Sorts the first `length` keys and values of two buffers on one device. The keys differ only in
+/// their lowest `bits`. A CPU keeps its spare memory in `spares`.
+pub(super) fn sort<K: Scalar, V: Element>(
+    keys: &mut Buffer,
+    values: &mut Buffer,
+    length: usize,
+    bits: u32,
+    spares: &mut [Option<Buffer>; 2],
+) -> Result<()> {
+    match Backend::of(&keys.device) {
+        _ if length < 2 => Ok(()),
+        Backend::Cpu => cpu::sort::sort::<K, V>(keys, values, length, spares),
+        Backend::Gpu(device) => {
+            gpu::sort::sort(device, keys, K::SCALAR_TYPE, bits, values, size_of::<V>(), length)
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! A reduction in progress.
+
+use std::sync::Arc;
+
+use super::Backend;
+use crate::comm::Communicator;
+use crate::dispatch::capture::reduce::erased::Reducing;
+use crate::dispatch::cpu;
+use crate::dispatch::gpu::reduce::GpuReduction;
+use crate::dispatch::memory::gpu::Gpu;
+use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::shape::frame::Range;
+use crate::error::Result;
+
+/// A reduction over one or more ranges. On a GPU its state stays there until it is asked for.
+pub(crate) struct Reduction<'a> {
+    pub(super) work: Reducing<'a>,
+    pub(super) state: Vec<u64>,
+    on_gpu: Option<GpuReduction>,
+}
+
+impl<'a> Reduction<'a> {
+    pub(crate) fn new(work: Reducing<'a>) -> Self {
+        Self { work, state: work.reducer().empty_state(), on_gpu: None }
+    }
+
+    pub(super) fn is_for(&self, launch: &Launch) -> bool {
+        launch.code.is(&self.work.kernel().code)
+    }
+
+    /// Runs a launch of its kernel over a part of the admitted range.
+    pub(crate) fn add(&mut self, launch: &Launch, range: &Range) -> Result<()> {
+        assert!(self.is_for(launch));
+        if range.len() == 0 {
+            return Ok(());
+        }
+        launch.issue(&mut || match Backend::of(&launch.device) {
+            // SAFETY: the reducer takes this kernel's values.
+            Backend::Cpu => unsafe {
+                cpu::range::reduce(launch, range, self.work.reducer(), &mut self.state)
+            },
+            Backend::Gpu(gpu) => self.on(gpu)?.add(launch, range),
+        })
+    }
+
+    pub(super) fn on(&mut self, gpu: &Arc<Gpu>) -> Result<&mut GpuReduction> {
+        if self.on_gpu.is_none() {
+            let mut leaves = Vec::new();
+            self.work.reducer().describe(&mut leaves);
+            self.on_gpu = Some(GpuReduction::new(gpu, leaves, self.state.len())?);
+        }
+        Ok(self.on_gpu.as_mut().expect("it has just been made"))
+    }
+
+    /// Writes the result to the launch's output, as the words that `finish` makes of a state.
+    pub(crate) fn deliver(
+        mut self,
+        launch: &Launch,
+        finish: &dyn Fn(&[u64]) -> Vec<u64>,
+    ) -> Result<()> {
+        if let Backend::Gpu(gpu) = Backend::of(&launch.device) {
+            return launch.issue(&mut || self.on(gpu)?.deliver(launch));
+        }
+        let words = finish(&self.state);
+        let output = launch.output();
+        assert_eq!(output.geometry.length(), words.len());
+        let target = output.host_pointer().unwrap_or_default().cast::<u64>();
+        // SAFETY: the output has so many words, and is borrowed exclusively.
+        unsafe { target.copy_from_nonoverlapping(words.as_ptr(), words.len()) };
+        Ok(())
+    }
+
+    pub(crate) fn into_state(self) -> Result<Vec<u64>> {
+        self.on_gpu.map_or(Ok(self.state), GpuReduction::read)
+    }
+
+    /// The state over all ranks, which each of them gets. Collective.
+    pub(crate) fn into_state_of_all(self, ranks: &Communicator) -> Result<Vec<u64>> {
+        let reducer = self.work.reducer();
+        let words = bytemuck::pod_collect_to_vec::<u8, u64>;
+        let state = bytemuck::pod_collect_to_vec(&self.into_state()?);
+        let total = ranks.all_reduce_bytes(state, |left, right| {
+            let mut state = words(left);
+            reducer.merge(&mut state, &words(right));
+            bytemuck::pod_collect_to_vec(&state)
+        })?;
+        Ok(words(&total))
+    }
+}

@@ -1,0 +1,62 @@
+//! An open GPU, and what the library keeps for it whatever its driver.
+
+pub(crate) mod fault;
+pub(crate) mod queue;
+pub(crate) mod read;
+pub(crate) mod submission;
+
+use std::any::Any;
+use std::sync::{Arc, Mutex};
+
+use self::queue::Queue;
+use crate::dispatch::driver::adapter::{Emulation, GpuInfo, Limits};
+use crate::dispatch::driver::memory::GpuMemory;
+use crate::dispatch::driver::{self, Usage};
+use crate::error::{Result, lock};
+
+pub(crate) struct Gpu {
+    pub(crate) info: GpuInfo,
+    /// The algorithms' compiled shaders. Before the queue, so that they go before its driver.
+    pub(crate) shaders: Mutex<Option<Box<dyn Any + Send>>>,
+    pub(crate) queue: Mutex<Queue>,
+    /// Held over a series of launches that pass results through the workspaces.
+    pub(crate) workspace_turn: Mutex<()>,
+}
+
+impl Gpu {
+    pub(super) fn open(rank_on_node: usize, emulation: Option<Emulation>) -> Result<Self> {
+        let (info, driver) = driver::open(rank_on_node, emulation)?;
+        let queue = Mutex::new(Queue::new(info.clone(), driver)?);
+        Ok(Self { info, shaders: Mutex::default(), queue, workspace_turn: Mutex::default() })
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.info.limits
+    }
+}
+
+/// An array in a GPU's memory, which keeps that GPU open.
+pub(crate) struct GpuBuffer {
+    pub(crate) memory: GpuMemory,
+    pub(crate) gpu: Arc<Gpu>,
+}
+
+impl GpuBuffer {
+    pub(crate) fn zeroed(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self> {
+        let memory = lock(&gpu.queue).allocate(bytes as u64, Usage::Array)?;
+        Ok(Self { memory, gpu: Arc::clone(gpu) })
+    }
+
+    /// A table of constants. Making it does not end the batch.
+    pub(crate) fn holding(gpu: &Arc<Gpu>, bytes: &[u8]) -> Result<Self> {
+        let buffer = Self::zeroed(gpu, bytes.len())?;
+        lock(&gpu.queue).driver.upload(&buffer.memory, &[bytes])?;
+        Ok(buffer)
+    }
+}
+
+impl Drop for GpuBuffer {
+    fn drop(&mut self) {
+        lock(&self.gpu.queue).free(&self.memory);
+    }
+}

@@ -1,0 +1,10 @@
+//! Devices, and what lives on them.
+
+pub(crate) mod buffer;
+pub(crate) mod capabilities;
+pub(crate) mod copy_list;
+pub(crate) mod device;
+pub(super) mod gpu;
+mod host_copy;
+pub(crate) mod profile;
+pub(crate) mod stream;

@@ -1,0 +1,10 @@
+//! Descriptions of work, which every back end takes.
+
+mod edge;
+pub(crate) mod launch;
+pub(crate) mod lines;
+pub(crate) mod particles;
+pub(crate) mod policy;
+pub(crate) mod scan;
+pub(crate) mod sort;
+pub(crate) mod team_policy;

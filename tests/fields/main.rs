@@ -1,0 +1,31 @@
+//! Layouts, fields, transforms and solvers, on every back end.
+
+#![forbid(unsafe_code)]
+
+#[macro_use]
+#[path = "../support/harness.rs"]
+mod harness;
+
+#[cfg(feature = "mpi")]
+#[path = "../support/halo_suite.rs"]
+mod halo_suite;
+#[cfg(feature = "mpi")]
+#[path = "../support/mpirun.rs"]
+mod mpirun;
+#[path = "../support/samples.rs"]
+mod samples;
+
+mod algebra;
+mod fft;
+mod index_box;
+mod layout_suite;
+mod layouts;
+#[cfg(feature = "mpi")]
+mod mpi_halos;
+#[cfg(feature = "mpi")]
+mod mpi_layouts;
+mod partition;
+mod solver;
+mod steps_suite;
+mod wall_suite;
+mod walls;
