@@ -14,11 +14,12 @@ fn pages() -> Vec<(String, String)> {
 /// The command's tests run the shell's blocks of all pages, and the decks.
 #[test]
 fn every_block_is_of_a_kind_that_is_run() {
-    let library = include_str!("../../src/lib.rs");
+    let libraries =
+        concat!(include_str!("../../src/lib.rs"), include_str!("../../simulation/src/lib.rs"));
     for (path, text) in pages() {
         for block in text.split("```").skip(1).step_by(2) {
             match block.lines().next().unwrap() {
-                "rust" => assert!(library.contains(&format!("\"../{path}\"")), "{path} in lib.rs"),
+                "rust" => assert!(libraries.contains(&format!("../{path}\"")), "{path} in lib.rs"),
                 kind => assert!(kind == "sh" || kind == "toml", "{path} has a block of `{kind}`"),
             }
         }
