@@ -44,9 +44,16 @@ pub(crate) fn sort(
     }
     let key_bytes = key.bits() as usize / 8;
     let subgroup = gpu.info.adapter.has_subgroups.then_some(gpu.limits().narrowest_subgroup);
-    let tile = SortTile::new(key_bytes, value_bytes, subgroup);
+    let mut tile = SortTile::new(key_bytes, value_bytes, subgroup);
+    let tiles = length.div_ceil(tile.keys());
+    let chunk_tiles = tiles.div_ceil(MOST_CHUNKS);
+    let chunks = tiles.div_ceil(chunk_tiles);
+    // The scan of the last row leaves its total in one more cell.
+    let table_bytes = 4 * ((tiles + chunks + 1) * DIGITS + 1);
+    tile.is_table_paged = table_bytes as u64 > gpu.limits().binding_bytes;
+
     let pipeline = |purpose, write: fn(SortTile, &mut Shader) -> Result<()>| {
-        let settings = vec![key_bytes, value_bytes];
+        let settings = vec![key_bytes, value_bytes, tile.is_table_paged.into()];
         let variant = Variant { purpose, settings, ..Variant::default() };
         pipeline_for(gpu, "sort", None, variant, |shader| write(tile, shader))
     };
@@ -54,15 +61,10 @@ pub(crate) fn sort(
     let scan = pipeline("scan of digits", SortTile::write_scan)?;
     let scatter = pipeline("scatter by digit", SortTile::write_scatter)?;
 
-    let tiles = length.div_ceil(tile.keys());
-    let chunk_tiles = tiles.div_ceil(MOST_CHUNKS);
-    let chunks = tiles.div_ceil(chunk_tiles);
-
     // The spare arrays are workspaces, which these two locks keep from other threads.
     let _turn = lock(&gpu.workspace_turn);
     let mut queue = lock(&gpu.queue);
-    // The scan of the last row leaves its total in one more cell.
-    let table = queue.workspace(GpuWorkspace::Counts, 4 * ((tiles + chunks + 1) * DIGITS + 1))?;
+    let table = queue.workspace(GpuWorkspace::Counts, table_bytes)?;
     let mut from = [keys, values].map(|array| array.on_gpu().memory.clone());
     let mut to = [
         queue.workspace(GpuWorkspace::Partials, length * key_bytes)?,

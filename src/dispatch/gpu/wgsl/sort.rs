@@ -4,7 +4,7 @@
 //! or not a driver unrolls loops.
 
 use super::collective::Monoid;
-use super::storage::CellType;
+use super::storage::{CellType, around_position};
 use super::{Binding, Shader, Word, joined};
 use crate::dispatch::plan::sort::DIGITS;
 use crate::error::Result;
@@ -33,6 +33,7 @@ pub(in crate::dispatch::gpu) struct SortTile {
     value_words: usize,
     uses_ballots: bool,
     band: usize,
+    pub(in crate::dispatch::gpu) is_table_paged: bool,
 }
 
 impl SortTile {
@@ -47,6 +48,7 @@ impl SortTile {
             value_words: value_bytes / 4,
             uses_ballots: width.is_some(),
             band: width.unwrap_or(WIDEST_BAND).min(WIDEST_BAND),
+            is_table_paged: false,
         }
     }
 
@@ -100,7 +102,8 @@ impl SortTile {
     pub(in crate::dispatch::gpu) fn write_scan(self, shader: &mut Shader) -> Result<()> {
         shader.bind(Binding::Extra(0), "table", CellType::Scalar(ScalarType::U32), false);
         self.add_sum_before(shader)?;
-        shader.add(include_str!("sort/scan.wgsl"));
+        let [table, end] = around_position("table", self.is_table_paged);
+        shader.add(format!(include_str!("sort/scan.wgsl.fmt"), table = table, end = end));
         self.finish(shader, &SCAN_WORDS);
         Ok(())
     }
@@ -135,9 +138,9 @@ impl SortTile {
             shader.workgroup_array("masks", "atomic<u32>", 4, BANDS * DIGITS);
             include_str!("sort/rank_by_masks.wgsl")
         };
-        shader.add(
-            [include_str!("sort/digit.wgsl"), rank, include_str!("sort/scatter.wgsl")].concat(),
-        );
+        shader.add([include_str!("sort/digit.wgsl"), rank].concat());
+        let [table, end] = around_position("table", self.is_table_paged);
+        shader.add(format!(include_str!("sort/scatter.wgsl.fmt"), table = table, end = end));
         let move_keys = self.move_keys();
         let move_values = self.move_values();
         // A dispatch may have a few groups too many.

@@ -172,6 +172,15 @@ impl StorageBinding {
     }
 }
 
+/// What goes before and after a position to load from the array `name`, without a call if it has one
+/// page. NVIDIA's driver does not always overlap loads that are calls, which costs a sort 30%.
+pub(super) fn around_position(name: &str, is_paged: bool) -> [String; 2] {
+    match is_paged {
+        true => [format!("{name}("), ")".into()],
+        false => [format!("{name}_page_0["), "]".into()],
+    }
+}
+
 /// The statement that does `leaf` for the one of these `pages` that is `page`.
 fn choice(pages: std::ops::Range<usize>, leaf: &dyn Fn(usize) -> String) -> String {
     if pages.len() == 1 {
