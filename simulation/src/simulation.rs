@@ -19,6 +19,8 @@ use crate::{Setup, bad_input, checkpoint};
 ///
 /// Every method that takes `&mut self` is collective. Looking at it changes no later step, not even
 /// in the last bit. The methods with a `T` and a `D` need the run's precision and its box's axes.
+///
+/// A step that fails leaves no state to go on from, so what needs one is an error from then on.
 pub struct Simulation<'a> {
     setup: Setup<'a>,
     plasma: Box<dyn AnyPlasma + 'a>,
@@ -41,6 +43,8 @@ enum Stage {
     Synchronised,
     /// So it is, and the deposit is of the particles alone.
     Deposited { kinetic_energy: f64 },
+    /// A push or a solve has stopped halfway.
+    Failed,
 }
 
 pub(crate) enum Start<'a> {
@@ -120,19 +124,27 @@ impl<'a> Simulation<'a> {
         self.solve()?;
         let particles = self.particle_count();
         let halves = HalfKicks { arrives: self.stage == Stage::Solved, leaves: true };
+        self.stage = Stage::Failed;
         let energy = timed(&mut self.work.push_seconds, || self.plasma.push(self.step, halves))?;
-        let left = self.checked_diagnostics(particles, energy);
+        let left = self.checked_diagnostics(particles, energy)?;
         self.step += 1;
         self.stage = Stage::Pushed;
         self.work.particle_steps += particles as f64;
-        left
+        Ok(left)
     }
 
     /// The second part of a [`step`](Self::step), which balances the ranks and finds the field. What
     /// needs the field calls it, and it does nothing twice.
     pub fn solve(&mut self) -> Result<()> {
-        if self.stage != Stage::Pushed {
-            return Ok(());
+        match self.stage {
+            Stage::Pushed => self.stage = Stage::Failed,
+            Stage::Failed => {
+                return Err(Error::other(format_args!(
+                    "step {} has failed, so the simulation cannot go on; resume it from a checkpoint",
+                    self.step
+                )));
+            }
+            _ => return Ok(()),
         }
         let time = self.time();
         let Self { setup, plasma, step, balancer, watch, work, .. } = self;
@@ -154,6 +166,7 @@ impl<'a> Simulation<'a> {
             Stage::Deposited { kinetic_energy } => kinetic_energy,
             stage => {
                 let halves = HalfKicks { arrives: stage == Stage::Solved, leaves: false };
+                self.stage = Stage::Failed;
                 self.plasma.push(self.step, halves)?
             }
         };

@@ -98,3 +98,24 @@ fn mistakes_are_named_and_warnings_reach_the_caller() {
         Ok(())
     });
 }
+
+#[test]
+fn nothing_goes_on_from_a_failed_step() {
+    // The first solve has nothing to do, and the second has a wall's potential.
+    let text = r#"
+        box = { grid = "32x6", boundary = "dirichlet" }
+        wall.x_lower.potential = "t"
+        solver = { method = "cg", max_iterations = 1 }
+        species = [{ count = 0 }]
+    "#;
+    on_ranks(2, |context| {
+        let deck = Deck::parse("ramp", text, Path::new(""), &Overrides::default())?;
+        let mut simulation = setup(context, &deck).start()?;
+        assert!(simulation.step().unwrap_err().to_string().starts_with("step 1"));
+        let refusals = [simulation.step().err(), simulation.potential::<f64, 2>().err()];
+        assert!(
+            refusals.into_iter().all(|error| error.unwrap().to_string().contains("cannot go on"))
+        );
+        Ok(())
+    });
+}

@@ -1,6 +1,6 @@
 //! A line as cells and a comment.
 
-use std::sync::LazyLock;
+use std::cell::RefCell;
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
 
@@ -77,23 +77,39 @@ impl Separator {
         Self::ALL.into_iter().rev().max_by_key(|&separator| numbers(separator)).unwrap_or(Self::TAB)
     }
 
-    /// Building one takes far longer than copying it.
     fn reader(self) -> Reader {
-        static READERS: LazyLock<[Reader; 5]> = LazyLock::new(|| {
-            Separator::ALL.map(|separator| match separator {
-                Separator::Mark(mark) => ReaderBuilder::new().delimiter(mark).build(),
-                // The end of a record is the end of a cell too.
-                Separator::Spaces => {
-                    ReaderBuilder::new().delimiter(b' ').terminator(Terminator::Any(b'\t')).build()
+        let mut builder = ReaderBuilder::new();
+        match self {
+            Self::Mark(mark) => builder.delimiter(mark).build(),
+            // The end of a record is the end of a cell too.
+            Self::Spaces => builder.delimiter(b' ').terminator(Terminator::Any(b'\t')).build(),
+        }
+    }
+
+    /// Where it stands after the first cell of `text`, if it does.
+    fn after_first_cell(self, text: &str) -> Option<usize> {
+        thread_local! {
+            // Building one takes far longer than reading a line, and a clone of one does not work.
+            static READERS: RefCell<[(Separator, Reader); 5]> =
+                RefCell::new(Separator::ALL.map(|separator| (separator, separator.reader())));
+        }
+        READERS.with_borrow_mut(|readers| {
+            let (_, reader) = readers.iter_mut().find(|(separator, _)| *separator == self)?;
+            reader.reset();
+            let mut length = 0;
+            while length < text.len() {
+                let (found, read, _) = reader.read_field(&text.as_bytes()[length..], &mut [0; 32]);
+                length += read;
+                if let ReadFieldResult::Field { .. } = found {
+                    return Some(length - 1);
                 }
-            })
-        });
-        READERS[Self::ALL.iter().position(|&known| known == self).unwrap_or_default()].clone()
+            }
+            None
+        })
     }
 
     /// The cells, without their padding and quotes.
     pub(super) fn split(self, text: &str) -> impl Iterator<Item = &str> {
-        let mut reader = self.reader();
         let mut rest = Some(text);
         std::iter::from_fn(move || {
             let is_padding = |c| c == ' ' || c == '\t' && self != Self::TAB;
@@ -101,7 +117,7 @@ impl Separator {
             if text.is_empty() && self == Self::Spaces {
                 return None;
             }
-            let end = end_of_cell(&mut reader, text);
+            let end = self.after_first_cell(text);
             rest = end.map(|end| &text[end + 1..]);
             Some(unquoted(&text[..end.unwrap_or(text.len())]))
         })
@@ -124,19 +140,6 @@ impl Separator {
         let is_grouped = || self.split(text).any(number::is_grouped);
         if self != Self::TAB || is_plain() || fits() || is_grouped() { self } else { Self::Spaces }
     }
-}
-
-/// Where the separator after the first cell of `text` is, if there is one.
-fn end_of_cell(reader: &mut Reader, text: &str) -> Option<usize> {
-    let mut length = 0;
-    while length < text.len() {
-        let (found, read, _) = reader.read_field(&text.as_bytes()[length..], &mut [0; 32]);
-        length += read;
-        if let ReadFieldResult::Field { .. } = found {
-            return Some(length - 1);
-        }
-    }
-    None
 }
 
 fn unquoted(cell: &str) -> &str {
