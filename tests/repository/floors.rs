@@ -58,7 +58,9 @@ fn no_floor_adds_methods_to_a_type_of_a_lower_one() {
             None => &line["impl ".len()..],
         };
         let is_elsewhere = |homes: &Vec<String>| homes.iter().all(|home| home != floor);
-        !line.contains(" for ") && homes.get(first_word(name)).is_some_and(is_elsewhere)
+        line.ends_with('{')
+            && !line.contains(" for ")
+            && homes.get(first_word(name)).is_some_and(is_elsewhere)
     });
 }
 

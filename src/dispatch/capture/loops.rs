@@ -95,11 +95,6 @@ impl<'a> Code<'a> {
         Rows { code: self, run, is_checked: proved.is_none() }
     }
 
-    /// Whether a particle kernel has loops for the stages, and not only the direct one.
-    pub(crate) fn has_stages(&self) -> bool {
-        self.loops.stages.is_some()
-    }
-
     /// Runs one `stage` of a particle kernel for these `lanes` of a block.
     ///
     /// # Safety
@@ -175,7 +170,6 @@ impl Loops {
             )
         };
         match (K::Kind::IS_FOR_PARTICLES, K::COPIES) {
-            (true, Copies::Checked) => Self { direct: Some(direct), ..none },
             (true, _) => Self { stages: Some(stages), direct: Some(direct), ..none },
             (false, Copies::Proved) => Self { proved: Some(proved), ..none },
             (false, Copies::Baseline) => Self { proved: Some(ByIsa([proved.0[0]; 3])), ..none },

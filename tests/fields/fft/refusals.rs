@@ -60,7 +60,8 @@ fn fields_on_other_layouts(backend: &Backend) -> Result<()> {
     backend.on_ranks(3, refuse).map(drop)
 }
 
-fn inverses_respect_ghosts_and_walls(context: &Context) -> Result<()> {
+fn inverses_respect_ghosts_and_walls(backend: &Backend) -> Result<()> {
+    let context = &backend.private_context()?;
     let nodes = Layout::builder([3]).build(context)?.with_centring(Centring::NODE);
     let mut fft = Fft::<f64, f64, 1>::new(&nodes, [Cosine1])?;
     let mut u = Field::from_fn(&nodes, |_| 1.0)?;

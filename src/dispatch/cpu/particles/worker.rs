@@ -130,9 +130,7 @@ impl<'a> Worker<'a> {
         let ThreadMemory { rows, values, scratch, windows, records } = memory;
         let typed = launch.typed.as_ref().expect("a macro made it");
         let ports = &launch.arguments.ports;
-        let is_staged = typed.can_run_in_stages
-            && launch.code.has_stages()
-            && !launch.guards.iter().any(Guard::is_tested);
+        let is_staged = typed.can_run_in_stages && !launch.guards.iter().any(Guard::is_tested);
         let is_staged =
             is_staged && launch.arrays().iter().all(|array| array.geometry.strides.ends_with(&[1]));
 

@@ -8,14 +8,15 @@ pub(crate) mod reduction;
 use std::sync::Arc;
 
 use crate::dispatch::capture::reduce::combiner::Combine;
+use crate::dispatch::cpu;
 pub(crate) use crate::dispatch::cpu::time::tiling::{TimeTiling, Workload};
+use crate::dispatch::gpu;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::device::Device;
 use crate::dispatch::memory::gpu::Gpu;
 use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::plan::scan::Scan;
 use crate::dispatch::shape::frame::Range;
-use crate::dispatch::{cpu, gpu};
 use crate::error::Result;
 use crate::kernel::scalar::Scalar;
 use crate::kernel::value::{Element, from_words};

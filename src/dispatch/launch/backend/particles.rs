@@ -2,10 +2,11 @@
 
 use super::Backend;
 use super::reduction::Reduction;
+use crate::dispatch::cpu;
 use crate::dispatch::cpu::particles::CpuLoopMemory;
+use crate::dispatch::gpu;
 use crate::dispatch::gpu::particles::GpuLoopMemory;
 use crate::dispatch::plan::particles::ParticleLoop;
-use crate::dispatch::{cpu, gpu};
 use crate::error::Result;
 
 /// Runs a species' loops, and keeps their memory, so that a steady one allocates no arrays.
