@@ -70,7 +70,7 @@ fn the_manual_has_every_key_with_its_default() {
     assert!(tables.flatten().all(|&key| key == "component" || row(key).is_some()));
     for setting in parse("").unwrap().record.0.iter().flat_map(|(_, settings)| settings) {
         let row = row(setting.key.rsplit('.').next().unwrap()).unwrap();
-        let default = setting.text.replace("out/deck", "out/NAME");
+        let default = setting.text.replace("out/a", "out/NAME");
         assert!(
             row.split('|').nth(2).unwrap().contains(&format!("`{default}`")),
             "{default}: {row}"

@@ -73,7 +73,8 @@ impl<'a> Launch<'a> {
         let guards = arguments.arrays.iter().enumerate().map(|(number, array)| {
             let mut guard =
                 Guard::new(number, array.name, array.ty.dimensions, array.geometry.cells);
-            guard.is_audited = device.audits_reads;
+            // Nothing is proved of a plain closure.
+            guard.is_audited = device.audits_reads && typed.is_some();
             guard
         });
         let guards = guards.collect();
