@@ -1,6 +1,6 @@
 //! What a GPU is, and what it allows.
 
-/// A GPU that the system offers, as [`Device::adapters`] lists it.
+/// A GPU that the system offers, as [`Device::adapters`](crate::Device::adapters) lists it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Adapter {
