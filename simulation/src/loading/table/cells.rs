@@ -117,7 +117,12 @@ impl Separator {
             if text.is_empty() && self == Self::Spaces {
                 return None;
             }
-            let end = self.after_first_cell(text);
+            let end = self.after_first_cell(text).or_else(|| {
+                // A quote that is never closed must not make a row look like a title.
+                let inside = text.strip_prefix('"')?;
+                let is_unclosed = inside.matches('"').count().is_multiple_of(2);
+                self.after_first_cell(inside).filter(|_| is_unclosed).map(|end| end + 1)
+            });
             rest = end.map(|end| &text[end + 1..]);
             Some(unquoted(&text[..end.unwrap_or(text.len())]))
         })

@@ -151,6 +151,8 @@ fn a_broken_row_is_refused_wherever_it_stands() {
         ("1,2,3,4,5,NaN", "vz = `NaN` is not finite"),
         ("1e999,2,3,4,5,6", "x = `1e999` is not finite"),
         ("1,2,,4,5,6", "z is empty"),
+        ("\"1,2,3,4,5,6", "x = `\"1` is not a number"),
+        ("1,\"2,3,4,5,6", "y = `\"2` is not a number"),
         ("#N/A,2,3,4,5,6", "x = `#N/A` is not a number"),
         ("1,2,3,4,5,1.#INF", "vz = `1.#INF` is not a number"),
         ("1,2,3,4,5,6 %", "vz = `6 %` is not a number"),
