@@ -28,7 +28,7 @@
 //! not part of the interface, though a macro or a bound may name it.
 
 // Parts of a kernel's typed form and of a launch have no reader but the GPU back end.
-#![cfg_attr(not(feature = "gpu"), allow(dead_code))]
+#![cfg_attr(not(any(feature = "cuda", feature = "gpu")), allow(dead_code))]
 
 // So that the macros' paths work inside the library too.
 extern crate self as halofield;
@@ -83,7 +83,8 @@ pub use dispatch::shape::frame::Progress;
 pub use error::{Error, ErrorKind, Result};
 pub use field::algebra;
 pub use field::{
-    Field, Halo, Layout, LayoutBuilder, PendingHalo, ViewWithGhosts, Wall, stencil, stencil_reduce,
+    Field, Halo, Layout, LayoutBuilder, PendingHalo, PendingReduction, ViewWithGhosts, Wall,
+    stencil, stencil_reduce, stencil_reduce_later,
 };
 pub use field::{Movable, Stepped, repartition, stencil_steps};
 
@@ -175,7 +176,7 @@ pub mod prelude {
         Max, MaxLocation, Min, MinLocation, MinMax, Product, RangePolicy, Reader, Real, Scalar,
         Scan, Scatter, Scratch, Side, Sum, TeamPolicy, Vector, View, Wall, closure, compact,
         functor, parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
-        parallel_scan, repartition, stencil, stencil_reduce, stencil_steps,
+        parallel_scan, repartition, stencil, stencil_reduce, stencil_reduce_later, stencil_steps,
     };
     // `crate::kernel` would bring the module of that name along.
     pub use halofield_macros::{kernel, kernel_fn, reducer, team_kernel};

@@ -12,7 +12,7 @@ use halofield_simulation::notation::parse_count;
 #[command(next_help_heading = "Options of every command")]
 pub(crate) struct Options {
     /// Where kernels run [default: HALOFIELD_DEVICE, else cpu]
-    #[arg(long, global = true, value_name = "cpu|gpu|serial")]
+    #[arg(long, global = true, value_name = "cpu|gpu|cuda|wgpu|serial")]
     device: Option<DeviceKind>,
 
     /// Threads per rank [default: the rank's share of the cores]

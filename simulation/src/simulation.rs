@@ -12,7 +12,9 @@ use crate::checks::watch::Watch;
 use crate::diagnostics::{Diagnostics, FieldMeasures};
 use crate::loading::Loading;
 use crate::notation::{name_of, suggestion};
-use crate::plasma::{self, AnyPlasma, Dumps, HalfKicks, Macroparticle, PhaseSpace, Scaling};
+use crate::plasma::{
+    self, AnyPlasma, Dumps, HalfKicks, Macroparticle, PendingMeasures, PhaseSpace, Scaling,
+};
 use crate::{Setup, bad_input, checkpoint};
 
 /// An electrostatic particle-in-cell simulation, which a [`Setup`] starts or resumes.
@@ -26,7 +28,7 @@ pub struct Simulation<'a> {
     plasma: Box<dyn AnyPlasma + 'a>,
     step: u64,
     stage: Stage,
-    field: FieldMeasures,
+    field: Measures,
     balancer: Balancer,
     watch: Watch,
     work: Work,
@@ -45,6 +47,24 @@ enum Stage {
     Deposited { kinetic_energy: f64 },
     /// A push or a solve has stopped halfway.
     Failed,
+}
+
+/// Those of the current field.
+enum Measures {
+    Pending(PendingMeasures),
+    Known(Result<FieldMeasures>),
+}
+
+impl Measures {
+    /// Collective.
+    fn get(&mut self) -> Result<FieldMeasures> {
+        let known = match std::mem::replace(self, Self::Known(Ok(FieldMeasures::default()))) {
+            Self::Pending(finish) => finish(),
+            Self::Known(known) => known,
+        };
+        *self = Self::Known(known.clone());
+        known
+    }
 }
 
 pub(crate) enum Start<'a> {
@@ -103,7 +123,7 @@ impl<'a> Simulation<'a> {
                 checkpoint.step()
             }
         };
-        let field = plasma.measure()?;
+        let field = Measures::Pending(plasma.measure()?);
         let stage = Stage::Synchronised;
         Ok(Self { setup, plasma, step, stage, field, balancer, watch, work: Work::default() })
     }
@@ -152,7 +172,7 @@ impl<'a> Simulation<'a> {
         timed(&mut work.rebalance_seconds, || balancer.tend(setup.context, &mut **plasma))?;
         let solved = timed(&mut work.solve_seconds, || plasma.solve(time));
         work.iterations += solved.map_err(|error| error.context(format_args!("step {step}")))?;
-        self.field = timed(&mut work.diagnostics_seconds, || plasma.measure())?;
+        self.field = Measures::Pending(timed(&mut work.diagnostics_seconds, || plasma.measure())?);
         self.stage = Stage::Solved;
         Ok(())
     }
@@ -174,8 +194,9 @@ impl<'a> Simulation<'a> {
         self.checked_diagnostics(particles, kinetic_energy)
     }
 
-    fn checked_diagnostics(&self, particles: u64, kinetic_energy: f64) -> Result<Diagnostics> {
-        let Self { step, field, .. } = *self;
+    fn checked_diagnostics(&mut self, particles: u64, kinetic_energy: f64) -> Result<Diagnostics> {
+        let step = self.step;
+        let field = timed(&mut self.work.diagnostics_seconds, || self.field.get())?;
         if !(kinetic_energy + field.energy).is_finite() {
             let precision = name_of(self.setup.precision);
             return Err(Error::other(format_args!(

@@ -242,6 +242,9 @@ impl Communicator {
     /// Gives `checked` if all ranks describe the same `call` and none has an error, and else the
     /// same error on all of them.
     pub(crate) fn agree_on<T>(&self, call: fmt::Arguments, checked: Result<T>) -> Result<T> {
+        if self.calls().is_none() {
+            return self.agree(checked);
+        }
         let own = call.to_string();
         let _call =
             self.begin_as(Role::Agreement, &|call| _ = call.remark("a call that ").remark(&own));

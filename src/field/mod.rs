@@ -14,6 +14,7 @@ mod exchange;
 mod halo;
 mod halo_fill;
 mod inner_indices;
+mod later;
 mod layout;
 pub(crate) mod memory;
 mod missing_walls;
@@ -38,6 +39,7 @@ use halofield_macros::kernel;
 
 pub(crate) use self::copy_plan::CopyPlan;
 pub use self::exchange::{Halo, PendingHalo};
+pub use self::later::{PendingReduction, stencil_reduce_later};
 pub use self::layout::{Layout, LayoutBuilder};
 pub use self::moving::{Movable, repartition};
 pub use self::stencil::{stencil, stencil_reduce};

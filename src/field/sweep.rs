@@ -175,10 +175,17 @@ impl<'a> Sweep<'a> {
 
     /// Runs it as the kernel of `work`, and gives the state of the reduction over all ranks.
     pub(super) fn reduce_during(&self, halo: HaloFill, work: Reducing) -> Result<Vec<u64>> {
+        self.run_reducing(halo, work)?.into_state_of_all(self.layout.context().communicator())
+    }
+
+    pub(super) fn run_reducing<'b>(
+        &self,
+        halo: HaloFill,
+        work: Reducing<'b>,
+    ) -> Result<Reduction<'b>> {
         let mut reduction = Reduction::new(work);
         self.run_during(halo, &mut |launch, range| reduction.add(launch, range))?;
-        self.finish()?;
-        reduction.into_state_of_all(self.layout.context().communicator())
+        self.finish().map(|()| reduction)
     }
 
     /// Gives the points that lie on a wall the value that the wall prescribes.

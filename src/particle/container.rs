@@ -175,7 +175,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// # Errors
     /// If the spare memory does not fit, or the device has failed.
     pub fn sort(&mut self) -> Result<()> {
-        self.species.sort()
+        self.species.sort(false)
     }
 }
 
@@ -257,9 +257,9 @@ impl Species {
         self.settle("set_boundary")
     }
 
-    pub(super) fn sort(&mut self) -> Result<()> {
+    pub(super) fn sort(&mut self, looks_ahead: bool) -> Result<()> {
         self.columns.reserve_for_sort()?;
-        self.tiles.sort(&mut self.columns, &self.schema, &self.axes)
+        self.tiles.sort(&mut self.columns, &self.schema, &self.axes, looks_ahead)
     }
 }
 

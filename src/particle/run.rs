@@ -214,7 +214,7 @@ impl Species {
             // Without the room for a sort, the loop is only slower.
             && self.columns.reserve_for_sort().is_ok()
         {
-            self.sort()?;
+            self.sort(true)?;
         }
         self.with_loop(label, parts, purpose, needs, &mut |work, runner| {
             runner.run(work, reduction.as_deref_mut())

@@ -7,6 +7,7 @@ use halofield::prelude::*;
 use halofield::solver::{Poisson, Report};
 use halofield::{ErrorKind, Result};
 
+use super::PendingMeasures;
 use super::coordinates::Coordinates;
 use super::surface::Surface;
 use crate::background::{in_cell, smooth_variation};
@@ -79,11 +80,11 @@ impl<T: Real, const D: usize> Fields<T, D> {
         Ok(report)
     }
 
-    pub(super) fn measure(&self, permittivity: f64) -> Result<FieldMeasures> {
+    pub(super) fn measure(&self, permittivity: f64) -> Result<PendingMeasures> {
         let Self { e, wave, direction, .. } = self;
         let direction = *direction;
         let reducers = (ExactSum, Max, ExactSum);
-        let (squares, largest, mode) = stencil_reduce(
+        let sums = stencil_reduce_later(
             "measure",
             reducers,
             kernel!(|i| {
@@ -94,16 +95,19 @@ impl<T: Real, const D: usize> Fields<T, D> {
                 (sizes * sizes, sizes, wave[i] * e[i].dot(direction))
             }),
         )?;
-        let mesh = e.layout().mesh();
+        let cell_volume = e.layout().mesh().cell_volume();
         let cells = e.layout().domain().len() as f64;
         let padded = |of: Vector<T, D>| from_fn(|axis| of.0.get(axis).map_or(0.0, |&x| f64::of(x)));
-        let squares: [f64; 3] = padded(squares).map(|sum| sum * mesh.cell_volume());
-        Ok(FieldMeasures {
-            squares,
-            largest: padded(largest),
-            energy: 0.5 * permittivity * squares.iter().sum::<f64>(),
-            mode: Complex::new(f64::of(mode.re), f64::of(mode.im)) / cells,
-        })
+        Ok(Box::new(move || {
+            let (squares, largest, mode) = sums.finish()?;
+            let squares: [f64; 3] = padded(squares).map(|sum| sum * cell_volume);
+            Ok(FieldMeasures {
+                squares,
+                largest: padded(largest),
+                energy: 0.5 * permittivity * squares.iter().sum::<f64>(),
+                mode: Complex::new(f64::of(mode.re), f64::of(mode.im)) / cells,
+            })
+        }))
     }
 }
 

@@ -69,6 +69,9 @@ pub struct PhaseSpace {
     pub density: Vec<f64>,
 }
 
+/// Gives the measures of a field. Collective. After a push they cost no wait for a GPU.
+pub(crate) type PendingMeasures = Box<dyn FnOnce() -> Result<FieldMeasures>>;
+
 /// A [`Plasma`] of any precision and dimension. What can fail is collective.
 pub(crate) trait AnyPlasma {
     /// Makes the particles.
@@ -91,7 +94,7 @@ pub(crate) trait AnyPlasma {
     /// Finds the field of what was deposited, and gives the iterations that took.
     fn solve(&mut self, time: f64) -> Result<usize>;
 
-    fn measure(&self) -> Result<FieldMeasures>;
+    fn measure(&self) -> Result<PendingMeasures>;
 
     /// The particles on all ranks, and on this one.
     fn particles(&self) -> (u64, usize);
@@ -282,7 +285,7 @@ impl<T: Real, const D: usize> AnyPlasma for Plasma<'_, T, D> {
         self.fields.solve(time).map(|report| report.iterations())
     }
 
-    fn measure(&self) -> Result<FieldMeasures> {
+    fn measure(&self) -> Result<PendingMeasures> {
         self.fields.measure(self.deck.units.permittivity())
     }
 

@@ -6,7 +6,7 @@
 pub struct Adapter {
     /// The name that its driver gives.
     pub name: String,
-    /// The programming interface, such as `vulkan`.
+    /// The programming interface, such as `cuda` or `vulkan`.
     pub interface: String,
     /// It runs on the CPU, and is good for tests only.
     pub is_software: bool,
@@ -16,7 +16,7 @@ pub struct Adapter {
     pub has_i64_atomics: bool,
     /// Threads of a group can exchange values directly.
     pub has_subgroups: bool,
-    /// The bytes that one array can hold: 32 GiB, or all its memory if that is known to be less.
+    /// The bytes that one array can hold: all its memory, but through wgpu at most 32 GiB.
     pub largest_array: u64,
     /// Ranks take it unasked: no adapter is of a better class.
     pub is_preferred: bool,
@@ -33,9 +33,16 @@ pub(crate) struct Limits {
     /// The arrays or pages that one shader can bind.
     pub(crate) bindings: usize,
     pub(crate) binding_bytes: u64,
+    /// From so many numbers on, an array needs positions of 64 bits. Absent if it has no such positions.
+    pub(crate) long_array: Option<u64>,
     pub(crate) narrowest_subgroup: usize,
+    /// All subgroups have that width.
+    pub(crate) has_one_subgroup_width: bool,
     /// It can time its launches without being waited for.
     pub(crate) has_timestamps: bool,
+    /// These two are explained in `intrinsics.wgsl`.
+    pub(crate) has_device_fence: bool,
+    pub(crate) has_float_atomics: bool,
 }
 
 /// A GPU that has been opened.
@@ -52,7 +59,7 @@ pub(crate) struct GpuInfo {
 /// A lesser GPU that a driver imitates for a test.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Emulation {
-    /// It has no subgroup operations or timestamps.
+    /// It has no subgroup operations, timestamps or fence.
     NoExtras,
     NoF64,
     SmallBindings,

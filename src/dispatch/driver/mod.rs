@@ -2,26 +2,33 @@
 //! are written once.
 
 pub(crate) mod adapter;
+pub(super) mod choice;
+#[cfg(feature = "cuda")]
+mod cuda;
 pub(crate) mod host;
 pub(super) mod memory;
 #[cfg(feature = "gpu")]
 mod wgpu;
 
 use std::any::Any;
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use self::adapter::{Adapter, Emulation, GpuInfo};
 use self::memory::GpuMemory;
 use crate::error::Result;
 
-/// One GPU, with one queue. Its commands are recorded, and run in order from a flush on.
+/// What every shader's text ends with.
+pub(super) const INTRINSICS: &str = include_str!("intrinsics.wgsl");
+
+/// One GPU. Its commands are recorded, and run from a flush on at the latest. They give what they would
+/// in order, though a driver may overlap those of different [streams](OnStream).
 ///
 /// A driver that has failed keeps its error, and returns that from every later call that can.
 pub(super) trait Driver: Any + Send {
     /// So many zeros, if there is room for them.
-    fn allocate(&mut self, bytes: u64, usage: Usage) -> Option<GpuMemory>;
+    fn allocate(&mut self, bytes: u64, usage: Usage) -> Result<Option<GpuMemory>>;
 
     /// Lets go of an allocation, which lasts until the commands that use it have run.
     fn free(&mut self, memory: &GpuMemory);
@@ -51,8 +58,11 @@ pub(super) trait Driver: Any + Send {
     /// Starts what has been recorded.
     fn flush(&mut self);
 
-    /// Flushes, and marks this point of the queue.
+    /// Flushes, and marks this point of the stream.
     fn signal(&mut self) -> Box<dyn Signal>;
+
+    /// Makes the stream's later commands come after one of this driver's signals.
+    fn follow(&mut self, signal: &dyn Signal);
 
     /// Flushes, and waits for everything.
     fn wait(&mut self) -> Result<()>;
@@ -61,8 +71,8 @@ pub(super) trait Driver: Any + Send {
     fn report_times(&mut self);
 }
 
-/// A point of a queue. Waiting for it needs no driver, which another thread may be using.
-pub(super) trait Signal: Send + Sync {
+/// A point of a stream. Waiting for it needs no driver, which another thread may be using.
+pub(super) trait Signal: Any + Send + Sync {
     /// Whether the commands before it have ended, well or not.
     fn is_done(&self) -> bool;
 
@@ -93,6 +103,12 @@ pub(super) struct ShaderSource<'a> {
     pub(super) parameter_bytes: usize,
     /// For each further binding, whether it is only read.
     pub(super) is_read_only: &'a [bool],
+    /// Some array is [long](adapter::Limits::long_array).
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+    pub(super) has_long_arrays: bool,
+    /// So many groups should fit on one of the GPU's processors, even if that takes spills.
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+    pub(super) resident_groups: Option<usize>,
 }
 
 /// One launch of a shader.
@@ -108,25 +124,32 @@ pub(super) struct Dispatch<'a> {
     pub(super) timer: Option<Arc<dyn Timer>>,
 }
 
-/// The GPUs of this machine, best first.
-pub(super) fn adapters() -> Vec<Adapter> {
-    #[cfg(feature = "gpu")]
-    return wgpu::adapters();
-    #[cfg(not(feature = "gpu"))]
-    Vec::new()
+thread_local! {
+    static STREAM: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
-/// Opens the GPU for the rank with this number on its node.
-#[cfg_attr(not(feature = "gpu"), allow(unused_variables))]
-pub(super) fn open(
-    rank_on_node: usize,
-    emulation: Option<Emulation>,
-) -> Result<(GpuInfo, Box<dyn Driver>)> {
-    #[cfg(feature = "gpu")]
-    return wgpu::open(rank_on_node, emulation);
-    #[cfg(not(feature = "gpu"))]
-    crate::error::bail!(
-        Unsupported,
-        "this build has no GPU back end; turn on halofield's feature `gpu`"
-    )
+/// Until it is dropped, this thread's commands go to a numbered stream, and not to the main one.
+pub(super) struct OnStream {
+    outer: Option<usize>,
+}
+
+impl OnStream {
+    pub(super) fn new(number: usize) -> Self {
+        Self { outer: STREAM.replace(Some(number)) }
+    }
+}
+
+impl Drop for OnStream {
+    fn drop(&mut self) {
+        STREAM.set(self.outer);
+    }
+}
+
+/// The PTX that the CUDA driver makes of a shader.
+#[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+pub(super) fn ptx_of(source: &ShaderSource) -> Result<String> {
+    #[cfg(feature = "cuda")]
+    return cuda::print(source);
+    #[cfg(not(feature = "cuda"))]
+    Err(choice::not_built("cuda"))
 }

@@ -38,6 +38,8 @@ pub(super) struct GpuLaunch<'a> {
     pub(super) most_running: usize,
     /// What the entry point builds in, beyond what is known here.
     pub(super) settings: Vec<usize>,
+    /// The arrays whose own cell the entry point uses after the kernel.
+    pub(super) kept: Vec<usize>,
     strided: bool,
     /// Scratch has no memory of its own.
     pub(super) arrays: Vec<(Option<GpuMemory>, Geometry)>,
@@ -50,10 +52,18 @@ pub(super) struct GpuLaunch<'a> {
 }
 
 /// What a dispatch needs besides the kernel's own captures.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Extras<'a> {
     pub(super) buffers: &'a [&'a GpuMemory],
     pub(super) words: &'a [u64],
+    /// For [`Word::HasBegun`].
+    pub(super) has_begun: bool,
+}
+
+impl<'a> Extras<'a> {
+    pub(super) fn of(buffers: &'a [&'a GpuMemory], words: &'a [u64]) -> Self {
+        Self { buffers, words, has_begun: false }
+    }
 }
 
 impl<'a> GpuLaunch<'a> {
@@ -130,6 +140,7 @@ impl<'a> GpuLaunch<'a> {
             mapping,
             most_running,
             settings: Vec::new(),
+            kept: Vec::new(),
             strided,
             arrays,
             windowed: Vec::new(),
@@ -214,6 +225,12 @@ impl<'a> GpuLaunch<'a> {
                         _ => {}
                     }
                 }
+                for &array in &self.kept {
+                    shader.keep_own_cell(
+                        array,
+                        self.launch.arrays()[array].ty.element.components().0,
+                    );
+                }
                 shader.kernel(&self.typed.program, guards)?;
                 write(shader)
             },
@@ -277,6 +294,7 @@ impl<'a> GpuLaunch<'a> {
             Word::LacksCorners(array) => self.launch.guards[array].lacks_corners.into(),
             Word::Parameter(parameter) => self.launch.arguments.parameters[parameter],
             Word::Ticket => ticket as u64,
+            Word::HasBegun => extras.has_begun.into(),
             Word::Extra(extra) => extras.words[extra],
         });
         pipeline.launch(queue, &buffers, &words.collect::<Vec<_>>(), groups, grid.range.len())
@@ -341,6 +359,7 @@ pub(super) fn dispatch_plain(
     });
     let buffers: Vec<_> = buffers.collect();
     let words = pipeline.words.iter().map(|word| match *word {
+        Word::HasBegun => extras.has_begun.into(),
         Word::Extra(extra) => extras.words[extra],
         _ => unreachable!("only a kernel has other words"),
     });

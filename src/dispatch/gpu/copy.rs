@@ -103,23 +103,23 @@ impl<'a> PreparedCopy<'a> {
         let Self { ref pipeline, table: (table, blocks), units } = *self;
         let arrays =
             Vec::from_iter([&table.memory].iter().chain(arrays).map(|&array| array.clone()));
-        let words = [units, *blocks, starts[0], starts[1]].map(|word| word as u64);
+        let words = [units, starts[0], starts[1], *blocks].map(|word| word as u64);
         pipeline.launch(queue, &arrays, &words, units.div_ceil(GROUP_THREADS), units)
     }
 }
 
 /// For each block its first unit and where its description starts; then the descriptions: the
-/// offsets, the number of loops, and each loop from the innermost. Strides wrap modulo 2^32.
-fn table_words(blocks: &[BoxCopy]) -> Vec<u32> {
+/// offsets, the number of loops, and each loop from the innermost. Negative strides wrap.
+fn table_words(blocks: &[BoxCopy]) -> Vec<u64> {
     let mut heads = Vec::new();
     let mut bodies = Vec::new();
     let mut units = 0;
     for block in blocks {
-        heads.extend([units as u32, (2 * blocks.len() + bodies.len()) as u32]);
-        bodies.extend([block.from as u32, block.to as u32, block.runs.len() as u32]);
+        heads.extend([units as u64, (2 * blocks.len() + bodies.len()) as u64]);
+        bodies.extend([block.from as u64, block.to as u64, block.runs.len() as u64]);
         let runs = block.runs.iter().rev();
         bodies.extend(
-            runs.flat_map(|run| [run.count as u32, run.from_stride as u32, run.to_stride as u32]),
+            runs.flat_map(|run| [run.count as u64, run.from_stride as u64, run.to_stride as u64]),
         );
         units += block.units();
     }

@@ -1,16 +1,18 @@
 //! Checks shaders against the GPU's limits, and keeps what they compile to.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use super::wgsl::{Binding, Paging, Shader, StorageBinding, Word};
+use super::wgsl::{Binding, Form, Paging, Shader, StorageBinding, Word};
 use crate::dispatch::driver::adapter::{Adapter, GpuInfo, Limits};
 use crate::dispatch::driver::memory::GpuMemory;
-use crate::dispatch::driver::{Dispatch, Module, ShaderSource};
+use crate::dispatch::driver::{Dispatch, Module, ShaderSource, ptx_of};
 use crate::dispatch::memory::gpu::Gpu;
 use crate::dispatch::memory::gpu::queue::Queue;
 use crate::dispatch::memory::profile::current_timer;
-use crate::error::{Result, bail, lock};
+use crate::error::{Error, Result, bail, lock};
 use crate::kernel::leaf::Leaf;
 
 /// Beyond this many kernels the cache starts again.
@@ -29,16 +31,13 @@ pub(super) struct Variant {
 /// By the kernel's id, which shaders without a user's kernel lack.
 type Pipelines = HashMap<Option<u64>, Vec<(Variant, Arc<Pipeline>)>>;
 
-/// For each binding, how its array is cut if that takes several.
-type Pagings = Vec<Option<Paging>>;
-
 pub(super) struct Pipeline {
     pub(super) words: Vec<Word>,
     pub(super) bindings: Vec<Binding>,
-    /// For arrays that each take one binding.
+    /// For arrays that are not large.
     plain: Module,
     /// For others. They are made from the same shader when they are first needed.
-    paged: Mutex<Vec<(Pagings, Module)>>,
+    large: Mutex<Vec<(Form, Module)>>,
     shader: Shader,
     label: String,
     gpu: GpuInfo,
@@ -72,7 +71,7 @@ fn cached(
     if let Some((_, pipeline)) = known.find(|(known, _)| *known == variant) {
         return Ok(Arc::clone(pipeline));
     }
-    let mut shader = Shader::new(&gpu.info.adapter);
+    let mut shader = Shader::new(&gpu.info);
     let pipeline = write(&mut shader).and_then(|()| Pipeline::new(gpu, label, shader));
     let pipeline = pipeline.map_err(|error| error.context(format_args!("kernel `{label}`")))?;
     if pipelines.len() == KEPT_KERNELS {
@@ -86,12 +85,12 @@ fn cached(
 impl Pipeline {
     fn new(gpu: &Gpu, label: &str, shader: Shader) -> Result<Self> {
         check_limits(&gpu.info, &shader)?;
-        let whole = vec![None; shader.bindings.len()];
+        let form = Form { pagings: vec![None; shader.bindings.len()], is_long: false };
         Ok(Self {
             words: shader.words.iter().map(|(word, _)| *word).collect(),
             bindings: shader.bindings.iter().map(|storage| storage.binding).collect(),
-            plain: compile(&mut lock(&gpu.queue), label, &shader, &whole)?,
-            paged: Mutex::default(),
+            plain: compile(&mut lock(&gpu.queue), gpu.limits(), label, &shader, &form)?,
+            large: Mutex::default(),
             shader,
             label: label.into(),
             gpu: gpu.info.clone(),
@@ -107,23 +106,32 @@ impl Pipeline {
         groups: usize,
         cells: usize,
     ) -> Result<()> {
-        let is_paged = arrays.iter().any(|array| array.paging().is_some());
-        let paged = is_paged.then(|| self.paged_for(queue, arrays)).transpose()?;
-        let module = paged.as_ref().unwrap_or(&self.plain);
+        let is_long =
+            self.gpu.limits.long_array.is_some_and(|long| self.numbers(arrays).any(|n| n >= long));
+        let is_large = is_long || arrays.iter().any(|array| array.paging().is_some());
+        let large = is_large.then(|| self.for_large(queue, arrays, is_long)).transpose()?;
+        let module = large.as_ref().unwrap_or(&self.plain);
         let timer = current_timer();
         queue.driver.launch(Dispatch { module, arrays, parameters, groups, cells, timer })
     }
 
-    /// The form that takes the pages of these `arrays` as its bindings.
-    fn paged_for(&self, queue: &mut Queue, arrays: &[GpuMemory]) -> Result<Module> {
+    /// Those that each of its `arrays` holds.
+    fn numbers(&self, arrays: &[GpuMemory]) -> impl Iterator<Item = u64> {
+        let both = arrays.iter().zip(&self.shader.bindings);
+        both.map(|(array, storage)| array.bytes() >> storage.cell.bytes().ilog2())
+    }
+
+    /// The form that takes the pages of these `arrays` as its bindings, or has long positions.
+    fn for_large(&self, queue: &mut Queue, arrays: &[GpuMemory], is_long: bool) -> Result<Module> {
         let label = &self.label;
         let mut pagings = Vec::new();
-        for (array, storage) in arrays.iter().zip(&self.shader.bindings) {
-            let numbers = array.bytes() / storage.cell.bytes();
-            if array.paging().is_some() && numbers > u32::MAX.into() {
+        for ((array, storage), numbers) in
+            arrays.iter().zip(&self.shader.bindings).zip(self.numbers(arrays))
+        {
+            if numbers > u32::MAX.into() && !(is_long && storage.may_be_long) {
                 bail!(
                     Unsupported,
-                    "kernel `{label}` may use any of the {numbers} numbers of an array, but a GPU \
+                    "kernel `{label}` may use any of the {numbers} numbers of an array, but this GPU \
                      counts fewer than 2^32; share the array among more ranks"
                 );
             }
@@ -132,11 +140,12 @@ impl Pipeline {
                 array.paging().map(|page_bytes| Paging { pages: pages(page_bytes), page_bytes }),
             );
         }
-        let mut paged = lock(&self.paged);
-        if let Some((_, module)) = paged.iter().find(|(known, _)| *known == pagings) {
+        let form = Form { pagings, is_long };
+        let mut large = lock(&self.large);
+        if let Some((_, module)) = large.iter().find(|(known, _)| *known == form) {
             return Ok(Arc::clone(module));
         }
-        let needed: usize = pagings.iter().copied().map(Paging::bindings).sum();
+        let needed: usize = form.pagings.iter().copied().map(Paging::bindings).sum();
         let GpuInfo {
             adapter: Adapter { name, .. }, limits: Limits { bindings: limit, .. }, ..
         } = &self.gpu;
@@ -147,29 +156,60 @@ impl Pipeline {
                  {name} is {limit}; split it in two, or use more ranks"
             );
         }
-        let module = compile(queue, label, &self.shader, &pagings)
+        let module = compile(queue, &self.gpu.limits, label, &self.shader, &form)
             .map_err(|error| error.context(format_args!("kernel `{label}`")))?;
-        paged.push((pagings, Arc::clone(&module)));
+        large.push((form, Arc::clone(&module)));
         Ok(module)
     }
 }
 
 fn compile(
     queue: &mut Queue,
+    limits: &Limits,
     label: &str,
     shader: &Shader,
-    pagings: &[Option<Paging>],
+    form: &Form,
 ) -> Result<Module> {
-    let wgsl = &shader.source(pagings);
-    if std::env::var_os("HALOFIELD_SHOW_SHADERS").is_some() {
-        eprintln!("// kernel `{label}`\n{wgsl}");
+    if let Some(folder) = std::env::var_os("HALOFIELD_WRITE_PTX") {
+        write_ptx(folder.as_ref(), label, shader, form)?;
     }
+    with_source(label, shader, form, limits.has_float_atomics, |source| {
+        if std::env::var_os("HALOFIELD_SHOW_SHADERS").is_some() {
+            eprintln!("// kernel `{label}`\n{}", source.wgsl);
+        }
+        queue.driver.compile(source)
+    })
+}
+
+fn with_source<R>(
+    label: &str,
+    shader: &Shader,
+    form: &Form,
+    has_float_atomics: bool,
+    take: impl FnOnce(&ShaderSource) -> R,
+) -> R {
     let pages = |(storage, paging): (&StorageBinding, &Option<Paging>)| {
         std::iter::repeat_n(storage.is_read_only, Paging::bindings(*paging))
     };
-    let is_read_only = &Vec::from_iter(shader.bindings.iter().zip(pagings).flat_map(pages));
-    let parameter_bytes = shader.parameter_bytes();
-    queue.driver.compile(&ShaderSource { label, wgsl, parameter_bytes, is_read_only })
+    take(&ShaderSource {
+        label,
+        wgsl: &shader.source(form, has_float_atomics),
+        parameter_bytes: shader.parameter_bytes(),
+        is_read_only: &Vec::from_iter(shader.bindings.iter().zip(&form.pagings).flat_map(pages)),
+        has_long_arrays: form.is_long,
+        resident_groups: shader.resident_groups,
+    })
+}
+
+/// Writes what CUDA gets for this shader, whatever the driver is. It has long arrays for pages.
+fn write_ptx(folder: &Path, label: &str, shader: &Shader, form: &Form) -> Result<()> {
+    let is_long = form.is_long || form.pagings.iter().any(Option::is_some);
+    let form = Form { pagings: vec![None; form.pagings.len()], is_long };
+    let ptx = with_source(label, shader, &form, true, ptx_of)?;
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&ptx);
+    let path = folder.join(format!("{hash:016x}.ptx"));
+    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, ptx));
+    written.map_err(|cause| Error::from(cause).context(path.display()))
 }
 
 fn check_limits(GpuInfo { adapter, limits, .. }: &GpuInfo, shader: &Shader) -> Result<()> {

@@ -52,8 +52,8 @@ impl GpuReduction {
         let running = REDUCING_GROUPS.min(placed.most_running);
         for grid in placed.cover(range, running * ITEMS_PER_THREAD, None) {
             let groups = grid.groups.div_ceil(unrolled).min(running);
-            self.add_shares(launch.label, groups, |buffers| {
-                placed.dispatch(&shares, &grid, groups, &Extras { buffers: &buffers, words: &[] })
+            self.add_shares(launch.label, groups, |extras| {
+                placed.dispatch(&shares, &grid, groups, &extras)
             })?;
         }
         placed.finish()
@@ -63,36 +63,33 @@ impl GpuReduction {
         &self.leaves
     }
 
-    /// Joins the shares of so many `groups`, which `first_stage` dispatches with these bindings.
+    /// Joins the shares of so many `groups`, which `first_stage` dispatches with these extras.
     pub(super) fn add_shares(
         &mut self,
         label: &str,
         groups: usize,
-        first_stage: impl FnOnce([&GpuMemory; 3]) -> Result<()>,
+        first_stage: impl FnOnce(Extras) -> Result<()>,
     ) -> Result<()> {
         let gpu = &self.gpu;
         let leaves = &self.leaves;
-        let variant = Variant { purpose: "join", leaves: leaves.clone(), ..Variant::default() };
-        let join =
-            pipeline_for(gpu, label, None, variant, |shader| wgsl::write_join(shader, leaves))?;
+        let join = (!gpu.limits().has_device_fence).then(|| {
+            let variant = Variant { purpose: "join", leaves: leaves.clone(), ..Variant::default() };
+            pipeline_for(gpu, label, None, variant, |shader| wgsl::write_join(shader, leaves))
+        });
+        let join = join.transpose()?;
 
         // The workspaces are shared, so no other thread may come between the two dispatches.
         let _turn = lock(&gpu.workspace_turn);
-        let (partials, digits) = {
-            let mut queue = lock(&gpu.queue);
-            let bytes = 8 * groups.max(REDUCING_GROUPS) * wgsl::joined_words(leaves);
-            let partials = queue.workspace(GpuWorkspace::Partials, bytes)?;
-            (partials, queue.workspace(GpuWorkspace::Digits, 4 * DIGIT_WORDS * leaves.len())?)
-        };
-        let buffers = [&partials, &digits, &self.state];
-        first_stage(buffers)?;
-        dispatch_plain(
-            gpu,
-            &join,
-            1,
-            0,
-            &Extras { buffers: &buffers, words: &[groups as u64, self.has_begun.into()] },
-        )?;
+        let mut queue = lock(&gpu.queue);
+        let bytes = 8 * groups.max(REDUCING_GROUPS) * wgsl::joined_words(leaves);
+        let partials = queue.workspace(GpuWorkspace::Partials, bytes)?;
+        let digits = queue.workspace(GpuWorkspace::Digits, 4 * DIGIT_WORDS * leaves.len())?;
+        let arrivals = queue.workspace(GpuWorkspace::Arrivals, 4)?;
+        drop(queue);
+        let buffers = &[&partials, &digits, &self.state, &arrivals];
+        let extras = Extras { buffers, words: &[groups as u64], has_begun: self.has_begun };
+        first_stage(extras)?;
+        join.iter().try_for_each(|join| dispatch_plain(gpu, join, 1, 0, &extras))?;
         self.has_begun = true;
         self.deferred = None;
         Ok(())
@@ -135,7 +132,7 @@ impl GpuReduction {
             &deliver,
             1,
             0,
-            &Extras { buffers: &[&self.state, &result.on_gpu().memory], words: &[] },
+            &Extras::of(&[&self.state, &result.on_gpu().memory], &[]),
         )
     }
 }

@@ -67,13 +67,7 @@ impl<'a> Started<'a> {
         let middle = pipeline_for(gpu, launch.label, None, variant, |shader| {
             wgsl::write_scan_of_totals(shader, leaves, gpu.limits().largest_group)
         })?;
-        dispatch_plain(
-            gpu,
-            &middle,
-            1,
-            0,
-            &Extras { buffers: &[&started.partials], words: &[groups as u64] },
-        )?;
+        dispatch_plain(gpu, &middle, 1, 0, &Extras::of(&[&started.partials], &[groups as u64]))?;
         Ok(started)
     }
 
@@ -92,8 +86,8 @@ impl<'a> Started<'a> {
     }
 
     fn record(&self, queue: &mut Queue, pipeline: &Pipeline, kept: &GpuMemory) -> Result<()> {
-        let extras =
-            Extras { buffers: &[&self.partials, kept], words: &[self.tiles_per_group as u64] };
+        let (buffers, words) = ([&self.partials, kept], [self.tiles_per_group as u64]);
+        let extras = Extras::of(&buffers, &words);
         self.placed.record(queue, pipeline, &self.grid, self.groups, &extras)
     }
 

@@ -8,8 +8,8 @@ use std::sync::{Arc, LazyLock};
 use super::capabilities::Capabilities;
 use super::gpu::Gpu;
 use super::profile::Recorder;
-use crate::dispatch::driver;
 use crate::dispatch::driver::adapter::{Adapter, Emulation, GpuInfo};
+use crate::dispatch::driver::choice::{self, Interface};
 use crate::dispatch::driver::host::caches::Caches;
 use crate::dispatch::driver::host::isa::Isa;
 use crate::dispatch::driver::host::threads::Threads;
@@ -23,19 +23,26 @@ pub enum DeviceKind {
     Serial,
     /// A pool of threads.
     Cpu,
-    /// A GPU, through wgpu.
+    /// A GPU: through CUDA where NVIDIA's driver has a card, and else through wgpu.
     Gpu,
+    /// Asks for a GPU through CUDA. The device's [kind](Device::kind) is then `Gpu`.
+    Cuda,
+    /// Asks for a GPU through wgpu. The device's kind is then `Gpu`.
+    Wgpu,
 }
 
 impl FromStr for DeviceKind {
     type Err = Error;
 
-    /// Reads `serial`, `cpu` or `gpu`, in any letter case.
+    /// Reads `serial`, `cpu`, `gpu`, `cuda` or `wgpu`, in any letter case.
     fn from_str(name: &str) -> Result<Self> {
-        let kinds = [Self::Serial, Self::Cpu, Self::Gpu].into_iter();
+        let kinds = [Self::Serial, Self::Cpu, Self::Gpu, Self::Cuda, Self::Wgpu].into_iter();
         match { kinds }.find(|kind| kind.to_string().eq_ignore_ascii_case(name.trim())) {
             Some(kind) => Ok(kind),
-            None => bail!(InvalidInput, "`{name}` is not a device; choose cpu, gpu or serial"),
+            None => bail!(
+                InvalidInput,
+                "`{name}` is not a device; choose cpu, gpu, cuda, wgpu or serial"
+            ),
         }
     }
 }
@@ -46,6 +53,8 @@ impl fmt::Display for DeviceKind {
             Self::Serial => "serial",
             Self::Cpu => "cpu",
             Self::Gpu => "gpu",
+            Self::Cuda => "cuda",
+            Self::Wgpu => "wgpu",
         })
     }
 }
@@ -108,13 +117,30 @@ impl Device {
     /// [adapters](Self::adapters) in turn. Work on the host uses rayon's current pool.
     ///
     /// # Errors
-    /// If there is no usable adapter, or the crate was built without the feature `gpu`.
+    /// If there is no usable adapter, `CUDA_VISIBLE_DEVICES` hides all cards, or the crate was built
+    /// without the features `cuda` and `gpu`.
     pub fn gpu(rank_on_node: usize) -> Result<Self> {
-        Self::on(Threads::Ambient).with_gpu(rank_on_node)
+        Self::on(Threads::Ambient).with_gpu(Interface::Best, rank_on_node)
     }
 
-    fn with_gpu(self, rank_on_node: usize) -> Result<Self> {
-        Ok(Self { gpu: Some(Arc::new(Gpu::open(rank_on_node, None)?)), ..self })
+    /// Like [`gpu`](Self::gpu), among the cards that CUDA shows.
+    ///
+    /// # Errors
+    /// If there is none, or the crate was built without the feature `cuda`.
+    pub fn cuda(rank_on_node: usize) -> Result<Self> {
+        Self::on(Threads::Ambient).with_gpu(Interface::Cuda, rank_on_node)
+    }
+
+    /// Like [`gpu`](Self::gpu), among the best of wgpu's adapters.
+    ///
+    /// # Errors
+    /// If there is none, or the crate was built without the feature `gpu`.
+    pub fn wgpu(rank_on_node: usize) -> Result<Self> {
+        Self::on(Threads::Ambient).with_gpu(Interface::Wgpu, rank_on_node)
+    }
+
+    fn with_gpu(self, interface: Interface, rank_on_node: usize) -> Result<Self> {
+        Ok(Self { gpu: Some(Arc::new(Gpu::open(interface, rank_on_node, None)?)), ..self })
     }
 
     /// The device of a rank with so many `threads`, which takes the GPU with this number if any.
@@ -123,11 +149,14 @@ impl Device {
         threads: usize,
         gpu_number: &dyn Fn() -> Result<usize>,
     ) -> Result<Self> {
-        match kind {
-            DeviceKind::Serial => Ok(Self::serial()),
-            DeviceKind::Cpu => Self::cpu(threads),
-            DeviceKind::Gpu => Self::cpu(threads)?.with_gpu(gpu_number()?),
-        }
+        let interface = match kind {
+            DeviceKind::Serial => return Ok(Self::serial()),
+            DeviceKind::Cpu => return Self::cpu(threads),
+            DeviceKind::Gpu => Interface::Best,
+            DeviceKind::Cuda => Interface::Cuda,
+            DeviceKind::Wgpu => Interface::Wgpu,
+        };
+        Self::cpu(threads)?.with_gpu(interface, gpu_number()?)
     }
 
     /// The first GPU as if it had no `f64`, to test the code for such GPUs.
@@ -158,7 +187,8 @@ impl Device {
     }
 
     /// The first GPU as if every array above 1 KiB took two or three bindings, or with
-    /// `several_buffers` two buffers, to test the code for large arrays.
+    /// `several_buffers` two buffers, to test the code for large arrays. Under CUDA they take positions
+    /// of 64 bits instead.
     #[doc(hidden)]
     pub fn gpu_with_small_bindings(several_buffers: bool) -> Result<Self> {
         Self::emulating(if several_buffers {
@@ -177,13 +207,13 @@ impl Device {
     }
 
     fn emulating(emulation: Emulation) -> Result<Self> {
-        let gpu = Some(Arc::new(Gpu::open(0, Some(emulation))?));
+        let gpu = Some(Arc::new(Gpu::open(Interface::Best, 0, Some(emulation))?));
         Ok(Self { gpu, ..Self::on(Threads::Ambient) })
     }
 
-    /// The GPUs of this machine, best first.
+    /// The GPUs of this machine, best first. A card appears once for each interface that has it.
     pub fn adapters() -> Vec<Adapter> {
-        driver::adapters()
+        choice::adapters()
     }
 
     /// The back end.

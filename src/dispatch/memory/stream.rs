@@ -1,18 +1,22 @@
 //! Sequences of launches that can be waited for apart from the rest of their device's work.
 
 use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::device::Device;
 use super::gpu::Gpu;
 use super::gpu::submission::Submission;
+use crate::dispatch::driver::OnStream;
 use crate::error::{Result, lock};
 
 /// A sequence of launches on one device, with a fence of its own. Clones are the same stream.
 ///
-/// A GPU has a single queue, so the launches of all its streams run in the order issued, and
-/// overlap only with the host. Each launch on a stream is submitted at once, not batched. On a CPU
-/// a launch returns when it is done, and launches from different threads or tasks overlap.
+/// Under CUDA the launches of different streams overlap, unless one writes an array that the other
+/// uses: those run in the order issued, with no event needed. wgpu has a single queue, so there all
+/// run in that order, and overlap only with the host. Each launch on a stream is submitted at once,
+/// not batched. On a CPU a launch returns when it is done, and launches from different threads or
+/// tasks overlap.
 ///
 /// ```
 /// use halofield::Stream;
@@ -32,6 +36,7 @@ use crate::error::{Result, lock};
 #[derive(Clone)]
 pub struct Stream {
     device: Device,
+    number: usize,
     /// The last launch on a GPU, after the earlier ones that may have a fault to report.
     launches: Arc<Mutex<Vec<Arc<Submission>>>>,
 }
@@ -39,7 +44,9 @@ pub struct Stream {
 impl Stream {
     /// A stream without launches. A policy's `on` puts one on it.
     pub fn new(device: &Device) -> Self {
-        Self { device: device.clone(), launches: Arc::default() }
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        let number = MADE.fetch_add(1, Ordering::Relaxed);
+        Self { device: device.clone(), number, launches: Arc::default() }
     }
 
     /// Marks the launches on this stream whose calls have returned.
@@ -49,13 +56,20 @@ impl Stream {
 
     /// Makes later launches on this stream run after `event`.
     ///
-    /// On the event's own GPU they do so anyway, and this returns at once. Two devices cannot
-    /// signal each other, so for another device's event the calling thread waits here.
+    /// On the event's own GPU this returns at once. For another device's event the calling thread
+    /// waits here.
     ///
     /// # Errors
     /// As for [`Event::wait`], if it has to wait.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        if self.device.shares_memory_with(&event.device) { Ok(()) } else { event.wait() }
+        if !self.device.shares_memory_with(&event.device) {
+            return event.wait();
+        }
+        if let Some((gpu, last)) = self.device.gpu_handle().zip(event.launches.last()) {
+            let _on_stream = OnStream::new(self.number);
+            lock(&gpu.queue).follow(last);
+        }
+        Ok(())
     }
 
     /// Waits for this stream's launches, and not for what was launched elsewhere after them.
@@ -74,13 +88,14 @@ impl Stream {
     pub(crate) fn begin_launch(&self) -> Option<Launching<'_>> {
         let gpu = self.device.gpu_handle()?;
         lock(&gpu.queue).set_faults_aside();
-        Some(Launching { stream: self, gpu })
+        Some(Launching { stream: self, gpu, _on_stream: OnStream::new(self.number) })
     }
 }
 
 pub(crate) struct Launching<'a> {
     stream: &'a Stream,
     gpu: &'a Gpu,
+    _on_stream: OnStream,
 }
 
 impl Drop for Launching<'_> {

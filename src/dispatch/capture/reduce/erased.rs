@@ -61,6 +61,25 @@ impl<'a> Reducing<'a> {
     }
 }
 
+/// One that outlives its launch, and gives a result of type `Output`.
+pub(crate) trait OwnedReducer<Output>: ErasedReducer + Send {
+    fn finish(&self, state: &[u64]) -> Output;
+}
+
+pub(crate) fn owned<T: Value, R: Reduce<T, D> + Send + 'static, const D: usize>(
+    reducer: R,
+) -> Box<dyn OwnedReducer<R::Output>> {
+    Box::new(OfValues(reducer, PhantomData))
+}
+
+impl<R: Reduce<T, D> + Send, T: Value, const D: usize> OwnedReducer<R::Output>
+    for OfValues<R, T, D>
+{
+    fn finish(&self, state: &[u64]) -> R::Output {
+        self.0.finish(state)
+    }
+}
+
 #[repr(transparent)]
 struct OfValues<R, T, const D: usize>(R, PhantomData<fn(T)>);
 

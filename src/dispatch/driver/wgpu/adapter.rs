@@ -99,8 +99,14 @@ fn limits_of(device: &wgpu::Device) -> Limits {
         parameter_bytes: PARAMETER_BYTES.min(limits.max_uniform_buffer_binding_size as usize),
         bindings: limits.max_storage_buffers_per_shader_stage.min(buffers) as usize,
         binding_bytes: largest_binding(&limits),
+        long_array: None,
         narrowest_subgroup: device.adapter_info().subgroup_min_size.max(1) as usize,
+        // These drivers fold the width into a shader themselves.
+        has_one_subgroup_width: false,
         has_timestamps: device.features().contains(Features::TIMESTAMP_QUERY),
+        // A CPU's caches are coherent, which lets tests run the shaders that CUDA gets.
+        has_device_fence: device.adapter_info().device_type == DeviceType::Cpu,
+        has_float_atomics: false,
     }
 }
 

@@ -38,7 +38,7 @@ impl Compiled {
 }
 
 pub(super) fn compile(device: &wgpu::Device, source: &ShaderSource) -> Result<Compiled> {
-    let &ShaderSource { label, wgsl, parameter_bytes, is_read_only } = source;
+    let &ShaderSource { label, wgsl, parameter_bytes, is_read_only, .. } = source;
     let scopes = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation]
         .map(|filter| device.push_error_scope(filter));
     let descriptor = wgpu::ShaderModuleDescriptor {

@@ -66,12 +66,7 @@ pub(super) fn open(
     rank_on_node: usize,
     emulation: Option<Emulation>,
 ) -> Result<(GpuInfo, Box<dyn Driver>)> {
-    let (mut info, lease) = adapter::open(rank_on_node)?;
-    if emulation == Some(Emulation::NoExtras) {
-        info.adapter.has_subgroups = false;
-        info.limits.has_timestamps = false;
-    }
-    info.adapter.has_f64 &= emulation != Some(Emulation::NoF64);
+    let (info, lease) = adapter::open(rank_on_node)?;
     let device = lease.device.clone();
     let for_parameters = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
     let driver = Wgpu {
@@ -100,8 +95,8 @@ pub(super) fn open(
 }
 
 impl Driver for Wgpu {
-    fn allocate(&mut self, bytes: u64, usage: Usage) -> Option<GpuMemory> {
-        self.allocate_buffers(bytes, usage)
+    fn allocate(&mut self, bytes: u64, usage: Usage) -> Result<Option<GpuMemory>> {
+        Ok(self.allocate_buffers(bytes, usage))
     }
 
     fn free(&mut self, memory: &GpuMemory) {
@@ -154,6 +149,9 @@ impl Driver for Wgpu {
         })
     }
 
+    /// All streams share one queue.
+    fn follow(&mut self, _: &dyn Signal) {}
+
     fn wait(&mut self) -> Result<()> {
         self.wait_for_all();
         self.error.check()
@@ -171,7 +169,7 @@ mod tests {
 
     #[test]
     fn every_wait_for_a_lost_gpu_ends_with_an_error() -> crate::Result<()> {
-        let device = Device::gpu(0)?;
+        let device = Device::wgpu(0)?;
         let mut x = DeviceArray::<u32>::zeros(&device, [9])?;
         let stream = crate::Stream::new(&device);
         let mut count = || {
@@ -190,7 +188,7 @@ mod tests {
         }
         // It is not handed to the next user.
         drop((x, stream, device));
-        assert_eq!(DeviceArray::from_slice(&Device::gpu(0)?, [2], &[3, 4])?.to_vec()?, [3, 4]);
+        assert_eq!(DeviceArray::from_slice(&Device::wgpu(0)?, [2], &[3, 4])?.to_vec()?, [3, 4]);
         Ok(())
     }
 }

@@ -23,6 +23,9 @@ use crate::layout::{AXES, IndexBox};
 /// Lines go through each workspace in portions of this size, which a GPU's cache can hold.
 const PORTION_BYTES: usize = 16 << 20;
 
+/// With more of its own memory, too few groups would share a processor.
+const MOST_GROUP_BYTES: usize = 64 << 10;
+
 pub(crate) struct GpuLines {
     spec: LineSpec,
     /// The length of the complex transforms.
@@ -43,10 +46,10 @@ struct LineSide {
 
 impl GpuLines {
     pub(crate) fn new(gpu: &Arc<Gpu>, spec: LineSpec) -> Result<Self> {
-        let Recipe { length, sweeps, table } = Recipe::new(spec, gpu.limits().group_bytes);
+        let group_bytes = gpu.limits().group_bytes.min(MOST_GROUP_BYTES);
+        let Recipe { length, sweeps, table } = Recipe::new(spec, group_bytes);
         let prepare = |sweep: LineSweep| {
-            let tile =
-                LineTile::new(sweep.pass, gpu.limits().group_bytes, gpu.limits().largest_group);
+            let tile = LineTile::new(sweep.pass, group_bytes, gpu.limits().largest_group);
             let settings = sweep.pass.settings();
             let variant = Variant { purpose: "lines", settings, ..Variant::default() };
             let pipeline = pipeline_for(gpu, "fft", None, variant, |shader| {

@@ -41,6 +41,7 @@ const BYTES_FOR_A_REDUCTION: usize = 6 << 10;
 /// unless they would be smaller than the least, and has room for the records of one.
 const PIECES: usize = 4;
 const LEAST_PIECE: usize = 1 << 20;
+const MOST_RECORD_BYTES: u64 = 1 << 31;
 
 fn on_gpu(buffer: &Buffer) -> &GpuMemory {
     &buffer.on_gpu().memory
@@ -135,6 +136,7 @@ pub(crate) fn for_each(
     let window_words = window_words(gpu, work, &placed, leaves.as_deref());
     let mut numbers = LoopNumbers::new(work, window_words);
     placed.settings = built_in(work, window_words);
+    placed.kept.extend(work.motion.iter().flat_map(|motion| &motion.positions));
     let pipeline =
         placed.pipeline("particles", leaves.as_deref().unwrap_or_default(), |shader| {
             wgsl::write_loop(
@@ -165,7 +167,7 @@ pub(crate) fn for_each(
     counts.into_iter().for_each(|(name, count)| numbers.set(name, count));
 
     let record_words = most_record_words(work, &placed);
-    let most_words = gpu.limits().binding_bytes as usize / 10;
+    let most_words = gpu.limits().binding_bytes.min(MOST_RECORD_BYTES) as usize / 10;
     let piece = match record_words {
         0 => usize::MAX,
         _ => (work.slots.len() / PIECES)
@@ -189,14 +191,14 @@ pub(crate) fn for_each(
         let range = &launch.frame.range;
         let slots = [piece.start, piece.end].map(|item| items.first_slot(item).min(end) as i64);
         let grid = GroupGrid::within(range, range.hull().with_axis(AXES - 1, slots[0], slots[1]));
-        let dispatch = |of_reduction: [&GpuMemory; 3]| {
-            let extras =
-                Extras { buffers: &[&of_reduction[..], &own].concat(), words: &numbers.words };
+        let dispatch = |of_reduction: Extras| {
+            let buffers = &[of_reduction.buffers, &own].concat();
+            let extras = Extras { buffers, words: &numbers.words, ..of_reduction };
             placed.dispatch(&pipeline, &grid, piece.len(), &extras)
         };
         match &mut reduction {
             Some(reduction) => reduction.add_shares(launch.label, piece.len(), dispatch)?,
-            None => dispatch([own[0]; 3])?,
+            None => dispatch(Extras::of(&[own[0]; wgsl::REDUCTION_BINDINGS], &[]))?,
         }
         if record_words > 0 {
             fetch_records(gpu, work, records, fetched)?;
@@ -276,7 +278,8 @@ pub(crate) fn replay(
         uploaded.write_front(bytemuck::cast_slice(piece))?;
         let count = piece.len() / words;
         numbers.set("count", count);
-        let extras = Extras { buffers: &[on_gpu(sums), on_gpu(uploaded)], words: &numbers.words };
+        let buffers = [on_gpu(sums), on_gpu(uploaded)];
+        let extras = Extras::of(&buffers, &numbers.words);
         dispatch_plain(gpu, &pipeline, count.div_ceil(GROUP_THREADS), count, &extras)?;
     }
     Ok(())

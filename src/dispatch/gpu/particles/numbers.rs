@@ -2,7 +2,7 @@
 
 use crate::dispatch::plan::particles::stencil::Stencil;
 use crate::dispatch::plan::particles::{ParticleLoop, Tuning};
-use crate::kernel::scalar::ScalarType::{self, Bool, I32, I64, U32};
+use crate::kernel::scalar::ScalarType::{self, Bool, I32, I64, U32, U64};
 use crate::layout::AXES;
 
 /// Names a number. Those of a stencil that do not depend on the axis go under axis 0.
@@ -14,6 +14,7 @@ pub(in crate::dispatch::gpu) enum Key {
 }
 
 /// Their order depends only on the numbers of axes and of stencils, so a shader can keep it.
+/// Those of type `u64` are positions.
 #[derive(Default)]
 pub(in crate::dispatch::gpu) struct LoopNumbers {
     keys: Vec<(Key, ScalarType)>,
@@ -80,7 +81,7 @@ impl LoopNumbers {
             stencil.fixed_point.map_or((0.0, 0.0), |fixed| (fixed.bound, fixed.scale));
         self.add(
             |name| Key::Stencil(number, 0, name),
-            U32,
+            U64,
             [("lowest", geometry.first as f64 * components)],
         );
         self.add(
@@ -100,11 +101,8 @@ impl LoopNumbers {
                 I32,
                 [("whole", whole as f64), ("first", first), ("first_floor", first + whole as f64)],
             );
-            self.add(
-                key,
-                U32,
-                [("floors", floors), ("stride", geometry.strides[wide] as f64 * components)],
-            );
+            self.add(key, U32, [("floors", floors)]);
+            self.add(key, U64, [("stride", geometry.strides[wide] as f64 * components)]);
         }
     }
 

@@ -3,13 +3,25 @@
 use super::atomic::stored_as;
 use super::function::{FunctionKind, FunctionWriter, emit};
 use super::storage::CellType;
-use super::{Binding, GuardBound, Shader, Word, joined};
+use super::{Binding, GuardBound, Shader, Word, joined, type_name};
 use crate::dispatch::memory::gpu::fault::Cause;
 use crate::kernel::program::{Access, ArrayType, Operand, Variable};
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
 
+/// The variable that has the own cell of an array of scalars, if [`Shader::keep_own_cell`] has made one.
+pub(super) fn kept_copy(array: usize) -> String {
+    format!("own_{array}")
+}
+
 impl Shader {
+    /// Makes the kernel leave what it stores in `array` in a variable too. Loading it again would
+    /// wait for the store.
+    pub(in crate::dispatch::gpu) fn keep_own_cell(&mut self, array: usize, ty: ScalarType) {
+        let name = kept_copy(array);
+        self.declare(&name, |_| format!("var<private> {name}: {};", type_name(ty)));
+    }
+
     /// The array through whose binding `array` is reached.
     fn bound_as(&self, array: usize) -> usize {
         self.aliases.get(array).copied().flatten().unwrap_or(array)
@@ -17,7 +29,7 @@ impl Shader {
 
     /// Declares the binding of `array`, and gives the position of a cell's first scalar in it.
     ///
-    /// A cell that exists has a position below 2^32, so all of it is worked out modulo that.
+    /// A cell that exists has a position that fits its type, so the terms may wrap.
     pub(super) fn position(&mut self, array: usize, ty: ArrayType, index: &[String]) -> String {
         let (scalar, components) = ty.element.components();
         let bound = self.bound_as(array);
@@ -29,14 +41,14 @@ impl Shader {
         };
         // Scratch has been declared with the team.
         self.bind(Binding::Array(bound), &name, cell, read_only);
-        let mut position = self.unsigned(Word::Origin(array));
+        let mut position = self.position_word(Word::Origin(array));
         for (axis, component) in (AXES - index.len()..).zip(index) {
-            position += &format!(" + u32(bitcast<u64>({component}))");
+            position += &format!(" + Position(bitcast<u64>({component}))");
             if axis < AXES - 1 {
-                position += &format!(" * {}", self.unsigned(Word::Stride(array, axis)));
+                position += &format!(" * {}", self.position_word(Word::Stride(array, axis)));
             }
         }
-        format!("({position}) * {components}u")
+        format!("({position}) * {components}")
     }
 
     pub(super) fn own_index(&self) -> Vec<String> {
@@ -109,11 +121,11 @@ impl FunctionWriter<'_> {
     /// The expression for one component of the cell at `position`.
     fn component(&mut self, array: usize, position: &str, component: usize) -> String {
         let name = format!("array_{}", self.shader.bound_as(array));
-        self.shader.load(&name, &format!("{position} + {component}u"))
+        self.shader.load(&name, &format!("{position} + {component}"))
     }
 
     fn set_component(&mut self, array: usize, position: &str, component: usize, value: &str) {
-        let position = format!("{position} + {component}u");
+        let position = format!("{position} + {component}");
         emit!(self, "{}", self.shader.store(&format!("array_{array}"), &position, value));
     }
 
@@ -153,6 +165,9 @@ impl FunctionWriter<'_> {
                     number,
                     &format!("v{}", component.variable),
                 );
+                if self.shader.declared.contains(&kept_copy(output.array)) {
+                    emit!(self, "{} = v{};", kept_copy(output.array), component.variable);
+                }
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::dispatch::capture::scatter::identity;
 use crate::kernel::program::{ArrayType, Operand, Update, Variable};
 use crate::kernel::scalar::ScalarType;
 
-/// GPUs have no atomics on floats that can be relied on, so those are kept as their bits.
+/// WGSL has no atomics on floats that can be relied on, so those are kept as their bits.
 pub(super) fn stored_as(ty: ScalarType) -> ScalarType {
     if ty.is_float() { ty.unsigned() } else { ty }
 }
@@ -22,6 +22,11 @@ impl Shader {
         if ty.is_float() && matches!(update, Update::Min | Update::Max) {
             self.import(MathsModule::Classify, ty);
         }
+        let shortcut = match update {
+            Update::Add if ty.is_float() => self.native_addition(variable, ty, "a"),
+            Update::Sub if ty.is_float() => self.native_addition(variable, ty, "-a"),
+            _ => String::new(),
+        };
         let mut atomic = |operation: &str, operands: &str| {
             self.atomic(operation, variable, "position", operands)
         };
@@ -69,9 +74,22 @@ impl Shader {
             _ => format!("a: {value}"),
         };
         self.declare(&name, |_| {
-            format!("fn {name}(position: u32, {operands}) -> {value} {{\n{body}\n}}")
+            format!("fn {name}(position: Position, {operands}) -> {value} {{\n{shortcut}{body}\n}}")
         });
         name
+    }
+
+    /// The statement that adds `addend` and returns, where the GPU has an instruction for that.
+    fn native_addition(&mut self, variable: &str, ty: ScalarType, addend: &str) -> String {
+        let (value, bits) = (type_name(ty), type_name(stored_as(ty)));
+        let name = format!("float_addend_{value}");
+        self.declare(&name, |_| {
+            format!("fn {name}(a: {value}) -> {bits} {{ return bitcast<{bits}>(a); }}")
+        });
+        // The instruction flushes subnormal numbers of 32 bits, which a larger addend hides.
+        let is_exact = if ty == ScalarType::F32 { " && !(abs(a) < 0x1p-100f)" } else { "" };
+        let old = self.atomic("atomicAdd", variable, "position", &format!("{name}({addend})"));
+        format!("if HAS_FLOAT_ATOMICS{is_exact} {{ return bitcast<{value}>({old}); }}\n")
     }
 
     /// Gives each group a copy of the first `scalars` of a scatter target, which it joins to the
@@ -101,7 +119,7 @@ impl Shader {
         self.before_loop +=
             &format!("{each} {{ atomicStore(&{copy}[n], {untouched}); }}\nworkgroupBarrier();\n");
         self.after_loop += &format!(
-            "workgroupBarrier();\n{each} {{\nlet own = atomicLoad(&{copy}[n]);\nif own != {untouched} {{ {publish}(n, bitcast<{}>(own)); }}\n}}\n",
+            "workgroupBarrier();\n{each} {{\nlet own = atomicLoad(&{copy}[n]);\nif own != {untouched} {{ {publish}(Position(n), bitcast<{}>(own)); }}\n}}\n",
             type_name(scalar)
         );
     }
@@ -123,6 +141,6 @@ impl FunctionWriter<'_> {
             if self.shader.declared.contains(&copy) { copy } else { format!("array_{array}") };
         let updater = self.shader.updater(&variable, self.program.variables[result].ty, update);
         let operands = joined(operands.iter().map(|operand| self.operand(*operand)), ", ");
-        emit!(self, "let v{result} = {updater}({position} + {component}u, {operands});");
+        emit!(self, "let v{result} = {updater}({position} + {component}, {operands});");
     }
 }

@@ -99,11 +99,31 @@ impl Shader {
         Ok(Monoid { identity: format!("{ty}({})", joined(identities, ", ")), members, ty, join })
     }
 
-    /// Adds a function that moves a value between lanes with the built-in `shuffle`.
-    pub(super) fn shuffle(&mut self, members: &[ScalarType], shuffle: &str) -> String {
-        self.declare("lane", |_| "var<private> lane: u32;\nvar<private> lanes: u32;".into());
+    /// The statement that says which lanes take part in what follows.
+    pub(super) fn name_partners(&mut self, of_a_thread: bool) -> String {
+        self.declare("lane", |shader| match shader.subgroup_width {
+            Some(width) => format!("var<private> lane: u32;\nconst lanes = {width}u;"),
+            None => "var<private> lane: u32;\nvar<private> lanes: u32;".into(),
+        });
+        match self.team_lanes.filter(|&lanes| of_a_thread && lanes < 32) {
+            Some(lanes) => {
+                format!("partners = {}u << (lane & {}u);", (1u32 << lanes) - 1, 32 - lanes)
+            }
+            None => "partners = ~0u;".into(),
+        }
+    }
+
+    /// Adds a function that moves a value between lanes with the built-in `shuffle`. All lanes of the
+    /// subgroup call it, or with `of_a_thread` those of one thread of a team.
+    pub(super) fn shuffle(
+        &mut self,
+        members: &[ScalarType],
+        shuffle: &str,
+        of_a_thread: bool,
+    ) -> String {
         let values = self.values(members);
-        let name = format!("{shuffle}_{values}");
+        let name = format!("{shuffle}_{values}_{of_a_thread}");
+        let partners = self.name_partners(of_a_thread);
         // Not every driver shuffles 64 bits at once.
         let moved = members.iter().enumerate().map(|(n, &ty)| {
             let word = to_word(&format!("value.v{n}"), ty);
@@ -116,7 +136,7 @@ impl Shader {
         let moved = joined(moved, ", ");
         self.declare(&name, |_| {
             format!(
-                "fn {name}(value: {values}, by: u32) -> {values} {{\nreturn {values}({moved});\n}}"
+                "fn {name}(value: {values}, by: u32) -> {values} {{\n{partners}\nreturn {values}({moved});\n}}"
             )
         });
         name
@@ -141,7 +161,7 @@ impl Shader {
                 join = join,
                 identity = identity,
                 threads = threads,
-                shuffle_up = self.shuffle(&monoid.members, "subgroupShuffleUp"),
+                shuffle_up = self.shuffle(&monoid.members, "subgroupShuffleUp", false),
             );
             (threads.div_ceil(NARROWEST_SUBGROUP), text)
         } else {

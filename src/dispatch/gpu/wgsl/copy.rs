@@ -6,25 +6,26 @@ use crate::dispatch::shape::frame::GROUP_THREADS;
 use crate::kernel::scalar::ScalarType;
 
 /// Binds the table, the target and, unless the copy is `within` the target, the source. Its words
-/// are the number of units, the number of blocks, and where source and target start.
+/// are the number of units, where source and target start, and the number of blocks.
 pub(in crate::dispatch::gpu) fn write_copy(shader: &mut Shader, unit_bytes: usize, within: bool) {
     let units = if unit_bytes == 8 {
         CellType::Pair(ScalarType::U32)
     } else {
         CellType::Scalar(ScalarType::U32)
     };
-    shader.bind(Binding::Extra(0), "table", CellType::Scalar(ScalarType::U32), true);
-    shader.bind(Binding::Extra(1), "to_units", units, false);
+    shader.bind(Binding::Extra(0), "table", CellType::Scalar(ScalarType::U64), true);
+    shader.bind_long(1, "to_units", units, false);
     if !within {
-        shader.bind(Binding::Extra(2), "from_units", units, true);
+        shader.bind_long(2, "from_units", units, true);
     }
     let source = if within { "to_units" } else { "from_units" };
-    let [count, blocks, from, to] = [0, 1, 2, 3].map(|extra| shader.unsigned(Word::Extra(extra)));
+    let [count, from, to] = [0, 1, 2].map(|extra| shader.position_word(Word::Extra(extra)));
+    let blocks = shader.unsigned(Word::Extra(3));
     shader.add(include_str!("copy.wgsl"));
     let entry = shader.entry(GROUP_THREADS);
     shader.add(format!(
         "{entry}
-        let unit = group * {GROUP_THREADS}u + thread;
+        let unit = Position(group) * {GROUP_THREADS} + Position(thread);
         if unit < {count} {{
             let ends = locate(unit, {blocks});
             set_to_units({to} + ends.y, {source}({from} + ends.x));

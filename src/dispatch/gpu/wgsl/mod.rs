@@ -25,7 +25,8 @@ pub(super) use self::lines::{LineEnd, LinePass, LineTile, LineWord};
 use self::maths::{LITERALS, MathsModule};
 use self::storage::CellType;
 use super::grid::Mapping;
-use crate::dispatch::driver::adapter::Adapter;
+use crate::dispatch::driver::INTRINSICS;
+use crate::dispatch::driver::adapter::GpuInfo;
 use crate::kernel::leaf::Leaf;
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
@@ -33,12 +34,12 @@ use crate::layout::AXES;
 pub(super) use self::particles::{write_loop, write_replay};
 pub(super) use self::range::write_for;
 pub(super) use self::reduce::{
-    DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS, joined_words, write_deliver, write_join,
-    write_shares,
+    DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS, REDUCTION_BINDINGS, joined_words,
+    write_deliver, write_join, write_shares,
 };
 pub(super) use self::scan::{ScanSink, items_per_thread, write_scan, write_scan_of_totals};
 pub(super) use self::sort::SortTile;
-pub(super) use self::storage::{Paging, StorageBinding};
+pub(super) use self::storage::{Form, Paging, StorageBinding};
 
 /// What a shader may ask about one axis of its grid.
 #[derive(Clone, Copy, PartialEq)]
@@ -93,6 +94,8 @@ pub(super) enum Word {
     LacksCorners(usize),
     Parameter(usize),
     Ticket,
+    /// A reduction's state already holds something.
+    HasBegun,
     /// Known to one entry point and to the code that dispatches it.
     Extra(usize),
 }
@@ -120,6 +123,11 @@ pub(super) struct Shader {
     maths: BTreeSet<(MathsModule, bool)>,
     has_f64: bool,
     has_subgroups: bool,
+    /// If it is known, so that divisions by it become shifts.
+    subgroup_width: Option<usize>,
+    has_device_fence: bool,
+    /// As [`ShaderSource`](crate::dispatch::driver::ShaderSource) has it.
+    pub(super) resident_groups: Option<usize>,
     dimensions: usize,
     strided: bool,
     mapping: Mapping,
@@ -133,7 +141,7 @@ pub(super) struct Shader {
 }
 
 impl Shader {
-    pub(super) fn new(adapter: &Adapter) -> Self {
+    pub(super) fn new(GpuInfo { adapter, limits, .. }: &GpuInfo) -> Self {
         Self {
             text: String::new(),
             declared: HashSet::new(),
@@ -147,6 +155,9 @@ impl Shader {
             maths: BTreeSet::new(),
             has_f64: adapter.has_f64,
             has_subgroups: adapter.has_subgroups,
+            subgroup_width: limits.has_one_subgroup_width.then_some(limits.narrowest_subgroup),
+            has_device_fence: limits.has_device_fence,
+            resident_groups: None,
             dimensions: 0,
             strided: false,
             mapping: Mapping::Boxes,
@@ -205,6 +216,11 @@ impl Shader {
         self.word(word, ScalarType::U32)
     }
 
+    /// For a position in an array that may be long, or the distance between two.
+    fn position_word(&mut self, word: Word) -> String {
+        format!("Position({})", self.word(word, ScalarType::U64))
+    }
+
     fn note_type(&mut self, ty: ScalarType) {
         self.needs_f64 |= ty == ScalarType::F64;
     }
@@ -223,10 +239,17 @@ impl Shader {
                 binding,
                 cell,
                 is_read_only,
+                may_be_long: matches!(binding, Binding::Array(_)),
                 name: name.into(),
                 atomics,
             });
         }
+    }
+
+    /// For an extra array whose functions take a `Position`, as those of a kernel's own arrays do.
+    fn bind_long(&mut self, extra: usize, name: &str, cell: CellType, is_read_only: bool) {
+        self.bind(Binding::Extra(extra), name, cell, is_read_only);
+        self.binding_of(name).expect("it has been bound").may_be_long = true;
     }
 
     fn binding_of(&mut self, array: &str) -> Option<&mut StorageBinding> {
@@ -289,7 +312,8 @@ impl Shader {
         self.add("var<private> thread: u32;");
         if self.declared.contains("lane") {
             inputs += ", @builtin(subgroup_invocation_id) own_lane: u32, @builtin(subgroup_size) width: u32";
-            start += "\nlane = own_lane;\nlanes = width;";
+            start += "\nlane = own_lane;";
+            start.extend(self.subgroup_width.is_none().then_some("\nlanes = width;"));
         }
         format!("@compute @workgroup_size({threads})\nfn main({inputs}) {{\n{start}")
     }
@@ -298,8 +322,7 @@ impl Shader {
         (8 * self.words.len().max(1)).next_multiple_of(16)
     }
 
-    /// `pagings` tells for each array whether it takes several bindings.
-    pub(super) fn source(&self, pagings: &[Option<Paging>]) -> String {
+    pub(super) fn source(&self, form: &Form, has_float_atomics: bool) -> String {
         // Each word takes 8 bytes whatever its type, so the host can write them all alike.
         let member = |(number, (_, ty)): (usize, &(Word, ScalarType))| {
             let ty = if *ty == ScalarType::Bool { ScalarType::U32 } else { *ty };
@@ -311,15 +334,17 @@ impl Shader {
         text += &format!(
             "struct Words {{\n{members}}}\n@group(0) @binding(0) var<uniform> words: Words;\n"
         );
+        text += &format!("alias Position = {};\n", if form.is_long { "u64" } else { "u32" });
+        text += &format!("const HAS_FLOAT_ATOMICS = {has_float_atomics};\n");
         let mut binding = 1;
-        for (storage, &paging) in self.bindings.iter().zip(pagings) {
+        for (storage, &paging) in self.bindings.iter().zip(&form.pagings) {
             text += &storage.declare(binding, paging);
             binding += Paging::bindings(paging);
         }
         text += &self.text;
         text += LITERALS;
         text.extend(self.maths.iter().map(|(module, is_wide)| module.text(*is_wide)));
-        text
+        text + INTRINSICS
     }
 }
 

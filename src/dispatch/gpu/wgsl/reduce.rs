@@ -1,14 +1,15 @@
 //! The entry points of `parallel_reduce`.
 //!
-//! Its two stages bind, as extras, each group's partial states, the digits of exact sums, and the state.
-//! The second's words are the groups of the first, and whether the state already holds something.
+//! Its two stages bind, as extras, each group's partial states, the digits of exact sums, the state, and
+//! the count of the groups that have ended. Where groups can see each other's stores, the last to end
+//! does the second stage. Otherwise that is a launch, whose word is the number of groups.
 
 use std::fmt::Write;
 
 use super::collective::Monoid;
 use super::operation::{from_word, to_word};
 use super::storage::CellType;
-use super::{Binding, Shader, Word, type_name};
+use super::{Binding, Fact, Shader, Word, type_name};
 use crate::dispatch::capture::reduce::superaccumulator::{self, DIGITS};
 use crate::dispatch::shape::frame::GROUP_THREADS;
 use crate::error::Result;
@@ -17,6 +18,8 @@ use crate::kernel::lower::lower_function;
 use crate::kernel::program::Operand;
 use crate::kernel::scalar::ScalarType;
 use crate::kernel::value::{Shape, Type};
+
+pub(in crate::dispatch::gpu) const REDUCTION_BINDINGS: usize = 4;
 
 /// The most groups that run at once: a few for each processor of a large GPU.
 pub(in crate::dispatch::gpu) const REDUCING_GROUPS: usize = 2048;
@@ -72,8 +75,11 @@ fn gather(
 /// Adds a function that gives thread 0 the join of all threads' values. The threads take turns at
 /// a few cells, since workgroup memory cannot hold a wide value for each of them.
 fn join_in_turns(shader: &mut Shader, monoid: &Monoid) -> String {
-    let name = shader.fresh_name("join_in_turns");
     let Monoid { ty, join, .. } = monoid;
+    let name = format!("{join}_in_turns");
+    if !shader.declared.insert(name.clone()) {
+        return name;
+    }
     let threads = shader.mapping.threads();
     let cells = (TURN_BYTES / monoid.bytes()).clamp(1, 16).min(threads);
     shader.workgroup_array(&format!("{name}_cells"), ty, monoid.bytes(), cells);
@@ -90,6 +96,7 @@ fn join_in_turns(shader: &mut Shader, monoid: &Monoid) -> String {
         if thread == 0u {{
         for (var n = 1u; n < {cells}u; n++) {{ total = {join}(total, {name}_cells[n]); }}
         }}
+        workgroupBarrier();
         return total;
         }}"
     ));
@@ -197,8 +204,34 @@ impl GroupFold {
             }
         }
         shader.add(format!("fn take(values: {values}) {{\n{take}}}"));
+        if shader.has_device_fence {
+            end += &join_if_last(shader, leaves)?;
+        }
         Ok(Self { start, end })
     }
+}
+
+/// The statements with which the last group to end does the second stage.
+fn join_if_last(shader: &mut Shader, leaves: &[Leaf]) -> Result<String> {
+    add_join(shader, leaves)?;
+    shader.bind(Binding::Extra(3), "arrivals", CellType::Atomic(ScalarType::U32), false);
+    shader.workgroup_array("arrived", "u32", 4, 1);
+    let groups = shader.unsigned(Word::Grid(Fact::RunningGroups));
+    let arrive = shader.atomic("atomicAdd", "arrivals", "0u", "1u");
+    let reset = shader.atomic("atomicStore", "arrivals", "0u", "0u");
+    Ok(format!(
+        "storageBarrier();
+        if thread == 0u {{
+        arrived[0] = 1u;
+        if {groups} > 1u {{
+        device_fence();
+        arrived[0] = {arrive} + 1u;
+        if arrived[0] == {groups} {{ device_fence(); {reset}; }}
+        }}
+        }}
+        workgroupBarrier();
+        if arrived[0] == {groups} {{ join_shares({groups}); }}\n"
+    ))
 }
 
 /// The first stage, around a kernel that gives `results`.
@@ -232,10 +265,20 @@ pub(in crate::dispatch::gpu) fn write_shares(
     Ok(())
 }
 
-/// The second stage, for one group.
+/// The second stage as a launch of one group.
 pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf]) -> Result<()> {
+    add_join(shader, leaves)?;
+    let shares = shader.unsigned(Word::Extra(0));
+    let entry = shader.entry(GROUP_THREADS);
+    shader.add(format!("{entry}\njoin_shares({shares});\n}}"));
+    Ok(())
+}
+
+/// Adds `fn join_shares(shares)`, which is the second stage.
+fn add_join(shader: &mut Shader, leaves: &[Leaf]) -> Result<()> {
     shader.bind(Binding::Extra(2), "state", CellType::Scalar(ScalarType::U64), false);
-    let has_begun = shader.word(Word::Extra(1), ScalarType::Bool);
+    let has_begun = shader.word(Word::HasBegun, ScalarType::Bool);
+    let threads = shader.mapping.threads();
     let mut text = String::new();
     let mut next_partial = 0;
     let mut next_word = 0;
@@ -245,12 +288,15 @@ pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf])
             let offset = number * DIGIT_WORDS;
             let words = superaccumulator::WORDS;
             let [negative, positive] = [offset + DIGITS, offset].map(|first| {
-                shader.atomic("atomicExchange", "digits", &format!("{first}u + thread"), "0u")
+                shader.atomic("atomicExchange", "digits", &format!("{first}u + n"), "0u")
             });
-            let _ = writeln!(text, "if thread < {words}u {{
+            let _ = writeln!(
+                text,
+                "for (var n = thread; n < {words}u; n += {threads}u) {{
                 var word = u64({negative});
-                if thread < {DIGITS}u {{ word = u64({positive}) - word; }}
-                set_state({next_word}u + thread, word + select(0lu, state({next_word}u + thread), {has_begun}));
+                if n < {DIGITS}u {{ word = u64({positive}) - word; }}
+                if {has_begun} {{ word += state({next_word}u + n); }}
+                set_state({next_word}u + n, word);
                 }}"
             );
             next_word += words;
@@ -258,7 +304,6 @@ pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf])
         }
         shader.bind(Binding::Extra(0), "partials", CellType::Scalar(ScalarType::U64), true);
         let monoid = shader.monoid(std::slice::from_ref(leaf))?;
-        let shares = shader.unsigned(Word::Extra(0));
         let position = |n: usize| format!("{}u", next_word + n);
         let earlier = monoid.build(|n, ty| from_word(&format!("state({})", position(n)), ty));
         let share = monoid.build(|n, ty| {
@@ -268,15 +313,14 @@ pub(in crate::dispatch::gpu) fn write_join(shader: &mut Shader, leaves: &[Leaf])
             text,
             "var state_{number} = {};
             if thread == 0u && {has_begun} {{ state_{number} = {earlier}; }}
-            for (var share = thread; share < {shares}; share += {GROUP_THREADS}u) {{ state_{number} = {}(state_{number}, {share}); }}",
+            for (var share = thread; share < shares; share += {threads}u) {{ state_{number} = {}(state_{number}, {share}); }}",
             monoid.identity, monoid.join,
         );
         text += &gather(shader, &monoid, &format!("state_{number}"), "state", position)?;
         next_partial += monoid.members.len();
         next_word += monoid.members.len();
     }
-    let entry = shader.entry(GROUP_THREADS);
-    shader.add(format!("{entry}\n{text}}}"));
+    shader.add(format!("fn join_shares(shares: u32) {{\n{text}}}"));
     Ok(())
 }
 

@@ -122,16 +122,16 @@ pub(in crate::dispatch::gpu) fn write_scan(
             (ScanSink::Prefixes(_), Some((array, output))) => {
                 let position = shader.position(array, output, &shader.own_index());
                 let stores = (0..types.len())
-                    .map(|n| format!("set_array_{array}({position} + {n}u, {striped}.v{n});\n"));
+                    .map(|n| format!("set_array_{array}({position} + {n}, {striped}.v{n});\n"));
                 let _ =
                     writeln!(write, "if place(first + {k}u) {{\n{}}}", stores.collect::<String>());
             }
             (ScanSink::Kept, _) => {
                 let components = types.len() - 1;
-                shader.bind(Binding::Extra(1), "kept", CellType::Scalar(types[components]), false);
+                shader.bind_long(1, "kept", CellType::Scalar(types[components]), false);
                 let stores = (0..components).map(|n| {
                     format!(
-                        "set_kept({striped}.v0 * {components}u + {n}u, values_{k}.v{});\n",
+                        "set_kept(Position({striped}.v0) * {components} + {n}, values_{k}.v{});\n",
                         n + 1
                     )
                 });

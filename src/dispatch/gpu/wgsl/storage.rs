@@ -53,9 +53,20 @@ pub(in crate::dispatch::gpu) struct StorageBinding {
     pub(in crate::dispatch::gpu) binding: Binding,
     pub(in crate::dispatch::gpu) cell: CellType,
     pub(in crate::dispatch::gpu) is_read_only: bool,
+    /// Its functions take a `Position`, and not a `u32`.
+    pub(in crate::dispatch::gpu) may_be_long: bool,
     pub(super) name: String,
     /// The atomic built-ins that the shader applies to it.
     pub(super) atomics: BTreeSet<String>,
+}
+
+/// What the sizes of a launch's arrays ask of its shader.
+#[derive(Clone, PartialEq)]
+pub(in crate::dispatch::gpu) struct Form {
+    /// For each array.
+    pub(in crate::dispatch::gpu) pagings: Vec<Option<Paging>>,
+    /// A `Position` has 64 bits, and not 32.
+    pub(in crate::dispatch::gpu) is_long: bool,
 }
 
 /// How an array is cut, if it takes several bindings.
@@ -72,6 +83,10 @@ impl Paging {
 }
 
 impl StorageBinding {
+    fn position(&self) -> &'static str {
+        if self.may_be_long { "position: Position" } else { "position: u32" }
+    }
+
     /// Its variables, in the bindings from `first` on, and its functions.
     pub(super) fn declare(&self, first: usize, paging: Option<Paging>) -> String {
         let Self { name, cell, .. } = self;
@@ -95,7 +110,8 @@ impl StorageBinding {
             let store = self.at_position(paging, &|cell| format!("{cell} = value;"));
             let _ = writeln!(
                 text,
-                "fn set_{name}(position: u32, value: {}) {{ {store} }}",
+                "fn set_{name}({}, value: {}) {{ {store} }}",
+                self.position(),
                 cell.value()
             );
         }
@@ -124,16 +140,17 @@ impl StorageBinding {
                 format!("var value: {ty};\n{load}\nreturn value;")
             }
         };
-        format!("fn {name}(position: u32) -> {ty} {{ {body} }}\n")
+        format!("fn {name}({}) -> {ty} {{ {body} }}\n", self.position())
     }
 
     fn atomic(&self, operation: &str, paging: Option<Paging>) -> String {
         let name = &self.name;
         let ty = self.cell.value();
+        let position = self.position();
         let function = |operands: &str, result: &str, leaf: &dyn Fn(String) -> String| {
             let body = self.at_position(paging, leaf);
             format!(
-                "fn {operation}_{name}(position: u32, {operands}) -> {result} {{\nvar old: {result};\n{body}\nreturn old;\n}}\n"
+                "fn {operation}_{name}({position}, {operands}) -> {result} {{\nvar old: {result};\n{body}\nreturn old;\n}}\n"
             )
         };
         match operation {

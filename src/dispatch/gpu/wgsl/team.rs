@@ -71,7 +71,7 @@ impl FunctionWriter<'_> {
             }
             self.push("workgroupBarrier();");
         } else if self.lanes() > 1 {
-            self.push("subgroupBarrier();");
+            emit!(self, "{}\nsubgroupBarrier();", self.shader.name_partners(true));
         }
     }
 
@@ -91,7 +91,13 @@ impl FunctionWriter<'_> {
     fn end_region(&mut self, per_thread: bool) {
         self.barrier(per_thread);
         if self.shader.declared.contains("fail") {
-            self.push("if atomicLoad(&team_failed[0]) != 0u {");
+            let flag = [ScalarType::U32];
+            let mut seen = format!("{}(atomicLoad(&team_failed[0]))", self.shader.values(&flag));
+            if per_thread {
+                // Another thread may fail just now, and all lanes of this one must go the same way.
+                seen = self.of_lane(&flag, &seen, 0);
+            }
+            emit!(self, "if {seen}.v0 != 0u {{");
             self.escape();
             self.push("}");
         }
@@ -111,7 +117,7 @@ impl FunctionWriter<'_> {
         }
         format!(
             "{}({value}, (lane & ~{last}u) + {lane}u)",
-            self.shader.shuffle(members, "subgroupShuffle")
+            self.shader.shuffle(members, "subgroupShuffle", true)
         )
     }
 
@@ -219,7 +225,7 @@ impl FunctionWriter<'_> {
         if level == Level::Lanes {
             emit!(self, "var inclusive = {own};\nvar before = {identity};");
             if lanes > 1 {
-                let up = self.shader.shuffle(members, "subgroupShuffleUp");
+                let up = self.shader.shuffle(members, "subgroupShuffleUp", true);
                 for distance in (0..lanes.ilog2()).map(|step| 1 << step) {
                     emit!(self, "{{ let earlier = {up}(inclusive, {distance}u);");
                     emit!(

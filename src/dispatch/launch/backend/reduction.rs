@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Backend;
 use crate::comm::Communicator;
-use crate::dispatch::capture::reduce::erased::Reducing;
+use crate::dispatch::capture::reduce::erased::{ErasedReducer, Reducing};
 use crate::dispatch::cpu;
 use crate::dispatch::gpu::reduce::GpuReduction;
 use crate::dispatch::memory::gpu::Gpu;
@@ -71,14 +71,45 @@ impl<'a> Reduction<'a> {
     }
 
     pub(crate) fn into_state(self) -> Result<Vec<u64>> {
-        self.on_gpu.map_or(Ok(self.state), GpuReduction::read)
+        self.unread().read()
     }
 
     /// The state over all ranks, which each of them gets. Collective.
     pub(crate) fn into_state_of_all(self, ranks: &Communicator) -> Result<Vec<u64>> {
         let reducer = self.work.reducer();
+        self.unread().of_all(reducer, ranks)
+    }
+
+    /// Lets a GPU's state come to the host with the next read of anything.
+    pub(crate) fn for_later(mut self) -> UnreadState {
+        self.on_gpu.iter_mut().for_each(GpuReduction::expect_a_read);
+        self.unread()
+    }
+
+    fn unread(self) -> UnreadState {
+        UnreadState { on_host: self.state, on_gpu: self.on_gpu }
+    }
+}
+
+/// This rank's state of a reduction that has been launched.
+pub(crate) struct UnreadState {
+    on_host: Vec<u64>,
+    on_gpu: Option<GpuReduction>,
+}
+
+impl UnreadState {
+    fn read(self) -> Result<Vec<u64>> {
+        self.on_gpu.map_or(Ok(self.on_host), GpuReduction::read)
+    }
+
+    /// The state over all ranks, which each of them gets. Collective.
+    pub(crate) fn of_all(
+        self,
+        reducer: &dyn ErasedReducer,
+        ranks: &Communicator,
+    ) -> Result<Vec<u64>> {
         let words = bytemuck::pod_collect_to_vec::<u8, u64>;
-        let state = bytemuck::pod_collect_to_vec(&self.into_state()?);
+        let state = bytemuck::pod_collect_to_vec(&self.read()?);
         let total = ranks.all_reduce_bytes(state, |left, right| {
             let mut state = words(left);
             reducer.merge(&mut state, &words(right));

@@ -9,9 +9,10 @@ use std::any::Any;
 use std::sync::{Arc, Mutex};
 
 use self::queue::Queue;
+use crate::dispatch::driver::Usage;
 use crate::dispatch::driver::adapter::{Emulation, GpuInfo, Limits};
+use crate::dispatch::driver::choice::{self, Interface};
 use crate::dispatch::driver::memory::GpuMemory;
-use crate::dispatch::driver::{self, Usage};
 use crate::error::{Result, lock};
 
 pub(crate) struct Gpu {
@@ -24,8 +25,12 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub(super) fn open(rank_on_node: usize, emulation: Option<Emulation>) -> Result<Self> {
-        let (info, driver) = driver::open(rank_on_node, emulation)?;
+    pub(super) fn open(
+        interface: Interface,
+        rank_on_node: usize,
+        emulation: Option<Emulation>,
+    ) -> Result<Self> {
+        let (info, driver) = choice::open(interface, rank_on_node, emulation)?;
         let queue = Mutex::new(Queue::new(info.clone(), driver)?);
         Ok(Self { info, shaders: Mutex::default(), queue, workspace_turn: Mutex::default() })
     }

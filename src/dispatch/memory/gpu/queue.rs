@@ -20,6 +20,8 @@ pub(crate) enum GpuWorkspace {
     Partials,
     /// The digits of exact sums, which are zero between launches.
     Digits,
+    /// The groups of a reduction that have left their part, which is zero between launches.
+    Arrivals,
     /// A sort's table of the digits in each tile.
     Counts,
 }
@@ -44,7 +46,7 @@ pub(crate) struct Queue {
 
 impl Queue {
     pub(super) fn new(info: GpuInfo, mut driver: Box<dyn Driver>) -> Result<Self> {
-        let Some(record) = driver.allocate(RECORD_BYTES as u64, Usage::Workspace) else {
+        let Some(record) = driver.allocate(RECORD_BYTES as u64, Usage::Workspace)? else {
             bail!(OutOfMemory, "the memory of {} is full", info.adapter.name);
         };
         Ok(Self {
@@ -71,7 +73,8 @@ impl Queue {
         }
         // Some drivers grant more than they have, and then crawl or end the process.
         let may_fit = memory.is_none_or(|memory| self.held + bytes <= memory);
-        let Some(granted) = may_fit.then(|| self.driver.allocate(bytes, usage)).flatten() else {
+        let granted = if may_fit { self.driver.allocate(bytes, usage)? } else { None };
+        let Some(granted) = granted else {
             let of_memory = memory.map(|memory| format!(" of its {memory}")).unwrap_or_default();
             bail!(
                 OutOfMemory,

@@ -54,11 +54,11 @@ impl Queue {
         sources.extend(deferred.iter().map(|read| (&read.source, 8 * read.words)));
         sources.push((source, bytes));
         self.driver.start_download(&sources)?;
-        self.driver.clear(&self.faults.record, 0..record_bytes as u64);
         self.driver.flush();
         later(self)?;
 
         let mut outcome = Ok(());
+        let mut is_spoilt = false;
         self.driver.finish_download(&mut |arrived| {
             let (record, mut rest) = arrived.split_at(record_bytes);
             for read in &deferred {
@@ -67,9 +67,13 @@ impl Queue {
             }
             take(rest);
             if !record.is_empty() {
+                is_spoilt = record.iter().any(|&byte| byte != 0);
                 outcome = self.faults.settle(record);
             }
         })?;
+        if is_spoilt {
+            self.driver.clear(&self.faults.record, 0..RECORD_BYTES as u64);
+        }
         self.check_fault_copies().and(outcome)
     }
 

@@ -37,6 +37,11 @@ impl Queue {
         Submission { signal: self.driver.signal(), faults }
     }
 
+    /// Makes what this thread's stream is given from now on come after `earlier`.
+    pub(crate) fn follow(&mut self, earlier: &Submission) {
+        self.driver.follow(&*earlier.signal);
+    }
+
     /// Moves the faults of the launches so far to a copy that can be read without waiting for
     /// later ones.
     pub(crate) fn set_faults_aside(&mut self) -> Option<Arc<FaultCopy>> {

@@ -41,13 +41,16 @@ impl<'a> LineCode<'a> {
     }
 
     pub(super) fn word(&mut self, word: LineWord) -> String {
-        let ty = match word {
-            LineWord::Sign(_) | LineWord::Scale => self.scalar,
-            LineWord::IsInPlace => ScalarType::Bool,
-            _ => ScalarType::U32,
-        };
         let number = LineWord::ALL.iter().position(|known| *known == word);
-        self.shader.word(Word::Extra(number.expect("all words are listed")), ty)
+        let extra = Word::Extra(number.expect("all words are listed"));
+        match word {
+            LineWord::Sign(_) | LineWord::Scale => self.shader.word(extra, self.scalar),
+            LineWord::IsInPlace => self.shader.word(extra, ScalarType::Bool),
+            LineWord::First(_) | LineWord::Stride(..) | LineWord::Step(_) => {
+                self.shader.position_word(extra)
+            }
+            _ => self.shader.unsigned(extra),
+        }
     }
 
     /// The forward transform of complex values.

@@ -126,9 +126,11 @@ fn read_pair(code: &mut LineCode, pair: &str) -> String {
 /// Where a number of the source is. One that is not stored is loaded from anywhere and then
 /// dropped, since a branch would keep the loads from overlapping.
 fn offset(index: &str) -> String {
-    format!("select(0u, start0 + {index} * step0, {index} < stored0)")
+    format!("select(Position(), start0 + Position({index}) * step0, {index} < stored0)")
 }
 
 fn store(code: &mut LineCode, index: &str, value: &str) {
-    code.add(format!("if {index} < stored1 {{ set_outputs(start1 + {index} * step1, {value}); }}"));
+    code.add(format!(
+        "if {index} < stored1 {{ set_outputs(start1 + Position({index}) * step1, {value}); }}"
+    ));
 }

@@ -137,7 +137,7 @@ impl LineTile {
         shader.add(format!(
             "alias F = {float};
             alias C = vec2<{float}>;
-            fn times(a: C, b: C) -> C {{ return C(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }}
+            fn times(a: C, b: C) -> C {{ return C(fma(a.x, b.x, -(a.y * b.y)), fma(a.x, b.y, a.y * b.x)); }}
             fn conjugate(a: C) -> C {{ return C(a.x, -a.y); }}"
         ));
         let [source, target] = pass.ends.map(|end| match end {
@@ -145,8 +145,8 @@ impl LineTile {
             LineEnd::Complex | LineEnd::Modes => CellType::Pair(pass.scalar),
         });
         shader.bind(Binding::Extra(0), "table", CellType::Pair(pass.scalar), true);
-        shader.bind(Binding::Extra(1), "inputs", source, true);
-        shader.bind(Binding::Extra(2), "outputs", target, false);
+        shader.bind_long(1, "inputs", source, true);
+        shader.bind_long(2, "outputs", target, false);
         if self.radices.len() > 1 || pass.ends[1] == LineEnd::Modes {
             shader.workgroup_array("tile", "C", pass.number_bytes(), self.slots * pass.radix);
         }
@@ -187,7 +187,7 @@ impl LineTile {
             let [first, step, stored] = [LineWord::First, LineWord::Step, LineWord::Stored]
                 .map(|word| code.word(word(side)));
             code.add(format!(
-                "let start{side} = {first} + outer * {a} + middle * {b} + inner * {c};
+                "let start{side} = {first} + Position(outer) * {a} + Position(middle) * {b} + Position(inner) * {c};
                 let step{side} = {step};
                 let stored{side} = select(0u, {stored}, is_busy);"
             ));

@@ -104,13 +104,13 @@ impl LoopWriter<'_> {
                 "let within{axis} = bitcast<u32>(first{axis} - {window_first}) - corner[{axis}];
                 in_window &= within{axis} < {window_floors};
                 window_place += within{axis} * {window_stride};
-                place += bitcast<u32>(first{axis} - {first}) * {stride};"
+                place += Position(bitcast<u32>(first{axis} - {first})) * {stride};"
             );
-            steps.push(format!("select({stride}, {window_stride}, in_window)"));
+            steps.push(format!("select({stride}, Position({window_stride}), in_window)"));
         }
         let spread = self.spread(stencil, &steps, |shader, parts| {
             let to_window =
-                parts.iter().map(|(part, place)| format!("add_to_window({place}, {part});\n"));
+                parts.iter().map(|(part, place)| format!("add_to_window(u32({place}), {part});\n"));
             format!(
                 "if in_window {{\n{}}} else {{\n{}}}\n",
                 joined(to_window, ""),
@@ -121,7 +121,7 @@ impl LoopWriter<'_> {
         let amounts = self.parameters("q", stencil.components);
         self.shader.add(format!(
             "fn deposit_{number}({position}, {amounts}) {{
-            {checked}{located}{placed}place = select(place, window_place, in_window);
+            {checked}{located}{placed}place = select(place, Position(window_place), in_window);
             {spread}}}"
         ));
         Ok(())
@@ -270,7 +270,7 @@ impl LoopWriter<'_> {
             }
         }
         for component in 0..stencil.components {
-            let mut parts = vec![(format!("amount{component}"), format!("place + {component}u"))];
+            let mut parts = vec![(format!("amount{component}"), format!("place + {component}"))];
             for axis in self.axes() {
                 for (amount, place) in std::mem::take(&mut parts) {
                     let mut rest = amount.clone();
@@ -284,7 +284,7 @@ impl LoopWriter<'_> {
                     }
                     let _ = writeln!(text, "let {amount}_0 = {rest};");
                     parts.extend((0..=degree).map(|point| {
-                        (format!("{amount}_{point}"), format!("{place} + {point}u * step{axis}"))
+                        (format!("{amount}_{point}"), format!("{place} + {point} * step{axis}"))
                     }));
                 }
             }
@@ -297,14 +297,16 @@ impl LoopWriter<'_> {
     fn flush(&mut self, number: usize, stencil: &Stencil, sums: &str, threads: usize) -> String {
         let [window, length, lowest] =
             self.of_stencil(number, 0, ["window", "window_length", "lowest"]);
-        let mut place =
-            format!("var place = {lowest} + n % {}u;\nvar rest = n;\n", stencil.components);
+        let mut place = format!(
+            "var place = {lowest} + Position(n % {}u);\nvar rest = n;\n",
+            stencil.components
+        );
         for axis in self.axes() {
             let [window_first, window_stride, first] =
                 self.of_stencil(number, axis, ["window_first", "window_stride", "first"]);
             let _ = writeln!(
                 place,
-                "place += (rest / {window_stride} + corner[{axis}] + bitcast<u32>({window_first} - {first})) * {};
+                "place += Position(rest / {window_stride} + corner[{axis}] + bitcast<u32>({window_first} - {first})) * {};
                 rest %= {window_stride};",
                 self.stride(number, axis)
             );
@@ -329,7 +331,7 @@ pub(in crate::dispatch::gpu) fn write_replay(
     numbers: &LoopNumbers,
     number: usize,
 ) {
-    shader.bind(Binding::Extra(0), "sums", CellType::Atomic(ScalarType::I64), false);
+    shader.bind_long(0, "sums", CellType::Atomic(ScalarType::I64), false);
     shader.bind(Binding::Extra(1), "records", CellType::Scalar(ScalarType::U64), true);
     let mut writer = LoopWriter::new(shader, work, numbers);
     let stencil = &work.stencils[number];
@@ -341,7 +343,7 @@ pub(in crate::dispatch::gpu) fn write_replay(
         steps.push(writer.stride(number, axis));
         let _ = writeln!(
             text,
-            "place += (u32({}) - bitcast<u32>({first})) * {};",
+            "place += Position(u32({}) - bitcast<u32>({first})) * {};",
             word(1 + 2 * axis),
             steps[axis]
         );

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::LoopWriter;
+use crate::dispatch::gpu::wgsl::array::kept_copy;
 use crate::dispatch::gpu::wgsl::joined;
 use crate::dispatch::plan::particles::confine::{AxisEnds, confine};
 use crate::dispatch::plan::particles::{Motion, status};
@@ -40,6 +41,15 @@ impl LoopWriter<'_> {
         Ok(format!("confine({x}, {}, {})", joined(ends, ", "), joined(faces, ", ")))
     }
 
+    /// The statements before the kernel, which may fail before it stores the position.
+    pub(super) fn load_position(&mut self, motion: &Motion) -> String {
+        let load = |&array: &usize| {
+            let (column, cell) = self.own_cell(array);
+            format!("{} = {column}({cell});\n", kept_copy(array))
+        };
+        motion.positions.iter().map(load).collect()
+    }
+
     /// The statements that apply the faces' conditions, and mark a particle that must leave.
     pub(super) fn write_faces(&mut self, motion: &Motion) -> Result<String> {
         let mut loads = String::new();
@@ -57,7 +67,7 @@ impl LoopWriter<'_> {
                 let (column, cell) = self.own_cell(array);
                 format!("set_{column}({cell}, -{column}({cell}));")
             }));
-            let _ = writeln!(loads, "let x{axis} = {column}({cell});");
+            let _ = writeln!(loads, "let x{axis} = {};", kept_copy(array));
             let _ = writeln!(
                 confined,
                 "if (x{axis} < {low}) | (x{axis} >= {high}) {{

@@ -4,7 +4,6 @@ use std::fmt::Write;
 
 use super::{LoopWriter, recurrence};
 use crate::dispatch::gpu::particles::numbers::Key;
-use crate::dispatch::gpu::wgsl::joined;
 use crate::dispatch::plan::particles::status;
 use crate::dispatch::plan::particles::stencil::Stencil;
 
@@ -41,7 +40,7 @@ impl LoopWriter<'_> {
                 let floor{axis} = floor(u{axis});
                 let point{axis} = bitcast<u32>(i32(floor{axis}) - {first_floor});
                 inside &= is_finite_{real}(x{axis}) & (point{axis} < {floors});
-                place += point{axis} * {};
+                place += Position(point{axis}) * {};
                 let fraction{axis} = u{axis} - floor{axis};",
                 strides[axis]
             );
@@ -63,7 +62,7 @@ impl LoopWriter<'_> {
         text += "if inside {\n";
         for component in 0..stencil.components {
             let sum =
-                weighted_sum(&array, &format!("place + {component}u"), &strides, 0, stencil.degree);
+                weighted_sum(&array, &format!("place + {component}"), &strides, 0, stencil.degree);
             let _ = writeln!(text, "value.v{} = {sum};", stencil.first_component + component);
         }
         text + &format!("}} else {{ report({}u); }}\n", status::outside(number))
@@ -79,15 +78,12 @@ fn weighted_sum(
     degree: usize,
 ) -> String {
     let Some(stride) = strides.get(axis) else { return format!("{array}({place})") };
-    let terms = (0..=degree).map(|point| {
-        let rest = weighted_sum(
-            array,
-            &format!("{place} + {point}u * {stride}"),
-            strides,
-            axis + 1,
-            degree,
-        );
-        format!("weight{axis}_{point} * {rest}")
-    });
-    format!("({})", joined(terms, " + "))
+    (0..=degree).fold(String::new(), |sum, point| {
+        let place = format!("{place} + {point} * {stride}");
+        let rest = weighted_sum(array, &place, strides, axis + 1, degree);
+        match point {
+            0 => format!("(weight{axis}_0 * {rest})"),
+            _ => format!("fma(weight{axis}_{point}, {rest}, {sum})"),
+        }
+    })
 }

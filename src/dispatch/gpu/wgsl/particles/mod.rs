@@ -11,7 +11,7 @@ use std::fmt::Write;
 
 pub(in crate::dispatch::gpu) use self::deposit::write_replay;
 use super::maths::MathsModule;
-use super::reduce::GroupFold;
+use super::reduce::{GroupFold, REDUCTION_BINDINGS};
 use super::storage::CellType;
 use super::{Binding, Shader, Word, joined, type_name};
 use crate::dispatch::gpu::particles::numbers::{Key, LoopNumbers};
@@ -22,10 +22,10 @@ use crate::kernel::program::Operand;
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
 
-const STATUS: usize = 3;
-const MARKS: usize = 4;
-const ITEMS: usize = 5;
-const RECORDS: usize = 6;
+const STATUS: usize = REDUCTION_BINDINGS;
+const MARKS: usize = STATUS + 1;
+const ITEMS: usize = STATUS + 2;
+const RECORDS: usize = STATUS + 3;
 
 /// Writes the parts of one loop's shader.
 struct LoopWriter<'a> {
@@ -44,7 +44,10 @@ impl<'a> LoopWriter<'a> {
     /// The expression for a number from the host.
     fn number(&mut self, key: Key) -> String {
         let (position, ty) = self.numbers.find(key);
-        self.shader.word(Word::Extra(position), ty)
+        match ty {
+            ScalarType::U64 => self.shader.position_word(Word::Extra(position)),
+            _ => self.shader.word(Word::Extra(position), ty),
+        }
     }
 
     fn of_axis<const N: usize>(&mut self, axis: usize, names: [&'static str; N]) -> [String; N] {
@@ -63,7 +66,7 @@ impl<'a> LoopWriter<'a> {
     /// In scalars. Along a row it is constant, so that those accesses share their address.
     fn stride(&mut self, stencil: usize, axis: usize) -> String {
         match axis + 1 == self.work.axes.len() {
-            true => format!("{}u", self.work.stencils[stencil].components),
+            true => format!("Position({})", self.work.stencils[stencil].components),
             false => self.number(Key::Stencil(stencil, axis, "stride")),
         }
     }
@@ -124,6 +127,7 @@ pub(in crate::dispatch::gpu) fn write_loop(
 ) -> Result<()> {
     let fold = leaves.map(|leaves| GroupFold::new(shader, results, leaves)).transpose()?;
     let threads = shader.mapping.threads();
+    shader.resident_groups = Some(2);
     let mut writer = LoopWriter::new(shader, work, numbers);
     writer.write_reports();
     let mut start = String::new();
@@ -144,7 +148,7 @@ pub(in crate::dispatch::gpu) fn write_loop(
         None => "body();\n",
     });
     if let Some(motion) = &work.motion {
-        turn += &writer.write_faces(motion)?;
+        turn = writer.load_position(motion) + &turn + &writer.write_faces(motion)?;
     }
     if let Some(fold) = fold {
         start += &fold.start;

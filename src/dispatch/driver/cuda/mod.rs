@@ -1,0 +1,187 @@
+//! The driver for NVIDIA's cards, through CUDA's driver API. It needs no toolkit.
+
+mod api;
+mod batch;
+mod card;
+mod compile;
+mod event;
+mod mailbox;
+mod memory;
+mod ptx;
+mod signal;
+mod streams;
+mod timestamps;
+mod transfer;
+
+use std::any::Any;
+use std::ops::Range;
+
+use self::batch::Batches;
+use self::card::{Card, cards};
+use self::event::Event;
+use self::memory::Dropped;
+use self::signal::{Deliveries, Marked};
+use self::streams::{MAIN, Streams};
+use self::timestamps::Timestamps;
+use self::transfer::Transfers;
+use super::adapter::{Adapter, Emulation, GpuInfo};
+use super::choice::Absence;
+use super::memory::GpuMemory;
+use super::{Delivery, Dispatch, Driver, Module, ShaderSource, Signal, Usage};
+use crate::error::{Error, Result};
+
+const WARP: usize = 32;
+
+/// The most that a load's constant adds to its index.
+const LARGEST_OFFSET: u64 = 1 << 20;
+
+/// An [`Emulation`] of small bindings makes arrays long from so many numbers on.
+const EMULATED_LONG_ARRAY: u64 = 128;
+
+struct Cuda {
+    card: &'static Card,
+    /// The first. Nothing can be trusted after it.
+    error: Option<Error>,
+    batches: Batches,
+    transfers: Transfers,
+    deliveries: Deliveries,
+    timestamps: Timestamps,
+    dropped: Dropped,
+    streams: Streams,
+}
+
+pub(super) fn adapters() -> Result<Vec<Adapter>, Absence> {
+    Ok(cards().map_err(Absence::clone)?.iter().map(|card| card.info.adapter.clone()).collect())
+}
+
+pub(super) fn print(source: &ShaderSource) -> Result<String> {
+    ptx::print(source).map(|ptx| ptx.text)
+}
+
+pub(super) fn open(
+    rank_on_node: usize,
+    emulation: Option<Emulation>,
+) -> Result<(GpuInfo, Box<dyn Driver>)> {
+    let cards = cards().map_err(|absence| absence.cause.clone())?;
+    let card = &cards[rank_on_node % cards.len()];
+    let mut info = card.info.clone();
+    let streams = card.open().and_then(|()| Streams::new(card));
+    let streams = streams.map_err(|cause| {
+        cause.context(format_args!("cannot open the GPU {}", info.adapter.name))
+    })?;
+    if let Some(Emulation::SmallBindings | Emulation::SmallBuffers) = emulation {
+        info.limits.long_array = Some(EMULATED_LONG_ARRAY);
+    }
+    let driver = Cuda {
+        card,
+        error: None,
+        batches: Batches::default(),
+        transfers: Transfers::default(),
+        deliveries: Deliveries::default(),
+        timestamps: Timestamps::new(card),
+        dropped: Dropped::default(),
+        streams,
+    };
+    Ok((info, Box::new(driver)))
+}
+
+impl Cuda {
+    /// Does `work` unless the driver has failed, and keeps its error.
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        match &self.error {
+            Some(error) => Err(error.clone()),
+            None => work(self).inspect_err(|error| self.error = Some(error.clone())),
+        }
+    }
+
+    fn wait_for_all(&mut self) -> Result<()> {
+        self.submit()?;
+        self.join_all(MAIN)?;
+        self.batches.launches_since_a_wait = 0;
+        let api = self.card.enter();
+        // SAFETY: the stream exists.
+        let outcome = api.check(unsafe { (api.wait_for_stream)(self.streams.handle(MAIN)) });
+        self.deliveries.hand_over();
+        outcome
+    }
+}
+
+impl Driver for Cuda {
+    fn allocate(&mut self, bytes: u64, _: Usage) -> Result<Option<GpuMemory>> {
+        self.guarded(|cuda| cuda.allocate_zeros(bytes))
+    }
+
+    /// That happens at the next allocation or wait after its last holder has dropped it.
+    fn free(&mut self, _: &GpuMemory) {}
+
+    fn upload(&mut self, target: &GpuMemory, parts: &[&[u8]]) -> Result<()> {
+        self.guarded(|cuda| cuda.copy_to_card(target, parts))
+    }
+
+    fn clear(&mut self, target: &GpuMemory, bytes: Range<u64>) {
+        let _ = self.guarded(|cuda| cuda.set_to_zero(target, bytes));
+    }
+
+    fn start_download(&mut self, sources: &[(&GpuMemory, usize)]) -> Result<()> {
+        self.guarded(|cuda| cuda.begin_download(sources))
+    }
+
+    fn finish_download(&mut self, take: &mut dyn FnMut(&[u8])) -> Result<()> {
+        self.guarded(|cuda| cuda.submit().and_then(|()| cuda.await_download(take)))
+    }
+
+    fn download_later(&mut self, source: &GpuMemory, bytes: usize, take: Delivery) {
+        let mut take = Some(take);
+        let outcome = self.guarded(|cuda| cuda.deliver(source, bytes, &mut take));
+        if let (Some(take), Err(error)) = (take, outcome) {
+            take(Err(error));
+        }
+    }
+
+    fn compile(&mut self, source: &ShaderSource) -> Result<Module> {
+        Ok(self.card.compile(source)?)
+    }
+
+    fn launch(&mut self, dispatch: Dispatch) -> Result<()> {
+        self.guarded(|cuda| cuda.record_launch(dispatch))
+    }
+
+    fn flush(&mut self) {
+        let _ = self.guarded(Self::submit);
+    }
+
+    fn signal(&mut self) -> Box<dyn Signal> {
+        let event = self.guarded(|cuda| {
+            let stream = cuda.streams.current()?;
+            cuda.submit()?;
+            Event::after(cuda.card, cuda.streams.handle(stream))
+        });
+        self.deliveries.hand_over();
+        Box::new(Marked { event, deliveries: self.deliveries.clone() })
+    }
+
+    fn follow(&mut self, signal: &dyn Signal) {
+        let signal: &dyn Any = signal;
+        let Marked { event, .. } = signal.downcast_ref().expect("this driver has made it");
+        let _ = self.guarded(|cuda| {
+            let stream = cuda.streams.current()?;
+            event.as_ref().map_err(Clone::clone)?.precede(cuda.streams.handle(stream))
+        });
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        self.guarded(|cuda| cuda.free_dropped().and_then(|()| cuda.wait_for_all()))
+    }
+
+    fn report_times(&mut self) {
+        let _ = self.guarded(|cuda| cuda.timestamps.report());
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        // After the wait no copy uses pinned memory, and the pool has given back what was freed.
+        let _ = self.free_dropped();
+        let _ = self.wait_for_all();
+    }
+}
