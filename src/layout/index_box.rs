@@ -183,26 +183,31 @@ impl<const D: usize> IndexBox<D> {
 
     /// This box with another range on one axis.
     pub(crate) fn with_axis(&self, axis: usize, begin: i64, end: i64) -> Self {
-        let (mut low, mut high) = (self.begin, self.end);
-        (low[axis], high[axis]) = (begin, end);
-        Self::between(low, high)
+        let mut changed = *self;
+        (changed.begin[axis], changed.end[axis]) = (begin, end.max(begin));
+        changed
     }
 
     /// Disjoint boxes that hold the cells outside `hole`, with the longest rows first.
     pub(crate) fn without(&self, hole: &Self) -> Vec<Self> {
-        let hole = self.intersection(hole);
-        let (mut parts, mut rest) = (Vec::new(), *self);
-        if hole.is_empty() {
-            parts.push(rest);
-        } else {
-            for axis in 0..D {
-                let (below, upper) = rest.split(axis, hole.begin[axis]);
-                let (middle, above) = upper.split(axis, hole.end[axis]);
-                parts.extend([below, above]);
-                rest = middle;
-            }
+        if hole.covers(self) {
+            return Vec::new();
         }
-        parts.retain(|part| !part.is_empty());
+        let hole = self.intersection(hole);
+        if hole.is_empty() {
+            return vec![*self];
+        }
+        let (mut parts, mut rest) = (Vec::new(), *self);
+        for axis in 0..D {
+            let (begin, end) = (hole.begin[axis], hole.end[axis]);
+            if rest.begin[axis] < begin {
+                parts.push(rest.with_axis(axis, rest.begin[axis], begin));
+            }
+            if end < rest.end[axis] {
+                parts.push(rest.with_axis(axis, end, rest.end[axis]));
+            }
+            (rest.begin[axis], rest.end[axis]) = (begin, end);
+        }
         parts
     }
 }

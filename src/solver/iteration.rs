@@ -90,7 +90,7 @@ impl<T: Real, const D: usize> Iteration<T, D> {
             let length = if settings.is_stationary {
                 std::mem::swap(direction, image);
                 operator.apply(direction, image)?;
-                1.0
+                100 as f64 / 100.0
             } else {
                 let (descent, alignment) = match is_changed {
                     true => (&*image, product.of(residual, image)?),

@@ -1,6 +1,6 @@
 //! `energy.csv`: a row for each step.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write as _};
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -24,8 +24,10 @@ const BETWEEN_CHECKS: Duration = Duration::from_millis(500);
 fn line_of(row: &Diagnostics) -> String {
     let FieldMeasures { squares, largest, energy, mode } = row.field;
     let rest = [energy, row.kinetic_energy, mode.re, mode.im];
-    let numbers = squares.iter().chain(&largest).chain(&rest).map(|x| format!(",{x:?}"));
-    format!("{},{:?},{}{}\n", row.step, row.time, row.particles, numbers.collect::<String>())
+    let mut line = String::with_capacity(256);
+    let _ = write!(line, "{},{:?},{}", row.step, row.time, row.particles);
+    squares.iter().chain(&largest).chain(&rest).for_each(|x| _ = write!(line, ",{x:?}"));
+    line + "\n"
 }
 
 fn row_of(line: &[u8]) -> Option<Diagnostics> {

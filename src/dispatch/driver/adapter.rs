@@ -29,6 +29,8 @@ pub(crate) struct Limits {
     pub(crate) largest_group: usize,
     /// The bytes of a group's own memory.
     pub(crate) group_bytes: usize,
+    /// So many of those leave room for a second group and for a cache. 0 if that is not known.
+    pub(crate) roomy_group_bytes: usize,
     pub(crate) parameter_bytes: usize,
     /// The arrays or pages that one shader can bind.
     pub(crate) bindings: usize,

@@ -75,7 +75,7 @@ impl<'a> GpuLaunch<'a> {
         mapping: Option<Mapping>,
     ) -> Result<Self> {
         let typed = launch.typed.as_deref().expect("a launch on a GPU has a typed form");
-        let mut arrays = Vec::new();
+        let mut arrays = Vec::with_capacity(launch.arrays().len());
         let mut copies = Vec::new();
         for (number, array) in launch.arrays().iter().enumerate() {
             arrays.push(match array.place {
@@ -102,6 +102,9 @@ impl<'a> GpuLaunch<'a> {
             0
         };
         let in_group = launch.arrays().iter().zip(&arrays).map(|(array, (_, geometry))| {
+            if !matches!(array.ty.access, Access::Scatter(_)) && !array.is_scratch() {
+                return 0;
+            }
             let bytes = geometry.length() * array.ty.element.bytes();
             let scalars = geometry.length() * array.ty.element.components().1;
             match array.ty.access {
@@ -207,7 +210,7 @@ impl<'a> GpuLaunch<'a> {
             self.gpu,
             label,
             Some(self.typed.id),
-            Variant { purpose, settings, leaves: leaves.to_vec() },
+            Variant { purpose, settings, leaves: leaves.into() },
             |shader| {
                 shader.aliases = self.aliases().collect();
                 shader.set_range(*dimensions, self.strided, self.mapping);
@@ -263,9 +266,10 @@ impl<'a> GpuLaunch<'a> {
             ticket =
                 queue.faults.ticket(self.launch.label, self.launch.dimensions, &self.launch.guards);
         }
-        // For each array, the elements before its window.
-        let mut skipped = vec![0; self.arrays.len()];
+        // For each array, the elements before its window, if any has one.
+        let mut skipped = vec![0; if self.windowed.is_empty() { 0 } else { self.arrays.len() }];
         let buffers = pipeline.bindings.iter().map(|binding| match *binding {
+            Binding::Array(array) if skipped.is_empty() => self.memory(array).clone(),
             Binding::Array(array) => {
                 let window;
                 (window, skipped[array]) = self.window(array, &grid.hull);
@@ -278,8 +282,13 @@ impl<'a> GpuLaunch<'a> {
         let words = pipeline.words.iter().map(|word| match *word {
             Word::Range(what, axis) => grid.axis(what, axis),
             Word::Grid(fact) => grid.fact(fact, groups, &self.launch.frame),
-            Word::Origin(array) => (self.arrays[array].1.offset(Index::splat(0)) as u64)
-                .wrapping_sub(skipped[self.alias(array).unwrap_or(array)]),
+            Word::Origin(array) => {
+                let origin = self.arrays[array].1.offset(Index::splat(0)) as u64;
+                match skipped.is_empty() {
+                    true => origin,
+                    false => origin.wrapping_sub(skipped[self.alias(array).unwrap_or(array)]),
+                }
+            }
             Word::Stride(array, axis) => self.arrays[array].1.strides[axis] as u64,
             Word::Guard(array, bound, axis) => {
                 let guard = &self.launch.guards[array];

@@ -52,7 +52,7 @@ impl Boxes {
     pub(super) fn new(counts: [usize; AXES], marching: Option<usize>) -> (Self, usize) {
         let cells = counts.iter().product::<usize>();
         let mut spans = spans(counts);
-        let threads = (0..AXES).map(|axis| counts[axis].div_ceil(1 << spans[axis]));
+        let threads = (0..AXES).map(|axis| boxes_along(counts[axis], spans[axis]));
         let threads = threads.fold(GROUP_THREADS, usize::saturating_mul);
         // The shader for one axis has no flat form, which would gain nothing.
         let is_flat = cells > counts[LAST] && cells <= LARGEST_FLAT && threads > cells + cells / 8;
@@ -66,7 +66,7 @@ impl Boxes {
             turns = most.max(1).ilog2().min(MOST_TURNS);
             extents[axis] += turns;
         }
-        let mut in_a_band = std::array::from_fn(|axis| counts[axis].div_ceil(1 << extents[axis]));
+        let mut in_a_band = std::array::from_fn(|axis| boxes_along(counts[axis], extents[axis]));
         let (banded, bands) = bands(counts, in_a_band);
         let across = in_a_band[banded];
         in_a_band[banded] = across.div_ceil(bands);
@@ -74,6 +74,11 @@ impl Boxes {
         let groups = if is_flat { boxes.div_ceil(GROUP_THREADS) } else { boxes };
         (Self { spans, is_flat, turns, banded, in_a_band }, groups)
     }
+}
+
+/// Those of `2^span` cells that cover `count`, with no division.
+fn boxes_along(count: usize, span: u32) -> usize {
+    (count + (1 << span) - 1) >> span
 }
 
 fn spans(counts: [usize; AXES]) -> [u32; AXES] {

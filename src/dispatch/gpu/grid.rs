@@ -110,6 +110,9 @@ impl GroupGrid {
 
     fn cover_with_boxes(range: &Range, most_groups: usize, marching: Option<usize>) -> Vec<Self> {
         let grid = Self::of_boxes(*range, marching);
+        if grid.groups <= most_groups && grid.counts.iter().all(|&count| count <= MOST_GROUPS) {
+            return vec![grid];
+        }
         let too_long = grid.counts.iter().position(|&count| count > MOST_GROUPS);
         let too_many =
             (0..AXES).find(|&axis| grid.spans_along(axis) > 1 && grid.groups > most_groups);
@@ -146,6 +149,7 @@ impl GroupGrid {
         .collect()
     }
 
+    #[inline]
     pub(super) fn axis(&self, what: AxisWord, axis: usize) -> u64 {
         match what {
             AxisWord::Begin => self.range.first()[axis] as u64,
@@ -158,8 +162,8 @@ impl GroupGrid {
                 (if axis == self.boxes.banded { self.boxes.in_a_band[axis] } else { 0 }) as u64
             }
             AxisWord::Divisor => self.boxes.in_a_band[axis] as u64,
-            AxisWord::Reciprocal => reciprocal(self.boxes.in_a_band[axis]).0,
-            AxisWord::ReciprocalShift => reciprocal(self.boxes.in_a_band[axis]).1,
+            AxisWord::Reciprocal => reciprocal(self.boxes.in_a_band[axis]),
+            AxisWord::ReciprocalShift => reciprocal_shift(self.boxes.in_a_band[axis]),
         }
     }
 
@@ -183,8 +187,11 @@ fn positions(range: &Range) -> Cells {
     Cells::between([0; AXES].into(), range.shape().map(|count| count as i64).into())
 }
 
-/// The factor and the shift that divide any 31-bit number by `divisor`. GPUs divide slowly.
-fn reciprocal(divisor: usize) -> (u64, u64) {
-    let shift = 31 + u64::from(divisor.next_power_of_two().ilog2());
-    ((1 << shift) / divisor as u64 + 1, shift)
+/// The factor that divides any 31-bit number by `divisor`, with its shift. GPUs divide slowly.
+fn reciprocal(divisor: usize) -> u64 {
+    (1 << reciprocal_shift(divisor)) / divisor as u64 + 1
+}
+
+fn reciprocal_shift(divisor: usize) -> u64 {
+    31 + u64::from(divisor.next_power_of_two().ilog2())
 }

@@ -1,6 +1,7 @@
 //! Checks shaders against the GPU's limits, and keeps what they compile to.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -19,17 +20,17 @@ use crate::kernel::leaf::Leaf;
 const KEPT_KERNELS: usize = 4096;
 
 /// What a pipeline is made for, besides its kernel.
-#[derive(Clone, PartialEq, Default)]
-pub(super) struct Variant {
+#[derive(PartialEq, Default)]
+pub(super) struct Variant<'a> {
     /// Which of the shaders that the back end knows.
     pub(super) purpose: &'static str,
     /// Whatever else is built into it.
     pub(super) settings: Vec<usize>,
-    pub(super) leaves: Vec<Leaf>,
+    pub(super) leaves: Cow<'a, [Leaf]>,
 }
 
 /// By the kernel's id, which shaders without a user's kernel lack.
-type Pipelines = HashMap<Option<u64>, Vec<(Variant, Arc<Pipeline>)>>;
+type Pipelines = BTreeMap<Option<u64>, Vec<(Variant<'static>, Arc<Pipeline>)>>;
 
 pub(super) struct Pipeline {
     pub(super) words: Vec<Word>,
@@ -78,6 +79,8 @@ fn cached(
         pipelines.clear();
     }
     let pipeline = Arc::new(pipeline);
+    let Variant { purpose, settings, leaves } = variant;
+    let variant = Variant { purpose, settings, leaves: leaves.into_owned().into() };
     pipelines.entry(kernel).or_default().push((variant, Arc::clone(&pipeline)));
     Ok(pipeline)
 }

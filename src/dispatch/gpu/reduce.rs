@@ -20,6 +20,11 @@ use crate::kernel::leaf::Leaf;
 const UNROLLED_BELOW_COST: usize = 100;
 const UNROLLED: usize = 4;
 
+/// A group's end costs as much as many turns of such a kernel. So a thread takes at least so many
+/// indices, once there are groups enough to keep a large GPU's memory busy.
+const LEAST_TURNS: usize = 16;
+const ENOUGH_GROUPS: usize = 256;
+
 pub(crate) struct GpuReduction {
     gpu: Arc<Gpu>,
     leaves: Vec<Leaf>,
@@ -51,7 +56,11 @@ impl GpuReduction {
         })?;
         let running = REDUCING_GROUPS.min(placed.most_running);
         for grid in placed.cover(range, running * ITEMS_PER_THREAD, None) {
-            let groups = grid.groups.div_ceil(unrolled).min(running);
+            let worthwhile = match unrolled {
+                1 => usize::MAX,
+                _ => (grid.groups / LEAST_TURNS).max(ENOUGH_GROUPS),
+            };
+            let groups = grid.groups.div_ceil(unrolled).min(running).min(worthwhile);
             self.add_shares(launch.label, groups, |extras| {
                 placed.dispatch(&shares, &grid, groups, &extras)
             })?;
@@ -73,7 +82,7 @@ impl GpuReduction {
         let gpu = &self.gpu;
         let leaves = &self.leaves;
         let join = (!gpu.limits().has_device_fence).then(|| {
-            let variant = Variant { purpose: "join", leaves: leaves.clone(), ..Variant::default() };
+            let variant = Variant { purpose: "join", leaves: leaves.into(), ..Variant::default() };
             pipeline_for(gpu, label, None, variant, |shader| wgsl::write_join(shader, leaves))
         });
         let join = join.transpose()?;
@@ -122,7 +131,7 @@ impl GpuReduction {
             let state: Vec<_> = leaves.iter().flat_map(identity).collect();
             lock(&gpu.queue).write(&self.state, &[bytemuck::cast_slice(&state)])?;
         }
-        let variant = Variant { purpose: "deliver", leaves: leaves.clone(), ..Variant::default() };
+        let variant = Variant { purpose: "deliver", leaves: leaves.into(), ..Variant::default() };
         let deliver = pipeline_for(gpu, launch.label, None, variant, |shader| {
             wgsl::write_deliver(shader, leaves);
             Ok(())

@@ -63,7 +63,7 @@ impl<'a> Started<'a> {
         started
             .pass(if counts { ScanSink::Counts } else { ScanSink::Totals }, &started.partials)?;
         let variant =
-            Variant { purpose: "scan of totals", leaves: leaves.to_vec(), ..Variant::default() };
+            Variant { purpose: "scan of totals", leaves: leaves.into(), ..Variant::default() };
         let middle = pipeline_for(gpu, launch.label, None, variant, |shader| {
             wgsl::write_scan_of_totals(shader, leaves, gpu.limits().largest_group)
         })?;

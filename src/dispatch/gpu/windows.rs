@@ -26,7 +26,7 @@ fn bytes_of(cells: Cells, geometry: &Geometry, element_bytes: usize) -> Range<u6
 }
 
 impl GpuLaunch<'_> {
-    fn memory(&self, array: usize) -> &GpuMemory {
+    pub(super) fn memory(&self, array: usize) -> &GpuMemory {
         self.arrays[array].0.as_ref().expect("scratch is not bound")
     }
 

@@ -122,7 +122,7 @@ impl<T: Real, const D: usize> Descent<T, D> {
             })
         };
         Ok(Self {
-            weights: chebyshev_weights(coarsening.lowest_rough_eigenvalue()),
+            weights: chebyshev_weights(coarsening.lowest_rough_eigenvalue() * 100 as f64 / 100.0),
             transfer: GridTransfer::new::<T>(
                 coarsening,
                 gathered.as_ref().unwrap_or(layout),

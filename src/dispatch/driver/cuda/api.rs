@@ -7,7 +7,7 @@ use libloading::Library;
 use crate::error::{Error, Result, error};
 
 /// A context, module, function, stream, event, graph, node or pool. The driver lets any thread use it.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub(super) struct Handle(usize);
 

@@ -5,6 +5,7 @@
 //! parameters, is replayed as one graph. The code that launches need not know that it repeats.
 
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 
 use super::Cuda;
 use super::api::{Api, Handle, KernelNode};
@@ -31,11 +32,19 @@ const RUNS_BEFORE_A_GRAPH: u32 = 3;
 /// Beyond this many different batches the record starts again.
 const KEPT_BATCHES: usize = 2048;
 
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq)]
 struct Batch {
     /// Each with its groups, and the start of its parameters.
     launches: Vec<(Code, u32, usize)>,
     parameters: Vec<u64>,
+}
+
+/// By one word, since hashing all of them would take longer than recording them has.
+impl Hash for Batch {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let mix = |sum: u64, word: &u64| sum.rotate_left(7).wrapping_add(*word);
+        hasher.write_u64(self.parameters.iter().fold(0, mix));
+    }
 }
 
 #[derive(Default)]

@@ -13,6 +13,7 @@ use crate::error::{Result, error};
 
 /// Values of `CUdevice_attribute`.
 const GENERATION: c_int = 75;
+const PROCESSOR_SHARED_BYTES: c_int = 81;
 const MOST_SHARED_BYTES: c_int = 97;
 const HAS_POOLS: c_int = 115;
 
@@ -23,6 +24,9 @@ const OLDEST_GENERATION: c_int = 7;
 /// made in each step costs no call to the system.
 const RELEASE_THRESHOLD: c_int = 4;
 const KEPT_POOL_BYTES: u64 = 256 << 20;
+
+/// What a group leaves of its half of a processor's shared memory.
+const LEFT_FOR_THE_CACHE: usize = 17 << 10;
 
 static API: LazyLock<Result<Api, libloading::Error>> = LazyLock::new(Api::load);
 static CARDS: LazyLock<Result<Vec<Card>, Absence>> = LazyLock::new(find);
@@ -100,6 +104,9 @@ impl Card {
         let limits = Limits {
             largest_group: 1024,
             group_bytes: attribute(MOST_SHARED_BYTES)? as usize,
+            roomy_group_bytes: 1
+                * (attribute(PROCESSOR_SHARED_BYTES)? as usize / 2)
+                    .saturating_sub(LEFT_FOR_THE_CACHE),
             parameter_bytes: 64 << 10,
             bindings: 500,
             binding_bytes: 1 << 62,

@@ -16,7 +16,7 @@ const ERROR_LOG: [c_int; 2] = [5, 6];
 const MOST_SHARED_BYTES: c_int = 8;
 
 /// What a launch needs of a function.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Code {
     pub(super) handle: Handle,
     pub(super) threads: u32,

@@ -93,9 +93,13 @@ fn limits_of(device: &wgpu::Device) -> Limits {
     let threads = limits.max_compute_invocations_per_workgroup;
     // On Metal a shader's parameters count among its buffers.
     let buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage - 1;
+    let group_bytes = limits.max_compute_workgroup_storage_size as usize;
+    // What a CPU can do of CUDA's ways, it does, so that tests run those shaders without a card.
+    let is_software = device.adapter_info().device_type == DeviceType::Cpu;
     Limits {
         largest_group: threads.min(limits.max_compute_workgroup_size_x) as usize,
-        group_bytes: limits.max_compute_workgroup_storage_size as usize,
+        group_bytes,
+        roomy_group_bytes: if is_software { group_bytes } else { 0 },
         parameter_bytes: PARAMETER_BYTES.min(limits.max_uniform_buffer_binding_size as usize),
         bindings: limits.max_storage_buffers_per_shader_stage.min(buffers) as usize,
         binding_bytes: largest_binding(&limits),
@@ -104,8 +108,7 @@ fn limits_of(device: &wgpu::Device) -> Limits {
         // These drivers fold the width into a shader themselves.
         has_one_subgroup_width: false,
         has_timestamps: device.features().contains(Features::TIMESTAMP_QUERY),
-        // A CPU's caches are coherent, which lets tests run the shaders that CUDA gets.
-        has_device_fence: device.adapter_info().device_type == DeviceType::Cpu,
+        has_device_fence: is_software,
         has_float_atomics: false,
     }
 }

@@ -1,11 +1,13 @@
 //! The loop over particles on a GPU.
 
 pub(super) mod numbers;
+pub(super) mod windows;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use self::numbers::LoopNumbers;
+use self::windows::GroupWindows;
 use super::bind::{Extras, GpuLaunch, dispatch_plain};
 use super::grid::{GroupGrid, Mapping};
 use super::pipeline::{Variant, pipeline_for};
@@ -15,27 +17,18 @@ use crate::dispatch::capture::arguments::Place;
 use crate::dispatch::driver::memory::GpuMemory;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::gpu::Gpu;
-use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop, Tuning, status};
+use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop, status};
 use crate::dispatch::shape::frame::GROUP_THREADS;
 use crate::error::{Result, lock};
-use crate::kernel::leaf::Leaf;
 use crate::kernel::staging::most_calls;
 use crate::layout::AXES;
 
 const THREADS: usize = 512;
 
-/// The sums of a group's windows, unless a tile needs more. On an H100, 4096 take so much from the
-/// cache that serves the gathers that a loop is a quarter slower.
-const WINDOW_WORDS: usize = 14 * 14 * 14;
-
 /// Enough to fill a large GPU a few times. The size of an item follows from it, between two limits.
 const WANTED_ITEMS: usize = 1024;
 const LEAST_ITEM: usize = 1024;
 const LARGEST_ITEM: usize = 16384;
-
-/// What a reduction may need of a group's memory: for a float, and beyond that.
-const BYTES_FOR_A_LEAF: usize = 640;
-const BYTES_FOR_A_REDUCTION: usize = 6 << 10;
 
 /// Any particle might need a record. With other ranks, a loop therefore runs in so many pieces,
 /// unless they would be smaller than the least, and has room for the records of one.
@@ -132,22 +125,15 @@ pub(crate) fn for_each(
         GpuLaunch::new(gpu, launch, &launch.frame.range, Some(Mapping::Items(threads)))?;
     // Any particle may gather or deposit anywhere.
     placed.windowed.retain(|&array| work.stencils.iter().all(|stencil| stencil.array != array));
-    let leaves = reduction.as_ref().map(|reduction| reduction.leaves().to_vec());
-    let window_words = window_words(gpu, work, &placed, leaves.as_deref());
-    let mut numbers = LoopNumbers::new(work, window_words);
-    placed.settings = built_in(work, window_words);
+    let leaves = reduction.as_ref().map(|reduction| reduction.leaves());
+    let windows = GroupWindows::new(gpu.limits(), work, placed.bytes_in_group(), leaves);
+    let mut numbers = LoopNumbers::new(work, &windows);
+    placed.settings = built_in(work, windows.deposit_words);
+    placed.settings.extend(&windows.copies);
     placed.kept.extend(work.motion.iter().flat_map(|motion| &motion.positions));
-    let pipeline =
-        placed.pipeline("particles", leaves.as_deref().unwrap_or_default(), |shader| {
-            wgsl::write_loop(
-                shader,
-                work,
-                &numbers,
-                window_words,
-                &placed.typed.program.results,
-                leaves.as_deref(),
-            )
-        })?;
+    let pipeline = placed.pipeline("particles", leaves.unwrap_or_default(), |shader| {
+        wgsl::write_loop(shader, work, &numbers, &windows, &placed.typed.program.results, leaves)
+    })?;
 
     list_items(work, memory)?;
     let end = work.slots.end;
@@ -208,24 +194,6 @@ pub(crate) fn for_each(
     placed.finish()
 }
 
-/// The 64-bit sums that a group's windows hold between them.
-fn window_words(
-    gpu: &Gpu,
-    work: &ParticleLoop,
-    placed: &GpuLaunch,
-    leaves: Option<&[Leaf]>,
-) -> usize {
-    let for_reduction =
-        leaves.map_or(0, |leaves| BYTES_FOR_A_REDUCTION + leaves.len() * BYTES_FOR_A_LEAF);
-    let dimensions = work.axes.len();
-    let tile = Tuning::of(&work.launch.device, work.axes.len()).tile as usize;
-    let deposits = work.stencils.iter().filter(|stencil| stencil.fixed_point.is_some());
-    let needed = deposits
-        .map(|stencil| (tile + stencil.degree + 1).pow(dimensions as u32) * stencil.components);
-    let room = gpu.limits().group_bytes.saturating_sub(for_reduction + placed.bytes_in_group()) / 8;
-    needed.sum::<usize>().max(WINDOW_WORDS).min(room)
-}
-
 /// Moves the records of the last dispatch to the host.
 fn fetch_records(
     gpu: &Gpu,
@@ -257,7 +225,7 @@ pub(crate) fn replay(
     stencil: usize,
     records: &[u64],
 ) -> Result<()> {
-    let mut numbers = LoopNumbers::new(work, 0);
+    let mut numbers = LoopNumbers::new(work, &GroupWindows::default());
     let words = work.stencils[stencil].record_words(work.axes.len());
     let settings = built_in(work, stencil);
     let variant = Variant { purpose: "replay of deposits", settings, ..Variant::default() };

@@ -1,7 +1,8 @@
 //! The numbers that the host gives the shaders of a loop over particles.
 
+use super::windows::{GroupWindows, extent_within, least_extent};
+use crate::dispatch::plan::particles::ParticleLoop;
 use crate::dispatch::plan::particles::stencil::Stencil;
-use crate::dispatch::plan::particles::{ParticleLoop, Tuning};
 use crate::kernel::scalar::ScalarType::{self, Bool, I32, I64, U32, U64};
 use crate::layout::AXES;
 
@@ -13,18 +14,17 @@ pub(in crate::dispatch::gpu) enum Key {
     Stencil(usize, usize, &'static str),
 }
 
-/// Their order depends only on the numbers of axes and of stencils, so a shader can keep it.
+/// Their order depends only on what is built into the shader, which can therefore keep it.
 /// Those of type `u64` are positions.
-#[derive(Default)]
 pub(in crate::dispatch::gpu) struct LoopNumbers {
     keys: Vec<(Key, ScalarType)>,
     pub(super) words: Vec<u64>,
 }
 
 impl LoopNumbers {
-    /// For a loop whose deposits share `window_words` of a group's memory.
-    pub(super) fn new(work: &ParticleLoop, window_words: usize) -> Self {
-        let mut numbers = Self::default();
+    pub(super) fn new(work: &ParticleLoop, windows: &GroupWindows) -> Self {
+        let most = 8 + work.axes.len() * (17 + 14 * work.stencils.len());
+        let mut numbers = Self { keys: Vec::with_capacity(most), words: Vec::with_capacity(most) };
         let counts =
             ["first_item", "groups", "listed", "unlisted", "item_size", "count", "window_words"];
         numbers.add(Key::Loop, U32, counts.map(|name| (name, 0.0)));
@@ -58,17 +58,17 @@ impl LoopNumbers {
             numbers.add(key, I32, [("cells", axis.cells as f64)]);
         }
         let deposits = work.stencils.iter().filter(|stencil| stencil.fixed_point.is_some());
-        let cells = window_words / deposits.map(|stencil| stencil.components).sum::<usize>().max(1);
+        let cells = windows.deposit_words
+            / deposits.map(|stencil| stencil.components).sum::<usize>().max(1);
         let mut used = 0;
         for (number, stencil) in work.stencils.iter().enumerate() {
             numbers.add_array(work, number, stencil);
-            used += numbers.add_window(
-                work,
-                number,
-                stencil,
-                used,
-                if stencil.fixed_point.is_some() { cells } else { 0 },
-            );
+            if stencil.fixed_point.is_some() {
+                let extent = extent_within(work, stencil, cells);
+                used += numbers.add_window(work, number, stencil, used, extent);
+            } else if let Some(&extent @ 1..) = windows.copies.get(number) {
+                numbers.add_window(work, number, stencil, 0, extent);
+            }
         }
         numbers.set("window_words", used);
         numbers
@@ -106,7 +106,7 @@ impl LoopNumbers {
         }
     }
 
-    /// Centres a cube of at most so many `cells` on the tile, from the word `start` on, and returns
+    /// Centres a cube of this `extent` on the tile, from the word `start` on, and returns
     /// its words.
     fn add_window(
         &mut self,
@@ -114,14 +114,10 @@ impl LoopNumbers {
         number: usize,
         stencil: &Stencil,
         start: usize,
-        cells: usize,
+        extent: usize,
     ) -> usize {
         let dimensions = work.axes.len() as u32;
-        let Tuning { tile, margin, .. } = Tuning::of(&work.launch.device, work.axes.len());
-        let needed = tile + stencil.degree as i64 + 1;
-        let extent = (0..=(needed + 2 * (margin + 1)) as usize)
-            .rfind(|extent| extent.pow(dimensions) <= cells)
-            .unwrap_or(0);
+        let needed = least_extent(work, stencil) as i64;
         let length = extent.pow(dimensions) * stencil.components;
         self.add(
             |name| Key::Stencil(number, 0, name),
@@ -154,7 +150,11 @@ impl LoopNumbers {
     ) {
         for (name, number) in numbers {
             self.keys.push((key(name), ty));
-            self.words.push(if ty.is_float() { ty.float(number) } else { ty.wrap(number as i128) });
+            self.words.push(if ty.is_float() {
+                ty.float(number)
+            } else {
+                ty.wrap((number as i64).into())
+            });
         }
     }
 

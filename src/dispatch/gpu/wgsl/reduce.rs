@@ -109,24 +109,57 @@ fn float_format(ty: ScalarType) -> (usize, usize, usize) {
     if ty == ScalarType::F64 { (52, 0x7ff, 0) } else { (23, 0xff, 1074 - 149) }
 }
 
+/// For each exact sum, the first of its words in the state.
+fn exact_starts(leaves: &[Leaf]) -> Vec<usize> {
+    let mut starts = Vec::new();
+    let mut next = 0;
+    for leaf in leaves {
+        match leaf {
+            Leaf::Joined { identity, .. } => next += identity.len(),
+            Leaf::Exact(_) => {
+                starts.push(next);
+                next += superaccumulator::WORDS;
+            }
+        }
+    }
+    starts
+}
+
+/// Declares a group's digits for so many `sums`. Gives the statements that clear them, and those that
+/// add them to the launch's. Both take all sums at once, since each turn waits for memory.
+fn group_digits(shader: &mut Shader, sums: usize) -> [String; 2] {
+    let words = sums * DIGIT_WORDS;
+    shader.bind(Binding::Extra(1), "digits", CellType::Atomic(ScalarType::U32), false);
+    shader.workgroup_array("group_digits", "atomic<u32>", 4, words);
+    shader.add(format!("const SUM_DIGITS = {DIGITS}u;\n{}", include_str!("exact_digits.wgsl")));
+    let each = format!("for (var n = thread; n < {words}u; n += {}u)", shader.mapping.threads());
+    let add = shader.atomic("atomicAdd", "digits", "digit", "carry");
+    [
+        format!("{each} {{ atomicStore(&group_digits[n], 0u); }}\nworkgroupBarrier();\n"),
+        format!(
+            "workgroupBarrier();
+            {each} {{
+            var carry = atomicLoad(&group_digits[n]);
+            for (var digit = n; carry != 0u; digit++) {{ carry = u32({add} > ~carry); }}
+            }}\n"
+        ),
+    ]
+}
+
+/// `number` counts the exact sums.
 fn exact_sum(shader: &mut Shader, number: usize, ty: ScalarType) -> String {
     let name = format!("exact_{number}");
-    shader.bind(Binding::Extra(1), "digits", CellType::Atomic(ScalarType::U32), false);
-    shader.workgroup_array(&format!("{name}_digits"), "atomic<u32>", 4, DIGIT_WORDS);
     let (fraction_bits, top_exponent, first_position) = float_format(ty);
     let text = format!(
         include_str!("exact.wgsl.fmt"),
         name = name,
         float = type_name(ty),
         unsigned = type_name(ty.unsigned()),
-        digits = DIGITS,
-        threads = shader.mapping.threads(),
         offset = number * DIGIT_WORDS,
         sign_bit = ty.bits() - 1,
         fraction_bits = fraction_bits,
         top_exponent = top_exponent,
         position_of_exponent_1 = first_position,
-        add_to_digit = shader.atomic("atomicAdd", "digits", "digit", "carry"),
     );
     shader.add(text);
     name
@@ -147,17 +180,14 @@ impl GroupFold {
         let mut end = String::new();
         let mut next_value = 0;
         let mut next_word = 0;
-        let threads = shader.mapping.threads();
+        let mut sums = 0;
         for (number, leaf) in leaves.iter().enumerate() {
             match leaf {
                 Leaf::Exact(ty) => {
-                    let name = exact_sum(shader, number, *ty);
-                    let _ = writeln!(
-                        start,
-                        "for (var n = thread; n < {DIGIT_WORDS}u; n += {threads}u) {{ atomicStore(&{name}_digits[n], 0u); }}\nworkgroupBarrier();"
-                    );
+                    let name = exact_sum(shader, sums, *ty);
+                    sums += 1;
                     let _ = writeln!(take, "{name}_add(values.v{next_value});");
-                    let _ = writeln!(end, "{name}_publish();");
+                    let _ = writeln!(end, "{name}_spill();");
                     next_value += 1;
                 }
                 Leaf::Joined { state, lift, .. } => {
@@ -204,6 +234,11 @@ impl GroupFold {
             }
         }
         shader.add(format!("fn take(values: {values}) {{\n{take}}}"));
+        if sums > 0 {
+            let [clear, publish] = group_digits(shader, sums);
+            start += &clear;
+            end += &publish;
+        }
         if shader.has_device_fence {
             end += &join_if_last(shader, leaves)?;
         }
@@ -279,27 +314,12 @@ fn add_join(shader: &mut Shader, leaves: &[Leaf]) -> Result<()> {
     shader.bind(Binding::Extra(2), "state", CellType::Scalar(ScalarType::U64), false);
     let has_begun = shader.word(Word::HasBegun, ScalarType::Bool);
     let threads = shader.mapping.threads();
-    let mut text = String::new();
+    let mut text = take_digits(shader, &exact_starts(leaves), &has_begun);
     let mut next_partial = 0;
     let mut next_word = 0;
     for (number, leaf) in leaves.iter().enumerate() {
         if let Leaf::Exact(_) = leaf {
-            shader.bind(Binding::Extra(1), "digits", CellType::Atomic(ScalarType::U32), false);
-            let offset = number * DIGIT_WORDS;
-            let words = superaccumulator::WORDS;
-            let [negative, positive] = [offset + DIGITS, offset].map(|first| {
-                shader.atomic("atomicExchange", "digits", &format!("{first}u + n"), "0u")
-            });
-            let _ = writeln!(
-                text,
-                "for (var n = thread; n < {words}u; n += {threads}u) {{
-                var word = u64({negative});
-                if n < {DIGITS}u {{ word = u64({positive}) - word; }}
-                if {has_begun} {{ word += state({next_word}u + n); }}
-                set_state({next_word}u + n, word);
-                }}"
-            );
-            next_word += words;
+            next_word += superaccumulator::WORDS;
             continue;
         }
         shader.bind(Binding::Extra(0), "partials", CellType::Scalar(ScalarType::U64), true);
@@ -322,6 +342,41 @@ fn add_join(shader: &mut Shader, leaves: &[Leaf]) -> Result<()> {
     }
     shader.add(format!("fn join_shares(shares: u32) {{\n{text}}}"));
     Ok(())
+}
+
+/// The statements that move the launch's digits to the sums with these `starts` in the state.
+fn take_digits(shader: &mut Shader, starts: &[usize], has_begun: &str) -> String {
+    if starts.is_empty() {
+        return String::new();
+    }
+    shader.bind(Binding::Extra(1), "digits", CellType::Atomic(ScalarType::U32), false);
+    let words = superaccumulator::WORDS;
+    let start = starts.iter().enumerate().fold("0u".to_owned(), |others, (number, start)| {
+        format!("{others} + select(0u, {start}u, sum == {number}u)")
+    });
+    let [negative, positive] = [DIGITS, 0].map(|first| {
+        shader.atomic(
+            "atomicExchange",
+            "digits",
+            &format!("sum * {DIGIT_WORDS}u + {first}u + own"),
+            "0u",
+        )
+    });
+    format!(
+        "for (var n = thread; n < {}u; n += {}u) {{
+        let sum = n / {words}u;
+        let own = n % {words}u;
+        let place = {start} + own;
+        var word = 0lu;
+        if own < {DIGITS}u {{ word = u64({positive}); }}
+        let other = u64({negative});
+        word = select(other, word - other, own < {DIGITS}u);
+        if {has_begun} {{ word += state(place); }}
+        set_state(place, word);
+        }}\n",
+        starts.len() * words,
+        shader.mapping.threads()
+    )
 }
 
 /// One thread copies the state, which is the first binding, to the second as the result's words.

@@ -1,6 +1,6 @@
 //! A driver, with the account of its memory and the buffers that launches share.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::fault::{Faults, RECORD_BYTES};
@@ -12,7 +12,7 @@ use crate::dispatch::driver::{Driver, Usage};
 use crate::error::{Result, bail};
 
 /// Buffers that are kept between launches, and grow when needed.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum GpuWorkspace {
     /// Packed cells on their way to or from the host.
     Staging,
@@ -33,7 +33,7 @@ pub(crate) struct Queue {
     info: GpuInfo,
     /// The bytes of the arrays and the workspaces.
     held: u64,
-    workspaces: HashMap<GpuWorkspace, GpuMemory>,
+    workspaces: BTreeMap<GpuWorkspace, GpuMemory>,
     /// For the states of reductions, kept since making one is slow.
     spare_states: Vec<GpuMemory>,
     pub(super) deferred: Vec<Arc<DeferredRead>>,
@@ -52,7 +52,7 @@ impl Queue {
         Ok(Self {
             info,
             held: 0,
-            workspaces: HashMap::new(),
+            workspaces: BTreeMap::new(),
             spare_states: Vec::new(),
             deferred: Vec::new(),
             faults: Faults::new(record),

@@ -170,6 +170,9 @@ impl Code {
             Fma => self.typed("fma.rn", operands),
             Sqrt => self.typed("sqrt.rn", operands),
             _ if a.ty.bits() != 32 => return unsupported(&function),
+            // Only as first guesses, which the library's functions refine.
+            Log2 => self.typed("lg2.approx", operands),
+            Exp2 => self.typed("ex2.approx", operands),
             CountOneBits => self.bitwise("popc", operands),
             CountLeadingZeros => self.bitwise("clz", operands),
             CountTrailingZeros | FirstTrailingBit => {

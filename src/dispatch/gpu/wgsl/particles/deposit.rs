@@ -53,8 +53,7 @@ impl LoopWriter<'_> {
             "for (var n = thread; n < {}; n += {threads}u) {{
             atomicStore(&window_low[n], 0u);
             atomicStore(&window_high[n], 0u);
-            }}
-            workgroupBarrier();\n",
+            }}\n",
             self.number(Key::Loop("window_words"))
         )
     }

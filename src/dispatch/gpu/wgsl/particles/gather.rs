@@ -1,4 +1,7 @@
-//! Writes a gather. The cache serves its loads: a copy of the field in a group's memory is slower.
+//! Writes a gather.
+//!
+//! The threads of a subgroup read all over their tile. A cache takes about twice as many turns for that
+//! as a group's own memory, so where there is room, a group first copies the field around its tile.
 
 use std::fmt::Write;
 
@@ -7,21 +10,90 @@ use crate::dispatch::gpu::particles::numbers::Key;
 use crate::dispatch::plan::particles::status;
 use crate::dispatch::plan::particles::stencil::Stencil;
 
+/// A group makes a copy if it has a particle for so many of its numbers.
+const NUMBERS_FOR_A_PARTICLE: usize = 8;
+
+/// The loads that a thread has under way while it copies.
+const LOADS_AT_ONCE: usize = 4;
+
 impl LoopWriter<'_> {
-    /// Adds the function `port_{port}`, which gives zeros for a position that is out of reach.
-    pub(super) fn write_gather(&mut self, port: usize) {
+    /// Adds the function `port_{port}`, which gives zeros for a position that is out of reach. Gives
+    /// the statements that make the `copies` which it reads.
+    pub(super) fn write_gather(&mut self, port: usize, copies: &[usize], threads: usize) -> String {
         let values = self.shader.values(&self.work.launch.arguments.ports[port].value.scalars());
         let mut body = String::new();
+        let mut start = String::new();
         for (number, stencil) in self.work.stencils.iter().enumerate() {
             if stencil.port == port {
-                let _ = writeln!(body, "{{\n{}}}", self.interpolation(number, stencil));
+                let extent = copies[number];
+                let _ = writeln!(body, "{{\n{}}}", self.interpolation(number, stencil, extent));
+                if extent > 0 {
+                    start += &self.copy(number, stencil, extent, threads);
+                }
             }
         }
         let position = self.parameters("x", self.work.axes.len());
         self.shader.add(format!("fn port_{port}({position}) -> {values} {{\nvar value = {values}();\n{body}return value;\n}}"));
+        start
     }
 
-    fn interpolation(&mut self, number: usize, stencil: &Stencil) -> String {
+    /// Those of a copy of this `extent`, in scalars.
+    fn strides_in_copy(&self, stencil: &Stencil, extent: usize) -> Vec<usize> {
+        self.axes().rev().map(|later| extent.pow(later as u32) * stencil.components).collect()
+    }
+
+    /// The expression that takes a place in a copy along `axis` to one in the field's array.
+    fn start_of_copy(&mut self, number: usize, axis: usize) -> String {
+        let [first, window_first] = self.of_stencil(number, axis, ["first", "window_first"]);
+        format!("(corner[{axis}] + bitcast<u32>({window_first} - {first}))")
+    }
+
+    /// The statements that fill `field_{number}`. What lies outside the array is never read.
+    fn copy(&mut self, number: usize, stencil: &Stencil, extent: usize, threads: usize) -> String {
+        let real = self.real;
+        let strides = self.strides_in_copy(stencil, extent);
+        let length = extent * strides[0];
+        self.shader.workgroup_array(
+            &format!("field_{number}"),
+            real,
+            self.work.real.bits() as usize / 8,
+            length,
+        );
+        let [lowest] = self.of_stencil(number, 0, ["lowest"]);
+        let mut place = format!("var place = {lowest} + Position(n % {}u);\n", stencil.components);
+        for (axis, within) in strides.into_iter().enumerate() {
+            let [floors] = self.of_stencil(number, axis, ["floors"]);
+            let point = format!("n / {within}u % {extent}u + {}", self.start_of_copy(number, axis));
+            let last = format!("{floors} + {}u - 1u", stencil.degree);
+            let _ = writeln!(
+                place,
+                "place += Position(min({point}, {last})) * {};",
+                self.stride(number, axis)
+            );
+        }
+        let array = self.array(stencil.array);
+        self.shader.add(format!(
+            "var<private> has_field_{number}: bool;
+            fn original_{number}(n: u32) -> {real} {{\n{place}return {array}(place);\n}}"
+        ));
+        let mut loads = String::new();
+        let mut stores = String::new();
+        for turn in 0..LOADS_AT_ONCE {
+            let n = format!("n + {}u", turn * threads);
+            let _ = writeln!(loads, "let own_{turn} = original_{number}({n});");
+            let _ = writeln!(stores, "if {n} < {length}u {{ field_{number}[{n}] = own_{turn}; }}");
+        }
+        format!(
+            "has_field_{number} = sorted_slots > {}u;
+            if has_field_{number} {{
+            for (var n = thread; n < {length}u; n += {}u) {{\n{loads}{stores}}}
+            }}\n",
+            length / NUMBERS_FOR_A_PARTICLE,
+            LOADS_AT_ONCE * threads
+        )
+    }
+
+    fn interpolation(&mut self, number: usize, stencil: &Stencil, extent: usize) -> String {
         let real = self.real;
         let array = self.array(stencil.array);
         let mut text = format!(
@@ -59,28 +131,56 @@ impl LoopWriter<'_> {
                 pass,
             );
         }
-        text += "if inside {\n";
-        for component in 0..stencil.components {
-            let sum =
-                weighted_sum(&array, &format!("place + {component}"), &strides, 0, stencil.degree);
-            let _ = writeln!(text, "value.v{} = {sum};", stencil.first_component + component);
+        let sums = |load: &dyn Fn(&str) -> String, place: &str, strides: &[String]| {
+            String::from_iter((0..stencil.components).map(|component| {
+                let sum = weighted_sum(
+                    load,
+                    &format!("{place} + {component}"),
+                    strides,
+                    0,
+                    stencil.degree,
+                );
+                format!("value.v{} = {sum};\n", stencil.first_component + component)
+            }))
+        };
+        if extent > 0 {
+            let strides = self.strides_in_copy(stencil, extent);
+            let _ = writeln!(text, "var in_copy = inside & has_field_{number};\nvar near = 0u;");
+            for (axis, stride) in strides.iter().enumerate() {
+                let _ = writeln!(
+                    text,
+                    "let within{axis} = point{axis} - {};
+                    in_copy &= within{axis} < {}u;
+                    near += within{axis} * {stride}u;",
+                    self.start_of_copy(number, axis),
+                    extent - stencil.degree
+                );
+            }
+            let strides = Vec::from_iter(strides.iter().map(usize::to_string));
+            let from_copy = sums(&|place| format!("field_{number}[{place}]"), "near", &strides);
+            let _ = write!(text, "if in_copy {{\n{from_copy}}} else ");
         }
-        text + &format!("}} else {{ report({}u); }}\n", status::outside(number))
+        let from_field = sums(&|place| format!("{array}({place})"), "place", &strides);
+        text + &format!(
+            "if inside {{\n{from_field}}} else {{ report({}u); }}\n",
+            status::outside(number)
+        )
     }
 }
 
-/// The interpolation along `axis` and the later ones.
+/// The interpolation along `axis` and the later ones. It leaves a driver nothing to fuse, so a copy
+/// gives the same bits as the field.
 fn weighted_sum(
-    array: &str,
+    load: &dyn Fn(&str) -> String,
     place: &str,
     strides: &[String],
     axis: usize,
     degree: usize,
 ) -> String {
-    let Some(stride) = strides.get(axis) else { return format!("{array}({place})") };
+    let Some(stride) = strides.get(axis) else { return load(place) };
     (0..=degree).fold(String::new(), |sum, point| {
         let place = format!("{place} + {point} * {stride}");
-        let rest = weighted_sum(array, &place, strides, axis + 1, degree);
+        let rest = weighted_sum(load, &place, strides, axis + 1, degree);
         match point {
             0 => format!("(weight{axis}_0 * {rest})"),
             _ => format!("fma(weight{axis}_{point}, {rest}, {sum})"),

@@ -15,6 +15,7 @@ use super::reduce::{GroupFold, REDUCTION_BINDINGS};
 use super::storage::CellType;
 use super::{Binding, Shader, Word, joined, type_name};
 use crate::dispatch::gpu::particles::numbers::{Key, LoopNumbers};
+use crate::dispatch::gpu::particles::windows::GroupWindows;
 use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop, status};
 use crate::error::Result;
 use crate::kernel::leaf::Leaf;
@@ -116,12 +117,12 @@ impl<'a> LoopWriter<'a> {
     }
 }
 
-/// Surrounds the kernel, which gives `results`. Deposits share `window_words` of a group's memory.
+/// Surrounds the kernel, which gives `results`.
 pub(in crate::dispatch::gpu) fn write_loop(
     shader: &mut Shader,
     work: &ParticleLoop,
     numbers: &LoopNumbers,
-    window_words: usize,
+    windows: &GroupWindows,
     results: &[Operand],
     leaves: Option<&[Leaf]>,
 ) -> Result<()> {
@@ -134,13 +135,16 @@ pub(in crate::dispatch::gpu) fn write_loop(
     let mut end = String::new();
     for (number, port) in work.launch.arguments.ports.iter().enumerate() {
         match port.bound {
-            None => writer.write_gather(number),
+            None => start += &writer.write_gather(number, &windows.copies, threads),
             Some(_) => end += &writer.write_deposit(number, threads)?,
         }
     }
     if !end.is_empty() {
-        start += &writer.write_windows(window_words, threads);
+        start += &writer.write_windows(windows.deposit_words, threads);
         end.insert_str(0, "workgroupBarrier();\n");
+    }
+    if !start.is_empty() {
+        start += "workgroupBarrier();\n";
     }
     let mut turn = String::from(match &fold {
         Some(_) => "take(body());\n",
@@ -181,6 +185,7 @@ pub(in crate::dispatch::gpu) fn write_loop(
         end = items(number * {item_words}u + 1u);
         {corners}}}
         end = min(end, {count});
+        let sorted_slots = select(0u, end - begin, number < {listed});
         {before}{start}
         for (slot = (begin & ~31u) + thread; slot < end; slot += {threads}u) {{
         if slot >= begin {{
