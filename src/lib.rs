@@ -15,13 +15,13 @@
 //! | move particles through the fields | [`particle`] |
 //! | solve Poisson's equation, or a linear system | [`solver`] |
 //! | write a kernel | [`kernel!`], [`kernel_fn`], [`closure`] |
-//! | run it on all ranks, with its halos | [`stencil`], [`stencil_reduce`] |
+//! | run it on all ranks, with its halos | [`stencil`], [`stencil_reduce`], [`stencil_reduce_later`] |
 //! | run it on this rank | [`parallel_for`], [`parallel_reduce`], [`RangePolicy`] |
 //! | overlap work on the host and the device | [`task_scope`], [`Stream`] |
 //! | see where the time goes | [`ProfileRegion`] |
 //! | exchange halos or messages yourself | [`Halo`], [`Communicator`] |
 //!
-//! The feature `gpu` is on by default. `mpi` adds real MPI, and needs its C library to build.
+//! The features `cuda` and `gpu`, which is wgpu, are on by default. `mpi` adds real MPI, and needs its C library to build.
 //! `npy`, `vtk`, `openpmd` and `checkpoint` each add a file format to the module `io`.
 //!
 //! The crates that are re-exported here appear in signatures. What this reference does not show is

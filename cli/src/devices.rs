@@ -67,9 +67,17 @@ fn to_json(adapter: &Adapter) -> Value {
 }
 
 fn remedy() -> &'static str {
-    if cfg!(feature = "gpu") {
-        "install the card's Vulkan driver and the Vulkan loader (libvulkan1 on Debian)"
-    } else {
-        "build with `--features gpu`"
+    match (cfg!(feature = "cuda"), cfg!(feature = "gpu")) {
+        (true, true) => {
+            "CUDA needs NVIDIA's driver and a card that CUDA_VISIBLE_DEVICES does not hide, and \
+             wgpu the card's Vulkan driver and the Vulkan loader (libvulkan1 on Debian)"
+        }
+        (true, false) => {
+            "CUDA needs NVIDIA's driver and a card that CUDA_VISIBLE_DEVICES does not hide"
+        }
+        (false, true) => {
+            "install the card's Vulkan driver and the Vulkan loader (libvulkan1 on Debian)"
+        }
+        (false, false) => "build with `--features cuda` or `--features gpu`",
     }
 }

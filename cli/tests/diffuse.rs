@@ -1,6 +1,6 @@
 //! The numbers of `halofield diffuse`, against a plain loop and against SciPy.
 
-use crate::support::{Folder, npy};
+use crate::support::{Folder, gpu_drivers, npy};
 
 const DEVICES: &[&str] =
     if cfg!(feature = "gpu") { &["serial", "cpu", "gpu"] } else { &["serial", "cpu"] };
@@ -41,13 +41,17 @@ fn assert_close(found: &[f64], expected: &[f64], tolerance: f64, case: &str) {
     }
 }
 
-/// Diffuses `in.npy` on every device, as threads and under mpirun. The CPU's bits must not vary.
+/// Diffuses `in.npy` on every device, as threads and under mpirun. Only wgpu's bits may differ.
 fn check_everywhere(folder: &Folder, shape: &[usize], steps: usize, check: impl Fn(&[f64], &str)) {
     let mut cpu_bytes = None;
+    let may_differ = gpu_drivers().first() == Some(&"wgpu");
     let mut check_output = |device: &str, case: &str| {
         check(&folder.read_f64("out.npy", shape), case);
         let bytes = std::fs::read(folder.path("out.npy")).unwrap();
-        assert!(device == "gpu" || *cpu_bytes.get_or_insert(bytes.clone()) == bytes, "{case}");
+        assert!(
+            (device == "gpu" && may_differ) || *cpu_bytes.get_or_insert(bytes.clone()) == bytes,
+            "{case}"
+        );
         std::fs::remove_file(folder.path("out.npy")).unwrap();
     };
     for (device, ranks) in DEVICES.iter().flat_map(|device| [1, 2, 3, 7].map(|n| (device, n))) {

@@ -154,10 +154,30 @@ fn a_missing_gpu_is_a_failure_at_run_time_and_devices_says_what_to_install() {
     let folder = Folder::new();
     let run = |line| {
         let no_drivers = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, "absent.json"));
-        finish(folder.command(line).envs(no_drivers))
+        finish(folder.command(line).envs(no_drivers).env("CUDA_VISIBLE_DEVICES", ""))
     };
     run("diffuse --device gpu").fails(1, "no GPU");
     assert!(run("devices --device gpu").succeeds().stdout.contains("Vulkan driver"));
+}
+
+#[test]
+#[cfg(all(feature = "cuda", feature = "gpu"))]
+fn a_driver_is_chosen_by_name_and_hidden_cards_stay_hidden() {
+    let folder = Folder::new();
+    let drivers = crate::support::gpu_drivers();
+    let run = |device: &str| folder.run(&format!("diffuse --grid 4 --device {device}"));
+    let is_cuda = |device| run(device).succeeds().stdout.contains(", cuda)");
+    assert_eq!(is_cuda("gpu"), drivers[0] == "cuda");
+    for name in ["cuda", "wgpu"] {
+        match drivers.contains(&name) {
+            true => assert_eq!(is_cuda(name), name == "cuda"),
+            false => _ = run(name).fails(1, "no GPU"),
+        }
+    }
+    if drivers[0] == "cuda" {
+        let hidden = finish(folder.command("diffuse --device gpu").env("CUDA_VISIBLE_DEVICES", ""));
+        hidden.fails(1, "CUDA_VISIBLE_DEVICES");
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use halofield::io::{Checkpoint, Checkpoints, PendingCheckpoint};
 use halofield::particle::Particles;
-use halofield::{Error, Field, Real, Result, Vector};
+use halofield::{Error, ErrorKind, Field, Real, Result, Vector};
 
 use crate::balance::{self, Balancer};
 use crate::checks::watch::Watch;
@@ -103,7 +103,7 @@ impl<'a> Simulation<'a> {
     pub(crate) fn new(
         setup: Setup<'a>,
         scaling: &Scaling,
-        watch: Watch,
+        mut watch: Watch,
         start: Start,
     ) -> Result<Self> {
         let Setup { context, deck, precision, .. } = setup;
@@ -114,6 +114,7 @@ impl<'a> Simulation<'a> {
                 plasma.fill(loadings)?;
                 balancer.tend(context, &mut *plasma)?;
                 plasma.push(0, HalfKicks::STILL)?;
+                watch.look(setup, &mut *plasma, 0)?;
                 plasma.solve(0.0)?;
                 0
             }
@@ -123,7 +124,7 @@ impl<'a> Simulation<'a> {
                 checkpoint.step()
             }
         };
-        let field = Measures::Pending(plasma.measure()?);
+        let field = Measures::Known(Ok(plasma.measure()?()?));
         let stage = Stage::Synchronised;
         Ok(Self { setup, plasma, step, stage, field, balancer, watch, work: Work::default() })
     }
@@ -145,7 +146,9 @@ impl<'a> Simulation<'a> {
         let particles = self.particle_count();
         let halves = HalfKicks { arrives: self.stage == Stage::Solved, leaves: true };
         self.stage = Stage::Failed;
-        let energy = timed(&mut self.work.push_seconds, || self.plasma.push(self.step, halves))?;
+        let start = Instant::now();
+        let energy = self.push_in_field(halves)?;
+        self.work.push_seconds += start.elapsed().as_secs_f64();
         let left = self.checked_diagnostics(particles, energy)?;
         self.step += 1;
         self.stage = Stage::Pushed;
@@ -187,16 +190,29 @@ impl<'a> Simulation<'a> {
             stage => {
                 let halves = HalfKicks { arrives: stage == Stage::Solved, leaves: false };
                 self.stage = Stage::Failed;
-                self.plasma.push(self.step, halves)?
+                self.push_in_field(halves)?
             }
         };
         self.stage = Stage::Deposited { kinetic_energy };
         self.checked_diagnostics(particles, kinetic_energy)
     }
 
+    /// The solve is checked only after the push, so it may be why a particle has failed.
+    fn push_in_field(&mut self, halves: HalfKicks) -> Result<f64> {
+        match self.plasma.push(self.step, halves) {
+            Err(fault) if fault.kind() == ErrorKind::KernelFault => self.measures().and(Err(fault)),
+            pushed => pushed,
+        }
+    }
+
+    fn measures(&mut self) -> Result<FieldMeasures> {
+        let measures = timed(&mut self.work.diagnostics_seconds, || self.field.get());
+        measures.map_err(|error| error.context(format_args!("step {}", self.step)))
+    }
+
     fn checked_diagnostics(&mut self, particles: u64, kinetic_energy: f64) -> Result<Diagnostics> {
         let step = self.step;
-        let field = timed(&mut self.work.diagnostics_seconds, || self.field.get())?;
+        let field = self.measures()?;
         if !(kinetic_energy + field.energy).is_finite() {
             let precision = name_of(self.setup.precision);
             return Err(Error::other(format_args!(
@@ -254,6 +270,7 @@ impl<'a> Simulation<'a> {
     /// The field of the charges and the walls, without the deck's external one.
     pub fn electric_field<T: Real, const D: usize>(&mut self) -> Result<&Field<Vector<T, D>, D>> {
         self.solve()?;
+        self.measures()?;
         self.plasma.electric_field().downcast_ref().ok_or_else(|| self.mismatch::<T, D>())
     }
 

@@ -43,6 +43,7 @@ mod exchange;
 mod geometry;
 mod host;
 mod interpolation;
+mod lookahead;
 mod migrate;
 mod push;
 mod run;

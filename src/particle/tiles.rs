@@ -3,20 +3,17 @@
 //! Nothing but speed depends on it. A sort costs several loops, so it waits until the strays, which
 //! a sample finds after each move, have cost as much. The ranks pool their samples and so sort in
 //! the same step, since all wait for any that does.
-//!
-//! Such a sort puts a particle in the tile where its velocity will have taken it halfway to the next
-//! one. The particles then first gather and later scatter, so a sort lasts twice as long.
 
 use halofield_macros::{kernel, kernel_fn};
 
 use super::columns::Columns;
+use super::lookahead::{Flight, next_lookahead};
 use super::schema::Schema;
 use crate::dispatch::capture::array::Reborrowed;
 use crate::dispatch::capture::cursor::Reader;
 use crate::dispatch::capture::kernel::{checked, proved};
-use crate::dispatch::capture::reduce::combiner::Sum;
 use crate::dispatch::launch::array::DeviceArray;
-use crate::dispatch::launch::parallel::{parallel_for, parallel_reduce};
+use crate::dispatch::launch::parallel::parallel_for;
 use crate::dispatch::launch::sort::sort_front;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::plan::particles::{MOST_AXES, ParticleAxis, Tuning, status};
@@ -28,12 +25,6 @@ const SAMPLES: usize = 1024;
 /// A rank whose strays have cost it so many sorts no longer waits for the others.
 const SORTS_WORTH_GOING_ALONE: f64 = 3.0;
 
-/// A particle that is more tiles than this from its own has jumped, as across a periodic face.
-const FARTHEST_FLIGHT: f64 = 2.5;
-
-/// The most tiles that a sort looks ahead for a particle of the r.m.s. speed.
-const FARTHEST_LOOKAHEAD: f64 = 0.875;
-
 #[derive(Default)]
 pub(super) struct Tiles {
     /// Where each tile began at the last sort, and where the last ended. Empty before the first.
@@ -43,6 +34,9 @@ pub(super) struct Tiles {
     lost: [f64; 2],
     /// The last sort went by the positions after this much time.
     lookahead: f64,
+    /// Those of the last sample, which tell of this sort if it `has_flights`.
+    flights: Option<DeviceArray<Flight>>,
+    has_flights: bool,
     keys: Option<DeviceArray<u32>>,
     order: Option<DeviceArray<u32>>,
     spares: [Option<Buffer>; 2],
@@ -94,35 +88,27 @@ fn coordinates<'a, T: Real>(
     })
 }
 
-/// Those of a velocity, if the particles have one in the positions' type.
+/// Whether the particles have one with a component for each axis, in the positions' type.
+fn has_velocity(schema: &Schema, dimensions: usize) -> bool {
+    let fits = |axis: usize, &(along, column): &(usize, usize)| {
+        along == axis && schema.columns[column].1 == schema.real()
+    };
+    (0..dimensions).all(|axis| schema.velocities.get(axis).is_some_and(|own| fits(axis, own)))
+}
+
+/// Its columns. Without one, any columns do, since nothing looks ahead.
 fn velocities<'a, T: Real>(
     columns: &'a Columns,
     schema: &Schema,
     dimensions: usize,
-) -> Option<[Reborrowed<'a, T>; MOST_AXES]> {
-    let own = schema.velocities.get(..dimensions)?;
-    let fits = |(axis, &(along, column)): (usize, &(usize, usize))| {
-        along == axis && schema.columns[column].1 == schema.real()
-    };
-    let column =
-        |axis: usize| columns.argument(own[axis % dimensions].1, "velocity", schema.real());
-    own.iter()
-        .enumerate()
-        .all(fits)
-        .then(|| std::array::from_fn(|axis| Reborrowed::new(column(axis))))
-}
-
-/// How many tiles a position is from the middle of the tile with this number, on each axis.
-#[kernel_fn]
-fn from_middle<T: Real>(position: [T; 3], maps: [[T; 3]; 3], tiles: [u32; 3], tile: u32) -> [T; 3] {
-    let mut rest = tile;
-    let mut distances = position;
-    for axis in (0..MOST_AXES).rev() {
-        let middle = T::of(rest % tiles[axis]) + T::of(0.5);
-        distances[axis] = in_tiles(position[axis], maps[axis]) - middle;
-        rest /= tiles[axis];
+) -> [Reborrowed<'a, T>; MOST_AXES] {
+    if !has_velocity(schema, dimensions) {
+        return coordinates(columns, schema, dimensions);
     }
-    distances
+    let column = |axis: usize| schema.velocities[axis % dimensions].1;
+    std::array::from_fn(|axis| {
+        Reborrowed::new(columns.argument(column(axis), "velocity", schema.real()))
+    })
 }
 
 impl Tiles {
@@ -147,10 +133,9 @@ impl Tiles {
         axes: &[ParticleAxis],
         looks_ahead: bool,
     ) -> Result<()> {
-        let is_narrow = schema.real() == ScalarType::F32;
-        let next_lookahead = if is_narrow { next_lookahead::<f32> } else { next_lookahead::<f64> };
-        self.lookahead = match self.sorted_starts(columns).filter(|_| looks_ahead) {
-            Some(starts) => next_lookahead(columns, schema, axes, starts, self.lookahead)?,
+        let has_flights = std::mem::take(&mut self.has_flights);
+        self.lookahead = match self.flights.as_ref().filter(|_| looks_ahead && has_flights) {
+            Some(flights) => next_lookahead(self.lookahead, &flights.to_vec()?[..SAMPLES]),
             None => 0.0,
         };
         let len = columns.len;
@@ -159,7 +144,8 @@ impl Tiles {
         let keys = DeviceArray::at_least(&mut self.keys, &device, len)?;
         let order = DeviceArray::at_least(&mut self.order, &device, len)?;
 
-        let find_tiles = if is_narrow { find_tiles::<f32> } else { find_tiles::<f64> };
+        let find_tiles =
+            if schema.real() == ScalarType::F32 { find_tiles::<f32> } else { find_tiles::<f64> };
         find_tiles(columns, schema, axes, self.lookahead, keys, order)?;
         sort_front(keys, order, len, tiles.next_power_of_two().ilog2(), &mut self.spares)?;
         // A fault of the GPU must show before the order is trusted; reading the starts does that.
@@ -177,25 +163,27 @@ impl Tiles {
         unsafe { columns.reorder(order) }
     }
 
-    fn sorted_starts(&self, columns: &Columns) -> Option<&DeviceArray<u32>> {
-        self.starts_on_device.as_ref().filter(|_| columns.len > 0 && !self.starts.is_empty())
-    }
-
     /// Counts the strays of a sample into the status, without waiting.
     pub(super) fn sample(
-        &self,
+        &mut self,
         columns: &Columns,
         schema: &Schema,
         axes: &[ParticleAxis],
         status: &mut DeviceArray<u32>,
     ) -> Result<()> {
-        let Some(starts) = self.sorted_starts(columns) else { return Ok(()) };
+        let Some(starts) =
+            self.starts_on_device.as_ref().filter(|_| columns.len > 0 && !self.starts.is_empty())
+        else {
+            return Ok(());
+        };
+        let flights = DeviceArray::at_least(&mut self.flights, &columns.device, SAMPLES)?;
+        self.has_flights = has_velocity(schema, axes.len());
         let count_strays = if schema.real() == ScalarType::F32 {
             count_strays::<f32>
         } else {
             count_strays::<f64>
         };
-        count_strays(columns, schema, axes, starts, status)
+        count_strays(columns, schema, axes, starts, status, flights)
     }
 
     /// Notes how many of the sample of so many `particles` are strays, and gives how many of all are.
@@ -220,9 +208,7 @@ fn find_tiles<T: Real>(
 ) -> Result<()> {
     let [x, y, z] = coordinates::<T>(columns, schema, axes.len());
     let (maps, tiles) = map_of::<T>(axes);
-    // With no time to look ahead, any columns do.
-    let [u, v, w] = velocities::<T>(columns, schema, axes.len())
-        .unwrap_or_else(|| coordinates(columns, schema, axes.len()));
+    let [u, v, w] = velocities::<T>(columns, schema, axes.len());
     let (looks_ahead, time) = (lookahead != 0.0, T::of(lookahead));
     parallel_for(
         "sort particles",
@@ -249,8 +235,10 @@ fn count_strays<T: Real>(
     axes: &[ParticleAxis],
     starts: &DeviceArray<u32>,
     status: &mut DeviceArray<u32>,
+    flights: &mut DeviceArray<Flight>,
 ) -> Result<()> {
     let [x, y, z] = coordinates::<T>(columns, schema, axes.len());
+    let [u, v, w] = velocities::<T>(columns, schema, axes.len());
     let (maps, tiles) = map_of::<T>(axes);
     let Tuning { tile, margin, .. } = Tuning::of(&columns.device, axes.len());
     let len = columns.len;
@@ -262,55 +250,24 @@ fn count_strays<T: Real>(
         checked(kernel!(|sample| {
             let slot = (sample[0] as usize * len / SAMPLES) as u32;
             let position = [x[slot], y[slot], z[slot]];
-            let tile = first_at_least(&starts, all_tiles + 1, slot + 1) - 1;
-            let distances = from_middle(position, maps, tiles, tile);
-            let mut is_stray = tile == all_tiles;
-            for axis in 0..MOST_AXES {
-                is_stray |= distances[axis].abs() > farthest;
+            let velocity = [u[slot], v[slot], w[slot]];
+            let mut rest = first_at_least(&starts, all_tiles + 1, slot + 1) - 1;
+            let is_sorted = rest < all_tiles;
+            let mut is_stray = !is_sorted;
+            let mut flight = [[0.0f32; 2]; MOST_AXES];
+            for axis in (0..MOST_AXES).rev() {
+                let middle = T::of(rest % tiles[axis]) + T::of(0.5);
+                let distance = in_tiles(position[axis], maps[axis]) - middle;
+                is_stray |= distance.abs() > farthest;
+                if is_sorted {
+                    flight[axis] = [f32::of(distance), f32::of(velocity[axis] * maps[axis][1])];
+                }
+                rest /= tiles[axis];
             }
+            flights[sample] = flight;
             if is_stray {
                 status.atomic_add(status::STRAYS, 1);
             }
         })),
     )
-}
-
-/// Half of the time that the last sort has lasted, which looked `lookahead` ahead.
-///
-/// The library knows no time step. But a particle's distance from its tile is its velocity times the
-/// time since it was there, so a least-squares fit to a sample gives that time.
-fn next_lookahead<T: Real>(
-    columns: &Columns,
-    schema: &Schema,
-    axes: &[ParticleAxis],
-    starts: &DeviceArray<u32>,
-    lookahead: f64,
-) -> Result<f64> {
-    let Some([u, v, w]) = velocities::<T>(columns, schema, axes.len()) else { return Ok(0.0) };
-    let [x, y, z] = coordinates::<T>(columns, schema, axes.len());
-    let (maps, tiles) = map_of::<T>(axes);
-    let len = columns.len;
-    let all_tiles = tiles.iter().product::<u32>();
-    let farthest = T::of(FARTHEST_FLIGHT);
-    let moments = kernel!(|sample| {
-        let slot = (sample[0] as usize * len / SAMPLES) as u32;
-        let tile = first_at_least(&starts, all_tiles + 1, slot + 1) - 1;
-        let distances = from_middle([x[slot], y[slot], z[slot]], maps, tiles, tile);
-        let velocity = [u[slot], v[slot], w[slot]];
-        let mut sums = [T::zero(); 3];
-        for axis in 0..MOST_AXES {
-            let speed = velocity[axis] * maps[axis][1];
-            if (tile < all_tiles) & (distances[axis].abs() < farthest) {
-                sums[0] += speed * distances[axis];
-                sums[1] += speed * speed;
-            }
-            sums[2] += speed * speed;
-        }
-        sums
-    });
-    let sums: [T; 3] = parallel_reduce("time since a sort", SAMPLES, Sum, checked(moments))?;
-    let [products, squares, all_squares] = sums.map(f64::of);
-    let time = (lookahead + products / squares) / 2.0;
-    let most = FARTHEST_LOOKAHEAD / (all_squares / SAMPLES as f64).sqrt();
-    Ok(if time.is_finite() && most.is_finite() { time.clamp(-most, most) } else { 0.0 })
 }

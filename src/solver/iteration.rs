@@ -4,6 +4,7 @@ use std::any::type_name;
 
 use super::convergence::{History, Report, Tolerance};
 use super::ends::Ends;
+use super::multigrid::over_relaxation;
 use super::preconditioner::{Preconditioner, WorkFields};
 use super::vectors::{InnerProduct, Moments, copy, scale_and_add};
 use crate::error::{Result, bail};
@@ -31,7 +32,7 @@ pub(super) struct IterationSettings {
     pub(super) tolerance: Tolerance,
     /// The operator takes constants to zero.
     pub(super) is_singular: bool,
-    /// Each iteration adds the preconditioned residual as it is.
+    /// Each iteration adds a set multiple of the preconditioned residual, which must be multigrid's.
     pub(super) is_stationary: bool,
 }
 
@@ -85,13 +86,15 @@ impl<T: Real, const D: usize> Iteration<T, D> {
         let Self { product, residual, direction, image, scratch, .. } = self;
         let mut history = History::new::<T>(settings.tolerance, start.norm_of_rhs);
         let (mut squares, mut last_alignment) = (start.norm * start.norm, None);
+        let mut cycles = 0;
         while !history.is_done_at(squares.sqrt() * start.unit)? {
-            let is_changed = scratch.apply(&mut preconditioner, operator, residual, image)?;
             let length = if settings.is_stationary {
-                std::mem::swap(direction, image);
+                scratch.apply(&mut preconditioner, operator, residual, direction)?;
                 operator.apply(direction, image)?;
-                100 as f64 / 100.0
+                cycles += 1;
+                over_relaxation(cycles - 1)
             } else {
+                let is_changed = scratch.apply(&mut preconditioner, operator, residual, image)?;
                 let (descent, alignment) = match is_changed {
                     true => (&*image, product.of(residual, image)?),
                     false => (&*residual, squares),

@@ -133,7 +133,7 @@ impl<T: Real, const D: usize> Laplacian<T, D> {
 }
 
 /// What the neighbour beyond an end adds to the diagonal, times the square of the spacing `h`.
-fn share_beyond(end: End, is_nodal: bool, h: f64) -> f64 {
+pub(super) fn share_beyond(end: End, is_nodal: bool, h: f64) -> f64 {
     match end {
         End::Robin { leak } if is_nodal => 1.0 + 2.0 * leak * h,
         End::Robin { leak } => 2.0 * leak * h / (2.0 + leak * h),

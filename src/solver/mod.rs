@@ -32,6 +32,7 @@ mod vectors;
 pub use self::conjugate_gradient::ConjugateGradient;
 pub use self::convergence::{Report, Tolerance};
 pub use self::poisson::{
-    DefaultMethod, Gradient, Method, NamedMethod, Poisson, PoissonBuilder, Preconditioning,
+    DefaultMethod, Gradient, Method, NamedMethod, PendingReport, Poisson, PoissonBuilder,
+    Preconditioning,
 };
 pub use self::preconditioner::Preconditioner;

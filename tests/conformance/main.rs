@@ -21,6 +21,8 @@ mod samples;
 
 mod atomics;
 mod closures;
+#[cfg(feature = "gpu")]
+mod cuda;
 mod faults;
 mod field;
 mod graph;
@@ -36,6 +38,7 @@ mod random;
 mod range;
 mod reach;
 mod reduce;
+mod repeats;
 mod sampling;
 mod scan;
 mod sort;

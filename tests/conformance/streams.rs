@@ -41,6 +41,38 @@ fn events_order_the_launches_of_two_streams() {
     });
 }
 
+/// It takes long enough for a launch that does not wait for it to get ahead.
+#[kernel_fn]
+fn stirred(start: u32) -> u32 {
+    let mut state = start;
+    for _ in 0..40_000 {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223) ^ (state >> 7);
+    }
+    state
+}
+
+#[test]
+fn launches_that_share_an_array_keep_their_order_without_events() {
+    on_every_device(|device| {
+        let streams = [Stream::new(device), Stream::new(device)];
+        let all = RangePolicy::from_count(4)?;
+        let on = [all.clone().on(&streams[0]), all.clone().on(&streams[1]), all.on(device)];
+        for (slow, quick) in [(0, 1), (1, 2), (2, 0), (0, 1)] {
+            let [mut x, mut y, mut z] =
+                [(); 3].map(|()| DeviceArray::<u32>::zeros(device, [4]).unwrap());
+            parallel_for("write", on[slow].clone(), kernel!(|i| x[i] = stirred(i[0] as u32)))?;
+            parallel_for("read", on[quick].clone(), kernel!(|i| y[i] = x[i]))?;
+            parallel_for("wait", on[slow].clone(), kernel!(|i| z[i] = stirred(x[i])))?;
+            parallel_for("read", on[slow].clone(), kernel!(|i| z[i] ^= y[i]))?;
+            parallel_for("overwrite", on[quick].clone(), kernel!(|i| y[i] = 7))?;
+            drop(x);
+            assert_eq!(z.to_vec()?, [0, 1, 2, 3].map(|n| stirred(stirred(n)) ^ stirred(n)));
+            assert_eq!(y.to_vec()?, [7; 4]);
+        }
+        Ok(())
+    });
+}
+
 #[test]
 fn a_stream_waits_for_another_devices_event() {
     on_every_device(|device| {

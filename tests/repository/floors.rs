@@ -84,7 +84,7 @@ fn one_place_chooses_the_back_end() {
 #[test]
 fn nothing_searches_or_rewrites_a_shader() {
     assert_none("record it while the shader is written", |path, line| {
-        let has_shaders = ["gpu/", "driver/wgpu/", "memory/gpu/"]
+        let has_shaders = ["gpu/", "driver/cuda/", "driver/wgpu/", "memory/gpu/"]
             .iter()
             .any(|folder| path.starts_with(&format!("src/dispatch/{folder}")));
         let rewrites = [

@@ -190,3 +190,7 @@ pub(crate) fn assert_close<T: Element>(actual: &[T], expected: &[T], tolerance: 
         );
     }
 }
+
+pub(crate) fn is_cuda(device: &Device) -> bool {
+    device.adapter().is_some_and(|adapter| adapter.interface == "cuda")
+}

@@ -80,6 +80,31 @@ fn a_run_moves_between_devices() {
 }
 
 #[test]
+#[cfg(feature = "gpu")]
+fn a_checkpoint_passes_between_the_cpu_and_each_driver() {
+    let folder = Folder::with_deck(WALLED);
+    let mut devices = vec!["cpu"];
+    devices.extend(crate::support::gpu_drivers());
+    // Each hands over to each other.
+    let route =
+        [&devices[..], &devices, &["cpu"], &Vec::from_iter(devices.iter().copied().rev())].concat();
+    let expected = folder.simulate(&format!("deck.toml --steps {}", route.len()));
+    folder.simulate("deck.toml --steps 1 --checkpoint-every 99");
+    for (device, steps) in route[1..].iter().zip(2..) {
+        folder
+            .run(&format!("run out/deck.toml --restart --steps {steps} --device {device}"))
+            .succeeds();
+    }
+    for name in ["field_energy", "kinetic_energy", "particles"] {
+        assert_within(
+            1e-9,
+            folder.energy().column(name)[route.len()],
+            expected.column(name)[route.len()],
+        );
+    }
+}
+
+#[test]
 fn a_restart_that_disagrees_is_refused_and_changes_nothing() {
     let folder = Folder::with_deck(WALLED);
     let first = folder.simulate("deck.toml --checkpoint-every 5").text;

@@ -24,6 +24,20 @@ pub(crate) const PLACES: &[&str] = &[
     "--device gpu --ranks 2",
 ];
 
+/// The names of the drivers that have a GPU here. `--device gpu` takes the first.
+pub(crate) fn gpu_drivers() -> Vec<&'static str> {
+    let listed = Folder::new().run("devices").succeeds().stdout;
+    let has = |is_cuda: bool| {
+        listed
+            .lines()
+            .any(|line| line.contains("through") && line.contains("through cuda") == is_cuda)
+    };
+    [("cuda", has(true)), ("wgpu", has(false))]
+        .into_iter()
+        .filter_map(|(name, has)| has.then_some(name))
+        .collect()
+}
+
 pub(crate) struct Folder(TempDir);
 
 impl Folder {

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::f64::consts::TAU;
 
 use halofield::prelude::*;
-use halofield::solver::{Poisson, Report};
+use halofield::solver::{PendingReport, Poisson};
 use halofield::{ErrorKind, Result};
 
 use super::PendingMeasures;
@@ -29,6 +29,8 @@ pub(super) struct Fields<T: Real, const D: usize> {
     /// exp(−i k·x) for the mode that is followed, and the direction of its k.
     pub(super) wave: Field<Complex<T>, D>,
     direction: Vector<T, D>,
+    /// That of the last solve, until its field is measured.
+    report: Option<PendingReport>,
 }
 
 impl<T: Real, const D: usize> Fields<T, D> {
@@ -62,6 +64,7 @@ impl<T: Real, const D: usize> Fields<T, D> {
             bias,
             direction: Vector(k.0.map(|component| T::of(component / k.norm()))),
             e,
+            report: None,
         })
     }
 
@@ -72,16 +75,18 @@ impl<T: Real, const D: usize> Fields<T, D> {
         stencil("background", kernel!(|i| source[i] += background[i]))
     }
 
-    pub(super) fn solve(&mut self, time: f64) -> Result<Report> {
+    /// Gives the iterations. The next measures tell whether it has worked.
+    pub(super) fn solve(&mut self, time: f64) -> Result<usize> {
         self.add_fixed_charges()?;
         self.solver.set_time(time);
-        let report = self.solver.field(&self.source, &mut self.e)?;
+        let report = self.solver.field_later(&self.source, &mut self.e)?;
         self.surface.iter().try_for_each(|surface| surface.complete(&mut self.e))?;
-        Ok(report)
+        Ok(self.report.insert(report).iterations())
     }
 
-    pub(super) fn measure(&self, permittivity: f64) -> Result<PendingMeasures> {
-        let Self { e, wave, direction, .. } = self;
+    pub(super) fn measure(&mut self, permittivity: f64) -> Result<PendingMeasures> {
+        let report = self.report.take();
+        let Self { e, wave, direction, .. } = &*self;
         let direction = *direction;
         let reducers = (ExactSum, Max, ExactSum);
         let sums = stencil_reduce_later(
@@ -99,6 +104,7 @@ impl<T: Real, const D: usize> Fields<T, D> {
         let cells = e.layout().domain().len() as f64;
         let padded = |of: Vector<T, D>| from_fn(|axis| of.0.get(axis).map_or(0.0, |&x| f64::of(x)));
         Ok(Box::new(move || {
+            report.map(PendingReport::finish).transpose()?;
             let (squares, largest, mode) = sums.finish()?;
             let squares: [f64; 3] = padded(squares).map(|sum| sum * cell_volume);
             Ok(FieldMeasures {

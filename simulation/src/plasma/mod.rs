@@ -69,7 +69,8 @@ pub struct PhaseSpace {
     pub density: Vec<f64>,
 }
 
-/// Gives the measures of a field. Collective. After a push they cost no wait for a GPU.
+/// Gives the measures of a field, or the fault of its solve. Collective. After a push that costs no wait
+/// for a GPU.
 pub(crate) type PendingMeasures = Box<dyn FnOnce() -> Result<FieldMeasures>>;
 
 /// A [`Plasma`] of any precision and dimension. What can fail is collective.
@@ -94,7 +95,7 @@ pub(crate) trait AnyPlasma {
     /// Finds the field of what was deposited, and gives the iterations that took.
     fn solve(&mut self, time: f64) -> Result<usize>;
 
-    fn measure(&self) -> Result<PendingMeasures>;
+    fn measure(&mut self) -> Result<PendingMeasures>;
 
     /// The particles on all ranks, and on this one.
     fn particles(&self) -> (u64, usize);
@@ -282,10 +283,10 @@ impl<T: Real, const D: usize> AnyPlasma for Plasma<'_, T, D> {
     }
 
     fn solve(&mut self, time: f64) -> Result<usize> {
-        self.fields.solve(time).map(|report| report.iterations())
+        self.fields.solve(time)
     }
 
-    fn measure(&self) -> Result<PendingMeasures> {
+    fn measure(&mut self) -> Result<PendingMeasures> {
         self.fields.measure(self.deck.units.permittivity())
     }
 

@@ -15,8 +15,8 @@ const LARGEST_FLAT: usize = 1 << 30;
 /// next cell reads.
 const MOST_TURNS: u32 = 2;
 
-/// It does so only while this many threads remain, which fill a large GPU a few times.
-const LEAST_THREADS: usize = 1 << 21;
+/// It does so only while this many threads remain, which fill a large GPU twice.
+const LEAST_THREADS: usize = 1 << 19;
 
 /// And only with so many cells from one turn to the next, or a subgroup's loads would lie apart.
 const LEAST_SLICE: usize = 32;

@@ -115,7 +115,7 @@ impl Pipeline {
         let large = is_large.then(|| self.for_large(queue, arrays, is_long)).transpose()?;
         let module = large.as_ref().unwrap_or(&self.plain);
         let timer = current_timer();
-        queue.driver.launch(Dispatch { module, arrays, parameters, groups, cells, timer })
+        queue.launch(Dispatch { module, arrays, parameters, groups, cells, timer })
     }
 
     /// Those that each of its `arrays` holds.

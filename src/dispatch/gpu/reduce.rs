@@ -45,20 +45,17 @@ impl GpuReduction {
         let leaves = &self.leaves;
         let placed = GpuLaunch::new(&gpu, launch, range, None)?;
 
-        let unrolled = if placed.typed.cost < UNROLLED_BELOW_COST && launch.frame.team.is_none() {
-            UNROLLED
-        } else {
-            1
-        };
+        let is_cheap = placed.typed.cost < UNROLLED_BELOW_COST && launch.frame.team.is_none();
+        let unrolled = if is_cheap { UNROLLED } else { 1 };
         let results = &placed.typed.program.results;
         let shares = placed.pipeline("reduce", leaves, |shader| {
             wgsl::write_shares(shader, results, leaves, unrolled)
         })?;
         let running = REDUCING_GROUPS.min(placed.most_running);
         for grid in placed.cover(range, running * ITEMS_PER_THREAD, None) {
-            let worthwhile = match unrolled {
-                1 => usize::MAX,
-                _ => (grid.groups / LEAST_TURNS).max(ENOUGH_GROUPS),
+            let worthwhile = match is_cheap {
+                false => usize::MAX,
+                true => (grid.groups / LEAST_TURNS).max(ENOUGH_GROUPS),
             };
             let groups = grid.groups.div_ceil(unrolled).min(running).min(worthwhile);
             self.add_shares(launch.label, groups, |extras| {

@@ -39,17 +39,17 @@ pub fn parallel_for<Kind, const D: usize>(
     launch_for(label, kernel.parts(), extent_of(policy))
 }
 
-/// Like [`parallel_for`] over `indices`, for reads and updates that follow from data.
+/// Like [`parallel_for`], for reads and updates that the library cannot prove by itself.
 ///
 /// # Safety
 /// The kernel must stay within its arrays: nothing is checked.
-pub(crate) unsafe fn unchecked_for(
+pub(crate) unsafe fn unchecked_for<Kind, const D: usize>(
     label: &str,
-    indices: std::ops::Range<usize>,
-    kernel: impl Kernel<1, Output = ()>,
+    policy: impl Policy<D, Kind>,
+    kernel: impl Kernel<D, Kind, Output = ()>,
 ) -> Result<()> {
-    let Extent { range, settings, .. } = extent_of(indices)?;
-    backend::for_each(&Launch::new(label, 1, kernel.parts(), range, settings)?, &range)
+    let Extent { range, settings, .. } = extent_of(policy)?;
+    backend::for_each(&Launch::new(label, D, kernel.parts(), range, settings)?, &range)
 }
 
 pub(crate) fn launch_for(label: &str, kernel: Parts, extent: Result<Extent>) -> Result<()> {

@@ -63,7 +63,7 @@ impl Capabilities {
             row_alignment: 128,
             has_cache_conflicts: false,
             transfer_bytes: Some(SLAB_BYTES),
-            sort_cost: 0.75,
+            sort_cost: 0.6,
             deposit_format: 1,
         }
     }

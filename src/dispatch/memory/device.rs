@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::capabilities::Capabilities;
 use super::gpu::Gpu;
+pub(crate) use super::gpu::tape::Tape;
 use super::profile::Recorder;
 use crate::dispatch::driver::adapter::{Adapter, Emulation, GpuInfo};
 use crate::dispatch::driver::choice::{self, Interface};
@@ -255,6 +256,26 @@ impl Device {
         }
     }
 
+    /// Does `work`, or on a GPU plays the `tape` of an earlier time, which costs the host far less.
+    ///
+    /// # Safety
+    /// Each time with this tape, `work` must launch the same kernels on the same arrays and values. It
+    /// must leave nothing else changed, and so send no message.
+    pub(crate) unsafe fn repeat(
+        &self,
+        tape: &mut Option<Tape>,
+        work: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let Some(gpu) = &self.gpu else { return work() };
+        if let Some(tape) = tape {
+            return lock(&gpu.queue).play(tape);
+        }
+        lock(&gpu.queue).start_tape();
+        let outcome = work();
+        *tape = lock(&gpu.queue).finish_tape().filter(|_| outcome.is_ok());
+        outcome
+    }
+
     pub(crate) fn host_threads(&self) -> &Threads {
         &self.threads
     }
@@ -330,7 +351,7 @@ impl Device {
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.adapter(), self.kind(), self.threads()) {
-            (Some(adapter), ..) => write!(f, "gpu ({})", adapter.name),
+            (Some(adapter), ..) => write!(f, "gpu ({}, {})", adapter.name, adapter.interface),
             (None, DeviceKind::Serial, _) => write!(f, "serial"),
             (None, _, 1) => write!(f, "cpu (1 thread)"),
             (None, _, threads) => write!(f, "cpu ({threads} threads)"),

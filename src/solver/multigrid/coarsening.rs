@@ -2,6 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
+use super::bottom::is_bottom;
 use super::line::Line;
 use crate::error::Result;
 use crate::field::Layout;
@@ -85,7 +86,11 @@ impl<const D: usize> Coarsening<D> {
     fn cuts(&self, cells: &Partition<D>) -> (Option<Partition<D>>, Partition<D>) {
         let axes = self.lines.map(|line| line.is_some());
         let busy = cells.0.overlaps(&cells.0.domain()).len();
-        let mut ranks = (cells.domain().len() / FEWEST_CELLS_PER_RANK).clamp(1, busy);
+        let shape = self.mesh.shape();
+        let next: [usize; D] =
+            std::array::from_fn(|axis| shape[axis].div_ceil(1 + usize::from(axes[axis])));
+        let most = if is_bottom(&next) { 1 } else { busy };
+        let mut ranks = (cells.domain().len() / FEWEST_CELLS_PER_RANK).clamp(1, most);
         // A move has its price too, so it must at least halve the ranks.
         if let Some(halved) =
             cells.0.halved(widened(axes, false)).map(Partition).filter(|_| 2 * ranks > busy)

@@ -79,11 +79,7 @@ impl Line {
             count: self.offsets().count(),
             distances: std::array::from_fn(|tap| self.distance(0, first + tap as i64)),
             drift: self.drift(),
-            height: if self.cells == 1 {
-                0.5
-            } else {
-                self.ratio().recip() * (100 as f64 / 100.0).cbrt()
-            },
+            height: if self.cells == 1 { 0.5 } else { self.ratio().recip() },
         }
     }
 

@@ -3,17 +3,22 @@
 //! Each level is a uniform grid over the whole domain, chosen from the global grid alone. The cuts
 //! decide only who computes a point, never how, so a cycle has the same bits on any ranks.
 
+mod bottom;
 mod coarsening;
 mod line;
+mod modes;
 mod resample;
 mod transfer;
 
+use std::collections::HashMap;
 use std::f64::consts::PI;
 
+use self::bottom::{Bottom, is_bottom};
 use self::coarsening::Coarsening;
 use self::transfer::GridTransfer;
 use super::ends::{End, Ends};
 use super::laplacian::Laplacian;
+use crate::dispatch::memory::device::Tape;
 use crate::error::{Result, bail};
 use crate::field::{CopyPlan, Field, Layout};
 use crate::kernel::scalar::Real;
@@ -21,8 +26,62 @@ use crate::kernel::scalar::Real;
 /// The Jacobi steps before a coarse correction, and again after it.
 const SMOOTHING_STEPS: usize = 3;
 
-/// A level, and all those below it.
+/// They damp down to this fraction of the lowest eigenvalue that the next level cannot show, since that
+/// corrects its own roughest modes only in part.
+const SMOOTHED_BELOW: f64 = 0.6;
+
+/// A cycle corrects each mode by between this fraction of its error and all of it.
+const LEAST_CORRECTION: f64 = 0.85;
+
+/// Cycles that are repeated with no conjugate gradients around them are taken so many times, in turn.
+/// That needs no sums over the ranks, and converges nearly as fast.
+pub(super) fn over_relaxation(cycle: usize) -> f64 {
+    let factors: [f64; 4] = chebyshev_weights(LEAST_CORRECTION, 1.0);
+    // The middle ones first, since they do most if they are the only ones.
+    factors[[1, 2, 0, 3][cycle % 4]]
+}
+
+/// A solve takes turns with a few pairs of fields.
+const KEPT_TAPES: usize = 4;
+
 pub(super) struct Multigrid<T, const D: usize> {
+    finest: Level<T, D>,
+    /// By the memory of the right-hand side and of the answer.
+    tapes: HashMap<[u64; 2], Option<Tape>>,
+}
+
+impl<T: Real, const D: usize> Multigrid<T, D> {
+    /// The levels for `shift - laplace`. It does not communicate.
+    pub(super) fn new(layout: &Layout<D>, ends: &Ends<D>, shift: f64) -> Result<Self> {
+        Ok(Self { finest: Level::new(layout, ends, shift)?, tapes: HashMap::new() })
+    }
+
+    pub(super) fn shift(&self) -> f64 {
+        self.finest.shift
+    }
+
+    /// Sets `x` to a V-cycle's answer to `rhs`, which is a symmetric linear function of it. `x`
+    /// must have the finest level's layout and walls. Collective.
+    pub(super) fn cycle(&mut self, rhs: &Field<T, D>, x: &mut Field<T, D>) -> Result<()> {
+        let context = rhs.layout().context();
+        if context.ranks() > 1 {
+            return self.finest.cycle(rhs, x);
+        }
+        // Most of a cycle's launches take a GPU less time than the host needs to prepare them.
+        let arrays =
+            [rhs.storage.whole_region(), x.storage.whole_region_mut()].map(|own| own.buffer.id);
+        if self.tapes.len() == KEPT_TAPES && !self.tapes.contains_key(&arrays) {
+            self.tapes.clear();
+        }
+        let tape = self.tapes.entry(arrays).or_default();
+        // SAFETY: a cycle takes no decision, has one rank, and leaves each field its memory. The ghosts
+        // of `x` have just been outdated, and the levels fill their own before each use.
+        unsafe { context.device().repeat(tape, &mut || self.finest.cycle(rhs, x)) }
+    }
+}
+
+/// A level, and all those below it.
+struct Level<T, const D: usize> {
     laplacian: Laplacian<T, D>,
     shift: f64,
     is_singular: bool,
@@ -37,9 +96,24 @@ struct Descent<T, const D: usize> {
     residual: Field<T, D>,
     gathered: Option<Gathered<T, D>>,
     transfer: GridTransfer<D>,
-    coarse: Multigrid<T, D>,
+    coarse: Coarse<T, D>,
     coarse_rhs: Field<T, D>,
     coarse_solution: Field<T, D>,
+}
+
+enum Coarse<T, const D: usize> {
+    Level(Level<T, D>),
+    /// Absent on all ranks but one.
+    Bottom(Option<Box<Bottom<T>>>),
+}
+
+impl<T: Real, const D: usize> Coarse<T, D> {
+    fn cycle(&mut self, rhs: &Field<T, D>, x: &mut Field<T, D>) -> Result<()> {
+        match self {
+            Self::Level(level) => level.cycle(rhs, x),
+            Self::Bottom(bottom) => bottom.iter_mut().try_for_each(|bottom| bottom.solve(rhs, x)),
+        }
+    }
 }
 
 /// A level's points on the fewer ranks that have the next level.
@@ -50,9 +124,8 @@ struct Gathered<T, const D: usize> {
     scatter_solution: CopyPlan,
 }
 
-impl<T: Real, const D: usize> Multigrid<T, D> {
-    /// The levels for `shift - laplace`. It does not communicate.
-    pub(super) fn new(layout: &Layout<D>, ends: &Ends<D>, shift: f64) -> Result<Self> {
+impl<T: Real, const D: usize> Level<T, D> {
+    fn new(layout: &Layout<D>, ends: &Ends<D>, shift: f64) -> Result<Self> {
         if !(0.0..f64::INFINITY).contains(&shift) {
             bail!(InvalidInput, "multigrid's shift is {shift}; give a finite one from 0");
         }
@@ -70,13 +143,7 @@ impl<T: Real, const D: usize> Multigrid<T, D> {
         Ok(Self { laplacian, shift, is_singular, descent: descent.transpose()? })
     }
 
-    pub(super) fn shift(&self) -> f64 {
-        self.shift
-    }
-
-    /// Sets `x` to a V-cycle's answer to `rhs`, which is a symmetric linear function of it. `x`
-    /// must have this level's layout and walls. Collective.
-    pub(super) fn cycle(&mut self, rhs: &Field<T, D>, x: &mut Field<T, D>) -> Result<()> {
+    fn cycle(&mut self, rhs: &Field<T, D>, x: &mut Field<T, D>) -> Result<()> {
         let laplacian = &self.laplacian;
         let Some(descent) = &mut self.descent else {
             return laplacian.relax_from_zero(x, rhs, if self.is_singular { 0.0 } else { 1.0 });
@@ -87,7 +154,9 @@ impl<T: Real, const D: usize> Multigrid<T, D> {
                 laplacian.relax(spare, x, rhs, weight).map(|()| std::mem::swap(x, spare))
             })
         };
-        laplacian.relax_from_zero(x, rhs, weights[0])?;
+        // After an even number of swaps each field has its own memory again.
+        laplacian.relax_from_zero(&mut descent.spare, rhs, weights[0])?;
+        std::mem::swap(x, &mut descent.spare);
         smooth(x, &mut descent.spare, &weights[1..])?;
         laplacian.residual(&mut descent.residual, x, rhs)?;
         descent.correct(x)?;
@@ -121,8 +190,9 @@ impl<T: Real, const D: usize> Descent<T, D> {
                 field,
             })
         };
+        let coarse_rhs = ends.zeros(&coarse)?;
         Ok(Self {
-            weights: chebyshev_weights(coarsening.lowest_rough_eigenvalue() * 100 as f64 / 100.0),
+            weights: chebyshev_weights(SMOOTHED_BELOW * coarsening.lowest_rough_eigenvalue(), 2.0),
             transfer: GridTransfer::new::<T>(
                 coarsening,
                 gathered.as_ref().unwrap_or(layout),
@@ -131,8 +201,11 @@ impl<T: Real, const D: usize> Descent<T, D> {
             gathered: gathered.as_ref().map(gather).transpose()?,
             spare,
             residual,
-            coarse: Multigrid::new(&coarse, ends, shift)?,
-            coarse_rhs: ends.zeros(&coarse)?,
+            coarse: match is_bottom(&coarse.mesh().shape()) {
+                true => Coarse::Bottom(Bottom::new(&coarse_rhs, ends, shift)?.map(Box::new)),
+                false => Coarse::Level(Level::new(&coarse, ends, shift)?),
+            },
+            coarse_rhs,
             coarse_solution: ends.zeros(&coarse)?,
         })
     }
@@ -156,12 +229,40 @@ impl<T: Real, const D: usize> Descent<T, D> {
     }
 }
 
-/// The weights of the Jacobi steps that together best damp the eigenvalues from `lowest` to 2.
-fn chebyshev_weights(lowest: f64) -> [f64; SMOOTHING_STEPS] {
-    let middle = 1.0 + lowest / 2.0;
-    let radius = 1.0 - lowest / 2.0;
+/// The weights of the steps that together best damp the eigenvalues from `lowest` to `highest`.
+fn chebyshev_weights<const STEPS: usize>(lowest: f64, highest: f64) -> [f64; STEPS] {
+    let middle = (highest + lowest) / 2.0;
+    let radius = (highest - lowest) / 2.0;
     std::array::from_fn(|step| {
         // Not the system's cosine, which ranks on different nodes might round differently.
-        (middle + radius * libm::cos(PI * (step as f64 + 0.5) / SMOOTHING_STEPS as f64)).recip()
+        (middle + radius * libm::cos(PI * (step as f64 + 0.5) / STEPS as f64)).recip()
     })
+}
+
+#[cfg(all(test, feature = "gpu"))]
+mod tests {
+    use super::{Ends, Multigrid};
+    use crate::prelude::*;
+
+    #[test]
+    fn a_gpu_repeats_a_cycle_from_its_tape_with_the_same_bits() -> crate::Result<()> {
+        let context = Context::new(Communicator::single(), Device::gpu(0)?)?;
+        for wall in [Wall::dirichlet(0.0), Wall::robin(2.0, 1.0, 0.0)] {
+            let layout = Layout::builder([70, 37]).periodic([true, false]).build(&context)?;
+            let mut x = Field::<f64, 2>::zeros(&layout)?;
+            x.set_walls(wall)?;
+            let ends = Ends::of(&x)?;
+            let mut rhs = ends.zeros(&layout)?;
+            let mut levels = Multigrid::new(&layout, &ends, 0.0)?;
+            for turn in 1..5 {
+                stencil("rough", kernel!(|i| rhs[i] = ((i[0] * i[0] + i[1] * turn) % 7) as f64))?;
+                levels.cycle(&rhs, &mut x)?;
+                let mut expected = x.zeros_like()?;
+                levels.finest.cycle(&rhs, &mut expected)?;
+                assert_eq!(x.to_global()?, expected.to_global()?);
+            }
+            assert!(levels.tapes.values().all(Option::is_some));
+        }
+        Ok(())
+    }
 }

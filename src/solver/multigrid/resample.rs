@@ -4,7 +4,7 @@ use halofield_macros::{kernel, kernel_fn};
 
 use super::line::{MOST_TAPS, Progression, Taps};
 use crate::dispatch::capture::window::{Region, Window};
-use crate::dispatch::launch::parallel::parallel_for;
+use crate::dispatch::launch::parallel::{parallel_for, unchecked_for};
 use crate::error::Result;
 use crate::kernel::scalar::Real;
 use crate::layout::{AXES, Index, IndexBox};
@@ -40,7 +40,7 @@ pub(super) unsafe fn resample<T: Real, const D: usize>(
     // SAFETY: the caller vouches for the buffers, and `hull` and `lattice` stay within the regions.
     let window = |region| unsafe { Window::<T, D>::new(region) };
 
-    // Rows have no gaps, so along them the index is computed, and every read is checked.
+    // Rows have no gaps, so along them the index is computed.
     if axis == D - 1 {
         let mut target = window(hull(target, js, axis, to, 1));
         let source = window(hull(source, js, axis, from, count));
@@ -60,7 +60,8 @@ pub(super) unsafe fn resample<T: Real, const D: usize>(
             }
             target[i] = if adds { target[i] + height * sum } else { height * sum };
         });
-        return parallel_for("multigrid along rows", range, along);
+        // SAFETY: the source is the hull of all that the taps of `js` read.
+        return unsafe { unchecked_for("multigrid along rows", range, along) };
     }
 
     // Spare taps read the first again, with no weight.

@@ -7,11 +7,12 @@ use std::ops::Mul;
 use halofield_macros::{kernel, kernel_fn};
 use num_complex::Complex;
 
+use super::pending::{PendingReport, Survey};
 use crate::dispatch::capture::kernel::proved;
 use crate::dispatch::capture::reduce::combiner::Sum;
 use crate::error::{Result, bail};
 use crate::fft::{Fft, SpectrumOf};
-use crate::field::{Field, Layout, stencil, stencil_reduce};
+use crate::field::{Field, Layout, PendingReduction, stencil, stencil_reduce_later};
 use crate::kernel::scalar::{Real, Scalar};
 use crate::kernel::value::Element;
 use crate::layout::Index;
@@ -34,7 +35,7 @@ pub(super) trait Amplitude<T: Real>:
         response: &Field<T, D>,
         unit: T,
         potential: &mut Field<Self, D>,
-    ) -> Result<(T, T)>;
+    ) -> Result<PendingReduction<(T, T)>>;
 }
 
 #[kernel_fn]
@@ -56,13 +57,13 @@ impl<T: Real> Amplitude<T> for T {
         response: &Field<T, D>,
         unit: T,
         potential: &mut Field<Self, D>,
-    ) -> Result<(T, T)> {
+    ) -> Result<PendingReduction<(T, T)>> {
         let parts = kernel!(|i| {
             potential[i] = density[i] * response[i];
             let size = density[i].abs() * (response[i].abs() + unit);
             (only_in_mode_0::<T, D>(i, density[i]), size)
         });
-        stencil_reduce("solver survey", (Sum, Sum), proved(parts))
+        stencil_reduce_later("solver survey", (Sum, Sum), proved(parts))
     }
 }
 
@@ -76,13 +77,13 @@ impl<T: Real> Amplitude<T> for Complex<T> {
         response: &Field<T, D>,
         unit: T,
         potential: &mut Field<Self, D>,
-    ) -> Result<(T, T)> {
+    ) -> Result<PendingReduction<(T, T)>> {
         let parts = kernel!(|i| {
             potential[i] = density[i] * response[i];
             let size = (density[i].re.abs() + density[i].im.abs()) * (response[i].abs() + unit);
             (only_in_mode_0::<T, D>(i, density[i].re), size)
         });
-        stencil_reduce("solver survey", (Sum, Sum), proved(parts))
+        stencil_reduce_later("solver survey", (Sum, Sum), proved(parts))
     }
 }
 
@@ -150,32 +151,47 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
         &self.fft
     }
 
-    /// Transforms `rho`, which errors call `name`, and gives its mean if mode 0 is constant.
-    /// Collective. It is the one time that a solve waits for a GPU.
-    pub(super) fn load(&mut self, rho: &Field<T, D>, name: &str) -> Result<f64> {
+    /// Loads the right-hand side, and unless it `is_checked_later` waits to see that it is good. If its
+    /// mean is removed, so much `more` is. Collective.
+    pub(super) fn load_rhs(
+        &mut self,
+        rho: &Field<T, D>,
+        more: Option<f64>,
+        is_checked_later: bool,
+    ) -> Result<PendingReport> {
+        let report = PendingReport::after(self.load(rho, "the right-hand side")?, more);
+        if is_checked_later { Ok(report) } else { report.finish().map(PendingReport::known) }
+    }
+
+    /// Transforms `rho`, which errors call `name`. The survey gives its mean if mode 0 is constant, and
+    /// is the one time that a solve waits for a GPU. Collective.
+    pub(super) fn load(&mut self, rho: &Field<T, D>, name: &'static str) -> Result<Survey> {
         self.fft.forward(rho, &mut self.density)?;
         let normalisation = self.fft.normalisation();
         let unit = T::of(normalisation.recip());
-        let (sum, bound) = S::survey(&self.density, &self.response, unit, &mut self.work)?;
+        let sums = S::survey(&self.density, &self.response, unit, &mut self.work)?;
         self.work_is_potential = true;
-        // Every point has a part in mode 0, so it shows a bad value anywhere.
-        if !sum.is_finite() {
-            bail!(
-                InvalidInput,
-                "{name} holds NaN, is infinite or overflows; give finite values that are well \
+        Ok(Box::new(move || {
+            let (sum, bound) = sums.finish()?;
+            // Every point has a part in mode 0, so it shows a bad value anywhere.
+            if !sum.is_finite() {
+                bail!(
+                    InvalidInput,
+                    "{name} holds NaN, is infinite or overflows; give finite values that are well \
                  within the range of {}",
-                type_name::<T>()
-            );
-        }
-        if !(bound * T::of(HEADROOM)).is_finite() {
-            bail!(
-                InvalidInput,
-                "the solution is beyond the range of {}; use other units",
-                type_name::<T>()
-            );
-        }
-        // Adding 0 gives a zero the same sign on any number of ranks.
-        Ok((f64::of(sum) + 0.0) / normalisation)
+                    type_name::<T>()
+                );
+            }
+            if !(bound * T::of(HEADROOM)).is_finite() {
+                bail!(
+                    InvalidInput,
+                    "the solution is beyond the range of {}; use other units",
+                    type_name::<T>()
+                );
+            }
+            // Adding 0 gives a zero the same sign on any number of ranks.
+            Ok((f64::of(sum) + 0.0) / normalisation)
+        }))
     }
 
     /// Collective. It leaves the points on a Dirichlet wall alone.

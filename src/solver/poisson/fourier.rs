@@ -12,7 +12,7 @@ use crate::field::{Field, stencil};
 use crate::kernel::scalar::Real;
 use crate::kernel::vector::Vector;
 use crate::layout::Index;
-use crate::solver::convergence::Report;
+use crate::solver::poisson::pending::PendingReport;
 
 pub(super) struct Fourier<T, const D: usize> {
     convolution: Convolution<T, Complex<T>, D>,
@@ -80,8 +80,17 @@ impl<T: Real, const D: usize> Fourier<T, D> {
 }
 
 impl<T: Real, const D: usize> Algorithm<T, D> for Fourier<T, D> {
-    fn solve(&mut self, rho: &Field<T, D>, _: f64, outputs: Outputs<T, D>) -> Result<Report> {
-        let mean = self.convolution.load(rho, "the right-hand side")?;
+    fn solve(
+        &mut self,
+        rho: &Field<T, D>,
+        _: f64,
+        outputs: Outputs<T, D>,
+    ) -> Result<PendingReport> {
+        let report = self.convolution.load_rhs(
+            rho,
+            self.is_periodic.then_some(0.0),
+            outputs.is_checked_later,
+        )?;
         if let Some(potential) = outputs.potential {
             self.convolution.write_potential(None, potential)?;
             potential.apply_walls()?;
@@ -91,7 +100,7 @@ impl<T: Real, const D: usize> Algorithm<T, D> for Fourier<T, D> {
             field.apply_walls()?;
         }
         outputs.hessian.map(|hessian| self.write_hessian(hessian)).transpose()?;
-        Ok(Report { residuals: Vec::new(), removed_mean: self.is_periodic.then_some(mean) })
+        Ok(report)
     }
 
     fn has_hessian(&self) -> bool {

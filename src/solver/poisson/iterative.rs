@@ -3,12 +3,12 @@
 use halofield_macros::kernel;
 
 use super::method::{Algorithm, Gradient, Outputs, Preconditioning};
+use super::pending::PendingReport;
 use super::problem::Problem;
 use crate::error::{Result, bail};
 use crate::field::{Field, Wall, stencil};
 use crate::kernel::scalar::Real;
 use crate::kernel::vector::Vector;
-use crate::solver::convergence::Report;
 use crate::solver::ends::{End, Ends, faces};
 use crate::solver::iteration::{Iteration, IterationSettings};
 use crate::solver::laplacian::Laplacian;
@@ -126,14 +126,19 @@ pub(super) fn extrapolating<T: Real, const D: usize>(
 }
 
 impl<T: Real, const D: usize> Algorithm<T, D> for Iterative<T, D> {
-    fn solve(&mut self, rho: &Field<T, D>, time: f64, outputs: Outputs<T, D>) -> Result<Report> {
+    fn solve(
+        &mut self,
+        rho: &Field<T, D>,
+        time: f64,
+        outputs: Outputs<T, D>,
+    ) -> Result<PendingReport> {
         let Self { settings, laplacian, iteration, potential, .. } = self;
         potential.set_time(time)?;
         let preconditioner = preconditioner(self.preconditioning, self.diagonal.as_ref());
         let report = iteration.solve(*settings, laplacian, preconditioner, rho, potential)?;
         outputs.potential.map(|target| copy(target, potential)).transpose()?;
         outputs.field.map(|target| self.write_field(target)).transpose()?;
-        Ok(report)
+        Ok(PendingReport::known(report))
     }
 
     fn warm_start(&self) -> Option<&Field<T, D>> {

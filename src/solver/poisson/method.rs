@@ -2,13 +2,13 @@
 
 use super::iterative::Iterative;
 use super::open::{self, Equation};
+use super::pending::PendingReport;
 use super::problem::Problem;
 use super::spectral;
 use crate::error::Result;
 use crate::field::Field;
 use crate::kernel::scalar::Real;
 use crate::kernel::vector::Vector;
-use crate::solver::convergence::Report;
 
 /// How a [`Poisson`](super::Poisson) solver works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,13 +143,25 @@ pub(super) struct Outputs<'a, T, const D: usize> {
     pub(super) field: Option<&'a mut Field<Vector<T, D>, D>>,
     /// Asked only of a method that has one.
     pub(super) hessian: Option<&'a mut Field<[Vector<T, D>; D], D>>,
+    /// They may be written before the right-hand side is known to be good.
+    pub(super) is_checked_later: bool,
+}
+
+impl<T, const D: usize> Outputs<'_, T, D> {
+    pub(super) const NONE: Self =
+        Self { potential: None, field: None, hessian: None, is_checked_later: false };
 }
 
 /// A method that is ready for one problem on one set of cuts. For other cuts a new one is prepared,
 /// and is given this one's warm start.
 pub(super) trait Algorithm<T, const D: usize>: Send {
     /// Solves with the walls' values at `time`. Collective; the ranks have agreed on the arguments.
-    fn solve(&mut self, rho: &Field<T, D>, time: f64, outputs: Outputs<T, D>) -> Result<Report>;
+    fn solve(
+        &mut self,
+        rho: &Field<T, D>,
+        time: f64,
+        outputs: Outputs<T, D>,
+    ) -> Result<PendingReport>;
 
     fn has_hessian(&self) -> bool {
         false

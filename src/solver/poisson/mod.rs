@@ -6,6 +6,7 @@ mod fourier;
 mod iterative;
 mod method;
 mod open;
+mod pending;
 mod problem;
 mod spectral;
 
@@ -13,6 +14,7 @@ use std::fmt;
 
 use self::method::{Algorithm, Outputs, Preparer};
 pub use self::method::{Gradient, Method, Preconditioning};
+pub use self::pending::PendingReport;
 use self::problem::Problem;
 pub use self::problem::{DefaultMethod, NamedMethod, PoissonBuilder};
 use super::conjugate_gradient::check_same_points;
@@ -75,7 +77,7 @@ impl<T: Real, const D: usize> Poisson<T, D> {
     ///   output is not on the points and cuts of `rho`, a value is not finite, the solution
     ///   overflows, or the ranks gave different arguments.
     pub fn potential(&mut self, rho: &Field<T, D>, phi: &mut Field<T, D>) -> Result<Report> {
-        self.solve(rho, Outputs { potential: Some(phi), field: None, hessian: None })
+        self.solve(rho, Outputs { potential: Some(phi), ..Outputs::NONE })?.finish()
     }
 
     /// Sets `e` to the field of `rho`, on the same points. Collective.
@@ -83,7 +85,36 @@ impl<T: Real, const D: usize> Poisson<T, D> {
     /// # Errors
     /// As for [`potential`](Self::potential).
     pub fn field(&mut self, rho: &Field<T, D>, e: &mut Field<Vector<T, D>, D>) -> Result<Report> {
-        self.solve(rho, Outputs { potential: None, field: Some(e), hessian: None })
+        self.solve(rho, Outputs { field: Some(e), ..Outputs::NONE })?.finish()
+    }
+
+    /// Like [`field`](Self::field), but a direct method does not wait to learn whether `rho` was good.
+    /// That comes with the next read from a GPU, so a step in time can wait once. Collective.
+    ///
+    /// ```
+    /// use halofield::prelude::*;
+    /// use halofield::solver::{Method, Poisson};
+    ///
+    /// halofield::run(|context| {
+    ///     let layout = Layout::builder([8]).periodic([true]).build(context)?;
+    ///     let mut poisson = Poisson::builder(&layout).method(Method::Spectral).build()?;
+    ///     let (rho, mut e) = (Field::from_fn(&layout, |i| i[0] as f64)?, Field::zeros(&layout)?);
+    ///     let report = poisson.field_later(&rho, &mut e)?;
+    ///     assert!(e.max()?[0] > 0.0);
+    ///     assert_eq!(report.finish()?.removed_mean(), Some(3.5));
+    ///     Ok(())
+    /// });
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`potential`](Self::potential), but for those that [`PendingReport::finish`] gives. After
+    /// one of those, `e` holds nothing of use.
+    pub fn field_later(
+        &mut self,
+        rho: &Field<T, D>,
+        e: &mut Field<Vector<T, D>, D>,
+    ) -> Result<PendingReport> {
+        self.solve(rho, Outputs { field: Some(e), is_checked_later: true, ..Outputs::NONE })
     }
 
     /// Sets both in one solve. Collective.
@@ -96,7 +127,7 @@ impl<T: Real, const D: usize> Poisson<T, D> {
         phi: &mut Field<T, D>,
         e: &mut Field<Vector<T, D>, D>,
     ) -> Result<Report> {
-        self.solve(rho, Outputs { potential: Some(phi), field: Some(e), hessian: None })
+        self.solve(rho, Outputs { potential: Some(phi), field: Some(e), ..Outputs::NONE })?.finish()
     }
 
     /// Sets `hessian` to the rows of the potential's second derivatives. Collective.
@@ -125,7 +156,7 @@ impl<T: Real, const D: usize> Poisson<T, D> {
         rho: &Field<T, D>,
         hessian: &mut Field<[Vector<T, D>; D], D>,
     ) -> Result<Report> {
-        self.solve(rho, Outputs { potential: None, field: None, hessian: Some(hessian) })
+        self.solve(rho, Outputs { hessian: Some(hessian), ..Outputs::NONE })?.finish()
     }
 
     /// Sets the time that the walls' functions are given, at first 0. All ranks must call it alike.
@@ -149,7 +180,7 @@ impl<T: Real, const D: usize> Poisson<T, D> {
         self.algorithm.warm_start_mut().map_or(Ok(()), |start| start.copy_from(potential))
     }
 
-    fn solve(&mut self, rho: &Field<T, D>, outputs: Outputs<T, D>) -> Result<Report> {
+    fn solve(&mut self, rho: &Field<T, D>, outputs: Outputs<T, D>) -> Result<PendingReport> {
         let own = &self.problem.layout;
         let layout = rho.layout();
         let has_moved = !own.0.matches(&layout.0);

@@ -4,9 +4,10 @@
 
 use halofield::{Device, Result};
 
-use super::inputs::{floats, integers};
+use super::inputs::{floats, integers, moderate};
+use crate::harness::is_cuda;
 
-cases!(random_expressions_agree);
+cases!(random_expressions_agree, random_arithmetic_has_the_bits_of_plain_rust_except_through_wgpu);
 
 fn random_expressions_agree(device: &Device) -> Result<()> {
     let inputs = (integers::<i32>(1), integers::<u32>(2), integers::<i64>(3), integers::<u64>(4));
@@ -109,6 +110,59 @@ fn random_expressions_agree(device: &Device) -> Result<()> {
             (((d[1] >> (b[1] % u64::BITS)).rem_euclid(d[1].wrapping_sub(d[1]) & !1 | 2).leading_zeros() as u64) / (((if ((u32::MIN as f64) > f64::MIN.min(y[1])) { (d[0] ^ d[0]) } else { d[0].max(7_u64) }) << ((y[1].round() as u32) % u64::BITS)) & !1 | 2)) as i64,
             x[1].floor() as i64,
             (d[1] as f64).abs().abs().round_ties_even() as i64,
+        ]
+    });
+    Ok(())
+}
+
+fn random_arithmetic_has_the_bits_of_plain_rust_except_through_wgpu(device: &Device) -> Result<()> {
+    let tolerance = if device.adapter().is_none() || is_cuda(device) { 0.0 } else { 1e-3 };
+    let reals = moderate::<f32>(7);
+    assert_agrees!(device, tolerance, |n| {
+        let x = [reals[n].abs(), reals[n / 2].abs(), reals[n / 3].abs()];
+        [
+            ((x[0] * x[1]).sqrt() * ((x[0] * x[0] + x[1]) / (x[1] / x[0]))),
+            (((x[1] + x[0] + x[2]) * (x[0] / 3.0 + x[1] * 0.1) + (x[0] / 3.0 + x[0] * 0.1)) + x[1].sqrt().sqrt() + ((x[1] * x[0]) / 3.0 + (x[1] * x[1]) * 0.1)),
+            (1.0 / x[2].sqrt()).sqrt().sqrt(),
+            (((x[0] / x[1]) / 3.0 + (x[2] / x[1]) * 0.1) * (x[0] * x[0]).sqrt() + (((x[0] - x[1] * x[2]).abs() + 1.0) / x[2].sqrt())),
+            (((((x[0] - x[2] * x[1]).abs() + 1.0) - (x[0] * x[1]) * (1.0 / x[2].sqrt())).abs() + 1.0) + (((x[0] - x[0] * x[2]).abs() + 1.0) * x[2].sqrt()) + (x[2].sqrt() / (x[0] * x[1] + x[0]))),
+            (((1.0 / x[2].sqrt()) / (x[2] * x[2])) * (x[0].sqrt() * (x[0] * x[0] + x[1]) + (x[0] * x[2])) + (((x[0] - x[2] * x[1]).abs() + 1.0) / (x[0] * x[1]))),
+            (1.0 / (x[2].sqrt() / (x[0] / x[2])).sqrt()),
+            ((1.0 / (x[1] * x[2] + x[2]).sqrt()) / ((x[2] + x[0] + x[2]) / (x[1] / x[0]))),
+            (((x[2] / x[1]) / (1.0 / x[1].sqrt())) * (((x[1] - x[1] * x[2]).abs() + 1.0) * (1.0 / x[1].sqrt())) + (1.0 / (x[1] / x[1]).sqrt())),
+            ((1.0 / (x[2] / 3.0 + x[0] * 0.1).sqrt()) / 3.0 + (1.0 / (x[1] / x[2]).sqrt()) * 0.1),
+            (((x[2] / 3.0 + x[0] * 0.1) * (x[1] * x[0] + x[0]) + (x[0] + x[1] + x[1])) + ((x[0] * x[1] + x[0]) + x[0].sqrt() + (x[0] + x[2] + x[1])) + (((x[1] / 3.0 + x[1] * 0.1) - x[0].sqrt() * (x[1] + x[2] + x[2])).abs() + 1.0)),
+            (((1.0 / (x[1] + x[2] + x[1]).sqrt()) - ((1.0 / x[0].sqrt()) / 3.0 + x[2].sqrt() * 0.1) * ((1.0 / x[0].sqrt()) + (x[2] / x[2]) + x[1].sqrt())).abs() + 1.0),
+            (x[2].sqrt() * (1.0 / x[0].sqrt()) + (1.0 / x[0].sqrt())).sqrt(),
+            ((1.0 / x[0].sqrt()).sqrt() * (1.0 / x[0].sqrt()).sqrt()),
+            (((x[1] + x[0] + x[0]) * (x[0] / x[1]) + (x[0] * x[2] + x[2])) * ((x[1] + x[2] + x[2]) / 3.0 + (x[1] / 3.0 + x[2] * 0.1) * 0.1) + ((x[1] + x[1] + x[0]) / 3.0 + (1.0 / x[1].sqrt()) * 0.1)),
+            (((x[1] * x[2] + x[0]) * (1.0 / x[2].sqrt()) + (x[2] / x[0])) + (1.0 / ((x[1] - x[1] * x[1]).abs() + 1.0).sqrt()) + ((((x[1] - x[1] * x[1]).abs() + 1.0) - ((x[1] - x[2] * x[2]).abs() + 1.0) * x[1].sqrt()).abs() + 1.0)),
+            ((1.0 / (x[2] * x[0]).sqrt()) / ((x[0] / x[0]) + (x[1] * x[0] + x[0]) + ((x[2] - x[2] * x[0]).abs() + 1.0))),
+            ((1.0 / x[1].sqrt()).sqrt() / 3.0 + (1.0 / (1.0 / x[0].sqrt()).sqrt()) * 0.1),
+        ]
+    });
+    let reals = moderate::<f64>(7);
+    assert_agrees!(device, tolerance, |n| {
+        let x = [reals[n].abs(), reals[n / 2].abs(), reals[n / 3].abs()];
+        [
+            (x[2] * x[2] + x[1]).sqrt().sqrt(),
+            ((x[2] * x[2] + x[1]) + (x[0] * x[1] + x[0]) + (x[2] + x[2] + x[2])).sqrt(),
+            ((1.0 / ((x[0] - x[0] * x[2]).abs() + 1.0).sqrt()) / 3.0 + (((x[1] + x[1] + x[0]) - x[2].sqrt() * (x[2] / x[1])).abs() + 1.0) * 0.1),
+            ((x[1] / x[1]).sqrt() / 3.0 + (((x[0] - x[1] * x[2]).abs() + 1.0) * (x[1] + x[1] + x[2])) * 0.1),
+            ((1.0 / (1.0 / x[2].sqrt()).sqrt()) * ((1.0 / x[2].sqrt()) * x[0].sqrt())),
+            ((1.0 / (x[1] * x[2] + x[0]).sqrt()) * ((1.0 / x[0].sqrt()) / 3.0 + ((x[0] - x[0] * x[0]).abs() + 1.0) * 0.1)),
+            (((x[2] / x[1]) / (x[2] / x[0])) + (((x[2] - x[1] * x[1]).abs() + 1.0) / (x[1] / x[0])) + ((x[1] + x[2] + x[1]) / 3.0 + (x[1] * x[1] + x[1]) * 0.1)),
+            ((((1.0 / x[1].sqrt()) - ((x[1] - x[2] * x[2]).abs() + 1.0) * (1.0 / x[1].sqrt())).abs() + 1.0) * (1.0 / (x[2] + x[2] + x[2]).sqrt())),
+            ((((x[0] - x[1] * x[2]).abs() + 1.0) + (x[1] / 3.0 + x[1] * 0.1) + (x[2] / 3.0 + x[0] * 0.1)) + ((x[2] + x[1] + x[2]) / (x[0] + x[1] + x[2])) + (x[2] / 3.0 + x[2] * 0.1).sqrt()),
+            (((x[1] / 3.0 + x[2] * 0.1) * (x[0] / 3.0 + x[2] * 0.1)) * ((x[1] * x[0]) * (x[2] / 3.0 + x[2] * 0.1) + (x[2] / 3.0 + x[0] * 0.1))),
+            (1.0 / (x[1] / 3.0 + x[0] * 0.1).sqrt()).sqrt(),
+            (((x[2] / 3.0 + x[0] * 0.1) * (x[1] * x[1] + x[2]) + (x[2] * x[0])) / ((x[2] + x[0] + x[0]) / 3.0 + (x[2] / 3.0 + x[0] * 0.1) * 0.1)),
+            (1.0 / ((x[0] / 3.0 + x[0] * 0.1) * (1.0 / x[1].sqrt()) + x[2].sqrt()).sqrt()),
+            ((((x[0] - x[1] * x[0]).abs() + 1.0).sqrt() - ((x[2] / x[2]) / 3.0 + (x[2] / 3.0 + x[1] * 0.1) * 0.1) * ((x[1] + x[2] + x[0]) / 3.0 + x[0].sqrt() * 0.1)).abs() + 1.0),
+            (1.0 / (1.0 / (x[1] + x[2] + x[0]).sqrt()).sqrt()),
+            ((((x[0] / x[1]) - (x[1] + x[1] + x[2]) * ((x[1] - x[1] * x[1]).abs() + 1.0)).abs() + 1.0) * ((x[2] / x[2]) + (x[1] + x[0] + x[0]) + x[0].sqrt())),
+            ((x[2] + x[2] + x[0]).sqrt() / 3.0 + ((1.0 / x[0].sqrt()) + (x[0] * x[2]) + (x[2] + x[1] + x[0])) * 0.1),
+            (((x[1].sqrt() - ((x[0] - x[1] * x[1]).abs() + 1.0) * (x[0] / 3.0 + x[2] * 0.1)).abs() + 1.0) + (((x[1] - x[1] * x[1]).abs() + 1.0) / 3.0 + (x[1] / x[1]) * 0.1) + ((x[1] * x[2] + x[1]) + (x[2] * x[2]) + ((x[0] - x[2] * x[2]).abs() + 1.0))),
         ]
     });
     Ok(())

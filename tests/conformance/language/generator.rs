@@ -1,4 +1,5 @@
-//! Writes `generated.rs`: kernels of seeded random expressions that cannot overflow or round.
+//! Writes `generated.rs`: kernels of seeded random expressions. Some cannot overflow or round, and
+//! the others round at every turn.
 //!
 //! After a change here, run this module's test with `HALOFIELD_REGENERATE=1`.
 
@@ -49,6 +50,18 @@ const FLOAT_FORMS: &[&str] = &[
     "(# * 0.25)",
 ];
 
+/// Of positive numbers, with much that a compiler could fuse or reorder.
+const ROUNDING_FORMS: &[&str] = &[
+    "(# + # + #)",
+    "(# * #)",
+    "(# / #)",
+    "(# * # + #)",
+    "((# - # * #).abs() + 1.0)",
+    "(# / 3.0 + # * 0.1)",
+    "(1.0 / #.sqrt())",
+    "#.sqrt()",
+];
+
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
@@ -85,6 +98,37 @@ fn expression(rng: &mut Rng, ty: (&str, &str), depth: usize) -> String {
     form.chars().map(fill).collect()
 }
 
+fn rounding_expression(rng: &mut Rng, depth: usize) -> String {
+    if depth == 0 {
+        return format!("x[{}]", rng.u8(..3));
+    }
+    let form = pick(rng, ROUNDING_FORMS).chars();
+    form.map(|c| if c == '#' { rounding_expression(rng, depth - 1) } else { c.into() }).collect()
+}
+
+fn rounding_case(rng: &mut Rng) -> String {
+    let mut text = String::from(
+        "
+fn random_arithmetic_has_the_bits_of_plain_rust_except_through_wgpu(device: &Device) -> Result<()> {
+    let tolerance = if device.adapter().is_none() || is_cuda(device) { 0.0 } else { 1e-3 };
+",
+    );
+    for ty in ["f32", "f64"] {
+        text += &format!(
+            "    let reals = moderate::<{ty}>(7);
+    assert_agrees!(device, tolerance, |n| {{
+        let x = [reals[n].abs(), reals[n / 2].abs(), reals[n / 3].abs()];
+        [
+"
+        );
+        text.extend(
+            (0..EXPRESSIONS).map(|_| format!("            {},\n", rounding_expression(rng, 3))),
+        );
+        text += "        ]\n    });\n";
+    }
+    text + "    Ok(())\n}\n"
+}
+
 fn source() -> String {
     let rng = &mut Rng::with_seed(1);
     let mut text = String::from(
@@ -94,9 +138,10 @@ fn source() -> String {
 
 use halofield::{Device, Result};
 
-use super::inputs::{floats, integers};
+use super::inputs::{floats, integers, moderate};
+use crate::harness::is_cuda;
 
-cases!(random_expressions_agree);
+cases!(random_expressions_agree, random_arithmetic_has_the_bits_of_plain_rust_except_through_wgpu);
 
 fn random_expressions_agree(device: &Device) -> Result<()> {
     let inputs = (integers::<i32>(1), integers::<u32>(2), integers::<i64>(3), integers::<u64>(4));
@@ -115,7 +160,7 @@ fn random_expressions_agree(device: &Device) -> Result<()> {
         }
         text += "        ]\n    });\n";
     }
-    text + "    Ok(())\n}\n"
+    text + "    Ok(())\n}\n" + &rounding_case(rng)
 }
 
 #[test]

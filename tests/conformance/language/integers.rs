@@ -8,6 +8,7 @@ use super::inputs::{integers, small};
 cases!(
     operators_and_methods_agree_in_every_width,
     signed_methods_agree,
+    division_by_constants_agrees,
     compound_assignments_agree,
     casts_from_integers_wrap_or_round,
     booleans_compare_and_short_circuit,
@@ -159,5 +160,33 @@ fn literals_and_folded_constants_agree(device: &Device) -> Result<()> {
             -2.7 as i64,
         ]
     });
+    Ok(())
+}
+
+/// A driver may turn each into a multiplication or a shift.
+fn division_by_constants_agrees(device: &Device) -> Result<()> {
+    macro_rules! check {
+        ($($T:ty),*) => {$({
+            let values = integers::<$T>(3);
+            assert_agrees!(device, |n| {
+                let a = values[n];
+                [
+                    [a / 1, a / 2, a / 3, a / 7, a / 64, a / 641, a / 1_000_003, a / <$T>::MAX],
+                    [a % 2, a % 3, a % 7, a % 10, a % 64, a % 641, a % 1_000_003, a % <$T>::MAX],
+                    [
+                        a / (<$T>::MAX / 2),
+                        a / (<$T>::MAX / 2 + 1),
+                        a / (<$T>::MAX / 2 + 2),
+                        a / !4,
+                        a % !4,
+                        a.wrapping_add(5) / 9,
+                        a.div_euclid(6),
+                        a.wrapping_sub(1).rem_euclid(12),
+                    ],
+                ]
+            });
+        })*};
+    }
+    check!(i32, u32, i64, u64);
     Ok(())
 }

@@ -1,8 +1,8 @@
-//! Launches, of which long runs of small ones become graphs when they repeat.
+//! Gathers launches into batches, which become graphs when they repeat.
 //!
-//! A launch of its own costs more than a small kernel takes, both on the host and on the card. So such
-//! runs are gathered into batches, and a batch that is seen again, with the same arrays and
-//! parameters, is replayed as one graph. The code that launches need not know that it repeats.
+//! A launch of its own costs more than a small kernel takes, both on the host and on the card. So a
+//! batch that is seen again, with the same arrays and parameters, is replayed as one graph. The code
+//! that launches need not know that it repeats.
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
@@ -16,20 +16,16 @@ use super::streams::MAIN;
 use crate::dispatch::driver::Dispatch;
 use crate::error::Result;
 
-/// So many launches after a wait go out at once, since the card is idle.
-const PROMPT_LAUNCHES: usize = 8;
+/// A batch goes out when it has so many launches, or so many cells that they keep the card busy. The
+/// limits are low at first, since after a wait the card is idle.
+const SHORTEST_BATCH: usize = 2;
+const LONGEST_BATCH: usize = 16;
+const BATCH_CELLS: [usize; 2] = [1 << 20, 1 << 23];
 
-/// A batch goes out when it is this long, or has so many cells that the card is busy for a while.
-const BATCH_LAUNCHES: usize = 16;
-const BATCH_CELLS: usize = 1 << 20;
+/// Making a graph costs about as much as so many launches, so a batch first has to cost that.
+const LAUNCHES_FOR_A_GRAPH: usize = 16;
 
-/// A shorter batch is no faster as a graph.
-const SHORTEST_GRAPH: usize = 3;
-
-/// Making a graph costs as much as several runs of its launches.
-const RUNS_BEFORE_A_GRAPH: u32 = 3;
-
-/// Beyond this many different batches the record starts again.
+/// At this many different batches, all are forgotten but the graphs that are in use.
 const KEPT_BATCHES: usize = 2048;
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -52,8 +48,10 @@ pub(super) struct Batches {
     /// It is for the main stream, unless it is about to go out.
     open: Batch,
     cells: usize,
+    /// Those that have gone out.
     pub(super) launches_since_a_wait: usize,
-    seen: HashMap<Batch, (u32, Option<Graph>)>,
+    /// Each with its runs, which for a graph are those since the record was last full.
+    seen: HashMap<Batch, (usize, Option<Graph>)>,
 }
 
 /// One that is ready to run.
@@ -69,7 +67,7 @@ impl Cuda {
         let in_memory =
             function.has_words_in_memory.then(|| self.holding(parameters)).transpose()?;
         let stream = self.streams.current()?;
-        let is_alone = stream != MAIN || timer.is_some() || cells >= BATCH_CELLS;
+        let is_alone = stream != MAIN || timer.is_some();
         if is_alone {
             self.submit()?;
         }
@@ -79,26 +77,17 @@ impl Cuda {
             self.order(stream, allocation_of(array).0, !is_read_only)?;
         }
 
-        let Batches { open, launches_since_a_wait, .. } = &mut self.batches;
-        open.launches.push((function.code, groups as u32, open.parameters.len()));
-        open.parameters.extend(arrays.iter().chain(&in_memory).map(|array| allocation_of(array).1));
-        if in_memory.is_none() {
-            let end = open.parameters.len() + function.words;
-            open.parameters.extend_from_slice(parameters);
-            open.parameters.resize(end, 0);
-        }
-        *launches_since_a_wait += 1;
-        let is_due =
-            *launches_since_a_wait <= PROMPT_LAUNCHES || open.launches.len() == BATCH_LAUNCHES;
+        let addresses = arrays.iter().chain(&in_memory).map(|array| allocation_of(array).1);
+        let words = if in_memory.is_none() { function.words } else { 0 };
+        let words = parameters.iter().copied().chain(std::iter::repeat(0)).take(words);
+        self.batches.push(function.code, groups, addresses.chain(words));
         self.batches.cells = self.batches.cells.saturating_add(cells);
         let stream = self.streams.handle(stream);
         match timer {
             Some(timer) => {
                 self.timestamps.around(stream, timer, || self.batches.run(self.card, stream))
             }
-            None if is_alone || is_due || self.batches.cells >= BATCH_CELLS => {
-                self.batches.run(self.card, stream)
-            }
+            None if is_alone || self.batches.is_due() => self.batches.run(self.card, stream),
             None => Ok(()),
         }
     }
@@ -109,7 +98,24 @@ impl Cuda {
 }
 
 impl Batches {
-    fn run(&mut self, card: &'static Card, stream: Handle) -> Result<()> {
+    /// The `parameters` must be all that the code takes, and its arrays must outlast the next run.
+    pub(super) fn push(
+        &mut self,
+        code: Code,
+        groups: usize,
+        parameters: impl Iterator<Item = u64>,
+    ) {
+        self.open.launches.push((code, groups as u32, self.open.parameters.len()));
+        self.open.parameters.extend(parameters);
+    }
+
+    fn is_due(&self) -> bool {
+        let gone = self.launches_since_a_wait;
+        let launches = gone.clamp(SHORTEST_BATCH, LONGEST_BATCH);
+        self.open.launches.len() >= launches || self.cells >= BATCH_CELLS[usize::from(gone > 0)]
+    }
+
+    pub(super) fn run(&mut self, card: &'static Card, stream: Handle) -> Result<()> {
         let Self { open, seen, .. } = self;
         if open.launches.is_empty() {
             return Ok(());
@@ -123,6 +129,7 @@ impl Batches {
                 unsafe { launch(api, stream, code, groups, &open.parameters[start..]) }
             }),
         });
+        self.launches_since_a_wait += open.launches.len();
         open.launches.clear();
         open.parameters.clear();
         self.cells = 0;
@@ -133,21 +140,25 @@ impl Batches {
 /// Notes that `batch` is about to run, and gives its graph if that pays.
 fn graph_of(
     batch: &Batch,
-    seen: &mut HashMap<Batch, (u32, Option<Graph>)>,
+    seen: &mut HashMap<Batch, (usize, Option<Graph>)>,
     card: &'static Card,
 ) -> Result<Option<Handle>> {
-    if batch.launches.len() < SHORTEST_GRAPH {
+    // A single launch is no faster as a graph.
+    if batch.launches.len() == 1 {
         return Ok(None);
     }
     match seen.get_mut(batch) {
-        Some((_, Some(graph))) => return Ok(Some(graph.instance)),
-        Some((RUNS_BEFORE_A_GRAPH, none)) => {
+        Some((runs, Some(graph))) => {
+            *runs = 1;
+            return Ok(Some(graph.instance));
+        }
+        Some((runs, none)) if *runs * batch.launches.len() >= LAUNCHES_FOR_A_GRAPH => {
             return Ok(Some(none.insert(Graph::of(card, batch)?).instance));
         }
         Some((runs, _)) => *runs += 1,
         None => {
             if seen.len() >= KEPT_BATCHES {
-                seen.clear();
+                seen.retain(|_, (runs, graph)| graph.is_some() && std::mem::take(runs) > 0);
             }
             seen.insert(batch.clone(), (1, None));
         }
@@ -157,7 +168,7 @@ fn graph_of(
 
 /// # Safety
 /// The `parameters` must begin with all that the code takes, and its arrays must outlast it.
-pub(super) unsafe fn launch(
+unsafe fn launch(
     api: &Api,
     stream: Handle,
     Code { handle, threads, shared_bytes }: Code,

@@ -104,9 +104,8 @@ impl Card {
         let limits = Limits {
             largest_group: 1024,
             group_bytes: attribute(MOST_SHARED_BYTES)? as usize,
-            roomy_group_bytes: 1
-                * (attribute(PROCESSOR_SHARED_BYTES)? as usize / 2)
-                    .saturating_sub(LEFT_FOR_THE_CACHE),
+            roomy_group_bytes: (attribute(PROCESSOR_SHARED_BYTES)? as usize / 2)
+                .saturating_sub(LEFT_FOR_THE_CACHE),
             parameter_bytes: 64 << 10,
             bindings: 500,
             binding_bytes: 1 << 62,

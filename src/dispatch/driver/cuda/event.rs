@@ -28,8 +28,8 @@ impl Event {
     fn record(card: &'static Card, stream: Handle, flags: c_uint) -> Result<Self> {
         let api = card.enter();
         // SAFETY: it writes one handle.
-        let event =
-            Self { card, handle: api.get(|event| unsafe { (api.new_event)(event, flags) })? };
+        let handle = api.get(|event| unsafe { (api.new_event)(event, flags) })?;
+        let event = Self { card, handle };
         // SAFETY: both belong to this card.
         api.check(unsafe { (api.record_event)(event.handle, stream) }).map(|()| event)
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use super::api::{Handle, Status};
-use super::batch::launch;
+use super::batch::Batches;
 use super::card::Card;
 use super::compile::Code;
 use super::memory::{Pinned, allocation_of};
@@ -53,7 +53,8 @@ impl Mailbox {
         (1..=MOST_BYTES).contains(&bytes) && sources.len() <= MOST_SOURCES && are_words
     }
 
-    pub(super) fn send(&mut self, stream: Handle, sources: &[(&GpuMemory, usize)]) -> Result<()> {
+    /// Adds the kernel to the open batch.
+    pub(super) fn send(&mut self, batches: &mut Batches, sources: &[(&GpuMemory, usize)]) {
         assert!(Self::can_take(sources));
         let mut parameters = [[0; 3]; MOST_SOURCES];
         let mut words = 0;
@@ -63,9 +64,7 @@ impl Mailbox {
             words += bytes / 4;
         }
         self.arrived.resize(words, 0);
-        let groups = sources.len() as u32;
-        // SAFETY: the cells have room for all words, and the caller keeps the sources.
-        unsafe { launch(self.card.enter(), stream, self.code, groups, parameters.as_flattened()) }
+        batches.push(self.code, sources.len(), parameters.into_iter().flatten());
     }
 
     /// Waits for what was sent on `stream`.

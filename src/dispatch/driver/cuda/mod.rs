@@ -185,3 +185,43 @@ impl Drop for Cuda {
         let _ = self.wait_for_all();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use crate::ErrorKind;
+    use crate::dispatch::launch::parallel::unchecked_for;
+    use crate::prelude::*;
+
+    /// A wild read ends the context for good, so the test runs itself in another process.
+    #[test]
+    fn every_wait_for_a_lost_gpu_ends_with_an_error() -> crate::Result<()> {
+        const IN_CHILD: &str = "HALOFIELD_TEST_RERUN";
+        let Ok(device) = Device::cuda(0) else { return Ok(()) };
+        if std::env::var_os(IN_CHILD).is_none() {
+            let name = std::thread::current().name().expect("a test's has its name").to_owned();
+            let child =
+                Command::new(std::env::current_exe()?).arg(name).env(IN_CHILD, "1").output()?;
+            assert!(String::from_utf8_lossy(&child.stdout).contains("1 passed"), "{child:?}");
+            return Ok(());
+        }
+        let places = DeviceArray::from_slice(&device, [1], &[1u32 << 30])?;
+        let mut x = DeviceArray::<u32>::zeros(&device, [1])?;
+        // SAFETY: it is not, but the card stops the read, and this process does nothing else.
+        unsafe { unchecked_for("wild", 0..1, kernel!(|i| x[i] = places[places[i]]))? };
+        let read = x.to_vec().map(drop);
+        let stream = crate::Stream::new(&device);
+        let count =
+            parallel_for("count", RangePolicy::from_count(1)?.on(&stream), kernel!(|i| x[i] += 1));
+        let made = DeviceArray::<u32>::zeros(&device, [9]).map(drop);
+        for outcome in
+            [read, count, stream.fence(), made, device.fence(), Device::cuda(0).map(drop)]
+        {
+            let error = outcome.expect_err("the GPU is gone");
+            assert_eq!(error.kind(), ErrorKind::Device);
+            assert!(error.to_string().contains("the GPU was lost"), "{error}");
+        }
+        Ok(())
+    }
+}

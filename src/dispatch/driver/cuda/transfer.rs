@@ -5,6 +5,7 @@ use super::api::Handle;
 use super::event::Event;
 use super::mailbox::Mailbox;
 use super::memory::{Pinned, allocation_of};
+use super::streams::MAIN;
 use crate::dispatch::driver::memory::{GpuMemory, workspace_bytes};
 use crate::error::{Result, error};
 
@@ -26,11 +27,11 @@ pub(super) struct Transfers {
     download: Option<Download>,
 }
 
-/// A copy to the host that has begun.
+/// A copy to the host that has begun, by where it goes.
 enum Download {
-    ToMailbox(Handle),
-    ToLanding(Event, usize),
-    ToHeap(Event, Vec<u8>),
+    Mailbox(Handle),
+    Landing(Event, usize),
+    Heap(Event, Vec<u8>),
 }
 
 impl Cuda {
@@ -47,8 +48,8 @@ impl Cuda {
         let stream = self.stream_for(allocation, true)?;
         let (card, api) = (self.card, self.card.enter());
         for bytes in parts.iter().flat_map(|part| part.chunks(PIECE_BYTES)) {
-            // SAFETY: the target has room, and the driver copies unpinned memory before it returns.
             let copy = |from| {
+                // SAFETY: the target has room, and the driver copies unpinned memory before it returns.
                 api.check(unsafe { (api.copy_to_device)(address, from, bytes.len(), stream) })
             };
             if bytes.len() <= INLINE_BYTES {
@@ -77,13 +78,14 @@ impl Cuda {
         self.await_download(&mut |_| ())?;
         self.free_dropped()?;
         let stream = self.streams.current()?;
-        self.submit()?;
+        if stream != MAIN || !Mailbox::can_take(sources) {
+            self.submit()?;
+        }
         self.join_all(stream)?;
         self.streams.count(stream);
         for (source, _) in sources {
             self.order(stream, allocation_of(source).0, false)?;
         }
-        self.batches.launches_since_a_wait = 0;
         let (card, stream) = (self.card, self.streams.handle(stream));
         let Transfers { landing, mailbox, download, .. } = &mut self.transfers;
         if Mailbox::can_take(sources) {
@@ -91,9 +93,9 @@ impl Cuda {
                 Some(mailbox) => mailbox,
                 none => none.insert(Mailbox::new(card)?),
             }
-            .send(stream, sources)?;
-            *download = Some(Download::ToMailbox(stream));
-            return Ok(());
+            .send(&mut self.batches, sources);
+            *download = Some(Download::Mailbox(stream));
+            return self.batches.run(card, stream);
         }
 
         let api = card.enter();
@@ -110,14 +112,14 @@ impl Cuda {
         let bytes = sources.iter().map(|(_, bytes)| bytes).sum();
         *download = Some(if bytes > MOST_PINNED_BYTES {
             let mut heap = vec![0; bytes];
-            Download::ToHeap(copy_all(heap.as_mut_ptr())?, heap)
+            Download::Heap(copy_all(heap.as_mut_ptr())?, heap)
         } else {
             landing.take_if(|old| old.bytes < bytes);
             let landing = match landing {
                 Some(roomy) => roomy,
                 none => none.insert(Pinned::zeroed(card, workspace_bytes(bytes as u64) as usize)?),
             };
-            Download::ToLanding(copy_all(landing.pointer())?, bytes)
+            Download::Landing(copy_all(landing.pointer())?, bytes)
         });
         Ok(())
     }
@@ -126,17 +128,18 @@ impl Cuda {
         let Transfers { landing, mailbox, download, .. } = &mut self.transfers;
         match download.take() {
             None => return Ok(()),
-            Some(Download::ToMailbox(stream)) => {
+            Some(Download::Mailbox(stream)) => {
                 take(mailbox.as_mut().expect("it has been sent to").receive(stream)?)
             }
-            Some(Download::ToHeap(end, heap)) => end.wait().map(|()| take(&heap))?,
-            Some(Download::ToLanding(end, bytes)) => {
+            Some(Download::Heap(end, heap)) => end.wait().map(|()| take(&heap))?,
+            Some(Download::Landing(end, bytes)) => {
                 end.wait()?;
                 let landing = landing.as_ref().expect("it has been copied to");
                 // SAFETY: so many bytes have come, and nothing is under way.
                 take(unsafe { std::slice::from_raw_parts(landing.pointer(), bytes) })
             }
         }
+        self.batches.launches_since_a_wait = 0;
         self.deliveries.hand_over();
         Ok(())
     }

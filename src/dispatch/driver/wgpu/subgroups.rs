@@ -67,7 +67,10 @@ pub(super) fn are_in_order(device: &wgpu::Device, queue: &wgpu::Queue) -> Result
 mod tests {
     #[test]
     fn the_gpu_of_the_tests_keeps_its_subgroups() -> crate::Result<()> {
-        let offered = &super::super::adapters()[0];
+        let Some(offered) = super::super::adapters().into_iter().next() else {
+            // A machine may have CUDA alone.
+            return crate::Device::cuda(0).map(drop);
+        };
         let (opened, _lease) = super::super::adapter::open(0)?;
         assert_eq!(opened.adapter.has_subgroups, offered.has_subgroups);
         Ok(())

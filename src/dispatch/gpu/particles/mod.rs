@@ -26,7 +26,7 @@ use crate::layout::AXES;
 const THREADS: usize = 512;
 
 /// Enough to fill a large GPU a few times. The size of an item follows from it, between two limits.
-const WANTED_ITEMS: usize = 1024;
+const WANTED_ITEMS: usize = 512;
 const LEAST_ITEM: usize = 1024;
 const LARGEST_ITEM: usize = 16384;
 

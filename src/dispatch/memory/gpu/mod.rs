@@ -4,6 +4,7 @@ pub(crate) mod fault;
 pub(crate) mod queue;
 pub(crate) mod read;
 pub(crate) mod submission;
+pub(crate) mod tape;
 
 use std::any::Any;
 use std::sync::{Arc, Mutex};

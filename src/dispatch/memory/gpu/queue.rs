@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::thread::ThreadId;
 
 use super::fault::{Faults, RECORD_BYTES};
 use super::read::DeferredRead;
 use super::submission::FaultCopy;
+use super::tape::Tape;
 use crate::dispatch::driver::adapter::{Adapter, GpuInfo};
 use crate::dispatch::driver::memory::{GpuMemory, workspace_bytes};
 use crate::dispatch::driver::{Driver, Usage};
@@ -40,6 +42,8 @@ pub(crate) struct Queue {
     pub(crate) faults: Faults,
     /// Fault records that were taken out for streams, and may still have something to report.
     pub(super) fault_copies: Vec<Arc<FaultCopy>>,
+    /// With the thread whose launches it keeps.
+    pub(super) recording: Option<(ThreadId, Tape)>,
     /// Last, so that it ends after its memory.
     pub(in crate::dispatch) driver: Box<dyn Driver>,
 }
@@ -57,12 +61,14 @@ impl Queue {
             deferred: Vec::new(),
             faults: Faults::new(record),
             fault_copies: Vec::new(),
+            recording: None,
             driver,
         })
     }
 
     /// So many zeros. Too many for the GPU are an error and no more.
     pub(super) fn allocate(&mut self, bytes: u64, usage: Usage) -> Result<GpuMemory> {
+        self.spoil_tape();
         let GpuInfo { adapter: Adapter { name, largest_array, .. }, memory, .. } = &self.info;
         if bytes > *largest_array {
             bail!(
@@ -94,6 +100,7 @@ impl Queue {
 
     /// At least so many `bytes` of a workspace.
     pub(crate) fn workspace(&mut self, workspace: GpuWorkspace, bytes: usize) -> Result<GpuMemory> {
+        self.spoil_tape();
         let bytes = bytes as u64;
         match self.workspaces.get(&workspace) {
             Some(old) if old.bytes() >= bytes => return Ok(old.front(bytes)),
@@ -119,6 +126,7 @@ impl Queue {
 
     /// Writes `parts` in turn, after everything recorded so far, and before everything recorded later.
     pub(crate) fn write(&mut self, target: &GpuMemory, parts: &[&[u8]]) -> Result<()> {
+        self.spoil_tape();
         self.driver.flush();
         self.driver.upload(target, parts)
     }

@@ -48,6 +48,7 @@ impl Queue {
         bytes: usize,
         take: &mut dyn FnMut(&[u8]),
     ) -> Result<()> {
+        self.spoil_tape();
         let deferred = std::mem::take(&mut self.deferred);
         let record_bytes = if self.faults.are_possible() { RECORD_BYTES } else { 0 };
         let mut sources = vec![(&self.faults.record, record_bytes)];

@@ -10,10 +10,10 @@ use crate::kernel::scalar::Real;
 use crate::kernel::value::Element;
 use crate::kernel::vector::Vector;
 use crate::layout::{Index, IndexBox};
-use crate::solver::convergence::Report;
 use crate::solver::poisson::convolution::{Convolution, zeros};
 use crate::solver::poisson::differences::{self, REACH};
 use crate::solver::poisson::method::{Algorithm, Outputs};
+use crate::solver::poisson::pending::PendingReport;
 
 pub(super) struct Widened<T, const D: usize> {
     convolution: Convolution<T, Complex<T>, D>,
@@ -78,10 +78,15 @@ fn copy<V: Element, const D: usize>(
 }
 
 impl<T: Real, const D: usize> Algorithm<T, D> for Widened<T, D> {
-    fn solve(&mut self, rho: &Field<T, D>, _: f64, outputs: Outputs<T, D>) -> Result<Report> {
+    fn solve(
+        &mut self,
+        rho: &Field<T, D>,
+        _: f64,
+        outputs: Outputs<T, D>,
+    ) -> Result<PendingReport> {
         let points = rho.layout().domain();
         copy(&mut self.rho, self.inner, rho, points)?;
-        self.convolution.load(&self.rho, "the right-hand side")?;
+        let report = self.convolution.load_rhs(&self.rho, None, outputs.is_checked_later)?;
         self.convolution.write_potential(None, &mut self.potential)?;
         if let Some(potential) = outputs.potential {
             copy(potential, points, &self.potential, self.inner)?;
@@ -101,7 +106,7 @@ impl<T: Real, const D: usize> Algorithm<T, D> for Widened<T, D> {
             differences::write_hessian(&self.potential, &mut wide)?;
             copy(hessian, points, &wide, self.inner)?;
         }
-        Ok(Report { residuals: Vec::new(), removed_mean: None })
+        Ok(report)
     }
 
     fn has_hessian(&self) -> bool {

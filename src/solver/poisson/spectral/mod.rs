@@ -20,8 +20,8 @@ use crate::fft::{Fft, SpectrumOf, Transform};
 use crate::field::{Field, Layout};
 use crate::kernel::scalar::Real;
 use crate::kernel::vector::Vector;
-use crate::solver::convergence::Report;
 use crate::solver::ends::{End, Ends};
+use crate::solver::poisson::pending::PendingReport;
 
 /// Collective.
 pub(super) fn prepare<T: Real, const D: usize>(
@@ -175,14 +175,23 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Separable<T, S, D> {
 }
 
 impl<T: Real, S: Amplitude<T>, const D: usize> Algorithm<T, D> for Separable<T, S, D> {
-    fn solve(&mut self, rho: &Field<T, D>, time: f64, outputs: Outputs<T, D>) -> Result<Report> {
+    fn solve(
+        &mut self,
+        rho: &Field<T, D>,
+        time: f64,
+        outputs: Outputs<T, D>,
+    ) -> Result<PendingReport> {
         let inflow = match &mut self.wall_values {
             Some(values) => values.solve_at(time, &mut self.convolution)?,
             None => 0.0,
         };
-        let mean = self.convolution.load(rho, "the right-hand side")? + inflow;
+        let report = self.convolution.load_rhs(
+            rho,
+            self.is_singular.then_some(inflow),
+            outputs.is_checked_later,
+        )?;
         outputs.potential.map(|potential| self.write_potential(potential)).transpose()?;
         outputs.field.map(|field| self.write_field(field)).transpose()?;
-        Ok(Report { residuals: Vec::new(), removed_mean: self.is_singular.then_some(mean) })
+        Ok(report)
     }
 }

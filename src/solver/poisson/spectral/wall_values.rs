@@ -74,7 +74,7 @@ impl<T: Real, const D: usize> WallSources<T, D> {
         let ranks = image.layout().context().communicator();
         ranks.agree(potential.set_time(time).and_then(|()| potential.fill(T::zero())))?;
         laplacian.apply(potential, image)?;
-        let inflow = -convolution.load(image, "a wall's value")?;
+        let inflow = -convolution.load(image, "a wall's value")?()?;
         convolution.write_potential(Some(response), potential)?;
         if let Some(extrapolated) = extrapolated {
             extrapolated.set_time(time)?;
