@@ -61,11 +61,12 @@ fn the_device_comes_from_the_environment_unless_it_is_given() {
 fn devices_lists_the_cpu_the_adapters_and_the_ranks() {
     let folder = Folder::new();
     let run = folder.run("devices --ranks 2 --threads 3 --summary s.json").succeeds();
-    let gpu = if cfg!(feature = "gpu") { "gpu 0: " } else { "gpu: none" };
+    let has_gpu = cfg!(feature = "gpu") || run.stdout.contains("through cuda");
+    let gpu = if has_gpu { "gpu 0: " } else { "gpu: none" };
     for words in ["cpu: ", gpu, "i64 atomics", "rank 0: 3 threads", "rank 1: 3 threads"] {
         assert!(run.stdout.contains(words), "no `{words}` in {run:?}");
     }
-    assert_eq!(folder.read_json("s.json")["adapters"][0].is_object(), cfg!(feature = "gpu"));
+    assert_eq!(folder.read_json("s.json")["adapters"][0].is_object(), has_gpu);
 }
 
 #[test]
@@ -171,7 +172,7 @@ fn a_driver_is_chosen_by_name_and_hidden_cards_stay_hidden() {
     for name in ["cuda", "wgpu"] {
         match drivers.contains(&name) {
             true => assert_eq!(is_cuda(name), name == "cuda"),
-            false => _ = run(name).fails(1, "no GPU"),
+            false => run(name).fails(1, "no GPU"),
         }
     }
     if drivers[0] == "cuda" {

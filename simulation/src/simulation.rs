@@ -134,7 +134,8 @@ impl<'a> Simulation<'a> {
     /// It gives the measures of the step that it has left, which the push finds on its way.
     ///
     /// # Errors
-    /// If the energy is no longer finite, or a solver does not converge.
+    /// If the energy is no longer finite, or a solver does not converge. A direct solve that overflows
+    /// is an error of the next call that uses its field.
     pub fn step(&mut self) -> Result<Diagnostics> {
         let left = self.push()?;
         self.solve().map(|()| left)
@@ -207,6 +208,9 @@ impl<'a> Simulation<'a> {
 
     fn measures(&mut self) -> Result<FieldMeasures> {
         let measures = timed(&mut self.work.diagnostics_seconds, || self.field.get());
+        if measures.is_err() {
+            self.stage = Stage::Failed;
+        }
         measures.map_err(|error| error.context(format_args!("step {}", self.step)))
     }
 

@@ -170,6 +170,11 @@ impl Communicator {
         self.calls().map(stamp).unwrap_or_default()
     }
 
+    /// A hash of the collective calls so far, which is the same on ranks that agree.
+    pub(crate) fn history(&self) -> u64 {
+        self.calls().map_or(0, Calls::history)
+    }
+
     fn stamp_message(&self) -> Stamp {
         self.calls().map(Calls::stamp_message).unwrap_or_default()
     }

@@ -53,7 +53,7 @@ impl<Output> PendingReduction<Output> {
     /// that since the launch.
     ///
     /// # Errors
-    /// If it has to wait and a kernel has failed, or if the device or another rank has.
+    /// If a kernel has failed before the result came to the host, or if the device or another rank has.
     pub fn finish(self) -> Result<Output> {
         Ok(self.reducer.finish(&self.launched.state_of_all(&*self.reducer)?))
     }
@@ -61,6 +61,8 @@ impl<Output> PendingReduction<Output> {
 
 struct Launched {
     label: String,
+    /// It tells this from others with the same label.
+    history: u64,
     state: UnreadState,
     ranks: Communicator,
 }
@@ -70,17 +72,15 @@ impl Launched {
         let (sweep, halo) = prepare(label, dimensions, work.kernel())?;
         let _call = sweep.begin("stencil_reduce_later ", &|call| work.reducer().sign(call));
         let state = sweep.run_reducing(halo, work)?.for_later();
-        Ok(Self {
-            label: label.into(),
-            state,
-            ranks: sweep.layout.context().communicator().clone(),
-        })
+        let ranks = sweep.layout.context().communicator().clone();
+        Ok(Self { label: label.into(), history: ranks.history(), state, ranks })
     }
 
     fn state_of_all(self, reducer: &dyn ErasedReducer) -> Result<Vec<u64>> {
-        let Self { label, state, ranks } = self;
-        let _call =
-            ranks.begin(&|call| reducer.sign(call.say("the end of the reduction ").label(&label)));
+        let Self { label, history, state, ranks } = self;
+        let _call = ranks.begin(&|call| {
+            reducer.sign(call.say("the end of the reduction ").label(&label).include(history))
+        });
         state.of_all(reducer, &ranks)
     }
 }

@@ -1,15 +1,17 @@
 //! Launches that repeat, which a driver may replay, and results that are read late.
 
-use halofield::Result;
 use halofield::prelude::*;
+use halofield::{ErrorKind, Result};
 
-use crate::harness::{Backend, first};
+use crate::harness::{Backend, assert_error, first};
 use crate::samples::{field_of, sample};
 
 cases!(
     repeated_launches_follow_their_scalars_and_arrays,
     a_large_table_can_be_captured,
     late_results_are_those_of_their_own_launch,
+    a_late_result_of_a_kernel_that_failed_is_an_error,
+    ranks_must_finish_late_results_in_one_order,
 );
 
 fn mix(target: &mut DeviceArray<i64>, source: &DeviceArray<i64>, amount: i64) -> Result<()> {
@@ -77,5 +79,29 @@ fn late_results_are_those_of_their_own_launch(backend: &Backend) -> Result<()> {
             Ok(())
         })?;
     }
+    Ok(())
+}
+
+fn a_late_result_of_a_kernel_that_failed_is_an_error(backend: &Backend) -> Result<()> {
+    let u = Field::from_fn(&Layout::builder([5]).build(&backend.private_context()?)?, |i| i[0])?;
+    let pending = stencil_reduce_later("inverse", Sum, kernel!(|i| 60 / u[i]));
+    // On a GPU this is the first to hear of it.
+    let _ = u.to_local();
+    assert_error(
+        pending.and_then(|pending| pending.finish()),
+        ErrorKind::KernelFault,
+        &["`inverse`"],
+    );
+    Ok(())
+}
+
+fn ranks_must_finish_late_results_in_one_order(backend: &Backend) -> Result<()> {
+    let outcome = backend.on_ranks(2, |context| {
+        let u = Field::from_fn(&Layout::builder([5]).build(context)?, |i| i[0])?;
+        let total = |factor: i64| stencil_reduce_later("total", Sum, kernel!(|i| factor * u[i]));
+        let mut pending = vec![total(1)?, total(2)?];
+        pending.swap_remove(context.rank()).finish()
+    });
+    assert_error(outcome, ErrorKind::InvalidInput, &["the end of the reduction `total`"]);
     Ok(())
 }

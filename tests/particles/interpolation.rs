@@ -14,6 +14,7 @@ use crate::splines::{assert_field, plain_deposit, weights};
 cases!(
     gather_and_scatter_match_plain_loops_and_are_adjoint,
     each_spline_reproduces_its_polynomials,
+    a_dense_cloud_gathers_alike_in_and_out_of_its_tiles,
     vectors_and_staggered_fields_go_by_component,
     a_particle_on_any_cut_or_at_any_end_is_within_the_ghosts,
 );
@@ -212,4 +213,45 @@ fn a_particle_on_any_cut_or_at_any_end_is_within_the_ghosts(backend: &Backend) -
         Ok(())
     };
     backend.on_ranks(7, check).map(drop)
+}
+
+/// A GPU copies the field around a tile that has so many particles, and some then leave that copy.
+fn dense<const D: usize>(context: &Context, shape: [usize; D], spline: Spline) -> Result<()> {
+    let layout = Layout::builder(shape).periodic([true; D]).ghost_width(2).build(context)?;
+    let rng = &mut Rng::with_seed(2);
+    let list = Vec::from_iter(
+        (0..9000).map(|_| Probe::<f64, D>::at(random_position(layout.mesh(), rng), 0.0)),
+    );
+    let mut particles = probes(&layout, &list)?;
+    let potential = field_of(&layout, &|i| noise(i.0, 1))?;
+    particles.sort()?;
+    let length = layout.mesh().size()[0];
+    particles.for_each(
+        "scatter",
+        particle_kernel!(|p| p.position[0] += (p.id % 9) as f64 * 0.04 * length),
+    )?;
+    particles.gather(&potential, spline, |p| p.charge)?;
+    let moved = Vec::from_iter(particles.to_global()?.into_iter().map(|(_, p)| p));
+    let plain = |p: &Probe<f64, D>| {
+        weights(&layout, spline, p.position.0).iter().map(|(i, weight)| weight * noise(*i, 1)).sum()
+    };
+    let gathered = Vec::from_iter(moved.iter().map(|p| p.charge));
+    assert_close(&gathered, &Vec::from_iter(moved.iter().map(plain)), 1e-11);
+
+    // Sorted anew, each finds its points elsewhere.
+    particles.sort()?;
+    particles.gather(&potential, spline, |p| p.charge)?;
+    assert!(particles.to_global()?.iter().map(|(_, p)| p.charge).eq(gathered));
+    Ok(())
+}
+
+fn a_dense_cloud_gathers_alike_in_and_out_of_its_tiles(backend: &Backend) -> Result<()> {
+    for (ranks, spline) in [(1, Spline::Linear), (2, Spline::Cubic)] {
+        backend.on_ranks(ranks, |context| {
+            dense(context, [2100], spline)?;
+            dense(context, [110, 37], spline)?;
+            dense(context, [29, 11, 9], spline)
+        })?;
+    }
+    Ok(())
 }

@@ -175,6 +175,10 @@ impl Calls {
         stamp
     }
 
+    pub(super) fn history(&self) -> u64 {
+        lock(&self.log).history
+    }
+
     /// All ranks have learned of an error, which may have made some of them skip calls.
     pub(super) fn start_afresh(&self) {
         let mut log = lock(&self.log);

@@ -108,7 +108,7 @@ impl GpuReduction {
 
     pub(crate) fn read(self) -> Result<Vec<u64>> {
         match self.deferred.as_ref().and_then(|deferred| deferred.arrived.get()) {
-            Some(words) => Ok(words.clone()),
+            Some(words) => words.clone(),
             None => lock(&self.gpu.queue).read_words(&self.state, self.words),
         }
     }

@@ -45,9 +45,10 @@ pub(super) fn over_relaxation(cycle: usize) -> f64 {
 const KEPT_TAPES: usize = 4;
 
 pub(super) struct Multigrid<T, const D: usize> {
-    finest: Level<T, D>,
-    /// By the memory of the right-hand side and of the answer.
+    /// By the memory of the right-hand side and of the answer. First, so that they let go of their
+    /// arrays while the levels still keep the device open.
     tapes: HashMap<[u64; 2], Option<Tape>>,
+    finest: Level<T, D>,
 }
 
 impl<T: Real, const D: usize> Multigrid<T, D> {

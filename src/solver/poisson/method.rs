@@ -30,7 +30,7 @@ pub enum Method {
     /// second order, and takes any mix of periodic axes and Dirichlet, Neumann and Robin walls.
     ConjugateGradient(Preconditioning),
     /// Multigrid's V-cycles alone, on the same equations. It needs one sum over the ranks for each
-    /// iteration where conjugate gradients need three, and a few more iterations.
+    /// iteration where conjugate gradients need three, and as many iterations or a few more.
     Multigrid,
 }
 

@@ -68,6 +68,8 @@ fn values_that_are_not_finite(backend: &Backend) -> Result<()> {
             for bad in [f64::NAN, f64::INFINITY] {
                 let outcome = solver.potential(&with(bad)?, &mut phi);
                 assert_error(outcome, InvalidInput, &["right-hand side holds NaN"]);
+                let report = solver.field_later(&with(bad)?, &mut Field::zeros(&layout)?)?;
+                assert_error(report.finish(), InvalidInput, &["right-hand side holds NaN"]);
             }
             assert_eq!(phi.norm_max()?, 0.0);
             let e = solution(&mut solver, &with(1.0)?)?.e.to_global()?;

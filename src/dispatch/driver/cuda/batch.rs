@@ -14,6 +14,7 @@ use super::compile::{Code, Function};
 use super::memory::allocation_of;
 use super::streams::MAIN;
 use crate::dispatch::driver::Dispatch;
+use crate::dispatch::driver::memory::GpuMemory;
 use crate::error::Result;
 
 /// A batch goes out when it has so many launches, or so many cells that they keep the card busy. The
@@ -61,11 +62,14 @@ struct Graph {
 }
 
 impl Cuda {
-    pub(super) fn record_launch(&mut self, dispatch: Dispatch) -> Result<()> {
-        let Dispatch { module, arrays, parameters, groups, cells, timer } = dispatch;
-        let function: &Function = module.downcast_ref().expect("this driver has compiled it");
-        let in_memory =
-            function.has_words_in_memory.then(|| self.holding(parameters)).transpose()?;
+    /// The words are `in_memory` if the function takes them from there.
+    pub(super) fn record_launch(
+        &mut self,
+        function: &Function,
+        dispatch: Dispatch,
+        in_memory: Option<GpuMemory>,
+    ) -> Result<()> {
+        let Dispatch { arrays, parameters, groups, cells, timer, .. } = dispatch;
         let stream = self.streams.current()?;
         let is_alone = stream != MAIN || timer.is_some();
         if is_alone {
@@ -121,14 +125,14 @@ impl Batches {
             return Ok(());
         }
         let api = card.enter();
-        let outcome = graph_of(open, seen, card).and_then(|graph| match graph {
+        let outcome = match graph_of(open, seen, card) {
             // SAFETY: it has the addresses of the open batch, whose arrays exist.
             Some(graph) => api.check(unsafe { (api.launch_graph)(graph, stream) }),
             None => open.launches.iter().try_for_each(|&(code, groups, start)| {
                 // SAFETY: those are the parameters that its code takes.
                 unsafe { launch(api, stream, code, groups, &open.parameters[start..]) }
             }),
-        });
+        };
         self.launches_since_a_wait += open.launches.len();
         open.launches.clear();
         open.parameters.clear();
@@ -142,18 +146,20 @@ fn graph_of(
     batch: &Batch,
     seen: &mut HashMap<Batch, (usize, Option<Graph>)>,
     card: &'static Card,
-) -> Result<Option<Handle>> {
+) -> Option<Handle> {
     // A single launch is no faster as a graph.
     if batch.launches.len() == 1 {
-        return Ok(None);
+        return None;
     }
     match seen.get_mut(batch) {
         Some((runs, Some(graph))) => {
             *runs = 1;
-            return Ok(Some(graph.instance));
+            return Some(graph.instance);
         }
         Some((runs, none)) if *runs * batch.launches.len() >= LAUNCHES_FOR_A_GRAPH => {
-            return Ok(Some(none.insert(Graph::of(card, batch)?).instance));
+            // Where there is no room for one, the launches run by themselves.
+            *runs = 1;
+            return Some(none.insert(Graph::of(card, batch).ok()?).instance);
         }
         Some((runs, _)) => *runs += 1,
         None => {
@@ -163,7 +169,7 @@ fn graph_of(
             seen.insert(batch.clone(), (1, None));
         }
     }
-    Ok(None)
+    None
 }
 
 /// # Safety

@@ -7,7 +7,7 @@ use super::api::Status;
 use super::card::Card;
 use super::streams::Uses;
 use crate::dispatch::driver::memory::GpuMemory;
-use crate::error::{Result, lock};
+use crate::error::{ErrorKind, Result, error, lock};
 
 /// A shader may load the first value of an array that has none.
 const WIDEST_VALUE: u64 = 16;
@@ -122,7 +122,13 @@ impl Pinned {
     pub(super) fn zeroed(card: &'static Card, bytes: usize) -> Result<Self> {
         let api = card.enter();
         // SAFETY: it writes one address.
-        let address = api.get(|at| unsafe { (api.allocate_pinned)(at, bytes, SEEN_BY_KERNELS) })?;
+        let address = api.get(|at| unsafe { (api.allocate_pinned)(at, bytes, SEEN_BY_KERNELS) });
+        let address = address.map_err(|cause| match cause.kind() {
+            ErrorKind::OutOfMemory => {
+                error!(OutOfMemory, "the host has no {bytes} bytes to pin for the GPU")
+            }
+            _ => cause,
+        })?;
         let pinned = Self { card, address, bytes };
         // SAFETY: it has so many.
         unsafe { pinned.pointer().write_bytes(0, bytes) };

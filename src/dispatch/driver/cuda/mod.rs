@@ -4,6 +4,7 @@ mod api;
 mod batch;
 mod card;
 mod compile;
+mod download;
 mod event;
 mod mailbox;
 mod memory;
@@ -11,24 +12,26 @@ mod ptx;
 mod signal;
 mod streams;
 mod timestamps;
-mod transfer;
+mod upload;
 
 use std::any::Any;
 use std::ops::Range;
 
 use self::batch::Batches;
 use self::card::{Card, cards};
+use self::compile::Function;
+use self::download::Downloads;
 use self::event::Event;
 use self::memory::Dropped;
 use self::signal::{Deliveries, Marked};
 use self::streams::{MAIN, Streams};
 use self::timestamps::Timestamps;
-use self::transfer::Transfers;
+use self::upload::Uploads;
 use super::adapter::{Adapter, Emulation, GpuInfo};
 use super::choice::Absence;
 use super::memory::GpuMemory;
 use super::{Delivery, Dispatch, Driver, Module, ShaderSource, Signal, Usage};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bail};
 
 const WARP: usize = 32;
 
@@ -43,7 +46,8 @@ struct Cuda {
     /// The first. Nothing can be trusted after it.
     error: Option<Error>,
     batches: Batches,
-    transfers: Transfers,
+    uploads: Uploads,
+    downloads: Downloads,
     deliveries: Deliveries,
     timestamps: Timestamps,
     dropped: Dropped,
@@ -76,7 +80,8 @@ pub(super) fn open(
         card,
         error: None,
         batches: Batches::default(),
-        transfers: Transfers::default(),
+        uploads: Uploads::default(),
+        downloads: Downloads::default(),
         deliveries: Deliveries::default(),
         timestamps: Timestamps::new(card),
         dropped: Dropped::default(),
@@ -94,6 +99,14 @@ impl Cuda {
         }
     }
 
+    /// New memory with these `words`.
+    fn holding(&mut self, words: &[u64]) -> Result<GpuMemory> {
+        let Some(memory) = self.allocate(8 * words.len() as u64, Usage::Workspace)? else {
+            bail!(OutOfMemory, "the GPU has no room for the values that a kernel captures");
+        };
+        self.upload(&memory, &[bytemuck::cast_slice(words)]).map(|()| memory)
+    }
+
     fn wait_for_all(&mut self) -> Result<()> {
         self.submit()?;
         self.join_all(MAIN)?;
@@ -101,7 +114,7 @@ impl Cuda {
         let api = self.card.enter();
         // SAFETY: the stream exists.
         let outcome = api.check(unsafe { (api.wait_for_stream)(self.streams.handle(MAIN)) });
-        self.deliveries.hand_over();
+        self.deliveries.hand_over_all();
         outcome
     }
 }
@@ -143,7 +156,11 @@ impl Driver for Cuda {
     }
 
     fn launch(&mut self, dispatch: Dispatch) -> Result<()> {
-        self.guarded(|cuda| cuda.record_launch(dispatch))
+        let function: &Function =
+            dispatch.module.downcast_ref().expect("this driver has compiled it");
+        let words =
+            function.has_words_in_memory.then(|| self.holding(dispatch.parameters)).transpose()?;
+        self.guarded(|cuda| cuda.record_launch(function, dispatch, words))
     }
 
     fn flush(&mut self) {
@@ -151,13 +168,13 @@ impl Driver for Cuda {
     }
 
     fn signal(&mut self) -> Box<dyn Signal> {
+        let mut stream = MAIN;
         let event = self.guarded(|cuda| {
-            let stream = cuda.streams.current()?;
+            stream = cuda.streams.current()?;
             cuda.submit()?;
             Event::after(cuda.card, cuda.streams.handle(stream))
         });
-        self.deliveries.hand_over();
-        Box::new(Marked { event, deliveries: self.deliveries.clone() })
+        Box::new(Marked::new(event, &self.deliveries, stream))
     }
 
     fn follow(&mut self, signal: &dyn Signal) {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::Cuda;
 use super::event::Event;
 use super::memory::{Pinned, allocation_of};
+use super::streams::STREAMS;
 use crate::dispatch::driver::memory::GpuMemory;
 use crate::dispatch::driver::{Delivery, Signal};
 use crate::error::{Result, lock};
@@ -21,15 +22,29 @@ pub(super) struct Deliveries(Arc<Mutex<Slots>>);
 struct Slots {
     memory: Option<Pinned>,
     used: usize,
+    /// For each stream, what `used` was after its last.
+    last_of_stream: [usize; STREAMS],
     /// Each with its end, and its bytes in the memory.
     pending: VecDeque<(Event, std::ops::Range<usize>, Delivery)>,
 }
 
 impl Deliveries {
     /// Gives those that have come to their takers.
-    pub(super) fn hand_over(&self) {
+    fn hand_over_ended(&self) {
         let slots = &mut *lock(&self.0);
         while slots.pending.front().is_some_and(|(end, ..)| end.is_done()) {
+            slots.hand_over_first();
+        }
+    }
+
+    pub(super) fn hand_over_all(&self) {
+        self.hand_over_first(usize::MAX);
+    }
+
+    /// Waits for the first so many of all that there have been, and gives them to their takers.
+    fn hand_over_first(&self, count: usize) {
+        let slots = &mut *lock(&self.0);
+        while slots.used - slots.pending.len() < count.min(slots.used) {
             slots.hand_over_first();
         }
     }
@@ -58,7 +73,7 @@ impl Cuda {
         assert!(bytes <= SLOT_BYTES && bytes as u64 <= source.bytes);
         let (allocation, address) = allocation_of(source);
         // As if it wrote, so that the copies of one source end in the order in which they are kept.
-        let stream = self.stream_for(allocation, true)?;
+        let (number, stream) = (self.streams.current()?, self.stream_for(allocation, true)?);
         let slots = &mut *lock(&self.deliveries.0);
         if slots.pending.len() == SLOTS {
             slots.hand_over_first();
@@ -75,6 +90,7 @@ impl Cuda {
         })?;
         let end = Event::after(self.card, stream)?;
         slots.used += 1;
+        slots.last_of_stream[number] = slots.used;
         slots.pending.extend(take.take().map(|take| (end, start..start + bytes, take)));
         Ok(())
     }
@@ -82,7 +98,17 @@ impl Cuda {
 
 pub(super) struct Marked {
     pub(super) event: Result<Event>,
-    pub(super) deliveries: Deliveries,
+    deliveries: Deliveries,
+    /// The deliveries up to the last on this stream.
+    due: usize,
+}
+
+impl Marked {
+    pub(super) fn new(event: Result<Event>, deliveries: &Deliveries, stream: usize) -> Self {
+        deliveries.hand_over_ended();
+        let due = lock(&deliveries.0).last_of_stream[stream];
+        Self { event, deliveries: deliveries.clone(), due }
+    }
 }
 
 impl Signal for Marked {
@@ -92,7 +118,7 @@ impl Signal for Marked {
 
     fn wait(&self) -> Result<()> {
         let outcome = self.event.as_ref().map_err(Clone::clone).and_then(Event::wait);
-        self.deliveries.hand_over();
+        self.deliveries.hand_over_first(self.due);
         outcome
     }
 }

@@ -11,7 +11,7 @@ use crate::dispatch::driver::STREAM;
 use crate::error::Result;
 
 /// The main one, and those that the users' streams take in turn.
-const STREAMS: usize = 9;
+pub(super) const STREAMS: usize = 9;
 pub(super) const MAIN: usize = 0;
 
 /// `CU_STREAM_NON_BLOCKING`: it does not wait for what other libraries put on the default stream.

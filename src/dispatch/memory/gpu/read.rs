@@ -11,7 +11,8 @@ use crate::error::Result;
 pub(crate) struct DeferredRead {
     source: GpuMemory,
     words: usize,
-    pub(crate) arrived: OnceLock<Vec<u64>>,
+    /// A fault of that read may have spoilt them, and so is theirs too.
+    pub(crate) arrived: OnceLock<Result<Vec<u64>>>,
 }
 
 impl Queue {
@@ -60,11 +61,12 @@ impl Queue {
 
         let mut outcome = Ok(());
         let mut is_spoilt = false;
+        let mut late = Vec::new();
         self.driver.finish_download(&mut |arrived| {
             let (record, mut rest) = arrived.split_at(record_bytes);
             for read in &deferred {
                 let own = rest.split_off(..8 * read.words).expect("it was copied");
-                read.arrived.get_or_init(|| bytemuck::pod_collect_to_vec(own));
+                late.push(bytemuck::pod_collect_to_vec(own));
             }
             take(rest);
             if !record.is_empty() {
@@ -75,12 +77,17 @@ impl Queue {
         if is_spoilt {
             self.driver.clear(&self.faults.record, 0..RECORD_BYTES as u64);
         }
-        self.check_fault_copies().and(outcome)
+        let outcome = self.check_fault_copies().and(outcome);
+        for (read, words) in deferred.iter().zip(late) {
+            read.arrived.get_or_init(|| outcome.clone().map(|()| words));
+        }
+        outcome
     }
 
     /// Waits for everything, and reports any kernel's fault.
     pub(crate) fn fence(&mut self) -> Result<()> {
-        if self.faults.are_possible() {
+        self.spoil_tape();
+        if self.faults.are_possible() || !self.deferred.is_empty() {
             return self.read(&self.faults.record.clone(), 0, &mut |_| ());
         }
         self.driver.wait()?;

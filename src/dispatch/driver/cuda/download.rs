@@ -1,4 +1,4 @@
-//! Copies between the host and the card, through pinned memory.
+//! Copies from the card to the host.
 
 use super::Cuda;
 use super::api::Handle;
@@ -7,21 +7,13 @@ use super::mailbox::Mailbox;
 use super::memory::{Pinned, allocation_of};
 use super::streams::MAIN;
 use crate::dispatch::driver::memory::{GpuMemory, workspace_bytes};
-use crate::error::{Result, error};
-
-/// The host fills one piece of an upload while the card takes the other.
-const PIECE_BYTES: usize = 4 << 20;
-
-/// The driver puts an upload of at most this size into its own commands.
-const INLINE_BYTES: usize = 64 << 10;
+use crate::error::Result;
 
 /// Pinning is slow and takes memory from the system for good, so larger downloads do without.
 const MOST_PINNED_BYTES: usize = 128 << 20;
 
 #[derive(Default)]
-pub(super) struct Transfers {
-    /// Each with the end of the last copy from it.
-    pieces: [Option<(Pinned, Option<Event>)>; 2],
+pub(super) struct Downloads {
     landing: Option<Pinned>,
     mailbox: Option<Mailbox>,
     download: Option<Download>,
@@ -35,42 +27,6 @@ enum Download {
 }
 
 impl Cuda {
-    /// New memory with these `words`.
-    pub(super) fn holding(&mut self, words: &[u64]) -> Result<GpuMemory> {
-        let memory = self.allocate_zeros(8 * words.len() as u64)?;
-        let memory = memory.ok_or_else(|| error!(OutOfMemory, "the GPU's memory is full"))?;
-        self.copy_to_card(&memory, &[bytemuck::cast_slice(words)]).map(|()| memory)
-    }
-
-    pub(super) fn copy_to_card(&mut self, target: &GpuMemory, parts: &[&[u8]]) -> Result<()> {
-        assert!(parts.iter().map(|part| part.len() as u64).sum::<u64>() <= target.bytes);
-        let (allocation, mut address) = allocation_of(target);
-        let stream = self.stream_for(allocation, true)?;
-        let (card, api) = (self.card, self.card.enter());
-        for bytes in parts.iter().flat_map(|part| part.chunks(PIECE_BYTES)) {
-            let copy = |from| {
-                // SAFETY: the target has room, and the driver copies unpinned memory before it returns.
-                api.check(unsafe { (api.copy_to_device)(address, from, bytes.len(), stream) })
-            };
-            if bytes.len() <= INLINE_BYTES {
-                copy(bytes.as_ptr())?;
-            } else {
-                self.transfers.pieces.swap(0, 1);
-                let (piece, last_use) = match &mut self.transfers.pieces[0] {
-                    Some(kept) => kept,
-                    none => none.insert((Pinned::zeroed(card, PIECE_BYTES)?, None)),
-                };
-                last_use.iter().try_for_each(Event::wait)?;
-                // SAFETY: the piece has room, and the card has done with it.
-                unsafe { piece.pointer().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-                copy(piece.pointer())?;
-                *last_use = Some(Event::after(card, stream)?);
-            }
-            address += bytes.len() as u64;
-        }
-        Ok(())
-    }
-
     /// It comes after the commands of all streams, whose faults it may bring.
     pub(super) fn begin_download(&mut self, sources: &[(&GpuMemory, usize)]) -> Result<()> {
         assert!(sources.iter().all(|(source, bytes)| *bytes as u64 <= source.bytes));
@@ -87,7 +43,7 @@ impl Cuda {
             self.order(stream, allocation_of(source).0, false)?;
         }
         let (card, stream) = (self.card, self.streams.handle(stream));
-        let Transfers { landing, mailbox, download, .. } = &mut self.transfers;
+        let Downloads { landing, mailbox, download, .. } = &mut self.downloads;
         if Mailbox::can_take(sources) {
             match mailbox {
                 Some(mailbox) => mailbox,
@@ -110,22 +66,22 @@ impl Cuda {
             Event::after(card, stream)
         };
         let bytes = sources.iter().map(|(_, bytes)| bytes).sum();
-        *download = Some(if bytes > MOST_PINNED_BYTES {
-            let mut heap = vec![0; bytes];
-            Download::Heap(copy_all(heap.as_mut_ptr())?, heap)
-        } else {
-            landing.take_if(|old| old.bytes < bytes);
-            let landing = match landing {
-                Some(roomy) => roomy,
-                none => none.insert(Pinned::zeroed(card, workspace_bytes(bytes as u64) as usize)?),
-            };
-            Download::Landing(copy_all(landing.pointer())?, bytes)
+        if bytes <= MOST_PINNED_BYTES && landing.as_ref().is_none_or(|old| old.bytes < bytes) {
+            *landing = None;
+            *landing = Pinned::zeroed(card, workspace_bytes(bytes as u64) as usize).ok();
+        }
+        *download = Some(match landing.as_ref().filter(|landing| landing.bytes >= bytes) {
+            Some(landing) => Download::Landing(copy_all(landing.pointer())?, bytes),
+            None => {
+                let mut heap = vec![0; bytes];
+                Download::Heap(copy_all(heap.as_mut_ptr())?, heap)
+            }
         });
         Ok(())
     }
 
     pub(super) fn await_download(&mut self, take: &mut dyn FnMut(&[u8])) -> Result<()> {
-        let Transfers { landing, mailbox, download, .. } = &mut self.transfers;
+        let Downloads { landing, mailbox, download, .. } = &mut self.downloads;
         match download.take() {
             None => return Ok(()),
             Some(Download::Mailbox(stream)) => {
@@ -140,7 +96,7 @@ impl Cuda {
             }
         }
         self.batches.launches_since_a_wait = 0;
-        self.deliveries.hand_over();
+        self.deliveries.hand_over_all();
         Ok(())
     }
 }
