@@ -79,7 +79,7 @@ fn bad_arguments_are_refused_before_the_run_and_leave_nothing() {
     folder.run("diffuse --steps 1e30").fails(2, "too large");
     for (arguments, words) in [
         ("--colour red", "--colour"),
-        ("--device abacus", "choose cpu, gpu or serial"),
+        ("--device abacus", "choose cpu, gpu, cuda, wgpu or serial"),
         ("--precision f16", "f64, f32"),
         ("--boundary open", "periodic, insulated"),
         ("--threads 0", "0 threads"),

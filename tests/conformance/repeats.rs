@@ -102,6 +102,6 @@ fn ranks_must_finish_late_results_in_one_order(backend: &Backend) -> Result<()> 
         let mut pending = vec![total(1)?, total(2)?];
         pending.swap_remove(context.rank()).finish()
     });
-    assert_error(outcome, ErrorKind::InvalidInput, &["the end of the reduction `total`"]);
+    assert_error(outcome, ErrorKind::Communication, &["the end of the reduction `total`"]);
     Ok(())
 }

@@ -32,6 +32,8 @@ pub(super) struct Bottom<T> {
     shape: Vec<usize>,
     /// The analysis of each axis, and then the synthesis of each.
     matrices: DeviceArray<T>,
+    /// For each axis, each point's place along it. A kernel that divides may fail, and so gets no tape.
+    places: DeviceArray<u32>,
     /// For each mode, one over its eigenvalue.
     response: DeviceArray<T>,
     values: [DeviceArray<T>; 2],
@@ -92,8 +94,15 @@ impl<T: Real> Bottom<T> {
                 &Vec::from_iter(numbers.into_iter().map(T::of)),
             )
         };
+        let shape = Vec::from_iter(axes.iter().map(|axis| axis.0));
+        let mut places = Vec::new();
+        for (axis, points) in shape.iter().enumerate() {
+            let stride: usize = shape[axis + 1..].iter().product();
+            places.extend((0..sums.len()).map(|n| (n / stride % points) as u32));
+        }
         Ok(Self {
-            shape: axes.iter().map(|axis| axis.0).collect(),
+            shape,
+            places: DeviceArray::from_slice(device, [places.len()], &places)?,
             matrices: array(matrices.concat())?,
             response: array(response)?,
             values: [
@@ -120,15 +129,16 @@ impl<T: Real> Bottom<T> {
     }
 
     fn invert(&mut self) -> Result<()> {
-        let Self { shape, matrices, response, values, .. } = self;
+        let Self { shape, matrices, places, response, values, .. } = self;
         let mut first = 0;
         for (pass, axis) in (0..shape.len()).chain(0..shape.len()).enumerate() {
             let points = shape[axis] as u32;
             let stride = shape[axis + 1..].iter().product::<usize>() as u32;
+            let first_place = (axis * response.len()) as u32;
             let has_modes = pass + 1 == shape.len();
             let [source, target] = &mut *values;
             let multiply = kernel!(|n| {
-                let along = n[0] as u32 / stride % points;
+                let along = places[first_place + n[0] as u32];
                 let line = n[0] as u32 - along * stride;
                 let mut sum = T::zero();
                 for k in 0..points {

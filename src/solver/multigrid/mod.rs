@@ -240,7 +240,8 @@ fn chebyshev_weights<const STEPS: usize>(lowest: f64, highest: f64) -> [f64; STE
     })
 }
 
-#[cfg(all(test, feature = "gpu"))]
+#[cfg(feature = "gpu")]
+#[cfg(test)]
 mod tests {
     use super::{Ends, Multigrid};
     use crate::prelude::*;
