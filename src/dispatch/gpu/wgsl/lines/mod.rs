@@ -20,6 +20,10 @@ const SEGMENT_BYTES: usize = 64;
 /// Small groups wait less at their barriers. On an H100, 128 threads took a sixth longer.
 const THREADS: usize = 64;
 
+/// A pass from modes loads three numbers for each of its own. With so few threads on a multiprocessor it
+/// has registers for all those loads at once, which took 6% off an inverse transform on an H100.
+const RESIDENT_THREADS_OF_MODES: usize = 512;
+
 /// The largest butterflies, along rows and across them. These were fastest on an H100.
 const RADIX_ALONG_ROWS: usize = 8;
 const RADIX_ACROSS_ROWS: usize = 16;
@@ -161,7 +165,11 @@ impl LineTile {
             self.write_modes(&mut code);
         }
         let body = code.finish();
-        let entry = shader.entry(self.slots * self.members);
+        let threads = self.slots * self.members;
+        if pass.ends[0] == LineEnd::Modes {
+            shader.resident_groups = Some((RESIDENT_THREADS_OF_MODES / threads).max(1));
+        }
+        let entry = shader.entry(threads);
         shader.add(format!("{entry}\n{body}}}"));
     }
 
