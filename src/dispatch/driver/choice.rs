@@ -88,7 +88,7 @@ fn with_both_causes(wanted: Interface, error: Error) -> Error {
         cfg!(feature = "cuda") && wanted == Interface::Best && best() == Interface::Wgpu;
     match was_second.then(cuda_adapters) {
         Some(Err(Absence { cause, .. })) if error.kind() == ErrorKind::Unsupported => {
-            error!(Unsupported, "{error}. And {cause}")
+            error!(Unsupported, "{cause}. Through wgpu, {error}")
         }
         _ => error,
     }

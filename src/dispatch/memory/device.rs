@@ -304,8 +304,12 @@ impl Device {
         let Some(Adapter { name, is_software, has_f64, .. }) = self.adapter() else {
             return Vec::new();
         };
-        let slow =
-            is_software.then(|| format!("no GPU was found; {name} stands in for one, slowly"));
+        let slow = is_software.then(|| {
+            format!(
+                "no GPU was found; {name} stands in for one, slowly. If this machine has a card of \
+                 NVIDIA's, choosing the device cuda says why it is not used"
+            )
+        });
         let narrow = (!has_f64).then(|| format!("{name} has no f64, so only f32 kernels will run"));
         slow.into_iter().chain(narrow).collect()
     }
