@@ -46,7 +46,7 @@ mod layout;
 pub mod particle;
 pub mod solver;
 
-pub use comm::{Communicator, Request};
+pub use comm::{Communicator, Request, Traffic};
 pub use context::{Context, Job, run};
 pub use dispatch::capture::atomic::Atomics;
 pub use dispatch::capture::closure::{Functor, Operands, closure, functor};

@@ -8,6 +8,7 @@ mod phases;
 mod poisson;
 mod run;
 mod summary;
+mod traffic;
 
 use std::env;
 use std::io::{self, Write};

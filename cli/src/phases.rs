@@ -2,13 +2,15 @@
 
 use std::time::Instant;
 
-use halofield::{Context, Result};
+use halofield::{Context, Result, Traffic};
 use serde_json::{Map, Value, json};
 
 /// This rank's seconds in each phase. All ranks go through the same phases.
 #[derive(Default)]
 pub(crate) struct Phases {
     seconds: Vec<(&'static str, f64)>,
+    /// What it has sent in those that were timed as a whole.
+    traffic: Vec<(&'static str, Traffic)>,
 }
 
 impl Phases {
@@ -21,10 +23,12 @@ impl Phases {
     ) -> Result<R> {
         // Or a rank that was slow in one phase would count against the others in the next.
         context.communicator().barrier()?;
+        let sent = context.communicator().traffic();
         let start = Instant::now();
         let result = work()?;
         context.device().fence()?;
         self.seconds.push((name, start.elapsed().as_secs_f64()));
+        self.traffic.push((name, context.communicator().traffic() - sent));
         Ok(result)
     }
 
@@ -51,6 +55,10 @@ impl Phases {
     /// This rank's seconds in a phase.
     pub(crate) fn own(&self, name: &str) -> f64 {
         self.seconds.iter().filter(|phase| phase.0 == name).map(|phase| phase.1).sum()
+    }
+
+    pub(crate) fn traffic(&self, name: &str) -> Traffic {
+        self.traffic.iter().find(|phase| phase.0 == name).map(|phase| phase.1).unwrap_or_default()
     }
 
     /// The seconds of the rank that took longest in a phase. Collective.

@@ -25,7 +25,7 @@ impl Balancer {
         let Some(threshold) = self.threshold else { return Ok(()) };
         if self.steps_to_wait > 0 {
             self.steps_to_wait -= 1;
-        } else if imbalance(context, plasma)? > threshold {
+        } else if plasma.most_imbalance()? > threshold && imbalance(context, plasma)? > threshold {
             plasma.rebalance()?;
             self.repartitions += 1;
             let has_helped = imbalance(context, plasma)? <= threshold;

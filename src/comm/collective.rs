@@ -235,6 +235,7 @@ impl Communicator {
         let lowest = decode_error(&round.all_reduce(own, &first)?);
         if let Some(calls) = self.calls().filter(|_| lowest.is_some()) {
             calls.start_afresh();
+            self.deferred().clear();
         }
         Ok(lowest)
     }

@@ -8,6 +8,7 @@ use bytemuck::Pod;
 use super::buffer::Buffer;
 use super::calls::{Calls, Collective, Describe, Identity, Role, Stamp};
 use super::completion::{Completion, Operation};
+use super::deferred::Waiting;
 use super::endpoint::Endpoint;
 use super::envelope::{Envelope, Purpose};
 use super::mailbox::Receive;
@@ -52,6 +53,7 @@ struct Group {
     rank: usize,
     /// A single rank has no one to disagree with.
     calls: Option<Arc<Calls>>,
+    deferred: Waiting,
 }
 
 impl Communicator {
@@ -148,6 +150,11 @@ impl Communicator {
         self.post_receive(from, Purpose::Collective, self.stamp_message(), Some(buffer))
     }
 
+    /// The same for one of any length.
+    pub(crate) fn start_receive_in_call<T: Pod + Send>(&self, from: usize) -> Result<Request<T>> {
+        self.post_receive(from, Purpose::Collective, self.stamp_message(), None)
+    }
+
     /// Begins a collective call. Ranks that `describe` another get an error from its first message,
     /// or from that of a later call.
     pub(crate) fn begin(&self, describe: Describe) -> Collective {
@@ -175,7 +182,7 @@ impl Communicator {
         self.calls().map_or(0, Calls::history)
     }
 
-    fn stamp_message(&self) -> Stamp {
+    pub(super) fn stamp_message(&self) -> Stamp {
         self.calls().map(Calls::stamp_message).unwrap_or_default()
     }
 
@@ -196,11 +203,15 @@ impl Communicator {
 
     fn of(endpoint: Arc<Endpoint>, id: u64, members: Vec<usize>, rank: usize) -> Self {
         let calls = (members.len() > 1).then(Arc::default);
-        Self(Arc::new(Group { endpoint, id, members, rank, calls }))
+        Self(Arc::new(Group { endpoint, id, members, rank, calls, deferred: Waiting::default() }))
     }
 
     pub(super) fn endpoint(&self) -> &Endpoint {
         &self.0.endpoint
+    }
+
+    pub(super) fn deferred(&self) -> &Waiting {
+        &self.0.deferred
     }
 
     pub(super) fn calls(&self) -> Option<&Calls> {
@@ -233,11 +244,6 @@ impl Communicator {
         Ok(())
     }
 
-    /// The messages that this rank has sent in all its groups, and their bytes.
-    pub(crate) fn sent(&self) -> [u64; 2] {
-        self.0.endpoint.sent()
-    }
-
     pub(super) fn post_send<T: Pod + Send>(
         &self,
         to: usize,
@@ -261,7 +267,7 @@ impl Communicator {
         self.receive_buffer(from, purpose, stamp, buffer, any_length).map(Request::new)
     }
 
-    fn send_buffer(
+    pub(super) fn send_buffer(
         &self,
         to: usize,
         purpose: Purpose,
@@ -274,14 +280,16 @@ impl Communicator {
         let envelope = Envelope { from: rank, group: *group, purpose, stamp };
         let wording = (stamp.key != 0).then(|| endpoint.wordings.news_for(peer, stamp.key));
         let completion = Completion::new();
-        endpoint.count_sent(data.bytes().len());
+        if peer != rank {
+            endpoint.sent.count_message(&data, endpoint.transport.is_mpi());
+        }
         let sender = Arc::clone(&completion);
         endpoint.transport.start_send(peer, envelope, wording.flatten(), data, sender)?;
         let operation = Operation { rank, peer, is_send: true, group: *group, purpose, stamp };
         Ok(Pending { communicator: self.clone(), operation, completion })
     }
 
-    fn receive_buffer(
+    pub(super) fn receive_buffer(
         &self,
         from: usize,
         purpose: Purpose,

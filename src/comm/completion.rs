@@ -29,9 +29,12 @@ pub(super) enum Fault {
         sent: usize,
         element_size: usize,
     },
+    /// One end is in a GPU's memory, and the other is not.
+    OtherMemory,
     /// The message bears this stamp.
     OtherCall(Box<Stamp>),
-    Deadlock(Error),
+    /// A deadlock, or the failure of the device that was to fill the message.
+    Other(Error),
 }
 
 /// What a request waits for. The ranks are the job's.

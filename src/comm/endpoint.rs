@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use super::calls::{Calls, Party, Stamp, Wordings};
 use super::completion::{Ending, Fault, Operation};
 use super::envelope::Purpose;
+use super::traffic::Counters;
 use super::transport::Transport;
 use crate::error::{Error, Result, error};
 
@@ -20,8 +21,7 @@ pub(super) struct Endpoint {
     groups_named: AtomicU64,
     saw_failure_elsewhere: AtomicBool,
     is_out_of_step: AtomicBool,
-    /// The messages that this rank has sent, and their bytes.
-    sent: [AtomicU64; 2],
+    pub(super) sent: Counters,
 }
 
 impl Endpoint {
@@ -42,15 +42,6 @@ impl Endpoint {
     /// An id that no rank of the job has made or will make: this rank, and a count.
     pub(super) fn unused_group_id(&self) -> u64 {
         ((self.rank as u64) << 40) | (self.groups_named.fetch_add(1, Relaxed) + 1)
-    }
-
-    pub(super) fn count_sent(&self, bytes: usize) {
-        self.sent[0].fetch_add(1, Relaxed);
-        self.sent[1].fetch_add(bytes as u64, Relaxed);
-    }
-
-    pub(super) fn sent(&self) -> [u64; 2] {
-        self.sent.each_ref().map(|sent| sent.load(Relaxed))
     }
 
     /// Whether a call has failed on this rank because another rank had.
@@ -124,10 +115,16 @@ impl Endpoint {
                  {element_size} bytes; both must use the same type",
                 self.subject(operation)
             ),
+            Fault::OtherMemory => error!(
+                Communication,
+                "of ranks {peer} and {rank}, only one has the message for {} in a GPU's memory; \
+                 both must use the same contexts",
+                self.subject(operation)
+            ),
             Fault::OtherCall(theirs) => {
                 self.party(rank, stamp).other_call(&self.party(peer, *theirs))
             }
-            Fault::Deadlock(error) => error,
+            Fault::Other(error) => error,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::buffer::{Buffer, Spares};
 use super::calls::{Heard, Wording};
 use super::completion::{Completion, Ending, Fault};
-use super::envelope::{Envelope, SHORT_MESSAGE};
+use super::envelope::Envelope;
 
 /// A receive that has been started.
 pub(super) struct Receive {
@@ -20,7 +20,7 @@ pub(super) struct Receive {
 impl Receive {
     /// Gives the receive back if it can take this message of `sent` bytes, and else fails it.
     pub(super) fn accept(self, envelope: &Envelope, sent: usize) -> Option<Self> {
-        let (expected, element_size) = (self.buffer.bytes().len(), self.buffer.element_size());
+        let (expected, element_size) = (self.buffer.len(), self.buffer.element_size());
         let (own, theirs) = (&self.envelope.stamp, &envelope.stamp);
         let fault = if own.history != theirs.history {
             Fault::OtherCall(Box::new(*theirs))
@@ -38,21 +38,24 @@ impl Receive {
         None
     }
 
-    fn copy_from(self, envelope: &Envelope, bytes: &[u8]) {
-        if let Some(Self { mut buffer, completion, .. }) = self.accept(envelope, bytes.len()) {
-            buffer.fit(bytes.len());
-            buffer.bytes_mut().copy_from_slice(bytes);
-            completion.finish(Ok(buffer));
+    fn copy_from(self, envelope: &Envelope, sent: usize, bytes: Option<&[u8]>) {
+        if let Some(Self { mut buffer, completion, .. }) = self.accept(envelope, sent) {
+            let is_filled = bytes.is_some_and(|bytes| buffer.fill(bytes));
+            completion.finish(if is_filled { Ok(buffer) } else { Err(Fault::OtherMemory) });
         }
     }
 
     /// Trades buffers with a sender in this process: no copy, and each side has one to reuse.
     fn trade(self, envelope: &Envelope, mut data: Buffer, sender: &Completion) {
         if !self.buffer.has_type_of(&data) {
-            self.copy_from(envelope, data.bytes());
-        } else if let Some(receive) = self.accept(envelope, data.bytes().len()) {
+            self.copy_from(envelope, data.len(), data.readable());
+        } else if let Some(receive) = self.accept(envelope, data.len()) {
             receive.completion.finish(Ok(data));
-            data = receive.buffer;
+            // A span stays its receiver's, who copies the message to it.
+            data = match receive.buffer {
+                Buffer::Span(_) => Buffer::new(Vec::<u8>::new()),
+                vector => vector,
+            };
         }
         sender.finish(Ok(data));
     }
@@ -132,7 +135,7 @@ impl Mailbox {
         let queues = self.by_sender.entry(from).or_default();
         match queues.take_message(&receive.envelope) {
             Some((envelope, Early::Copied(bytes))) => {
-                receive.copy_from(&envelope, &bytes);
+                receive.copy_from(&envelope, bytes.len(), Some(&bytes));
                 self.spares.put_back(bytes);
             }
             Some((envelope, Early::Lent(data, sender))) => receive.trade(&envelope, data, &sender),
@@ -147,8 +150,8 @@ impl Mailbox {
 
     /// Takes a message from a sender in this process.
     pub(super) fn deliver(&mut self, envelope: Envelope, data: Buffer, sender: Arc<Completion>) {
-        if data.bytes().len() <= SHORT_MESSAGE {
-            self.deliver_copy(envelope, data.bytes());
+        if let Some(bytes) = data.short() {
+            self.deliver_copy(envelope, bytes);
             return sender.finish(Ok(data));
         }
         let queues = self.by_sender.entry(envelope.from).or_default();
@@ -162,7 +165,7 @@ impl Mailbox {
     pub(super) fn deliver_copy(&mut self, envelope: Envelope, bytes: &[u8]) {
         let queues = self.by_sender.entry(envelope.from).or_default();
         if let Some(receive) = queues.take_receive(&envelope) {
-            return receive.copy_from(&envelope, bytes);
+            return receive.copy_from(&envelope, bytes.len(), Some(bytes));
         }
         let mut copy = self.spares.take();
         copy.extend_from_slice(bytes);

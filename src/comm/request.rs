@@ -71,7 +71,7 @@ impl<T: Pod + Send> Request<T> {
 
 impl Pending {
     /// A message to oneself may stay in the mailbox, and its buffer with it.
-    fn wait(&self) -> Result<Option<Buffer>> {
+    pub(super) fn wait(&self) -> Result<Option<Buffer>> {
         let Self { communicator, operation, completion } = self;
         let endpoint = communicator.endpoint();
         if !completion.is_done() && !self.is_send_to_self() {

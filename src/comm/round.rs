@@ -42,6 +42,9 @@ impl<'a> Round<'a> {
     /// have the same operands, so all end with the same bits.
     pub(super) fn all_reduce(&self, mut value: Vec<u8>, join: Join) -> Result<Vec<u8>> {
         let (rank, size) = (self.communicator.rank(), self.communicator.ranks());
+        if size > 1 {
+            self.communicator.endpoint().sent.count_reduction();
+        }
         // The first ranks share a seat in pairs, to leave a power of two.
         let seats = 1 << size.ilog2();
         let pairs = size - seats;

@@ -74,7 +74,7 @@ impl Threads {
         stalled.sort_by_key(|wait| wait.rank);
         let error = deadlock(stalled.iter().map(|wait| &wait.description[..]), stalled.len());
         for wait in stalled.iter() {
-            wait.completion.finish(Err(Fault::Deadlock(error.clone())));
+            wait.completion.finish(Err(Fault::Other(error.clone())));
         }
     }
 
@@ -143,6 +143,14 @@ impl Transport for ThreadRank {
 
     fn unreceived(&self) -> Vec<Envelope> {
         lock(&self.threads.mailboxes[self.rank]).unreceived()
+    }
+
+    fn is_mpi(&self) -> bool {
+        false
+    }
+
+    fn takes_cuda_memory(&self) -> bool {
+        true
     }
 
     fn node_name(&self) -> Result<Vec<u8>> {

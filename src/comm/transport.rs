@@ -47,6 +47,11 @@ pub(super) trait Transport: Send + Sync + RefUnwindSafe {
     /// Notes the threads that exist before the job's body runs.
     fn note_threads(&self) {}
 
+    fn is_mpi(&self) -> bool;
+
+    /// Whether a message may be in the memory of a CUDA device.
+    fn takes_cuda_memory(&self) -> bool;
+
     /// Equal on the ranks that share memory.
     fn node_name(&self) -> Result<Vec<u8>>;
 }

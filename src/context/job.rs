@@ -39,6 +39,7 @@ pub fn run(body: impl Fn(&Context) -> Result<()> + Sync) {
 /// | [`ranks`](Self::ranks) | `HALOFIELD_RANKS` | those of `mpirun`, else 1 |
 /// | [`independent`](Self::independent) | `HALOFIELD_INDEPENDENT`, 1 or 0 | 0 |
 /// | The GPU of a node's first rank | `HALOFIELD_FIRST_GPU` | 0 |
+/// | A GPU's messages go through the host even where they need not | `HALOFIELD_STAGE_MESSAGES`, 1 or 0 | 0 |
 ///
 /// Under `mpirun`, start the first job on the main thread, where MPI is finalised at the exit.
 ///
@@ -112,12 +113,7 @@ impl Job {
     }
 
     fn wanted_ranks(&self) -> Result<Ranks> {
-        let is_independent =
-            match setting(self.is_independent.map(u64::from), "HALOFIELD_INDEPENDENT")? {
-                None | Some(0) => false,
-                Some(1) => true,
-                Some(other) => bail!(InvalidInput, "HALOFIELD_INDEPENDENT={other}: give 1 or 0"),
-            };
+        let is_independent = switch(self.is_independent, "HALOFIELD_INDEPENDENT")?;
         Ok(Ranks { threads: setting(self.ranks, "HALOFIELD_RANKS")?, is_independent })
     }
 
@@ -150,7 +146,7 @@ impl Job {
         for warning in device.warnings().iter().filter(|_| communicator.rank() == 0) {
             let _ = writeln!(std::io::stderr(), "warning: {warning}");
         }
-        Context::on_node(communicator, device, &node)
+        Context::on_node(communicator, device, node)
     }
 
     fn open_device(&self, node: &Node) -> Result<Device> {
@@ -176,4 +172,13 @@ pub(super) fn setting<T: FromStr<Err: Display>>(
     };
     let value = (!text.is_empty()).then(|| text.parse()).transpose();
     value.map_err(|cause| error!(InvalidInput, "{variable}={text}: {cause}"))
+}
+
+/// The same for a variable that is 1 or 0, which it is unless it is set.
+pub(super) fn switch(given: Option<bool>, variable: &str) -> Result<bool> {
+    match setting(given.map(u64::from), variable)? {
+        None | Some(0) => Ok(false),
+        Some(1) => Ok(true),
+        Some(other) => bail!(InvalidInput, "{variable}={other}: give 1 or 0"),
+    }
 }

@@ -15,6 +15,7 @@ pub(crate) use self::memory::{Place, Reservation};
 use self::node::Node;
 use crate::comm::Communicator;
 use crate::dispatch::memory::device::Device;
+use crate::dispatch::memory::message::Passage;
 use crate::error::Result;
 
 /// One rank of a job: whom it talks to and where it computes. Clones are the same rank.
@@ -24,8 +25,10 @@ use crate::error::Result;
 pub struct Context {
     communicator: Communicator,
     device: Device,
-    rank_on_node: usize,
+
     memory: Arc<Memory>,
+    node: Arc<Node>,
+    passage: Passage,
 }
 
 impl Context {
@@ -45,13 +48,15 @@ impl Context {
     /// If the ranks cannot reach each other.
     pub fn new(communicator: Communicator, device: Device) -> Result<Self> {
         let node = Node::survey(&communicator)?;
-        Self::on_node(communicator, device, &node)
+        Self::on_node(communicator, device, node)
     }
 
-    fn on_node(communicator: Communicator, mut device: Device, node: &Node) -> Result<Self> {
+    fn on_node(communicator: Communicator, mut device: Device, node: Node) -> Result<Self> {
         device.caches.other_ranks = node.ranks.len() - 1;
         let memory = Arc::new(Memory::survey(&node.communicator, &node.ranks, &device)?);
-        Ok(Self { communicator, device, rank_on_node: node.position(), memory })
+        let is_staged = communicator.agree(job::switch(None, "HALOFIELD_STAGE_MESSAGES"))?;
+        let passage = Passage::agree(&communicator, &device, !is_staged)?;
+        Ok(Self { communicator, device, memory, node: Arc::new(node), passage })
     }
 
     /// The ranks of the job.
@@ -76,7 +81,7 @@ impl Context {
 
     /// This rank's number among those that share its memory, by which it takes its GPU.
     pub fn rank_on_node(&self) -> usize {
-        self.rank_on_node
+        self.node.position()
     }
 
     /// Checks that each rank has room for so many more `bytes` on its device, and allocates nothing.
@@ -99,6 +104,16 @@ impl Context {
     pub fn check_memory(&self, bytes: usize) -> Result<()> {
         let _call = self.communicator.begin(&|call| _ = call.say("check_memory"));
         self.reserve_together(Place::Device, bytes).map(drop)
+    }
+
+    /// How the messages of its fields and particles travel.
+    pub(crate) fn passage(&self) -> Passage {
+        self.passage
+    }
+
+    /// The ranks that share this one's memory, and their numbers here.
+    pub(crate) fn node(&self) -> (&Communicator, &[usize]) {
+        (&self.node.communicator, &self.node.ranks)
     }
 
     pub(crate) fn is_same_rank(&self, other: &Self) -> bool {

@@ -1,6 +1,8 @@
 //! Fourier, sine and cosine transforms of distributed fields. [`Fft`] is the plan of one.
 
+mod cuts;
 mod for_solvers;
+mod moves;
 mod plan;
 mod route;
 mod run;

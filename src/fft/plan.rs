@@ -1,10 +1,14 @@
 //! A route with its buffers and tables, for values of any type.
 
+use std::sync::Arc;
+
+use super::moves::{Move, share};
 use super::route::{Route, RouteArray, RouteStep, whole_axes};
 use super::run::{StepWork, number_bytes, run};
 use super::transform::FftAxis;
 use crate::context::Context;
 use crate::dispatch::launch::backend::lines::LineTransform;
+use crate::dispatch::memory::message::Passage;
 use crate::dispatch::plan::lines::{LineKind, LineSpec};
 use crate::error::Result;
 use crate::field::memory::FieldMemory;
@@ -64,7 +68,7 @@ impl FftPlan {
         let between = arrays.into_iter().skip(1).map(allocate).collect::<Result<_>>()?;
         let prepare = |step: RouteStep, direct: fn(LineKind) -> LineKind| {
             let Some(axis) = step.axis else {
-                return Ok((step, StepWork::Move { plans: Vec::new(), round_bytes }));
+                return Ok((step, StepWork::Move(Move::new(round_bytes))));
             };
             let FftAxis { kind, length, .. } = axes[layout.shown_axis(axis)];
             let kind = direct(kind);
@@ -76,6 +80,33 @@ impl FftPlan {
         let forward = forward.collect::<Result<_>>()?;
         let inverse = inverse.collect::<Result<_>>()?;
         Ok(Self { spectrum, scalar, between, spare: None, forward, inverse })
+    }
+
+    /// Lets the ranks of a node copy straight to and from each other's arrays. Collective.
+    pub(super) fn share_arrays(&mut self, field: &WideLayout) -> Result<()> {
+        if field.context().passage() != Passage::Host {
+            return Ok(());
+        }
+        let between = self.between.iter().map(|array| &array.layout);
+        let layouts =
+            Vec::from_iter([field].into_iter().chain(between).chain([&self.spectrum]).cloned());
+        for (array, number) in self.between.iter_mut().zip(1..) {
+            let ends = self.forward.iter().chain(&self.inverse).map(|(step, _)| step);
+            let moves = ends.filter(|step| step.axis.is_none() && step.from.array == number);
+            let moves = moves.map(|step| (step.from, layouts[step.to.array].clone(), step.to));
+            let Some(others) = share(array, &Vec::from_iter(moves))?.map(Arc::new) else {
+                continue;
+            };
+            for (step, work) in self.forward.iter_mut().chain(&mut self.inverse) {
+                let pulls = step.from.array == number;
+                if let StepWork::Move(work) = work
+                    && (pulls || (step.to.array == number && work.shared.is_none()))
+                {
+                    work.shared = Some((Arc::clone(&others), pulls));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Lets inverses leave their spectrum alone, whose elements have this size.
@@ -124,9 +155,9 @@ impl FftPlan {
 /// The size of a round of messages that suits all ranks. Collective.
 pub(super) fn round_bytes(context: &Context) -> Result<usize> {
     let device = context.device();
-    // A device that is waited for in each round wants few.
-    let own =
-        device.capabilities().transfer_bytes.unwrap_or(ROUND_BYTES_PER_THREAD * device.threads());
+    // A GPU has no cache to stay in, and each round costs it launches.
+    let on_host = ROUND_BYTES_PER_THREAD * device.threads();
+    let own = device.capabilities().transfer_bytes.map_or(on_host, |bytes| 4 * bytes);
     context.communicator().all_reduce(own, usize::max)
 }
 

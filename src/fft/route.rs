@@ -5,13 +5,11 @@
 
 use std::array::from_fn;
 
+use super::cuts::Model;
 use super::transform::FftAxis;
 use crate::dispatch::plan::lines::LineKind;
 use crate::error::Result;
 use crate::layout::{AXES, Cells, Index, WidePartition, real_axes};
-
-/// Slabs save an exchange, so they may give the fullest rank so much more than the mean.
-const WORST_IMBALANCE_OF_SLABS: f64 = 1.34;
 
 /// The first array is the field, and the last the spectrum.
 pub(super) struct Route {
@@ -53,7 +51,7 @@ impl Route {
         let mut place = RoutePlace { array: 0, cells };
         for (axis, along) in real.rev() {
             if !whole_axes(&route.arrays[place.array].partition)[axis] {
-                place = route.move_for(axis, place)?;
+                place = route.move_for(axis, axes, place)?;
             }
             place = route.transform(axis, along, place)?;
         }
@@ -61,17 +59,22 @@ impl Route {
     }
 
     /// Moves the values to cuts that leave `axis` whole.
-    fn move_for(&mut self, axis: usize, from: RoutePlace) -> Result<RoutePlace> {
+    fn move_for(&mut self, axis: usize, axes: &[FftAxis], from: RoutePlace) -> Result<RoutePlace> {
         let RouteArray { ref partition, is_complex } = self.arrays[from.array];
         let shape = from.cells.shape();
         let ranks = partition.ranks();
-        // Slabs across an axis that is done, or else across the one that comes last.
-        let across = if axis + 1 < AXES { axis + 1 } else { AXES - self.dimensions };
-        let imbalance = shape[across].next_multiple_of(ranks) as f64 / shape[across] as f64;
-        let may_cut = |a| a != axis && (a == across || imbalance > WORST_IMBALANCE_OF_SLABS);
+        let first = AXES - self.dimensions;
+        let shape_before =
+            &|next| from_fn(|a| if a > next { axes[a - first].modes() } else { shape[a] });
+        let model = Model { ranks, axes: first..AXES, shape_before };
         let cells = Cells::from_shape(shape)?;
-        let partition =
-            WidePartition::new(self.dimensions, cells, ranks, [false; AXES], from_fn(may_cut))?;
+        let partition = match model.best_grid(partition, axis) {
+            Some(slabs) => WidePartition::grid(self.dimensions, cells, slabs),
+            None => {
+                let may_cut = from_fn(|a| a != axis);
+                WidePartition::new(self.dimensions, cells, ranks, [false; AXES], may_cut)?
+            }
+        };
         let to = RoutePlace { array: self.arrays.len(), cells };
         self.arrays.push(RouteArray { partition, is_complex });
         self.steps.push(RouteStep { axis: None, from, to });

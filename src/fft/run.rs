@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use super::moves::Move;
 use super::route::{RoutePlace, RouteStep};
 use crate::dispatch::launch::backend::lines::{LineTransform, transform_lines};
 use crate::dispatch::plan::lines::{Batch, LineKind, Lines};
 use crate::error::Result;
-use crate::field::copy_plan::{CopyPlan, Pace};
 use crate::field::memory::FieldMemory;
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
@@ -14,11 +14,7 @@ use crate::layout::AXES;
 /// What a step needs.
 pub(super) enum StepWork {
     Lines(LineKind, LineTransform),
-    Move {
-        /// One for each ghost width and component that has been met.
-        plans: Vec<CopyPlan>,
-        round_bytes: usize,
-    },
+    Move(Move),
 }
 
 pub(super) fn number_bytes(scalar: ScalarType, is_complex: bool) -> usize {
@@ -58,8 +54,7 @@ pub(super) unsafe fn run<'a>(
             outcome = outcome.and(unsafe { transform_lines(device, &before) });
             continue;
         }
-        let Some((step, StepWork::Move { plans, round_bytes })) = steps.split_off_first_mut()
-        else {
+        let Some((step, StepWork::Move(work))) = steps.split_off_first_mut() else {
             unreachable!("a step along no axis is a move")
         };
         let [from, to] = ends(step);
@@ -78,9 +73,9 @@ pub(super) unsafe fn run<'a>(
             };
         let prepare = &mut |planes| on_planes(&before, step.from, from, planes);
         let finish = &mut |planes| on_planes(&after, step.to, to, planes);
-        let plan = plan_for(plans, step, [from, to], *round_bytes);
+
         // SAFETY: the caller vouches for both arrays.
-        outcome = outcome.and(unsafe { plan.exchange(to, from, prepare, finish) });
+        outcome = outcome.and(unsafe { work.run(step, [from, to], [prepare, finish]) });
     }
     outcome
 }
@@ -104,21 +99,6 @@ fn batches<'a, 'v>(
         (transform, Batch { counts, from, to, scale: if axis + 1 == AXES { scale } else { 1.0 } })
     };
     steps.iter().map(batch).collect()
-}
-
-/// The one of `plans` that suits where these values are in memory, made if there is none.
-fn plan_for<'a>(
-    plans: &'a mut Vec<CopyPlan>,
-    step: &RouteStep,
-    [from, to]: [FieldMemory; 2],
-    round_bytes: usize,
-) -> &'a mut CopyPlan {
-    let number = plans.iter().position(|plan| plan.serves(to, from)).unwrap_or_else(|| {
-        let pace = Pace::Flowing { round_bytes };
-        plans.push(CopyPlan::between(to, step.to.cells, from, step.from.cells, pace));
-        plans.len() - 1
-    });
-    &mut plans[number]
 }
 
 /// This rank's lines along `axis`, with their counts on the other axes and within an element.

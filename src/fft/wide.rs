@@ -51,10 +51,11 @@ impl WideFft {
         });
         let padding = lengths.map(|lengths| format!(" padded to {lengths:?}")).unwrap_or_default();
         let points = layout.description();
-        layout.agree_on(
+        let mut fft = layout.agree_on(
             format_args!("plans {transforms:?}{padding} of {element} on {points}"),
             planned,
-        )
+        )?;
+        fft.plan.share_arrays(layout).map(|()| fft)
     }
 
     pub(super) fn spectrum_layout(&self) -> &WideLayout {

@@ -2,25 +2,29 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::inner_indices::InnerIndices;
 use super::memory::FieldMemory;
 use super::rounds::{SharedCells, Timetable};
 use super::storage::Storage;
-use crate::comm::{Communicator, Request};
+use crate::comm::Communicator;
 use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::memory::copy_list::CopyList;
 use crate::dispatch::memory::device::Device;
+use crate::dispatch::memory::message::{Message, MessagePool, Passage};
 use crate::dispatch::shape::geometry::Geometry;
+use crate::dispatch::shape::parts::SLAB_BYTES;
 use crate::error::Result;
 use crate::layout::Cells;
 
-/// One rank's part in a copy, with its message buffers. It serves any two fields with the layouts
+/// One rank's part in a copy. It serves any two fields with the layouts
 /// and the element size that it was made for.
 ///
 /// Messages go in rounds, which bound the memory that they take.
 pub(crate) struct CopyPlan {
     ranks: Communicator,
+    passage: Passage,
     source: CopySide,
     target: CopySide,
     /// The cells that stay in one memory, round by round.
@@ -46,23 +50,18 @@ struct CopySide {
     element_bytes: usize,
     geometry: Geometry,
     device: Device,
-    links: Vec<Link>,
+    pool: Arc<MessagePool>,
+    /// For each round, its messages and the list that packs or unpacks them all.
+    rounds: Vec<(Vec<Message>, CopyList)>,
     /// When each plane is first read, or last written.
     timetable: Timetable,
 }
 
-/// The messages to or from one rank.
-struct Link {
-    rank: usize,
-    rounds: Vec<CopyList>,
-    spare_messages: Vec<Vec<u8>>,
-}
-
 /// A box of a field.
-struct CopyEnd<'a> {
+pub(super) struct CopyEnd<'a> {
     values: FieldMemory<'a>,
     cells: Cells,
-    indices: InnerIndices,
+    pub(super) indices: InnerIndices,
 }
 
 impl CopyPlan {
@@ -72,16 +71,17 @@ impl CopyPlan {
     /// Unless the fields have one communicator, each box is within its domain, and the boxes have
     /// one shape apart from axes of extent 1.
     pub(crate) fn new(target: &Storage, to: Cells, source: &Storage, from: Cells) -> Self {
-        Self::between(target.memory(), to, source.memory(), from, Pace::Frugal)
+        Self::between(target.memory(), to, source.memory(), from, Pace::Frugal, &|_| true)
     }
 
-    /// Like [`Self::new`], for values of any type.
+    /// Like [`Self::new`], for values of any type, and only with the ranks for which it `is_wanted`.
     pub(crate) fn between(
         target: FieldMemory,
         to: Cells,
         source: FieldMemory,
         from: Cells,
         pace: Pace,
+        is_wanted: &dyn Fn(usize) -> bool,
     ) -> Self {
         assert_eq!(target.element_bytes, source.element_bytes);
         let target = &CopyEnd::new(target, to);
@@ -91,6 +91,8 @@ impl CopyPlan {
         assert_eq!(target.indices.shape, source.indices.shape);
         let mut sent = source.pieces(target);
         let mut received = target.pieces(source);
+        sent.retain(|piece| is_wanted(piece.rank));
+        received.retain(|piece| is_wanted(piece.rank));
         let mut own = None;
         // Between two memories, a rank's own cells go as messages to itself.
         if target.values.buffer.device.shares_memory_with(&source.values.buffer.device) {
@@ -98,13 +100,15 @@ impl CopyPlan {
             own = sent.extract_if(.., |piece| piece.rank == ranks.rank()).next();
         }
         let element_bytes = source.values.element_bytes;
-        let (wanted, lead) = match pace {
-            Pace::Frugal => (1, 0),
+        let (wanted, lead, most_bytes) = match pace {
+            Pace::Frugal => (1, 0, SLAB_BYTES),
             Pace::Flowing { round_bytes } => {
-                ((source.cells.len() / ranks.ranks() * element_bytes).div_ceil(round_bytes), 1)
+                let bytes = source.cells.len() / ranks.ranks() * element_bytes;
+                (bytes.div_ceil(round_bytes), 1, round_bytes.max(SLAB_BYTES))
             }
         };
-        let cut = |piece: &SharedCells| (piece.rank, piece.rounds(element_bytes, wanted));
+        let cut =
+            |piece: &SharedCells| (piece.rank, piece.rounds(element_bytes, wanted, most_bytes));
         let [sent, received] = [sent, received].map(|all| all.iter().map(cut).collect::<Vec<_>>());
         // The rank's own cells keep pace with those that it sends.
         let rounds = sent.iter().map(|(_, slabs)| slabs.len()).fold(1, usize::max);
@@ -116,8 +120,9 @@ impl CopyPlan {
         };
         Self {
             ranks,
-            source: source.side(&sent, &own, CopyList::packing, usize::min),
-            target: target.side(&received, &own, CopyList::unpacking, usize::max),
+            passage: source.passage().with(target.passage()),
+            source: source.side(&sent, &own, true),
+            target: target.side(&received, &own, false),
             local: own.into_iter().map(local).collect(),
             lead,
         }
@@ -126,8 +131,8 @@ impl CopyPlan {
     /// Copies the cells, and outdates the target's ghosts. Collective, though only ranks that share
     /// cells wait for each other.
     ///
-    /// If this rank's device fails, it still sends and receives, so that no rank is left waiting.
-    /// The others then get wrong values and no error, so `agree` on the result.
+    /// If a copy fails on this rank's device, it still sends and receives. The others then get wrong
+    /// values and no error, so `agree` on the result.
     pub(crate) fn run(&mut self, target: &mut Storage, source: &Storage) -> Result<()> {
         let target = target.memory_mut();
         let nothing = |_| Ok(());
@@ -158,40 +163,35 @@ impl CopyPlan {
         let target = target.buffer;
         let source = source.buffer;
         let mut outcome = Ok(());
-        let links = self.source.links.iter().chain(&self.target.links);
-        let rounds = links.map(|link| link.rounds.len()).fold(self.local.len(), usize::max);
+        let rounds = self.source.rounds.len().max(self.target.rounds.len()).max(self.local.len());
+        let nothing = (Vec::new(), CopyList::new(self.source.element_bytes));
         let mut under_way = VecDeque::new();
         for round in 0..rounds + self.lead {
-            // Halos use the same tag. All ranks start both in one order, so the two cannot mix.
-            let receive = |(rank, _, room)| self.ranks.start_halo_receive(rank, room);
-            let receives = self.target.messages(round).map(receive).collect::<Result<Vec<_>>>()?;
+            let (receives, unpacking) = self.target.rounds.get(round).unwrap_or(&nothing);
+            let incoming = self.target.pool.start_receiving(self.passage, receives)?;
             for planes in self.source.timetable.planes(round) {
                 outcome = outcome.and(prepare(planes));
                 self.ranks.progress()?;
             }
-            let mut messages = Vec::from_iter(self.source.messages(round));
-            let jobs = messages.iter_mut().map(|(_, list, bytes)| (*list, &mut bytes[..]));
-            // SAFETY: the lists were made for these geometries, and the caller vouches for the cells.
-            outcome = outcome.and(unsafe { source.pack(&mut jobs.collect::<Vec<_>>()) });
-            let send = |(rank, _, message)| self.ranks.start_halo_send(rank, message);
-            let sends = messages.into_iter().map(send).collect::<Result<Vec<_>>>()?;
+            let (sends, packing) = self.source.rounds.get(round).unwrap_or(&nothing);
+            let packed = self.source.pool.pack(self.passage, sends, &mut |messages| {
+                // SAFETY: the lists were made for these geometries, and the caller vouches for the cells.
+                outcome = outcome.clone().and(unsafe { messages.copy_from(source, packing) });
+                Ok(())
+            });
+            under_way.push_back((incoming, unpacking, packed?.send()?));
             if let Some(local) = self.local.get(round) {
                 // SAFETY: as above.
                 outcome = outcome.and(unsafe { target.copy_from(source, local) });
-                target.device.flush();
             }
-            under_way.push_back((receives, sends));
-
             let Some(round) = round.checked_sub(self.lead) else { continue };
-            let (receives, sends) = under_way.pop_front().expect("that round has begun");
-            let arrived = receives.into_iter().map(Request::wait).collect::<Result<Vec<_>>>()?;
-            let jobs = self.target.busy_links(round).zip(&arrived);
-            let jobs = jobs.map(|(link, bytes)| (&link.rounds[round], &bytes[..]));
-            // SAFETY: as above.
-            outcome = outcome.and(unsafe { target.unpack(&jobs.collect::<Vec<_>>()) });
-            self.target.keep(round, arrived);
-            let sent = sends.into_iter().map(Request::wait).collect::<Result<Vec<_>>>()?;
-            self.source.keep(round, sent);
+            let (mut incoming, unpacking, outgoing) =
+                under_way.pop_front().expect("that round has begun");
+            if let Some(messages) = incoming.wait()? {
+                // SAFETY: as above.
+                outcome = outcome.and(unsafe { target.copy_from(messages, unpacking) });
+            }
+            outgoing.wait()?;
             for planes in self.target.timetable.planes(round) {
                 outcome = outcome.and(finish(planes));
                 self.ranks.progress()?;
@@ -206,40 +206,20 @@ impl CopySide {
         (self.element_bytes, self.geometry) == (values.element_bytes, values.geometry)
             && self.device.shares_memory_with(&values.buffer.device)
     }
-
-    fn busy_links(&mut self, round: usize) -> impl Iterator<Item = &mut Link> {
-        self.links.iter_mut().filter(move |link| round < link.rounds.len())
-    }
-
-    /// The rank and the list of each message in this round, with a buffer of its length.
-    fn messages(&mut self, round: usize) -> impl Iterator<Item = (usize, &CopyList, Vec<u8>)> {
-        self.busy_links(round).map(move |Link { rank, rounds, spare_messages }| {
-            let mut message = spare_messages.pop().unwrap_or_default();
-            message.resize(rounds[round].bytes(), 0);
-            (*rank, &rounds[round], message)
-        })
-    }
-
-    /// Takes back the buffers of a round.
-    fn keep(&mut self, round: usize, messages: Vec<Vec<u8>>) {
-        for (link, message) in self.busy_links(round).zip(messages) {
-            link.spare_messages.push(message);
-        }
-    }
 }
 
 impl<'a> CopyEnd<'a> {
-    fn new(values: FieldMemory<'a>, cells: Cells) -> Self {
+    pub(super) fn new(values: FieldMemory<'a>, cells: Cells) -> Self {
         assert!(values.layout.domain().covers(&cells));
         Self { values, cells, indices: InnerIndices::new(cells) }
     }
 
-    fn locate(&self, cells: Cells) -> Geometry {
+    pub(super) fn locate(&self, cells: Cells) -> Geometry {
         self.indices.locate(cells, &self.values.geometry)
     }
 
     /// This rank's cells of the box, divided by who has them at the `other` end.
-    fn pieces(&self, other: &CopyEnd) -> Vec<SharedCells> {
+    pub(super) fn pieces(&self, other: &CopyEnd) -> Vec<SharedCells> {
         let own = self.cells.intersection(&self.values.layout.owned());
         if own.is_empty() {
             return Vec::new();
@@ -254,29 +234,41 @@ impl<'a> CopyEnd<'a> {
         overlaps.into_iter().map(piece).collect()
     }
 
+    fn passage(&self) -> Passage {
+        self.values.layout.context().passage()
+    }
+
+    /// The indices of the field's first axis that hold a `slab`.
+    fn planes(&self, slab: Cells) -> Range<i64> {
+        let cells = self.indices.outer(slab);
+        let first = self.values.layout.axes().start;
+        cells.begin()[first]..cells.end()[first]
+    }
+
     /// `pieces` has for each other rank the cells of each round, and `own` those for this one.
-    fn side(
-        &self,
-        pieces: &[(usize, Vec<Cells>)],
-        own: &[Cells],
-        list: fn(usize, &Geometry, &[Cells]) -> CopyList,
-        choose_round: fn(usize, usize) -> usize,
-    ) -> CopySide {
-        let FieldMemory { element_bytes, geometry, buffer, .. } = self.values;
-        let link = |(rank, slabs): &(usize, Vec<Cells>)| {
-            let rounds = slabs.iter().map(|&slab| list(element_bytes, &self.locate(slab), &[slab]));
-            Link { rank: *rank, rounds: rounds.collect(), spare_messages: Vec::new() }
+    fn side(&self, pieces: &[(usize, Vec<Cells>)], own: &[Cells], sends: bool) -> CopySide {
+        let FieldMemory { element_bytes, geometry, buffer, layout } = self.values;
+        let of_round = |round: usize| {
+            let slabs = pieces.iter().filter_map(|(rank, slabs)| Some((*rank, *slabs.get(round)?)));
+            let mut list = CopyList::new(element_bytes);
+            for (_, slab) in slabs.clone() {
+                let [cells, packed] = [self.locate(slab), list.next_packed(slab)];
+                if sends { list.push(&cells, &packed) } else { list.push(&packed, &cells) }
+            }
+            (Message::in_a_row(slabs.map(|(rank, slab)| (rank, slab.len() * element_bytes))), list)
         };
-        let links = pieces.iter().map(link).collect();
-        let planes = |&slab| {
-            let cells = self.indices.outer(slab);
-            let first = self.values.layout.axes().start;
-            cells.begin()[first]..cells.end()[first]
-        };
+        let rounds = pieces.iter().map(|(_, slabs)| slabs.len()).max().unwrap_or(0);
+        let planes = |&slab| self.planes(slab);
         let slabs = pieces.iter().map(|(_, slabs)| &slabs[..]).chain([own]);
         let uses = Vec::from_iter(slabs.flat_map(|slabs| slabs.iter().map(planes).enumerate()));
-        let timetable = Timetable::new(&uses, choose_round);
-        CopySide { element_bytes, geometry, device: buffer.device.clone(), links, timetable }
+        CopySide {
+            element_bytes,
+            geometry,
+            device: buffer.device.clone(),
+            pool: Arc::clone(layout.messages()),
+            rounds: (0..rounds).map(of_round).collect(),
+            timetable: Timetable::new(&uses, if sends { usize::min } else { usize::max }),
+        }
     }
 }
 

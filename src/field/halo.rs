@@ -1,6 +1,7 @@
 //! A halo plan turned into copies within one field's memory.
 
 use super::storage::Storage;
+use super::transfers::Transfers;
 use super::wall::WallFill;
 use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::memory::copy_list::CopyList;
@@ -11,8 +12,8 @@ pub(super) struct HaloCopies {
     /// Periodic images of this rank's own cells.
     pub(super) local: CopyList,
     pub(super) walls: WallFill,
-    pub(super) sends: Vec<(usize, CopyList)>,
-    pub(super) receives: Vec<(usize, CopyList)>,
+    pub(super) sends: Transfers,
+    pub(super) receives: Transfers,
     /// The owned cells that are too far from any ghost that waits for a message to read it.
     pub(super) interior: Cells,
 }
@@ -46,8 +47,8 @@ impl HaloCopies {
         let walls = WallFill::new(storage, layers, &plan.receives);
         Self {
             local,
-            sends: messages(&plan.sends, CopyList::packing),
-            receives: messages(&plan.receives, CopyList::unpacking),
+            sends: Transfers::new(messages(&plan.sends, CopyList::packing), true),
+            receives: Transfers::new(messages(&plan.receives, CopyList::unpacking), false),
             interior: interior(owned, depth, &plan.receives, walls.waiting_faces),
             walls,
         }

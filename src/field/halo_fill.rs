@@ -1,16 +1,17 @@
 //! Fills the halos of fields, with one message to each neighbour.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::halo::HaloCopies;
 use super::storage::Storage;
+use super::transfers::Transfers;
 use super::wide_layout::WideLayout;
-use crate::comm::{Communicator, Request};
+use crate::comm::Communicator;
 use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::memory::copy_list::CopyList;
+use crate::dispatch::memory::message::{Incoming, Outgoing};
 use crate::dispatch::memory::profile::Call;
-use crate::error::{Result, bail, lock};
+use crate::error::{Result, bail};
 use crate::layout::{Cells, Layers};
 
 /// A [`Halo`](crate::Halo) of any dimension.
@@ -64,8 +65,7 @@ impl<'a> HaloFill<'a> {
 
     /// [`start`](Self::start), within a collective call whose signature has these fields.
     pub(super) fn start_in_call(self) -> Result<PendingFill<'a>> {
-        let mut pending =
-            PendingFill { fields: Vec::new(), sends: Vec::new(), receives: Vec::new() };
+        let mut pending = PendingFill::default();
         for &(storage, shape) in &self.fields {
             let first = &self.fields[0].0.layout;
             if !storage.layout.matches(first) {
@@ -99,10 +99,13 @@ struct FieldFill<'a> {
 }
 
 /// A fill that has been started.
+#[derive(Default)]
 pub(super) struct PendingFill<'a> {
     fields: Vec<FieldFill<'a>>,
-    sends: Vec<Request<u8>>,
-    receives: Vec<(usize, Request<u8>)>,
+    outgoing: Outgoing,
+    incoming: Incoming,
+    /// For each field, what unpacks the messages.
+    unpacking: Vec<Arc<CopyList>>,
 }
 
 impl<'a> PendingFill<'a> {
@@ -110,41 +113,27 @@ impl<'a> PendingFill<'a> {
         self.fields.first().map(|field| &field.storage.layout)
     }
 
-    /// For each neighbour, room for the lists that `side` picks from every field.
-    fn messages(
-        &self,
-        layout: &WideLayout,
-        side: fn(&HaloCopies) -> &[(usize, CopyList)],
-    ) -> BTreeMap<usize, Vec<u8>> {
-        let mut lengths = BTreeMap::<usize, usize>::new();
-        for (rank, list) in self.fields.iter().flat_map(|field| side(&field.copies)) {
-            *lengths.entry(*rank).or_default() += list.bytes();
-        }
-        lengths
-            .into_iter()
-            .map(|(rank, bytes)| (rank, layout.spare_messages().take(bytes)))
-            .collect()
-    }
-
     fn post_messages(&mut self) -> Result<()> {
-        let Some(layout) = self.layout() else { return Ok(()) };
-        let ranks = layout.context().communicator();
-        for (rank, room) in self.messages(layout, |copies| &copies.receives) {
-            self.receives.push((rank, ranks.start_halo_receive(rank, room)?));
-        }
-        let mut messages = self.messages(layout, |copies| &copies.sends);
-        let mut unfilled: BTreeMap<_, _> =
-            messages.iter_mut().map(|(rank, bytes)| (*rank, &mut bytes[..])).collect();
-        for FieldFill { storage, copies, .. } in &self.fields {
-            let jobs = copies.sends.iter().filter_map(|(rank, list)| {
-                Some((list, unfilled.get_mut(rank)?.split_off_mut(..list.bytes())?))
-            });
+        let Some(layout) = self.layout().filter(|layout| layout.context().ranks() > 1) else {
+            return Ok(());
+        };
+        let passage = layout.context().passage();
+        let together = |side: fn(&HaloCopies) -> &Transfers| {
+            Transfers::together(&Vec::from_iter(
+                self.fields.iter().map(|field| side(&field.copies)),
+            ))
+        };
+        let (receives, unpacking) = together(|copies| &copies.receives);
+        let (sends, packing) = together(|copies| &copies.sends);
+        self.incoming = layout.messages().start_receiving(passage, &receives)?;
+        self.unpacking = unpacking;
+        let packed = layout.messages().pack(passage, &sends, &mut |buffer| {
             // SAFETY: the lists read owned cells, which do not change while the field is borrowed.
-            unsafe { storage.buffer.pack(&mut jobs.collect::<Vec<_>>())? };
-        }
-        for (rank, message) in messages {
-            self.sends.push(ranks.start_halo_send(rank, message)?);
-        }
+            self.fields.iter().zip(&packing).try_for_each(|(field, list)| unsafe {
+                buffer.copy_from(&field.storage.buffer, list)
+            })
+        });
+        self.outgoing = packed?.send()?;
         Ok(())
     }
 
@@ -165,7 +154,7 @@ impl<'a> PendingFill<'a> {
 
     /// The ranks, if a message to or from one of them is under way.
     pub(super) fn awaited_ranks(&self) -> Option<&'a Communicator> {
-        let has_messages = self.sends.len() + self.receives.len() > 0;
+        let has_messages = !(self.outgoing.is_empty() && self.incoming.is_empty());
         self.layout().filter(|_| has_messages).map(|layout| layout.context().communicator())
     }
 
@@ -177,63 +166,22 @@ impl<'a> PendingFill<'a> {
     pub(super) fn finish(mut self) -> Result<()> {
         let Some(layout) = self.layout() else { return Ok(()) };
         let device = layout.context().device();
-        if !self.receives.is_empty() {
-            // A GPU works on what was launched since the start while the host waits.
-            device.flush();
-        }
-        let arrived = self.receives.drain(..).map(|(rank, request)| Ok((rank, request.wait()?)));
         let waiting = Call::begin("halo wait", device);
-        let arrived = waiting.time_on_host(|| arrived.collect::<Result<BTreeMap<_, _>>>())?;
-        Call::begin("halo unpack", device).time_on(device, || self.unpack(&arrived))?;
-        let sent = self.sends.into_iter().map(Request::wait);
-        let sent = waiting.time_on_host(|| sent.collect::<Result<Vec<_>>>())?;
-        layout.spare_messages().keep(arrived.into_values().chain(sent));
-        Ok(())
-    }
-
-    fn unpack(&self, arrived: &BTreeMap<usize, Vec<u8>>) -> Result<()> {
-        let mut unread: BTreeMap<_, _> =
-            arrived.iter().map(|(rank, bytes)| (*rank, &bytes[..])).collect();
-        for FieldFill { storage, copies, fresh } in &self.fields {
-            let jobs = copies.receives.iter().filter_map(|(rank, list)| {
-                Some((list, unread.get_mut(rank)?.split_off(..list.bytes())?))
-            });
-            let _sole_right = storage.ghosts.fill()?;
-            // SAFETY: as when the fill was started.
-            unsafe {
-                storage.buffer.unpack(&jobs.collect::<Vec<_>>())?;
-                copies.walls.finish(storage)?;
+        let arrived = waiting.time_on_host(|| self.incoming.wait())?;
+        Call::begin("halo unpack", device).time_on(device, || {
+            for (number, FieldFill { storage, copies, fresh }) in self.fields.iter().enumerate() {
+                let _sole_right = storage.ghosts.fill()?;
+                // SAFETY: as when the fill was started.
+                unsafe {
+                    if let Some(messages) = arrived {
+                        storage.buffer.copy_from(messages, &self.unpacking[number])?;
+                    }
+                    copies.walls.finish(storage)?;
+                }
+                storage.ghosts.set_fresh(*fresh);
             }
-            storage.ghosts.set_fresh(*fresh);
-        }
-        Ok(())
-    }
-}
-
-/// The buffers of finished messages, so that a steady exchange allocates none.
-#[derive(Default)]
-pub(super) struct SpareMessages(Mutex<Vec<Vec<u8>>>);
-
-impl SpareMessages {
-    /// Enough for a halo with corners in four dimensions.
-    const KEPT: usize = 256;
-
-    pub(super) fn take(&self, bytes: usize) -> Vec<u8> {
-        let mut spares = lock(&self.0);
-        let roomy = spares.iter().enumerate().filter(|(_, spare)| spare.capacity() >= bytes);
-        let best = roomy.min_by_key(|(_, spare)| (spare.len() != bytes, spare.capacity()));
-        let mut message = best
-            .map(|(number, _)| number)
-            .map(|number| spares.swap_remove(number))
-            .unwrap_or_default();
-        message.resize(bytes, 0);
-        message
-    }
-
-    pub(super) fn keep(&self, messages: impl Iterator<Item = Vec<u8>>) {
-        let mut spares = lock(&self.0);
-        spares.extend(messages.filter(|message| message.capacity() > 0));
-        let excess = spares.len().saturating_sub(Self::KEPT);
-        spares.drain(..excess);
+            Ok(())
+        })?;
+        waiting.time_on_host(|| self.outgoing.wait())
     }
 }

@@ -1,7 +1,7 @@
 //! Distributed fields: a partition bound to a context, their storage, halos and `stencil`.
 
 mod accumulate;
-mod adders;
+mod additions;
 mod agreement;
 pub mod algebra;
 mod balance;
@@ -22,12 +22,13 @@ pub(crate) mod moving;
 mod part;
 mod print;
 mod rounds;
+pub(crate) mod shared_copy;
 mod stencil;
 mod steps;
 pub(crate) mod storage;
 pub(crate) mod sums;
 mod sweep;
-
+mod transfers;
 mod view;
 pub(crate) mod wall;
 pub(crate) mod wide_layout;

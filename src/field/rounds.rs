@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::dispatch::shape::parts::{SLAB_BYTES, slabs_of_at_most};
+use crate::dispatch::shape::parts::slabs_of_at_most;
 use crate::layout::Cells;
 
 /// A shorter message costs more to start than to move.
@@ -18,10 +18,15 @@ pub(super) struct SharedCells {
 
 impl SharedCells {
     /// The cells of each round: about so many as are `wanted` if the messages stay long enough, and
-    /// more if a rank's buffers would pass [`SLAB_BYTES`]. Sender and receiver cut the same.
-    pub(super) fn rounds(&self, element_bytes: usize, wanted: usize) -> Vec<Cells> {
+    /// more if a rank's buffers would pass `most_bytes`. Sender and receiver cut the same.
+    pub(super) fn rounds(
+        &self,
+        element_bytes: usize,
+        wanted: usize,
+        most_bytes: usize,
+    ) -> Vec<Cells> {
         let worthwhile = wanted.min(self.cells.len() * element_bytes / LEAST_MESSAGE_BYTES);
-        self.slabs((self.traffic * element_bytes).div_ceil(SLAB_BYTES).max(worthwhile).max(1))
+        self.slabs((self.traffic * element_bytes).div_ceil(most_bytes).max(worthwhile).max(1))
     }
 
     /// At least about so many slabs, in row-major order.

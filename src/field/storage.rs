@@ -11,6 +11,7 @@ use crate::comm::Identity;
 use crate::context::{self, Reservation};
 use crate::dispatch::capture::arguments::{ArrayArgument, Distributed, Place};
 use crate::dispatch::capture::window::Region;
+use crate::dispatch::driver::host::shared::Offer;
 use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::capabilities::Capabilities;
@@ -95,6 +96,13 @@ impl Storage {
             halos: Mutex::default(),
             _reservation: reservation,
         })
+    }
+
+    /// Puts the cells of a new one in memory that the node's other ranks can map, if there is such.
+    pub(crate) fn share(&mut self) -> Option<Offer> {
+        let (shared, offer) = Buffer::shared(&self.buffer.device, self.buffer.bytes())?;
+        self.buffer = shared;
+        Some(offer)
     }
 
     /// A second one of zeros, with the same layout, walls and time.

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::halo_fill::SpareMessages;
 use crate::context::Context;
+use crate::dispatch::memory::message::MessagePool;
 use crate::error::{Result, bail};
 use crate::layout::{
     AXES, Cells, Centring, Index, Layers, WideIndex, WideMesh, WidePartition, real_axes,
@@ -33,7 +33,7 @@ struct SharedGrid {
     mesh: WideMesh,
     cells: Arc<WidePartition>,
     splittable: [bool; AXES],
-    spare_messages: SpareMessages,
+    messages: Arc<MessagePool>,
 }
 
 impl WideLayout {
@@ -51,7 +51,7 @@ impl WideLayout {
             mesh,
             cells: Arc::clone(&partition),
             splittable,
-            spare_messages: SpareMessages::default(),
+            messages: Arc::new(MessagePool::new(context.communicator(), context.device())),
         });
         Self { grid, centring: Centring::CELL, partition, owned, ghost_width: 0 }
     }
@@ -165,8 +165,8 @@ impl WideLayout {
         Layers { depth: self.depth(self.ghost_width), corners: true }
     }
 
-    pub(super) fn spare_messages(&self) -> &SpareMessages {
-        &self.grid.spare_messages
+    pub(super) fn messages(&self) -> &Arc<MessagePool> {
+        &self.grid.messages
     }
 
     pub(crate) fn splittable(&self) -> [bool; AXES] {

@@ -16,11 +16,14 @@ pub(super) fn even_split(domain: Cells, ranks: usize, splittable: [bool; AXES]) 
     let ranks = ranks.min(most_slabs.iter().product());
     let bisected = CutTree::build(domain, ranks, |cells, ranks| bisect(cells, ranks, splittable));
     match cheapest_grid(domain.shape(), ranks, most_slabs) {
-        Some((slabs, cost)) if cost <= tree_cost(&bisected, ranks) => {
-            CutTree::build(domain, ranks, |cells, ranks| grid_cut(cells, ranks, slabs))
-        }
+        Some((slabs, cost)) if cost <= tree_cost(&bisected, ranks) => grid_split(domain, slabs),
         _ => bisected,
     }
+}
+
+/// Cuts `domain` into so many `slabs` on each axis, with the ranks in row-major order.
+pub(super) fn grid_split(domain: Cells, slabs: [usize; AXES]) -> CutTree {
+    CutTree::build(domain, slabs.iter().product(), |cells, ranks| grid_cut(cells, ranks, slabs))
 }
 
 /// How many slabs each axis can be cut into.

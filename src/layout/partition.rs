@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use super::cut_tree::CutTree;
-use super::even_split::even_split;
+use super::even_split::{even_split, grid_split};
 use super::halo_plan::{HaloPlan, images};
 use super::index::Index;
 use super::index_box::IndexBox;
@@ -124,6 +124,13 @@ impl WidePartition {
         }
         let tree = even_split(domain, ranks, splittable);
         Ok(Self { dimensions, tree, ranks, periodic, plans: Mutex::default() })
+    }
+
+    /// A rank for each box of a grid with so many `slabs`, none of which may be empty. No axis wraps.
+    pub(crate) fn grid(dimensions: usize, domain: Cells, slabs: [usize; AXES]) -> Self {
+        let tree = grid_split(domain, slabs);
+        let ranks = slabs.iter().product();
+        Self { dimensions, tree, ranks, periodic: [false; AXES], plans: Mutex::default() }
     }
 
     fn with_tree(&self, tree: CutTree) -> Self {

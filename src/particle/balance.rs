@@ -72,19 +72,14 @@ struct Located<T, const D: usize> {
 }
 
 impl<P: Particle<D>, const D: usize> Particles<P, D> {
-    /// By what fraction the fullest rank's particles exceed the mean. Collective.
+    /// By what fraction the fullest rank's particles exceed the mean. The last loop has found that, so it
+    /// does not communicate.
     ///
     /// # Errors
-    /// If another rank has failed.
+    /// None.
     pub fn imbalance(&self) -> Result<f64> {
-        let context = self.layout().context();
-        let _call = self.species.begin("the imbalance");
-        let fullest = context.communicator().all_reduce(self.owned(), usize::max)?;
-        Ok(if fullest == 0 {
-            0.0
-        } else {
-            (fullest * context.ranks()) as f64 / self.total() as f64 - 1.0
-        })
+        let most = self.species.fullest * self.layout().context().ranks();
+        Ok(if most == 0 { 0.0 } else { most as f64 / self.total() as f64 - 1.0 })
     }
 
     /// Moves the particles to their owners under the cuts of `layout`. Collective.

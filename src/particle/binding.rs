@@ -41,6 +41,10 @@ pub(super) struct Needs {
 }
 
 impl Needs {
+    pub(super) fn deposits(&self) -> bool {
+        self.stencils.iter().any(|stencil| stencil.fixed_point.is_some())
+    }
+
     /// A hash of all that must be equal for the ranks' sums and records to fit together.
     pub(super) fn signature(&self, device: &Device) -> u64 {
         let mut hasher = DefaultHasher::new();

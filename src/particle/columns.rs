@@ -7,6 +7,7 @@ use halofield_macros::kernel;
 use super::schema::Schema;
 use crate::context::{Context, Place, Reservation};
 use crate::dispatch::capture::arguments::ArrayArgument;
+use crate::dispatch::capture::array::Reborrowed;
 use crate::dispatch::capture::kernel::{baseline, proved};
 use crate::dispatch::launch::array::DeviceArray;
 use crate::dispatch::launch::parallel::{parallel_for, unchecked_for};
@@ -14,7 +15,7 @@ use crate::dispatch::memory::buffer::with_room_to_grow;
 use crate::dispatch::memory::device::Device;
 use crate::error::{Error, Result, bail};
 use crate::kernel::program::Access;
-use crate::kernel::scalar::{Scalar, ScalarType};
+use crate::kernel::scalar::{Real, Scalar, ScalarType};
 use crate::kernel::value::Type;
 
 /// Shaders count a rank's particles in 32 bits.
@@ -80,8 +81,23 @@ impl Columns {
         particles: usize,
         total: u64,
     ) -> Result<()> {
-        let wish = if particles > self.capacity { particles } else { 0 };
-        let greatest = context.communicator().all_reduce(wish, usize::max)?;
+        let greatest = context.communicator().all_reduce(self.wish(particles), usize::max)?;
+        self.grow(context, [particles, greatest], total)
+    }
+
+    /// So many `particles` if they do not fit, and else 0.
+    pub(super) fn wish(&self, particles: usize) -> usize {
+        if particles > self.capacity { particles } else { 0 }
+    }
+
+    /// Like [`Self::reserve`], where the `greatest` of all ranks' wishes is known.
+    pub(super) fn grow(
+        &mut self,
+        context: &Context,
+        [particles, greatest]: [usize; 2],
+        total: u64,
+    ) -> Result<()> {
+        let wish = self.wish(particles);
         if greatest == 0 {
             return Ok(());
         }
@@ -173,6 +189,13 @@ impl Columns {
         argument.ty.element = Type::Scalar(ty);
         argument
     }
+}
+
+/// The front of some words, as so many numbers of the coordinates' type.
+pub(super) fn as_numbers<T: Real>(words: &DeviceArray<u64>) -> Reborrowed<'_, T> {
+    let mut argument = words.argument("numbers", Access::Read);
+    argument.ty.element = T::TYPE;
+    Reborrowed::new(argument)
 }
 
 fn grow<S: Scalar>(array: &mut DeviceArray<S>, len: usize, capacity: usize) -> Result<()> {

@@ -4,15 +4,18 @@ use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
 
+use super::arrivals::Arrivals;
 use super::columns::Columns;
-use super::departures::Departures;
+use super::departures::{Departures, Listing};
 use super::exchange::Post;
 use super::geometry::axes_of;
+use super::rows::HostRows;
 use super::schema::{Particle, Schema};
 use super::tiles::Tiles;
 use crate::comm::{Collective, Identity, Signature};
 use crate::dispatch::launch::array::DeviceArray;
 use crate::dispatch::launch::backend::particles::LoopRunner;
+use crate::dispatch::memory::message::MessagePool;
 use crate::dispatch::plan::particles::{ParticleAxis, confine, status};
 use crate::error::{Result, bail};
 use crate::field::Layout;
@@ -62,8 +65,10 @@ pub(super) struct Species {
     pub(super) boundaries: Vec<[Boundary; 2]>,
     pub(super) axes: Vec<ParticleAxis>,
     pub(super) columns: Columns,
-    /// These four are the same on all ranks.
+    /// These five are the same on all ranks.
     pub(super) total: u64,
+    /// The particles of the rank that has the most.
+    pub(super) fullest: usize,
     pub(super) next_id: u64,
     pub(super) absorbed: Vec<[u64; 2]>,
     /// Some particle may still have a position that is not finite.
@@ -74,9 +79,13 @@ pub(super) struct Species {
 
 /// What is kept between loops only so that they need not allocate it.
 pub(super) struct LoopWorkspace {
+    /// That of a loop, and after it the listing of the particles that leave.
     pub(super) status: DeviceArray<u32>,
     pub(super) departures: Departures,
+    pub(super) arrivals: Arrivals,
+    pub(super) rows: HostRows,
     pub(super) post: Post,
+    pub(super) messages: MessagePool,
     pub(super) runner: LoopRunner,
     pub(super) sums: Vec<Sums>,
     /// A loop has failed midway, and left these in any state.
@@ -85,10 +94,16 @@ pub(super) struct LoopWorkspace {
 
 impl LoopWorkspace {
     pub(super) fn new(layout: &WideLayout) -> Result<Self> {
+        let context = layout.context();
+        let post = Post::new(layout);
+        let words = status::WORDS + Listing::most_words(post.neighbours.len());
         Ok(Self {
-            status: DeviceArray::zeros(layout.context().device(), [status::WORDS])?,
+            status: DeviceArray::zeros(context.device(), [words])?,
             departures: Departures::default(),
-            post: Post::new(layout),
+            arrivals: Arrivals::default(),
+            rows: HostRows::default(),
+            post,
+            messages: MessagePool::new(context.communicator(), context.device()),
             runner: LoopRunner::default(),
             sums: Vec::new(),
             is_spoilt: false,
@@ -194,6 +209,7 @@ impl Species {
             absorbed: vec![[0; 2]; layout.dimensions()],
             has_lost_positions: false,
             total: 0,
+            fullest: 0,
             next_id: 0,
             boundaries,
             layout,
@@ -254,6 +270,7 @@ impl Species {
         let axes = axes_of(&self.layout, self.schema.real(), &boundaries);
         self.axes = self.layout.agree_on(format_args!("sets the faces {boundaries:?}"), axes)?;
         self.boundaries = boundaries;
+        self.workspace.departures.forget_bounds();
         self.settle("set_boundary")
     }
 

@@ -76,7 +76,7 @@ impl Species {
             self.reserve(own.len(), batch as u64)?;
             let slots = self.columns.push_zeros(own.len(), self.next_id + own.start as u64)?;
             self.count_new(batch as u64);
-            self.run("create", kernel, LoopPurpose::Place(slots), None)?;
+            self.run("create", kernel, LoopPurpose::Place(slots))?;
         }
         Ok(())
     }
@@ -157,7 +157,7 @@ impl Species {
         self.reserve(rows.len() / width, counts.iter().sum())?;
         let first_id = self.next_id + counts[..context.rank()].iter().sum::<u64>();
         rows.chunks_exact_mut(width).zip(0..).for_each(|(row, number)| row[0] = first_id + number);
-        self.workspace.departures.replace(&mut self.columns, 0, &rows)?;
+        self.workspace.rows.append(&mut self.columns, &rows)?;
         drop(rows);
         self.count_new(counts.iter().sum());
         self.settle("insert").map(|()| first_id)

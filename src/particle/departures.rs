@@ -1,42 +1,81 @@
-//! Takes the marked particles out of the columns, and puts those that arrive in, on the device.
+//! Lists the marked particles by where they go, on the device.
 //!
-//! Arrivals fill the holes, and the last particles fill the holes that remain. All of it goes by
-//! the order of the slots, so it repeats from run to run.
+//! A thread takes a chunk of slots. It counts that chunk's particles into its column of a table, which
+//! has a row for all of them, one for each neighbour, and one for those that go further. The prefix sums
+//! of that table are the places in the list. So the list is in the order of the slots within each row,
+//! and repeats from run to run.
+
+use std::ops::Range;
 
 use halofield_macros::kernel;
 
-use super::columns::{Column, Columns, with_array};
-use crate::dispatch::capture::kernel::{baseline, checked, proved};
-use crate::dispatch::capture::reduce::combiner::Sum;
+use super::columns::{Columns, as_numbers};
+use super::geometry::bounds_of;
+use super::rows::{LABEL, Slots};
+use super::schema::Schema;
+use super::tiles::coordinates;
+use crate::dispatch::capture::kernel::baseline;
 use crate::dispatch::launch::array::DeviceArray;
-use crate::dispatch::launch::parallel::{parallel_for, unchecked_for};
-use crate::dispatch::launch::scan::parallel_scan;
-use crate::dispatch::plan::scan::Scan;
+use crate::dispatch::launch::parallel::unchecked_for;
+use crate::dispatch::launch::scan::prefix_sums;
+use crate::dispatch::plan::particles::{MOST_AXES, ParticleAxis, status};
 use crate::error::Result;
-use crate::kernel::scalar::Scalar;
+use crate::field::wide_layout::WideLayout;
+use crate::kernel::scalar::{Real, ScalarType};
 
-const LABEL: &str = "move particles";
-
-/// Particles pass to and from the host as rows, with a word for each column, so many at once. A GPU
-/// is waited for each time, and a CPU runs through them once for each column, in its cache.
-fn rows_at_once(columns: &Columns) -> usize {
-    let device = &columns.device;
-    let words =
-        device.capabilities().transfer_bytes.map_or(device.threads() << 14, |bytes| bytes / 4);
-    words.div_ceil(columns.columns.len())
-}
+/// A chunk has a word of marks for each row of the table, within these limits.
+const CHUNK_WORDS: [usize; 2] = [4, 64];
 
 #[derive(Default)]
 pub(super) struct Departures {
     /// A bit for each slot. All are clear between loops.
     marks: Option<DeviceArray<u32>>,
-    /// For each word of those, the marks before it.
-    marks_before: Option<DeviceArray<u32>>,
-    /// The slots of the particles that leave now, in ascending order. It only ever holds slots that
-    /// the columns have, and those never shrink.
-    holes: Option<DeviceArray<u32>>,
-    rows: Option<DeviceArray<u64>>,
-    rows_on_host: Vec<u64>,
+    /// For each neighbour and then for the domain, the first and the last coordinate on each axis.
+    bounds: Option<DeviceArray<u64>>,
+    counts: Option<DeviceArray<u32>>,
+    places: Option<DeviceArray<u32>>,
+    /// It only ever holds slots that the columns have, and those never shrink.
+    slots: Option<DeviceArray<u32>>,
+    table: Table,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Table {
+    rows: usize,
+    chunks: usize,
+    chunk_words: usize,
+}
+
+/// The particles whose marks are read.
+#[derive(Clone, Copy)]
+pub(super) struct Marked<'a> {
+    pub(super) columns: &'a Columns,
+    pub(super) schema: &'a Schema,
+}
+
+/// Where each row of the table begins in the list, and where the last ends.
+#[derive(Default)]
+pub(super) struct Listing(pub(super) Vec<u32>);
+
+impl Listing {
+    /// The words that it takes after a loop's status.
+    pub(super) fn most_words(neighbours: usize) -> usize {
+        neighbours + 3
+    }
+
+    fn row(&self, row: usize) -> Range<usize> {
+        self.0.get(row..row + 2).map_or(0..0, |ends| ends[0] as usize..ends[1] as usize)
+    }
+
+    /// All that leave, those that are dropped too. They come first in the list.
+    pub(super) fn holes(&self) -> usize {
+        self.row(0).len()
+    }
+
+    /// The entries for the neighbour of this number, or after the last for the ranks that are further.
+    pub(super) fn bound_for(&self, neighbour: usize) -> Range<usize> {
+        self.row(1 + neighbour)
+    }
 }
 
 impl Departures {
@@ -44,194 +83,156 @@ impl Departures {
         Ok(DeviceArray::at_least(&mut self.marks, &columns.device, columns.len.div_ceil(32))?)
     }
 
-    /// Lists the first marked particles, at `most` so many, and returns how many are marked in all.
-    pub(super) fn list(&mut self, columns: &Columns, most: usize) -> Result<usize> {
+    /// For particles that may go to these `neighbours`, unless it has been done for the present faces.
+    pub(super) fn learn_bounds(
+        &mut self,
+        (layout, axes): (&WideLayout, &[ParticleAxis]),
+        real: ScalarType,
+        neighbours: &[usize],
+    ) -> Result<()> {
+        if self.bounds.is_none() {
+            let boxes = neighbours.iter().map(|&rank| layout.partition().owned(rank));
+            let bounds =
+                boxes.chain([layout.domain()]).flat_map(|cells| bounds_of(axes, real, cells));
+            let mut bytes = Vec::from_iter(bounds.flat_map(|x| match real {
+                ScalarType::F32 => (x as f32).to_ne_bytes().to_vec(),
+                _ => x.to_ne_bytes().to_vec(),
+            }));
+            bytes.resize((neighbours.len() + 1) * 2 * MOST_AXES * 8, 0);
+            let words = bytemuck::pod_collect_to_vec(&bytes);
+            self.bounds =
+                Some(DeviceArray::from_slice(layout.context().device(), [words.len()], &words)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn forget_bounds(&mut self) {
+        self.bounds = None;
+    }
+
+    /// Counts the marked particles among the first `slots`, and puts the words of their [`Listing`] after
+    /// those of `status`. It does not wait for a GPU, and returns the number of those words.
+    pub(super) fn count(
+        &mut self,
+        marked: Marked,
+        slots: usize,
+        drops_all: bool,
+        status: &mut DeviceArray<u32>,
+    ) -> Result<usize> {
+        let device = &marked.columns.device;
+        let boxes = self.bounds.as_ref().filter(|_| !drops_all).map_or(0, DeviceArray::len);
+        let rows = 1 + boxes / (2 * MOST_AXES);
+        let chunk_words = rows.clamp(CHUNK_WORDS[0], CHUNK_WORDS[1]);
+        let chunks = slots.div_ceil(32 * chunk_words);
+        self.table = Table { rows, chunks, chunk_words };
+        let length = rows * chunks + 1;
+        DeviceArray::at_least(&mut self.counts, device, length)?;
+        self.visit(marked, false)?;
+        let counts = self.counts.as_ref().expect("it has been made");
+        let places = DeviceArray::at_least(&mut self.places, device, length)?;
+        prefix_sums(LABEL, counts, places, length)?;
+        assert!(status::WORDS + rows < status.len());
+        let report = kernel!(|n| {
+            let row = n[0] as usize;
+            status.atomic_store(status::WORDS + row, places[row * chunks]);
+        });
+        // SAFETY: both have these entries.
+        unsafe { unchecked_for(LABEL, rows + 1, baseline(report))? };
+        Ok(rows + 1)
+    }
+
+    /// After a count: the most slots from the first on of which at `most` so many are marked.
+    pub(super) fn slots_with(&self, most: usize) -> Result<usize> {
+        let mut before = vec![0; self.table.chunks + 1];
+        self.places.as_ref().expect("they have been counted").read_front(&mut before)?;
+        let chunks = before.partition_point(|&marked| marked as usize <= most) - 1;
+        Ok(chunks * 32 * self.table.chunk_words)
+    }
+
+    /// Lists those that were counted last, which has given `listing`, and clears all marks.
+    pub(super) fn list(&mut self, marked: Marked, listing: &Listing) -> Result<()> {
+        let length = listing.0.last().map_or(0, |&end| end as usize);
+        DeviceArray::at_least(&mut self.slots, &marked.columns.device, length)?;
+        self.visit(marked, true)?;
+        let has_seen_all = self.table.chunks * 32 * self.table.chunk_words >= marked.columns.len;
+        self.marks.iter_mut().filter(|_| !has_seen_all).try_for_each(|marks| marks.fill(0))
+    }
+
+    /// Some entries of the list.
+    pub(super) fn slots(&self, entries: Range<usize>) -> Slots<'_> {
+        let list = self.slots.as_ref().map(|list| &list.buffer);
+        Slots { list, first: entries.start, count: entries.len() }
+    }
+
+    /// The list, which begins with the holes.
+    pub(super) fn holes(&mut self, columns: &Columns) -> Result<&DeviceArray<u32>> {
+        Ok(DeviceArray::at_least(&mut self.slots, &columns.device, 0)?)
+    }
+
+    fn visit(&mut self, marked: Marked, lists: bool) -> Result<()> {
+        let is_single = marked.schema.real() == ScalarType::F32;
+        if is_single {
+            self.visit_as::<f32>(marked, lists)
+        } else {
+            self.visit_as::<f64>(marked, lists)
+        }
+    }
+
+    fn visit_as<T: Real>(&mut self, Marked { columns, schema }: Marked, lists: bool) -> Result<()> {
+        let Table { rows, chunks, chunk_words } = self.table;
         let device = &columns.device;
         let words = columns.len.div_ceil(32);
         let marks = DeviceArray::at_least(&mut self.marks, device, words)?;
-        let before = DeviceArray::at_least(&mut self.marks_before, device, words)?;
-        let marked = parallel_scan(
-            LABEL,
-            words,
-            Sum,
-            Scan::Exclusive,
-            before,
-            proved(kernel!(|word| marks[word].count_ones())),
-        )? as usize;
-        let listed = marked.min(most);
-        let holes = DeviceArray::at_least(&mut self.holes, device, listed)?;
-        parallel_for(
-            LABEL,
-            words,
-            checked(kernel!(|word| {
-                let mut bits = marks[word];
-                let mut hole = before[word] as usize;
-                while (bits != 0) & (hole < listed) {
-                    holes.atomic_store(hole, word[0] as u32 * 32 + bits.trailing_zeros());
-                    bits &= bits - 1;
-                    hole += 1;
+        let slots = DeviceArray::at_least(&mut self.slots, device, 0)?;
+        let table = if lists { &mut self.places } else { &mut self.counts };
+        let table = table.as_mut().expect("it has been made");
+        let [x, y, z] = coordinates::<T>(columns, schema);
+        // With one row, no bounds are read.
+        let [any, ..] = coordinates::<T>(columns, schema);
+        let bounds = self.bounds.as_ref().map_or(any, as_numbers::<T>);
+        let visit = kernel!(|n| {
+            let chunk = n[0] as usize;
+            if !lists {
+                for row in 0..rows {
+                    table.atomic_store(row * chunks + chunk, 0);
                 }
-            })),
-        )?;
-        Ok(marked)
-    }
-
-    /// Lets `take` see the first `count` listed particles, or without a list those from `first` on.
-    pub(super) fn read(
-        &mut self,
-        columns: &Columns,
-        first: Option<usize>,
-        count: usize,
-        take: &mut dyn FnMut(&[u64]),
-    ) -> Result<()> {
-        let width = columns.columns.len();
-        let holes = &*DeviceArray::at_least(&mut self.holes, &columns.device, 0)?;
-        for done in (0..count).step_by(rows_at_once(columns)) {
-            let count = rows_at_once(columns).min(count - done);
-            let slots = Slots {
-                holes,
-                listed: first.map_or(usize::MAX, |_| 0),
-                then: first.unwrap_or(0),
-                skipped: done,
-            };
-            let packed = DeviceArray::at_least(&mut self.rows, &columns.device, count * width)?;
-            for (number, column) in columns.columns.iter().enumerate() {
-                with_array!(column, array => pack(array, &slots, count, packed, [number, width]))?;
             }
-            self.rows_on_host.resize(count * width, 0);
-            packed.read_front(&mut self.rows_on_host)?;
-            take(&self.rows_on_host);
-        }
-        Ok(())
-    }
-
-    /// Removes the `listed` particles, and adds those of `rows`, for which there must be room.
-    pub(super) fn replace(
-        &mut self,
-        columns: &mut Columns,
-        listed: usize,
-        rows: &[u64],
-    ) -> Result<()> {
-        let width = columns.columns.len();
-        let device = &columns.device;
-        let old_len = columns.len;
-        let arrivals = rows.len() / width;
-        let holes = &*DeviceArray::at_least(&mut self.holes, device, 0)?;
-        let at_once = rows_at_once(columns);
-        for (piece, rows) in rows.chunks(at_once * width).enumerate() {
-            let slots = Slots { holes, listed, then: old_len, skipped: piece * at_once };
-            let packed = DeviceArray::at_least(&mut self.rows, device, rows.len())?;
-            packed.write_front(rows)?;
-            for (number, column) in columns.columns.iter_mut().enumerate() {
-                with_array!(column, array => unpack(array, &slots, rows.len() / width, packed, [number, width]))?;
+            let mut hole = table.atomic_load(chunk);
+            for word in chunk * chunk_words..words.min((chunk + 1) * chunk_words) {
+                let mut bits = marks.atomic_load(word);
+                if lists & (bits != 0) {
+                    marks.atomic_store(word, 0);
+                }
+                while bits != 0 {
+                    let slot = word as u32 * 32 + bits.trailing_zeros();
+                    bits &= bits - 1;
+                    if lists {
+                        slots.atomic_store(hole, slot);
+                    }
+                    hole += 1;
+                    let position = [x[slot], y[slot], z[slot]];
+                    for row in 1..rows {
+                        let mut is_within = true;
+                        for axis in 0..MOST_AXES {
+                            let ends = 2 * ((row - 1) * MOST_AXES + axis);
+                            is_within &= (position[axis] >= bounds[ends])
+                                & (position[axis] <= bounds[ends + 1]);
+                        }
+                        if is_within {
+                            let place = table.atomic_load(row * chunks + chunk);
+                            table.atomic_store(row * chunks + chunk, place + 1);
+                            if lists {
+                                slots.atomic_store(place, slot);
+                            }
+                            break;
+                        }
+                    }
+                }
             }
-        }
-        columns.len = old_len + arrivals - listed;
-        if let (Some(marks), Some(before), true) = (&mut self.marks, &self.marks_before, listed > 0)
-        {
-            let tail = Tail {
-                marks,
-                before,
-                holes,
-                listed: listed as u32,
-                slots: columns.len.min(old_len)..old_len,
-                filled: arrivals,
-            };
-            columns
-                .columns
-                .iter_mut()
-                .try_for_each(|column| with_array!(column, array => close_holes(array, &tail)))?;
-            marks.fill(0)?;
-        }
-        Ok(())
+            table.atomic_store(chunk, hole);
+        });
+        // SAFETY: only particles are marked, the bounds have a box for each row but the first, and the
+        // list has room for all that were counted.
+        unsafe { unchecked_for(LABEL, chunks, baseline(visit)) }
     }
-}
-
-/// The slots of some rows: the first `listed` holes and `then` consecutive ones, less the `skipped`.
-struct Slots<'a> {
-    holes: &'a DeviceArray<u32>,
-    listed: usize,
-    then: usize,
-    skipped: usize,
-}
-
-impl Slots<'_> {
-    /// Checks that so many rows are in the list, and their slots among so many.
-    fn check(&self, rows: usize, slots: usize) {
-        let end = self.skipped + rows;
-        assert!(
-            end.min(self.listed) <= self.holes.len()
-                && self.then + end.saturating_sub(self.listed) <= slots
-        );
-    }
-}
-
-fn pack<S: Scalar>(
-    array: &DeviceArray<S>,
-    slots: &Slots,
-    count: usize,
-    packed: &mut DeviceArray<u64>,
-    [column, width]: [usize; 2],
-) -> Result<()> {
-    let &Slots { holes, listed, then, skipped } = slots;
-    slots.check(count, array.len());
-    assert!(column < width && count * width <= packed.len());
-    let kernel = baseline(kernel!(|n| {
-        let row = n[0] as usize + skipped;
-        let slot = if row < listed { holes[row] as usize } else { then + row - listed };
-        packed.atomic_store(n[0] as usize * width + column, u64::of(array[slot]));
-    }));
-    // SAFETY: the lengths have been checked, and every hole is a slot.
-    unsafe { unchecked_for(LABEL, 0..count, kernel) }
-}
-
-fn unpack<S: Scalar>(
-    array: &mut DeviceArray<S>,
-    slots: &Slots,
-    count: usize,
-    packed: &DeviceArray<u64>,
-    [column, width]: [usize; 2],
-) -> Result<()> {
-    let &Slots { holes, listed, then, skipped } = slots;
-    slots.check(count, array.len());
-    assert!(column < width && count * width <= packed.len());
-    let kernel = baseline(kernel!(|n| {
-        let row = n[0] as usize + skipped;
-        let slot = if row < listed { holes[row] as usize } else { then + row - listed };
-        array.atomic_store(slot, S::of(packed[n[0] as usize * width + column]));
-    }));
-    // SAFETY: as for packing.
-    unsafe { unchecked_for(LABEL, 0..count, kernel) }
-}
-
-/// The `slots` that are given up, after arrivals have `filled` the first of the `listed` holes.
-struct Tail<'a> {
-    marks: &'a DeviceArray<u32>,
-    before: &'a DeviceArray<u32>,
-    holes: &'a DeviceArray<u32>,
-    listed: u32,
-    slots: std::ops::Range<usize>,
-    filled: usize,
-}
-
-/// The last particle that stays goes to the first hole that is left, and so on inwards.
-fn close_holes<S: Scalar>(array: &mut DeviceArray<S>, tail: &Tail) -> Result<()> {
-    let Tail { marks, before, holes, .. } = tail;
-    let listed = tail.listed;
-    let filled = tail.filled;
-    let last = tail.slots.end - 1;
-    parallel_for(
-        LABEL,
-        tail.slots.clone(),
-        checked(kernel!(|n| {
-            let slot = n[0] as usize;
-            let word = marks[slot / 32];
-            let bit = 1u32 << (slot % 32);
-            let holes_before = (before[slot / 32] + (word & (bit - 1)).count_ones()).min(listed);
-            if (word & bit == 0) | (holes_before == listed) {
-                let staying_after = last - slot - (listed - holes_before) as usize;
-                array.atomic_store(holes[filled + staying_after], array.atomic_load(slot));
-            }
-        })),
-    )
 }

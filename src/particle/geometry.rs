@@ -10,7 +10,7 @@ use crate::dispatch::plan::particles::{MOST_AXES, ParticleAxis, Tuning, confine}
 use crate::error::{Result, bail};
 use crate::field::wide_layout::WideLayout;
 use crate::kernel::scalar::ScalarType;
-use crate::layout::Index;
+use crate::layout::{AXES, Cells, Index};
 
 /// Shaders count cells in 32 bits, with room for some periods on both sides.
 const MOST_CELLS: usize = 1 << 27;
@@ -134,8 +134,25 @@ pub(super) fn owner_of(layout: &WideLayout, cell: Index<MOST_AXES>) -> usize {
     layout.partition().owner(cell.widen()).expect("the cell is in the domain")
 }
 
-/// Whether a coordinate is beyond a face that absorbs.
-pub(super) fn is_absorbed(axis: &ParticleAxis, x: f64) -> bool {
-    let sides = [x < axis.ends[0], x >= axis.ends[1]].into_iter().zip(axis.faces);
-    sides.into_iter().any(|(is_beyond, face)| is_beyond && face == confine::ABSORBING)
+/// For each axis the first and the last coordinate of the particles that belong to these `cells`. Beyond
+/// a face that does not absorb, they belong to the nearest. Missing axes hold all.
+pub(super) fn bounds_of(
+    axes: &[ParticleAxis],
+    real: ScalarType,
+    cells: Cells,
+) -> [f64; 2 * MOST_AXES] {
+    let precision = FloatType(real);
+    let farthest = precision.next(f64::INFINITY, false);
+    std::array::from_fn(|number| {
+        let is_upper = number % 2 == 1;
+        let everything = if is_upper { farthest } else { -farthest };
+        let Some(axis) = axes.get(number / 2) else { return everything };
+        let cell =
+            if is_upper { cells.end() } else { cells.begin() }[AXES - axes.len() + number / 2];
+        if (cell == 0 || cell == axis.cells) && axis.faces[number % 2] != confine::ABSORBING {
+            return everything;
+        }
+        let bound = precision.bound(cell, [axis.ends[0], axis.ends[1]], axis.scale);
+        if is_upper { precision.next(bound, false) } else { bound }
+    })
 }

@@ -3,7 +3,7 @@
 use ndarray::{ArrayView1, ArrayViewMut1};
 
 use super::container::{Particles, Species};
-use super::departures::Departures;
+use super::rows::HostRows;
 use super::schema::{Particle, attributes_of};
 use crate::context::Place;
 use crate::dispatch::capture::attribute::Attribute;
@@ -48,13 +48,13 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         const WORDS_IN_A_PART: usize = 1 << 18;
         let Species { columns, schema, .. } = &self.species;
         let width = columns.columns.len();
-        let mut reader = Departures::default();
+        let mut reader = HostRows::default();
         let step = WORDS_IN_A_PART.div_ceil(width);
         let mut rows = Vec::new();
         for first in (0..columns.len).step_by(step) {
             rows.clear();
             let count = step.min(columns.len - first);
-            reader.read(columns, Some(first), count, &mut |read| rows.extend_from_slice(read))?;
+            reader.read(columns, first, count, &mut |read| rows.extend_from_slice(read))?;
             let positions = Vec::from_iter(rows.chunks_exact(width).map(|row| {
                 std::array::from_fn(
                     |axis| if axis < D { schema.coordinate(row, axis) } else { 0.0 },
@@ -121,7 +121,7 @@ impl Species {
     fn rows(&self) -> Result<Vec<u64>> {
         let mut rows = Vec::new();
         let mut keep = |read: &[u64]| rows.extend_from_slice(read);
-        Departures::default().read(&self.columns, Some(0), self.columns.len, &mut keep)?;
+        HostRows::default().read(&self.columns, 0, self.columns.len, &mut keep)?;
         Ok(rows)
     }
 

@@ -1,15 +1,25 @@
-//! After a loop: reports its faults, and sends the marked particles and the far deposits on.
+//! After a loop: agrees on its outcome, and sends the marked particles and the far deposits on.
+//!
+//! The neighbours first tell each other how many particles come. So one all-reduce settles all else, and
+//! the particles can then go from device to device in messages of known lengths.
 
 use bytemuck::{Pod, Zeroable};
 
+use super::arrivals::Turnover;
 use super::binding::Needs;
-use super::container::Species;
-use super::geometry::{cell_of, is_absorbed, owner_of};
+use super::container::{LoopWorkspace, Species};
+use super::departures::{Listing, Marked};
+use super::geometry::{cell_of, owner_of};
+use super::run::LoopPurpose;
 use crate::dispatch::capture::arguments::Arguments;
+use crate::dispatch::capture::reduce::erased::ErasedReducer;
+use crate::dispatch::launch::backend::reduction::{Reduction, joined_states};
+use crate::dispatch::memory::message::{Incoming, Message, Outgoing, Packed};
 use crate::dispatch::memory::profile::Call;
 use crate::dispatch::plan::particles::stencil::Stencil;
 use crate::dispatch::plan::particles::{MOST_AXES, status};
-use crate::error::{Error, Result, bail, error};
+use crate::dispatch::plan::rows::OtherEnd;
+use crate::error::{Error, Result, error};
 use crate::layout::{Index, IndexBox};
 
 /// In one round a rank sends this fraction of its particles, but no fewer than the least.
@@ -21,13 +31,23 @@ const KNOWN_OWNERS: usize = 8;
 
 pub(super) type Status = [u32; status::WORDS];
 
-/// What all ranks must know before they exchange anything.
+/// What all ranks must know before any particle moves.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Summary {
-    /// The least and the greatest [`Needs::signature`].
-    signatures: [u64; 2],
+    greatest: Greatest,
     counts: RoundCounts,
+}
+
+/// The greatest of the ranks'.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Greatest {
+    /// Of [`Needs::signature`], and of its complement.
+    signatures: [u64; 2],
+    /// The particles after those of the neighbours have come, and the same if they do not fit.
+    particles: u64,
+    wish: u64,
 }
 
 /// Sums over the ranks.
@@ -37,7 +57,6 @@ struct RoundCounts {
     with_unfinished_loops: u64,
     with_faults: u64,
     with_lost_positions: u64,
-    sending: u64,
     sending_far: u64,
     with_more_to_send: u64,
     strays: u64,
@@ -45,26 +64,45 @@ struct RoundCounts {
     absorbed: [[u64; 2]; MOST_AXES],
 }
 
-impl Summary {
-    fn join(self, other: Self) -> Self {
-        type Words = [u64; size_of::<RoundCounts>() / 8];
-        let [own, others] = [self.counts, other.counts].map(bytemuck::cast::<_, Words>);
-        Self {
-            signatures: [
-                self.signatures[0].min(other.signatures[0]),
-                self.signatures[1].max(other.signatures[1]),
-            ],
-            counts: bytemuck::cast::<Words, _>(std::array::from_fn(|n| own[n] + others[n])),
-        }
-    }
+/// Joins two summaries, each of which the state of the kernel's reduction may follow.
+fn join(reducer: Option<&dyn ErasedReducer>, left: &[u8], right: &[u8]) -> Vec<u8> {
+    let [(left, left_state), (right, right_state)] =
+        [left, right].map(|both| both.split_at(size_of::<Summary>()));
+    let [left, right] = [left, right].map(bytemuck::pod_collect_to_vec::<u8, u64>);
+    let words = left.into_iter().zip(right).enumerate();
+    let words =
+        words.map(|(n, (a, b))| if n < size_of::<Greatest>() / 8 { a.max(b) } else { a + b });
+    let state = reducer.map(|reducer| joined_states(reducer, left_state, right_state));
+    words.flat_map(u64::to_ne_bytes).chain(state.unwrap_or_default()).collect()
 }
 
 /// How a round has ended, which is the same on all ranks.
 pub(super) enum MigrationRound {
-    /// The loop has run to its end with this outcome, and some particles may have yet to move.
-    Done { outcome: Result<()>, remains: bool },
+    /// The loop has run to its end with this outcome and this state of its reduction. Some particles may
+    /// have yet to leave.
+    Done { outcome: Result<Vec<u64>>, transit: Transit, remains: bool },
     /// It stopped midway on some rank, and no particle has moved.
     Unfinished(Error),
+}
+
+/// The particles that are on their way, until [`Species::take_in`].
+#[derive(Default)]
+pub(super) struct Transit {
+    incoming: Incoming,
+    outgoing: Outgoing,
+    holes: usize,
+    arrivals: usize,
+}
+
+/// A loop as it has run on this rank.
+pub(super) struct Pass<'a> {
+    pub(super) label: &'a str,
+    pub(super) arguments: &'a Arguments<'a>,
+    pub(super) needs: &'a Needs,
+    pub(super) purpose: &'a LoopPurpose,
+    /// With the listing of the marked particles, if they have been counted.
+    pub(super) status: Result<(Status, Option<Listing>)>,
+    pub(super) reduction: Option<Reduction<'a>>,
 }
 
 /// Cuts a list of records apart.
@@ -84,91 +122,173 @@ pub(super) fn round_size(particles: usize) -> usize {
 }
 
 impl Species {
-    /// One round after a loop that has given `status`. Collective. The marked particles are dropped
-    /// if it `removes`.
-    pub(super) fn migrate(
-        &mut self,
-        label: &str,
-        arguments: &Arguments,
-        needs: &Needs,
-        status: Result<Status>,
-        removes: bool,
-    ) -> Result<MigrationRound> {
-        let addressed = status.and_then(|status| {
-            let fault = self.first_fault(label, arguments, needs, &status);
-            self.address(&status, &needs.stencils, removes)
-                .map(|(counts, listed)| (counts, listed, fault))
+    /// Starts a round after a loop. Collective.
+    pub(super) fn migrate(&mut self, pass: Pass) -> Result<MigrationRound> {
+        let Pass { label, arguments, needs, purpose, status, reduction } = pass;
+        let removes = *purpose == LoopPurpose::Remove;
+        let reducer = reduction.as_ref().map(Reduction::reducer);
+        let mut state = reducer.map(ErasedReducer::empty_state).unwrap_or_default();
+        let mut fault = Ok(());
+        let addressed = status.and_then(|(status, listing)| {
+            state = reduction.map_or(Ok(Vec::new()), Reduction::into_state)?;
+            fault = self.first_fault(label, arguments, needs, &status);
+            self.address(&status, listing, &needs.stencils, removes)
         });
-        let (mut counts, listed, fault) = addressed.unwrap_or_else(|error| {
-            (RoundCounts { with_unfinished_loops: 1, ..RoundCounts::zeroed() }, 0, Err(error))
+        let (mut counts, listing, packed) = addressed.unwrap_or_else(|error| {
+            fault = Err(error);
+            (
+                RoundCounts { with_unfinished_loops: 1, ..RoundCounts::zeroed() },
+                Listing::default(),
+                None,
+            )
         });
-        counts.with_faults = fault.is_err().into();
-        let ranks = self.layout.context().communicator();
+
+        let context = self.layout.context().clone();
+        let ranks = context.communicator();
         let waiting = Call::begin("particle wait", &self.columns.device);
-        let own = Summary { signatures: [needs.signature(&self.columns.device); 2], counts };
-        let Summary { signatures, counts: all } =
-            waiting.time_on_host(|| ranks.all_reduce(own, Summary::join))?;
+        let post = &mut self.workspace.post;
+        let bound_for = &|neighbour| listing.bound_for(neighbour).len();
+        let coming = match purpose.moves(needs) || needs.deposits() {
+            true => waiting.time_on_host(|| post.tell_neighbours(ranks, bound_for))?,
+            false => Vec::new(),
+        };
+        let holes = listing.holes();
+        let arrivals = coming.iter().sum();
+        let width = self.columns.columns.len();
+        let after = |far: &[u64]| self.columns.len - holes + arrivals + far.len() / width;
+        let particles = after(&post.incoming.particles);
+        counts.with_faults = fault.is_err().into();
+        counts.sending_far = post.goes_far().into();
+        let signature = needs.signature(&self.columns.device);
+        let wish = self.columns.wish(particles) as u64;
+        let greatest =
+            Greatest { signatures: [signature, !signature], particles: particles as u64, wish };
+        let own = [bytemuck::bytes_of(&Summary { greatest, counts }), bytemuck::cast_slice(&state)]
+            .concat();
+        let all = waiting
+            .time_on_host(|| ranks.all_reduce_with_deferred(own, &|a, b| join(reducer, a, b)))?;
+        let (all, state) = all.split_at(size_of::<Summary>());
+        let Summary { greatest, counts: all } = bytemuck::pod_read_unaligned(all);
 
         let mut outcome = if all.with_faults > 0 { ranks.agree(fault) } else { Ok(()) };
-        if signatures[0] != signatures[1] {
+        if greatest.signatures[0] != !greatest.signatures[1] {
             outcome = Err(error!(
                 InvalidInput,
                 "kernel `{label}`: the ranks deposit with different bounds or splines, or some on a CPU and some on a GPU; \
                  give all the same, and take a bound from a `reduce`"
             ));
         }
-        match outcome {
+        let outcome = match outcome.map(|()| bytemuck::pod_collect_to_vec(state)) {
             Err(error) if all.with_unfinished_loops > 0 => {
                 return Ok(MigrationRound::Unfinished(error));
             }
             // The predicate has judged some particle by a value that it could not gather.
-            Err(_) if removes => return Ok(MigrationRound::Done { outcome, remains: false }),
-            _ => {}
+            outcome @ Err(_) if removes => {
+                return Ok(MigrationRound::Done {
+                    outcome,
+                    transit: Transit::default(),
+                    remains: false,
+                });
+            }
+            outcome => outcome,
+        };
+
+        // Until all have room, each rank keeps what it will send.
+        let mut sizes = [particles, greatest.particles as usize, greatest.wish as usize];
+        if all.sending_far > 0 {
+            waiting.time_on_host(|| post.deliver_far(ranks))?;
+            let particles = after(&post.incoming.particles);
+            let own = [particles, self.columns.wish(particles)];
+            let [fullest, wish] = ranks.all_reduce(own, |a, b| [a[0].max(b[0]), a[1].max(b[1])])?;
+            sizes = [particles, fullest, wish];
         }
-        let post = &mut self.workspace.post;
-        let columns = &mut self.columns;
-        if all.sending > 0 {
-            waiting.time_on_host(|| post.deliver(&self.layout, all.sending_far > 0))?;
-            // Until all have room, each rank keeps what it has sent.
-            let arrivals = post.incoming.particles.len() / columns.columns.len();
-            let context = self.layout.context();
-            let after = columns.len - listed + arrivals;
-            waiting.time_on_host(|| columns.reserve(context, after, self.total))?;
-        }
-        self.workspace.departures.replace(columns, listed, &post.incoming.particles)?;
-        post.incoming.particles.clear();
+        let [particles, fullest, wish] = sizes;
+        self.columns.grow(&context, [particles, wish], self.total)?;
+        let lengths = coming.iter().map(|count| count * self.columns.row_bytes());
+        let messages = Message::in_a_row(post.neighbours.iter().copied().zip(lengths));
+        let incoming = self.workspace.messages.start_receiving(context.passage(), &messages)?;
+        let outgoing = packed.map(Packed::send).transpose()?.unwrap_or_default();
+        self.fullest = fullest;
+        self.note_counts(&all);
+        let transit = Transit { incoming, outgoing, holes, arrivals };
+        Ok(MigrationRound::Done { outcome, transit, remains: all.with_more_to_send > 0 })
+    }
+
+    fn note_counts(&mut self, all: &RoundCounts) {
         self.has_lost_positions |= all.with_lost_positions > 0;
         self.tiles.note_all(all.strays, self.total);
         self.total -= all.removed + all.absorbed.as_flattened().iter().sum::<u64>();
         let absorbed = self.absorbed.as_flattened_mut().iter_mut().zip(all.absorbed.as_flattened());
         absorbed.for_each(|(so_far, now)| *so_far += now);
-        Ok(MigrationRound::Done { outcome, remains: all.with_more_to_send > 0 })
     }
 
-    /// Puts this round's particles and all records in parcels, and gives how many particles go.
+    /// Ends a round. A GPU may go on with that during the launches that follow.
+    pub(super) fn take_in(&mut self, transit: Transit) -> Result<()> {
+        let Transit { incoming, outgoing, holes, arrivals } = transit;
+        let Self { schema, axes, columns, tiles, workspace, .. } = self;
+        let device = columns.device.clone();
+        let waiting = Call::begin("particle wait", &device);
+        if holes + arrivals > 0 {
+            device.aside(|| {
+                let mut incoming = incoming;
+                let rows = waiting.time_on_host(|| incoming.wait())?;
+                let turnover =
+                    Turnover { list: workspace.departures.holes(columns)?, holes, rows, arrivals };
+                // SAFETY: those have been listed and received, and room has been made.
+                unsafe { workspace.arrivals.place(columns, (schema, axes, tiles), turnover) }
+            })?;
+        }
+        workspace.rows.append(columns, &std::mem::take(&mut workspace.post.incoming.particles))?;
+        waiting.time_on_host(|| outgoing.wait())
+    }
+
+    /// Counts the marked particles among the first `slots`, for the next [`Self::read_status`].
+    pub(super) fn count_marked(&mut self, slots: usize, drops_all: bool) -> Result<usize> {
+        let Self { layout, schema, axes, columns, workspace, .. } = self;
+        let LoopWorkspace { departures, post, status, .. } = workspace;
+        if !drops_all {
+            departures.learn_bounds((layout, axes), schema.real(), &post.neighbours)?;
+        }
+        departures.count(Marked { columns, schema }, slots, drops_all, status)
+    }
+
+    /// Waits for the status, and for a listing of so many `words`.
+    pub(super) fn read_status(&self, words: usize) -> Result<(Status, Listing)> {
+        let mut all = vec![0; status::WORDS + words];
+        self.workspace.status.read_front(&mut all)?;
+        let listing = Listing(all.split_off(status::WORDS));
+        Ok((all.try_into().expect("it has that length"), listing))
+    }
+
+    fn list_now(&mut self, slots: usize, drops_all: bool) -> Result<Listing> {
+        let words = self.count_marked(slots, drops_all)?;
+        Ok(self.read_status(words)?.1)
+    }
+
+    /// Packs this round's particles for the neighbours, and puts all else that goes in parcels.
     fn address(
         &mut self,
         status: &Status,
+        listing: Option<Listing>,
         stencils: &[Stencil],
         removes: bool,
-    ) -> Result<(RoundCounts, usize)> {
+    ) -> Result<(RoundCounts, Listing, Option<Packed>)> {
         let drops_all = removes || self.layout.context().ranks() == 1;
-        let most = if drops_all { usize::MAX } else { round_size(self.columns.len) };
-        let marked = match status[status::ANY_MARKED] {
-            0 => 0,
-            _ => self.workspace.departures.list(&self.columns, most)?,
+        let mut listing = match listing {
+            _ if status[status::ANY_MARKED] == 0 => Listing::default(),
+            Some(listing) => listing,
+            None => self.list_now(self.columns.len, drops_all)?,
         };
-        let listed = marked.min(most);
-        if !drops_all {
-            self.address_particles(listed)?;
+        let marked = listing.holes();
+        let most = round_size(self.columns.len);
+        if marked > most && !drops_all {
+            listing = self.list_now(self.workspace.departures.slots_with(most)?, false)?;
         }
+        let packed = (marked > 0).then(|| self.pack(&listing)).transpose()?;
         self.address_records(stencils);
-        let [sending, sending_far] = self.workspace.post.traffic().map(u64::from);
         let counts = RoundCounts {
             with_lost_positions: (status[status::NOT_FINITE] != 0).into(),
-            sending,
-            sending_far,
-            with_more_to_send: (marked > listed).into(),
+            with_more_to_send: (marked > listing.holes()).into(),
             strays: self.tiles.note_sample(status[status::STRAYS], self.columns.len),
             removed: if removes { marked as u64 } else { 0 },
             absorbed: std::array::from_fn(|axis| {
@@ -176,21 +296,24 @@ impl Species {
             }),
             ..RoundCounts::zeroed()
         };
-        Ok((counts, listed))
+        Ok((counts, listing, packed))
     }
 
-    fn address_particles(&mut self, listed: usize) -> Result<()> {
+    fn pack(&mut self, listing: &Listing) -> Result<Packed> {
         let Self { layout, schema, axes, columns, workspace, .. } = self;
+        let LoopWorkspace { departures, post, messages, rows, .. } = workspace;
+        departures.list(Marked { columns, schema }, listing)?;
+        let far = listing.bound_for(post.neighbours.len());
+        let near = departures.slots(listing.bound_for(0).start..far.start);
+        let bytes = |(number, &rank)| (rank, listing.bound_for(number).len() * columns.row_bytes());
+        let to_neighbours = Message::in_a_row(post.neighbours.iter().enumerate().map(bytes));
+        // SAFETY: the list holds slots, and the messages have a row for each of these.
+        let pack = &mut |rows: &_| unsafe { columns.copy(near, OtherEnd::ToRows(rows)) };
+        let packed = messages.pack(layout.context().passage(), &to_neighbours, pack)?;
+
         let mut known = Vec::<(IndexBox<MOST_AXES>, usize)>::new();
-        workspace.departures.read(columns, None, listed, &mut |rows| {
+        let address = &mut |rows: &[u64]| {
             for row in rows.chunks_exact(columns.columns.len()) {
-                if axes
-                    .iter()
-                    .enumerate()
-                    .any(|(number, axis)| is_absorbed(axis, schema.coordinate(row, number)))
-                {
-                    continue;
-                }
                 let cell = cell_of(axes, schema, row);
                 let found = known.iter().find(|(cells, _)| cells.contains(cell));
                 let owner = found.map(|&(_, rank)| rank).unwrap_or_else(|| {
@@ -200,9 +323,12 @@ impl Species {
                     }
                     owner
                 });
-                workspace.post.to(owner).particles.extend_from_slice(row);
+                post.to(owner).particles.extend_from_slice(row);
             }
-        })
+        };
+        // SAFETY: as above.
+        unsafe { rows.read_slots(columns, departures.slots(far), address)? };
+        Ok(packed)
     }
 
     fn address_records(&mut self, stencils: &[Stencil]) {
@@ -217,54 +343,5 @@ impl Species {
         }
         records.clear();
         self.workspace.runner.records = records;
-    }
-
-    /// The error for the first of the faults in `status`, while its particle is still in its slot.
-    fn first_fault(
-        &mut self,
-        label: &str,
-        arguments: &Arguments,
-        needs: &Needs,
-        status: &Status,
-    ) -> Result<()> {
-        let Some(word) = (status::NOT_FINITE..status::WORDS).find(|&word| status[word] != 0) else {
-            return Ok(());
-        };
-        let mut row = Vec::<u64>::new();
-        let slot = Some(!status[word] as usize);
-        self.workspace.departures.read(&self.columns, slot, 1, &mut |read| row.extend(read))?;
-        let position = self.position_in(&row);
-        let particle =
-            format!("kernel `{label}`: particle {}, which is now at {position:?},", row[0]);
-        let Some(number) =
-            (0..needs.stencils.len()).rfind(|&number| status::outside(number) <= word)
-        else {
-            bail!(
-                KernelFault,
-                "{particle} has a position that is not finite; it is kept, so set it or remove it"
-            );
-        };
-        let port = &arguments.ports[needs.stencils[number].port];
-        let mesh = self.layout.mesh();
-        let name = port.name;
-        let origin = &mesh.origin[self.layout.axes()];
-        let size = &mesh.size()[self.layout.axes()];
-        match port.bound {
-            Some(bound) if word == status::above_bound(number) => bail!(
-                KernelFault,
-                "{particle} deposits to `{name}` an amount that is NaN or above its bound of {bound}; give a bound that holds for all"
-            ),
-            Some(_) => bail!(
-                KernelFault,
-                "{particle} deposits to `{name}` at a point that is not finite, or outside the domain of size {size:?} from \
-                 {origin:?}; make the faces reflecting or absorbing"
-            ),
-            None => bail!(
-                KernelFault,
-                "{particle} gathers from `{name}` at a point that is not finite, or beyond the ghosts of its rank's cells {}; \
-                 gather before it moves, widen the ghosts, or keep it in the domain",
-                self.layout.shown(self.layout.owned())
-            ),
-        }
     }
 }

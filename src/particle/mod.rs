@@ -33,6 +33,7 @@
 //! });
 //! ```
 
+mod arrivals;
 mod balance;
 mod binding;
 mod columns;
@@ -40,12 +41,14 @@ mod container;
 mod create;
 mod departures;
 mod exchange;
+mod faults;
 mod geometry;
 mod host;
 mod interpolation;
 mod lookahead;
 mod migrate;
 mod push;
+mod rows;
 mod run;
 mod sample;
 #[cfg(feature = "checkpoint")]

@@ -6,7 +6,8 @@ use halofield_macros::particle_kernel;
 
 use super::binding::{Needs, bind};
 use super::container::{LoopWorkspace, Particles, Species};
-use super::migrate::{MigrationRound, Status};
+use super::departures::Listing;
+use super::migrate::{MigrationRound, Pass, Status};
 use super::schema::{Particle, attributes_of};
 use crate::comm::Collective;
 use crate::dispatch::capture::kernel::{EachParticle, Kernel, Launchable, Parts};
@@ -35,6 +36,13 @@ pub(super) enum LoopPurpose {
     Place(Range<usize>),
 }
 
+impl LoopPurpose {
+    /// Whether the faces act on the particles, and some may leave the rank.
+    pub(super) fn moves(&self, needs: &Needs) -> bool {
+        matches!(self, Self::Place(_)) || needs.writes_position
+    }
+}
+
 impl<P: Particle<D>, const D: usize> Particles<P, D> {
     /// Runs a [`particle_kernel!`](super::particle_kernel) for every particle. Collective.
     ///
@@ -56,7 +64,7 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
         label: &str,
         kernel: impl FnOnce(P::Attributes) -> K,
     ) -> Result<()> {
-        self.species.run(label, kernel(attributes_of::<P, D>()).parts(), LoopPurpose::Visit, None)
+        self.species.run(label, kernel(attributes_of::<P, D>()).parts(), LoopPurpose::Visit)
     }
 
     /// Like [`for_each`](Self::for_each), and combines what the kernel gives for the particles of
@@ -89,7 +97,6 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
             "remove_if",
             kernel(attributes_of::<P, D>()).parts(),
             LoopPurpose::Remove,
-            None,
         )?;
         Ok(before - self.total())
     }
@@ -98,16 +105,12 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
 impl Species {
     /// Gives the state of the reduction over all ranks.
     fn reduce(&mut self, label: &str, work: Reducing) -> Result<Vec<u64>> {
-        let mut reduction = Reduction::new(work);
-        self.run(label, work.kernel(), LoopPurpose::Visit, Some(&mut reduction))?;
-        let _call =
-            self.layout.begin(&|call| work.reducer().sign(call.say("reduce ").label(label)));
-        reduction.into_state_of_all(self.layout.context().communicator())
+        self.run_reducing(label, work.kernel(), LoopPurpose::Visit, Some(Reduction::new(work)))
     }
 
     /// Applies the faces' conditions, and brings every particle to its owner.
     pub(super) fn settle(&mut self, label: &str) -> Result<()> {
-        self.run(label, standing_still().parts(), LoopPurpose::Place(0..self.columns.len), None)
+        self.run(label, standing_still().parts(), LoopPurpose::Place(0..self.columns.len))
     }
 
     /// Refuses to go on while a position is not finite, since that particle has no owner.
@@ -115,48 +118,54 @@ impl Species {
         if std::mem::take(&mut self.has_lost_positions) { self.settle(label) } else { Ok(()) }
     }
 
-    pub(super) fn run(
+    pub(super) fn run(&mut self, label: &str, parts: Parts, purpose: LoopPurpose) -> Result<()> {
+        self.run_reducing(label, parts, purpose, None).map(drop)
+    }
+
+    fn run_reducing<'a>(
         &mut self,
-        label: &str,
-        parts: Parts,
+        label: &'a str,
+        parts: Parts<'a>,
         purpose: LoopPurpose,
-        reduction: Option<&mut Reduction>,
-    ) -> Result<()> {
+        mut reduction: Option<Reduction<'a>>,
+    ) -> Result<Vec<u64>> {
         let (needs, _call) = self
-            .prepare(label, parts, &purpose)
+            .prepare(label, parts, &purpose, reduction.as_ref())
             .map_err(|error| error.context(format_args!("kernel `{label}`")))?;
         self.workspace.is_spoilt = true;
-        let status = self.pass(label, parts, &purpose, &needs, reduction);
-        let (mut outcome, mut remains) = match self.migrate(
-            label,
-            parts.arguments,
-            &needs,
-            status,
-            purpose == LoopPurpose::Remove,
-        )? {
-            MigrationRound::Done { outcome, remains } => (outcome, remains),
-            MigrationRound::Unfinished(error) => return self.settle_after(label, parts, error),
+        let status = self.pass(label, parts, &purpose, &needs, reduction.as_mut());
+        let Parts { arguments, .. } = parts;
+        let pass = Pass { label, arguments, needs: &needs, purpose: &purpose, status, reduction };
+        let (mut outcome, transit, mut remains) = match self.migrate(pass)? {
+            MigrationRound::Done { outcome, transit, remains } => (outcome, transit, remains),
+            MigrationRound::Unfinished(error) => return Err(self.settle_after(label, parts, error)),
         };
-        if outcome.is_ok() {
-            self.finish_deposits(label, parts, &needs)?;
-        }
+        // The particles travel meanwhile.
+        let deposited =
+            outcome.as_ref().map_or(Ok(()), |_| self.finish_deposits(label, parts, &needs));
+        deposited.and(self.take_in(transit))?;
         // Many particles move in rounds, which bounds the memory of the messages.
         while remains {
             let still = standing_still();
-            let nothing = Needs::default();
-
-            let mut status = self.pass(
-                label,
-                still.parts(),
-                &LoopPurpose::Place(0..self.columns.len),
-                &nothing,
-                None,
-            );
+            let needs = &Needs::default();
+            let purpose = &LoopPurpose::Place(0..self.columns.len);
+            let mut status = self.pass(label, still.parts(), purpose, needs, None);
             // Those that were absorbed have been counted, though some are still here.
-            status.iter_mut().for_each(|status| status[status::ABSORBED..status::STRAYS].fill(0));
-            match self.migrate(label, still.parts().arguments, &nothing, status, false)? {
-                MigrationRound::Done { outcome: later, remains: more } => {
-                    (outcome, remains) = (outcome.and(later), more)
+            status
+                .iter_mut()
+                .for_each(|(status, _)| status[status::ABSORBED..status::STRAYS].fill(0));
+            let arguments = still.parts().arguments;
+            match self.migrate(Pass {
+                label,
+                arguments,
+                needs,
+                purpose,
+                status,
+                reduction: None,
+            })? {
+                MigrationRound::Done { outcome: later, transit, remains: more } => {
+                    self.take_in(transit)?;
+                    (outcome, remains) = (outcome.and_then(|state| later.map(|_| state)), more);
                 }
                 MigrationRound::Unfinished(error) => return Err(error),
             }
@@ -166,12 +175,12 @@ impl Species {
     }
 
     /// A kernel that has stopped with `error` may have moved some particles before that.
-    fn settle_after(&mut self, label: &str, kernel: Parts, error: Error) -> Result<()> {
+    fn settle_after(&mut self, label: &str, kernel: Parts, error: Error) -> Error {
         if !kernel.arguments.columns.is_empty() {
             // Whatever this runs into, the first error says more.
             let _ = self.settle(label);
         }
-        Err(error)
+        error
     }
 
     fn prepare(
@@ -179,6 +188,7 @@ impl Species {
         label: &str,
         parts: Parts,
         purpose: &LoopPurpose,
+        reduction: Option<&Reduction>,
     ) -> Result<(Needs, Collective)> {
         let needs = self.needs_of(parts)?;
         if *purpose == LoopPurpose::Remove && needs.writes_attributes {
@@ -188,6 +198,7 @@ impl Species {
             call.say("the loop ")
                 .label(label)
                 .include((needs.source_hash, &parts.arguments.columns));
+            reduction.iter().for_each(|reduction| reduction.reducer().sign(call));
             self.sign(call);
             sign_fields(parts.arguments, self.dimensions(), call);
         });
@@ -207,7 +218,7 @@ impl Species {
         purpose: &LoopPurpose,
         needs: &Needs,
         mut reduction: Option<&mut Reduction>,
-    ) -> Result<Status> {
+    ) -> Result<(Status, Option<Listing>)> {
         let tuning = Tuning::of(&self.columns.device, self.dimensions());
         if !needs.stencils.is_empty()
             && self.tiles.is_sort_due(self.columns.len, &self.axes, &tuning)
@@ -227,12 +238,15 @@ impl Species {
                 &mut self.workspace.status,
             )?;
         }
-        let mut status = [0; status::WORDS];
-        self.workspace.status.read_front(&mut status)?;
+        // Between ranks some particle nearly always leaves, and counting them now saves a wait.
+        let counts = purpose.moves(needs) && self.layout.context().ranks() > 1;
+        let words = counts.then(|| self.count_marked(self.columns.len, false)).transpose()?;
+        let (status, listing) = self.read_status(words.unwrap_or(0))?;
+        self.workspace.runner.finish(&status)?;
         if status != [0; status::WORDS] {
             self.workspace.status.fill(0)?;
         }
-        Ok(status)
+        Ok((status, counts.then_some(listing)))
     }
 
     /// Binds the kernel to the particles as they are now.
@@ -245,10 +259,9 @@ impl Species {
         run: &mut dyn FnMut(&ParticleLoop, &mut LoopRunner) -> Result<()>,
     ) -> Result<()> {
         let Self { layout, schema, axes, columns, tiles, workspace, .. } = self;
-        let (slots, moves) = match purpose {
-            LoopPurpose::Place(slots) => (slots.clone(), true),
-            _ => (0..columns.len, needs.writes_position),
-        };
+        let slots =
+            if let LoopPurpose::Place(slots) = purpose { slots.clone() } else { 0..columns.len };
+        let moves = purpose.moves(needs);
         let (arguments, motion) =
             bind(parts.arguments, (columns, schema), (&needs.stencils, &workspace.sums), moves);
         let range = IndexBox::new([slots.start as i64], [slots.end as i64])?.widen().into();

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::columns::Columns;
 use super::container::{LoopWorkspace, Particles, Species};
-use super::departures::Departures;
 use super::geometry::{cell_of, owner_of};
+use super::rows::HostRows;
 use super::tiles::Tiles;
 use crate::comm::Communicator;
 use crate::dispatch::shape::parts::share;
@@ -67,13 +67,13 @@ impl Saved for Species {
     }
 
     fn for_each_slab(&self, visit: &mut dyn FnMut(&[u64]) -> Result<()>) -> Result<()> {
-        let mut packer = Departures::default();
+        let mut packer = HostRows::default();
         let mut rows = Vec::new();
         let len = self.columns.len;
         for first in (0..len).step_by(self.slab_rows()) {
             rows.clear();
             let count = self.slab_rows().min(len - first);
-            packer.read(&self.columns, Some(first), count, &mut |read| rows.extend(read))?;
+            packer.read(&self.columns, first, count, &mut |read| rows.extend(read))?;
             for row in rows.chunks_exact(self.schema.columns.len()) {
                 self.check_position(row)?;
             }
@@ -93,7 +93,7 @@ impl Saved for Species {
         let fresh = empty().and_then(|none| Ok((none, empty()?, LoopWorkspace::new(layout)?)));
         let (none, mut columns, workspace) = ranks.agree(fresh)?;
         (self.columns, self.workspace, self.tiles) = (none, workspace, Tiles::default());
-        (self.total, self.has_lost_positions) = (0, false);
+        (self.total, self.fullest, self.has_lost_positions) = (0, 0, false);
 
         columns.reserve(self.layout.context(), owned[ranks.rank()], counts.total)?;
         self.distribute(counts, read, &mut columns)?;
@@ -165,7 +165,7 @@ impl Species {
     fn distribute(&self, counts: &Counts, read: ReadRows, columns: &mut Columns) -> Result<()> {
         let ranks = self.layout.context().communicator();
         let width = self.schema.columns.len();
-        let mut unpacker = Departures::default();
+        let mut unpacker = HostRows::default();
         let mut rows = Vec::new();
         for slab in self.slabs_to_read(counts.total) {
             let mut parcels = vec![Vec::new(); ranks.ranks()];
@@ -188,7 +188,7 @@ impl Species {
                 let arrived = ranks.all_to_all(parts.collect())?.concat();
                 let after = columns.len + arrived.len() / width;
                 columns.reserve(self.layout.context(), after, counts.total)?;
-                ranks.agree(unpacker.replace(columns, 0, &arrived))?;
+                ranks.agree(unpacker.append(columns, &arrived))?;
             }
         }
         Ok(())

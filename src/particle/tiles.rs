@@ -63,7 +63,7 @@ fn in_tiles<T: Real>(x: T, map: [T; 3]) -> T {
 
 /// The first of the `length` ascending numbers that is at least `wanted`.
 #[kernel_fn]
-fn first_at_least(numbers: &Reader<u32, 1>, length: u32, wanted: u32) -> u32 {
+pub(super) fn first_at_least(numbers: &Reader<u32, 1>, length: u32, wanted: u32) -> u32 {
     let mut low = 0;
     let mut high = length;
     while low < high {
@@ -74,14 +74,13 @@ fn first_at_least(numbers: &Reader<u32, 1>, length: u32, wanted: u32) -> u32 {
 }
 
 /// The columns of the coordinates. Missing axes repeat the first.
-fn coordinates<'a, T: Real>(
+pub(super) fn coordinates<'a, T: Real>(
     columns: &'a Columns,
     schema: &Schema,
-    dimensions: usize,
 ) -> [Reborrowed<'a, T>; MOST_AXES] {
     std::array::from_fn(|axis| {
         Reborrowed::new(columns.argument(
-            schema.position + axis % dimensions,
+            schema.position + axis % schema.dimensions,
             "position",
             schema.real(),
         ))
@@ -103,7 +102,7 @@ fn velocities<'a, T: Real>(
     dimensions: usize,
 ) -> [Reborrowed<'a, T>; MOST_AXES] {
     if !has_velocity(schema, dimensions) {
-        return coordinates(columns, schema, dimensions);
+        return coordinates(columns, schema);
     }
     let column = |axis: usize| schema.velocities[axis % dimensions].1;
     std::array::from_fn(|axis| {
@@ -112,6 +111,11 @@ fn velocities<'a, T: Real>(
 }
 
 impl Tiles {
+    /// The `starts`, if there has been a sort.
+    pub(super) fn starts_on_device(&self) -> Option<&DeviceArray<u32>> {
+        self.starts_on_device.as_ref().filter(|_| !self.starts.is_empty())
+    }
+
     pub(super) fn is_sort_due(
         &self,
         particles: usize,
@@ -144,9 +148,12 @@ impl Tiles {
         let keys = DeviceArray::at_least(&mut self.keys, &device, len)?;
         let order = DeviceArray::at_least(&mut self.order, &device, len)?;
 
-        let find_tiles =
-            if schema.real() == ScalarType::F32 { find_tiles::<f32> } else { find_tiles::<f64> };
-        find_tiles(columns, schema, axes, self.lookahead, keys, order)?;
+        let find_tiles = if schema.real() == ScalarType::F32 {
+            find_own_tiles::<f32>
+        } else {
+            find_own_tiles::<f64>
+        };
+        find_tiles(columns, schema, axes, self.lookahead, [keys, order])?;
         sort_front(keys, order, len, tiles.next_power_of_two().ilog2(), &mut self.spares)?;
         // A fault of the GPU must show before the order is trusted; reading the starts does that.
         let starts = DeviceArray::at_least(&mut self.starts_on_device, &device, tiles + 1)?;
@@ -198,21 +205,30 @@ impl Tiles {
     }
 }
 
-fn find_tiles<T: Real>(
+fn find_own_tiles<T: Real>(
     columns: &Columns,
     schema: &Schema,
     axes: &[ParticleAxis],
     lookahead: f64,
-    keys: &mut DeviceArray<u32>,
-    order: &mut DeviceArray<u32>,
+    outputs: [&mut DeviceArray<u32>; 2],
 ) -> Result<()> {
-    let [x, y, z] = coordinates::<T>(columns, schema, axes.len());
+    let motion = [coordinates::<T>(columns, schema), velocities::<T>(columns, schema, axes.len())];
+    find_tiles(motion, columns.len, axes, lookahead, outputs)
+}
+
+/// Writes the tile and the number of each of so many particles, which have these positions and velocities.
+pub(super) fn find_tiles<T: Real>(
+    [[x, y, z], [u, v, w]]: [[Reborrowed<T>; MOST_AXES]; 2],
+    count: usize,
+    axes: &[ParticleAxis],
+    lookahead: f64,
+    [keys, order]: [&mut DeviceArray<u32>; 2],
+) -> Result<()> {
     let (maps, tiles) = map_of::<T>(axes);
-    let [u, v, w] = velocities::<T>(columns, schema, axes.len());
     let (looks_ahead, time) = (lookahead != 0.0, T::of(lookahead));
     parallel_for(
         "sort particles",
-        columns.len,
+        count,
         proved(kernel!(|n| {
             let mut position = [x[n], y[n], z[n]];
             if looks_ahead {
@@ -237,7 +253,7 @@ fn count_strays<T: Real>(
     status: &mut DeviceArray<u32>,
     flights: &mut DeviceArray<Flight>,
 ) -> Result<()> {
-    let [x, y, z] = coordinates::<T>(columns, schema, axes.len());
+    let [x, y, z] = coordinates::<T>(columns, schema);
     let [u, v, w] = velocities::<T>(columns, schema, axes.len());
     let (maps, tiles) = map_of::<T>(axes);
     let Tuning { tile, margin, .. } = Tuning::of(&columns.device, axes.len());

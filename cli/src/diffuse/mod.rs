@@ -5,7 +5,7 @@ mod simulation;
 
 use halofield::io::PendingFile;
 use halofield::{Context, Real, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub(crate) use self::plan::Arguments;
 use self::plan::Plan;
@@ -13,6 +13,7 @@ use self::simulation::{STEPS_PHASE, simulate};
 use crate::options::Options;
 use crate::phases::Phases;
 use crate::summary::{self, Outcome};
+use crate::traffic;
 use crate::{bad_input, console};
 use halofield_simulation::Precision;
 use halofield_simulation::notation::{counted, name_of};
@@ -33,7 +34,8 @@ pub(crate) fn run(
     let progress = console::progress_bar(context, options, arguments.steps);
     let output = simulate(context, &plan, phases, &progress)?;
     let seconds = phases.slowest(context, STEPS_PHASE)?;
-    Ok(Outcome { files: vec![output], ..outcome(context, &plan, options.precision, seconds) })
+    let sent = traffic::of_a_step(context, phases.traffic(STEPS_PHASE), arguments.steps as u64)?;
+    Ok(Outcome { files: vec![output], ..outcome(context, &plan, options.precision, seconds, sent) })
 }
 
 type Simulation = fn(&Context, &Plan, &mut Phases, &indicatif::ProgressBar) -> Result<PendingFile>;
@@ -50,7 +52,13 @@ fn simulation_for<T: Real>(plan: &Plan) -> Result<Simulation> {
     })
 }
 
-fn outcome(context: &Context, plan: &Plan, precision: Precision, seconds: f64) -> Outcome {
+fn outcome(
+    context: &Context,
+    plan: &Plan,
+    precision: Precision,
+    seconds: f64,
+    (traffic, sent): (Value, Option<String>),
+) -> Outcome {
     let Plan { arguments: Arguments { input, steps, boundary, output, .. }, grid, rate, .. } = plan;
     let seconds_per_step = (*steps > 0).then(|| seconds / *steps as f64);
     let cells_per_second = seconds_per_step.map(|seconds| grid.cells() / seconds);
@@ -69,6 +77,7 @@ fn outcome(context: &Context, plan: &Plan, precision: Precision, seconds: f64) -
     if let Some((cells, gigabytes)) = cells_per_second.zip(gigabytes_per_second) {
         lines.push(format!("{seconds:.3} s: {cells:.3e} cells per second, {gigabytes:.2} GB/s"));
     }
+    lines.extend(sent);
     lines.push(format!("wrote {}", output.display()));
     Outcome {
         command: "diffuse",
@@ -86,6 +95,7 @@ fn outcome(context: &Context, plan: &Plan, precision: Precision, seconds: f64) -
             "seconds_per_step": seconds_per_step,
             "cells_per_second": cells_per_second,
             "gigabytes_per_second": gigabytes_per_second,
+            "traffic_per_step": traffic,
         }),
         report: lines.join("\n"),
     }

@@ -8,6 +8,7 @@ use super::time_loop::{Course, PHASES};
 use crate::options::Options;
 use crate::phases::Phases;
 use crate::summary::Outcome;
+use crate::traffic;
 use halofield_simulation::Scales;
 use halofield_simulation::Survey;
 use halofield_simulation::deck::Deck;
@@ -87,6 +88,8 @@ pub(super) fn of_run(
             100.0 * course.imbalance
         ));
     }
+    let (traffic, sent) = traffic::of_a_step(context, course.traffic, last_step - first_step)?;
+    lines.extend(sent);
     lines.extend(findings.comparisons.iter().map(comparison));
     if let Some([drift, field]) = findings.energy_drift.filter(|[_, field]| *field > 0.0) {
         lines.push(format!(
@@ -116,6 +119,7 @@ pub(super) fn of_run(
         "iterations": iterations,
         "repartitions": course.work.repartitions,
         "imbalance": course.imbalance,
+        "traffic_per_step": traffic,
         "theory": Map::from_iter(compared),
         "energy_drift": findings.energy_drift.map(|[drift, _]| drift),
     });

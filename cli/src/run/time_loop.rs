@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use halofield::io::{StopSignal, StopSignals};
-use halofield::{Context, Result};
+use halofield::{Context, Result, Traffic};
 use indicatif::ProgressBar;
 
 use halofield_simulation::{Deck, Dumps, Simulation, Work};
@@ -37,6 +37,8 @@ pub(super) struct Course {
     /// The slowest rank's, without dumps and checkpoints.
     pub(super) seconds: f64,
     pub(super) work: Work,
+    /// What this rank has sent, in dumps and checkpoints too.
+    pub(super) traffic: Traffic,
     pub(super) imbalance: f64,
     pub(super) stopped_by: Option<StopSignal>,
 }
@@ -55,9 +57,10 @@ impl TimeLoop<'_, '_> {
         let first_step = self.simulation.step_number();
         context.communicator().barrier()?;
         let start = Instant::now();
+        let sent = context.communicator().traffic();
         let stopped_by = loop {
             let step = self.simulation.step_number();
-            let signal = self.signals.received()?.filter(|_| step < deck.steps);
+            let signal = self.signals.noticed()?.filter(|_| step < deck.steps);
             let is_last = step == deck.steps || signal.is_some();
             let is_due = |every: u64| every > 0 && step.is_multiple_of(every);
             let every = deck.output.checkpoint_every;
@@ -95,6 +98,7 @@ impl TimeLoop<'_, '_> {
             bar.inc(1);
         };
         let seconds = start.elapsed().as_secs_f64() - phases.own(output);
+        let traffic = context.communicator().traffic() - sent;
         let work = self.simulation.work();
         phases.add(push, work.push_seconds);
         phases.add(solve, work.solve_seconds);
@@ -105,6 +109,7 @@ impl TimeLoop<'_, '_> {
             last_step: self.simulation.step_number(),
             seconds: context.communicator().all_reduce(seconds, f64::max)?,
             work,
+            traffic,
             imbalance: self.simulation.imbalance()?,
             stopped_by,
         })

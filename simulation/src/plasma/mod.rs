@@ -100,6 +100,9 @@ pub(crate) trait AnyPlasma {
     /// The particles on all ranks, and on this one.
     fn particles(&self) -> (u64, usize);
 
+    /// What the ranks' imbalance would be if one had the most of every species. It does not communicate.
+    fn most_imbalance(&self) -> Result<f64>;
+
     fn rebalance(&mut self) -> Result<()>;
 
     /// A `Field` of vectors.
@@ -293,6 +296,13 @@ impl<T: Real, const D: usize> AnyPlasma for Plasma<'_, T, D> {
     fn particles(&self) -> (u64, usize) {
         let all = self.species.iter().map(|species| &species.particles);
         (all.clone().map(|own| own.total()).sum(), all.map(|own| own.owned()).sum())
+    }
+
+    fn most_imbalance(&self) -> Result<f64> {
+        let all = self.species.iter().map(|species| &species.particles);
+        let excess =
+            all.map(|own| Ok(own.imbalance()? * own.total() as f64)).sum::<Result<f64>>()?;
+        Ok(excess / self.particles().0.max(1) as f64)
     }
 
     fn rebalance(&mut self) -> Result<()> {

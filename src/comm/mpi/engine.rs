@@ -1,21 +1,23 @@
-//! One rank's side of the exchange of packets and long data.
+//! One rank's side of the exchange of packets.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::ending::End;
+use super::long::LongMessages;
 use super::other_threads::OtherThreads;
 use super::packet::Packet;
 use super::probe::{Edge, Probe};
+use super::tags::is_counted;
 use super::wire::{Direction, Wire};
 use crate::comm::buffer::{Buffer, Spares};
 use crate::comm::calls::Wording;
-use crate::comm::completion::{Completion, Ending, Fault, Operation};
-use crate::comm::envelope::{Envelope, Purpose, SHORT_MESSAGE};
-use crate::comm::mailbox::{Announced, Mailbox, Receive};
-use crate::comm::outcome::Outcome;
-use crate::error::{Error, Result, bail};
+use crate::comm::completion::Completion;
+use crate::comm::envelope::Envelope;
+use crate::comm::mailbox::{Mailbox, Receive};
+use crate::error::{Result, bail};
 
-/// Long data use the tags above this one, in turn.
+/// Long data use the tags above this one.
 const PACKET_TAG: u32 = 0;
 
 /// What to do when MPI gives a buffer back.
@@ -28,35 +30,49 @@ pub(super) enum Errand {
         completion: Arc<Completion>,
     },
     Receive(Arc<Completion>),
+    /// A receive that was posted before its announcement, by its sender and its tag.
+    Foreseen((usize, u32)),
     Discard,
 }
 
 pub(super) struct Engine {
-    wire: Wire<Errand>,
+    pub(super) wire: Wire<Errand>,
     pub(super) mailbox: Mailbox,
-    peers: Vec<Peer>,
+    pub(super) peers: Vec<Peer>,
+    pub(super) long: LongMessages,
     /// The latest from each sender and first rank, with how many had come before it.
     probes: BTreeMap<(usize, u64), (u64, Probe)>,
     probes_received: u64,
     pub(super) threads: OtherThreads,
     spare_packets: Spares,
     inbox: Vec<u8>,
-    is_closed: bool,
-    /// How each rank has ended, as far as this one has heard.
-    pub(super) outcomes: Vec<Option<Outcome>>,
-    pub(super) someone_aborts: bool,
-    pub(super) ranks_closed: usize,
-    /// What those have found wrong with the ranks' last calls.
-    pub(super) last_findings: BTreeMap<usize, Error>,
+    pub(super) is_closed: bool,
+    /// The ranks are those of a job, and say when they end.
+    pub(super) will_end: bool,
+    pub(super) ending: End,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Peer {
-    /// That of the last long message to it.
-    last_tag: u32,
+pub(super) struct Peer {
+    /// The last of the series of tags for long messages to it.
+    pub(super) last_tag: u32,
     /// The messages to it and from it.
     sent: u64,
-    received: u64,
+    pub(super) received: u64,
+    pub(super) counted: Counted,
+    /// It has been sent something, or waits for something, so it must hear of this rank's end.
+    pub(super) is_in_touch: bool,
+    pub(super) knows_of_end: bool,
+    /// It has this rank down as in touch.
+    will_tell_end: bool,
+}
+
+/// The messages of the queue in which tags can be foreseen.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counted {
+    pub(super) sent: u64,
+    pub(super) posted: u64,
+    pub(super) arrived: u64,
 }
 
 impl Engine {
@@ -64,16 +80,15 @@ impl Engine {
         Self {
             mailbox: Mailbox::new(wire.rank, wire.size),
             peers: vec![Peer::default(); wire.size],
+            long: LongMessages::default(),
             probes: BTreeMap::new(),
             probes_received: 0,
             threads: OtherThreads::default(),
             spare_packets: Spares::default(),
             inbox: Vec::new(),
             is_closed: false,
-            outcomes: vec![None; wire.size],
-            someone_aborts: false,
-            ranks_closed: 0,
-            last_findings: BTreeMap::new(),
+            will_end: false,
+            ending: End::default(),
             wire,
         }
     }
@@ -83,20 +98,11 @@ impl Engine {
         (self.wire.rank, self.wire.size)
     }
 
-    /// Whether MPI holds none of this rank's buffers.
-    pub(super) fn is_quiet(&self) -> bool {
-        self.wire.errands().next().is_none()
-    }
-
     pub(super) fn check_usable(&self) -> Result<()> {
-        self.check_open().and_then(|()| self.wire.check_usable())
-    }
-
-    fn check_open(&self) -> Result<()> {
         if self.is_closed {
             bail!(Communication, "the job of this communicator has ended; use it only inside it");
         }
-        Ok(())
+        self.wire.check_usable()
     }
 
     pub(super) fn start_send(
@@ -107,30 +113,35 @@ impl Engine {
         data: Buffer,
         completion: Arc<Completion>,
     ) -> Result<()> {
+        self.check_usable()?;
         if to == self.wire.rank {
-            self.check_usable()?;
             self.mailbox.deliver(envelope, data, completion);
             return Ok(());
         }
-        self.check_open()?;
-        let length = data.bytes().len();
-        if length <= SHORT_MESSAGE {
-            let packet = self.pack(&Packet::Short(envelope, data.bytes(), wording));
+        if let Some(bytes) = data.short() {
+            let packet = self.pack(&Packet::Short(envelope, bytes, wording));
             let errand = Errand::Packet(Some((completion, data)));
             self.wire.start(Direction::Send, to, PACKET_TAG, packet, errand)?;
         } else {
-            let mpi_tag = self.peers[to].last_tag % self.wire.max_tag + 1;
-            self.peers[to].last_tag = mpi_tag;
-            self.tell(to, &Packet::Long(Announced { envelope, length, mpi_tag }, wording))?;
-            let errand = Errand::Send { to, mpi_tag, completion };
-            self.wire.start(Direction::Send, to, mpi_tag, data, errand)?;
+            self.start_long_send(to, envelope, wording, data, completion)?;
         }
-        self.peers[to].sent += 1;
+        let peer = &mut self.peers[to];
+        peer.sent += 1;
+        peer.counted.sent += u64::from(is_counted(&envelope));
+        peer.is_in_touch = true;
         Ok(())
     }
 
     pub(super) fn start_receive(&mut self, receive: Receive) -> Result<()> {
         self.check_usable()?;
+        let from = receive.envelope.from;
+        if from != self.wire.rank {
+            if self.will_end && !std::mem::replace(&mut self.peers[from].will_tell_end, true) {
+                self.tell(from, &Packet::Listening)?;
+            }
+            self.post_if_foreseen(&receive)?;
+            self.peers[from].counted.posted += u64::from(is_counted(&receive.envelope));
+        }
         match self.mailbox.post(receive) {
             Some((receive, message)) => self.fetch(message, Some(receive)),
             None => Ok(()),
@@ -140,6 +151,7 @@ impl Engine {
     pub(super) fn progress(&mut self) -> Result<()> {
         // The limit keeps a flood of packets from holding up a call that must not block.
         const PACKETS_AT_ONCE: usize = 256;
+        self.tend_long_messages()?;
         let mut inbox = std::mem::take(&mut self.inbox);
         let received = self.receive_packets(&mut inbox, PACKETS_AT_ONCE);
         self.inbox = inbox;
@@ -154,23 +166,9 @@ impl Engine {
             Errand::Send { completion, .. } | Errand::Receive(completion) => {
                 completion.finish(Ok(buffer));
             }
+            Errand::Foreseen(key) => self.long.note_landing(key),
             Errand::Discard => {}
         })
-    }
-
-    /// What `operation` waits for its peer to do. MPI itself ends a wait that has none.
-    pub(super) fn edge(&self, completion: &Arc<Completion>, operation: &Operation) -> Option<Edge> {
-        let received = self.peers[operation.peer].received;
-        for errand in self.wire.errands() {
-            match errand {
-                Errand::Send { mpi_tag, completion: its, .. } if Arc::ptr_eq(its, completion) => {
-                    return Some(Edge { mpi_tag: (*mpi_tag).into(), received: 0 });
-                }
-                Errand::Receive(its) if Arc::ptr_eq(its, completion) => return None,
-                _ => {}
-            }
-        }
-        (!operation.is_send).then_some(Edge { mpi_tag: 0, received })
     }
 
     /// The probes whose senders still wait for this rank, but for the first so many that came.
@@ -189,28 +187,8 @@ impl Engine {
         later.map(|(_, probe)| probe.clone()).collect()
     }
 
-    /// Tells every rank, this one too, that this one has left its body.
-    pub(super) fn end(&mut self, outcome: &Outcome) -> Result<()> {
-        self.tell_everyone(&Packet::Ended(outcome.clone()))?;
-        self.unclaimed().into_iter().try_for_each(|message| self.refuse(message))
-    }
-
-    /// Once all ranks have ended: takes the data that nobody wanted, so that their sends finish.
-    pub(super) fn close(&mut self, finding: Option<Error>) -> Result<()> {
-        self.is_closed = true;
-        self.unclaimed().into_iter().try_for_each(|message| self.fetch(message, None))?;
-        self.tell_everyone(&Packet::Closed(finding))
-    }
-
-    pub(super) fn tell_everyone(&mut self, packet: &Packet) -> Result<()> {
-        let (rank, size) = self.place();
-        (1..size).try_for_each(|step| self.tell((rank + step) % size, packet))?;
-        // Read back, so that this rank judges by the same shortened error as the others.
-        let bytes = self.pack(packet);
-        self.handle(rank, bytes.bytes())
-    }
-
     pub(super) fn tell(&mut self, to: usize, packet: &Packet) -> Result<()> {
+        self.peers[to].is_in_touch |= !matches!(packet, Packet::Noted);
         let packet = self.pack(packet);
         self.wire.start(Direction::Send, to, PACKET_TAG, packet, Errand::Packet(None))
     }
@@ -239,20 +217,25 @@ impl Engine {
                 self.note_arrival(&message.envelope, wording);
                 self.handle_announcement(message)?;
             }
-            Some(Packet::Ended(outcome)) => {
-                self.mailbox.end(from, outcome.ending());
-                self.outcomes[from] = Some(outcome);
-            }
-            Some(Packet::Refused { mpi_tag }) => self.handle_refusal(from, mpi_tag),
-            Some(Packet::Aborting) => self.someone_aborts = true,
+            Some(Packet::Refused { mpi_tag, ending }) => self.handle_refusal(from, mpi_tag, ending),
             Some(Packet::Probe(probe)) => {
                 self.probes.insert((from, probe.path.first_rank), (self.probes_received, probe));
                 self.probes_received += 1;
             }
-            Some(Packet::Closed(finding)) => {
-                self.last_findings.extend(finding.map(|error| (from, error)));
-                self.ranks_closed += 1;
+            Some(Packet::Listening) => {
+                self.peers[from].is_in_touch = true;
+                self.tell_end(from)?;
             }
+            Some(Packet::Ended(outcome)) => {
+                self.note_end(from, &outcome);
+                self.tell(from, &Packet::Noted)?;
+            }
+            Some(Packet::Noted) => self.ending.unnoted -= 1,
+            Some(Packet::Report(round, standing)) => {
+                self.ending.tallies[round].reports.push(standing)
+            }
+            Some(Packet::Result(round, result)) => self.share_result(round, result)?,
+            Some(Packet::Aborting) => self.ending.someone_aborts = true,
             None => bail!(
                 Communication,
                 "rank {from} sent something unreadable; run the same build on every rank"
@@ -262,60 +245,10 @@ impl Engine {
     }
 
     fn note_arrival(&mut self, envelope: &Envelope, wording: Option<Arc<Wording>>) {
-        self.peers[envelope.from].received += 1;
+        let peer = &mut self.peers[envelope.from];
+        peer.received += 1;
+        peer.counted.arrived += u64::from(is_counted(envelope));
+        peer.will_tell_end = true;
         wording.into_iter().for_each(|wording| self.mailbox.keep_wording(envelope, wording));
-    }
-
-    fn handle_announcement(&mut self, message: Announced) -> Result<()> {
-        let from = message.envelope.from;
-        if let Some(oldest) = self.mailbox.unclaimed(from).next()
-            && oldest.mpi_tag == message.mpi_tag
-        {
-            let oldest = match oldest.envelope.purpose {
-                Purpose::Tagged(tag) => format!("one with tag {tag}"),
-                _ => "one of a collective call".into(),
-            };
-            bail!(
-                Communication,
-                "rank {from} has sent {} long messages since {oldest}, which is as many as this \
-                 MPI can tell apart; receive that one sooner",
-                self.wire.max_tag
-            );
-        }
-        match self.mailbox.announce(message) {
-            Some(receive) => self.fetch(message, Some(receive)),
-            None if self.outcomes[self.wire.rank].is_some() => self.refuse(message),
-            None => Ok(()),
-        }
-    }
-
-    fn handle_refusal(&self, from: usize, refused_tag: u32) {
-        let ending = self.mailbox.ending_of(from).unwrap_or(Ending::Returned);
-        for errand in self.wire.errands() {
-            if let Errand::Send { to, mpi_tag, completion } = errand
-                && (*to, *mpi_tag) == (from, refused_tag)
-            {
-                completion.finish(Err(Fault::PeerEnded(ending)));
-            }
-        }
-    }
-
-    fn refuse(&mut self, message: Announced) -> Result<()> {
-        self.tell(message.envelope.from, &Packet::Refused { mpi_tag: message.mpi_tag })
-    }
-
-    /// Data that no receive accepts are fetched all the same, or their sender would wait for ever.
-    fn fetch(&mut self, message: Announced, receive: Option<Receive>) -> Result<()> {
-        let Announced { envelope, length, mpi_tag } = message;
-        let (mut buffer, errand) = match receive.and_then(|r| r.accept(&envelope, length)) {
-            Some(receive) => (receive.buffer, Errand::Receive(receive.completion)),
-            None => (Buffer::new(Vec::<u8>::new()), Errand::Discard),
-        };
-        buffer.fit(length);
-        self.wire.start(Direction::Receive, envelope.from, mpi_tag, buffer, errand)
-    }
-
-    fn unclaimed(&self) -> Vec<Announced> {
-        (0..self.wire.size).flat_map(|from| self.mailbox.unclaimed(from)).collect()
     }
 }

@@ -12,11 +12,14 @@ use crate::comm::communicator::Communicator;
 use crate::comm::farewell::Farewell;
 use crate::comm::launch::check_thread_ranks;
 use crate::comm::launcher::Launcher;
-use crate::comm::outcome::{self, Body, Failure, GRACE, Outcome, Part, Verdict};
+use crate::comm::outcome::{self, Body, Failure, GRACE, Outcome, Part};
 use crate::error::{Error, Result, error, lock};
 
 /// How long a failed rank leaves the abort to the one that is to blame.
 const LAST_RESORT: Duration = Duration::from_secs(10);
+/// How long a failed rank waits for all to end, before it tells each of them.
+const BEFORE_TELLING_ALL: Duration = Duration::from_millis(250);
+
 /// Time for the launcher to pass the message on before it kills the job.
 const BEFORE_ABORT: Duration = Duration::from_millis(50);
 
@@ -73,17 +76,18 @@ fn join(launcher: &Launcher) -> Result<Arc<MpiRank>, Failure> {
 }
 
 fn run_body<R>(rank: &Arc<MpiRank>, thread_ranks: usize, body: Body<R>) -> Result<Vec<R>, Failure> {
+    lock(&rank.engine).will_end = true;
     let communicator = rank.communicator();
     let (outcome, value) = match check_no_thread_ranks(thread_ranks, communicator.ranks()) {
         Ok(()) => Outcome::of(body, &communicator),
         Err(error) => (Outcome::Failed(error), None),
     };
     let (value, farewell) = value.unzip();
-    if let Err(error) = end_together(rank, communicator.rank(), &outcome, farewell) {
-        let error = outcome.error().cloned().unwrap_or(error);
-        abort(rank, &error.context(format_args!("rank {}", communicator.rank())));
-    }
-    let finding = lock(&rank.engine).last_findings.pop_first().map(|(_, error)| error);
+    let finding =
+        end_together(rank, communicator.rank(), &outcome, farewell).unwrap_or_else(|error| {
+            let error = outcome.error().cloned().unwrap_or(error);
+            abort(rank, &error.context(format_args!("rank {}", communicator.rank())))
+        });
     match outcome.error().cloned().or(finding) {
         None => Ok(value.into_iter().collect()),
         Some(error) => {
@@ -105,43 +109,64 @@ fn check_no_thread_ranks(thread_ranks: usize, processes: usize) -> Result<()> {
     Ok(())
 }
 
-/// Returns `Ok` once all ranks have ended alike and no message is left. Otherwise it returns an
-/// error on the one rank that should abort, and keeps the others here until it has.
+/// Returns `Ok` once all ranks have ended alike and no message is left, with any difference in their
+/// last calls. Otherwise it returns an error on the one rank that should abort, and keeps the others
+/// here until it has.
 fn end_together(
     rank: &MpiRank,
     own_rank: usize,
     outcome: &Outcome,
     farewell: Option<Farewell>,
-) -> Result<()> {
+) -> Result<Option<Error>> {
     lock(&rank.engine).end(outcome)?;
     let ended_at = Instant::now();
-    let mut is_alike = false;
+    // Higher ranks wait longer, so that few of many failed ones tell all.
+    let turn = BEFORE_TELLING_ALL * (16 + (own_rank + 1).ilog2()) / 16;
+    let mut has_told_all = false;
+    let mut all = None;
     rank.progress_until(|engine| {
-        let all_have_ended = !engine.outcomes.contains(&None);
-        let verdict = Verdict::on(&engine.outcomes);
-        is_alike = all_have_ended && verdict.as_ref().is_none_or(|verdict| verdict.is_shared);
-        let is_to_blame = verdict.is_some_and(|verdict| verdict.rank == own_rank)
-            && matches!(outcome, Outcome::Failed(_))
-            && !engine.someone_aborts;
-        is_alike
-            || (is_to_blame && (all_have_ended || ended_at.elapsed() > GRACE))
-            || (outcome.error().is_some() && ended_at.elapsed() > LAST_RESORT)
+        all = engine.tally(0, outcome)?;
+        let is_lowest = engine.ending.lowest_failed == Some(own_rank);
+        let waited = ended_at.elapsed();
+        if all.is_none()
+            && is_lowest
+            && waited > turn
+            && !std::mem::replace(&mut has_told_all, true)
+        {
+            engine.tell_end_to_all()?;
+        }
+        let is_to_blame = match &all {
+            Some(all) if all.is_alike => return Ok(true),
+            Some(all) => is_lowest && all.rank == own_rank,
+            None => is_lowest && waited > GRACE,
+        };
+        Ok((is_to_blame && !engine.ending.someone_aborts)
+            || (outcome.error().is_some() && waited > LAST_RESORT))
     })?;
-    if let Some(error) = outcome.error().filter(|_| !is_alike) {
-        return Err(error.clone());
-    }
-    let all_returned = Outcome::all_returned(&lock(&rank.engine).outcomes);
-    let finding = farewell.filter(|_| all_returned).and_then(|farewell| farewell.check().err());
-    lock(&rank.engine).close(finding)?;
-    rank.progress_until(|engine| engine.ranks_closed == engine.outcomes.len() && engine.is_quiet())
+    let Some(all) = all.filter(|all| all.is_alike) else {
+        return Err(outcome.error().cloned().expect("only a rank that has failed gives up"));
+    };
+    let farewell = farewell.filter(|_| all.outcome == Outcome::Returned);
+    let finding = farewell.and_then(|farewell| farewell.check().err());
+    let finding = finding.map_or(Outcome::Returned, Outcome::Failed);
+    lock(&rank.engine).close()?;
+    let mut first = None;
+    rank.progress_until(|engine| {
+        first = engine.tally(1, &finding)?;
+        Ok(first.is_some() && engine.is_quiet())
+    })?;
+    Ok(first.and_then(|first| first.outcome.error().cloned()))
 }
 
 fn abort(rank: &MpiRank, error: &Error) -> ! {
+    let mut engine = lock(&rank.engine);
+    let (own, size) = engine.place();
     // If MPI itself has failed, the worst outcome is that the error is printed twice.
-    let _ = lock(&rank.engine).tell_everyone(&Packet::Aborting);
+    let _ = (1..size).try_for_each(|step| engine.tell((own + step) % size, &Packet::Aborting));
+    drop(engine);
     outcome::print(error);
     let printed_at = Instant::now();
-    let _ = rank.progress_until(|_| printed_at.elapsed() > BEFORE_ABORT);
+    let _ = rank.progress_until(|_| Ok(printed_at.elapsed() > BEFORE_ABORT));
     wire::abort(error.exit_status())
 }
 

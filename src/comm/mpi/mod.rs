@@ -2,14 +2,17 @@
 //!
 //! Every message begins with a short packet on one MPI tag. It holds the envelope, the length and,
 //! if they fit, the data. Longer data follow on a tag of their own, straight from the sender's
-//! buffer into the receiver's. So a length is checked before MPI writes a byte, groups and tags
+//! buffer into the receiver's. So MPI never writes data of the wrong length, groups and tags
 //! are not bound by MPI's limits, and the news that a rank has ended cannot pass its last message.
 
+mod ending;
 mod engine;
 mod job;
+mod long;
 mod other_threads;
 mod packet;
 mod probe;
+mod tags;
 mod wire;
 
 use std::sync::{Arc, Mutex};
@@ -96,11 +99,11 @@ impl MpiRank {
     }
 
     /// Moves messages until `is_over`. No lock is held between two looks.
-    fn progress_until(&self, mut is_over: impl FnMut(&Engine) -> bool) -> Result<()> {
+    fn progress_until(&self, mut is_over: impl FnMut(&mut Engine) -> Result<bool>) -> Result<()> {
         poll(|| {
             let mut engine = lock(&self.engine);
             engine.progress()?;
-            Ok(Poll::of(is_over(&engine), &engine))
+            Ok(Poll::of(is_over(&mut engine)?, &engine))
         })
     }
 }
@@ -174,7 +177,7 @@ impl Transport for MpiRank {
         let mut looks = 0;
         self.progress_until(|_| {
             looks += 1;
-            completion.is_done() || (looks > QUICK_LOOKS && self.sends_probes)
+            Ok(completion.is_done() || (looks > QUICK_LOOKS && self.sends_probes))
         })?;
         if completion.is_done() {
             return Ok(());
@@ -200,6 +203,14 @@ impl Transport for MpiRank {
 
     fn note_threads(&self) {
         lock(&self.engine).threads = OtherThreads::now();
+    }
+
+    fn is_mpi(&self) -> bool {
+        true
+    }
+
+    fn takes_cuda_memory(&self) -> bool {
+        wire::is_cuda_aware()
     }
 
     fn node_name(&self) -> Result<Vec<u8>> {

@@ -123,7 +123,7 @@ impl<'a> Watch<'a> {
             let Path { first_rank, first_wait, waits, .. } = probe.path;
             if (first_rank, Some(first_wait)) == (rank, self.number) && probe.is_beyond_help() {
                 let error = deadlock(probe.descriptions.iter().map(String::as_str), waits as usize);
-                self.completion.finish(Err(Fault::Deadlock(error)));
+                self.completion.finish(Err(Fault::Other(error)));
             } else if mix(first_rank, 0) > mix(rank, 0)
                 && self.passed.insert([first_rank, first_wait])
             {

@@ -12,7 +12,7 @@ use crate::comm::buffer::Buffer;
 use crate::error::{Error, Result, bail, lock};
 
 /// MPI counts in `int`, so longer data go in pieces.
-const PIECE_BYTES: usize = 1 << 30;
+pub(super) const PIECE_BYTES: usize = 1 << 30;
 
 /// Held around each call, which is all that `MPI_THREAD_SERIALIZED` asks for.
 static CALLS: Mutex<()> = Mutex::new(());
@@ -93,6 +93,25 @@ pub(super) fn library_name() -> String {
     let version = environment::library_version().unwrap_or_default();
     let first_item = version.split([',', '\n', '\0']).next().unwrap_or_default();
     first_item.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Whether this MPI says that it takes the addresses of CUDA's memory.
+#[cfg(all(unix, feature = "cuda"))]
+pub(super) fn is_cuda_aware() -> bool {
+    // Cray's crashes on them unless the job has asked for that.
+    let is_allowed = !library_name().contains("CRAY")
+        || std::env::var_os("MPICH_GPU_SUPPORT_ENABLED").is_some_and(|value| value == "1");
+    let program = libloading::os::unix::Library::this();
+    // SAFETY: where an MPI has this extension, that is its type, and it is called while MPI runs.
+    unsafe {
+        let query = program.get::<unsafe extern "C" fn() -> c_int>(b"MPIX_Query_cuda_support\0");
+        is_allowed && query.is_ok_and(|query| enter().is_ok_and(|_guard| query() == 1))
+    }
+}
+
+#[cfg(not(all(unix, feature = "cuda")))]
+pub(super) fn is_cuda_aware() -> bool {
+    false
 }
 
 #[derive(Clone, Copy)]
@@ -188,9 +207,8 @@ impl<E> Wire<E> {
         let _guard = enter()?;
         let peer = peer as c_int;
         let tag = tag as c_int;
-        let bytes = buffer.bytes_mut();
-        let start = bytes.as_mut_ptr();
-        let length = bytes.len();
+        let start = buffer.address()?.expect("a buffer is lent only once it is ready");
+        let length = buffer.len();
         let loan = Arc::new((buffer, errand));
         for offset in (0..length).step_by(PIECE_BYTES) {
             let piece = start.wrapping_add(offset).cast::<c_void>();
@@ -212,6 +230,26 @@ impl<E> Wire<E> {
             self.loans.push(Arc::clone(&loan));
         }
         Ok(())
+    }
+
+    /// Withdraws the receive of one piece whose errand `is_its`. Tells whether that worked; otherwise
+    /// its message has come, and is in the buffer.
+    pub(super) fn cancel(&mut self, is_its: impl Fn(&E) -> bool) -> Result<bool> {
+        let Some(place) = self.errands().position(is_its) else { return Ok(false) };
+        let _guard = enter()?;
+        let request = &raw mut self.requests[place];
+        let mut status = MaybeUninit::zeroed();
+        let mut is_cancelled = 0;
+        // SAFETY: the request is live, and the wait fills the status.
+        let outcome = unsafe {
+            check(ffi::MPI_Cancel(request))
+                .and_then(|()| check(ffi::MPI_Wait(request, status.as_mut_ptr())))
+                .and_then(|()| check(ffi::MPI_Test_cancelled(status.as_ptr(), &mut is_cancelled)))
+        };
+        outcome.inspect_err(|error| self.failure = Some(error.clone()))?;
+        self.requests.swap_remove(place);
+        self.loans.swap_remove(place);
+        Ok(is_cancelled != 0)
     }
 
     /// Receives a short message from any rank if one is here, and gives its sender and length.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::comm::Communicator;
+use crate::comm::{Communicator, Traffic};
 use crate::dispatch::memory::profile::Records;
 use crate::error::Result;
 
@@ -21,7 +21,8 @@ impl Row {
 
 /// Collective. Rank 0 prints.
 pub(super) fn print(ranks: &Communicator, records: &Records) -> Result<()> {
-    let sent = ranks.gather(0, &ranks.sent())?;
+    let Traffic { messages, device_to_device, through_host, over_mpi, .. } = ranks.traffic();
+    let sent = ranks.gather(0, &[messages, device_to_device, through_host, over_mpi])?;
     let totals = records.totals.iter();
     let labels: String = totals.clone().map(|total| on_one_line(&total.label) + "\n").collect();
     let numbers: Vec<_> = totals.map(|total| [total.calls, total.time.as_nanos() as u64]).collect();
@@ -38,7 +39,11 @@ pub(super) fn print(ranks: &Communicator, records: &Records) -> Result<()> {
     eprint!("{}", format(rows.into_iter().collect()));
     if let Some(sent) = sent.filter(|sent| sent.len() > 1) {
         let mean = |of: usize| sent.iter().map(|own| own[of]).sum::<u64>() / sent.len() as u64;
-        eprintln!("a rank sent {} messages and {} bytes, on average", mean(0), mean(1));
+        let [messages, direct, staged, over_mpi] = [0, 1, 2, 3].map(mean);
+        eprintln!(
+            "a rank sent {messages} messages on average, with {direct} bytes device to device and \
+             {staged} through the host; MPI carried {over_mpi}"
+        );
     }
     Ok(())
 }

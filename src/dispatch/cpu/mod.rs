@@ -4,6 +4,7 @@ pub(super) mod lines;
 pub(super) mod particles;
 mod private;
 pub(super) mod range;
+pub(super) mod rows;
 pub(super) mod scan;
 pub(super) mod sort;
 mod streaming;

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use self::memory::GpuMemory;
+use crate::comm::Exposed;
 use crate::error::Result;
 
 /// What every shader's text ends with.
@@ -49,6 +50,26 @@ pub(super) trait Driver: Any + Send {
     /// Records a copy to the host that nothing waits for. `take` gets it on any thread, at the
     /// latest during a wait for a later [`Signal`].
     fn download_later(&mut self, source: &GpuMemory, bytes: usize, take: Delivery);
+
+    /// Records a copy of these `bytes` to memory of the host's, from which a message can go.
+    fn stage_out(&mut self, source: &GpuMemory, bytes: Range<u64>) -> Result<Arc<dyn Exposed>>;
+
+    /// So many bytes of the host's, for a message that is bound for `target`.
+    fn staging_room(&mut self, target: &GpuMemory, bytes: u64) -> Result<Arc<dyn Exposed>>;
+
+    /// Records the copy of such a `room`, which nothing else uses any more, to these `bytes`.
+    fn stage_in(&mut self, room: &dyn Exposed, target: &GpuMemory, bytes: Range<u64>)
+    -> Result<()>;
+
+    /// Its address for MPI, if this driver's memory can hold messages by itself.
+    fn address_of(&self, _: &GpuMemory) -> Option<usize> {
+        None
+    }
+
+    /// Records copies from such memory of other drivers in this process.
+    fn copy_from_peers(&mut self, _: &GpuMemory, _: &[PeerCopy]) -> Result<()> {
+        unreachable!("a driver that gives no addresses has no peers")
+    }
 
     fn compile(&mut self, source: &ShaderSource) -> Result<Module>;
 
@@ -94,6 +115,24 @@ pub(super) enum Usage {
     /// A user's array, to which an [`Emulation`] applies.
     Array,
     Workspace,
+    /// Other GPUs and MPI may use it.
+    Messages,
+}
+
+/// Some bytes of another GPU, which are ready after a signal of that one's.
+#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+pub(super) struct PeerCopy<'a> {
+    pub(super) source: &'a GpuMemory,
+    pub(super) bytes: Range<u64>,
+    pub(super) ready: &'a dyn Signal,
+    /// Where they go in the target.
+    pub(super) to: u64,
+}
+
+/// The staging memory for a message of so many `bytes`. There are few sizes, so that it can be reused.
+#[cfg(any(feature = "cuda", feature = "gpu"))]
+fn staging_bytes(bytes: u64) -> u64 {
+    bytes.next_power_of_two().max(1 << 14)
 }
 
 /// A shader with the entry point `main`. Binding 0 has its parameters.
@@ -124,18 +163,32 @@ pub(super) struct Dispatch<'a> {
     pub(super) timer: Option<Arc<dyn Timer>>,
 }
 
-thread_local! {
-    static STREAM: Cell<Option<usize>> = const { Cell::new(None) };
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+enum StreamName {
+    Main,
+    Aside,
+    Numbered(usize),
 }
 
-/// Until it is dropped, this thread's commands go to a numbered stream, and not to the main one.
+thread_local! {
+    static STREAM: Cell<StreamName> = const { Cell::new(StreamName::Main) };
+}
+
+/// Until it is dropped, this thread's commands go to another stream than the main one.
 pub(super) struct OnStream {
-    outer: Option<usize>,
+    outer: StreamName,
 }
 
 impl OnStream {
+    /// One of the users'.
     pub(super) fn new(number: usize) -> Self {
-        Self { outer: STREAM.replace(Some(number)) }
+        Self { outer: STREAM.replace(StreamName::Numbered(number)) }
+    }
+
+    /// That for the library's work which the next launches will not need.
+    pub(super) fn aside() -> Self {
+        Self { outer: STREAM.replace(StreamName::Aside) }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::pipeline::{Pipeline, Variant, pipeline_for};
 use super::wgsl;
 use crate::dispatch::driver::memory::GpuMemory;
-use crate::dispatch::memory::copy_list::{BoxCopy, CopyList};
+use crate::dispatch::memory::copy_list::{BoxCopy, CopyList, Effect};
 use crate::dispatch::memory::gpu::queue::{GpuWorkspace, Queue};
 use crate::dispatch::memory::gpu::{Gpu, GpuBuffer};
 use crate::dispatch::shape::frame::GROUP_THREADS;
@@ -80,10 +80,16 @@ impl<'a> PreparedCopy<'a> {
         if list.blocks.is_empty() {
             return Ok(None);
         }
-        let settings = vec![list.unit, within.into()];
-        let variant = Variant { purpose: "copy", settings, ..Variant::default() };
+        let (purpose, is_float) = match list.effect {
+            Effect::Copy => ("copy", false),
+            Effect::Add(scalar) => ("add", scalar.is_float()),
+            Effect::Take(scalar) => ("take", scalar.is_float()),
+            Effect::Clear => ("clear", false),
+        };
+        let settings = vec![list.unit, within.into(), is_float.into()];
+        let variant = Variant { purpose, settings, ..Variant::default() };
         let pipeline = pipeline_for(gpu, "copy", None, variant, |shader| {
-            wgsl::write_copy(shader, list.unit, within);
+            wgsl::write_copy(shader, list, within);
             Ok(())
         })?;
         let table = match list.table.get() {

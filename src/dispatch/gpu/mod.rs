@@ -9,6 +9,7 @@ pub(super) mod particles;
 mod pipeline;
 pub(super) mod range;
 pub(super) mod reduce;
+pub(super) mod rows;
 pub(super) mod scan;
 pub(super) mod sort;
 mod wgsl;

@@ -96,25 +96,26 @@ impl<'a> Started<'a> {
     }
 }
 
-/// Writes the prefixes to the launch's output, and returns the words of the total.
+/// Writes the prefixes to the launch's output, and returns the words of the total if it `wants_total`.
 pub(crate) fn scan(
     gpu: &Arc<Gpu>,
     launch: &Launch,
     leaves: &[Leaf],
     kind: Scan,
-) -> Result<Vec<u64>> {
+    wants_total: bool,
+) -> Result<Option<Vec<u64>>> {
     let started = Started::new(gpu, launch, leaves, false)?;
     let prefixes = started.pipeline(ScanSink::Prefixes(kind))?;
-    let mut total = Vec::new();
+    let mut total = None;
     let last_pass = |queue: &mut Queue| started.record(queue, &prefixes, &started.partials);
-    if prefixes.bindings.contains(&Binding::Fault) {
+    if !wants_total || prefixes.bindings.contains(&Binding::Fault) {
         last_pass(&mut lock(&gpu.queue))?;
-        total = started.total()?;
+        total = wants_total.then(|| started.total()).transpose()?;
     } else {
         // The total is known already, so the host need not wait for the last pass.
         let bytes = 8 * wgsl::joined_words(leaves);
         lock(&gpu.queue).read_before(&last_pass, &started.partials, bytes, &mut |words| {
-            total = bytemuck::pod_collect_to_vec(words)
+            total = Some(bytemuck::pod_collect_to_vec(words))
         })?;
     }
     // Copying back needs the host's threads, one of which may be waiting for its turn.

@@ -141,11 +141,6 @@ impl<T: Element, const D: usize> DeviceArray<T, D> {
         unsafe { self.buffer.read_front(bytemuck::cast_slice_mut(values)) }
     }
 
-    /// Sets the first elements, in one piece.
-    pub(crate) fn write_front(&mut self, values: &[T]) -> Result<()> {
-        self.buffer.write_front(bytemuck::cast_slice(values))
-    }
-
     fn geometry(&self) -> Geometry {
         Geometry::packed(self.cells.widen())
     }

@@ -1,10 +1,12 @@
 //! Scans, and compaction on top of them.
 
+use halofield_macros::kernel;
+
 use super::array::DeviceArray;
 use super::backend;
 use crate::dispatch::capture::array::Array;
-use crate::dispatch::capture::kernel::{Kernel, Parts};
-use crate::dispatch::capture::reduce::combiner::Combiner;
+use crate::dispatch::capture::kernel::{Kernel, Parts, baseline};
+use crate::dispatch::capture::reduce::combiner::{Combiner, Sum};
 use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::plan::policy::{Policy, extent_of};
 use crate::dispatch::plan::scan::Scan;
@@ -38,6 +40,29 @@ pub fn parallel_scan<T: Element, const D: usize>(
     output: &mut (impl Array<D, Element = T> + ?Sized),
     kernel: impl Kernel<D, Output = T>,
 ) -> Result<T> {
+    scan(label, policy, combiner, kind, output, kernel, true)
+}
+
+/// Sets each of the first `length` of `sums` to that of the `counts` before it. It does not wait for a GPU.
+pub(crate) fn prefix_sums(
+    label: &str,
+    counts: &DeviceArray<u32>,
+    sums: &mut DeviceArray<u32>,
+    length: usize,
+) -> Result<()> {
+    scan(label, length, Sum, Scan::Exclusive, sums, baseline(kernel!(|n| counts[n])), false)
+        .map(drop)
+}
+
+fn scan<T: Element, const D: usize>(
+    label: &str,
+    policy: impl Policy<D>,
+    combiner: impl Combiner<T>,
+    kind: Scan,
+    output: &mut (impl Array<D, Element = T> + ?Sized),
+    kernel: impl Kernel<D, Output = T>,
+    wants_total: bool,
+) -> Result<T> {
     refuse_writes(label, kernel.parts())?;
     let mut arguments = kernel.parts().arguments.clone();
     output.lend_mut("output", Access::Own, &mut arguments);
@@ -45,7 +70,7 @@ pub fn parallel_scan<T: Element, const D: usize>(
     let launch =
         Launch::local(label, Parts { arguments: &arguments, ..kernel.parts() }, extent_of(policy))?;
     // SAFETY: the output and the kernel have this type.
-    unsafe { backend::scan(&launch, &combiner, kind) }
+    unsafe { backend::scan(&launch, &combiner, kind, wants_total) }
 }
 
 /// Collects, in row-major order, the values for which `kernel` gives `(true, value)`. Local to the

@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::device::Device;
 use super::gpu::GpuBuffer;
+use crate::dispatch::driver::Usage;
 use crate::dispatch::driver::host::memory::HostMemory;
+use crate::dispatch::driver::host::shared::{Offer, SharedName};
 use crate::error::{Result, lock};
 
 enum Backing {
@@ -23,13 +25,36 @@ pub(crate) struct Buffer {
 
 impl Buffer {
     pub(crate) fn zeroed(device: &Device, bytes: usize) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self::for_usage(device, bytes, Usage::Array)
+    }
+
+    pub(super) fn for_usage(device: &Device, bytes: usize, usage: Usage) -> Result<Self> {
         let backing = match device.gpu_handle() {
-            Some(gpu) => Backing::Gpu(GpuBuffer::zeroed(gpu, bytes)?),
+            Some(gpu) => Backing::Gpu(GpuBuffer::for_usage(gpu, bytes, usage)?),
             None => Backing::Host(HostMemory::zeroed(device.host_threads(), bytes)?),
         };
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { id, device: device.clone(), bytes, backing })
+        Ok(Self::of(device, bytes, backing))
+    }
+
+    /// For a CPU's `device`: memory that the node's other ranks can map too, if the system has that.
+    pub(crate) fn shared(device: &Device, bytes: usize) -> Option<(Self, Offer)> {
+        let (memory, offer) = HostMemory::shared(device.host_threads(), bytes)?;
+        Some((Self::of(device, bytes, Backing::Host(memory)), offer))
+    }
+
+    /// Such memory of another rank's, whose offer still stands.
+    pub(crate) fn of_other_rank(device: &Device, name: SharedName) -> Option<Self> {
+        Some(Self::of(device, name.bytes, Backing::Host(HostMemory::of_other_rank(name)?)))
+    }
+
+    fn of(device: &Device, bytes: usize, backing: Backing) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), device: device.clone(), bytes, backing }
+    }
+
+    /// Unless it is on the host.
+    pub(super) fn gpu_buffer(&self) -> Option<&GpuBuffer> {
+        if let Backing::Gpu(buffer) = &self.backing { Some(buffer) } else { None }
     }
 
     /// The buffer in `slot`, replaced by a new one with some room to spare unless it has `length`
@@ -63,10 +88,7 @@ impl Buffer {
     /// # Panics
     /// If it is on the host.
     pub(in crate::dispatch) fn on_gpu(&self) -> &GpuBuffer {
-        match &self.backing {
-            Backing::Gpu(buffer) => buffer,
-            Backing::Host(_) => unreachable!("a GPU's work uses only its own buffers"),
-        }
+        self.gpu_buffer().expect("a GPU's work uses only its own buffers")
     }
 
     /// Copies its first bytes to `target`. On a GPU this waits.

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::gpu::GpuBuffer;
 use crate::dispatch::shape::geometry::Geometry;
+use crate::kernel::scalar::ScalarType;
 use crate::layout::{AXES, Cells};
 
 /// One loop of a copy, in units.
@@ -33,9 +34,22 @@ impl BoxCopy {
     }
 }
 
+/// What a list does with each unit.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Effect {
+    Copy,
+    /// Adds it to the target, as a number of this type.
+    Add(ScalarType),
+    /// The same, and leaves a zero at the source.
+    Take(ScalarType),
+    /// Sets the target to zero.
+    Clear,
+}
+
 /// Copies whose targets overlap neither each other nor a source, so they can run at once.
 pub(crate) struct CopyList {
-    /// The bytes that move as one: 8 where the element allows it, else 4.
+    pub(crate) effect: Effect,
+    /// The bytes that move as one: a number that is added, or else 16, 8 or 4 as the element allows.
     pub(crate) unit: usize,
     units_per_element: usize,
     pub(crate) blocks: Vec<BoxCopy>,
@@ -45,10 +59,39 @@ pub(crate) struct CopyList {
 }
 
 impl CopyList {
+    /// The most bytes of a unit. A list's place in a message is a multiple of it.
+    pub(crate) const WIDEST_UNIT: usize = 16;
+
     pub(crate) fn new(element_bytes: usize) -> Self {
-        let unit = if element_bytes.is_multiple_of(8) { 8 } else { 4 };
+        Self::with_effect(element_bytes, Effect::Copy)
+    }
+
+    pub(crate) fn with_effect(element_bytes: usize, effect: Effect) -> Self {
+        let unit = match effect {
+            Effect::Add(scalar) | Effect::Take(scalar) => (scalar.bits() as usize / 8).max(4),
+            _ => 1 << (element_bytes | Self::WIDEST_UNIT).trailing_zeros(),
+        };
         let units_per_element = element_bytes / unit;
-        Self { unit, units_per_element, blocks: Vec::new(), elements: 0, table: OnceLock::new() }
+        let (blocks, elements, table) = Default::default();
+        Self { effect, unit, units_per_element, blocks, elements, table }
+    }
+
+    /// One list that does what these do, with their sources and their targets so many bytes further on.
+    pub(crate) fn joined<'a>(lists: impl IntoIterator<Item = (&'a Self, [usize; 2])>) -> Self {
+        let mut lists = lists.into_iter().peekable();
+        let element_bytes = lists.peek().map_or(4, |(list, _)| list.unit * list.units_per_element);
+        let mut joined = Self::new(element_bytes);
+        for (list, shifts) in lists {
+            let [from, to] = shifts.map(|bytes| (bytes / list.unit) as isize);
+            let shifted = |block: &BoxCopy| BoxCopy {
+                from: block.from + from,
+                to: block.to + to,
+                runs: block.runs.clone(),
+            };
+            joined.blocks.extend(list.blocks.iter().map(shifted));
+            joined.elements += list.elements;
+        }
+        joined
     }
 
     /// The list that packs `boxes` of an array, one after another and each row-major.
@@ -69,7 +112,8 @@ impl CopyList {
         list
     }
 
-    fn next_packed(&self, cells: Cells) -> Geometry {
+    /// Where `cells` lie in a message that has had all boxes so far.
+    pub(crate) fn next_packed(&self, cells: Cells) -> Geometry {
         Geometry { first: self.elements as isize, ..Geometry::packed(cells) }
     }
 

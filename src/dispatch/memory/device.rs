@@ -9,6 +9,7 @@ use super::capabilities::Capabilities;
 use super::gpu::Gpu;
 pub(crate) use super::gpu::tape::Tape;
 use super::profile::Recorder;
+use crate::dispatch::driver::OnStream;
 use crate::dispatch::driver::adapter::{Adapter, Emulation, GpuInfo};
 use crate::dispatch::driver::choice::{self, Interface};
 use crate::dispatch::driver::host::caches::Caches;
@@ -254,6 +255,12 @@ impl Device {
         if let Some(gpu) = &self.gpu {
             lock(&gpu.queue).driver.flush();
         }
+    }
+
+    /// Does `work` so that a GPU may overlap it with later launches that use other arrays.
+    pub(crate) fn aside<R>(&self, work: impl FnOnce() -> R) -> R {
+        let _stream = OnStream::aside();
+        work()
     }
 
     /// Does `work`, or on a GPU plays the `tape` of an earlier time, which costs the host far less.

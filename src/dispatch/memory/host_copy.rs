@@ -1,8 +1,12 @@
 //! Runs a list of strided copies on the host.
 
-use super::copy_list::{CopyList, CopyLoop};
+use std::num::Wrapping;
+use std::ops::Add;
+
+use super::copy_list::{CopyList, CopyLoop, Effect};
 use crate::dispatch::driver::host::threads::{Shared, Threads};
 use crate::dispatch::shape::parts::share;
+use crate::kernel::scalar::ScalarType;
 
 /// Below this, waking the other threads costs more than they save.
 const SHARED_FROM_BYTES: usize = 64 << 10;
@@ -21,7 +25,19 @@ impl CopyList {
     ) {
         let from = Shared(from.cast_mut());
         let to = Shared(to);
-        let nest = if self.unit == 8 { nest::<u64> } else { nest::<u32> };
+        let nest = match (self.effect, self.unit) {
+            (Effect::Copy, 16) => nest::<Copies<u128>>,
+            (Effect::Copy, 8) => nest::<Copies<u64>>,
+            (Effect::Copy, _) => nest::<Copies<u32>>,
+            (Effect::Clear, 16) => nest::<Clears<u128>>,
+            (Effect::Clear, 8) => nest::<Clears<u64>>,
+            (Effect::Clear, _) => nest::<Clears<u32>>,
+            (Effect::Add(ScalarType::F64) | Effect::Take(ScalarType::F64), _) => nest::<Adds<f64>>,
+            (Effect::Add(ScalarType::F32) | Effect::Take(ScalarType::F32), _) => nest::<Adds<f32>>,
+            (_, 8) => nest::<Adds<Wrapping<u64>>>,
+            _ => nest::<Adds<Wrapping<u32>>>,
+        };
+        let takes = matches!(self.effect, Effect::Take(_));
         // The faces of a halo share cache lines, so they advance together.
         let is_halo = from.get() == to.get();
         let stretches =
@@ -41,7 +57,13 @@ impl CopyList {
                         to.get().wrapping_offset((block.to + skipped * outer.to_stride) * unit);
                     // SAFETY: these turns are a part of the block that no other thread has.
                     unsafe {
-                        nest(CopyLoop { count: turns.len(), ..outer }, &block.runs[1..], from, to)
+                        nest(
+                            CopyLoop { count: turns.len(), ..outer },
+                            &block.runs[1..],
+                            from,
+                            to,
+                            takes,
+                        )
                     };
                 }
             }
@@ -49,23 +71,79 @@ impl CopyList {
     }
 }
 
-/// Message buffers are bytes, so nothing here assumes alignment.
-unsafe fn nest<Unit>(run: CopyLoop, inner: &[CopyLoop], from: *const u8, to: *mut u8) {
-    let from = from.cast::<Unit>();
-    let to = to.cast::<Unit>();
+/// An effect on one type of unit.
+trait Unit {
+    type Value;
+
+    /// For so many units that follow each other on both sides. The host's messages are bytes, so nothing
+    /// here assumes alignment.
+    unsafe fn apply(from: *mut Self::Value, to: *mut Self::Value, count: usize, takes: bool);
+}
+
+struct Copies<T>(T);
+struct Clears<T>(T);
+struct Adds<T>(T);
+
+impl<T> Unit for Copies<T> {
+    type Value = T;
+
+    #[inline(always)]
+    unsafe fn apply(from: *mut T, to: *mut T, count: usize, _: bool) {
+        // SAFETY: passed on to the caller.
+        unsafe { to.cast::<u8>().copy_from_nonoverlapping(from.cast(), count * size_of::<T>()) }
+    }
+}
+
+impl<T> Unit for Clears<T> {
+    type Value = T;
+
+    #[inline(always)]
+    unsafe fn apply(_: *mut T, to: *mut T, count: usize, _: bool) {
+        // SAFETY: passed on to the caller.
+        unsafe { to.cast::<u8>().write_bytes(0, count * size_of::<T>()) }
+    }
+}
+
+impl<T: Add<Output = T>> Unit for Adds<T> {
+    type Value = T;
+
+    #[inline(always)]
+    unsafe fn apply(from: *mut T, to: *mut T, count: usize, takes: bool) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            for (from, to) in (0..count).map(|number| (from.add(number), to.add(number))) {
+                to.write_unaligned(to.read_unaligned() + from.read_unaligned());
+            }
+            if takes {
+                Clears::apply(from, from, count, false);
+            }
+        }
+    }
+}
+
+unsafe fn nest<U: Unit>(
+    run: CopyLoop,
+    inner: &[CopyLoop],
+    from: *mut u8,
+    to: *mut u8,
+    takes: bool,
+) {
+    let from = from.cast::<U::Value>();
+    let to = to.cast::<U::Value>();
+    let is_row = |run: &CopyLoop| (run.from_stride, run.to_stride) == (1, 1);
     let turns = (0..run.count as isize).map(|turn| {
         (from.wrapping_offset(turn * run.from_stride), to.wrapping_offset(turn * run.to_stride))
     });
     // SAFETY: the loops visit the units of a block, for which the caller vouches.
     unsafe {
         match inner {
-            [] if (run.from_stride, run.to_stride) == (1, 1) => {
-                to.cast::<u8>()
-                    .copy_from_nonoverlapping(from.cast(), run.count * size_of::<Unit>());
+            [] if is_row(&run) => U::apply(from, to, run.count, takes),
+            [] => turns.for_each(|(from, to)| U::apply(from, to, 1, takes)),
+            [row] if is_row(row) => {
+                turns.for_each(|(from, to)| U::apply(from, to, row.count, takes))
             }
-            [] => turns.for_each(|(from, to)| to.write_unaligned(from.read_unaligned())),
             [next, rest @ ..] => {
-                turns.for_each(|(from, to)| nest::<Unit>(*next, rest, from.cast(), to.cast()))
+                turns.for_each(|(from, to)| nest::<U>(*next, rest, from.cast(), to.cast(), takes))
             }
         }
     }

@@ -6,5 +6,6 @@ pub(crate) mod copy_list;
 pub(crate) mod device;
 pub(super) mod gpu;
 mod host_copy;
+pub(crate) mod message;
 pub(crate) mod profile;
 pub(crate) mod stream;

@@ -5,6 +5,7 @@ pub(crate) mod launch;
 pub(crate) mod lines;
 pub(crate) mod particles;
 pub(crate) mod policy;
+pub(crate) mod rows;
 pub(crate) mod scan;
 pub(crate) mod sort;
 pub(crate) mod team_policy;

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use signal_hook::{consts, flag};
 
-use crate::comm::Communicator;
+use crate::comm::{Communicator, Contribution, Deferred};
 use crate::context::Context;
-use crate::error::{Result, error};
+use crate::error::{Result, error, lock};
 
 /// A signal that asks a job to stop. It prints as its name, such as `SIGTERM`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,11 +64,18 @@ impl fmt::Display for StopSignal {
 ///     Ok(())
 /// });
 /// ```
-#[derive(Debug)]
 pub struct StopSignals {
     communicator: Communicator,
     /// The place in [`SIGNALS`] of the last that came to this process.
     last: Arc<AtomicUsize>,
+    /// The question that the last call of `noticed` has left.
+    asked: Mutex<Option<Deferred>>,
+}
+
+impl fmt::Debug for StopSignals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StopSignals").finish_non_exhaustive()
+    }
 }
 
 impl StopSignals {
@@ -83,7 +90,11 @@ impl StopSignals {
         let last = LAST.get_or_init(register).as_ref();
         let last = last.map_err(|cause| error!(Unsupported, "cannot handle signals: {cause}"));
         let communicator = context.communicator().clone();
-        Ok(Self { last: Arc::clone(communicator.agree(last)?), communicator })
+        Ok(Self {
+            last: Arc::clone(communicator.agree(last)?),
+            communicator,
+            asked: Mutex::default(),
+        })
     }
 
     /// The signal that has come to any rank's process by now, or one of them if several have.
@@ -95,6 +106,32 @@ impl StopSignals {
         let _call = self.communicator.begin(&|call| _ = call.say("StopSignals::received"));
         let place = self.communicator.all_reduce(self.last.load(Ordering::Relaxed), usize::min)?;
         Ok(SIGNALS.get(place).map(|&(signal, _)| signal))
+    }
+
+    /// Like [`received`](Self::received), but if a loop over particles has run since the last call, the
+    /// answer is of that time, and costs no message. Collective.
+    ///
+    /// # Errors
+    /// If another rank has failed.
+    pub fn noticed(&self) -> Result<Option<StopSignal>> {
+        let _call = self.communicator.begin(&|call| _ = call.say("StopSignals::noticed"));
+        let ask = || self.communicator.defer(Box::new(Last(Arc::clone(&self.last))));
+        let mut asked = lock(&self.asked);
+        let place = asked.take().unwrap_or_else(ask).finish()?[0];
+        *asked = Some(ask());
+        Ok(SIGNALS.get(usize::from(place)).map(|&(signal, _)| signal))
+    }
+}
+
+struct Last(Arc<AtomicUsize>);
+
+impl Contribution for Last {
+    fn value(&self) -> Result<Vec<u8>> {
+        Ok(vec![self.0.load(Ordering::Relaxed).try_into().unwrap_or(u8::MAX)])
+    }
+
+    fn join(&self, left: &[u8], right: &[u8]) -> Vec<u8> {
+        left.min(right).to_vec()
     }
 }
 

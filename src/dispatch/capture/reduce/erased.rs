@@ -1,6 +1,7 @@
 //! A kernel and its reducer with their types erased.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::Reduce;
 use crate::comm::Signature;
@@ -68,8 +69,8 @@ pub(crate) trait OwnedReducer<Output>: ErasedReducer + Send {
 
 pub(crate) fn owned<T: Value, R: Reduce<T, D> + Send + 'static, const D: usize>(
     reducer: R,
-) -> Box<dyn OwnedReducer<R::Output>> {
-    Box::new(OfValues(reducer, PhantomData))
+) -> Arc<dyn OwnedReducer<R::Output>> {
+    Arc::new(OfValues(reducer, PhantomData))
 }
 
 impl<R: Reduce<T, D> + Send, T: Value, const D: usize> OwnedReducer<R::Output>

@@ -23,6 +23,7 @@ impl Status {
     pub(super) const NO_DEVICE: Self = Self(100);
     pub(super) const INVALID_DEVICE: Self = Self(101);
     pub(super) const NOT_READY: Self = Self(600);
+    pub(super) const PEER_ALREADY_ENABLED: Self = Self(704);
 }
 
 /// The first version of `CUDA_KERNEL_NODE_PARAMS`, which every driver takes.
@@ -111,6 +112,9 @@ functions! {
     free_pinned = cuMemFreeHost(usize);
     set_bytes = cuMemsetD8Async(u64, u8, usize, Handle);
     copy_to_device = cuMemcpyHtoDAsync_v2(u64, *const u8, usize, Handle);
+    can_reach_peer = cuDeviceCanAccessPeer(*mut c_int, c_int, c_int);
+    enable_peer = cuCtxEnablePeerAccess(Handle, c_uint);
+    copy_from_peer = cuMemcpyPeerAsync(u64, Handle, u64, Handle, usize, Handle);
     copy_to_host = cuMemcpyDtoHAsync_v2(*mut u8, u64, usize, Handle);
 }
 

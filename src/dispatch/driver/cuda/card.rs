@@ -37,7 +37,8 @@ pub(super) struct Card {
     pub(super) has_pools: bool,
     /// By their source. They are never unloaded, so no launch or graph can outlive its code.
     pub(super) functions: Mutex<HashMap<String, Arc<Function>>>,
-    device: c_int,
+    pub(super) spare_events: Mutex<Vec<Handle>>,
+    pub(super) device: c_int,
     context: OnceLock<Handle>,
 }
 
@@ -123,6 +124,7 @@ impl Card {
             info: GpuInfo { adapter, limits, memory: Some(memory), address },
             has_pools: attribute(HAS_POOLS)? != 0,
             functions: Mutex::default(),
+            spare_events: Mutex::default(),
             device,
             context: OnceLock::new(),
         }))
@@ -146,11 +148,14 @@ impl Card {
         Ok(())
     }
 
+    pub(super) fn context(&self) -> Handle {
+        *self.context.get().expect("the card has been opened")
+    }
+
     /// The driver's functions, which from now on act on this card when this thread calls them.
     pub(super) fn enter(&self) -> &'static Api {
-        let context = *self.context.get().expect("the card has been opened");
         // SAFETY: the context is never released. If this fails, so does the next call.
-        let _ = unsafe { (self.api.set_context)(context) };
+        let _ = unsafe { (self.api.set_context)(self.context()) };
         self.api
     }
 }

@@ -36,8 +36,17 @@ impl Card {
         self.function(source.wgsl, print, source.is_read_only, source.parameter_bytes / 8)
     }
 
+    /// That of the function `name` in PTX that was not printed from a shader.
+    pub(super) fn written_code(&self, text: &str, name: &str, threads: u32) -> Result<Code> {
+        let ptx = || {
+            let [text, name] = [text, name].map(String::from);
+            Ok(Ptx { text, name, threads, shared_bytes: 0, has_words_in_memory: false })
+        };
+        Ok(self.function(text, &ptx, &[], 0)?.code)
+    }
+
     /// The function that is kept under `key`, or else the one that `print` gives.
-    pub(super) fn function(
+    fn function(
         &self,
         key: &str,
         print: &dyn Fn() -> Result<Ptx>,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::api::{Handle, Status};
 use super::card::Card;
-use crate::error::Result;
+use crate::error::{Result, lock};
 
 /// `CU_EVENT_DISABLE_TIMING`, which makes an event cheaper.
 const UNTIMED: c_uint = 2;
@@ -13,6 +13,7 @@ const UNTIMED: c_uint = 2;
 pub(super) struct Event {
     card: &'static Card,
     handle: Handle,
+    flags: c_uint,
 }
 
 impl Event {
@@ -27,9 +28,10 @@ impl Event {
 
     fn record(card: &'static Card, stream: Handle, flags: c_uint) -> Result<Self> {
         let api = card.enter();
+        let spare = (flags == UNTIMED).then(|| lock(&card.spare_events).pop()).flatten();
         // SAFETY: it writes one handle.
-        let handle = api.get(|event| unsafe { (api.new_event)(event, flags) })?;
-        let event = Self { card, handle };
+        let new = || api.get(|event| unsafe { (api.new_event)(event, flags) });
+        let event = Self { card, handle: spare.map_or_else(new, Ok)?, flags };
         // SAFETY: both belong to this card.
         api.check(unsafe { (api.record_event)(event.handle, stream) }).map(|()| event)
     }
@@ -48,7 +50,12 @@ impl Event {
 
     /// Makes what `stream` is given from now on come after this.
     pub(super) fn precede(&self, stream: Handle) -> Result<()> {
-        let api = self.card.enter();
+        self.precede_on(self.card, stream)
+    }
+
+    /// The same for a stream of any `card`.
+    pub(super) fn precede_on(&self, card: &Card, stream: Handle) -> Result<()> {
+        let api = card.enter();
         // SAFETY: both exist.
         api.check(unsafe { (api.follow_event)(stream, self.handle, 0) })
     }
@@ -64,6 +71,10 @@ impl Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
+        if self.flags == UNTIMED {
+            // A stream that waits for it is not affected when it is recorded again.
+            return lock(&self.card.spare_events).push(self.handle);
+        }
         // SAFETY: the driver keeps an event that is still awaited until it is reached.
         let _ = unsafe { (self.card.enter().destroy_event)(self.handle) };
     }

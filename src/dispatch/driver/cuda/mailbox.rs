@@ -10,7 +10,7 @@ use super::batch::Batches;
 use super::card::Card;
 use super::compile::Code;
 use super::memory::{Pinned, allocation_of};
-use super::ptx::Ptx;
+
 use crate::dispatch::driver::memory::GpuMemory;
 use crate::error::{Result, bail};
 
@@ -32,18 +32,7 @@ pub(super) struct Mailbox {
 
 impl Mailbox {
     pub(super) fn new(card: &'static Card) -> Result<Self> {
-        let text = include_str!("mailbox.ptx");
-        let ptx = || {
-            let name = "halofield_mailbox".into();
-            Ok(Ptx {
-                text: text.into(),
-                name,
-                threads: THREADS,
-                shared_bytes: 0,
-                has_words_in_memory: false,
-            })
-        };
-        let code = card.function(text, &ptx, &[], 0)?.code;
+        let code = card.written_code(include_str!("mailbox.ptx"), "halofield_mailbox", THREADS)?;
         Ok(Self { card, code, cells: Pinned::zeroed(card, 2 * MOST_BYTES)?, arrived: Vec::new() })
     }
 

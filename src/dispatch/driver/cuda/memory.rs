@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 use super::Cuda;
 use super::api::Status;
 use super::card::Card;
+use super::peer::Point;
 use super::streams::Uses;
+use crate::dispatch::driver::Usage;
 use crate::dispatch::driver::memory::GpuMemory;
 use crate::error::{ErrorKind, Result, error, lock};
 
@@ -15,18 +17,30 @@ const WIDEST_VALUE: u64 = 16;
 /// `CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP`.
 const SEEN_BY_KERNELS: u32 = 3;
 
-/// The addresses of allocations that have been dropped, though commands may still use them.
-pub(super) type Dropped = Arc<Mutex<Vec<u64>>>;
+/// The allocations that have been dropped, though commands may still use them.
+pub(super) type Dropped = Arc<Mutex<Vec<Remains>>>;
+
+pub(super) struct Remains {
+    address: u64,
+    is_pooled: bool,
+    readers: Vec<Arc<Point>>,
+}
 
 pub(super) struct Allocation {
+    pub(super) card: &'static Card,
     address: u64,
+    is_pooled: bool,
     pub(super) uses: Uses,
+    /// For memory of messages, the ends of other drivers' copies from it.
+    pub(super) readers: Option<Mutex<Vec<Arc<Point>>>>,
     dropped: Dropped,
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        lock(&self.dropped).push(self.address);
+        let readers = self.readers.iter().flat_map(|readers| std::mem::take(&mut *lock(readers)));
+        let Self { address, is_pooled, .. } = *self;
+        lock(&self.dropped).push(Remains { address, is_pooled, readers: readers.collect() });
     }
 }
 
@@ -39,16 +53,18 @@ pub(super) fn allocation_of(memory: &GpuMemory) -> (&Allocation, u64) {
 
 impl Cuda {
     /// Gives nothing if there is no room.
-    pub(super) fn allocate_zeros(&mut self, bytes: u64) -> Result<Option<GpuMemory>> {
+    pub(super) fn allocate_zeros(&mut self, bytes: u64, usage: Usage) -> Result<Option<GpuMemory>> {
         let api = self.card.enter();
         let bytes = bytes.max(WIDEST_VALUE);
         self.free_dropped()?;
         let stream = self.streams.current()?;
-        let (stream, has_pools) = (self.streams.handle(stream), self.card.has_pools);
+        let stream = self.streams.handle(stream);
+        // Neither other cards nor other processes can map the pool's memory.
+        let is_pooled = self.card.has_pools && usage != Usage::Messages;
         let mut address = 0;
         // SAFETY: they write one address.
         let mut attempt = || unsafe {
-            match has_pools {
+            match is_pooled {
                 true => (api.allocate_in_order)(&mut address, bytes as usize, stream),
                 false => (api.allocate)(&mut address, bytes as usize),
             }
@@ -63,8 +79,14 @@ impl Cuda {
             return Ok(None);
         }
         api.check(status)?;
-        let allocation =
-            Allocation { address, uses: Uses::default(), dropped: self.dropped.clone() };
+        let allocation = Allocation {
+            card: self.card,
+            address,
+            is_pooled,
+            uses: Uses::default(),
+            readers: (usage == Usage::Messages).then(Mutex::default),
+            dropped: self.dropped.clone(),
+        };
         let memory = GpuMemory {
             allocation: Arc::new(allocation),
             is_contiguous: true,
@@ -101,10 +123,12 @@ impl Cuda {
         self.streams.count(stream);
         let stream = self.streams.handle(stream);
         // SAFETY: nothing refers to them any more, and they are freed after the commands that did.
-        dropped.into_iter().try_for_each(|address| unsafe {
-            if self.card.has_pools {
+        dropped.into_iter().try_for_each(|Remains { address, is_pooled, readers }| unsafe {
+            if is_pooled {
                 return api.check((api.free_in_order)(address, stream));
             }
+            readers.iter().try_for_each(|reader| reader.event.wait())?;
+            self.card.enter();
             api.check((api.wait_for_stream)(stream))?;
             api.check((api.free)(address))
         })

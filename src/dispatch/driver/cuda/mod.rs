@@ -8,29 +8,33 @@ mod download;
 mod event;
 mod mailbox;
 mod memory;
+mod peer;
 mod ptx;
 mod signal;
+mod staging;
 mod streams;
 mod timestamps;
 mod upload;
 
-use std::any::Any;
 use std::ops::Range;
+use std::sync::Arc;
 
 use self::batch::Batches;
 use self::card::{Card, cards};
 use self::compile::Function;
 use self::download::Downloads;
-use self::event::Event;
 use self::memory::Dropped;
-use self::signal::{Deliveries, Marked};
+use self::peer::Peers;
+use self::signal::{Deliveries, Marked, point_of};
+use self::staging::Spares;
 use self::streams::{MAIN, Streams};
 use self::timestamps::Timestamps;
 use self::upload::Uploads;
 use super::adapter::{Adapter, Emulation, GpuInfo};
 use super::choice::Absence;
 use super::memory::GpuMemory;
-use super::{Delivery, Dispatch, Driver, Module, ShaderSource, Signal, Usage};
+use super::{Delivery, Dispatch, Driver, Module, PeerCopy, ShaderSource, Signal, Usage};
+use crate::comm::Exposed;
 use crate::error::{Error, Result, bail};
 
 const WARP: usize = 32;
@@ -51,6 +55,8 @@ struct Cuda {
     deliveries: Deliveries,
     timestamps: Timestamps,
     dropped: Dropped,
+    peers: Peers,
+    staging: Spares,
     streams: Streams,
 }
 
@@ -85,6 +91,8 @@ pub(super) fn open(
         deliveries: Deliveries::default(),
         timestamps: Timestamps::new(card),
         dropped: Dropped::default(),
+        peers: Peers::new(emulation != Some(Emulation::NoExtras)),
+        staging: Spares::default(),
         streams,
     };
     Ok((info, Box::new(driver)))
@@ -120,8 +128,8 @@ impl Cuda {
 }
 
 impl Driver for Cuda {
-    fn allocate(&mut self, bytes: u64, _: Usage) -> Result<Option<GpuMemory>> {
-        self.guarded(|cuda| cuda.allocate_zeros(bytes))
+    fn allocate(&mut self, bytes: u64, usage: Usage) -> Result<Option<GpuMemory>> {
+        self.guarded(|cuda| cuda.allocate_zeros(bytes, usage))
     }
 
     /// That happens at the next allocation or wait after its last holder has dropped it.
@@ -151,6 +159,33 @@ impl Driver for Cuda {
         }
     }
 
+    fn stage_out(&mut self, source: &GpuMemory, bytes: Range<u64>) -> Result<Arc<dyn Exposed>> {
+        self.guarded(|cuda| cuda.copy_to_staging(source, bytes))
+    }
+
+    fn staging_room(&mut self, target: &GpuMemory, bytes: u64) -> Result<Arc<dyn Exposed>> {
+        self.guarded(|cuda| cuda.room_in_staging(target, bytes))
+    }
+
+    fn stage_in(
+        &mut self,
+        room: &dyn Exposed,
+        target: &GpuMemory,
+        bytes: Range<u64>,
+    ) -> Result<()> {
+        self.guarded(|cuda| cuda.copy_from_staging(room, target, bytes))
+    }
+
+    fn address_of(&self, memory: &GpuMemory) -> Option<usize> {
+        // MPI looks the address up in the calling thread's context.
+        self.card.enter();
+        Some(memory::allocation_of(memory).1 as usize)
+    }
+
+    fn copy_from_peers(&mut self, target: &GpuMemory, copies: &[PeerCopy]) -> Result<()> {
+        self.guarded(|cuda| cuda.gather(target, copies))
+    }
+
     fn compile(&mut self, source: &ShaderSource) -> Result<Module> {
         Ok(self.card.compile(source)?)
     }
@@ -169,20 +204,17 @@ impl Driver for Cuda {
 
     fn signal(&mut self) -> Box<dyn Signal> {
         let mut stream = MAIN;
-        let event = self.guarded(|cuda| {
+        let point = self.guarded(|cuda| {
             stream = cuda.streams.current()?;
-            cuda.submit()?;
-            Event::after(cuda.card, cuda.streams.handle(stream))
+            cuda.point_of(stream)
         });
-        Box::new(Marked::new(event, &self.deliveries, stream))
+        Box::new(Marked::new(point, &self.deliveries, stream))
     }
 
     fn follow(&mut self, signal: &dyn Signal) {
-        let signal: &dyn Any = signal;
-        let Marked { event, .. } = signal.downcast_ref().expect("this driver has made it");
         let _ = self.guarded(|cuda| {
             let stream = cuda.streams.current()?;
-            event.as_ref().map_err(Clone::clone)?.precede(cuda.streams.handle(stream))
+            cuda.follow_point(stream, point_of(signal)?)
         });
     }
 

@@ -1,11 +1,13 @@
 //! Signals, and the small copies that arrive by the time that one has been waited for.
 
+use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use super::Cuda;
 use super::event::Event;
 use super::memory::{Pinned, allocation_of};
+use super::peer::Point;
 use super::streams::STREAMS;
 use crate::dispatch::driver::memory::GpuMemory;
 use crate::dispatch::driver::{Delivery, Signal};
@@ -97,27 +99,35 @@ impl Cuda {
 }
 
 pub(super) struct Marked {
-    pub(super) event: Result<Event>,
+    pub(super) point: Result<Point>,
     deliveries: Deliveries,
     /// The deliveries up to the last on this stream.
     due: usize,
 }
 
 impl Marked {
-    pub(super) fn new(event: Result<Event>, deliveries: &Deliveries, stream: usize) -> Self {
+    pub(super) fn new(point: Result<Point>, deliveries: &Deliveries, stream: usize) -> Self {
         deliveries.hand_over_ended();
         let due = lock(&deliveries.0).last_of_stream[stream];
-        Self { event, deliveries: deliveries.clone(), due }
+        Self { point, deliveries: deliveries.clone(), due }
     }
+}
+
+/// That of a signal of any of CUDA's drivers.
+pub(super) fn point_of(signal: &dyn Signal) -> Result<&Point> {
+    let signal: &dyn Any = signal;
+    let Marked { point, .. } = signal.downcast_ref().expect("CUDA has made it");
+    point.as_ref().map_err(Clone::clone)
 }
 
 impl Signal for Marked {
     fn is_done(&self) -> bool {
-        self.event.as_ref().map_or(true, Event::is_done)
+        self.point.as_ref().map_or(true, |point| point.event.is_done())
     }
 
     fn wait(&self) -> Result<()> {
-        let outcome = self.event.as_ref().map_err(Clone::clone).and_then(Event::wait);
+        let outcome =
+            self.point.as_ref().map_err(Clone::clone).and_then(|point| point.event.wait());
         self.deliveries.hand_over_first(self.due);
         outcome
     }

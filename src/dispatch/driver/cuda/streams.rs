@@ -7,12 +7,19 @@ use super::api::Handle;
 use super::card::Card;
 use super::event::Event;
 use super::memory::Allocation;
-use crate::dispatch::driver::STREAM;
+use crate::dispatch::driver::{STREAM, StreamName};
 use crate::error::Result;
 
-/// The main one, and those that the users' streams take in turn.
-pub(super) const STREAMS: usize = 9;
 pub(super) const MAIN: usize = 0;
+const ASIDE: usize = 1;
+
+/// For the copies of messages to the host and from it, which so overlap with kernels and each other.
+pub(super) const OUTBOUND: usize = 2;
+pub(super) const INBOUND: usize = 3;
+
+/// The users' streams take the rest in turn.
+const FIRST_OF_USERS: usize = 4;
+pub(super) const STREAMS: usize = FIRST_OF_USERS + 8;
 
 /// `CU_STREAM_NON_BLOCKING`: it does not wait for what other libraries put on the default stream.
 const INDEPENDENT: u32 = 1;
@@ -52,7 +59,11 @@ impl Streams {
 
     /// The one for this thread's commands.
     pub(super) fn current(&mut self) -> Result<usize> {
-        let stream = STREAM.get().map_or(MAIN, |number| 1 + number % (STREAMS - 1));
+        let stream = match STREAM.get() {
+            StreamName::Main => MAIN,
+            StreamName::Aside => ASIDE,
+            StreamName::Numbered(number) => FIRST_OF_USERS + number % (STREAMS - FIRST_OF_USERS),
+        };
         self.provide(stream).map(|()| stream)
     }
 
@@ -85,6 +96,9 @@ impl Cuda {
                 self.join(stream, other)?;
             }
         }
+        if writes {
+            self.follow_readers(stream, memory)?;
+        }
         used[stream].store(self.streams.commands, Relaxed);
         if writes {
             written[stream].store(self.streams.commands, Relaxed);
@@ -95,6 +109,17 @@ impl Cuda {
     /// The stream for a command that is no launch and uses this `memory`.
     pub(super) fn stream_for(&mut self, memory: &Allocation, writes: bool) -> Result<Handle> {
         let stream = self.streams.current()?;
+        self.command_on(stream, memory, writes)
+    }
+
+    /// The same for one that must go on this `stream`.
+    pub(super) fn command_on(
+        &mut self,
+        stream: usize,
+        memory: &Allocation,
+        writes: bool,
+    ) -> Result<Handle> {
+        self.streams.provide(stream)?;
         self.submit()?;
         self.streams.count(stream);
         self.order(stream, memory, writes)?;

@@ -46,7 +46,17 @@ impl HostMemory {
         // Only advice: without huge pages a sweep is slower, but right.
         #[cfg(target_os = "linux")]
         let _ = mapping.advise(memmap2::Advice::HugePage);
-        let start = Shared(mapping.as_mut_ptr().wrapping_add(stagger));
+        Ok(Self::mapped(mapping, stagger).touched(threads, bytes))
+    }
+
+    pub(super) fn mapped(mapping: MmapRaw, start: usize) -> Self {
+        let start = Shared(mapping.as_mut_ptr().wrapping_add(start));
+        Self { start, allocation: Allocation::Mapped { _mapping: mapping } }
+    }
+
+    /// For new memory of so many `bytes`.
+    pub(super) fn touched(self, threads: &Threads, bytes: usize) -> Self {
+        let start = self.start;
         // A page lands near the core that touches it first, so each thread touches its own share.
         threads.on_each(&|thread, threads| {
             for offset in share(bytes, thread, threads).step_by(PAGE) {
@@ -54,7 +64,7 @@ impl HostMemory {
                 unsafe { start.get().add(offset).write_volatile(0) };
             }
         });
-        Ok(Self { start, allocation: Allocation::Mapped { _mapping: mapping } })
+        self
     }
 
     pub(crate) fn pointer(&self) -> *mut u8 {

@@ -5,4 +5,5 @@
 pub(crate) mod caches;
 pub(crate) mod isa;
 pub(crate) mod memory;
+pub(crate) mod shared;
 pub(crate) mod threads;

@@ -4,6 +4,7 @@ mod adapter;
 mod batch;
 mod buffers;
 mod compile;
+mod staging;
 mod subgroups;
 mod timestamps;
 mod transfer;
@@ -27,6 +28,7 @@ use self::wait::{FirstError, Submitted};
 use super::adapter::{Emulation, GpuInfo};
 use super::memory::GpuMemory;
 use super::{Delivery, Dispatch, Driver, Module, ShaderSource, Signal, Timer, Usage};
+use crate::comm::Exposed;
 use crate::error::Result;
 
 struct Wgpu {
@@ -53,6 +55,7 @@ struct Wgpu {
     latest: Option<wgpu::SubmissionIndex>,
     read_back: Option<Buffer>,
     download: Option<Download>,
+    staging: staging::Spares,
 
     /// Made for the first launch that is timed.
     timestamps: Option<Timestamps>,
@@ -86,6 +89,7 @@ pub(super) fn open(
         latest: None,
         read_back: None,
         download: None,
+        staging: Arc::default(),
         timestamps: None,
         timer: None,
         device,
@@ -126,6 +130,23 @@ impl Driver for Wgpu {
 
     fn download_later(&mut self, source: &GpuMemory, bytes: usize, take: Delivery) {
         self.record_delivery(source, bytes, take);
+    }
+
+    fn stage_out(&mut self, source: &GpuMemory, bytes: Range<u64>) -> Result<Arc<dyn Exposed>> {
+        self.copy_to_staging(source, bytes)
+    }
+
+    fn staging_room(&mut self, _: &GpuMemory, bytes: u64) -> Result<Arc<dyn Exposed>> {
+        self.room_in_staging(bytes)
+    }
+
+    fn stage_in(
+        &mut self,
+        room: &dyn Exposed,
+        target: &GpuMemory,
+        bytes: Range<u64>,
+    ) -> Result<()> {
+        self.copy_from_staging(room, target, bytes)
     }
 
     fn compile(&mut self, source: &ShaderSource) -> Result<Module> {

@@ -10,7 +10,7 @@ use crate::dispatch::driver::Delivery;
 use crate::dispatch::driver::memory::{GpuMemory, workspace_bytes};
 use crate::error::{Error, Result, bail, error};
 
-const READABLE: BufferUsages = BufferUsages::MAP_READ.union(BufferUsages::COPY_DST);
+pub(super) const READABLE: BufferUsages = BufferUsages::MAP_READ.union(BufferUsages::COPY_DST);
 
 /// A copy to the host that has been recorded.
 pub(super) struct Download {

@@ -34,6 +34,9 @@ const LARGEST_ITEM: usize = 16384;
 /// unless they would be smaller than the least, and has room for the records of one.
 const PIECES: usize = 4;
 const LEAST_PIECE: usize = 1 << 20;
+
+/// The host waits between two pieces, so records may always have one part in so many of the GPU's memory.
+const MEMORY_FOR_RECORDS: u64 = 64;
 const MOST_RECORD_BYTES: u64 = 1 << 31;
 
 fn on_gpu(buffer: &Buffer) -> &GpuMemory {
@@ -111,7 +114,8 @@ fn list_items(work: &ParticleLoop, memory: &mut GpuLoopMemory) -> Result<()> {
     Ok(())
 }
 
-/// Runs the loop, and adds the deposits that belong to other ranks to `fetched`.
+/// Runs the loop, and adds the deposits that belong to other ranks to `fetched`. Those of its last piece
+/// stay for [`GpuLoopMemory::fetch_last_records`].
 pub(crate) fn for_each(
     gpu: &Arc<Gpu>,
     work: &ParticleLoop,
@@ -154,10 +158,12 @@ pub(crate) fn for_each(
 
     let record_words = most_record_words(work, &placed);
     let most_words = gpu.limits().binding_bytes.min(MOST_RECORD_BYTES) as usize / 10;
+    let spare_words = (gpu.info.memory.unwrap_or(0) / MEMORY_FOR_RECORDS / 8) as usize;
     let piece = match record_words {
         0 => usize::MAX,
         _ => (work.slots.len() / PIECES)
             .max(LEAST_PIECE)
+            .max(spare_words / record_words)
             .min(most_words / record_words)
             .min(work.slots.len()),
     };
@@ -186,7 +192,7 @@ pub(crate) fn for_each(
             Some(reduction) => reduction.add_shares(launch.label, piece.len(), dispatch)?,
             None => dispatch(Extras::of(&[own[0]; wgsl::REDUCTION_BINDINGS], &[]))?,
         }
-        if record_words > 0 {
+        if record_words > 0 && piece.end < items.len() {
             fetch_records(gpu, work, records, fetched)?;
         }
         next = piece.end;
@@ -201,21 +207,31 @@ fn fetch_records(
     records: &Buffer,
     fetched: &mut Vec<u64>,
 ) -> Result<()> {
-    let mut queue = lock(&gpu.queue);
     let count = 4 * status::RECORDED;
     let mut words = 0;
-    queue.read(on_gpu(work.status), count + 4, &mut |status| {
+    lock(&gpu.queue).read(on_gpu(work.status), count + 4, &mut |status| {
         words = bytemuck::pod_read_unaligned::<u32>(&status[count..]) as usize;
     })?;
     if words > 0 {
-        let start = fetched.len();
-        fetched.resize(start + words, 0);
-        queue.read(on_gpu(records), 8 * words, &mut |read| {
-            bytemuck::cast_slice_mut(&mut fetched[start..]).copy_from_slice(read);
-        })?;
-        queue.driver.clear(on_gpu(work.status), count as u64..count as u64 + 4);
+        append(records, words, fetched)?;
+        lock(&gpu.queue).driver.clear(on_gpu(work.status), count as u64..count as u64 + 4);
     }
     Ok(())
+}
+
+fn append(records: &Buffer, words: usize, fetched: &mut Vec<u64>) -> Result<()> {
+    let start = fetched.len();
+    fetched.resize(start + words, 0);
+    // SAFETY: the loop that wrote them has ended.
+    unsafe { records.read_front(bytemuck::cast_slice_mut(&mut fetched[start..])) }
+}
+
+impl GpuLoopMemory {
+    /// So many `words`, as the loop's status has it.
+    pub(crate) fn fetch_last_records(&self, words: usize, fetched: &mut Vec<u64>) -> Result<()> {
+        let records = self.records_on_device.as_ref().filter(|_| words > 0);
+        records.map_or(Ok(()), |records| append(records, words, fetched))
+    }
 }
 
 pub(crate) fn replay(

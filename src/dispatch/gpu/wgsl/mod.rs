@@ -12,6 +12,7 @@ mod operation;
 mod particles;
 mod range;
 mod reduce;
+mod rows;
 mod scan;
 mod sort;
 mod storage;
@@ -37,6 +38,7 @@ pub(super) use self::reduce::{
     DIGIT_WORDS, ITEMS_PER_THREAD, REDUCING_GROUPS, REDUCTION_BINDINGS, joined_words,
     write_deliver, write_join, write_shares,
 };
+pub(super) use self::rows::write_row_copy;
 pub(super) use self::scan::{ScanSink, items_per_thread, write_scan, write_scan_of_totals};
 pub(super) use self::sort::SortTile;
 pub(super) use self::storage::{Form, Paging, StorageBinding};

@@ -15,6 +15,7 @@ use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::device::Device;
 use crate::dispatch::memory::gpu::Gpu;
 use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::plan::rows::RowCopy;
 use crate::dispatch::plan::scan::Scan;
 use crate::dispatch::shape::frame::Range;
 use crate::error::Result;
@@ -44,7 +45,21 @@ pub(crate) fn for_each(launch: &Launch, range: &Range) -> Result<()> {
     })
 }
 
-/// Writes the prefixes to the launch's last array, and returns the total.
+/// # Safety
+/// All rows and slots must be in their buffers, which are on `device`. None that is written may be used
+/// by anything else.
+pub(crate) unsafe fn copy_rows(device: &Device, work: &RowCopy) -> Result<()> {
+    match Backend::of(device) {
+        _ if work.count == 0 => {}
+        // SAFETY: passed on to the caller.
+        Backend::Cpu => unsafe { cpu::rows::copy(device.host_threads(), work) },
+        Backend::Gpu(device) => gpu::rows::copy(device, work)?,
+    }
+    Ok(())
+}
+
+/// Writes the prefixes to the launch's last array, and returns the total. A GPU gives the identity
+/// instead, and is not waited for, unless it `wants_total`.
 ///
 /// # Safety
 /// That array and the kernel's values must be of type `T`.
@@ -52,6 +67,7 @@ pub(super) unsafe fn scan<T: Element>(
     launch: &Launch,
     combiner: &impl Combine<T>,
     kind: Scan,
+    wants_total: bool,
 ) -> Result<T> {
     let mut total = combiner.identity();
     if launch.frame.range.len() > 0 {
@@ -60,7 +76,8 @@ pub(super) unsafe fn scan<T: Element>(
                 // SAFETY: passed on to the caller.
                 Backend::Cpu => unsafe { cpu::scan::scan(launch, combiner, kind)? },
                 Backend::Gpu(device) => {
-                    from_words(&gpu::scan::scan(device, launch, &combiner.described(), kind)?)
+                    gpu::scan::scan(device, launch, &combiner.described(), kind, wants_total)?
+                        .map_or(total, |words| from_words(&words))
                 }
             };
             Ok(())

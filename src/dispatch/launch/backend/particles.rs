@@ -6,7 +6,7 @@ use crate::dispatch::cpu;
 use crate::dispatch::cpu::particles::CpuLoopMemory;
 use crate::dispatch::gpu;
 use crate::dispatch::gpu::particles::GpuLoopMemory;
-use crate::dispatch::plan::particles::ParticleLoop;
+use crate::dispatch::plan::particles::{ParticleLoop, status};
 use crate::error::Result;
 
 /// Runs a species' loops, and keeps their memory, so that a steady one allocates no arrays.
@@ -49,6 +49,11 @@ impl LoopRunner {
                 Ok(())
             }
         })
+    }
+
+    /// Completes the `records`, once the loop's `status` has been read.
+    pub(crate) fn finish(&mut self, status: &[u32]) -> Result<()> {
+        self.on_gpu.fetch_last_records(status[status::RECORDED] as usize, &mut self.records)
     }
 
     /// Deposits `records`, which all are of one stencil and within its sums.

@@ -24,6 +24,10 @@ impl<'a> Reduction<'a> {
         Self { work, state: work.reducer().empty_state(), on_gpu: None }
     }
 
+    pub(crate) fn reducer(&self) -> &'a dyn ErasedReducer {
+        self.work.reducer()
+    }
+
     pub(super) fn is_for(&self, launch: &Launch) -> bool {
         launch.code.is(&self.work.kernel().code)
     }
@@ -77,7 +81,9 @@ impl<'a> Reduction<'a> {
     /// The state over all ranks, which each of them gets. Collective.
     pub(crate) fn into_state_of_all(self, ranks: &Communicator) -> Result<Vec<u64>> {
         let reducer = self.work.reducer();
-        self.unread().of_all(reducer, ranks)
+        let state = bytemuck::pod_collect_to_vec(&self.into_state()?);
+        let total = ranks.all_reduce_bytes(state, |a, b| joined_states(reducer, a, b))?;
+        Ok(bytemuck::pod_collect_to_vec(&total))
     }
 
     /// Lets a GPU's state come to the host with the next read of anything.
@@ -98,23 +104,14 @@ pub(crate) struct UnreadState {
 }
 
 impl UnreadState {
-    fn read(self) -> Result<Vec<u64>> {
+    pub(crate) fn read(self) -> Result<Vec<u64>> {
         self.on_gpu.map_or(Ok(self.on_host), GpuReduction::read)
     }
+}
 
-    /// The state over all ranks, which each of them gets. Collective.
-    pub(crate) fn of_all(
-        self,
-        reducer: &dyn ErasedReducer,
-        ranks: &Communicator,
-    ) -> Result<Vec<u64>> {
-        let words = bytemuck::pod_collect_to_vec::<u8, u64>;
-        let state = bytemuck::pod_collect_to_vec(&self.read()?);
-        let total = ranks.all_reduce_bytes(state, |left, right| {
-            let mut state = words(left);
-            reducer.merge(&mut state, &words(right));
-            bytemuck::pod_collect_to_vec(&state)
-        })?;
-        Ok(words(&total))
-    }
+/// Joins the states of lower and of higher ranks, as messages have them.
+pub(crate) fn joined_states(reducer: &dyn ErasedReducer, left: &[u8], right: &[u8]) -> Vec<u8> {
+    let [mut state, other] = [left, right].map(bytemuck::pod_collect_to_vec::<u8, u64>);
+    reducer.merge(&mut state, &other);
+    bytemuck::pod_collect_to_vec(&state)
 }

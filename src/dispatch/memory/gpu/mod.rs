@@ -49,7 +49,11 @@ pub(crate) struct GpuBuffer {
 
 impl GpuBuffer {
     pub(crate) fn zeroed(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self> {
-        let memory = lock(&gpu.queue).allocate(bytes as u64, Usage::Array)?;
+        Self::for_usage(gpu, bytes, Usage::Array)
+    }
+
+    pub(super) fn for_usage(gpu: &Arc<Gpu>, bytes: usize, usage: Usage) -> Result<Self> {
+        let memory = lock(&gpu.queue).allocate(bytes as u64, usage)?;
         Ok(Self { memory, gpu: Arc::clone(gpu) })
     }
 

@@ -1,0 +1,82 @@
+//! Messages that start and end in memory of their users', which may be a GPU's.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::buffer::Buffer;
+use super::communicator::Communicator;
+use super::envelope::Purpose;
+use super::request::Pending;
+use crate::error::Result;
+
+/// Memory that a transport can use in place.
+///
+/// # Safety
+/// Once there is an address, it must stay valid for as long as this lives.
+pub(crate) unsafe trait Exposed: Any + Send + Sync {
+    /// Its first byte, unless a device has yet to fill it.
+    fn address(&self) -> Result<Option<*mut u8>>;
+
+    /// Waits for that.
+    fn wait(&self) -> Result<*mut u8>;
+
+    /// Whether the host can follow the address.
+    fn is_on_host(&self) -> bool;
+}
+
+/// Some bytes of such memory.
+#[derive(Clone)]
+pub(crate) struct Span {
+    pub(crate) memory: Arc<dyn Exposed>,
+    pub(crate) bytes: Range<usize>,
+}
+
+impl Span {
+    pub(super) fn address(&self) -> Result<Option<*mut u8>> {
+        Ok(self.memory.address()?.map(|first| first.wrapping_add(self.bytes.start)))
+    }
+}
+
+/// The send or the receive of a span. Dropping it cancels nothing.
+pub(crate) struct SpanRequest(Pending);
+
+impl SpanRequest {
+    /// A receive gives the span that has the message. A sender in this process lends its own, which
+    /// may not be filled yet, and leaves the copy to the receiver.
+    pub(crate) fn wait(self) -> Result<Option<Span>> {
+        Ok(self.0.wait()?.and_then(Buffer::into_span))
+    }
+}
+
+impl Communicator {
+    /// Starts a message of the collective call that is under way.
+    ///
+    /// # Safety
+    /// The bytes must lie in their memory, and not change while anyone else holds that.
+    pub(crate) unsafe fn start_span_send(&self, to: usize, span: Span) -> Result<SpanRequest> {
+        let data = Buffer::Span(span);
+        self.send_buffer(to, Purpose::Collective, self.stamp_message(), data).map(SpanRequest)
+    }
+
+    /// Starts receiving such a message.
+    ///
+    /// # Safety
+    /// The bytes must lie in their memory, which must have its address. Nothing else may use them
+    /// until the request has finished.
+    pub(crate) unsafe fn start_span_receive(&self, from: usize, span: Span) -> Result<SpanRequest> {
+        let room = Buffer::Span(span);
+        self.receive_buffer(from, Purpose::Collective, self.stamp_message(), room, false)
+            .map(SpanRequest)
+    }
+
+    /// Whether all ranks are threads of this process.
+    pub(crate) fn is_one_process(&self) -> bool {
+        !self.transport().is_mpi()
+    }
+
+    /// Whether spans may be in the memory of a CUDA device.
+    pub(crate) fn takes_cuda_memory(&self) -> bool {
+        self.transport().takes_cuda_memory()
+    }
+}

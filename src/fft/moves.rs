@@ -1,0 +1,99 @@
+//! The moves of a transform's values to other cuts.
+
+use std::sync::Arc;
+
+use super::route::{RoutePlace, RouteStep};
+use crate::error::Result;
+use crate::field::copy_plan::{CopyPlan, OnPlanes, Pace};
+use crate::field::memory::FieldMemory;
+use crate::field::shared_copy::{OtherParts, SharedCopy};
+use crate::field::storage::Storage;
+use crate::field::wide_layout::WideLayout;
+
+/// A rank's part of an array that is smaller than this goes as fast in messages.
+const LEAST_SHARED_BYTES: usize = 32 << 10;
+
+pub(super) struct Move {
+    round_bytes: usize,
+    /// If an end is in shared memory: the node's other parts of it, and whether it is the source.
+    pub(super) shared: Option<(Arc<OtherParts>, bool)>,
+    /// For each ghost width and component that has been met: the messages, and the rest.
+    plans: Vec<(CopyPlan, Option<SharedCopy>)>,
+}
+
+impl Move {
+    pub(super) fn new(round_bytes: usize) -> Self {
+        Self { round_bytes, shared: None, plans: Vec::new() }
+    }
+
+    /// # Safety
+    /// As for [`CopyPlan::exchange`].
+    pub(super) unsafe fn run(
+        &mut self,
+        step: &RouteStep,
+        [from, to]: [FieldMemory; 2],
+        [prepare, finish]: [OnPlanes; 2],
+    ) -> Result<()> {
+        let known = self.plans.iter().position(|(plan, _)| plan.serves(to, from));
+        let number = known.unwrap_or_else(|| {
+            self.plans.push(self.plan(step, [from, to]));
+            self.plans.len() - 1
+        });
+        let (messages, within_node) = &mut self.plans[number];
+        let nothing = |_| Ok(());
+        // SAFETY: passed on to the caller.
+        unsafe {
+            let (Some(within_node), Some((others, pulls))) = (within_node, &self.shared) else {
+                return messages.exchange(to, from, prepare, finish);
+            };
+            let buffers = if *pulls { [to, from] } else { [from, to] }.map(|end| end.buffer);
+            let remote = &mut || messages.exchange(to, from, &mut { nothing }, &mut { nothing });
+            within_node.exchange(buffers, others, [prepare, finish], remote)
+        }
+    }
+
+    fn plan(
+        &self,
+        step: &RouteStep,
+        [from, to]: [FieldMemory; 2],
+    ) -> (CopyPlan, Option<SharedCopy>) {
+        let (_, node) = from.layout.context().node();
+        let needs_messages = &|rank| self.shared.is_none() || node.binary_search(&rank).is_err();
+        let pace = Pace::Flowing { round_bytes: self.round_bytes };
+        let within_node = self.shared.as_ref().map(|(others, pulls)| {
+            let [from, to] = [(from, step.from.cells), (to, step.to.cells)];
+            let ends = if *pulls { [to, from] } else { [from, to] };
+            SharedCopy::new(ends, others, *pulls, self.round_bytes)
+        });
+        (
+            CopyPlan::between(to, step.to.cells, from, step.from.cells, pace, needs_messages),
+            within_node,
+        )
+    }
+}
+
+/// Puts an `array` of the plan's own in shared memory, if that serves most of its moves' cells. Each of
+/// `moves` has its place in this array, and the layout and the place of its other end. Collective.
+pub(super) fn share(
+    array: &mut Storage,
+    moves: &[(RoutePlace, WideLayout, RoutePlace)],
+) -> Result<Option<OtherParts>> {
+    let layout = array.layout.clone();
+    let context = layout.context();
+    let bytes = layout.domain().len() / context.ranks() * array.memory().element_bytes;
+    if moves.is_empty() || bytes < LEAST_SHARED_BYTES {
+        return Ok(None);
+    }
+    let partners = moves.iter().flat_map(|(here, other, there)| {
+        let cells = there.cells.intersection(&other.owned());
+        layout.partition().overlaps(&cells.shifted(here.cells.begin() - there.cells.begin()))
+    });
+    let partners =
+        Vec::from_iter(partners.map(|(rank, _)| rank).filter(|&rank| rank != context.rank()));
+    let near = partners.iter().filter(|rank| context.node().1.binary_search(rank).is_ok()).count();
+    if context.communicator().all_reduce(u8::from(2 * near >= partners.len()), u8::min)? == 0 {
+        return Ok(None);
+    }
+    let offer = array.share();
+    OtherParts::map(array, offer, &|rank| partners.contains(&rank))
+}
