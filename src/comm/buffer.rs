@@ -118,10 +118,6 @@ impl Buffer {
         let vector: Box<dyn Any> = vector;
         vector.downcast().ok().map(|data| *data)
     }
-
-    pub(super) fn into_span(self) -> Option<Span> {
-        if let Self::Span(span) = self { Some(span) } else { None }
-    }
 }
 
 /// Byte vectors kept for reuse, so that a stream of short messages allocates none.

@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::Pod;
 
 use super::buffer::Buffer;
-use super::calls::{Calls, Collective, Describe, Identity, Role, Stamp};
+use super::calls::{Calls, Collective, Describe, Identity, Role, Stamp, mix};
 use super::completion::{Completion, Operation};
 use super::deferred::Waiting;
 use super::endpoint::Endpoint;
@@ -54,6 +55,7 @@ struct Group {
     /// A single rank has no one to disagree with.
     calls: Option<Arc<Calls>>,
     deferred: Waiting,
+    tokens: AtomicU64,
 }
 
 impl Communicator {
@@ -182,6 +184,11 @@ impl Communicator {
         self.calls().map_or(0, Calls::history)
     }
 
+    /// A word that is new each time, and the same on ranks that have asked at the same points.
+    pub(crate) fn new_token(&self) -> u64 {
+        mix(self.history(), self.0.tokens.fetch_add(1, Ordering::Relaxed))
+    }
+
     pub(super) fn stamp_message(&self) -> Stamp {
         self.calls().map(Calls::stamp_message).unwrap_or_default()
     }
@@ -203,7 +210,15 @@ impl Communicator {
 
     fn of(endpoint: Arc<Endpoint>, id: u64, members: Vec<usize>, rank: usize) -> Self {
         let calls = (members.len() > 1).then(Arc::default);
-        Self(Arc::new(Group { endpoint, id, members, rank, calls, deferred: Waiting::default() }))
+        Self(Arc::new(Group {
+            endpoint,
+            id,
+            members,
+            rank,
+            calls,
+            deferred: Waiting::default(),
+            tokens: 0.into(),
+        }))
     }
 
     pub(super) fn endpoint(&self) -> &Endpoint {

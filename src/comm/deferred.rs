@@ -40,6 +40,8 @@ pub(crate) struct Deferred {
     entry: Arc<Entry>,
 }
 
+type Join<'a> = &'a dyn Fn(&[u8], &[u8]) -> Vec<u8>;
+
 impl Communicator {
     /// Collective, though it sends nothing.
     pub(crate) fn defer(&self, own: Box<dyn Contribution>) -> Deferred {
@@ -56,11 +58,7 @@ impl Communicator {
 
     /// An all-reduce that takes all deferred ones along. It is for a rank that has just waited for its
     /// device, so that their values are at hand.
-    pub(crate) fn all_reduce_with_deferred(
-        &self,
-        value: Vec<u8>,
-        join: &dyn Fn(&[u8], &[u8]) -> Vec<u8>,
-    ) -> Result<Vec<u8>> {
+    pub(crate) fn all_reduce_with_deferred(&self, value: Vec<u8>, join: Join) -> Result<Vec<u8>> {
         let entries = std::mem::take(&mut *lock(&self.deferred().0));
         self.all_reduce_with(&entries, value, join)
     }
@@ -69,7 +67,7 @@ impl Communicator {
         &self,
         entries: &[Arc<Entry>],
         value: Vec<u8>,
-        join: &dyn Fn(&[u8], &[u8]) -> Vec<u8>,
+        join: Join,
     ) -> Result<Vec<u8>> {
         if entries.is_empty() {
             return self.all_reduce_bytes(value, join);

@@ -7,6 +7,7 @@ use super::buffer::{Buffer, Spares};
 use super::calls::{Heard, Wording};
 use super::completion::{Completion, Ending, Fault};
 use super::envelope::Envelope;
+use super::span::STAND_IN_BYTES;
 
 /// A receive that has been started.
 pub(super) struct Receive {
@@ -38,7 +39,10 @@ impl Receive {
         None
     }
 
-    fn copy_from(self, envelope: &Envelope, sent: usize, bytes: Option<&[u8]>) {
+    fn copy_from(mut self, envelope: &Envelope, sent: usize, bytes: Option<&[u8]>) {
+        if sent == STAND_IN_BYTES && matches!(self.buffer, Buffer::Span(_)) {
+            self.buffer = Buffer::new(vec![0_u8; sent]);
+        }
         if let Some(Self { mut buffer, completion, .. }) = self.accept(envelope, sent) {
             let is_filled = bytes.is_some_and(|bytes| buffer.fill(bytes));
             completion.finish(if is_filled { Ok(buffer) } else { Err(Fault::OtherMemory) });

@@ -41,11 +41,32 @@ impl Span {
 /// The send or the receive of a span. Dropping it cancels nothing.
 pub(crate) struct SpanRequest(Pending);
 
+/// The length of a stand-in. It is odd, which that of no span is.
+pub(super) const STAND_IN_BYTES: usize = 9;
+
+/// What comes for the receive of a span.
+pub(crate) enum Arrival {
+    /// The span that has the message. A sender in this process lends its own, which may not be filled
+    /// yet, and leaves the copy to the receiver.
+    Data(Span),
+    /// The sender has given this word in the message's place.
+    StandIn(u64),
+}
+
 impl SpanRequest {
-    /// A receive gives the span that has the message. A sender in this process lends its own, which
-    /// may not be filled yet, and leaves the copy to the receiver.
-    pub(crate) fn wait(self) -> Result<Option<Span>> {
-        Ok(self.0.wait()?.and_then(Buffer::into_span))
+    /// For a send.
+    pub(crate) fn wait(self) -> Result<()> {
+        self.0.wait().map(drop)
+    }
+
+    /// For a receive.
+    pub(crate) fn arrival(self) -> Result<Arrival> {
+        Ok(match self.0.wait()?.expect("a receive gives a buffer") {
+            Buffer::Span(span) => Arrival::Data(span),
+            Buffer::Vector(word) => {
+                Arrival::StandIn(bytemuck::pod_read_unaligned(&word.bytes()[..8]))
+            }
+        })
     }
 }
 
@@ -59,7 +80,15 @@ impl Communicator {
         self.send_buffer(to, Purpose::Collective, self.stamp_message(), data).map(SpanRequest)
     }
 
-    /// Starts receiving such a message.
+    /// Sends one word in place of such a message.
+    pub(crate) fn start_stand_in_send(&self, to: usize, word: u64) -> Result<SpanRequest> {
+        let mut bytes = word.to_ne_bytes().to_vec();
+        bytes.resize(STAND_IN_BYTES, 0);
+        self.send_buffer(to, Purpose::Collective, self.stamp_message(), Buffer::new(bytes))
+            .map(SpanRequest)
+    }
+
+    /// Starts receiving either.
     ///
     /// # Safety
     /// The bytes must lie in their memory, which must have its address. Nothing else may use them

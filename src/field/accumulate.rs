@@ -126,9 +126,9 @@ impl Accumulation {
         let sends = plan.receives.iter().map(|transfer| {
             (transfer.rank, CopyList::packing(element_bytes, stored, &transfer.boxes))
         });
-        let receives = Message::in_a_row(plan.sends.iter().map(|transfer| {
-            (transfer.rank, transfer.boxes.iter().map(Cells::len).sum::<usize>() * element_bytes)
-        }));
+        let receives = Message::in_a_row(
+            plan.sends.iter().map(|transfer| (transfer.rank, transfer.cells() * element_bytes)),
+        );
         let mut first = 0;
         let arrived = plan.sends.iter().flat_map(|transfer| &transfer.boxes).map(|&cells| {
             let packed = Geometry { first, ..Geometry::packed(cells) };

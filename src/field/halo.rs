@@ -3,12 +3,14 @@
 use super::storage::Storage;
 use super::transfers::Transfers;
 use super::wall::WallFill;
+use super::wanted::Wanted;
 use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::memory::copy_list::CopyList;
 use crate::error::Result;
 use crate::layout::{AXES, Cells, Layers, Transfer, WideIndex};
 
 pub(super) struct HaloCopies {
+    pub(super) wanted: Wanted,
     /// Periodic images of this rank's own cells.
     pub(super) local: CopyList,
     pub(super) walls: WallFill,
@@ -19,12 +21,13 @@ pub(super) struct HaloCopies {
 }
 
 impl HaloCopies {
-    pub(super) fn new(storage: &Storage, shape: Layers) -> Self {
-        Self::outside(storage, shape, storage.layout.owned().with_axis(0, 0, 0))
+    pub(super) fn new(storage: &Storage, wanted: Wanted) -> Self {
+        Self::outside(storage, wanted, storage.layout.owned().with_axis(0, 0, 0))
     }
 
     /// Leaves out the ghosts in `filled`, none of which may come in a message.
-    pub(super) fn outside(storage: &Storage, shape: Layers, filled: Cells) -> Self {
+    pub(super) fn outside(storage: &Storage, wanted: Wanted, filled: Cells) -> Self {
+        let shape = wanted.layers;
         let Storage { layout, element_bytes, stored, .. } = storage;
         let owned = layout.owned();
         let depth = shape.depth;
@@ -36,20 +39,21 @@ impl HaloCopies {
                 local.push(&stored.part(cells), &stored.part(ghosts));
             }
         }
-        let messages = |transfers: &[Transfer], list: fn(usize, &_, &[_]) -> CopyList| {
-            let message = |transfer: &Transfer| {
-                (transfer.rank, list(*element_bytes, stored, &transfer.boxes))
-            };
-            transfers.iter().map(message).collect()
+        let [sends, receives] = [&plan.sends, &plan.receives].map(|all| wanted.trimmed(all));
+        let messages = |transfers: &[Transfer], packs| {
+            let message =
+                |transfer: &Transfer| (transfer.rank, wanted.list(storage, transfer, packs));
+            Transfers::new(transfers.iter().map(message).collect(), packs)
         };
         let layers = storage.walls.layers(layout, shape);
         let layers = layers.iter().flat_map(|layer| layer.outside(filled)).collect();
-        let walls = WallFill::new(storage, layers, &plan.receives);
+        let walls = WallFill::new(storage, layers, &receives);
         Self {
+            wanted,
             local,
-            sends: Transfers::new(messages(&plan.sends, CopyList::packing), true),
-            receives: Transfers::new(messages(&plan.receives, CopyList::unpacking), false),
-            interior: interior(owned, depth, &plan.receives, walls.waiting_faces),
+            sends: messages(&sends, true),
+            receives: messages(&receives, false),
+            interior: interior(owned, depth, &receives, walls.waiting_faces),
             walls,
         }
     }

@@ -1,22 +1,22 @@
-//! Fills the halos of fields, with one message to each neighbour.
+//! Fills the halos of fields.
 
 use std::sync::Arc;
 
 use super::halo::HaloCopies;
+use super::halo_messages::HaloMessages;
 use super::storage::Storage;
-use super::transfers::Transfers;
+use super::wanted::Wanted;
 use super::wide_layout::WideLayout;
-use crate::comm::Communicator;
+use crate::comm::{Collective, Communicator};
 use crate::dispatch::launch::backend::copy::StridedCopies;
-use crate::dispatch::memory::copy_list::CopyList;
-use crate::dispatch::memory::message::{Incoming, Outgoing};
+use crate::dispatch::memory::message::Outgoing;
 use crate::dispatch::memory::profile::Call;
 use crate::error::{Result, bail};
 use crate::layout::{Cells, Layers};
 
 /// A [`Halo`](crate::Halo) of any dimension.
 pub(super) struct HaloFill<'a> {
-    fields: Vec<(&'a Storage, Layers)>,
+    fields: Vec<(&'a Storage, Wanted)>,
     pub(super) faces_only: bool,
     /// Copies that take the place of the only field's own.
     chosen: Option<Arc<HaloCopies>>,
@@ -27,46 +27,56 @@ impl<'a> HaloFill<'a> {
         Self { fields: Vec::new(), faces_only: false, chosen: None }
     }
 
-    /// A fill of one field by `copies`, which were made for it and for `shape`.
-    pub(super) fn by(storage: &'a Storage, shape: Layers, copies: Arc<HaloCopies>) -> Self {
-        Self { fields: vec![(storage, shape)], faces_only: false, chosen: Some(copies) }
+    /// A fill of one field by `copies`, which were made for it.
+    pub(super) fn by(storage: &'a Storage, copies: Arc<HaloCopies>) -> Self {
+        Self { fields: vec![(storage, copies.wanted)], faces_only: false, chosen: Some(copies) }
     }
 
     /// What it fills of `storage`.
-    pub(super) fn shape_of(&self, storage: &Storage) -> Layers {
+    pub(super) fn part_of(&self, storage: &Storage) -> Wanted {
         let known = self.fields.iter().find(|(known, _)| std::ptr::eq(*known, storage));
-        known.map_or(Layers { corners: false, ..Layers::NONE }, |(_, shape)| *shape)
+        known.map_or(Wanted::nothing(), |(_, wanted)| *wanted)
     }
 
-    pub(super) fn add(&mut self, storage: &'a Storage, shape: Layers) {
+    pub(super) fn add(&mut self, storage: &'a Storage, wanted: impl Into<Wanted>) {
         match self.fields.iter_mut().find(|(known, _)| std::ptr::eq(*known, storage)) {
-            Some((_, known)) => *known = known.union(shape),
-            None => self.fields.push((storage, shape)),
+            Some((_, known)) => *known = known.union(wanted.into()),
+            None => self.fields.push((storage, wanted.into())),
         }
     }
 
     /// Collective.
     pub(super) fn fill(self) -> Result<()> {
-        self.start()?.finish()
+        let _call = self.begin();
+        self.start_in_call()?.finish()
     }
 
-    /// Collective.
+    /// Collective. Other calls may come before its end.
     pub(super) fn start(self) -> Result<PendingFill<'a>> {
-        let _call = self.fields.first().map(|(first, _)| {
+        let _call = self.begin();
+        self.launch(false)
+    }
+
+    /// Within a collective call whose signature has these fields. It must finish in that call, before
+    /// any other message.
+    pub(super) fn start_in_call(self) -> Result<PendingFill<'a>> {
+        self.launch(true)
+    }
+
+    fn begin(&self) -> Option<Collective> {
+        self.fields.first().map(|(first, _)| {
             first.layout.begin(&|call| {
                 call.say(if self.faces_only { "a halo fill, faces only," } else { "a halo fill" });
                 for (number, (storage, _)) in self.fields.iter().enumerate() {
                     storage.sign(if number == 0 { " of a field" } else { " and a field" }, call);
                 }
             })
-        });
-        self.start_in_call()
+        })
     }
 
-    /// [`start`](Self::start), within a collective call whose signature has these fields.
-    pub(super) fn start_in_call(self) -> Result<PendingFill<'a>> {
+    fn launch(self, finishes_in_call: bool) -> Result<PendingFill<'a>> {
         let mut pending = PendingFill::default();
-        for &(storage, shape) in &self.fields {
+        for &(storage, mut wanted) in &self.fields {
             let first = &self.fields[0].0.layout;
             if !storage.layout.matches(first) {
                 let other = &storage.layout;
@@ -75,15 +85,19 @@ impl<'a> HaloFill<'a> {
                     "one halo fill cannot mix layouts: {first:?}, and {other:?}; fill them apart"
                 );
             }
-            let shape = Layers { corners: shape.corners && !self.faces_only, ..shape };
-            let fresh =
-                Some(storage.ghosts.fresh()).filter(|fresh| fresh.covers(&shape)).unwrap_or(shape);
-            let copies = self.chosen.clone().unwrap_or_else(|| storage.halo(shape));
-            pending.fields.push(FieldFill { storage, copies, fresh });
+            wanted.layers.corners &= !self.faces_only;
+            let before = storage.ghosts.fresh();
+            let adds = wanted.is_whole() && !before.covers(&wanted.layers);
+            pending.fresh.push(if adds { wanted.layers } else { before });
+            pending
+                .fields
+                .push((storage, self.chosen.clone().unwrap_or_else(|| storage.halo(wanted))));
         }
-        if let Some(device) = pending.layout().map(|layout| layout.context().device()) {
-            Call::begin("halo pack", device).time_on(device, || {
-                pending.post_messages()?;
+        if let Some(context) = pending.layout().map(WideLayout::context) {
+            Call::begin("halo pack", context.device()).time_on(context.device(), || {
+                if context.ranks() > 1 {
+                    pending.messages = HaloMessages::start(&pending.fields, finishes_in_call)?;
+                }
                 pending.copy_own_cells()
             })?;
         }
@@ -91,55 +105,23 @@ impl<'a> HaloFill<'a> {
     }
 }
 
-struct FieldFill<'a> {
-    storage: &'a Storage,
-    copies: Arc<HaloCopies>,
-    /// What is fresh once the fill has finished.
-    fresh: Layers,
-}
-
 /// A fill that has been started.
 #[derive(Default)]
 pub(super) struct PendingFill<'a> {
-    fields: Vec<FieldFill<'a>>,
-    outgoing: Outgoing,
-    incoming: Incoming,
-    /// For each field, what unpacks the messages.
-    unpacking: Vec<Arc<CopyList>>,
+    fields: Vec<(&'a Storage, Arc<HaloCopies>)>,
+    /// For each field, what is fresh once the fill has finished.
+    fresh: Vec<Layers>,
+    messages: HaloMessages,
 }
 
 impl<'a> PendingFill<'a> {
     fn layout(&self) -> Option<&'a WideLayout> {
-        self.fields.first().map(|field| &field.storage.layout)
-    }
-
-    fn post_messages(&mut self) -> Result<()> {
-        let Some(layout) = self.layout().filter(|layout| layout.context().ranks() > 1) else {
-            return Ok(());
-        };
-        let passage = layout.context().passage();
-        let together = |side: fn(&HaloCopies) -> &Transfers| {
-            Transfers::together(&Vec::from_iter(
-                self.fields.iter().map(|field| side(&field.copies)),
-            ))
-        };
-        let (receives, unpacking) = together(|copies| &copies.receives);
-        let (sends, packing) = together(|copies| &copies.sends);
-        self.incoming = layout.messages().start_receiving(passage, &receives)?;
-        self.unpacking = unpacking;
-        let packed = layout.messages().pack(passage, &sends, &mut |buffer| {
-            // SAFETY: the lists read owned cells, which do not change while the field is borrowed.
-            self.fields.iter().zip(&packing).try_for_each(|(field, list)| unsafe {
-                buffer.copy_from(&field.storage.buffer, list)
-            })
-        });
-        self.outgoing = packed?.send()?;
-        Ok(())
+        self.fields.first().map(|(storage, _)| &storage.layout)
     }
 
     /// Fills the ghosts that need no message.
     fn copy_own_cells(&self) -> Result<()> {
-        for FieldFill { storage, copies, .. } in &self.fields {
+        for (storage, copies) in &self.fields {
             let _sole_right = storage.ghosts.fill()?;
             storage.ghosts.set_fresh(Layers::NONE);
             // SAFETY: both write ghosts, to which this has the sole right, and the field is
@@ -154,34 +136,30 @@ impl<'a> PendingFill<'a> {
 
     /// The ranks, if a message to or from one of them is under way.
     pub(super) fn awaited_ranks(&self) -> Option<&'a Communicator> {
-        let has_messages = !(self.outgoing.is_empty() && self.incoming.is_empty());
-        self.layout().filter(|_| has_messages).map(|layout| layout.context().communicator())
+        self.layout()
+            .filter(|_| !self.messages.is_empty())
+            .map(|layout| layout.context().communicator())
     }
 
     /// The cells of `owned` whose neighbours are all in place already.
     pub(super) fn interior(&self, owned: Cells) -> Cells {
-        self.fields.iter().fold(owned, |cells, field| cells.intersection(&field.copies.interior))
+        self.fields.iter().fold(owned, |cells, (_, copies)| cells.intersection(&copies.interior))
     }
 
-    pub(super) fn finish(mut self) -> Result<()> {
+    pub(super) fn finish(self) -> Result<()> {
         let Some(layout) = self.layout() else { return Ok(()) };
         let device = layout.context().device();
         let waiting = Call::begin("halo wait", device);
-        let arrived = waiting.time_on_host(|| self.incoming.wait())?;
+        let sends = self.messages.finish(&self.fields, &waiting)?;
         Call::begin("halo unpack", device).time_on(device, || {
-            for (number, FieldFill { storage, copies, fresh }) in self.fields.iter().enumerate() {
+            for ((storage, copies), fresh) in self.fields.iter().zip(self.fresh) {
                 let _sole_right = storage.ghosts.fill()?;
                 // SAFETY: as when the fill was started.
-                unsafe {
-                    if let Some(messages) = arrived {
-                        storage.buffer.copy_from(messages, &self.unpacking[number])?;
-                    }
-                    copies.walls.finish(storage)?;
-                }
-                storage.ghosts.set_fresh(*fresh);
+                unsafe { copies.walls.finish(storage)? };
+                storage.ghosts.set_fresh(fresh);
             }
             Ok(())
         })?;
-        waiting.time_on_host(|| self.outgoing.wait())
+        waiting.time_on_host(|| sends.into_iter().try_for_each(Outgoing::wait))
     }
 }

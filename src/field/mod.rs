@@ -13,6 +13,7 @@ pub(crate) mod copy_plan;
 mod exchange;
 mod halo;
 mod halo_fill;
+mod halo_messages;
 mod inner_indices;
 mod later;
 mod layout;
@@ -29,8 +30,10 @@ pub(crate) mod storage;
 pub(crate) mod sums;
 mod sweep;
 mod transfers;
+mod versions;
 mod view;
 pub(crate) mod wall;
+mod wanted;
 pub(crate) mod wide_layout;
 
 use std::any::type_name;

@@ -1,11 +1,12 @@
 //! One rank's part of a field, whatever its element type.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::accumulate::Accumulation;
 use super::halo::HaloCopies;
+use super::versions::Versions;
 use super::wall::{MOST_POINTS, Walls};
+use super::wanted::Wanted;
 use super::wide_layout::WideLayout;
 use crate::comm::Identity;
 use crate::context::{self, Reservation};
@@ -41,7 +42,8 @@ pub(crate) struct Storage {
     pub(super) identity: Identity,
     /// Made at its first use.
     pub(super) accumulation: Option<Accumulation>,
-    halos: Mutex<HashMap<Layers, Arc<HaloCopies>>>,
+    halos: Mutex<Vec<Arc<HaloCopies>>>,
+    versions: Mutex<Option<Versions>>,
     _reservation: Option<Reservation>,
 }
 
@@ -94,6 +96,7 @@ impl Storage {
             identity: layout.identify(element),
             accumulation: None,
             halos: Mutex::default(),
+            versions: Mutex::default(),
             _reservation: reservation,
         })
     }
@@ -150,7 +153,7 @@ impl Storage {
 
     /// Notes that owned cells change, through an exclusive borrow.
     pub(super) fn outdate_ghosts(&self) {
-        self.ghosts.set_fresh(Layers::NONE);
+        self.ghosts.outdate();
         self.identity.note_local_write();
     }
 
@@ -158,7 +161,8 @@ impl Storage {
         self.ghosts.define(&walls.defined(&self.layout));
         (self.walls, self.accumulation) = (walls, None);
         lock(&self.halos).clear();
-        self.ghosts.set_fresh(Layers::NONE);
+        *lock(&self.versions) = None;
+        self.ghosts.outdate();
     }
 
     /// The owned cells and the ghosts, stale or not.
@@ -184,12 +188,17 @@ impl Storage {
         layout.partition().halo_plan(layout.context().rank(), shape, walls.support(layout))
     }
 
-    pub(super) fn halo(&self, shape: Layers) -> Arc<HaloCopies> {
-        Arc::clone(
-            lock(&self.halos)
-                .entry(shape)
-                .or_insert_with(|| Arc::new(HaloCopies::new(self, shape))),
-        )
+    pub(super) fn halo(&self, wanted: Wanted) -> Arc<HaloCopies> {
+        let mut halos = lock(&self.halos);
+        let known = halos.iter().position(|copies| copies.wanted == wanted).unwrap_or_else(|| {
+            halos.push(Arc::new(HaloCopies::new(self, wanted)));
+            halos.len() - 1
+        });
+        Arc::clone(&halos[known])
+    }
+
+    pub(super) fn with_versions<R>(&self, work: impl FnOnce(&mut Versions) -> R) -> R {
+        work(lock(&self.versions).get_or_insert_with(|| Versions::new(self)))
     }
 }
 

@@ -14,7 +14,6 @@ use crate::error::Result;
 use crate::kernel::program::Access;
 use crate::kernel::scalar::{Real, ScalarType};
 use crate::kernel::value::Type;
-use crate::layout::Layers;
 
 /// So many `i64` at each point and ghost. They add exactly, so in any order.
 pub(crate) struct Sums(Storage);
@@ -54,7 +53,7 @@ impl Sums {
         self.0.accumulate_halo(ScalarType::I64)?;
         let target = storage_of(target).expect("it is a field");
         let owned = self.0.layout.owned();
-        target.ghosts.set_fresh(Layers::NONE);
+        target.ghosts.outdate();
         if !owned.is_empty() {
             // SAFETY: the target owns these cells, and nothing else uses it.
             let mut values = unsafe { Window::<T, USUAL_AXES>::new(target.region(owned)) };

@@ -4,6 +4,7 @@ use super::captured::sign_fields;
 use super::halo_fill::HaloFill;
 use super::missing_walls::{check_walls, kept_points};
 use super::storage::Storage;
+use super::wanted::Wanted;
 use super::wide_layout::WideLayout;
 use crate::comm::{Collective, Communicator, Signature};
 use crate::dispatch::capture::arguments::{Arguments, ArrayArgument};
@@ -16,7 +17,7 @@ use crate::dispatch::plan::policy::Settings;
 use crate::dispatch::shape::frame::Range;
 use crate::error::{Result, bail};
 use crate::kernel::program::Access;
-use crate::kernel::reach::Read;
+use crate::kernel::reach::{ALL_COMPONENTS, Read};
 use crate::layout::{Cells, Layers, WideIndex};
 
 /// The indices of a sweep on all ranks: a box of a layout's points.
@@ -98,10 +99,10 @@ impl<'a> Sweep<'a> {
         for array in 0..launch.arrays().len() {
             match fields.next_if(|(number, ..)| *number == array) {
                 Some((_, argument, storage)) if argument.ty.access == Access::Read => {
-                    let shape = admit_with_halo(&mut launch, array, storage, points.end)?;
-                    if shape.axes() > 0 {
+                    let wanted = admit_with_halo(&mut launch, array, storage, points.end)?;
+                    if wanted.layers.axes() > 0 {
                         check_walls(&launch, array, storage, points.all)?;
-                        halo.add(storage, shape);
+                        halo.add(storage, wanted);
                     }
                 }
                 Some((_, argument, _)) if argument.ty.access != Access::Own => bail!(
@@ -156,8 +157,9 @@ impl<'a> Sweep<'a> {
             };
             cells.without(&done).into_iter().try_for_each(|part| launch.in_parts(&part.into(), run))
         };
-        run_rest(interior, pending.awaited_ranks())?;
-        pending.finish()?;
+        let outcome = run_rest(interior, pending.awaited_ranks());
+        // Even after a fault, since the neighbours may wait for an answer.
+        outcome.and(pending.finish())?;
         owned.without(&interior).into_iter().try_for_each(|shell| run_rest(shell, None))
     }
 
@@ -202,14 +204,14 @@ fn admit_with_halo(
     array: usize,
     storage: &Storage,
     end_of_range: WideIndex,
-) -> Result<Layers> {
+) -> Result<Wanted> {
     let layout = &storage.layout;
     let width = layout.ghost_width();
     let overhang = end_of_range - layout.domain().end();
-    let mut shape = Layers { corners: false, ..Layers::NONE };
+    let mut wanted = Wanted::nothing();
     let mut checked = false;
     let Some(reads) = launch.reads(array) else {
-        return Ok(guard(launch, array, storage, layout.whole_halo(), false));
+        return Ok(guard(launch, array, storage, layout.whole_halo().into(), false));
     };
     for read in reads {
         let distances =
@@ -227,15 +229,23 @@ fn admit_with_halo(
                 launch.arrays()[array].name
             );
         }
-        let mut reach = Layers::NONE;
-        for (axis, distance) in layout.axes().zip(distances) {
-            reach.depth[axis] = distance.unwrap_or(width).min(width) as i64;
+        let mut reach = Wanted::nothing();
+        for ((axis, wide), distance) in layout.axes().enumerate().zip(distances) {
+            let depth = distance.unwrap_or(width).min(width) as i64;
+            let span = read.spans[axis];
+            let looks = [span.low < 0, span.high + i128::from(overhang[wide].max(0)) > 0];
+            let is_read = looks.map(|looks| depth > 0 && (looks || distance.is_none()));
+            reach.layers.depth[wide] = depth;
+            reach.sides[wide] = is_read.map(|is_read| if is_read { read.components } else { 0 });
         }
-        reach.corners = reach.axes() > 1;
+        reach.layers.corners = reach.layers.axes() > 1;
+        if read.components != ALL_COMPONENTS {
+            reach.components = launch.arrays()[array].ty.element.components().1;
+        }
         checked |= beyond.is_some();
-        shape = shape.union(reach);
+        wanted = wanted.union(reach);
     }
-    Ok(guard(launch, array, storage, shape, checked))
+    Ok(guard(launch, array, storage, wanted, checked))
 }
 
 /// How deep into the ghosts a read may go on one of the kernel's axes, if that is known. A range of
@@ -250,13 +260,13 @@ fn guard(
     launch: &mut Launch,
     array: usize,
     storage: &Storage,
-    shape: Layers,
+    wanted: Wanted,
     checked: bool,
-) -> Layers {
+) -> Wanted {
     let guard = &mut launch.guards[array];
-    guard.restrict(storage.ghosts.owned, shape);
+    guard.restrict(storage.ghosts.owned, wanted.layers);
     // Measured from the index, not from the rank's edge, so that a fault is one on any partition.
-    guard.radius = shape.depth;
+    guard.radius = wanted.layers.depth;
     guard.checked = checked;
-    shape
+    wanted
 }

@@ -9,12 +9,33 @@ use crate::error::lock;
 /// A field is exchanged together with few different sets of others.
 const KEPT_JOINED: usize = 8;
 
+/// For each of a field's lists, where its bytes are in a buffer, if they are.
+pub(super) type Places = Vec<Option<usize>>;
+
 /// For each other rank in ascending order, a list that packs its message or one that unpacks it.
 pub(super) struct Transfers {
     pub(super) lists: Vec<(usize, CopyList)>,
     packs: bool,
-    /// All lists as one, by where their bytes are in the buffer.
-    joined: Mutex<Vec<(Vec<usize>, Arc<CopyList>)>>,
+    joined: Mutex<Vec<(Places, Arc<CopyList>)>>,
+}
+
+/// How one field's cells travel between two ranks.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Route {
+    /// In one message with those of other fields.
+    Shared,
+    Alone,
+    /// This word goes in place of the message that they would have alone.
+    StandIn(u64),
+}
+
+/// The list of this `number` of a `field`.
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    pub(super) rank: usize,
+    pub(super) field: usize,
+    pub(super) number: usize,
+    pub(super) route: Route,
 }
 
 impl Transfers {
@@ -26,43 +47,47 @@ impl Transfers {
     pub(super) fn alone(&self) -> (Vec<Message>, Arc<CopyList>) {
         let messages =
             Message::in_a_row(self.lists.iter().map(|(rank, list)| (*rank, list.bytes())));
-        let list = self.at(messages.iter().map(|message| message.bytes.start).collect());
+        let list =
+            self.at(&Vec::from_iter(messages.iter().map(|message| Some(message.bytes.start))));
         (messages, list)
     }
 
-    /// One message for each rank that any of `all` has, and for each of those the list for the buffer.
-    pub(super) fn together(all: &[&Self]) -> (Vec<Message>, Vec<Arc<CopyList>>) {
-        let parts = all.iter().enumerate().flat_map(|(field, transfers)| {
-            transfers.lists.iter().map(move |(rank, list)| (*rank, field, list.bytes()))
-        });
-        let mut parts = Vec::from_iter(parts);
-        parts.sort_unstable();
+    /// The messages for some `parts` of `all`, and each field's places. It sorts the parts as those go.
+    pub(super) fn together(all: &[&Self], parts: &mut [Part]) -> (Vec<Message>, Vec<Places>) {
+        parts.sort_unstable_by_key(|part| (part.rank, part.route != Route::Shared, part.field));
         let mut messages = Vec::<Message>::new();
-        let mut places = vec![Vec::new(); all.len()];
+        let mut places = Vec::from_iter(all.iter().map(|field| vec![None; field.lists.len()]));
         let mut end = 0usize;
-        for (rank, field, bytes) in parts {
+        for &mut Part { rank, field, number, route } in parts {
             let start = end.next_multiple_of(CopyList::WIDEST_UNIT);
-            end = start + bytes;
-            places[field].push(start);
-            match messages.last_mut().filter(|last| last.rank == rank) {
+            end = start + all[field].lists[number].1.bytes();
+            let stand_in = if let Route::StandIn(word) = route { Some(word) } else { None };
+            places[field][number] = Some(start).filter(|_| stand_in.is_none());
+            match messages.last_mut().filter(|last| last.rank == rank && route == Route::Shared) {
                 Some(last) => last.bytes.end = end,
-                None => messages.push(Message { rank, bytes: start..end }),
+                None => messages.push(Message { rank, bytes: start..end, stand_in }),
             }
         }
-        (messages, all.iter().zip(places).map(|(transfers, places)| transfers.at(places)).collect())
+        (messages, places)
     }
 
-    fn at(&self, places: Vec<usize>) -> Arc<CopyList> {
+    /// The lists that have a place, as one.
+    pub(super) fn at(&self, places: &[Option<usize>]) -> Arc<CopyList> {
         let mut joined = lock(&self.joined);
-        if let Some((_, list)) = joined.iter().find(|(known, _)| *known == places) {
+        if let Some((_, list)) = joined.iter().find(|(known, _)| known == places) {
             return Arc::clone(list);
         }
-        let shifts = places.iter().map(|&place| if self.packs { [0, place] } else { [place, 0] });
-        let list = Arc::new(CopyList::joined(self.lists.iter().map(|(_, list)| list).zip(shifts)));
+        let shift = |place| if self.packs { [0, place] } else { [place, 0] };
+        let lists = self
+            .lists
+            .iter()
+            .zip(places)
+            .filter_map(|((_, list), &place)| Some((list, shift(place?))));
+        let list = Arc::new(CopyList::joined(lists));
         if joined.len() == KEPT_JOINED {
             joined.remove(0);
         }
-        joined.push((places, Arc::clone(&list)));
+        joined.push((places.to_vec(), Arc::clone(&list)));
         list
     }
 }

@@ -72,6 +72,7 @@ where
     pub fn view_with_ghosts_mut(&mut self) -> Result<ArrayViewMut<'_, T, Dim<[usize; D]>>> {
         self.storage.identity.note_local_write();
         self.storage.ghosts.define(&EVERYWHERE);
+        self.storage.ghosts.log_write(&EVERYWHERE);
         // SAFETY: the field is borrowed exclusively.
         Ok(unsafe { self.raw_view(self.layout().with_ghosts())?.deref_into_view_mut() })
     }

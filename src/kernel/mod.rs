@@ -2,6 +2,7 @@
 
 pub(crate) mod builtin;
 pub(crate) mod leaf;
+mod liveness;
 pub(crate) mod lower;
 pub(crate) mod probe;
 pub(crate) mod program;

@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 
+use super::liveness::live_variables;
 use super::program::{Label, Operand, Operation, Program, Statement, Variable, walk};
 use super::span::Span;
 
@@ -14,7 +15,12 @@ pub(crate) struct Read {
     pub(crate) spans: Vec<Span>,
     /// Every run of the body reads exactly this cell, so it is an error if that is out of range.
     pub(crate) certain: bool,
+    /// A bit for each component of the cell whose value may matter.
+    pub(crate) components: u64,
 }
+
+/// The components of a cell that is needed whole, or that has too many to tell apart.
+pub(crate) const ALL_COMPONENTS: u64 = u64::MAX;
 
 /// The reads of each captured array.
 #[derive(Debug)]
@@ -26,6 +32,7 @@ impl Reach {
         let mut analysis = Analysis {
             program,
             parameters,
+            is_live: live_variables(program),
             spans: program.variables.iter().map(|variable| Span::any(variable.ty)).collect(),
             reads: vec![Vec::new(); program.arrays.len()],
             exits: HashMap::new(),
@@ -66,6 +73,7 @@ pub(super) fn parameters_in_indices(program: &Program) -> Vec<usize> {
 struct Analysis<'a> {
     program: &'a Program,
     parameters: &'a [u64],
+    is_live: Vec<bool>,
     spans: Vec<Span>,
     reads: Vec<Vec<Read>>,
     /// For each open block that may have been left, the variables at those points.
@@ -102,9 +110,12 @@ impl Analysis<'_> {
                 self.spans[*variable] = self.result(*variable, *operation, operands);
             }
             Statement::Assign(variable, value) => self.spans[*variable] = self.span(*value),
-            Statement::Load { array, index, .. }
-            | Statement::Store { array, index, .. }
-            | Statement::Update { array, index, .. } => self.record(*array, index),
+            Statement::Load { array, index, components } => {
+                self.record(*array, index, self.live_among(components))
+            }
+            Statement::Store { array, index, .. } | Statement::Update { array, index, .. } => {
+                self.record(*array, index, ALL_COMPONENTS)
+            }
             // These assign nothing from outside but their results, which stay unknown.
             Statement::Once { body, .. } => self.aside(body),
             Statement::Nested(nested) => {
@@ -196,13 +207,24 @@ impl Analysis<'_> {
         Span::of(operation, ty, &operands)
     }
 
-    fn record(&mut self, array: usize, index: &[Operand]) {
+    fn live_among(&self, components: &[Variable]) -> u64 {
+        let live = components.iter().map(|&variable| self.is_live[variable]);
+        match components.len() > u64::BITS as usize || live.clone().all(|is_live| is_live) {
+            true => ALL_COMPONENTS,
+            false => live.rfold(0, |bits, is_live| bits << 1 | u64::from(is_live)),
+        }
+    }
+
+    fn record(&mut self, array: usize, index: &[Operand], components: u64) {
         let spans: Vec<_> = index.iter().map(|&component| self.span(component)).collect();
         let unconditional = self.branches == 0 && self.exits.is_empty();
         let certain = unconditional && spans.iter().all(|span| span.low == span.high);
         match self.reads[array].iter_mut().find(|read| read.spans == spans) {
-            Some(read) => read.certain |= certain,
-            None => self.reads[array].push(Read { spans, certain }),
+            Some(read) => {
+                read.certain |= certain;
+                read.components |= components;
+            }
+            None => self.reads[array].push(Read { spans, certain, components }),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::layers::Layers;
 use super::partition::WidePartition;
 use super::wide::{AXES, Cells, WideIndex};
-use super::{Index, WallSupport};
+use super::{Index, Side, WallSupport};
 
 /// One rank's part in an exchange. Ghosts beyond a wall are left out; the others appear once.
 #[derive(Debug, Default)]
@@ -26,9 +26,15 @@ pub(crate) struct HaloPlan {
 pub(crate) struct Transfer {
     pub(crate) rank: usize,
     pub(crate) boxes: Vec<Cells>,
+    /// For each box, the sides of its receiver to which a kernel must look to depend on it.
+    pub(crate) beyond: Vec<[Option<Side>; AXES]>,
 }
 
 impl Transfer {
+    pub(crate) fn cells(&self) -> usize {
+        self.boxes.iter().map(Cells::len).sum()
+    }
+
     /// Whether it holds any of `cells`.
     pub(crate) fn meets(&self, cells: &Cells) -> bool {
         self.boxes.iter().any(|part| !part.intersection(cells).is_empty())
@@ -55,15 +61,42 @@ impl HaloPlan {
         });
         for rank in neighbours(partition, rank, Layers { depth, ..shape }) {
             let theirs = partition.owned(rank);
-            let sent = copies(mine, theirs).into_iter().map(|(cells, _)| cells);
-            plan.sends.push(Transfer { rank, boxes: sent.collect() });
-            let filled = copies(theirs, mine).into_iter().map(|(_, cells)| cells);
-            plan.receives.push(Transfer { rank, boxes: filled.collect() });
+            let transfer = |source, target, own_end: fn((Cells, Cells)) -> Cells| {
+                let copies = copies(source, target);
+                let sides = |&(_, ghosts): &_| beyond(partition, target, ghosts, shape, support);
+                let beyond = copies.iter().map(sides).collect();
+                Transfer { rank, boxes: copies.into_iter().map(own_end).collect(), beyond }
+            };
+            plan.sends.push(transfer(mine, theirs, |(cells, _)| cells));
+            plan.receives.push(transfer(theirs, mine, |(_, ghosts)| ghosts));
         }
         plan.sends.retain(|transfer| !transfer.boxes.is_empty());
         plan.receives.retain(|transfer| !transfer.boxes.is_empty());
         plan
     }
+}
+
+/// The sides of `owned` beyond which all of `ghosts` lie. On a thin rank a wall may be computed from the
+/// ghosts of the opposite side, so that axis is left out.
+fn beyond(
+    partition: &WidePartition,
+    owned: Cells,
+    ghosts: Cells,
+    shape: Layers,
+    support: WallSupport,
+) -> [Option<Side>; AXES] {
+    let reach = owned.grown_by_axis(shape.depth);
+    std::array::from_fn(|axis| {
+        let crosses = |side: &Side| side.layers_beyond(partition.domain(), axis, reach) > 0;
+        let meets_wall = !partition.periodic()[axis] && Side::BOTH.iter().any(crosses);
+        let farthest = shape.depth[axis] as usize + support.0[axis][0].max(support.0[axis][1]);
+        let is_beyond =
+            |side: &Side| side.layers_beyond(owned, axis, ghosts) >= ghosts.shape()[axis] as i64;
+        Side::BOTH
+            .into_iter()
+            .find(is_beyond)
+            .filter(|_| !meets_wall || owned.shape()[axis] > farthest)
+    })
 }
 
 /// The other ranks that own a ghost of `rank`.

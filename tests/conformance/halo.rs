@@ -6,6 +6,7 @@ use halofield::{ErrorKind, Result};
 use crate::halo_suite::{self, Grid};
 use crate::harness::{Backend, RANK_COUNTS, assert_error};
 use crate::samples::{assert_cells, read_cells, sample};
+use crate::traffic_suite;
 
 cases!([serial, cpu, gpu, gpu_small_bindings]:
     random_fills_give_every_ghost_its_cell,
@@ -19,6 +20,11 @@ cases!([serial, cpu, gpu, gpu_small_bindings]:
     fills_may_overlap_and_finish_in_any_order,
     a_dropped_fill_leaves_stale_ghosts_and_later_fills_right,
     one_fill_cannot_mix_layouts,
+);
+cases!(
+    only_the_components_and_sides_that_are_read_are_sent,
+    a_side_that_was_not_written_is_not_sent_again,
+    ghosts_follow_what_one_rank_does_to_its_fields,
 );
 cases!([serial]: alternating_exchanges_of_two_fields_never_mix);
 
@@ -170,4 +176,21 @@ fn alternating_exchanges_of_two_fields_never_mix(backend: &Backend) -> Result<()
         Ok(())
     };
     backend.on_ranks(2, check).map(drop)
+}
+
+fn only_the_components_and_sides_that_are_read_are_sent(backend: &Backend) -> Result<()> {
+    let check =
+        |context: &Context| traffic_suite::only_read_components_go(context, rounds(backend));
+    [2, 3, 7, 12].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+fn a_side_that_was_not_written_is_not_sent_again(backend: &Backend) -> Result<()> {
+    backend.on_ranks(2, |context| traffic_suite::unwritten_sides_stay(context, [400, 350]))?;
+    backend.on_ranks(3, |context| traffic_suite::unwritten_sides_stay(context, [50, 45])).map(drop)
+}
+
+fn ghosts_follow_what_one_rank_does_to_its_fields(backend: &Backend) -> Result<()> {
+    let check =
+        |context: &Context| traffic_suite::random_local_changes(context, 8 * rounds(backend));
+    [2, 4].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
 }

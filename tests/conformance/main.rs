@@ -18,6 +18,8 @@ mod halo_suite;
 mod mpirun;
 #[path = "../support/samples.rs"]
 mod samples;
+#[path = "../support/traffic_suite.rs"]
+mod traffic_suite;
 
 mod atomics;
 mod closures;

@@ -14,6 +14,9 @@ mod halo_suite;
 mod mpirun;
 #[path = "../support/samples.rs"]
 mod samples;
+#[cfg(feature = "mpi")]
+#[path = "../support/traffic_suite.rs"]
+mod traffic_suite;
 
 mod algebra;
 mod fft;

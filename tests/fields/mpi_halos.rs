@@ -1,7 +1,7 @@
 //! Halos, walls and stencils between MPI processes. Each test runs itself again under `mpirun`.
 
 use crate::mpirun::{is_rerun, mpirun};
-use crate::{halo_suite, steps_suite, wall_suite};
+use crate::{halo_suite, steps_suite, traffic_suite, wall_suite};
 use halofield::Result;
 use halofield::prelude::*;
 
@@ -12,6 +12,10 @@ fn halos_and_stencils(context: &Context, rounds: usize) -> Result<()> {
     wall_suite::random_walls_match_one_rank(context, rounds / 2)?;
     wall_suite::random_accumulations_are_adjoint(context, rounds / 2)?;
     steps_suite::random_steps_match_one_by_one(context, rounds / 2)?;
+    traffic_suite::only_read_components_go(context, rounds / 2)?;
+    let face = if context.ranks() == 2 { [400, 350] } else { [50, 45] };
+    traffic_suite::unwritten_sides_stay(context, face)?;
+    traffic_suite::random_local_changes(context, 4 * rounds)?;
     let alone = Context::new(Communicator::single(), context.device().clone())?;
     assert!(halo_suite::diffusion_bits(context)? == halo_suite::diffusion_bits(&alone)?);
     Ok(())

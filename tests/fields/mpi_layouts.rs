@@ -4,6 +4,7 @@ use crate::layout_suite;
 use crate::mpirun::{is_rerun, mpirun};
 use crate::samples::{assert_cells, sample, sample_field};
 use halofield::Result;
+use halofield::fft::{Fft, Transform};
 use halofield::prelude::*;
 
 fn copies_and_moves(context: &Context) -> Result<()> {
@@ -25,6 +26,38 @@ fn values_arrive_on_other_cuts() {
         return Job::new().device(DeviceKind::Cpu).run(copies_and_moves);
     }
     for ranks in [2, 5] {
+        mpirun(ranks).assert_success();
+    }
+}
+
+/// The spectrum, the way back from it, and the bytes that MPI has carried for those.
+fn transformed(context: &Context) -> Result<(Vec<Complex<f64>>, Vec<f64>, u64)> {
+    let layout = Layout::builder([45, 36, 66]).periodic([true; 3]).build(context)?;
+    let mut fft = Fft::<f64, Complex<f64>, 3>::new(&layout, [Transform::Fourier; 3])?;
+    let mut u = sample_field(&layout, 2)?;
+    let mut spectrum = Field::zeros(fft.spectrum_layout())?;
+    let before = context.communicator().traffic();
+    for _ in 0..2 {
+        fft.forward(&u, &mut spectrum)?;
+        fft.inverse(&spectrum, &mut u)?;
+    }
+    let carried = (context.communicator().traffic() - before).over_mpi;
+    Ok((spectrum.to_global()?.into_iter().collect(), u.to_global()?.into_iter().collect(), carried))
+}
+
+#[test]
+fn transforms_on_one_node_copy_through_shared_memory() {
+    if is_rerun() {
+        return Job::new().device(DeviceKind::Cpu).run(|context| {
+            let (spectrum, values, carried) = transformed(context)?;
+            let alone =
+                transformed(&Context::new(Communicator::single(), context.device().clone())?)?;
+            assert!((spectrum, values) == (alone.0, alone.1));
+            assert!(carried < 4000 || !cfg!(target_os = "linux"), "{carried} bytes");
+            Ok(())
+        });
+    }
+    for ranks in [2, 6] {
         mpirun(ranks).assert_success();
     }
 }

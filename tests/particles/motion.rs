@@ -5,7 +5,7 @@ use halofield::particle::*;
 use halofield::prelude::*;
 
 use crate::harness::{Backend, RANK_COUNTS};
-use crate::particle_suite::{Probe, Probes, probes, random_history};
+use crate::particle_suite::{Probe, Probes, probes, random_history, streaming_crowd};
 
 cases!(
     particles_survive_any_history_on_random_layouts,
@@ -14,6 +14,7 @@ cases!(
     all_particles_may_move_to_the_farthest_rank,
     a_particle_exactly_on_a_face_is_turned_or_absorbed,
     more_particles_than_one_round_takes_all_arrive,
+    crowds_trade_places_with_one_reduction_a_step,
 );
 
 fn particles_survive_any_history_on_random_layouts(backend: &Backend) -> Result<()> {
@@ -151,4 +152,8 @@ fn more_particles_than_one_round_takes_all_arrive(backend: &Backend) -> Result<(
         Ok(())
     };
     backend.on_ranks(2, check).map(drop)
+}
+
+fn crowds_trade_places_with_one_reduction_a_step(backend: &Backend) -> Result<()> {
+    [2, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, streaming_crowd).map(drop))
 }

@@ -234,3 +234,63 @@ pub(crate) fn plasma_bits(context: &Context, spline: Spline, rebalances: bool) -
     }
     Ok(bits)
 }
+
+/// Sorted particles of which thousands change ranks in each step, more in one direction than in the other.
+pub(crate) fn streaming_crowd(context: &Context) -> Result<()> {
+    let builder = Layout::builder([96, 70]).periodic([true; 2]).splittable([true, false]);
+    let layout = builder.size([96.0, 70.0]).build(context)?;
+    let rng = &mut Rng::with_seed(5);
+    let mut model = Vec::from_iter((0..60_000).map(|_| {
+        Probe::<f32, 2> {
+            position: Vector(
+                [rng.u16(..96 * 8).min(rng.u16(..200 * 8)), rng.u16(..70 * 8)]
+                    .map(|x| f32::from(x) / 8.0),
+            ),
+            velocity: Vector([rng.i8(-40..60), rng.i8(-8..8), 0].map(|v| f32::from(v) / 8.0)),
+            charge: 1.0,
+            tag: [rng.u32(..), rng.u32(..)],
+        }
+    }));
+    let mut particles = probes(&layout, &model)?;
+    let field = Field::from_fn(&layout, |i| i[0])?;
+    let owner = |p: &Probe<f32, 2>| p.position[0] as usize * context.ranks() / 96;
+    let mut reductions = Vec::new();
+    particles.sort()?;
+    for _ in 0..4 {
+        let before = context.communicator().traffic();
+        let total = stencil_reduce_later("total", Sum, kernel!(|i| field[i]))?;
+        let charge = particles.reduce(
+            "fly",
+            ExactSum,
+            particle_kernel!(|p| {
+                p.position = drift(p.position, p.velocity, 1.0);
+                p.charge
+            }),
+        )?;
+        assert_eq!(charge, 60_000.0);
+        assert_eq!(total.finish()?, 70 * 96 * 95 / 2);
+        let sent = context.communicator().traffic() - before;
+
+        let mut left = 0;
+        for p in &mut model {
+            let was_here = owner(p) == context.rank();
+            for (axis, length) in [96.0, 70.0].into_iter().enumerate() {
+                p.position[axis] = (p.position[axis] + p.velocity[axis]).rem_euclid(length);
+            }
+            left += u64::from(was_here && owner(p) != context.rank());
+        }
+        let rows = left * (size_of::<Probe<f32, 2>>() + size_of::<u64>()) as u64;
+        assert!(
+            (rows..rows + 3000).contains(&(sent.through_host + sent.device_to_device)),
+            "{sent:?}"
+        );
+        reductions.push(sent.reductions);
+        let own = (0..).zip(model.iter().copied()).filter(|(_, p)| owner(p) == context.rank());
+        let mut found = particles.to_local()?;
+        found.sort_by_key(|(id, _)| *id);
+        assert!(found.into_iter().eq(own));
+    }
+    // A step in which a rank needs more memory takes more.
+    assert_eq!(reductions.iter().min(), Some(&1));
+    Ok(())
+}

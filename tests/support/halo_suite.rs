@@ -19,7 +19,7 @@ pub(crate) struct Grid<const D: usize> {
 
 impl<const D: usize> Grid<D> {
     /// Small enough that ranks are often empty, or thinner than their ghosts.
-    fn random(rng: &mut Rng) -> Self {
+    pub(crate) fn random(rng: &mut Rng) -> Self {
         let (longest, widest) = [(30, 5), (12, 4), (7, 3), (4, 2)][D - 1];
         Self {
             shape: [(); D].map(|()| rng.usize(1..=longest)),

@@ -127,7 +127,8 @@ impl Engine {
         Ok(())
     }
 
-    /// Starts the sends that have become ready, and withdraws the receives that have been given up.
+    /// Starts the sends that have become ready, and withdraws the receives that have been given up or
+    /// have got a stand-in.
     pub(super) fn tend_long_messages(&mut self) -> Result<()> {
         self.start_ready_sends()?;
         let is_given_up = |receive: &Foreseen| {

@@ -1,5 +1,6 @@
 //! Lists of strided copies: packing messages, periodic images, and moving boxes to the host.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::gpu::GpuBuffer;
@@ -112,6 +113,28 @@ impl CopyList {
         list
     }
 
+    /// Adds the copy of some `components` of a box to the message's end, or from there unless it
+    /// `packs`. Each cell has `count` of this list's elements.
+    pub(crate) fn push_components(
+        &mut self,
+        cells: &Geometry,
+        components: Range<usize>,
+        count: usize,
+        packs: bool,
+    ) {
+        let spread = |Geometry { cells, strides, .. }, width: usize, first| Geometry {
+            cells,
+            strides: strides.map(|stride: isize| stride * width as isize),
+            first,
+        };
+        let stored =
+            spread(*cells, count, cells.first * count as isize + components.start as isize);
+        let packed =
+            spread(Geometry::packed(cells.cells), components.len(), self.elements as isize);
+        let [from, to] = if packs { [stored, packed] } else { [packed, stored] };
+        self.push_runs(&from, &to, components.len());
+    }
+
     /// Where `cells` lie in a message that has had all boxes so far.
     pub(crate) fn next_packed(&self, cells: Cells) -> Geometry {
         Geometry { first: self.elements as isize, ..Geometry::packed(cells) }
@@ -119,6 +142,11 @@ impl CopyList {
 
     /// Adds the copy between two boxes of one shape.
     pub(crate) fn push(&mut self, from: &Geometry, to: &Geometry) {
+        self.push_runs(from, to, 1);
+    }
+
+    /// The same for so many elements in a row at each index.
+    fn push_runs(&mut self, from: &Geometry, to: &Geometry, width: usize) {
         let shape = from.cells.shape();
         let scale = self.units_per_element as isize;
         assert_eq!(shape, to.cells.shape());
@@ -126,7 +154,8 @@ impl CopyList {
             return;
         }
         // Loops that continue each other are merged, and those of one turn left out.
-        let mut runs = vec![CopyLoop { count: scale as usize, from_stride: 1, to_stride: 1 }];
+        let mut runs =
+            vec![CopyLoop { count: width * scale as usize, from_stride: 1, to_stride: 1 }];
         for axis in (0..AXES).rev().filter(|&axis| shape[axis] > 1) {
             let [from_stride, to_stride] = [from, to].map(|side| side.strides[axis] * scale);
             let run = CopyLoop { count: shape[axis], from_stride, to_stride };
@@ -143,7 +172,7 @@ impl CopyList {
             }
         }
         self.blocks.push(BoxCopy { from: from.first * scale, to: to.first * scale, runs });
-        self.elements += from.cells.len();
+        self.elements += from.cells.len() * width;
     }
 
     /// The blocks, with those of one shape and rows under a cache line joined in pairs. The two

@@ -20,7 +20,7 @@ use crate::error::{Error, Result, bail, error};
 use crate::kernel::program::Access;
 use crate::kernel::reach::{Reach, Read};
 use crate::kernel::site::TypedKernel;
-use crate::layout::{AXES, Cells, Layers};
+use crate::layout::{AXES, Cells};
 
 pub(crate) struct Launch<'a> {
     pub(crate) label: &'a str,
@@ -203,7 +203,7 @@ impl<'a> Launch<'a> {
                     let overwrites = self.overwrites(number).unwrap_or(true);
                     field.ghosts.note_write(&hull, range.len() == hull.len(), overwrites);
                 }
-                (Some(field), _) => _ = field.ghosts.set_fresh(Layers::NONE),
+                (Some(field), _) => field.ghosts.outdate(),
             }
         }
     }

@@ -27,6 +27,8 @@ pub(crate) fn opened(bounds: Cells, cells: &Cells) -> Cells {
 struct GhostState {
     fresh: Layers,
     defined: Cells,
+    /// Holds all cells and ghosts that have been written since this was last taken.
+    written: Option<Cells>,
     readers: usize,
     filling: bool,
 }
@@ -38,7 +40,16 @@ pub(crate) struct Ghosts {
 
 impl Ghosts {
     pub(crate) fn new(owned: Cells, fresh: Layers, defined: Cells) -> Self {
-        Self { owned, state: Mutex::new(GhostState { fresh, defined, readers: 0, filling: false }) }
+        Self {
+            owned,
+            state: Mutex::new(GhostState {
+                fresh,
+                defined,
+                written: None,
+                readers: 0,
+                filling: false,
+            }),
+        }
     }
 
     /// A box that ends at the faces of the domain whose ghosts no wall and no write has defined.
@@ -61,9 +72,35 @@ impl Ghosts {
         std::mem::replace(&mut lock(&self.state).fresh, fresh)
     }
 
+    /// Notes that any cells may change.
+    pub(crate) fn outdate(&self) {
+        let mut state = lock(&self.state);
+        (state.fresh, state.written) = (Layers::NONE, Some(EVERYWHERE));
+    }
+
+    /// Notes that these cells or ghosts may change, and leaves what is fresh to the caller.
+    pub(crate) fn log_write(&self, cells: &Cells) {
+        let hull = |so_far: Cells| {
+            Cells::between(
+                Index::from_fn(|axis| so_far.begin()[axis].min(cells.begin()[axis])),
+                Index::from_fn(|axis| so_far.end()[axis].max(cells.end()[axis])),
+            )
+        };
+        if !cells.is_empty() {
+            let written = &mut lock(&self.state).written;
+            *written = Some(written.map_or(*cells, hull));
+        }
+    }
+
+    /// A box around what has been written since the last call, fills apart.
+    pub(crate) fn take_written(&self) -> Option<Cells> {
+        lock(&self.state).written.take()
+    }
+
     /// Notes that a kernel writes within `hull`: all of it if `dense`, and without regard to the
     /// old values if it `overwrites`.
     pub(crate) fn note_write(&self, hull: &Cells, dense: bool, overwrites: bool) {
+        self.log_write(hull);
         // Writing ghosts alone, as at a wall, outdates nothing.
         if hull.intersection(&self.owned).is_empty() {
             return;

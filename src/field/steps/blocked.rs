@@ -14,11 +14,12 @@ use crate::field::halo::HaloCopies;
 use crate::field::halo_fill::HaloFill;
 use crate::field::sweep::Sweep;
 use crate::field::wall::RowEnds;
+use crate::field::wanted::Wanted;
 use crate::layout::{AXES, Cells, Index, Layers, WideIndex};
 
 pub(super) struct Blocked<'a> {
     steps: &'a Steps<'a>,
-    shape: Layers,
+    wanted: Wanted,
     tiling: TimeTiling,
 }
 
@@ -34,8 +35,8 @@ impl<'a> Blocked<'a> {
         if count < 2 || u.layout.ghost_width() != next.layout.ghost_width() {
             return Ok(None);
         }
-        let shape = halo.shape_of(u);
-        let work = workload(steps, launch, shape);
+        let wanted = halo.part_of(u);
+        let work = workload(steps, launch, wanted.layers);
         let forced = launch.device.caches.forced.map(|(depth, _)| depth);
         let wish = if may_reorder(launch, steps.fields) {
             forced.or_else(|| work.best_depth())
@@ -45,23 +46,23 @@ impl<'a> Blocked<'a> {
         let ranks = u.layout.context().communicator();
         let depth = ranks.all_reduce(wish.unwrap_or(usize::MAX), usize::min)?;
         let passes = (2..usize::MAX).contains(&depth).then(|| count.div_ceil(depth));
-        Ok(passes.map(|n| Self { steps, shape, tiling: TimeTiling::new(work, count.div_ceil(n)) }))
+        Ok(passes.map(|n| Self { steps, wanted, tiling: TimeTiling::new(work, count.div_ceil(n)) }))
     }
 
     pub(super) fn run(&self, first: (Sweep<'a>, HaloFill<'a>), count: usize) -> Result<()> {
-        let Self { steps, shape, tiling } = self;
+        let Self { steps, wanted, tiling } = self;
         let (sweep, halo) = first;
         let has_row_ends = tiling.work.has_whole_rows;
         let row_ends = steps.fields.iter().filter(|_| has_row_ends);
         let row_ends =
-            row_ends.map(|field| RowEnds::new(field, *shape)).collect::<Result<Vec<_>>>()?;
+            row_ends.map(|field| RowEnds::new(field, wanted.layers)).collect::<Result<Vec<_>>>()?;
         let innermost = self.core(tiling.depth - 1);
         let filled =
             if has_row_ends { innermost.grown_by_axis(self.along_rows()) } else { innermost };
-        let copies = steps.fields.map(|field| Arc::new(HaloCopies::outside(field, *shape, filled)));
-        let halo_at = |step: usize| {
-            HaloFill::by(steps.fields[step % 2], *shape, Arc::clone(&copies[step % 2]))
-        };
+        let copies =
+            steps.fields.map(|field| Arc::new(HaloCopies::outside(field, *wanted, filled)));
+        let halo_at =
+            |step: usize| HaloFill::by(steps.fields[step % 2], Arc::clone(&copies[step % 2]));
 
         // Only the first halo holds the other fields, which do not change.
         let mut first_halo = Some(halo);
@@ -97,7 +98,7 @@ impl<'a> Blocked<'a> {
     }
 
     fn along_rows(&self) -> WideIndex {
-        Index::splat(0).shifted(AXES - 1, self.shape.depth[AXES - 1])
+        Index::splat(0).shifted(AXES - 1, self.wanted.layers.depth[AXES - 1])
     }
 }
 

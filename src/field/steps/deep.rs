@@ -42,11 +42,11 @@ impl<'a> Deep<'a> {
     ) -> Result<Option<Self>> {
         let launch = &sweep.launch;
         let layout = &steps.fields[0].layout;
-        let shape = halo.shape_of(steps.fields[0]);
+        let shape = halo.part_of(steps.fields[0]).layers;
         let mut fields = steps.fields.map(|field| (field, shape)).to_vec();
         for (.., field) in fields_of(steps.parts[0].arguments, layout.dimensions()) {
             if !fields.iter().any(|(known, _)| std::ptr::eq(*known, field)) {
-                fields.push((field, halo.shape_of(field)));
+                fields.push((field, halo.part_of(field).layers));
             }
         }
         let Some((depth, growth)) = agree(launch, &fields, count)? else { return Ok(None) };
@@ -98,7 +98,7 @@ impl<'a> Deep<'a> {
                 // SAFETY: nothing else has the copy.
                 unsafe { refills[read].run(&copies[read])? };
             }
-            copies[written].ghosts.set_fresh(Layers::NONE);
+            copies[written].ghosts.outdate();
             let cells = reach((self.depth - 1 - step % self.depth).min(count - 1 - step));
             for (launch, &offset) in launches[read * offsets.len()..].iter().zip(&offsets) {
                 // The copies hold all that is within the reach of these cells.
@@ -152,7 +152,7 @@ unsafe fn copy_owned(from: &Storage, to: &Storage) -> Result<()> {
     let owned = from.layout.owned();
     let mut list = CopyList::new(from.element_bytes);
     list.push(&from.stored.part(owned), &to.stored.part(owned));
-    to.ghosts.set_fresh(Layers::NONE);
+    to.ghosts.outdate();
     // SAFETY: both hold the owned cells, and the caller vouches for the rest.
     unsafe { to.buffer.copy_from(&from.buffer, &list) }
 }

@@ -109,6 +109,7 @@ impl Storage {
             let cells =
                 plane(owned, axis, side.inwards(layout.domain(), axis, 0)).intersection(&owned);
             if !cells.is_empty() {
+                self.ghosts.log_write(&cells);
                 // SAFETY: the cells are owned, and nothing else uses the field.
                 unsafe { self.compute(&Layer { axis, side, cells, data_weight, terms: vec![] })? };
             }

@@ -8,7 +8,7 @@ use super::{
     InPlace, Message, MessageBuffer, MessagePool, PIECE_BYTES, Passage, signal_of, total_bytes,
     wide,
 };
-use crate::comm::{Exposed, Span, SpanRequest};
+use crate::comm::{Arrival, Exposed, Span, SpanRequest};
 use crate::dispatch::driver::PeerCopy;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::gpu::GpuBuffer;
@@ -22,6 +22,8 @@ pub(crate) struct Incoming {
     receives: Vec<Receive>,
     /// MPI writes the buffer, on a GPU.
     is_written_by_mpi: bool,
+    /// The words that have come in place of bytes, each with where those would begin.
+    stand_ins: Vec<(usize, u64)>,
 }
 
 struct Receive {
@@ -48,7 +50,7 @@ impl MessagePool {
         }
         let staged = memory.buffer.gpu_buffer().filter(|_| passage == Passage::Staged);
         let in_place = staged.is_none().then(|| InPlace::new(&memory, None));
-        let start = |Message { rank, bytes }| {
+        let start = |Message { rank, bytes, .. }| {
             let room = match (staged, &in_place) {
                 (Some(GpuBuffer { memory, gpu }), _) => Span {
                     memory: lock(&gpu.queue).driver.staging_room(memory, bytes.len() as u64)?,
@@ -63,13 +65,23 @@ impl MessagePool {
             Ok(Receive { request, room, bytes })
         };
         let receives = passage.pieces(messages).map(start).collect::<Result<_>>()?;
-        Ok(Incoming { memory: Some(memory), receives, is_written_by_mpi })
+        Ok(Incoming { memory: Some(memory), receives, is_written_by_mpi, stand_ins: Vec::new() })
     }
 }
 
 impl Incoming {
     pub(crate) fn is_empty(&self) -> bool {
         self.memory.is_none()
+    }
+
+    /// Where the messages are after a wait.
+    pub(crate) fn buffer(&self) -> Option<&Buffer> {
+        self.memory.as_ref().map(|memory| &memory.buffer)
+    }
+
+    /// After a wait: the word that has come in place of the message that begins at `place`.
+    pub(crate) fn stand_in_at(&self, place: usize) -> Option<u64> {
+        self.stand_ins.iter().find(|(start, _)| *start == place).map(|(_, word)| *word)
     }
 
     /// Waits until all messages are in the buffer, or on a GPU will be before the next launch.
@@ -80,7 +92,13 @@ impl Incoming {
         let mut lent = Vec::new();
         let mut unflushed = 0;
         for Receive { request, room, bytes } in self.receives.drain(..) {
-            let arrived = request.wait()?.expect("a span is received from a span");
+            let arrived = match request.arrival()? {
+                Arrival::Data(span) => span,
+                Arrival::StandIn(word) => {
+                    self.stand_ins.push((bytes.start, word));
+                    continue;
+                }
+            };
             if !Arc::ptr_eq(&arrived.memory, &room.memory) {
                 if !arrived.memory.is_on_host() {
                     lent.push((arrived, bytes.start));

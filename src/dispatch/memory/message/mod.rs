@@ -60,10 +60,13 @@ impl Passage {
 
     fn pieces(self, messages: &[Message]) -> impl Iterator<Item = Message> {
         let most = if self == Self::Staged { PIECE_BYTES } else { usize::MAX };
-        messages.iter().flat_map(move |&Message { rank, ref bytes }| {
+        messages.iter().flat_map(move |message @ Message { bytes, .. }| {
             let end = bytes.end;
             let piece = move |start: usize| start..end.min(start.saturating_add(most));
-            bytes.clone().step_by(most).map(move |start| Message { rank, bytes: piece(start) })
+            bytes
+                .clone()
+                .step_by(most)
+                .map(move |start| Message { bytes: piece(start), ..*message })
         })
     }
 }
@@ -73,6 +76,8 @@ impl Passage {
 pub(crate) struct Message {
     pub(crate) rank: usize,
     pub(crate) bytes: Range<usize>,
+    /// The sender gives this word in place of the bytes.
+    pub(crate) stand_in: Option<u64>,
 }
 
 impl Message {
@@ -81,7 +86,7 @@ impl Message {
         let mut end = 0;
         Vec::from_iter(lengths.into_iter().map(|(rank, length)| {
             end += length;
-            Self { rank, bytes: end - length..end }
+            Self { rank, bytes: end - length..end, stand_in: None }
         }))
     }
 }

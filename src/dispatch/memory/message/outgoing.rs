@@ -14,7 +14,7 @@ use crate::error::{Result, lock};
 /// Messages that are ready to go, or will be once a GPU has come that far.
 pub(crate) struct Packed {
     ranks: Communicator,
-    spans: Vec<(usize, Span)>,
+    pieces: Vec<(Message, Option<Span>)>,
 }
 
 /// Sends that have been started.
@@ -29,33 +29,35 @@ impl MessagePool {
         messages: &[Message],
         pack: &mut dyn FnMut(&Buffer) -> Result<()>,
     ) -> Result<Packed> {
-        let mut spans = Vec::new();
-        if total_bytes(messages) > 0 {
+        let mut pieces = Vec::from_iter(passage.pieces(messages).map(|piece| (piece, None)));
+        if pieces.iter().any(|(piece, _)| piece.stand_in.is_none()) {
             let memory = self.take(total_bytes(messages))?;
             pack(&memory.buffer)?;
-            spans = spans_of(&memory, passage, messages)?;
+            give_spans(&memory, passage, &mut pieces)?;
         }
-        Ok(Packed { ranks: self.ranks.clone(), spans })
+        Ok(Packed { ranks: self.ranks.clone(), pieces })
     }
 }
 
-fn spans_of(
+fn give_spans(
     memory: &Arc<MessageBuffer>,
     passage: Passage,
-    messages: &[Message],
-) -> Result<Vec<(usize, Span)>> {
+    pieces: &mut [(Message, Option<Span>)],
+) -> Result<()> {
+    let pieces = pieces.iter_mut().filter(|(piece, _)| piece.stand_in.is_none());
     let on_gpu = memory.buffer.gpu_buffer();
     let Some(GpuBuffer { memory, gpu }) = on_gpu.filter(|_| passage == Passage::Staged) else {
         let memory = InPlace::new(memory, on_gpu.map(signal_of));
-        let span = |Message { rank, bytes }| (rank, Span { memory: memory.clone(), bytes });
-        return Ok(passage.pieces(messages).map(span).collect());
+        pieces.for_each(|(piece, span)| {
+            *span = Some(Span { memory: memory.clone(), bytes: piece.bytes.clone() })
+        });
+        return Ok(());
     };
     let driver = &mut lock(&gpu.queue).driver;
-    let mut spans = Vec::new();
     let mut unflushed = 0;
-    for Message { rank, bytes } in passage.pieces(messages) {
-        let memory = driver.stage_out(memory, wide(&bytes))?;
-        spans.push((rank, Span { memory, bytes: 0..bytes.len() }));
+    for (Message { bytes, .. }, span) in pieces {
+        *span =
+            Some(Span { memory: driver.stage_out(memory, wide(bytes))?, bytes: 0..bytes.len() });
         // A piece can go only when its whole batch has ended.
         unflushed += bytes.len();
         if unflushed >= PIECE_BYTES {
@@ -64,15 +66,18 @@ fn spans_of(
         }
     }
     driver.flush();
-    Ok(spans)
+    Ok(())
 }
 
 impl Packed {
     /// As messages of the collective call that is under way.
     pub(crate) fn send(self) -> Result<Outgoing> {
-        // SAFETY: the spans lie in memory that is not used again while anyone holds it.
-        let send = |(rank, span)| unsafe { self.ranks.start_span_send(rank, span) };
-        self.spans.into_iter().map(send).collect::<Result<_>>().map(Outgoing)
+        let send = |(Message { rank, stand_in, .. }, span)| match span {
+            // SAFETY: it lies in memory that is not used again while anyone holds it.
+            Some(span) => unsafe { self.ranks.start_span_send(rank, span) },
+            None => self.ranks.start_stand_in_send(rank, stand_in.expect("the others have spans")),
+        };
+        self.pieces.into_iter().map(send).collect::<Result<_>>().map(Outgoing)
     }
 }
 
@@ -82,6 +87,6 @@ impl Outgoing {
     }
 
     pub(crate) fn wait(self) -> Result<()> {
-        self.0.into_iter().try_for_each(|send| send.wait().map(drop))
+        self.0.into_iter().try_for_each(SpanRequest::wait)
     }
 }
