@@ -108,7 +108,8 @@ impl<'a> Simulation<'a> {
     ) -> Result<Self> {
         let Setup { context, deck, precision, .. } = setup;
         let mut plasma = plasma::new(context, deck, scaling, precision)?;
-        let mut balancer = Balancer::new(context, deck.handling.rebalance);
+        let mut balancer =
+            Balancer::new(context, deck.handling.rebalance, deck.domain.grid.cells());
         let step = match start {
             Start::Afresh(loadings) => {
                 plasma.fill(loadings)?;

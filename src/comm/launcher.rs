@@ -70,6 +70,14 @@ impl Launcher {
         Self::detect().map(|launcher| launcher.rank)
     }
 
+    /// Its number among the processes of its node, if it is one of several and has been told.
+    pub(crate) fn number_on_node() -> Option<usize> {
+        Self::detect().filter(|launcher| launcher.size != Some(1))?;
+        let names =
+            ["OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "PALS_LOCAL_RANKID", "SLURM_LOCALID"];
+        names.iter().find_map(|name| std::env::var(name).ok()?.parse().ok())
+    }
+
     /// A failure of processes that cannot reach each other. The first that knows of it prints.
     pub(super) fn refuse(&self, error: Error) -> Failure {
         let first = if self.size.is_some() { 0 } else { 1 };

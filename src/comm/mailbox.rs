@@ -7,7 +7,7 @@ use super::buffer::{Buffer, Spares};
 use super::calls::{Heard, Wording};
 use super::completion::{Completion, Ending, Fault};
 use super::envelope::Envelope;
-use super::span::STAND_IN_BYTES;
+use super::span::StandIn;
 
 /// A receive that has been started.
 pub(super) struct Receive {
@@ -20,7 +20,10 @@ pub(super) struct Receive {
 
 impl Receive {
     /// Gives the receive back if it can take this message of `sent` bytes, and else fails it.
-    pub(super) fn accept(self, envelope: &Envelope, sent: usize) -> Option<Self> {
+    pub(super) fn accept(mut self, envelope: &Envelope, sent: usize) -> Option<Self> {
+        if sent == StandIn::BYTES && matches!(self.buffer, Buffer::Span(_)) {
+            self.buffer = Buffer::new(vec![0_u8; sent]);
+        }
         let (expected, element_size) = (self.buffer.len(), self.buffer.element_size());
         let (own, theirs) = (&self.envelope.stamp, &envelope.stamp);
         let fault = if own.history != theirs.history {
@@ -39,10 +42,7 @@ impl Receive {
         None
     }
 
-    fn copy_from(mut self, envelope: &Envelope, sent: usize, bytes: Option<&[u8]>) {
-        if sent == STAND_IN_BYTES && matches!(self.buffer, Buffer::Span(_)) {
-            self.buffer = Buffer::new(vec![0_u8; sent]);
-        }
+    fn copy_from(self, envelope: &Envelope, sent: usize, bytes: Option<&[u8]>) {
         if let Some(Self { mut buffer, completion, .. }) = self.accept(envelope, sent) {
             let is_filled = bytes.is_some_and(|bytes| buffer.fill(bytes));
             completion.finish(if is_filled { Ok(buffer) } else { Err(Fault::OtherMemory) });

@@ -34,5 +34,5 @@ pub(crate) use deferred::{Contribution, Deferred};
 pub(crate) use launch::{Ranks, launch, launch_or_exit};
 pub(crate) use launcher::Launcher;
 pub use request::Request;
-pub(crate) use span::{Arrival, Exposed, Span, SpanRequest};
+pub(crate) use span::{Arrival, Exposed, Span, SpanRequest, StandIn};
 pub use traffic::Traffic;

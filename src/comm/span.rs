@@ -41,16 +41,38 @@ impl Span {
 /// The send or the receive of a span. Dropping it cancels nothing.
 pub(crate) struct SpanRequest(Pending);
 
-/// The length of a stand-in. It is odd, which that of no span is.
-pub(super) const STAND_IN_BYTES: usize = 9;
+/// What a sender can give in place of a message.
+#[derive(Clone, Copy)]
+pub(crate) enum StandIn {
+    /// The version of data that the receiver may still have.
+    Version(u64),
+    /// Where the data are in memory that both have mapped.
+    Place(u64),
+}
+
+impl StandIn {
+    /// It is odd, which the length of no other span is.
+    pub(crate) const BYTES: usize = 9;
+
+    pub(crate) fn to_bytes(self) -> [u8; Self::BYTES] {
+        let (Self::Version(word) | Self::Place(word)) = self;
+        let mut bytes = [matches!(self, Self::Place(_)).into(); Self::BYTES];
+        bytes[1..].copy_from_slice(&word.to_ne_bytes());
+        bytes
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Self {
+        let word = bytemuck::pod_read_unaligned(&bytes[1..]);
+        if bytes[0] == 0 { Self::Version(word) } else { Self::Place(word) }
+    }
+}
 
 /// What comes for the receive of a span.
 pub(crate) enum Arrival {
     /// The span that has the message. A sender in this process lends its own, which may not be filled
     /// yet, and leaves the copy to the receiver.
     Data(Span),
-    /// The sender has given this word in the message's place.
-    StandIn(u64),
+    StandIn(StandIn),
 }
 
 impl SpanRequest {
@@ -63,9 +85,7 @@ impl SpanRequest {
     pub(crate) fn arrival(self) -> Result<Arrival> {
         Ok(match self.0.wait()?.expect("a receive gives a buffer") {
             Buffer::Span(span) => Arrival::Data(span),
-            Buffer::Vector(word) => {
-                Arrival::StandIn(bytemuck::pod_read_unaligned(&word.bytes()[..8]))
-            }
+            Buffer::Vector(note) => Arrival::StandIn(StandIn::from_bytes(note.bytes())),
         })
     }
 }
@@ -80,10 +100,9 @@ impl Communicator {
         self.send_buffer(to, Purpose::Collective, self.stamp_message(), data).map(SpanRequest)
     }
 
-    /// Sends one word in place of such a message.
-    pub(crate) fn start_stand_in_send(&self, to: usize, word: u64) -> Result<SpanRequest> {
-        let mut bytes = word.to_ne_bytes().to_vec();
-        bytes.resize(STAND_IN_BYTES, 0);
+    /// Sends a version in place of such a message.
+    pub(crate) fn start_version_send(&self, to: usize, version: u64) -> Result<SpanRequest> {
+        let bytes = StandIn::Version(version).to_bytes().to_vec();
         self.send_buffer(to, Purpose::Collective, self.stamp_message(), Buffer::new(bytes))
             .map(SpanRequest)
     }

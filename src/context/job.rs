@@ -8,6 +8,7 @@ use super::Context;
 use super::node::Node;
 use super::profile::Profile;
 use crate::comm::{self, Communicator, Launcher, Ranks};
+use crate::dispatch::driver::choice::enter_cuda;
 use crate::dispatch::memory::device::{Device, DeviceKind};
 use crate::error::{Result, bail, error};
 
@@ -97,7 +98,7 @@ impl Job {
 
     /// Runs `body` on every rank, and ends the process if one fails, as [`run`] does.
     pub fn run(&self, body: impl Fn(&Context) -> Result<()> + Sync) {
-        match self.wanted_ranks() {
+        match self.prepare() {
             Ok(ranks) => comm::launch_or_exit(ranks, &|all| self.on_rank(all, &body)),
             Err(error) => comm::launch_or_exit(Ranks::default(), &|_| Err(error.clone())),
         }
@@ -109,11 +110,19 @@ impl Job {
     /// The first error or panic of a rank. Under `mpirun` a failure that the other ranks do not
     /// share ends the process instead, since they could be left waiting.
     pub fn try_run<R: Send>(&self, body: impl Fn(&Context) -> Result<R> + Sync) -> Result<Vec<R>> {
-        comm::launch(self.wanted_ranks()?, &|all| self.on_rank(all, &body))
+        comm::launch(self.prepare()?, &|all| self.on_rank(all, &body))
     }
 
-    fn wanted_ranks(&self) -> Result<Ranks> {
+    /// Gives the ranks that are wanted.
+    fn prepare(&self) -> Result<Ranks> {
         let is_independent = switch(self.is_independent, "HALOFIELD_INDEPENDENT")?;
+        // Open MPI 5 moves a card's memory directly only if it finds that card's context at its start.
+        if let Some(number) =
+            Launcher::number_on_node().filter(|_| cfg!(feature = "mpi") && !is_independent)
+            && let (Ok(DeviceKind::Gpu | DeviceKind::Cuda), Ok(first)) = (self.kind(), first_gpu())
+        {
+            enter_cuda(first + number);
+        }
         Ok(Ranks { threads: setting(self.ranks, "HALOFIELD_RANKS")?, is_independent })
     }
 
@@ -151,12 +160,16 @@ impl Job {
 
     fn open_device(&self, node: &Node) -> Result<Device> {
         let threads = setting(self.threads, "HALOFIELD_THREADS")?.unwrap_or(node.cores);
-        let kind = setting(self.device, "HALOFIELD_DEVICE")?.unwrap_or(DeviceKind::Cpu);
-        Device::of_kind(kind, threads, &|| {
-            let first: u16 = setting(None, "HALOFIELD_FIRST_GPU")?.unwrap_or(0);
-            Ok(usize::from(first) + node.position())
-        })
+        Device::of_kind(self.kind()?, threads, &|| Ok(first_gpu()? + node.position()))
     }
+
+    fn kind(&self) -> Result<DeviceKind> {
+        Ok(setting(self.device, "HALOFIELD_DEVICE")?.unwrap_or(DeviceKind::Cpu))
+    }
+}
+
+fn first_gpu() -> Result<usize> {
+    Ok(setting::<u16>(None, "HALOFIELD_FIRST_GPU")?.unwrap_or(0).into())
 }
 
 /// The `given` value, else that of an environment variable that is not blank.

@@ -55,7 +55,8 @@ impl Context {
         device.caches.other_ranks = node.ranks.len() - 1;
         let memory = Arc::new(Memory::survey(&node.communicator, &node.ranks, &device)?);
         let is_staged = communicator.agree(job::switch(None, "HALOFIELD_STAGE_MESSAGES"))?;
-        let passage = Passage::agree(&communicator, &device, !is_staged)?;
+        let passage =
+            Passage::agree(&communicator, (&node.communicator, &node.ranks), &device, !is_staged)?;
         Ok(Self { communicator, device, memory, node: Arc::new(node), passage })
     }
 
@@ -107,8 +108,8 @@ impl Context {
     }
 
     /// How the messages of its fields and particles travel.
-    pub(crate) fn passage(&self) -> Passage {
-        self.passage
+    pub(crate) fn passage(&self) -> &Passage {
+        &self.passage
     }
 
     /// The ranks that share this one's memory, and their numbers here.

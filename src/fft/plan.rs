@@ -84,7 +84,7 @@ impl FftPlan {
 
     /// Lets the ranks of a node copy straight to and from each other's arrays. Collective.
     pub(super) fn share_arrays(&mut self, field: &WideLayout) -> Result<()> {
-        if field.context().passage() != Passage::Host {
+        if !matches!(field.context().passage(), Passage::Host) {
             return Ok(());
         }
         let between = self.between.iter().map(|array| &array.layout);

@@ -168,13 +168,13 @@ impl CopyPlan {
         let mut under_way = VecDeque::new();
         for round in 0..rounds + self.lead {
             let (receives, unpacking) = self.target.rounds.get(round).unwrap_or(&nothing);
-            let incoming = self.target.pool.start_receiving(self.passage, receives)?;
+            let incoming = self.target.pool.start_receiving(&self.passage, receives)?;
             for planes in self.source.timetable.planes(round) {
                 outcome = outcome.and(prepare(planes));
                 self.ranks.progress()?;
             }
             let (sends, packing) = self.source.rounds.get(round).unwrap_or(&nothing);
-            let packed = self.source.pool.pack(self.passage, sends, &mut |messages| {
+            let packed = self.source.pool.pack(&self.passage, sends, &mut |messages| {
                 // SAFETY: the lists were made for these geometries, and the caller vouches for the cells.
                 outcome = outcome.clone().and(unsafe { messages.copy_from(source, packing) });
                 Ok(())
@@ -234,7 +234,7 @@ impl<'a> CopyEnd<'a> {
         overlaps.into_iter().map(piece).collect()
     }
 
-    fn passage(&self) -> Passage {
+    fn passage(&self) -> &Passage {
         self.values.layout.context().passage()
     }
 

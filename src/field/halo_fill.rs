@@ -86,9 +86,7 @@ impl<'a> HaloFill<'a> {
                 );
             }
             wanted.layers.corners &= !self.faces_only;
-            let before = storage.ghosts.fresh();
-            let adds = wanted.is_whole() && !before.covers(&wanted.layers);
-            pending.fresh.push(if adds { wanted.layers } else { before });
+            pending.fresh.push(storage.ghosts.fresh());
             pending
                 .fields
                 .push((storage, self.chosen.clone().unwrap_or_else(|| storage.halo(wanted))));
@@ -109,7 +107,7 @@ impl<'a> HaloFill<'a> {
 #[derive(Default)]
 pub(super) struct PendingFill<'a> {
     fields: Vec<(&'a Storage, Arc<HaloCopies>)>,
-    /// For each field, what is fresh once the fill has finished.
+    /// For each field, what was fresh before.
     fresh: Vec<Layers>,
     messages: HaloMessages,
 }
@@ -150,13 +148,19 @@ impl<'a> PendingFill<'a> {
         let Some(layout) = self.layout() else { return Ok(()) };
         let device = layout.context().device();
         let waiting = Call::begin("halo wait", device);
-        let sends = self.messages.finish(&self.fields, &waiting)?;
-        Call::begin("halo unpack", device).time_on(device, || {
+        let unpacking = Call::begin("halo unpack", device);
+        let sends = self.messages.finish(&self.fields, [&waiting, &unpacking])?;
+        unpacking.time_on(device, || {
             for ((storage, copies), fresh) in self.fields.iter().zip(self.fresh) {
                 let _sole_right = storage.ghosts.fill()?;
                 // SAFETY: as when the fill was started.
                 unsafe { copies.walls.finish(storage)? };
-                storage.ghosts.set_fresh(fresh);
+                let wanted @ Wanted { layers, sides, .. } = copies.wanted;
+                let is_new = !fresh.covers(&layers);
+                storage.ghosts.set_fresh(if is_new && wanted.is_whole() { layers } else { fresh });
+                storage
+                    .ghosts
+                    .set_partly_fresh((is_new && !wanted.is_whole()).then_some((layers, sides)));
             }
             Ok(())
         })?;

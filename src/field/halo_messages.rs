@@ -47,7 +47,7 @@ impl HaloMessages {
                 for (number, &(rank, _)) in copies.sends.lists.iter().enumerate() {
                     let route = match versions.sent_to(rank) {
                         None => Route::Shared,
-                        Some(Some(version)) if finishes_in_call => Route::StandIn(*version),
+                        Some(Some(version)) if finishes_in_call => Route::Version(*version),
                         Some(version) => {
                             *version = Some(token.wrapping_add(field as u64));
                             Route::Alone
@@ -67,13 +67,17 @@ impl HaloMessages {
 
     /// Waits for the other ranks' cells, and puts them in the ghosts. It gives the sends that may still
     /// be under way.
-    pub(super) fn finish(self, fields: &Fields, waiting: &Call) -> Result<[Outgoing; 2]> {
+    pub(super) fn finish(
+        self,
+        fields: &Fields,
+        [waiting, unpacking]: [&Call; 2],
+    ) -> Result<[Outgoing; 2]> {
         let Self { token, mut sent, outgoing, mut awaited } = self;
         if sent.is_empty() && awaited.parts.is_empty() {
             return Ok(Default::default());
         }
         waiting.time_on_host(|| awaited.incoming.wait().map(drop))?;
-        let mut offered = awaited.take_stand_ins();
+        let mut offered = awaited.take_versions();
         let lacks = |&(Part { rank, field, .. }, version): &(Part, u64)| {
             let (storage, copies) = &fields[field];
             !storage.with_versions(|versions| versions.holds(rank, version, &copies.wanted))
@@ -88,12 +92,13 @@ impl HaloMessages {
         let answers = offered.chunk_by(|a, b| a.0.rank == b.0.rank).map(answer);
         let answers = answers.collect::<Result<Vec<_>>>()?;
         offered.retain(lacks);
-        sent.retain(|part| matches!(part.route, Route::StandIn(_)));
+        sent.retain(|part| matches!(part.route, Route::Version(_)));
         let ask = |all: &[Part]| ranks.start_halo_receive(all[0].rank, vec![0_u32; all.len()]);
         let wishes = sent.chunk_by(|a, b| a.rank == b.rank).map(ask).collect::<Result<Vec<_>>>()?;
         let mut late = Awaited::start(fields, offered.iter().map(|(part, _)| *part).collect())?;
 
-        let unpacked = awaited.unpack(fields, &|number, _| token.wrapping_add(number as u64));
+        let unpacked =
+            awaited.unpack(fields, unpacking, &|number, _| token.wrapping_add(number as u64));
         let wishes = wishes.into_iter().chain(answers).map(Request::wait);
         let wishes = waiting.time_on_host(|| wishes.collect::<Result<Vec<_>>>())?.concat();
         let asked_for = sent.iter().zip(wishes).filter(|(_, wish)| *wish != 0);
@@ -106,7 +111,7 @@ impl HaloMessages {
             let offer = offered.iter().find(|(part, _)| (part.field, part.rank) == (field, rank));
             offer.expect("no other has been asked for").1
         };
-        unpacked.and(late.unpack(fields, &version)).map(|()| [outgoing, again])
+        unpacked.and(late.unpack(fields, unpacking, &version)).map(|()| [outgoing, again])
     }
 }
 
@@ -143,11 +148,11 @@ impl Awaited {
     }
 
     /// After the wait: the parts for which a version has come.
-    fn take_stand_ins(&mut self) -> Vec<(Part, u64)> {
+    fn take_versions(&mut self) -> Vec<(Part, u64)> {
         let mut offered = Vec::new();
         self.parts.retain(|part| {
             let place = &mut self.places[part.field][part.number];
-            if let Some(version) = place.and_then(|place| self.incoming.stand_in_at(place)) {
+            if let Some(version) = place.and_then(|place| self.incoming.version_at(place)) {
                 *place = None;
                 offered.push((*part, version));
             }
@@ -157,11 +162,16 @@ impl Awaited {
     }
 
     /// After the wait. The `version` is that of a field's cells from a rank.
-    fn unpack(&self, fields: &Fields, version: &dyn Fn(usize, usize) -> u64) -> Result<()> {
+    fn unpack(
+        &self,
+        fields: &Fields,
+        call: &Call,
+        version: &dyn Fn(usize, usize) -> u64,
+    ) -> Result<()> {
         let Some(messages) = self.incoming.buffer().filter(|_| !self.parts.is_empty()) else {
             return Ok(());
         };
-        Call::begin("halo unpack", &messages.device).time_on(&messages.device, || {
+        call.time_on(&messages.device, || {
             for (number, (storage, copies)) in fields.iter().enumerate() {
                 let _sole_right = storage.ghosts.fill()?;
                 // SAFETY: the list writes ghosts, to which this has the sole right.

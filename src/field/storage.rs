@@ -128,6 +128,7 @@ impl Storage {
         // SAFETY: both have these cells. This one's do not change, and nothing else has the copy.
         unsafe { copy.buffer.copy_from(&self.buffer, &list)? };
         copy.ghosts.set_fresh(self.ghosts.fresh());
+        copy.ghosts.set_partly_fresh(self.ghosts.partly_fresh());
         copy.ghosts.define(&self.ghosts.defined());
         Ok(copy)
     }

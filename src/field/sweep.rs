@@ -166,7 +166,7 @@ impl<'a> Sweep<'a> {
     pub(super) fn note_writes(&self) {
         self.launch.note_writes();
         // Also on a rank that writes nothing itself, as its ghosts may copy what others write.
-        written(&self.launch).for_each(|storage| _ = storage.ghosts.set_fresh(Layers::NONE));
+        written(&self.launch).for_each(|storage| storage.ghosts.set_fresh(Layers::NONE));
     }
 
     /// Runs it for the points that are not in `done`. The halos must have been filled.

@@ -25,8 +25,8 @@ pub(super) enum Route {
     /// In one message with those of other fields.
     Shared,
     Alone,
-    /// This word goes in place of the message that they would have alone.
-    StandIn(u64),
+    /// This goes in place of the message that they would have alone.
+    Version(u64),
 }
 
 /// The list of this `number` of a `field`.
@@ -61,11 +61,11 @@ impl Transfers {
         for &mut Part { rank, field, number, route } in parts {
             let start = end.next_multiple_of(CopyList::WIDEST_UNIT);
             end = start + all[field].lists[number].1.bytes();
-            let stand_in = if let Route::StandIn(word) = route { Some(word) } else { None };
-            places[field][number] = Some(start).filter(|_| stand_in.is_none());
+            let version = if let Route::Version(version) = route { Some(version) } else { None };
+            places[field][number] = Some(start).filter(|_| version.is_none());
             match messages.last_mut().filter(|last| last.rank == rank && route == Route::Shared) {
                 Some(last) => last.bytes.end = end,
-                None => messages.push(Message { rank, bytes: start..end, stand_in }),
+                None => messages.push(Message { rank, bytes: start..end, version }),
             }
         }
         (messages, places)

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use super::storage::Storage;
 use crate::dispatch::memory::copy_list::CopyList;
+use crate::dispatch::shape::ghosts::Sides;
 use crate::kernel::reach::ALL_COMPONENTS;
 use crate::layout::{AXES, Layers, Side, Transfer};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Wanted {
     pub(super) layers: Layers,
-    /// For each axis and side, a bit for each component that is read there.
-    pub(super) sides: [[u64; 2]; AXES],
-    /// The number of components that those bits tell apart.
+    pub(super) sides: Sides,
+    /// The number of components that their bits tell apart.
     pub(super) components: usize,
 }
 

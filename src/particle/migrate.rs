@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use super::arrivals::Turnover;
 use super::binding::Needs;
 use super::container::{LoopWorkspace, Species};
-use super::departures::{Listing, Marked};
+use super::departures::Listing;
 use super::geometry::{cell_of, owner_of};
 use super::run::LoopPurpose;
 use crate::dispatch::capture::arguments::Arguments;
@@ -18,7 +18,6 @@ use crate::dispatch::memory::message::{Incoming, Message, Outgoing, Packed};
 use crate::dispatch::memory::profile::Call;
 use crate::dispatch::plan::particles::stencil::Stencil;
 use crate::dispatch::plan::particles::{MOST_AXES, status};
-use crate::dispatch::plan::rows::OtherEnd;
 use crate::error::{Error, Result, error};
 use crate::layout::{Index, IndexBox};
 
@@ -152,7 +151,7 @@ impl Species {
             true => waiting.time_on_host(|| post.tell_neighbours(ranks, bound_for))?,
             false => Vec::new(),
         };
-        let holes = listing.holes();
+        let holes = listing.holes;
         let arrivals = coming.iter().sum();
         let width = self.columns.columns.len();
         let after = |far: &[u64]| self.columns.len - holes + arrivals + far.len() / width;
@@ -242,27 +241,32 @@ impl Species {
         waiting.time_on_host(|| outgoing.wait())
     }
 
-    /// Counts the marked particles among the first `slots`, for the next [`Self::read_status`].
-    pub(super) fn count_marked(&mut self, slots: usize, drops_all: bool) -> Result<usize> {
+    /// Waits for the status, and if it `lists` for a first listing of the marked particles.
+    pub(super) fn read_status(&mut self, lists: bool) -> Result<(Status, Option<Listing>)> {
+        if !lists {
+            let mut status = [0; status::WORDS];
+            return self.workspace.status.read_front(&mut status).map(|()| (status, None));
+        }
+        let room = self.workspace.departures.count(&self.columns, &mut self.workspace.status)?;
+        let (status, listing) = self.list(room.min(round_size(self.columns.len)), false)?;
+        Ok((status, Some(listing)))
+    }
+
+    /// After a count, with `room` for so many.
+    fn list(&mut self, room: usize, drops_all: bool) -> Result<(Status, Listing)> {
         let Self { layout, schema, axes, columns, workspace, .. } = self;
         let LoopWorkspace { departures, post, status, .. } = workspace;
-        if !drops_all {
+        let room = room.min(columns.len);
+        departures.list(columns, room, status)?;
+        let mut words = 1;
+        if room > 0 && !drops_all {
             departures.learn_bounds((layout, axes), schema.real(), &post.neighbours)?;
+            words = departures.sort((columns, schema), room, status)?;
         }
-        departures.count(Marked { columns, schema }, slots, drops_all, status)
-    }
-
-    /// Waits for the status, and for a listing of so many `words`.
-    pub(super) fn read_status(&self, words: usize) -> Result<(Status, Listing)> {
         let mut all = vec![0; status::WORDS + words];
-        self.workspace.status.read_front(&mut all)?;
-        let listing = Listing(all.split_off(status::WORDS));
-        Ok((all.try_into().expect("it has that length"), listing))
-    }
-
-    fn list_now(&mut self, slots: usize, drops_all: bool) -> Result<Listing> {
-        let words = self.count_marked(slots, drops_all)?;
-        Ok(self.read_status(words)?.1)
+        status.read_front(&mut all)?;
+        let (status, listing) = all.split_first_chunk().expect("it has that length");
+        Ok((*status, Listing::new(listing, room)))
     }
 
     /// Packs this round's particles for the neighbours, and puts all else that goes in parcels.
@@ -274,21 +278,26 @@ impl Species {
         removes: bool,
     ) -> Result<(RoundCounts, Listing, Option<Packed>)> {
         let drops_all = removes || self.layout.context().ranks() == 1;
+        let most = if drops_all { usize::MAX } else { round_size(self.columns.len) };
         let mut listing = match listing {
             _ if status[status::ANY_MARKED] == 0 => Listing::default(),
             Some(listing) => listing,
-            None => self.list_now(self.columns.len, drops_all)?,
+            None => {
+                let room =
+                    self.workspace.departures.count(&self.columns, &mut self.workspace.status)?;
+                self.list(room.min(most), drops_all)?.1
+            }
         };
-        let marked = listing.holes();
-        let most = round_size(self.columns.len);
-        if marked > most && !drops_all {
-            listing = self.list_now(self.workspace.departures.slots_with(most)?, false)?;
+        let marked = listing.marked;
+        if listing.holes < marked.min(most) {
+            listing = self.list(marked.min(most), drops_all)?.1;
         }
-        let packed = (marked > 0).then(|| self.pack(&listing)).transpose()?;
+        self.workspace.departures.clear_marks(marked)?;
+        let packed = (marked > 0 && !drops_all).then(|| self.pack(&listing)).transpose()?;
         self.address_records(stencils);
         let counts = RoundCounts {
             with_lost_positions: (status[status::NOT_FINITE] != 0).into(),
-            with_more_to_send: (marked > listing.holes()).into(),
+            with_more_to_send: (marked > listing.holes).into(),
             strays: self.tiles.note_sample(status[status::STRAYS], self.columns.len),
             removed: if removes { marked as u64 } else { 0 },
             absorbed: std::array::from_fn(|axis| {
@@ -302,14 +311,14 @@ impl Species {
     fn pack(&mut self, listing: &Listing) -> Result<Packed> {
         let Self { layout, schema, axes, columns, workspace, .. } = self;
         let LoopWorkspace { departures, post, messages, rows, .. } = workspace;
-        departures.list(Marked { columns, schema }, listing)?;
         let far = listing.bound_for(post.neighbours.len());
-        let near = departures.slots(listing.bound_for(0).start..far.start);
         let bytes = |(number, &rank)| (rank, listing.bound_for(number).len() * columns.row_bytes());
         let to_neighbours = Message::in_a_row(post.neighbours.iter().enumerate().map(bytes));
-        // SAFETY: the list holds slots, and the messages have a row for each of these.
-        let pack = &mut |rows: &_| unsafe { columns.copy(near, OtherEnd::ToRows(rows)) };
-        let packed = messages.pack(layout.context().passage(), &to_neighbours, pack)?;
+        // SAFETY: those come first in the order, and the messages have a row for each.
+        let pack = &mut |rows: &_| unsafe { departures.pack(columns, far.start, rows) };
+        let packed = columns
+            .device
+            .aside(|| messages.pack(layout.context().passage(), &to_neighbours, pack))?;
 
         let mut known = Vec::<(IndexBox<MOST_AXES>, usize)>::new();
         let address = &mut |rows: &[u64]| {
@@ -326,8 +335,8 @@ impl Species {
                 post.to(owner).particles.extend_from_slice(row);
             }
         };
-        // SAFETY: as above.
-        unsafe { rows.read_slots(columns, departures.slots(far), address)? };
+        // SAFETY: the list holds slots.
+        unsafe { rows.read_slots(columns, departures.take_slots(far)?, address)? };
         Ok(packed)
     }
 

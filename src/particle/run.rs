@@ -238,15 +238,14 @@ impl Species {
                 &mut self.workspace.status,
             )?;
         }
-        // Between ranks some particle nearly always leaves, and counting them now saves a wait.
-        let counts = purpose.moves(needs) && self.layout.context().ranks() > 1;
-        let words = counts.then(|| self.count_marked(self.columns.len, false)).transpose()?;
-        let (status, listing) = self.read_status(words.unwrap_or(0))?;
+        // Between ranks some particle nearly always leaves, and listing them now saves a wait.
+        let (status, listing) =
+            self.read_status(purpose.moves(needs) && self.layout.context().ranks() > 1)?;
         self.workspace.runner.finish(&status)?;
         if status != [0; status::WORDS] {
             self.workspace.status.fill(0)?;
         }
-        Ok((status, counts.then_some(listing)))
+        Ok((status, listing))
     }
 
     /// Binds the kernel to the particles as they are now.

@@ -122,6 +122,7 @@ fn a_stencil_leaves_stale_what_it_did_not_need(context: &Context) -> Result<()> 
     let total = stencil_reduce("near", Sum, kernel!(|i| u[i.up(0)]))?;
     assert_eq!(sum_at(&u, [1, 0])?, total);
     assert_error(sum_at(&u, [2, 0]), ErrorKind::StaleGhosts, &["[7, 0]"]);
+    assert_error(sum_at(&u, [-1, 0]), ErrorKind::StaleGhosts, &["[-1, 0]"]);
     assert_error(sum_at(&u, [0, 1]), ErrorKind::StaleGhosts, &["[0, 9]"]);
     Ok(())
 }

@@ -101,6 +101,7 @@ pub(crate) fn random_local_changes(context: &Context, steps: usize) -> Result<()
     let layout = slabs(context, 3, [47, 45])?;
     let rng = &mut Rng::with_seed(context.ranks() as u64);
     let mut fields = [sample_field::<i64, 3>(&layout, 0)?, sample_field(&layout, 1)?];
+    Halo::of(&fields[0]).and(&fields[1]).fill()?;
     // For each field and plane, its salt and what has been added.
     let mut planes = [0, 1].map(|salt| vec![(salt, 0); 3 * context.ranks()]);
     let value = |planes: &[(u64, i64)], i: Index<3>| {

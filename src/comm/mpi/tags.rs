@@ -7,6 +7,7 @@
 use crate::comm::buffer::Buffer;
 use crate::comm::calls::mix;
 use crate::comm::envelope::{Envelope, Purpose};
+use crate::comm::span::StandIn;
 
 /// A foreseen tag tells apart so many messages in a row.
 pub(super) const PLACES: u64 = 1024;
@@ -32,6 +33,6 @@ pub(super) fn foreseen(
     let first = last_of_series(max_tag) + 1;
     let kinds = u64::from(max_tag - first) / PLACES;
     let kind = mix(envelope.stamp.history, data.len() as u64).checked_rem(kinds)?;
-    (is_counted(envelope) && matches!(data, Buffer::Span(_)))
+    (is_counted(envelope) && matches!(data, Buffer::Span(_)) && data.len() != StandIn::BYTES)
         .then(|| first + (kind * PLACES + place % PLACES) as u32)
 }

@@ -1,5 +1,6 @@
 //! Copies of particles on the host.
 
+use crate::dispatch::driver::host::caches::prefetch;
 use crate::dispatch::driver::host::threads::Threads;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::plan::rows::{OtherEnd, RowColumn, RowCopy};
@@ -44,6 +45,14 @@ unsafe fn copy_column<T, Packed: From<T>>(
         OtherEnd::FromSlots(_) => std::ptr::null_mut(),
     };
     let &RowCopy { first, row_words, other, .. } = work;
+    // The slots are far apart, so the next block's are asked for while this one is copied.
+    if let Some(list) = list {
+        for row in rows.end..work.count.min(rows.end + BLOCK) {
+            // SAFETY: the list has an entry for each row.
+            let slot = unsafe { *list.add(first + row) } as usize;
+            prefetch::<2>(values.wrapping_add(slot).cast(), 1);
+        }
+    }
     for row in rows {
         let packed = packed.wrapping_add(row * row_words + column.place);
         // SAFETY: passed on to the caller.

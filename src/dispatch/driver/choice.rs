@@ -57,6 +57,13 @@ pub(in crate::dispatch) fn adapters() -> Vec<Adapter> {
     cuda_adapters().unwrap_or_default().into_iter().chain(others).collect()
 }
 
+/// Gives the calling thread the CUDA context that [`open`] will use, if there is one.
+#[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+pub(crate) fn enter_cuda(rank_on_node: usize) {
+    #[cfg(feature = "cuda")]
+    super::cuda::make_current(rank_on_node);
+}
+
 /// Opens the GPU for the rank with this number on its node.
 #[cfg_attr(not(any(feature = "cuda", feature = "gpu")), allow(unused_variables))]
 pub(in crate::dispatch) fn open(

@@ -2,7 +2,7 @@
 //! are written once.
 
 pub(crate) mod adapter;
-pub(super) mod choice;
+pub(crate) mod choice;
 #[cfg(feature = "cuda")]
 mod cuda;
 pub(crate) mod host;
@@ -16,6 +16,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use self::host::memory::HostMemory;
 use self::memory::GpuMemory;
 use crate::comm::Exposed;
 use crate::error::Result;
@@ -60,6 +61,18 @@ pub(super) trait Driver: Any + Send {
     /// Records the copy of such a `room`, which nothing else uses any more, to these `bytes`.
     fn stage_in(&mut self, room: &dyn Exposed, target: &GpuMemory, bytes: Range<u64>)
     -> Result<()>;
+
+    /// Lets the GPU copy straight to and from so many `bytes`, whole pages, of the host's own memory.
+    fn adopt(&mut self, memory: &Arc<HostMemory>, bytes: usize) -> Option<Adopted>;
+
+    /// Starts copies from `memory` to such memory if they are `outbound`, and else to it. The signal is
+    /// their end, which must come before that is dropped.
+    fn copy_with_host(
+        &mut self,
+        memory: &GpuMemory,
+        copies: &[HostCopy],
+        outbound: bool,
+    ) -> Result<Box<dyn Signal>>;
 
     /// Its address for MPI, if this driver's memory can hold messages by itself.
     fn address_of(&self, _: &GpuMemory) -> Option<usize> {
@@ -117,6 +130,17 @@ pub(super) enum Usage {
     Workspace,
     /// Other GPUs and MPI may use it.
     Messages,
+}
+
+/// Memory of the host that a GPU can use, in its driver's own form.
+pub(super) type Adopted = Box<dyn Any + Send + Sync>;
+
+/// Some bytes of a GPU's memory, and their place in the host's.
+#[cfg_attr(not(any(feature = "cuda", feature = "gpu")), allow(dead_code))]
+pub(super) struct HostCopy<'a> {
+    pub(super) bytes: Range<u64>,
+    pub(super) host: &'a Adopted,
+    pub(super) place: usize,
 }
 
 /// Some bytes of another GPU, which are ready after a signal of that one's.

@@ -13,14 +13,14 @@ use crate::dispatch::memory::device::Device;
 use crate::dispatch::memory::profile::Call;
 use crate::dispatch::memory::stream::Stream;
 use crate::dispatch::shape::frame::{Frame, GROUP_THREADS, Range};
-use crate::dispatch::shape::ghosts::{EVERYWHERE, Reading};
+use crate::dispatch::shape::ghosts::{EVERYWHERE, Ghosts, Reading, Sides};
 use crate::dispatch::shape::guard::{Fault, Guard};
 use crate::dispatch::shape::in_flight::InFlight;
 use crate::error::{Error, Result, bail, error};
 use crate::kernel::program::Access;
 use crate::kernel::reach::{Reach, Read};
 use crate::kernel::site::TypedKernel;
-use crate::layout::{AXES, Cells};
+use crate::layout::{AXES, Cells, Layers};
 
 pub(crate) struct Launch<'a> {
     pub(crate) label: &'a str,
@@ -183,7 +183,15 @@ impl<'a> Launch<'a> {
                  they would share its cells; use atomics or a `Scatter`"
             ),
             (Access::Read, Some(field), _) => {
-                guard.restrict(field.ghosts.owned, field.ghosts.fresh())
+                let Ghosts { owned, .. } = *field.ghosts;
+                let reads = self.reach.as_ref().and_then(|reach| reach.0.get(array));
+                let is_enough = |(layers, sides): &(Layers, Sides)| {
+                    let is_fresh =
+                        |read| is_among(read, (hull, self.dimensions), owned, (layers, sides));
+                    reads.is_some_and(|reads| reads.iter().all(is_fresh))
+                };
+                let part = field.ghosts.partly_fresh().filter(is_enough);
+                guard.restrict(owned, part.map_or(field.ghosts.fresh(), |(layers, _)| layers))
             }
             _ => {}
         }
@@ -234,6 +242,25 @@ impl<'a> Launch<'a> {
         drop(launching);
         outcome
     }
+}
+
+/// Whether a read from a range of so many axes needs no other sides and components of these layers.
+fn is_among(
+    read: &Read,
+    (range, dimensions): (Cells, usize),
+    owned: Cells,
+    (layers, sides): (&Layers, &Sides),
+) -> bool {
+    read.spans.iter().zip(AXES - read.spans.len()..).all(|(span, axis)| {
+        let along = span.axis.map(|along| AXES - dimensions + along);
+        let ends = along.map_or([0; 2], |along| [range.begin()[along], range.end()[along] - 1]);
+        let is_beyond = [
+            i128::from(ends[0]) + span.low < owned.begin()[axis].into(),
+            i128::from(ends[1]) + span.high >= owned.end()[axis].into(),
+        ];
+        let has_all = |side: usize| !is_beyond[side] || read.components & !sides[axis][side] == 0;
+        layers.depth[axis] == 0 || (has_all(0) && has_all(1))
+    })
 }
 
 pub(crate) fn labelled<T>(label: &str, outcome: Result<T>) -> Result<T> {

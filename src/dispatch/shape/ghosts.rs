@@ -6,7 +6,7 @@
 use std::sync::Mutex;
 
 use crate::error::{Result, bail, lock};
-use crate::layout::{Cells, Index, Layers};
+use crate::layout::{AXES, Cells, Index, Layers};
 
 /// A box without ends.
 pub(crate) const EVERYWHERE: Cells = Cells::unbounded();
@@ -24,8 +24,13 @@ pub(crate) fn opened(bounds: Cells, cells: &Cells) -> Cells {
     )
 }
 
+/// For each axis and side, a bit for each component.
+pub(crate) type Sides = [[u64; 2]; AXES];
+
 struct GhostState {
     fresh: Layers,
+    /// Further layers, of which only some sides and components are fresh.
+    partly_fresh: Option<(Layers, Sides)>,
     defined: Cells,
     /// Holds all cells and ghosts that have been written since this was last taken.
     written: Option<Cells>,
@@ -40,14 +45,16 @@ pub(crate) struct Ghosts {
 
 impl Ghosts {
     pub(crate) fn new(owned: Cells, fresh: Layers, defined: Cells) -> Self {
+        let (partly_fresh, written, readers, filling) = Default::default();
         Self {
             owned,
             state: Mutex::new(GhostState {
                 fresh,
+                partly_fresh,
                 defined,
-                written: None,
-                readers: 0,
-                filling: false,
+                written,
+                readers,
+                filling,
             }),
         }
     }
@@ -67,15 +74,24 @@ impl Ghosts {
         lock(&self.state).fresh
     }
 
-    /// Returns the layers that were fresh before.
-    pub(crate) fn set_fresh(&self, fresh: Layers) -> Layers {
-        std::mem::replace(&mut lock(&self.state).fresh, fresh)
+    pub(crate) fn set_fresh(&self, fresh: Layers) {
+        let mut state = lock(&self.state);
+        (state.fresh, state.partly_fresh) = (fresh, None);
+    }
+
+    pub(crate) fn partly_fresh(&self) -> Option<(Layers, Sides)> {
+        lock(&self.state).partly_fresh
+    }
+
+    /// It lasts until what is fresh changes.
+    pub(crate) fn set_partly_fresh(&self, part: Option<(Layers, Sides)>) {
+        lock(&self.state).partly_fresh = part;
     }
 
     /// Notes that any cells may change.
     pub(crate) fn outdate(&self) {
         let mut state = lock(&self.state);
-        (state.fresh, state.written) = (Layers::NONE, Some(EVERYWHERE));
+        (state.fresh, state.partly_fresh, state.written) = (Layers::NONE, None, Some(EVERYWHERE));
     }
 
     /// Notes that these cells or ghosts may change, and leaves what is fresh to the caller.
@@ -115,6 +131,7 @@ impl Ghosts {
         };
         let mut state = lock(&self.state);
         state.fresh = if overwrites { written } else { written.least(state.fresh) };
+        state.partly_fresh = None;
     }
 
     /// Keeps the ghosts as they are while the result lives.

@@ -175,7 +175,7 @@ fn advance(label: &str, count: usize, even: Parts, pair: [ArrayArgument; 2]) -> 
         None => steps.one_by_one(first, count)?,
     }
     // As after a deep halo, so that what may be read next does not depend on the ranks.
-    fields.iter().for_each(|field| _ = field.ghosts.set_fresh(Layers::NONE));
+    fields.iter().for_each(|field| field.ghosts.set_fresh(Layers::NONE));
     Ok(())
 }
 

@@ -110,6 +110,8 @@ functions! {
     free = cuMemFree_v2(u64);
     allocate_pinned = cuMemHostAlloc(*mut usize, usize, c_uint);
     free_pinned = cuMemFreeHost(usize);
+    pin = cuMemHostRegister_v2(*mut u8, usize, c_uint);
+    unpin = cuMemHostUnregister(*mut u8);
     set_bytes = cuMemsetD8Async(u64, u8, usize, Handle);
     copy_to_device = cuMemcpyHtoDAsync_v2(u64, *const u8, usize, Handle);
     can_reach_peer = cuDeviceCanAccessPeer(*mut c_int, c_int, c_int);

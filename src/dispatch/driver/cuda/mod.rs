@@ -1,5 +1,6 @@
 //! The driver for NVIDIA's cards, through CUDA's driver API. It needs no toolkit.
 
+mod adopted;
 mod api;
 mod batch;
 mod card;
@@ -19,6 +20,7 @@ mod upload;
 use std::ops::Range;
 use std::sync::Arc;
 
+use self::adopted::Registered;
 use self::batch::Batches;
 use self::card::{Card, cards};
 use self::compile::Function;
@@ -32,8 +34,11 @@ use self::timestamps::Timestamps;
 use self::upload::Uploads;
 use super::adapter::{Adapter, Emulation, GpuInfo};
 use super::choice::Absence;
+use super::host::memory::HostMemory;
 use super::memory::GpuMemory;
-use super::{Delivery, Dispatch, Driver, Module, PeerCopy, ShaderSource, Signal, Usage};
+use super::{
+    Adopted, Delivery, Dispatch, Driver, HostCopy, Module, PeerCopy, ShaderSource, Signal, Usage,
+};
 use crate::comm::Exposed;
 use crate::error::{Error, Result, bail};
 
@@ -66,6 +71,12 @@ pub(super) fn adapters() -> Result<Vec<Adapter>, Absence> {
 
 pub(super) fn print(source: &ShaderSource) -> Result<String> {
     ptx::print(source).map(|ptx| ptx.text)
+}
+
+/// Makes that card's context the calling thread's. A failure shows when the card is opened.
+pub(super) fn make_current(rank_on_node: usize) {
+    let card = cards().ok().map(|cards| &cards[rank_on_node % cards.len()]);
+    card.filter(|card| card.open().is_ok()).map(Card::enter);
 }
 
 pub(super) fn open(
@@ -174,6 +185,19 @@ impl Driver for Cuda {
         bytes: Range<u64>,
     ) -> Result<()> {
         self.guarded(|cuda| cuda.copy_from_staging(room, target, bytes))
+    }
+
+    fn adopt(&mut self, memory: &Arc<HostMemory>, bytes: usize) -> Option<Adopted> {
+        Some(Box::new(Registered::new(self.card, memory, bytes).ok()?))
+    }
+
+    fn copy_with_host(
+        &mut self,
+        memory: &GpuMemory,
+        copies: &[HostCopy],
+        outbound: bool,
+    ) -> Result<Box<dyn Signal>> {
+        Ok(Box::new(self.guarded(|cuda| cuda.copy_with_registered(memory, copies, outbound))?))
     }
 
     fn address_of(&self, memory: &GpuMemory) -> Option<usize> {

@@ -6,6 +6,8 @@ use std::sync::{LazyLock, Mutex};
 use wgpu::{Backend, Backends, DeviceType, Features, InstanceFlags};
 
 use super::batch::PARAMETER_BYTES;
+#[cfg(target_os = "linux")]
+use super::import::open_for_imports;
 use super::subgroups;
 #[cfg(any(target_os = "linux", windows))]
 use super::vulkan::{memory, with_large_buffers};
@@ -79,6 +81,14 @@ fn memory(_: &wgpu::Adapter) -> Option<u64> {
 
 #[cfg(not(any(target_os = "linux", windows)))]
 fn with_large_buffers(_: &wgpu::Instance, _: &wgpu::Adapter) -> Option<wgpu::Adapter> {
+    None
+}
+
+#[cfg(not(target_os = "linux"))]
+fn open_for_imports(
+    _: &wgpu::Adapter,
+    _: &wgpu::DeviceDescriptor,
+) -> Option<(wgpu::Device, wgpu::Queue)> {
     None
 }
 
@@ -161,13 +171,19 @@ pub(super) fn open(rank_on_node: usize) -> Result<(GpuInfo, Lease)> {
             let (_, device, queue) = idle.swap_remove(position);
             (device, queue)
         }
-        None => pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
-            label: Some("halofield"),
-            required_features: REQUIRED | (adapter.features() & WANTED),
-            required_limits: adapter.limits(),
-            ..Default::default()
-        }))
-        .map_err(|cause| error!(Device, "cannot open the GPU {}: {cause}", description.name))?,
+        None => {
+            let wanted = wgpu::DeviceDescriptor {
+                label: Some("halofield"),
+                required_features: REQUIRED | (adapter.features() & WANTED),
+                required_limits: adapter.limits(),
+                ..Default::default()
+            };
+            let plain = || pollster::block_on(adapter.request_device(&wanted));
+            let opened = open_for_imports(&adapter, &wanted).map_or_else(plain, Ok);
+            opened.map_err(|cause| {
+                error!(Device, "cannot open the GPU {}: {cause}", description.name)
+            })?
+        }
     };
     let mut tested = lock(&HAS_SUBGROUPS);
     description.has_subgroups = match tested.get(&number) {

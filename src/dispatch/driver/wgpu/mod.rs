@@ -4,6 +4,8 @@ mod adapter;
 mod batch;
 mod buffers;
 mod compile;
+#[cfg(target_os = "linux")]
+mod import;
 mod staging;
 mod subgroups;
 mod timestamps;
@@ -26,8 +28,11 @@ use self::timestamps::Timestamps;
 use self::transfer::Download;
 use self::wait::{FirstError, Submitted};
 use super::adapter::{Emulation, GpuInfo};
+use super::host::memory::HostMemory;
 use super::memory::GpuMemory;
-use super::{Delivery, Dispatch, Driver, Module, ShaderSource, Signal, Timer, Usage};
+use super::{
+    Adopted, Delivery, Dispatch, Driver, HostCopy, Module, ShaderSource, Signal, Timer, Usage,
+};
 use crate::comm::Exposed;
 use crate::error::Result;
 
@@ -147,6 +152,25 @@ impl Driver for Wgpu {
         bytes: Range<u64>,
     ) -> Result<()> {
         self.copy_from_staging(room, target, bytes)
+    }
+
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    fn adopt(&mut self, memory: &Arc<HostMemory>, bytes: usize) -> Option<Adopted> {
+        #[cfg(target_os = "linux")]
+        return Some(Box::new(import::import(&self.device, memory, bytes)?));
+        #[cfg(not(target_os = "linux"))]
+        None
+    }
+
+    fn copy_with_host(
+        &mut self,
+        memory: &GpuMemory,
+        copies: &[HostCopy],
+        outbound: bool,
+    ) -> Result<Box<dyn Signal>> {
+        copies.iter().for_each(|copy| self.copy_with_imported(memory, copy, outbound));
+        let end = self.signal();
+        self.error.check().map(|()| end)
     }
 
     fn compile(&mut self, source: &ShaderSource) -> Result<Module> {

@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use wgpu::{Buffer, BufferUsages, BufferView, BufferViewMut, MapMode};
+use wgpu::{
+    Buffer, BufferTransition, BufferUsages, BufferUses, BufferView, BufferViewMut, MapMode,
+};
 
 use super::Wgpu;
 use super::buffers::pieces;
@@ -13,7 +15,7 @@ use super::transfer::{READABLE, unreadable};
 use super::wait::{FirstError, poll};
 use crate::comm::Exposed;
 use crate::dispatch::driver::memory::GpuMemory;
-use crate::dispatch::driver::staging_bytes;
+use crate::dispatch::driver::{HostCopy, staging_bytes};
 use crate::error::{Result, error, lock};
 
 const WRITABLE: BufferUsages = BufferUsages::MAP_WRITE.union(BufferUsages::COPY_SRC);
@@ -69,6 +71,16 @@ struct Inbound {
     buffer: Buffer,
     address: usize,
     view: Mutex<Option<BufferViewMut>>,
+    spares: Spares,
+}
+
+impl Drop for Inbound {
+    fn drop(&mut self) {
+        // It is still mapped if its message has taken another way.
+        if lock(&self.view).take().is_some() {
+            lock(&self.spares).push(self.buffer.clone());
+        }
+    }
 }
 
 // SAFETY: the view is kept until the message is in the driver's hands.
@@ -130,11 +142,37 @@ impl Wgpu {
         }))
     }
 
+    pub(super) fn copy_with_imported(
+        &mut self,
+        memory: &GpuMemory,
+        copy: &HostCopy,
+        outbound: bool,
+    ) {
+        let buffer: &Buffer = copy.host.downcast_ref().expect("this driver has made it");
+        let encoder = self.encoder();
+        let mut place = copy.place as u64;
+        for piece in pieces(memory, copy.bytes.clone()) {
+            let ends = [(&piece.buffer, piece.offset), (buffer, place)];
+            let [from, to] = if outbound { ends } else { [ends[1], ends[0]] };
+            encoder.copy_buffer_to_buffer(from.0, from.1, to.0, to.1, piece.bytes);
+            place += piece.bytes;
+        }
+        // Vulkan promises the host what was written only after this barrier.
+        let for_the_host =
+            outbound.then_some(BufferTransition { buffer, state: BufferUses::MAP_READ });
+        encoder.transition_resources(for_the_host.into_iter(), std::iter::empty());
+    }
+
     pub(super) fn room_in_staging(&mut self, bytes: u64) -> Result<Arc<dyn Exposed>> {
         let buffer = self.staging_buffer(bytes, WRITABLE)?;
         let mut view = buffer.get_mapped_range_mut(..).map_err(unreadable)?;
         let address = view.slice(..).as_raw_element_ptr().as_ptr().expose_provenance();
-        Ok(Arc::new(Inbound { buffer, address, view: Mutex::new(Some(view)) }))
+        Ok(Arc::new(Inbound {
+            buffer,
+            address,
+            view: Mutex::new(Some(view)),
+            spares: Arc::clone(&self.staging),
+        }))
     }
 
     pub(super) fn copy_from_staging(

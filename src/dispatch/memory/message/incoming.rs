@@ -1,18 +1,18 @@
 //! The receiving side of an exchange.
 
 use std::any::Any;
-use std::ops::Range;
 use std::sync::Arc;
 
+use super::rings::Rings;
 use super::{
     InPlace, Message, MessageBuffer, MessagePool, PIECE_BYTES, Passage, signal_of, total_bytes,
     wide,
 };
-use crate::comm::{Arrival, Exposed, Span, SpanRequest};
+use crate::comm::{Arrival, Exposed, Span, SpanRequest, StandIn};
 use crate::dispatch::driver::PeerCopy;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::gpu::GpuBuffer;
-use crate::error::{Result, lock};
+use crate::error::{Result, bail, lock};
 
 /// Receives that have been started.
 #[derive(Default)]
@@ -22,35 +22,36 @@ pub(crate) struct Incoming {
     receives: Vec<Receive>,
     /// MPI writes the buffer, on a GPU.
     is_written_by_mpi: bool,
-    /// The words that have come in place of bytes, each with where those would begin.
-    stand_ins: Vec<(usize, u64)>,
+    rings: Option<Arc<Rings>>,
+    /// The messages for which a version has come.
+    left_out: Vec<Message>,
 }
 
 struct Receive {
     request: SpanRequest,
     room: Span,
-    /// Its place in the buffer.
-    bytes: Range<usize>,
+    message: Message,
 }
 
 impl MessagePool {
     /// For `messages` of the collective call that is under way.
     pub(crate) fn start_receiving(
         &self,
-        passage: Passage,
+        passage: &Passage,
         messages: &[Message],
     ) -> Result<Incoming> {
         if total_bytes(messages) == 0 {
             return Ok(Incoming::default());
         }
         let memory = self.take(total_bytes(messages))?;
-        let is_written_by_mpi = passage == Passage::Device && !self.ranks.is_one_process();
+        let is_written_by_mpi = matches!(passage, Passage::Device) && !self.ranks.is_one_process();
         if let Some(last_use) = lock(&memory.last_use).take().filter(|_| is_written_by_mpi) {
             last_use.wait()?;
         }
-        let staged = memory.buffer.gpu_buffer().filter(|_| passage == Passage::Staged);
+        let staged = memory.buffer.gpu_buffer().filter(|_| passage.is_staged());
         let in_place = staged.is_none().then(|| InPlace::new(&memory, None));
-        let start = |Message { rank, bytes, .. }| {
+        let start = |message: Message| {
+            let bytes = &message.bytes;
             let room = match (staged, &in_place) {
                 (Some(GpuBuffer { memory, gpu }), _) => Span {
                     memory: lock(&gpu.queue).driver.staging_room(memory, bytes.len() as u64)?,
@@ -61,11 +62,17 @@ impl MessagePool {
                 }
             };
             // SAFETY: the room has these bytes, and is not used before the request has finished.
-            let request = unsafe { self.ranks.start_span_receive(rank, room.clone())? };
-            Ok(Receive { request, room, bytes })
+            let request = unsafe { self.ranks.start_span_receive(message.rank, room.clone())? };
+            Ok(Receive { request, room, message })
         };
         let receives = passage.pieces(messages).map(start).collect::<Result<_>>()?;
-        Ok(Incoming { memory: Some(memory), receives, is_written_by_mpi, stand_ins: Vec::new() })
+        Ok(Incoming {
+            memory: Some(memory),
+            receives,
+            is_written_by_mpi,
+            rings: passage.rings().cloned(),
+            left_out: Vec::new(),
+        })
     }
 }
 
@@ -79,9 +86,9 @@ impl Incoming {
         self.memory.as_ref().map(|memory| &memory.buffer)
     }
 
-    /// After a wait: the word that has come in place of the message that begins at `place`.
-    pub(crate) fn stand_in_at(&self, place: usize) -> Option<u64> {
-        self.stand_ins.iter().find(|(start, _)| *start == place).map(|(_, word)| *word)
+    /// After a wait: the version that has come for the message that begins at `place`.
+    pub(crate) fn version_at(&self, place: usize) -> Option<u64> {
+        self.left_out.iter().find(|message| message.bytes.start == place)?.version
     }
 
     /// Waits until all messages are in the buffer, or on a GPU will be before the next launch.
@@ -91,23 +98,40 @@ impl Incoming {
         buffer.device.flush();
         let mut lent = Vec::new();
         let mut unflushed = 0;
-        for Receive { request, room, bytes } in self.receives.drain(..) {
-            let arrived = match request.arrival()? {
-                Arrival::Data(span) => span,
-                Arrival::StandIn(word) => {
-                    self.stand_ins.push((bytes.start, word));
+        let mut in_rings = Vec::new();
+        for Receive { request, room, message } in self.receives.drain(..) {
+            let bytes = message.bytes.clone();
+            let room_on_host = || Ok(room.memory.wait()?.wrapping_add(room.bytes.start));
+            match request.arrival()? {
+                Arrival::Data(span) if Arc::ptr_eq(&span.memory, &room.memory) => {}
+                Arrival::Data(span) if span.memory.is_on_host() => {
+                    let from = span.memory.wait()?.wrapping_add(span.bytes.start);
+                    let to: Result<*mut u8> = room_on_host();
+                    // SAFETY: both have this length. The sender leaves its bytes alone while they are held.
+                    unsafe { to?.copy_from_nonoverlapping(from, bytes.len()) };
+                }
+                Arrival::Data(span) => {
+                    lent.push((span, bytes.start));
                     continue;
                 }
-            };
-            if !Arc::ptr_eq(&arrived.memory, &room.memory) {
-                if !arrived.memory.is_on_host() {
-                    lent.push((arrived, bytes.start));
+                Arrival::StandIn(StandIn::Version(version)) => {
+                    self.left_out.push(Message { version: Some(version), ..message });
                     continue;
                 }
-                let from = arrived.memory.wait()?.wrapping_add(arrived.bytes.start);
-                let to = room.memory.wait()?.wrapping_add(room.bytes.start);
-                // SAFETY: both have this length. The sender leaves its bytes alone while they are held.
-                unsafe { to.copy_from_nonoverlapping(from, bytes.len()) };
+                Arrival::StandIn(StandIn::Place(word)) => {
+                    let Some(rings) = &self.rings else {
+                        bail!(
+                            InvalidInput,
+                            "rank {} has given fields of other contexts",
+                            message.rank
+                        );
+                    };
+                    // SAFETY: the room is that of this message.
+                    if !unsafe { rings.copy_by_host(&message, word, room_on_host()?) } {
+                        in_rings.push((message, word));
+                        continue;
+                    }
+                }
             }
             if let Some(GpuBuffer { memory, gpu }) =
                 buffer.gpu_buffer().filter(|_| room.memory.is_on_host())
@@ -120,6 +144,9 @@ impl Incoming {
                     unflushed = 0;
                 }
             }
+        }
+        if let Some(rings) = self.rings.as_ref().filter(|_| !in_rings.is_empty()) {
+            rings.read(buffer.on_gpu(), &in_rings)?;
         }
         if !lent.is_empty() {
             let copies = Vec::from_iter(lent.iter().map(|(span, to)| peer_copy(span, *to)));

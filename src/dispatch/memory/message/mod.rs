@@ -5,12 +5,14 @@
 
 mod incoming;
 mod outgoing;
+mod rings;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 pub(crate) use self::incoming::Incoming;
 pub(crate) use self::outgoing::{Outgoing, Packed};
+use self::rings::Rings;
 use super::buffer::{Buffer, with_room_to_grow};
 use super::device::Device;
 use super::gpu::GpuBuffer;
@@ -22,13 +24,13 @@ use crate::error::{Result, lock};
 /// network.
 const PIECE_BYTES: usize = 2 << 20;
 
-/// How messages travel. It is the same on all ranks.
-#[derive(Clone, Copy, PartialEq)]
+/// How messages travel. It is of the same kind on all ranks.
+#[derive(Clone)]
 pub(crate) enum Passage {
     /// All ranks compute on the host.
     Host,
     /// In pieces, through memory of the host.
-    Staged,
+    Staged(Option<Arc<Rings>>),
     /// From one GPU's memory to another's.
     Device,
 }
@@ -37,6 +39,7 @@ impl Passage {
     /// Collective. Only if it `may_stay_on_device` is that considered.
     pub(crate) fn agree(
         ranks: &Communicator,
+        (node, on_node): (&Communicator, &[usize]),
         device: &Device,
         may_stay_on_device: bool,
     ) -> Result<Self> {
@@ -49,17 +52,32 @@ impl Passage {
         Ok(match ranks.all_reduce(votes, |a, b| [a[0] & b[0], a[1] & b[1]])? {
             [1, _] => Self::Host,
             [_, 1] => Self::Device,
-            _ => Self::Staged,
+            _ if ranks.is_one_process() || on_node.len() == 1 => Self::Staged(None),
+            _ => Self::Staged(Rings::open(node, on_node, device)?.map(Arc::new)),
         })
     }
 
     /// That of a copy between the fields of two contexts.
-    pub(crate) fn with(self, other: Self) -> Self {
-        if self == other { self } else { Self::Staged }
+    pub(crate) fn with(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Host, Self::Host) | (Self::Device, Self::Device) => self.clone(),
+            (Self::Staged(Some(own)), Self::Staged(Some(other))) if Arc::ptr_eq(own, other) => {
+                self.clone()
+            }
+            _ => Self::Staged(None),
+        }
     }
 
-    fn pieces(self, messages: &[Message]) -> impl Iterator<Item = Message> {
-        let most = if self == Self::Staged { PIECE_BYTES } else { usize::MAX };
+    fn is_staged(&self) -> bool {
+        matches!(self, Self::Staged(_))
+    }
+
+    fn rings(&self) -> Option<&Arc<Rings>> {
+        if let Self::Staged(rings) = self { rings.as_ref() } else { None }
+    }
+
+    fn pieces(&self, messages: &[Message]) -> impl Iterator<Item = Message> {
+        let most = if self.is_staged() { PIECE_BYTES } else { usize::MAX };
         messages.iter().flat_map(move |message @ Message { bytes, .. }| {
             let end = bytes.end;
             let piece = move |start: usize| start..end.min(start.saturating_add(most));
@@ -76,8 +94,8 @@ impl Passage {
 pub(crate) struct Message {
     pub(crate) rank: usize,
     pub(crate) bytes: Range<usize>,
-    /// The sender gives this word in place of the bytes.
-    pub(crate) stand_in: Option<u64>,
+    /// The sender gives this in place of the bytes.
+    pub(crate) version: Option<u64>,
 }
 
 impl Message {
@@ -86,7 +104,7 @@ impl Message {
         let mut end = 0;
         Vec::from_iter(lengths.into_iter().map(|(rank, length)| {
             end += length;
-            Self { rank, bytes: end - length..end, stand_in: None }
+            Self { rank, bytes: end - length..end, version: None }
         }))
     }
 }

@@ -25,14 +25,18 @@ impl MessagePool {
     /// Lets `pack` fill a buffer with these `messages`, unless they are empty. It does not wait for a GPU.
     pub(crate) fn pack(
         &self,
-        passage: Passage,
+        passage: &Passage,
         messages: &[Message],
         pack: &mut dyn FnMut(&Buffer) -> Result<()>,
     ) -> Result<Packed> {
         let mut pieces = Vec::from_iter(passage.pieces(messages).map(|piece| (piece, None)));
-        if pieces.iter().any(|(piece, _)| piece.stand_in.is_none()) {
+        if pieces.iter().any(|(piece, _)| piece.version.is_none()) {
             let memory = self.take(total_bytes(messages))?;
             pack(&memory.buffer)?;
+            if let Some(rings) = passage.rings() {
+                let sent = pieces.iter_mut().filter(|(piece, _)| piece.version.is_none());
+                self.ranks.count_shared_bytes(rings.write(memory.buffer.on_gpu(), sent)?);
+            }
             give_spans(&memory, passage, &mut pieces)?;
         }
         Ok(Packed { ranks: self.ranks.clone(), pieces })
@@ -41,12 +45,13 @@ impl MessagePool {
 
 fn give_spans(
     memory: &Arc<MessageBuffer>,
-    passage: Passage,
+    passage: &Passage,
     pieces: &mut [(Message, Option<Span>)],
 ) -> Result<()> {
-    let pieces = pieces.iter_mut().filter(|(piece, _)| piece.stand_in.is_none());
+    let pieces =
+        pieces.iter_mut().filter(|(piece, span)| piece.version.is_none() && span.is_none());
     let on_gpu = memory.buffer.gpu_buffer();
-    let Some(GpuBuffer { memory, gpu }) = on_gpu.filter(|_| passage == Passage::Staged) else {
+    let Some(GpuBuffer { memory, gpu }) = on_gpu.filter(|_| passage.is_staged()) else {
         let memory = InPlace::new(memory, on_gpu.map(signal_of));
         pieces.for_each(|(piece, span)| {
             *span = Some(Span { memory: memory.clone(), bytes: piece.bytes.clone() })
@@ -72,10 +77,10 @@ fn give_spans(
 impl Packed {
     /// As messages of the collective call that is under way.
     pub(crate) fn send(self) -> Result<Outgoing> {
-        let send = |(Message { rank, stand_in, .. }, span)| match span {
+        let send = |(Message { rank, version, .. }, span)| match span {
             // SAFETY: it lies in memory that is not used again while anyone holds it.
             Some(span) => unsafe { self.ranks.start_span_send(rank, span) },
-            None => self.ranks.start_stand_in_send(rank, stand_in.expect("the others have spans")),
+            None => self.ranks.start_version_send(rank, version.expect("the others have spans")),
         };
         self.pieces.into_iter().map(send).collect::<Result<_>>().map(Outgoing)
     }
