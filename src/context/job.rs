@@ -8,7 +8,6 @@ use super::Context;
 use super::node::Node;
 use super::profile::Profile;
 use crate::comm::{self, Communicator, Launcher, Ranks};
-use crate::dispatch::driver::choice::enter_cuda;
 use crate::dispatch::memory::device::{Device, DeviceKind};
 use crate::error::{Result, bail, error};
 
@@ -119,9 +118,9 @@ impl Job {
         // Open MPI 5 moves a card's memory directly only if it finds that card's context at its start.
         if let Some(number) =
             Launcher::number_on_node().filter(|_| cfg!(feature = "mpi") && !is_independent)
-            && let (Ok(DeviceKind::Gpu | DeviceKind::Cuda), Ok(first)) = (self.kind(), first_gpu())
+            && let (Ok(kind), Ok(first)) = (self.kind(), first_gpu())
         {
-            enter_cuda(first + number);
+            Device::enter_cuda(kind, first + number);
         }
         Ok(Ranks { threads: setting(self.ranks, "HALOFIELD_RANKS")?, is_independent })
     }

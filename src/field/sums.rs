@@ -39,8 +39,12 @@ impl Sums {
         self.0.argument(name, Type::Scalar(ScalarType::I64), Access::Atomic)
     }
 
-    /// Adds the ghosts to their owners, folding those beyond a wall back, and then moves `unit`
-    /// times the sums into `target`. Collective. The sums are zero afterwards.
+    /// Adds the ghosts to their owners, folding those beyond a wall back. Collective.
+    pub(crate) fn accumulate_halo(&mut self) -> Result<()> {
+        self.0.accumulate_halo(ScalarType::I64)
+    }
+
+    /// After that, moves `unit` times the sums into `target`. The sums are zero afterwards.
     ///
     /// # Safety
     /// `target` must be a field with the same points and as many components of type `T`, which is
@@ -50,7 +54,6 @@ impl Sums {
         target: &ArrayArgument,
         unit: T,
     ) -> Result<()> {
-        self.0.accumulate_halo(ScalarType::I64)?;
         let target = storage_of(target).expect("it is a field");
         let owned = self.0.layout.owned();
         target.ghosts.outdate();

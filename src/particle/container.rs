@@ -81,6 +81,8 @@ pub(super) struct Species {
 pub(super) struct LoopWorkspace {
     /// That of a loop, and after it the listing of the particles that leave.
     pub(super) status: DeviceArray<u32>,
+    /// The status has yet to be cleared.
+    pub(super) has_old_status: bool,
     pub(super) departures: Departures,
     pub(super) arrivals: Arrivals,
     pub(super) rows: HostRows,
@@ -99,6 +101,7 @@ impl LoopWorkspace {
         let words = status::WORDS + Listing::most_words(post.neighbours.len());
         Ok(Self {
             status: DeviceArray::zeros(context.device(), [words])?,
+            has_old_status: false,
             departures: Departures::default(),
             arrivals: Arrivals::default(),
             rows: HostRows::default(),

@@ -153,7 +153,7 @@ impl Departures {
     }
 
     /// After a count: lists the first marked particles in so much `room`, and puts their number after the
-    /// words of `status`.
+    /// words of `status`. If all fit, it clears their marks.
     pub(super) fn list(
         &mut self,
         columns: &Columns,
@@ -162,7 +162,7 @@ impl Departures {
     ) -> Result<()> {
         let chunks = columns.len.div_ceil(32 * CHUNK_WORDS);
         let (marks, places) =
-            self.marks.as_ref().zip(self.places.as_ref()).expect("they have been counted");
+            self.marks.as_mut().zip(self.places.as_ref()).expect("they have been counted");
         let slots = DeviceArray::at_least(&mut self.slots, &columns.device, room)?;
         let most = room as u32;
         let list = kernel!(|n| {
@@ -174,7 +174,10 @@ impl Departures {
             let end = places[chunks.min(chunk + 1)].min(most);
             let mut word = chunk * CHUNK_WORDS;
             while place < end {
-                let mut bits = marks[word];
+                let mut bits = marks.atomic_load(word);
+                if places[chunks] <= most {
+                    marks.atomic_store(word, 0);
+                }
                 while (bits != 0) & (place < end) {
                     slots.atomic_store(place, word as u32 * 32 + bits.trailing_zeros());
                     bits &= bits - 1;
@@ -247,10 +250,10 @@ impl Departures {
         Ok(1 + starts)
     }
 
-    /// Ends the work on the marks, of which there were so many.
-    pub(super) fn clear_marks(&mut self, marked: usize) -> Result<()> {
+    /// After the last list of a loop.
+    pub(super) fn finish(&mut self, &Listing { marked, holes, .. }: &Listing) -> Result<()> {
         self.lately = [marked, self.lately[0], self.lately[1]];
-        self.marks.iter_mut().filter(|_| marked > 0).try_for_each(|marks| marks.fill(0))
+        self.marks.iter_mut().filter(|_| marked > holes).try_for_each(|marks| marks.fill(0))
     }
 
     /// Puts the first so many rows of the order in `messages`.

@@ -56,6 +56,7 @@ struct RoundCounts {
     with_unfinished_loops: u64,
     with_faults: u64,
     with_lost_positions: u64,
+    with_records: u64,
     sending_far: u64,
     with_more_to_send: u64,
     strays: u64,
@@ -91,6 +92,16 @@ pub(super) struct Transit {
     outgoing: Outgoing,
     holes: usize,
     arrivals: usize,
+    /// Some rank has made deposits beyond its ghosts.
+    pub(super) has_records: bool,
+}
+
+/// A list of the marked particles that has been launched.
+#[derive(Clone, Copy, Default)]
+pub(super) struct StartedList {
+    room: usize,
+    /// Those that it has after the status.
+    words: usize,
 }
 
 /// A loop as it has run on this rank.
@@ -118,6 +129,10 @@ pub(super) fn records_in<'a>(
 /// How many particles of a rank that has so many move in one round.
 pub(super) fn round_size(particles: usize) -> usize {
     (particles / ROUNDS).max(LEAST_ROUND)
+}
+
+fn most_in_round(particles: usize, drops_all: bool) -> usize {
+    if drops_all { particles } else { round_size(particles).min(particles) }
 }
 
 impl Species {
@@ -209,7 +224,8 @@ impl Species {
         let outgoing = packed.map(Packed::send).transpose()?.unwrap_or_default();
         self.fullest = fullest;
         self.note_counts(&all);
-        let transit = Transit { incoming, outgoing, holes, arrivals };
+        let transit =
+            Transit { incoming, outgoing, holes, arrivals, has_records: all.with_records > 0 };
         Ok(MigrationRound::Done { outcome, transit, remains: all.with_more_to_send > 0 })
     }
 
@@ -223,7 +239,7 @@ impl Species {
 
     /// Ends a round. A GPU may go on with that during the launches that follow.
     pub(super) fn take_in(&mut self, transit: Transit) -> Result<()> {
-        let Transit { incoming, outgoing, holes, arrivals } = transit;
+        let Transit { incoming, outgoing, holes, arrivals, .. } = transit;
         let Self { schema, axes, columns, tiles, workspace, .. } = self;
         let device = columns.device.clone();
         let waiting = Call::begin("particle wait", &device);
@@ -241,32 +257,31 @@ impl Species {
         waiting.time_on_host(|| outgoing.wait())
     }
 
-    /// Waits for the status, and if it `lists` for a first listing of the marked particles.
-    pub(super) fn read_status(&mut self, lists: bool) -> Result<(Status, Option<Listing>)> {
-        if !lists {
-            let mut status = [0; status::WORDS];
-            return self.workspace.status.read_front(&mut status).map(|()| (status, None));
-        }
+    /// Counts the marked particles, and lists as many as are expected.
+    pub(super) fn start_first_list(&mut self, drops_all: bool) -> Result<StartedList> {
         let room = self.workspace.departures.count(&self.columns, &mut self.workspace.status)?;
-        let (status, listing) = self.list(room.min(round_size(self.columns.len)), false)?;
-        Ok((status, Some(listing)))
+        self.start_list(room, drops_all)
     }
 
-    /// After a count, with `room` for so many.
-    fn list(&mut self, room: usize, drops_all: bool) -> Result<(Status, Listing)> {
+    /// After a count, with `room` for so many or for a round.
+    fn start_list(&mut self, room: usize, drops_all: bool) -> Result<StartedList> {
         let Self { layout, schema, axes, columns, workspace, .. } = self;
         let LoopWorkspace { departures, post, status, .. } = workspace;
-        let room = room.min(columns.len);
+        let room = room.min(most_in_round(columns.len, drops_all));
         departures.list(columns, room, status)?;
-        let mut words = 1;
-        if room > 0 && !drops_all {
-            departures.learn_bounds((layout, axes), schema.real(), &post.neighbours)?;
-            words = departures.sort((columns, schema), room, status)?;
+        if room == 0 || drops_all {
+            return Ok(StartedList { room, words: 1 });
         }
-        let mut all = vec![0; status::WORDS + words];
-        status.read_front(&mut all)?;
+        departures.learn_bounds((layout, axes), schema.real(), &post.neighbours)?;
+        Ok(StartedList { room, words: departures.sort((columns, schema), room, status)? })
+    }
+
+    /// Waits for the status, and for the listing after it.
+    pub(super) fn read_status(&self, list: StartedList) -> Result<(Status, Listing)> {
+        let mut all = vec![0; status::WORDS + list.words];
+        self.workspace.status.read_front(&mut all)?;
         let (status, listing) = all.split_first_chunk().expect("it has that length");
-        Ok((*status, Listing::new(listing, room)))
+        Ok((*status, Listing::new(listing, list.room)))
     }
 
     /// Packs this round's particles for the neighbours, and puts all else that goes in parcels.
@@ -278,24 +293,21 @@ impl Species {
         removes: bool,
     ) -> Result<(RoundCounts, Listing, Option<Packed>)> {
         let drops_all = removes || self.layout.context().ranks() == 1;
-        let most = if drops_all { usize::MAX } else { round_size(self.columns.len) };
         let mut listing = match listing {
             _ if status[status::ANY_MARKED] == 0 => Listing::default(),
             Some(listing) => listing,
-            None => {
-                let room =
-                    self.workspace.departures.count(&self.columns, &mut self.workspace.status)?;
-                self.list(room.min(most), drops_all)?.1
-            }
+            None => self.start_first_list(drops_all).and_then(|list| self.read_status(list))?.1,
         };
         let marked = listing.marked;
-        if listing.holes < marked.min(most) {
-            listing = self.list(marked.min(most), drops_all)?.1;
+        if listing.holes < marked.min(most_in_round(self.columns.len, drops_all)) {
+            listing = self.start_list(marked, drops_all).and_then(|list| self.read_status(list))?.1;
         }
-        self.workspace.departures.clear_marks(marked)?;
+        self.workspace.departures.finish(&listing)?;
         let packed = (marked > 0 && !drops_all).then(|| self.pack(&listing)).transpose()?;
+        let with_records = (!self.workspace.runner.records.is_empty()).into();
         self.address_records(stencils);
         let counts = RoundCounts {
+            with_records,
             with_lost_positions: (status[status::NOT_FINITE] != 0).into(),
             with_more_to_send: (marked > listing.holes).into(),
             strays: self.tiles.note_sample(status[status::STRAYS], self.columns.len),

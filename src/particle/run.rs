@@ -7,7 +7,7 @@ use halofield_macros::particle_kernel;
 use super::binding::{Needs, bind};
 use super::container::{LoopWorkspace, Particles, Species};
 use super::departures::Listing;
-use super::migrate::{MigrationRound, Pass, Status};
+use super::migrate::{MigrationRound, Pass, StartedList, Status};
 use super::schema::{Particle, attributes_of};
 use crate::comm::Collective;
 use crate::dispatch::capture::kernel::{EachParticle, Kernel, Launchable, Parts};
@@ -133,7 +133,7 @@ impl Species {
             .prepare(label, parts, &purpose, reduction.as_ref())
             .map_err(|error| error.context(format_args!("kernel `{label}`")))?;
         self.workspace.is_spoilt = true;
-        let status = self.pass(label, parts, &purpose, &needs, reduction.as_mut());
+        let status = self.pass(label, parts, &purpose, &needs, reduction.as_mut())?;
         let Parts { arguments, .. } = parts;
         let pass = Pass { label, arguments, needs: &needs, purpose: &purpose, status, reduction };
         let (mut outcome, transit, mut remains) = match self.migrate(pass)? {
@@ -141,15 +141,16 @@ impl Species {
             MigrationRound::Unfinished(error) => return Err(self.settle_after(label, parts, error)),
         };
         // The particles travel meanwhile.
-        let deposited =
-            outcome.as_ref().map_or(Ok(()), |_| self.finish_deposits(label, parts, &needs));
+        let deposited = outcome
+            .as_ref()
+            .map_or(Ok(()), |_| self.finish_deposits(label, parts, &needs, transit.has_records));
         deposited.and(self.take_in(transit))?;
         // Many particles move in rounds, which bounds the memory of the messages.
         while remains {
             let still = standing_still();
             let needs = &Needs::default();
             let purpose = &LoopPurpose::Place(0..self.columns.len);
-            let mut status = self.pass(label, still.parts(), purpose, needs, None);
+            let mut status = self.pass(label, still.parts(), purpose, needs, None)?;
             // Those that were absorbed have been counted, though some are still here.
             status
                 .iter_mut()
@@ -210,15 +211,42 @@ impl Species {
         Ok((needs, call))
     }
 
-    /// Runs the kernel on this rank, and gives what it has reported.
+    /// Runs the kernel, and gives what it has reported on this rank. Collective.
     fn pass(
         &mut self,
         label: &str,
         parts: Parts,
         purpose: &LoopPurpose,
         needs: &Needs,
+        reduction: Option<&mut Reduction>,
+    ) -> Result<Result<(Status, Option<Listing>)>> {
+        let launched = self.launch(label, parts, purpose, needs, reduction);
+        // Before the wait, since the host is idle while a GPU runs the loop.
+        self.accumulate_sums(needs)?;
+        Ok(launched.and_then(|list| {
+            let (status, listing) = self.read_status(list.unwrap_or_default())?;
+            self.workspace.runner.finish(&status)?;
+            self.workspace.has_old_status = status != [0; status::WORDS];
+            Ok((status, list.map(|_| listing)))
+        }))
+    }
+
+    fn accumulate_sums(&mut self, needs: &Needs) -> Result<()> {
+        let deposits = needs.stencils.iter().filter(|stencil| stencil.fixed_point.is_some());
+        deposits.zip(&mut self.workspace.sums).try_for_each(|(_, sums)| sums.accumulate_halo())
+    }
+
+    fn launch(
+        &mut self,
+        label: &str,
+        parts: Parts,
+        purpose: &LoopPurpose,
+        needs: &Needs,
         mut reduction: Option<&mut Reduction>,
-    ) -> Result<(Status, Option<Listing>)> {
+    ) -> Result<Option<StartedList>> {
+        if std::mem::take(&mut self.workspace.has_old_status) {
+            self.workspace.status.fill(0)?;
+        }
         let tuning = Tuning::of(&self.columns.device, self.dimensions());
         if !needs.stencils.is_empty()
             && self.tiles.is_sort_due(self.columns.len, &self.axes, &tuning)
@@ -239,13 +267,8 @@ impl Species {
             )?;
         }
         // Between ranks some particle nearly always leaves, and listing them now saves a wait.
-        let (status, listing) =
-            self.read_status(purpose.moves(needs) && self.layout.context().ranks() > 1)?;
-        self.workspace.runner.finish(&status)?;
-        if status != [0; status::WORDS] {
-            self.workspace.status.fill(0)?;
-        }
-        Ok((status, listing))
+        let lists = purpose.moves(needs) && self.layout.context().ranks() > 1;
+        lists.then(|| self.start_first_list(false)).transpose()
     }
 
     /// Binds the kernel to the particles as they are now.
@@ -290,8 +313,15 @@ impl Species {
         run(&work, &mut workspace.runner)
     }
 
-    /// Makes the deposits that other ranks have sent, and adds all sums to their fields.
-    fn finish_deposits(&mut self, label: &str, parts: Parts, needs: &Needs) -> Result<()> {
+    /// Makes the deposits that other ranks have sent, if any rank `has_records`, and adds all sums to their
+    /// fields.
+    fn finish_deposits(
+        &mut self,
+        label: &str,
+        parts: Parts,
+        needs: &Needs,
+        has_records: bool,
+    ) -> Result<()> {
         let mut records = std::mem::take(&mut self.workspace.post.incoming.records);
         if !records.is_empty() {
             let mut by_stencil = vec![Vec::new(); needs.stencils.len()];
@@ -306,6 +336,9 @@ impl Species {
         }
         records.clear();
         self.workspace.post.incoming.records = records;
+        if has_records {
+            self.accumulate_sums(needs)?;
+        }
         let deposits = needs
             .stencils
             .iter()

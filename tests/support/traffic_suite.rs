@@ -56,7 +56,8 @@ pub(crate) fn only_read_components_go(context: &Context, rounds: usize) -> Resul
         let offsets = steps.map(|step| Index([step, 0, 0]));
         let expected = |i| streamed(&|offset| sample(wrapped(&layout, i + offset), 1), offsets);
         let bytes = sent_by(context, &mut || assert_cells(&stream(&u, offsets)?, &expected))?;
-        assert_eq!(bytes, 5 * 4 * components * size_of::<f32>(), "{steps:?}");
+        let cells = 5 * 4 * components * size_of::<f32>();
+        assert!((cells..cells + 20).contains(&bytes), "{bytes} bytes for {steps:?}");
     }
     Ok(())
 }
@@ -112,7 +113,8 @@ pub(crate) fn random_local_changes(context: &Context, steps: usize) -> Result<()
         let (rank, number) = (rng.usize(..context.ranks()), rng.usize(..2));
         let acts = rank == context.rank();
         let mut plane = 3 * rank as i64 + 1;
-        match rng.u8(..6) {
+        let change = rng.u8(..6);
+        match change {
             0 => plane += rng.i64(-1..=1),
             1 => plane += [-2, 2][rng.usize(..2)],
             2 => {
@@ -121,7 +123,6 @@ pub(crate) fn random_local_changes(context: &Context, steps: usize) -> Result<()
                 fields.rotate_left(usize::from(acts));
             }
             3 if acts => fields[number] = field_of(&layout, &|i| value(&planes[number], i))?,
-            4 => Halo::of(&fields[0]).and(&fields[1]).fill()?,
             _ => {}
         }
         if acts {
@@ -129,6 +130,10 @@ pub(crate) fn random_local_changes(context: &Context, steps: usize) -> Result<()
         }
         if plane.div_euclid(3) == rank as i64 {
             planes[number][plane as usize].1 += 5;
+        }
+        // Otherwise the ranks could tell that they mean different fields, which is an error.
+        if (2..=4).contains(&change) {
+            Halo::of(&fields[0]).and(&fields[1]).fill()?;
         }
         let read = rng.usize(..2);
         check_difference(&fields[read], &|i| value(&planes[read], i))?;

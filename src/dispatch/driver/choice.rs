@@ -59,7 +59,7 @@ pub(in crate::dispatch) fn adapters() -> Vec<Adapter> {
 
 /// Gives the calling thread the CUDA context that [`open`] will use, if there is one.
 #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
-pub(crate) fn enter_cuda(rank_on_node: usize) {
+pub(in crate::dispatch) fn enter_cuda(rank_on_node: usize) {
     #[cfg(feature = "cuda")]
     super::cuda::make_current(rank_on_node);
 }

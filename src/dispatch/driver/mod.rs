@@ -2,7 +2,7 @@
 //! are written once.
 
 pub(crate) mod adapter;
-pub(crate) mod choice;
+pub(super) mod choice;
 #[cfg(feature = "cuda")]
 mod cuda;
 pub(crate) mod host;

@@ -26,15 +26,17 @@ const MOST_CHUNKS: usize = 1024;
 /// Shaders count keys in 32 bits, and past the end of the last tile.
 const MOST_KEYS: usize = 1 << 31;
 
-/// Records the sort of `length` keys, of which there is at least one, by their lowest `bits`.
+/// An array of up to so many bytes is worth a spare, if that saves a pass.
+const LARGEST_SPARE: usize = 16 << 20;
+
+/// Records the sort of `length` keys, of which there is at least one, by their lowest `bits`. The arrays
+/// may trade places with their `spares`.
 pub(crate) fn sort(
     gpu: &Arc<Gpu>,
-    keys: &Buffer,
-    key: ScalarType,
-    bits: u32,
-    values: &Buffer,
-    value_bytes: usize,
+    (keys, key, bits): (&mut Buffer, ScalarType, u32),
+    (values, value_bytes): (&mut Buffer, usize),
     length: usize,
+    spares: &mut [Option<Buffer>; 2],
 ) -> Result<()> {
     if length > MOST_KEYS {
         bail!(
@@ -61,22 +63,36 @@ pub(crate) fn sort(
     let scan = pipeline("scan of digits", SortTile::write_scan)?;
     let scatter = pipeline("scatter by digit", SortTile::write_scatter)?;
 
-    // The spare arrays are workspaces, which these two locks keep from other threads.
+    let mut from = [&*keys, &*values].map(|array| array.on_gpu().memory.clone());
+    let takes_one_pass =
+        1u128 << bits <= DIGITS as u128 && keys.bytes().max(values.bytes()) <= LARGEST_SPARE;
+    for (array, spare) in
+        [&mut *keys, &mut *values].into_iter().zip(spares).filter(|_| takes_one_pass)
+    {
+        let kept = spare.take().filter(|spare| spare.bytes() == array.bytes());
+        let other = kept.map_or_else(|| Buffer::zeroed(&array.device, array.bytes()), Ok)?;
+        *spare = Some(std::mem::replace(array, other));
+    }
+
+    // Otherwise the other arrays are workspaces, which these two locks keep from other threads.
     let _turn = lock(&gpu.workspace_turn);
     let mut queue = lock(&gpu.queue);
     let table = queue.workspace(GpuWorkspace::Counts, table_bytes)?;
-    let mut from = [keys, values].map(|array| array.on_gpu().memory.clone());
-    let mut to = [
-        queue.workspace(GpuWorkspace::Partials, length * key_bytes)?,
-        queue.workspace(GpuWorkspace::Staging, length * value_bytes)?,
-    ];
+    let mut to = match takes_one_pass {
+        true => [keys, values].map(|array| array.on_gpu().memory.clone()),
+        false => [
+            queue.workspace(GpuWorkspace::Partials, length * key_bytes)?,
+            queue.workspace(GpuWorkspace::Staging, length * value_bytes)?,
+        ],
+    };
     let mut dispatch = |pipeline: &Pipeline, arrays: &[_], words: &[usize], groups, cells| {
         let buffers = [std::slice::from_ref(&table), arrays].concat();
         let words: Vec<_> = words.iter().map(|&word| word as u64).collect();
         pipeline.launch(&mut queue, &buffers, &words, groups, cells)
     };
-    // The number of passes is even, so the last one writes the caller's own buffers.
-    for shift in digit_shifts(key).filter(|&shift| shift < bits.next_multiple_of(16)) {
+    // With workspaces the number of passes is even, so the last one writes the caller's own buffers.
+    let bits = if takes_one_pass { 1 } else { bits.next_multiple_of(16) };
+    for shift in digit_shifts(key).filter(|&shift| shift < bits) {
         let [if_clear, if_set] =
             ordering_flips(key).map(|flip| (flip >> (shift / 32 * 32)) as u32 as usize);
         let words = [length, chunk_tiles, tiles, chunks, shift as usize, if_clear, if_set];

@@ -56,7 +56,7 @@ pub fn sort_by_key<K: Scalar, V: Element>(
 }
 
 /// Sorts the first `length` of two arrays on one device, whose keys differ only in their lowest
-/// `bits`. A CPU keeps its spare memory in `spares`.
+/// `bits`. Their other elements are lost, and spare memory is kept in `spares`.
 pub(crate) fn sort_front<K: Scalar, V: Element>(
     keys: &mut DeviceArray<K>,
     values: &mut DeviceArray<V>,

@@ -161,6 +161,13 @@ impl Device {
         Self::cpu(threads)?.with_gpu(interface, gpu_number()?)
     }
 
+    /// Gives the calling thread the CUDA context that such a device will have, if any.
+    pub(crate) fn enter_cuda(kind: DeviceKind, gpu_number: usize) {
+        if matches!(kind, DeviceKind::Gpu | DeviceKind::Cuda) {
+            choice::enter_cuda(gpu_number);
+        }
+    }
+
     /// The first GPU as if it had no `f64`, to test the code for such GPUs.
     #[doc(hidden)]
     pub fn gpu_without_f64() -> Result<Self> {

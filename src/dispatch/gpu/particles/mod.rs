@@ -36,8 +36,8 @@ const PIECES: usize = 4;
 const LEAST_PIECE: usize = 1 << 20;
 
 /// The host waits between two pieces, so records may always have one part in so many of the GPU's memory.
-const MEMORY_FOR_RECORDS: u64 = 64;
-const MOST_RECORD_BYTES: u64 = 1 << 31;
+const MEMORY_FOR_RECORDS: u64 = 32;
+const MOST_RECORD_BYTES: u64 = 1 << 32;
 
 fn on_gpu(buffer: &Buffer) -> &GpuMemory {
     &buffer.on_gpu().memory

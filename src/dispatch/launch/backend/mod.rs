@@ -106,7 +106,7 @@ pub(super) unsafe fn compact<T: Element>(launch: &Launch) -> Result<(Buffer, usi
 }
 
 /// Sorts the first `length` keys and values of two buffers on one device. The keys differ only in
-/// their lowest `bits`. A CPU keeps its spare memory in `spares`.
+/// their lowest `bits`. Spare memory is kept in `spares`.
 pub(super) fn sort<K: Scalar, V: Element>(
     keys: &mut Buffer,
     values: &mut Buffer,
@@ -117,8 +117,12 @@ pub(super) fn sort<K: Scalar, V: Element>(
     match Backend::of(&keys.device) {
         _ if length < 2 => Ok(()),
         Backend::Cpu => cpu::sort::sort::<K, V>(keys, values, length, spares),
-        Backend::Gpu(device) => {
-            gpu::sort::sort(device, keys, K::SCALAR_TYPE, bits, values, size_of::<V>(), length)
-        }
+        Backend::Gpu(device) => gpu::sort::sort(
+            &device.clone(),
+            (keys, K::SCALAR_TYPE, bits),
+            (values, size_of::<V>()),
+            length,
+            spares,
+        ),
     }
 }
