@@ -15,7 +15,8 @@ use super::transport::Transport;
 use crate::error::{Result, lock};
 
 const SPINS: u32 = 100;
-const YIELD_FOR: Duration = Duration::from_micros(200);
+/// A thread that has slept wakes hundreds of microseconds late, and all ranks then wait for it.
+const YIELD_FOR: Duration = Duration::from_millis(2);
 /// How long every rank must have waited before it is called a deadlock. A rank may have another
 /// thread that is about to send.
 const DEADLOCK_AFTER: Duration = Duration::from_secs(1);

@@ -17,6 +17,15 @@ impl<V: Element, S: SpectrumOf<V>, const D: usize> Fft<V, S, D> {
     ) -> Result<Self> {
         Self::with_lengths(layout, transforms, Some(lengths))
     }
+    /// [`forward`](Self::forward) for fields that all ranks have checked. It saves two reductions.
+    pub(crate) fn forward_unagreed(
+        &mut self,
+        field: &Field<V, D>,
+        spectrum: &mut Field<S, D>,
+    ) -> Result<()> {
+        // SAFETY: the types are those of the plan.
+        unsafe { self.wide.forward_unagreed(&field.storage, &mut spectrum.storage) }
+    }
 
     /// Like [`inverse`](Self::inverse), but it spoils the spectrum and so needs no buffer, does not
     /// divide by the [`normalisation`](Self::normalisation), and applies no walls.

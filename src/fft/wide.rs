@@ -77,10 +77,21 @@ impl WideFft {
     /// Both must have the types that this was made for.
     pub(super) unsafe fn forward(&mut self, field: &Storage, spectrum: &mut Storage) -> Result<()> {
         self.agree(self.check_layouts(field, spectrum))?;
+        // SAFETY: passed on to the caller.
+        let outcome = unsafe { self.forward_unagreed(field, spectrum) };
+        self.agree(outcome)
+    }
+
+    /// The same without waiting for all ranks, so an error may be this rank's alone.
+    pub(super) unsafe fn forward_unagreed(
+        &mut self,
+        field: &Storage,
+        spectrum: &mut Storage,
+    ) -> Result<()> {
+        self.check_layouts(field, spectrum)?;
         let _call = self.begin("the forward transform", field, spectrum);
         // SAFETY: the layouts were checked, the types are the plan's, and both are borrowed.
-        let outcome = unsafe { self.plan.forward(field.memory(), spectrum.memory_mut()) };
-        self.agree(outcome)
+        unsafe { self.plan.forward(field.memory(), spectrum.memory_mut()) }
     }
 
     /// # Safety
@@ -97,7 +108,8 @@ impl WideFft {
         self.agree(outcome.and_then(|()| field.apply_walls()))
     }
 
-    /// Spoils the spectrum, and writes one of so many equal parts of each element.
+    /// Spoils the spectrum, and writes one of so many equal parts of each element. An error may be this
+    /// rank's alone.
     ///
     /// # Safety
     /// The spectrum and that part must have the types that this was made for.
@@ -107,12 +119,11 @@ impl WideFft {
         field: &mut Storage,
         [part, parts]: [usize; 2],
     ) -> Result<()> {
-        self.agree(self.check_layouts(field, spectrum))?;
+        self.check_layouts(field, spectrum)?;
         let _call = self.begin("the inverse transform", field, spectrum);
         let target = field.memory_mut().component(part, parts);
         // SAFETY: as in `forward`.
-        let outcome = unsafe { self.plan.inverse(spectrum.memory_mut(), false, target, 1.0) };
-        self.agree(outcome)
+        unsafe { self.plan.inverse(spectrum.memory_mut(), false, target, 1.0) }
     }
 
     fn check_layouts(&self, field: &Storage, spectrum: &Storage) -> Result<()> {

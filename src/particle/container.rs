@@ -15,7 +15,7 @@ use super::tiles::Tiles;
 use crate::comm::{Collective, Identity, Signature};
 use crate::dispatch::launch::array::DeviceArray;
 use crate::dispatch::launch::backend::particles::LoopRunner;
-use crate::dispatch::memory::message::MessagePool;
+use crate::dispatch::memory::message::{Filled, MessagePool};
 use crate::dispatch::plan::particles::{ParticleAxis, confine, status};
 use crate::error::{Result, bail};
 use crate::field::Layout;
@@ -84,6 +84,8 @@ pub(super) struct LoopWorkspace {
     /// The status has yet to be cleared.
     pub(super) has_old_status: bool,
     pub(super) departures: Departures,
+    /// The rows of their last list, in the order of their neighbours.
+    pub(super) leaving: Option<Filled>,
     pub(super) arrivals: Arrivals,
     pub(super) rows: HostRows,
     pub(super) post: Post,
@@ -103,6 +105,7 @@ impl LoopWorkspace {
             status: DeviceArray::zeros(context.device(), [words])?,
             has_old_status: false,
             departures: Departures::default(),
+            leaving: None,
             arrivals: Arrivals::default(),
             rows: HostRows::default(),
             post,

@@ -266,14 +266,19 @@ impl Species {
     /// After a count, with `room` for so many or for a round.
     fn start_list(&mut self, room: usize, drops_all: bool) -> Result<StartedList> {
         let Self { layout, schema, axes, columns, workspace, .. } = self;
-        let LoopWorkspace { departures, post, status, .. } = workspace;
+        let LoopWorkspace { departures, post, status, messages, .. } = workspace;
         let room = room.min(most_in_round(columns.len, drops_all));
         departures.list(columns, room, status)?;
         if room == 0 || drops_all {
             return Ok(StartedList { room, words: 1 });
         }
         departures.learn_bounds((layout, axes), schema.real(), &post.neighbours)?;
-        Ok(StartedList { room, words: departures.sort((columns, schema), room, status)? })
+        let words = departures.sort((columns, schema), room, status)?;
+        // SAFETY: so many have been sorted, and the buffer has a row for each.
+        let pack = &mut |rows: &_| unsafe { departures.pack(columns, room, rows) };
+        workspace.leaving =
+            Some(messages.fill(layout.context().passage(), room * columns.row_bytes(), pack)?);
+        Ok(StartedList { room, words })
     }
 
     /// Waits for the status, and for the listing after it.
@@ -322,15 +327,11 @@ impl Species {
 
     fn pack(&mut self, listing: &Listing) -> Result<Packed> {
         let Self { layout, schema, axes, columns, workspace, .. } = self;
-        let LoopWorkspace { departures, post, messages, rows, .. } = workspace;
+        let LoopWorkspace { departures, post, messages, rows, leaving, .. } = workspace;
         let far = listing.bound_for(post.neighbours.len());
         let bytes = |(number, &rank)| (rank, listing.bound_for(number).len() * columns.row_bytes());
         let to_neighbours = Message::in_a_row(post.neighbours.iter().enumerate().map(bytes));
-        // SAFETY: those come first in the order, and the messages have a row for each.
-        let pack = &mut |rows: &_| unsafe { departures.pack(columns, far.start, rows) };
-        let packed = columns
-            .device
-            .aside(|| messages.pack(layout.context().passage(), &to_neighbours, pack))?;
+        let packed = messages.cut(layout.context().passage(), leaving.take(), &to_neighbours)?;
 
         let mut known = Vec::<(IndexBox<MOST_AXES>, usize)>::new();
         let address = &mut |rows: &[u64]| {

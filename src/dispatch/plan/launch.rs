@@ -1,7 +1,7 @@
 //! A kernel that is ready to run: its device, its typed form, and a guard for each array.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::edge::FaceLaunches;
 use super::policy::{Extent, Settings};
@@ -32,7 +32,8 @@ pub(crate) struct Launch<'a> {
     pub(crate) frame: Frame,
     /// Absent for a closure.
     pub(crate) typed: Option<Arc<TypedKernel>>,
-    reach: Option<Arc<Reach>>,
+    /// Found when it is first needed, since an unchecked launch may never need it.
+    reach: OnceLock<Arc<Reach>>,
     pub(crate) guards: Vec<Guard>,
     pub(super) edge: Option<Box<FaceLaunches<'a>>>,
     pub(crate) in_flight: InFlight,
@@ -69,7 +70,6 @@ impl<'a> Launch<'a> {
                  `kernel!`, or choose the device cpu"
             );
         }
-        let reach = typed.as_ref().map(|typed| typed.reach(&arguments.parameters));
         let guards = arguments.arrays.iter().enumerate().map(|(number, array)| {
             let mut guard =
                 Guard::new(number, array.name, array.ty.dimensions, array.geometry.cells);
@@ -88,7 +88,7 @@ impl<'a> Launch<'a> {
             settings,
             frame,
             typed,
-            reach,
+            reach: OnceLock::new(),
             guards,
             edge: None,
             in_flight: InFlight::default(),
@@ -140,7 +140,12 @@ impl<'a> Launch<'a> {
 
     /// How the kernel reads `array`, if that is known.
     pub(crate) fn reads(&self, array: usize) -> Option<&[Read]> {
-        self.reach.as_ref().map(|reach| reach.0.get(array).map_or(&[][..], |reads| reads))
+        self.reach().map(|reach| reach.0.get(array).map_or(&[][..], |reads| reads))
+    }
+
+    fn reach(&self) -> Option<&Arc<Reach>> {
+        let typed = self.typed.as_ref()?;
+        Some(self.reach.get_or_init(|| typed.reach(&self.arguments.parameters)))
     }
 
     /// Whether reads must be checked, or an array's rows have gaps.
@@ -161,6 +166,8 @@ impl<'a> Launch<'a> {
         let hull = self.frame.range.hull();
         let label = self.label;
         let name = argument.name;
+        self.reach();
+        let reads = self.reach.get().and_then(|reach| reach.0.get(array));
         let guard = &mut self.guards[array];
         guard.is_written = argument.ty.is_written();
         match (argument.ty.access, argument.field, &self.frame.team) {
@@ -184,7 +191,6 @@ impl<'a> Launch<'a> {
             ),
             (Access::Read, Some(field), _) => {
                 let Ghosts { owned, .. } = *field.ghosts;
-                let reads = self.reach.as_ref().and_then(|reach| reach.0.get(array));
                 let is_enough = |(layers, sides): &(Layers, Sides)| {
                     let is_fresh =
                         |read| is_among(read, (hull, self.dimensions), owned, (layers, sides));
@@ -195,7 +201,6 @@ impl<'a> Launch<'a> {
             }
             _ => {}
         }
-        let reads = self.reach.as_ref().and_then(|reach| reach.0.get(array));
         let fault = reads.and_then(|reads| guard.prove(reads, &hull, self.dimensions));
         fault.map_or(Ok(()), |fault| Err(self.explain(&fault)))
     }

@@ -166,7 +166,7 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
     /// Transforms `rho`, which errors call `name`. The survey gives its mean if mode 0 is constant, and
     /// is the one time that a solve waits for a GPU. Collective.
     pub(super) fn load(&mut self, rho: &Field<T, D>, name: &'static str) -> Result<Survey> {
-        self.fft.forward(rho, &mut self.density)?;
+        self.fft.forward_unagreed(rho, &mut self.density)?;
         let normalisation = self.fft.normalisation();
         let unit = T::of(normalisation.recip());
         let sums = S::survey(&self.density, &self.response, unit, &mut self.work)?;

@@ -52,17 +52,27 @@ unsafe fn apply_as<T: Real>(
     let coordinate =
         |axis: usize, slot: usize| column(motion.positions[axis]).cast::<T>().wrapping_add(slot);
     let find = const { finder::<T>() }.best();
-    let mut outside = 0;
+    let (mut outside, mut at_a_face) = (0, 0);
     for (number, axis) in work.axes.iter().enumerate() {
+        let mut on_this_axis = 0;
+        let faces =
+            [0, 1].map(|side| if axis.is_at_end[side] { axis.own[side] } else { axis.ends[side] });
         // SAFETY: the lanes are particles, and the processor has the instructions of its best level.
         unsafe {
             let coordinates = std::slice::from_raw_parts(
                 coordinate(number, block.first + block.lanes.start),
                 block.lanes.len(),
             );
-            find(coordinates, axis.own.map(T::of), block.lanes.clone(), &mut outside);
+            find(coordinates, axis.own.map(T::of), block.lanes.clone(), &mut on_this_axis);
+            if on_this_axis != 0 {
+                find(coordinates, faces.map(T::of), block.lanes.clone(), &mut at_a_face);
+            }
         }
+        outside |= on_this_axis;
     }
+    // Most have only crossed to another rank.
+    report.mark_lanes(block.first, outside & !at_a_face);
+    outside &= at_a_face;
     while outside != 0 {
         let slot = block.first + outside.trailing_zeros() as usize;
         outside &= outside - 1;

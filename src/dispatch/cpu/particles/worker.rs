@@ -54,10 +54,19 @@ impl<'a> LoopReport<'a> {
 
     /// For the thread that has the slot's block, and with it the slot's word.
     pub(super) fn mark(&self, slot: usize) {
+        self.mark_lanes(slot / 32 * 32, 1 << (slot % 32));
+    }
+
+    /// The same for the slots from `first`, which begins a word, that have a bit in `lanes`.
+    pub(super) fn mark_lanes(&self, first: usize, lanes: u64) {
         const { assert!(BLOCK.is_multiple_of(32)) };
-        let word = &self.marks[slot / 32];
-        word.store(word.load(Relaxed) | 1 << (slot % 32), Relaxed);
-        if self.status[status::ANY_MARKED].load(Relaxed) == 0 {
+        debug_assert!(first.is_multiple_of(32));
+        for (bits, word) in [lanes as u32, (lanes >> 32) as u32].into_iter().zip(first / 32..) {
+            if bits != 0 {
+                self.marks[word].store(self.marks[word].load(Relaxed) | bits, Relaxed);
+            }
+        }
+        if lanes != 0 && self.status[status::ANY_MARKED].load(Relaxed) == 0 {
             self.count(status::ANY_MARKED);
         }
     }

@@ -24,7 +24,7 @@ const LONGEST_BATCH: usize = 16;
 const BATCH_CELLS: [usize; 2] = [1 << 20, 1 << 23];
 
 /// Making a graph costs about as much as so many launches, so a batch first has to cost that.
-const LAUNCHES_FOR_A_GRAPH: usize = 16;
+const LAUNCHES_FOR_A_GRAPH: usize = 40;
 
 /// At this many different batches, all are forgotten but the graphs that are in use.
 const KEPT_BATCHES: usize = 2048;

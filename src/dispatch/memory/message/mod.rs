@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 pub(crate) use self::incoming::Incoming;
-pub(crate) use self::outgoing::{Outgoing, Packed};
+pub(crate) use self::outgoing::{Filled, Outgoing, Packed};
 use self::rings::Rings;
 use super::buffer::{Buffer, with_room_to_grow};
 use super::device::Device;

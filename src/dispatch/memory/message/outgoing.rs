@@ -7,6 +7,7 @@ use super::{
     wide,
 };
 use crate::comm::{Communicator, Span, SpanRequest};
+use crate::dispatch::driver::Signal;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::gpu::GpuBuffer;
 use crate::error::{Result, lock};
@@ -21,6 +22,13 @@ pub(crate) struct Packed {
 #[derive(Default)]
 pub(crate) struct Outgoing(Vec<SpanRequest>);
 
+/// A buffer that has been filled, but not yet cut into messages.
+pub(crate) struct Filled {
+    memory: Arc<MessageBuffer>,
+    /// When a GPU has done so, if the messages go from there.
+    ready: Option<Box<dyn Signal>>,
+}
+
 impl MessagePool {
     /// Lets `pack` fill a buffer with these `messages`, unless they are empty. It does not wait for a GPU.
     pub(crate) fn pack(
@@ -29,22 +37,47 @@ impl MessagePool {
         messages: &[Message],
         pack: &mut dyn FnMut(&Buffer) -> Result<()>,
     ) -> Result<Packed> {
+        let has_bytes = |message: &Message| message.version.is_none() && !message.bytes.is_empty();
+        let filled =
+            messages.iter().any(has_bytes).then(|| self.fill(passage, total_bytes(messages), pack));
+        self.cut(passage, filled.transpose()?, messages)
+    }
+
+    /// The first half of that, for messages of at most so many `bytes` in all.
+    pub(crate) fn fill(
+        &self,
+        passage: &Passage,
+        bytes: usize,
+        pack: &mut dyn FnMut(&Buffer) -> Result<()>,
+    ) -> Result<Filled> {
+        let memory = self.take(bytes)?;
+        pack(&memory.buffer)?;
+        let ready = memory.buffer.gpu_buffer().filter(|_| !passage.is_staged()).map(signal_of);
+        Ok(Filled { memory, ready })
+    }
+
+    /// The second half.
+    pub(crate) fn cut(
+        &self,
+        passage: &Passage,
+        filled: Option<Filled>,
+        messages: &[Message],
+    ) -> Result<Packed> {
         let mut pieces = Vec::from_iter(passage.pieces(messages).map(|piece| (piece, None)));
-        if pieces.iter().any(|(piece, _)| piece.version.is_none()) {
-            let memory = self.take(total_bytes(messages))?;
-            pack(&memory.buffer)?;
+        if let Some(filled) = filled {
+            assert!(total_bytes(messages) <= filled.memory.buffer.bytes());
             if let Some(rings) = passage.rings() {
                 let sent = pieces.iter_mut().filter(|(piece, _)| piece.version.is_none());
-                self.ranks.count_shared_bytes(rings.write(memory.buffer.on_gpu(), sent)?);
+                self.ranks.count_shared_bytes(rings.write(filled.memory.buffer.on_gpu(), sent)?);
             }
-            give_spans(&memory, passage, &mut pieces)?;
+            give_spans(filled, passage, &mut pieces)?;
         }
         Ok(Packed { ranks: self.ranks.clone(), pieces })
     }
 }
 
 fn give_spans(
-    memory: &Arc<MessageBuffer>,
+    Filled { memory, ready }: Filled,
     passage: &Passage,
     pieces: &mut [(Message, Option<Span>)],
 ) -> Result<()> {
@@ -52,7 +85,7 @@ fn give_spans(
         pieces.iter_mut().filter(|(piece, span)| piece.version.is_none() && span.is_none());
     let on_gpu = memory.buffer.gpu_buffer();
     let Some(GpuBuffer { memory, gpu }) = on_gpu.filter(|_| passage.is_staged()) else {
-        let memory = InPlace::new(memory, on_gpu.map(signal_of));
+        let memory = InPlace::new(&memory, ready);
         pieces.for_each(|(piece, span)| {
             *span = Some(Span { memory: memory.clone(), bytes: piece.bytes.clone() })
         });
