@@ -268,7 +268,8 @@ impl Species {
         }
         // Between ranks some particle nearly always leaves, and listing them now saves a wait.
         let lists = purpose.moves(needs) && self.layout.context().ranks() > 1;
-        lists.then(|| self.start_first_list(false)).transpose()
+        let device = self.columns.device.clone();
+        lists.then(|| device.aside(|| self.start_first_list(false))).transpose()
     }
 
     /// Binds the kernel to the particles as they are now.

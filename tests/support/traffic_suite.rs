@@ -102,7 +102,6 @@ pub(crate) fn random_local_changes(context: &Context, steps: usize) -> Result<()
     let layout = slabs(context, 3, [47, 45])?;
     let rng = &mut Rng::with_seed(context.ranks() as u64);
     let mut fields = [sample_field::<i64, 3>(&layout, 0)?, sample_field(&layout, 1)?];
-    Halo::of(&fields[0]).and(&fields[1]).fill()?;
     // For each field and plane, its salt and what has been added.
     let mut planes = [0, 1].map(|salt| vec![(salt, 0); 3 * context.ranks()]);
     let value = |planes: &[(u64, i64)], i: Index<3>| {
@@ -114,6 +113,12 @@ pub(crate) fn random_local_changes(context: &Context, steps: usize) -> Result<()
         let acts = rank == context.rank();
         let mut plane = 3 * rank as i64 + 1;
         let change = rng.u8(..6);
+        // Around a swap, since ranks that have written the same fields must also swap the same.
+        let fill_both = |[first, second]: &[Field<i64, 3>; 2]| match change {
+            2..=4 => Halo::of(first).and(second).fill(),
+            _ => Ok(()),
+        };
+        fill_both(&fields)?;
         match change {
             0 => plane += rng.i64(-1..=1),
             1 => plane += [-2, 2][rng.usize(..2)],
@@ -131,10 +136,7 @@ pub(crate) fn random_local_changes(context: &Context, steps: usize) -> Result<()
         if plane.div_euclid(3) == rank as i64 {
             planes[number][plane as usize].1 += 5;
         }
-        // Otherwise the ranks could tell that they mean different fields, which is an error.
-        if (2..=4).contains(&change) {
-            Halo::of(&fields[0]).and(&fields[1]).fill()?;
-        }
+        fill_both(&fields)?;
         let read = rng.usize(..2);
         check_difference(&fields[read], &|i| value(&planes[read], i))?;
     }
