@@ -69,9 +69,6 @@ impl Communicator {
         value: Vec<u8>,
         join: Join,
     ) -> Result<Vec<u8>> {
-        if entries.is_empty() {
-            return self.all_reduce_bytes(value, join);
-        }
         // After the value, each entry has its error and its own value, of which one is empty.
         let mut frames = frame(&value);
         for entry in entries {
@@ -84,6 +81,9 @@ impl Communicator {
         }
         let joined = self.all_reduce_bytes(frames, |left, right| {
             let [left, right] = [left, right].map(unframe::<u8>);
+            if left.is_empty() || left.len() != right.len() {
+                return Vec::new();
+            }
             let mut frames = frame(&join(&left[0], &right[0]));
             for (entry, (a, b)) in entries.iter().zip(left[1..].chunks(2).zip(right[1..].chunks(2)))
             {
@@ -94,7 +94,13 @@ impl Communicator {
             }
             frames
         });
-        let parts = joined.map(|joined| unframe::<u8>(&joined));
+        let parts = joined.and_then(|joined| match unframe::<u8>(&joined) {
+            parts if parts.is_empty() => Err(error!(
+                Communication,
+                "a reduction for later has failed on some ranks only; `agree` on its outcome before the next collective call"
+            )),
+            parts => Ok(parts),
+        });
         for (entry, at) in entries.iter().zip((1..).step_by(2)) {
             entry.result.get_or_init(|| {
                 let parts = parts.as_ref().map_err(Clone::clone)?;

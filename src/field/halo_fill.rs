@@ -91,15 +91,19 @@ impl<'a> HaloFill<'a> {
                 .fields
                 .push((storage, self.chosen.clone().unwrap_or_else(|| storage.halo(wanted))));
         }
-        if let Some(context) = pending.layout().map(WideLayout::context) {
-            Call::begin("halo pack", context.device()).time_on(context.device(), || {
-                if context.ranks() > 1 {
-                    pending.messages = HaloMessages::start(&pending.fields, finishes_in_call)?;
-                }
-                pending.copy_own_cells()
-            })?;
+        let Some(context) = pending.layout().map(WideLayout::context) else { return Ok(pending) };
+        let packing = Call::begin("halo pack", context.device());
+        let copied = packing.time_on(context.device(), || {
+            if context.ranks() > 1 {
+                pending.messages = HaloMessages::start(&pending.fields, finishes_in_call)?;
+            }
+            pending.copy_own_cells()
+        });
+        if copied.is_err() && finishes_in_call {
+            // The neighbours may wait for an answer. The first error says more than any of this.
+            let _ = std::mem::take(&mut pending.messages).finish(&pending.fields, [&packing; 2]);
         }
-        Ok(pending)
+        copied.map(|()| pending)
     }
 }
 

@@ -26,7 +26,7 @@ cases!(
     a_side_that_was_not_written_is_not_sent_again,
     ghosts_follow_what_one_rank_does_to_its_fields,
 );
-cases!([serial]: alternating_exchanges_of_two_fields_never_mix);
+cases!([serial]: a_fill_that_one_rank_refuses_leaves_none_waiting, alternating_exchanges_of_two_fields_never_mix);
 
 /// Every message to or from a GPU waits for it.
 fn rounds(backend: &Backend) -> usize {
@@ -193,4 +193,8 @@ fn ghosts_follow_what_one_rank_does_to_its_fields(backend: &Backend) -> Result<(
     let check =
         |context: &Context| traffic_suite::random_local_changes(context, 8 * rounds(backend));
     [2, 4].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+fn a_fill_that_one_rank_refuses_leaves_none_waiting(backend: &Backend) -> Result<()> {
+    backend.on_ranks(3, traffic_suite::a_refused_fill_can_be_agreed_on).map(drop)
 }

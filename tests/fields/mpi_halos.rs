@@ -16,6 +16,9 @@ fn halos_and_stencils(context: &Context, rounds: usize) -> Result<()> {
     let face = if context.ranks() == 2 { [400, 350] } else { [50, 45] };
     traffic_suite::unwritten_sides_stay(context, face)?;
     traffic_suite::random_local_changes(context, 4 * rounds)?;
+    if context.device().kind() == DeviceKind::Cpu {
+        traffic_suite::a_refused_fill_can_be_agreed_on(context)?;
+    }
     let alone = Context::new(Communicator::single(), context.device().clone())?;
     assert!(halo_suite::diffusion_bits(context)? == halo_suite::diffusion_bits(&alone)?);
     Ok(())

@@ -7,6 +7,7 @@ use halofield::{ErrorKind, Result};
 use crate::harness::{Backend, assert_error};
 use crate::particle_suite::{Probe, Probes, probes};
 
+cases!([serial]: a_later_reduction_that_fails_on_one_rank_is_an_error_of_the_next_loop);
 cases!(
     faults_name_the_particle_and_change_no_field,
     a_predicate_with_a_fault_removes_nothing,
@@ -357,4 +358,23 @@ fn a_reflection_must_know_what_to_turn_round(backend: &Backend) -> Result<()> {
         Ok(())
     };
     [1, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+fn a_later_reduction_that_fails_on_one_rank_is_an_error_of_the_next_loop(
+    backend: &Backend,
+) -> Result<()> {
+    let check = |context: &Context| {
+        let layout = Layout::builder([6]).periodic([true]).build(context)?;
+        let mut particles = probes(&layout, &[Probe::<f64, 1>::at([0.5], 1.0)])?;
+        let u = Field::from_fn(&layout, |i| i[0])?;
+        let later = stencil_reduce_later("inverse", Sum, kernel!(|i| 6 / u[i]));
+        assert_eq!(later.is_err(), context.rank() == 0);
+        assert_error(
+            particles.for_each("idle", particle_kernel!(|_| {})),
+            ErrorKind::Communication,
+            &["some ranks only"],
+        );
+        Ok(())
+    };
+    backend.on_ranks(3, check).map(drop)
 }

@@ -142,3 +142,14 @@ pub(crate) fn random_local_changes(context: &Context, steps: usize) -> Result<()
     }
     Ok(())
 }
+
+/// One rank cannot fill its ghosts while the others offer versions.
+pub(crate) fn a_refused_fill_can_be_agreed_on(context: &Context) -> Result<()> {
+    let u = sample_field::<i64, 3>(&slabs(context, 2, [47, 45])?, 1)?;
+    u.fill_halo()?;
+    let view = (context.rank() == 1).then(|| u.view_with_ghosts()).transpose()?;
+    let error = context.communicator().agree(u.fill_halo()).expect_err("one holds a view");
+    assert!(error.to_string().contains("drop its view"), "{error}");
+    drop(view);
+    check_difference(&u, &|i| sample(i, 1))
+}

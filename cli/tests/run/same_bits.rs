@@ -94,3 +94,15 @@ fn rebalancing_evens_out_the_trap() {
     };
     assert!(imbalance("off") > 0.7 && imbalance("0.2") < 0.2);
 }
+
+/// Shared memory counts as a file, so the transforms must do without it.
+#[test]
+fn a_limit_on_the_size_of_files_changes_no_byte() {
+    let folder = Folder::with_deck(WALLED);
+    let run = "landau --grid 64x48x40 --particles 2000 --steps 2";
+    let expected = folder.simulate(run).text;
+    folder
+        .shell(&format!("ulimit -f 400; exec \"$0\" run {run} --ranks 2 --out out --overwrite"))
+        .succeeds();
+    assert_eq!(folder.energy().text, expected);
+}

@@ -43,13 +43,13 @@ impl HostMemory {
         let mapping = MmapRaw::from(
             MmapMut::map_anon(padded.saturating_add(stagger)).map_err(|_| refused())?,
         );
-        // Only advice: without huge pages a sweep is slower, but right.
-        #[cfg(target_os = "linux")]
-        let _ = mapping.advise(memmap2::Advice::HugePage);
         Ok(Self::mapped(mapping, stagger).touched(threads, bytes))
     }
 
     pub(super) fn mapped(mapping: MmapRaw, start: usize) -> Self {
+        // Only advice: without huge pages a sweep is slower, but right.
+        #[cfg(target_os = "linux")]
+        let _ = mapping.advise(memmap2::Advice::HugePage);
         let start = Shared(mapping.as_mut_ptr().wrapping_add(start));
         Self { start, allocation: Allocation::Mapped { _mapping: mapping } }
     }

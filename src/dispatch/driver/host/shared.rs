@@ -34,8 +34,7 @@ impl HostMemory {
     pub(crate) fn shared(threads: &Threads, bytes: usize) -> Option<(Self, Offer)> {
         use std::hash::{BuildHasher, RandomState};
         let token = RandomState::new().hash_one(bytes) as usize;
-        let (file, descriptor) = anonymous_file(&label(token))?;
-        file.set_len((bytes + CACHE_LINE) as u64).ok()?;
+        let (file, descriptor) = anonymous_file(&label(token), (bytes + CACHE_LINE) as u64)?;
         let name = SharedName { process: std::process::id() as usize, descriptor, token, bytes };
         let memory = Self::mapped(MmapOptions::new().map_raw(&file).ok()?, 0);
         Some((memory.touched(threads, bytes), Offer { name, _file: file }))
@@ -55,13 +54,17 @@ fn label(token: usize) -> String {
 
 /// Also gives its descriptor.
 #[cfg(target_os = "linux")]
-fn anonymous_file(label: &str) -> Option<(File, usize)> {
+fn anonymous_file(label: &str, bytes: u64) -> Option<(File, usize)> {
+    // A file above `ulimit -f` would end the process with a signal.
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Fsize).current;
+    limit.is_none_or(|limit| bytes <= limit).then_some(())?;
     let file = rustix::fs::memfd_create(label, rustix::fs::MemfdFlags::CLOEXEC).ok()?;
+    rustix::fs::ftruncate(&file, bytes).ok()?;
     let descriptor = std::os::fd::AsRawFd::as_raw_fd(&file) as usize;
     Some((file.into(), descriptor))
 }
 
 #[cfg(not(target_os = "linux"))]
-fn anonymous_file(_: &str) -> Option<(File, usize)> {
+fn anonymous_file(_: &str, _: u64) -> Option<(File, usize)> {
     None
 }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::rings::Rings;
+use super::arenas::Arenas;
 use super::{
     InPlace, Message, MessageBuffer, MessagePool, PIECE_BYTES, Passage, signal_of, total_bytes,
     wide,
@@ -22,7 +22,7 @@ pub(crate) struct Incoming {
     receives: Vec<Receive>,
     /// MPI writes the buffer, on a GPU.
     is_written_by_mpi: bool,
-    rings: Option<Arc<Rings>>,
+    arenas: Option<Arc<Arenas>>,
     /// The messages for which a version has come.
     left_out: Vec<Message>,
 }
@@ -70,7 +70,7 @@ impl MessagePool {
             memory: Some(memory),
             receives,
             is_written_by_mpi,
-            rings: passage.rings().cloned(),
+            arenas: passage.arenas().cloned(),
             left_out: Vec::new(),
         })
     }
@@ -98,7 +98,7 @@ impl Incoming {
         buffer.device.flush();
         let mut lent = Vec::new();
         let mut unflushed = 0;
-        let mut in_rings = Vec::new();
+        let mut in_arenas = Vec::new();
         for Receive { request, room, message } in self.receives.drain(..) {
             let bytes = message.bytes.clone();
             let room_on_host = || Ok(room.memory.wait()?.wrapping_add(room.bytes.start));
@@ -119,7 +119,7 @@ impl Incoming {
                     continue;
                 }
                 Arrival::StandIn(StandIn::Place(word)) => {
-                    let Some(rings) = &self.rings else {
+                    let Some(arenas) = &self.arenas else {
                         bail!(
                             InvalidInput,
                             "rank {} has given fields of other contexts",
@@ -127,8 +127,8 @@ impl Incoming {
                         );
                     };
                     // SAFETY: the room is that of this message.
-                    if !unsafe { rings.copy_by_host(&message, word, room_on_host()?) } {
-                        in_rings.push((message, word));
+                    if !unsafe { arenas.copy_by_host(&message, word, room_on_host()?) } {
+                        in_arenas.push((message, word));
                         continue;
                     }
                 }
@@ -145,8 +145,8 @@ impl Incoming {
                 }
             }
         }
-        if let Some(rings) = self.rings.as_ref().filter(|_| !in_rings.is_empty()) {
-            rings.read(buffer.on_gpu(), &in_rings)?;
+        if let Some(arenas) = self.arenas.as_ref().filter(|_| !in_arenas.is_empty()) {
+            arenas.read(buffer.on_gpu(), &in_arenas)?;
         }
         if !lent.is_empty() {
             let copies = Vec::from_iter(lent.iter().map(|(span, to)| peer_copy(span, *to)));

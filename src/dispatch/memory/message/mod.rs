@@ -3,16 +3,16 @@
 //! All messages of an exchange lie in one buffer of the device, so one launch packs them and one unpacks
 //! them. Only how that buffer's bytes travel depends on the [`Passage`].
 
+mod arenas;
 mod incoming;
 mod outgoing;
-mod rings;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use self::arenas::Arenas;
 pub(crate) use self::incoming::Incoming;
 pub(crate) use self::outgoing::{Filled, Outgoing, Packed};
-use self::rings::Rings;
 use super::buffer::{Buffer, with_room_to_grow};
 use super::device::Device;
 use super::gpu::GpuBuffer;
@@ -30,7 +30,7 @@ pub(crate) enum Passage {
     /// All ranks compute on the host.
     Host,
     /// In pieces, through memory of the host.
-    Staged(Option<Arc<Rings>>),
+    Staged(Option<Arc<Arenas>>),
     /// From one GPU's memory to another's.
     Device,
 }
@@ -53,7 +53,7 @@ impl Passage {
             [1, _] => Self::Host,
             [_, 1] => Self::Device,
             _ if ranks.is_one_process() || on_node.len() == 1 => Self::Staged(None),
-            _ => Self::Staged(Rings::open(node, on_node, device)?.map(Arc::new)),
+            _ => Self::Staged(Arenas::open(node, on_node, device)?.map(Arc::new)),
         })
     }
 
@@ -72,8 +72,8 @@ impl Passage {
         matches!(self, Self::Staged(_))
     }
 
-    fn rings(&self) -> Option<&Arc<Rings>> {
-        if let Self::Staged(rings) = self { rings.as_ref() } else { None }
+    fn arenas(&self) -> Option<&Arc<Arenas>> {
+        if let Self::Staged(arenas) = self { arenas.as_ref() } else { None }
     }
 
     fn pieces(&self, messages: &[Message]) -> impl Iterator<Item = Message> {

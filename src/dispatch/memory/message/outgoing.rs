@@ -66,9 +66,9 @@ impl MessagePool {
         let mut pieces = Vec::from_iter(passage.pieces(messages).map(|piece| (piece, None)));
         if let Some(filled) = filled {
             assert!(total_bytes(messages) <= filled.memory.buffer.bytes());
-            if let Some(rings) = passage.rings() {
+            if let Some(arenas) = passage.arenas() {
                 let sent = pieces.iter_mut().filter(|(piece, _)| piece.version.is_none());
-                self.ranks.count_shared_bytes(rings.write(filled.memory.buffer.on_gpu(), sent)?);
+                self.ranks.count_shared_bytes(arenas.write(filled.memory.buffer.on_gpu(), sent)?);
             }
             give_spans(filled, passage, &mut pieces)?;
         }

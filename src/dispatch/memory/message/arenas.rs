@@ -1,7 +1,7 @@
 //! Staging that the processes of a node share, so that no core copies their GPUs' messages.
 //!
-//! Each has a ring of shared memory. Its GPU writes a message there, and then only the place is sent. The
-//! receiver's GPU reads it, and the receiver clears its flag. While the ring is full, MPI carries the bytes.
+//! Each has an arena of shared memory. Its GPU writes a message there, and then only the place is sent. The
+//! receiver's GPU reads it, and the receiver clears its flag. While the arena is full, MPI carries the bytes.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -16,22 +16,22 @@ use crate::dispatch::memory::device::Device;
 use crate::dispatch::memory::gpu::{Gpu, GpuBuffer};
 use crate::error::{Result, lock};
 
-const RING_BYTES: usize = 64 << 20;
+const ARENA_BYTES: usize = 64 << 20;
 
-/// A ring begins with the flags of so many messages, which are set until those have been read.
+/// An arena begins with the flags of so many messages, which are set until those have been read.
 const FLAGS: usize = 1024;
 const FIRST_PLACE: usize = FLAGS * size_of::<u32>();
 const ALIGNMENT: usize = 256;
 
-pub(crate) struct Rings {
-    own: Ring,
-    others: Vec<(usize, Ring)>,
+pub(crate) struct Arenas {
+    own: Arena,
+    others: Vec<(usize, Arena)>,
     state: Mutex<State>,
-    /// Last, since the rings need their driver.
+    /// Last, since the arenas need their driver.
     gpu: Arc<Gpu>,
 }
 
-struct Ring {
+struct Arena {
     memory: Arc<HostMemory>,
     /// That takes a while, and so waits for the first use.
     adopted: OnceLock<Option<Adopted>>,
@@ -39,9 +39,8 @@ struct Ring {
 
 #[derive(Default)]
 struct State {
-    /// The places of the messages in the own ring, oldest first, and the number of those before them.
-    taken: VecDeque<Range<usize>>,
-    freed: usize,
+    /// The places of the messages in the own arena in ascending order, each with the number of its flag.
+    taken: Vec<(Range<usize>, usize)>,
     copying: VecDeque<Copying>,
 }
 
@@ -53,19 +52,19 @@ fn place_of(word: u64) -> usize {
     word as u32 as usize
 }
 
-impl Ring {
+impl Arena {
     fn of(memory: HostMemory) -> Self {
         Self { memory: Arc::new(memory), adopted: OnceLock::new() }
     }
 
     fn adopted(&self, gpu: &Gpu) -> Option<&Adopted> {
         self.adopted
-            .get_or_init(|| lock(&gpu.queue).driver.adopt(&self.memory, RING_BYTES))
+            .get_or_init(|| lock(&gpu.queue).driver.adopt(&self.memory, ARENA_BYTES))
             .as_ref()
     }
 
     fn flag(&self, number: usize) -> &AtomicU32 {
-        // SAFETY: the ring begins with these, and all processes use them only so.
+        // SAFETY: the arena begins with these, and all processes use them only so.
         unsafe { AtomicU32::from_ptr(self.memory.pointer().cast::<u32>().add(number % FLAGS)) }
     }
 
@@ -74,7 +73,7 @@ impl Ring {
     }
 }
 
-impl Rings {
+impl Arenas {
     /// Collective on the `node`, whose processes have these `ranks`. All get them, or none.
     pub(super) fn open(
         node: &Communicator,
@@ -82,64 +81,59 @@ impl Rings {
         device: &Device,
     ) -> Result<Option<Self>> {
         let made = device.gpu_handle().and_then(|gpu| {
-            let (memory, offer) = HostMemory::shared(device.host_threads(), RING_BYTES)?;
-            let own = Ring::of(memory);
+            let (memory, offer) = HostMemory::shared(device.host_threads(), ARENA_BYTES)?;
+            let own = Arena::of(memory);
             own.adopted(gpu)?;
             Some((own, offer, Arc::clone(gpu)))
         });
         let names = node.all_gather(made.as_ref().map(|(_, offer, _)| offer.name).as_slice())?;
         let others = ranks.iter().zip(names).filter(|(rank, _)| **rank != ranks[node.rank()]);
         let others = others.map(|(&rank, name)| {
-            Some((rank, Ring::of(HostMemory::of_other_rank(*name.first()?)?)))
+            Some((rank, Arena::of(HostMemory::of_other_rank(*name.first()?)?)))
         });
         let others: Option<_> = others.collect();
         let have_all = node.all_reduce(u8::from(made.is_some() && others.is_some()), u8::min)?;
-        let rings = made.zip(others).filter(|_| have_all == 1);
-        Ok(rings.map(|((own, _, gpu), others)| Self { own, others, state: Mutex::default(), gpu }))
+        let arenas = made.zip(others).filter(|_| have_all == 1);
+        Ok(arenas.map(|((own, _, gpu), others)| Self { own, others, state: Mutex::default(), gpu }))
     }
 
-    fn ring_of(&self, rank: usize) -> Option<&Ring> {
-        self.others.iter().find(|(owner, _)| *owner == rank).map(|(_, ring)| ring)
+    fn arena_of(&self, rank: usize) -> Option<&Arena> {
+        self.others.iter().find(|(owner, _)| *owner == rank).map(|(_, arena)| arena)
     }
 
     /// Frees what this rank has finished reading, and what the others have.
     fn tidy(&self, state: &mut State) {
         while let Some((_, read)) = state.copying.pop_front_if(|(end, _)| end.is_done()) {
             read.iter()
-                .for_each(|&(rank, word)| self.ring_of(rank).expect("it was read").release(word));
+                .for_each(|&(rank, word)| self.arena_of(rank).expect("it was read").release(word));
         }
-        while !state.taken.is_empty() && self.own.flag(state.freed).load(Ordering::Acquire) == 0 {
-            state.taken.pop_front();
-            state.freed += 1;
-        }
+        state.taken.retain(|&(_, flag)| self.own.flag(flag).load(Ordering::Acquire) != 0);
     }
 
-    /// Gives the word for so many `bytes` of the own ring.
-    fn take(&self, state: &mut State, bytes: usize) -> Option<u64> {
-        let oldest = state.taken.front().map_or(RING_BYTES, |place| place.start);
-        let next = state.taken.back().map_or(FIRST_PLACE, |place| place.end);
-        let gaps = if next <= oldest {
-            [next..oldest, 0..0]
-        } else {
-            [next..RING_BYTES, FIRST_PLACE..oldest]
-        };
+    /// Gives the word for so many `bytes` of the own arena.
+    fn take(&self, State { taken, .. }: &mut State, bytes: usize) -> Option<u64> {
         let bytes = bytes.next_multiple_of(ALIGNMENT);
-        let start = gaps.iter().find(|gap| gap.len() >= bytes && state.taken.len() < FLAGS)?.start;
-        let flag = (state.freed + state.taken.len()) % FLAGS;
+        let gap = |at: usize| {
+            let start = at.checked_sub(1).map_or(FIRST_PLACE, |before| taken[before].0.end);
+            start..taken.get(at).map_or(ARENA_BYTES, |(place, _)| place.start)
+        };
+        let at = (0..=taken.len()).find(|&at| gap(at).len() >= bytes)?;
+        let start = gap(at).start;
+        let flag = (0..FLAGS).find(|&flag| self.own.flag(flag).load(Ordering::Acquire) == 0)?;
         self.own.flag(flag).store(1, Ordering::Relaxed);
-        state.taken.push_back(start..start + bytes);
+        taken.insert(at, (start..start + bytes, flag));
         Some((flag as u64) << 32 | start as u64)
     }
 
     /// Copies those `pieces` of `source` that stay on the node and fit, and gives each a span with its place.
     pub(super) fn write<'a>(
-        &self,
+        self: &Arc<Self>,
         source: &GpuBuffer,
         pieces: impl Iterator<Item = &'a mut (Message, Option<Span>)>,
     ) -> Result<usize> {
         let state = &mut lock(&self.state);
         self.tidy(state);
-        let near = pieces.filter(|(piece, _)| self.ring_of(piece.rank).is_some());
+        let near = pieces.filter(|(piece, _)| self.arena_of(piece.rank).is_some());
         let placed = Vec::from_iter(
             near.filter_map(|piece| Some((self.take(state, piece.0.bytes.len())?, piece))),
         );
@@ -159,31 +153,32 @@ impl Rings {
         state.copying.push_back((Arc::clone(&end), Vec::new()));
         let mut bytes = 0;
         for (word, (piece, span)) in placed {
-            let memory =
-                Arc::new(Notice { bytes: StandIn::Place(word).to_bytes(), end: Arc::clone(&end) });
+            let (bytes_of_word, end) = (StandIn::Place(word).to_bytes(), Arc::clone(&end));
+            let unsent = Mutex::new(Some((Arc::clone(self), word)));
+            let memory = Arc::new(Notice { bytes: bytes_of_word, end, unsent });
             *span = Some(Span { memory, bytes: 0..StandIn::BYTES });
             bytes += piece.bytes.len();
         }
         Ok(bytes)
     }
 
-    /// Copies a message from its sender's ring to `room` and says so, unless the GPU can read it there.
+    /// Copies a message from its sender's arena to `room` and says so, unless the GPU can read it there.
     ///
     /// # Safety
     /// The room must have the message's length, and be used by nothing else.
     pub(super) unsafe fn copy_by_host(&self, message: &Message, word: u64, room: *mut u8) -> bool {
-        let ring = self.ring_of(message.rank).expect("only the node's ranks send places");
-        let is_needed = ring.adopted(&self.gpu).is_none();
+        let arena = self.arena_of(message.rank).expect("only the node's ranks send places");
+        let is_needed = arena.adopted(&self.gpu).is_none();
         if is_needed {
-            assert!(place_of(word) + message.bytes.len() <= RING_BYTES);
+            assert!(place_of(word) + message.bytes.len() <= ARENA_BYTES);
             // SAFETY: the sender leaves those bytes alone until their flag is cleared.
             unsafe {
                 room.copy_from_nonoverlapping(
-                    ring.memory.pointer().add(place_of(word)),
+                    arena.memory.pointer().add(place_of(word)),
                     message.bytes.len(),
                 )
             };
-            ring.release(word);
+            arena.release(word);
         }
         is_needed
     }
@@ -191,7 +186,7 @@ impl Rings {
     /// Starts the copies of the other messages, each of which has its word, to `target`.
     pub(super) fn read(&self, target: &GpuBuffer, messages: &[(Message, u64)]) -> Result<()> {
         let copies = Vec::from_iter(messages.iter().map(|(Message { rank, bytes, .. }, word)| {
-            let host = self.ring_of(*rank).and_then(|ring| ring.adopted(&self.gpu));
+            let host = self.arena_of(*rank).and_then(|arena| arena.adopted(&self.gpu));
             HostCopy {
                 bytes: wide(bytes),
                 host: host.expect("the host has copied the rest"),
@@ -207,7 +202,7 @@ impl Rings {
     }
 }
 
-impl Drop for Rings {
+impl Drop for Arenas {
     fn drop(&mut self) {
         lock(&self.state).copying.iter().for_each(|(end, _)| _ = end.wait());
     }
@@ -217,6 +212,14 @@ impl Drop for Rings {
 struct Notice {
     bytes: [u8; StandIn::BYTES],
     end: Arc<dyn Signal>,
+    /// Until a transport has taken it.
+    unsent: Mutex<Option<(Arc<Arenas>, u64)>>,
+}
+
+impl Drop for Notice {
+    fn drop(&mut self) {
+        lock(&self.unsent).iter().for_each(|(arenas, word)| arenas.own.release(*word));
+    }
 }
 
 // SAFETY: the bytes are its own.
@@ -226,6 +229,7 @@ unsafe impl Exposed for Notice {
     }
 
     fn wait(&self) -> Result<*mut u8> {
+        lock(&self.unsent).take();
         self.end.wait().map(|()| self.bytes.as_ptr().cast_mut())
     }
 
