@@ -1,5 +1,6 @@
 //! Fourier, sine and cosine transforms of distributed fields. [`Fft`] is the plan of one.
 
+mod batches;
 mod cuts;
 mod for_solvers;
 mod moves;

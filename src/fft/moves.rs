@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::batches::Batches;
 use super::route::{RoutePlace, RouteStep};
 use crate::error::Result;
-use crate::field::copy_plan::{CopyPlan, OnPlanes, Pace};
+use crate::field::copy_plan::{CopyPlan, Pace};
 use crate::field::memory::FieldMemory;
-use crate::field::shared_copy::{OtherParts, SharedCopy};
+use crate::field::shared_copy::{OtherParts, PrivateWork, SharedCopy};
 use crate::field::storage::Storage;
 use crate::field::wide_layout::WideLayout;
 
@@ -26,13 +27,16 @@ impl Move {
         Self { round_bytes, shared: None, plans: Vec::new() }
     }
 
+    /// Also runs the lines `before` and `after` it. Where it can, it leaves the node's cells where they are,
+    /// and those lines go through the other ranks' arrays.
+    ///
     /// # Safety
-    /// As for [`CopyPlan::exchange`].
+    /// As for [`CopyPlan::exchange`] and [`Batches::run`].
     pub(super) unsafe fn run(
         &mut self,
         step: &RouteStep,
         [from, to]: [FieldMemory; 2],
-        [prepare, finish]: [OnPlanes; 2],
+        [before, after]: [&Batches; 2],
     ) -> Result<()> {
         let known = self.plans.iter().position(|(plan, _)| plan.serves(to, from));
         let number = known.unwrap_or_else(|| {
@@ -40,16 +44,43 @@ impl Move {
             self.plans.len() - 1
         });
         let (messages, within_node) = &mut self.plans[number];
-        let nothing = |_| Ok(());
-        // SAFETY: passed on to the caller.
-        unsafe {
-            let (Some(within_node), Some((others, pulls))) = (within_node, &self.shared) else {
-                return messages.exchange(to, from, prepare, finish);
-            };
-            let buffers = if *pulls { [to, from] } else { [from, to] }.map(|end| end.buffer);
-            let remote = &mut || messages.exchange(to, from, &mut { nothing }, &mut { nothing });
-            within_node.exchange(buffers, others, [prepare, finish], remote)
-        }
+        let shared =
+            within_node.as_ref().zip(self.shared.as_ref()).map(|(copy, (others, pulls))| {
+                let buffers = if *pulls { [to, from] } else { [from, to] }.map(|end| end.buffer);
+                let lines = if *pulls { after } else { before };
+                (copy, others, buffers, lines, lines.split(*pulls, &copy.pieces(buffers, others)))
+            });
+        let direct = shared.as_ref().and_then(|(.., lines, split)| split.as_ref().map(|_| *lines));
+        let whole = |lines: &Batches| match direct {
+            _ if lines.are_in_planes => Ok(()),
+            Some(direct) if std::ptr::eq(direct, lines) => Ok(()),
+            // SAFETY: passed on to the caller.
+            _ => unsafe { lines.run() },
+        };
+        let outcome = whole(before);
+        // SAFETY: passed on to the caller. Pieces are used only while their owners leave them alone.
+        let moved = unsafe {
+            let prepare = &mut |planes| before.run_planes(false, planes);
+            let finish = &mut |planes| after.run_planes(true, planes);
+            match shared {
+                None => messages.exchange(to, from, prepare, finish),
+                Some((copy, others, buffers, lines, mut split)) => {
+                    let nothing = |_| Ok(());
+                    let remote =
+                        &mut || messages.exchange(to, from, &mut { nothing }, &mut { nothing });
+                    let in_place = &mut || {
+                        let mut all = split.take().into_iter().flatten();
+                        all.try_for_each(|(planes, split)| lines.run_some(planes, Some(split)))
+                    };
+                    let work = match direct {
+                        Some(_) => PrivateWork::InPlace(in_place),
+                        None => PrivateWork::Copy,
+                    };
+                    copy.exchange(buffers, others, [prepare, finish], work, remote)
+                }
+            }
+        };
+        outcome.and(moved).and(whole(after))
     }
 
     fn plan(

@@ -1,12 +1,13 @@
 //! Copies between layouts within a node, straight from one rank's array to another's.
 //!
-//! One of the two arrays is in shared memory. The ranks of the other do all the copying, plane by plane,
-//! and short messages tell them when they may begin, and the owners when they have finished.
+//! One of the two arrays is in shared memory. The ranks of the other copy plane by plane, or work on its cells in place.
+//! Short messages tell them when they may begin, and the owners when they have finished.
 
 use std::ops::Range;
 
 use super::copy_plan::{CopyEnd, OnPlanes};
 use super::memory::FieldMemory;
+use super::rounds::SharedCells;
 use super::storage::Storage;
 use super::wide_layout::WideLayout;
 use crate::comm::{Communicator, Request};
@@ -63,8 +64,26 @@ pub(crate) struct SharedCopy {
     owners: Vec<usize>,
     users: Vec<usize>,
     rounds: Vec<Round>,
+    /// The parts of this rank's box, under the private array's indices.
+    pieces: Vec<(Home, Geometry)>,
     /// All of this rank's part of the shared array.
     shared_planes: Range<i64>,
+}
+
+/// The array that has some cells while they are on the node.
+#[derive(Clone, Copy)]
+enum Home {
+    /// They go to or come from another node.
+    Private,
+    OwnPart,
+    OtherPart(usize),
+}
+
+/// What the ranks of the private array do while they have the shared one.
+pub(crate) enum PrivateWork<'a> {
+    Copy,
+    /// It uses the [pieces](SharedCopy::pieces), and takes the place of the work on the private planes too.
+    InPlace(&'a mut dyn FnMut() -> Result<()>),
 }
 
 /// Some planes of the private array.
@@ -88,8 +107,21 @@ impl SharedCopy {
         let [own_end, shared_end] =
             [private, shared].map(|(values, box_)| CopyEnd::new(values, box_));
         let is_near = |rank: &usize| context.node().1.binary_search(rank).is_ok();
-        let pieces = own_end.pieces(&shared_end).into_iter().filter(|piece| is_near(&piece.rank));
-        let pieces = Vec::from_iter(pieces);
+        let place = |piece: &SharedCells| {
+            let number = others.0.iter().position(|part| part.rank == piece.rank);
+            let (home, end, array) = match number {
+                Some(number) => (Home::OtherPart(number), &shared_end, &others.0[number].geometry),
+                None if piece.rank == context.rank() => {
+                    (Home::OwnPart, &shared_end, &shared.0.geometry)
+                }
+                None => (Home::Private, &own_end, &private.0.geometry),
+            };
+            let there = array.part(end.indices.outer(piece.cells));
+            (home, Geometry { cells: own_end.indices.outer(piece.cells), ..there })
+        };
+        let mut pieces = own_end.pieces(&shared_end);
+        let places = pieces.iter().map(place).collect();
+        pieces.retain(|piece| is_near(&piece.rank));
         let owned = cells.intersection(&layout.owned());
         let all = planes_of(layout, owned);
         let count = (owned.len() * element_bytes).div_ceil(round_bytes).max(1);
@@ -123,8 +155,23 @@ impl SharedCopy {
             owners: pieces.iter().map(|piece| piece.rank).filter(is_other).collect(),
             users: users.filter(is_other).collect(),
             rounds: all.clone().step_by(thickness).map(round).collect(),
+            pieces: places,
             shared_planes: planes_of(layout, shared.1.intersection(&shared.0.layout.owned())),
         }
+    }
+
+    /// Where this rank's box of the private array has its source or its target on the node.
+    pub(crate) fn pieces<'a>(
+        &self,
+        [private, shared]: [&'a Buffer; 2],
+        others: &'a OtherParts,
+    ) -> Vec<(&'a Buffer, Geometry)> {
+        let buffer = |home| match home {
+            Home::Private => private,
+            Home::OwnPart => shared,
+            Home::OtherPart(number) => &others.0[number].buffer,
+        };
+        self.pieces.iter().map(|&(home, geometry)| (buffer(home), geometry)).collect()
     }
 
     /// Like [`CopyPlan::exchange`](super::CopyPlan::exchange). `remote` makes the copies between nodes.
@@ -136,6 +183,7 @@ impl SharedCopy {
         [private, shared]: [&Buffer; 2],
         others: &OtherParts,
         [prepare, finish]: [OnPlanes; 2],
+        work: PrivateWork,
         remote: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
         let whole = Some(self.shared_planes.clone()).filter(|planes| !planes.is_empty());
@@ -148,7 +196,17 @@ impl SharedCopy {
             outcome = outcome.and(remote());
         }
         wait(ready)?;
-        for Round { planes, lists } in &self.rounds {
+        let lists = self.rounds.iter().flat_map(|round| &round.lists);
+        let bytes = lists.filter_map(|(number, list)| number.map(|_| list.bytes()));
+        self.ranks.count_shared_bytes(bytes.sum());
+        let rounds = match work {
+            PrivateWork::Copy => &self.rounds[..],
+            PrivateWork::InPlace(work) => {
+                outcome = outcome.and(work());
+                &[]
+            }
+        };
+        for Round { planes, lists } in rounds {
             if !self.pulls {
                 outcome = outcome.and(prepare(planes.clone()));
             }
@@ -158,7 +216,6 @@ impl SharedCopy {
                 // SAFETY: the part's owner leaves it alone between the two notices, and no two ranks
                 // write one cell.
                 outcome = outcome.and(unsafe { to.copy_from(from, list) });
-                self.ranks.count_shared_bytes(number.map_or(0, |_| list.bytes()));
             }
             if self.pulls {
                 outcome = outcome.and(finish(planes.clone()));

@@ -306,6 +306,7 @@ impl Species {
             tile_starts: if slots.start == 0 { &tiles.starts } else { &[] },
             slots,
             motion,
+            columns: &columns.row(false).0,
             marks_results: *purpose == LoopPurpose::Remove,
             has_other_ranks: layout.context().ranks() > 1,
             status: &workspace.status.buffer,

@@ -10,6 +10,7 @@ use crate::particle_suite::{Probe, Probes, probes};
 cases!([serial]: a_later_reduction_that_fails_on_one_rank_is_an_error_of_the_next_loop);
 cases!(
     faults_name_the_particle_and_change_no_field,
+    a_fault_names_its_particle_among_many_that_leave,
     a_predicate_with_a_fault_removes_nothing,
     more_than_fit_in_memory_are_refused_with_both_sizes,
     a_reflection_must_know_what_to_turn_round,
@@ -50,6 +51,28 @@ fn more_than_fit_in_memory_are_refused_with_both_sizes(backend: &Backend) -> Res
         let asked = context.check_memory((3 + context.rank()) * 1_000_000_000_000);
         assert_error(asked, ErrorKind::OutOfMemory, &["7000.00 GB", "GB are free"]);
         context.check_memory(1 << 20)
+    };
+    backend.on_ranks(2, check).map(drop)
+}
+
+fn a_fault_names_its_particle_among_many_that_leave(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let layout = Layout::builder([8, 4]).build(context)?;
+        // The last particles are those whose slots the leavers would take.
+        for lost in [1, 2998, 2999] {
+            let mut particles: Probes<f64, 2> = probes(&layout, &[Probe::at([1.5; 2], 1.0); 3000])?;
+            let nan = f64::NAN;
+            let jump = particles.for_each(
+                "jump",
+                particle_kernel!(|p| {
+                    let step = if p.id % 3 == 0 { 4.0 } else { 0.0 };
+                    p.position[0] += if p.id == lost { nan } else { step };
+                }),
+            );
+            assert_error(jump, ErrorKind::KernelFault, &[&format!("particle {lost},")]);
+            assert_eq!(particles.total(), 3000);
+        }
+        Ok(())
     };
     backend.on_ranks(2, check).map(drop)
 }

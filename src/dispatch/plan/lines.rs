@@ -115,6 +115,14 @@ impl Lines<'_> {
     }
 }
 
+/// Lines that go through several arrays of the host, in place of one side of a batch.
+#[derive(Clone)]
+pub(crate) struct SplitLines<'a> {
+    /// Each has the numbers that follow those of the one before.
+    pub(crate) pieces: Vec<Lines<'a>>,
+    pub(crate) are_read: bool,
+}
+
 /// A box of lines to transform.
 #[derive(Clone, Copy)]
 pub(crate) struct Batch<'a> {
@@ -140,13 +148,15 @@ impl Batch<'_> {
         self
     }
 
-    /// The same lines with the two inner axes as one, if they continue each other.
-    pub(crate) fn merged(mut self) -> Self {
+    /// The same lines with the two inner axes as one, if they continue each other. So do its `pieces`.
+    pub(crate) fn merged(mut self, pieces: &mut [Lines]) -> Self {
         let [outer, middle, inner] = self.counts;
         let continues = |side: &Lines| side.strides[1] == inner * side.strides[2];
         if inner == 1 {
-            (self.from.strides[2], self.to.strides[2]) = (self.from.strides[1], self.to.strides[1]);
-        } else if !(continues(&self.from) && continues(&self.to)) {
+            let lower = |side: &mut Lines| side.strides[2] = side.strides[1];
+            [&mut self.from, &mut self.to].into_iter().for_each(lower);
+            pieces.iter_mut().for_each(lower);
+        } else if !(continues(&self.from) && continues(&self.to) && pieces.iter().all(continues)) {
             return self;
         }
         Self { counts: [outer, 1, middle * inner], ..self }

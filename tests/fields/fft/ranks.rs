@@ -10,7 +10,7 @@ use crate::samples::field_of;
 
 cases!(ranks_and_cuts_do_not_change_the_bits);
 cases!([gpu_small_bindings]: bindings_do_not_change_the_bits);
-cases!([serial]: rounds_do_not_change_the_bits);
+cases!([serial]: rounds_do_not_change_the_bits, lines_through_other_ranks_arrays_have_the_same_bits);
 
 /// Checks many transforms on the `cuts`-th way to cut their grids, and gives their fingerprints.
 fn fingerprints(context: &Context, cuts: usize) -> Result<Vec<[u64; 2]>> {
@@ -81,6 +81,29 @@ fn rounds_do_not_change_the_bits(backend: &Backend) -> Result<()> {
             })
         };
         assert_eq!(on(ranks)?[0], on(1)?[0]);
+    }
+    Ok(())
+}
+
+/// So large that the ranks share the plan's arrays, as slabs, as pencils and on uneven cuts.
+fn lines_through_other_ranks_arrays_have_the_same_bits(backend: &Backend) -> Result<()> {
+    let on = |ranks, is_balanced| {
+        backend.on_ranks(ranks, |context| {
+            let mut layout = Layout::builder([50, 46, 70]).build(context)?;
+            if is_balanced {
+                let weight = |i: Index<3>| 1.0 + (i[0] * i[1] + i[2]) as f64;
+                layout = layout.balanced(&field_of(&layout, &weight)?)?;
+            }
+            Ok([
+                check::<f64, C64, 3>(&layout, [Fourier; 3])?,
+                check::<Vector<f32, 3>, [C32; 3], 3>(&layout, [Fourier, Sine2, Cosine4])?,
+                check::<C64, C64, 2>(&Layout::builder([210, 190]).build(context)?, [Fourier; 2])?,
+            ])
+        })
+    };
+    let alone = on(1, false)?[0];
+    for (ranks, is_balanced) in [(3, false), (7, true), (16, false)] {
+        assert_eq!(on(ranks, is_balanced)?[0], alone, "{ranks} ranks");
     }
     Ok(())
 }

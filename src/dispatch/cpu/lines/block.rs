@@ -5,9 +5,9 @@ use std::sync::Mutex;
 
 use rustdct::DctNum;
 
-use super::BlockTransform;
 use super::line::LinePlan;
-use super::strided::Strided;
+use super::strided::Bundle;
+use super::{BlockTransform, HostBatch};
 use crate::dispatch::driver::host::caches::CACHE_LINE;
 use crate::dispatch::plan::lines::{Batch, LineSpec};
 use crate::error::lock;
@@ -66,30 +66,32 @@ impl<T: Real + DctNum> Blocks<T> {
     /// `from` must be readable and `to` writable, by this thread alone.
     unsafe fn transform(
         &self,
-        [from, to]: &[Strided<T>; 2],
+        [from, to]: &[Bundle<T>; 2],
         work: &mut ThreadRows<T>,
         before: impl Fn(usize),
     ) {
         let pitch = self.pitch;
         let [reals_in, reals_out] = self.reals;
-        let in_target = |line| to.contiguous(line).filter(|_| to.stored_reals() == reals_out);
+        let (stored, in_target) = (from.stored_reals(), to.contiguous(reals_out));
         // SAFETY: the caller vouches for the lines.
         unsafe { from.copy::<false>(&mut work.rows[pitch..], pitch) };
         for line in 0..from.lines {
             before(line);
             let (row, input) = work.rows[line * pitch..].split_at_mut(pitch);
-            let output = match in_target(line) {
+            let output = match in_target {
                 // SAFETY: this is one whole line of `to`, and `from` has been read.
-                Some(start) => unsafe { std::slice::from_raw_parts_mut(start, reals_out) },
+                Some((start, stride)) => unsafe {
+                    std::slice::from_raw_parts_mut(start.add(line * stride), reals_out)
+                },
                 None => &mut row[..reals_out],
             };
-            input[from.stored_reals()..reals_in].fill(T::zero());
+            input[stored..reals_in].fill(T::zero());
             self.line.transform(&mut input[..reals_in], output, work.scratch);
             if work.scale != T::one() {
                 output.iter_mut().for_each(|real| *real *= work.scale);
             }
         }
-        if in_target(0).is_none() {
+        if in_target.is_none() {
             // SAFETY: the caller vouches for the lines.
             unsafe { to.copy::<true>(work.rows, pitch) };
         }
@@ -101,7 +103,8 @@ impl<T: Real + DctNum> BlockTransform for Blocks<T> {
         batch.counts[0] * batch.counts[1] * batch.counts[2].div_ceil(self.lines_per_block(batch))
     }
 
-    unsafe fn run(&self, batch: &Batch, blocks: Range<usize>) {
+    unsafe fn run(&self, all: &HostBatch, blocks: Range<usize>) {
+        let batch = &all.batch;
         if blocks.is_empty() {
             return;
         }
@@ -117,15 +120,16 @@ impl<T: Real + DctNum> BlockTransform for Blocks<T> {
         let mut work = ThreadRows { rows, scratch: &mut rest[..scratch_reals], scale };
 
         let per_row = inners.div_ceil(width);
-        let sides = [&batch.from, &batch.to];
+        let sides = all.sides();
         let locate = |block: usize| {
             let row = block / per_row;
             let inner = block % per_row * width;
             let first = [row / middles, row % middles, inner];
             let lines = width.min(inners - inner);
-            [0, 1].map(|side| Strided::new(sides[side], self.is_complex[side], first, lines))
+            [0, 1].map(|side| Bundle::new(sides[side], self.is_complex[side], first, lines))
         };
-        let arrays = if batch.from.buffer.id == batch.to.buffer.id { 1 } else { 2 };
+        let is_in_place = all.split.is_none() && batch.from.buffer.id == batch.to.buffer.id;
+        let arrays = if is_in_place { 1 } else { 2 };
         let mut next = locate(blocks.start);
         for block in blocks {
             let current = std::mem::replace(&mut next, locate(block + 1));

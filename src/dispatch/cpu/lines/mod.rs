@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use self::block::Blocks;
 use crate::dispatch::driver::host::threads::Threads;
-use crate::dispatch::plan::lines::{Batch, LineSpec};
+use crate::dispatch::plan::lines::{Batch, LineSpec, Lines, SplitLines};
 use crate::dispatch::shape::parts::share;
 use crate::kernel::scalar::ScalarType;
 
@@ -27,10 +27,35 @@ trait BlockTransform: Send + Sync {
 
     /// # Safety
     /// As for [`CpuLines::run`], for the lines of these blocks.
-    unsafe fn run(&self, batch: &Batch, blocks: Range<usize>);
+    unsafe fn run(&self, work: &HostBatch, blocks: Range<usize>);
 }
 
 pub(crate) struct CpuLines(Box<dyn BlockTransform>);
+
+pub(crate) struct HostBatch<'a> {
+    pub(crate) transform: &'a CpuLines,
+    pub(crate) batch: Batch<'a>,
+    pub(crate) split: Option<SplitLines<'a>>,
+}
+
+impl<'a> HostBatch<'a> {
+    /// The pieces of the lines that are read, and of those that are written.
+    fn sides(&self) -> [&[Lines<'a>]; 2] {
+        let mut sides = [&self.batch.from, &self.batch.to].map(std::slice::from_ref);
+        if let Some(SplitLines { pieces, are_read }) = &self.split {
+            sides[usize::from(!are_read)] = pieces;
+        }
+        sides
+    }
+
+    /// # Safety
+    /// As for [`CpuLines::run`], for the lines of this one of so many `parts`.
+    unsafe fn run(&self, part: usize, parts: usize) {
+        let CpuLines(transform) = self.transform;
+        // SAFETY: passed on to the caller.
+        unsafe { transform.run(self, share(transform.blocks(&self.batch), part, parts)) }
+    }
+}
 
 impl CpuLines {
     /// Not generic, so that the FFT crates are compiled here and not in each user's crate.
@@ -44,28 +69,22 @@ impl CpuLines {
     /// # Safety
     /// All lines must be within their buffers, and no two of a batch may overlap, except that a line
     /// may start where its own result does. No one else may write what is read or use what is written.
-    pub(crate) unsafe fn run(threads: &Threads, batches: &[(&Self, Batch)]) {
-        let Some((_, first)) = batches.first() else { return };
+    pub(crate) unsafe fn run(threads: &Threads, batches: &[HostBatch]) {
+        let Some(HostBatch { batch: first, .. }) = batches.first() else { return };
         let planes = first.counts[0];
         let is_large = first.lines() * first.from.stored >= SHARED_FROM;
         let busiest = planes.next_multiple_of(threads.count()) as f64 / planes as f64;
         if batches.len() > 1 && busiest <= WORST_IMBALANCE {
             return threads.on_each_if(is_large, &|thread, threads| {
                 for plane in share(planes, thread, threads) {
-                    for (Self(transform), batch) in batches {
-                        let blocks = share(transform.blocks(batch), plane, planes);
-                        // SAFETY: the plane is this thread's alone, and needs no other.
-                        unsafe { transform.run(batch, blocks) };
-                    }
+                    // SAFETY: the plane is this thread's alone, and needs no other.
+                    batches.iter().for_each(|batch| unsafe { batch.run(plane, planes) });
                 }
             });
         }
-        for (Self(transform), batch) in batches {
-            threads.on_each_if(is_large, &|thread, threads| {
-                let blocks = share(transform.blocks(batch), thread, threads);
-                // SAFETY: these blocks are this thread's alone.
-                unsafe { transform.run(batch, blocks) };
-            });
+        for batch in batches {
+            // SAFETY: these blocks are this thread's alone.
+            threads.on_each_if(is_large, &|thread, threads| unsafe { batch.run(thread, threads) });
         }
     }
 }

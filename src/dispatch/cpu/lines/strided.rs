@@ -1,24 +1,93 @@
 //! Moves some neighbouring lines between an array and contiguous rows.
 
+use std::marker::PhantomData;
+
 use super::transpose::{SQUARE, best_transpose};
 use crate::dispatch::driver::host::caches::{CACHE_LINE, prefetch};
 use crate::dispatch::plan::lines::Lines;
+use crate::dispatch::shape::parts::share;
 
 /// Longer lines would push each other out of the cache before they are used.
 const LONGEST_PREFETCH: usize = 2048;
 
+/// Some neighbouring lines, which may go through several arrays.
+pub(super) struct Bundle<'a, T> {
+    pieces: &'a [Lines<'a>],
+    is_complex: bool,
+    first: [usize; 3],
+    pub(super) lines: usize,
+    real: PhantomData<T>,
+}
+
+impl<'a, T: Copy> Bundle<'a, T> {
+    pub(super) fn new(
+        pieces: &'a [Lines],
+        is_complex: bool,
+        first: [usize; 3],
+        lines: usize,
+    ) -> Self {
+        Self { pieces, is_complex, first, lines, real: PhantomData }
+    }
+
+    fn piece(&self, all: &Lines) -> Strided<T> {
+        Strided::new(all, self.is_complex, self.first, self.lines)
+    }
+
+    pub(super) fn stored_reals(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.stored).sum::<usize>() << usize::from(self.is_complex)
+    }
+
+    /// The start of the first line and the reals from one to the next, if each has so many and no gaps.
+    pub(super) fn contiguous(&self, reals: usize) -> Option<(*mut T, usize)> {
+        let [only] = self.pieces else { return None };
+        let only = self.piece(only);
+        (only.step == 1 && self.stored_reals() == reals)
+            .then(|| (only.start, only.reals(only.stride)))
+    }
+
+    /// Copies each line to a row, or back if `SCATTERS`. Rows are `pitch` reals apart.
+    ///
+    /// # Safety
+    /// The lines must be readable, or writable if `SCATTERS`.
+    pub(super) unsafe fn copy<const SCATTERS: bool>(&self, rows: &mut [T], pitch: usize) {
+        assert!(self.stored_reals() <= pitch && self.lines * pitch <= rows.len());
+        let mut next = rows.as_mut_ptr();
+        for piece in self.pieces.iter().map(|all| self.piece(all)) {
+            // SAFETY: the rows are long enough, and the caller vouches for the lines.
+            unsafe {
+                match self.is_complex {
+                    true => piece.copy::<[T; 2], SCATTERS>(next.cast(), pitch / 2),
+                    false => piece.copy::<T, SCATTERS>(next, pitch),
+                }
+            }
+            next = next.wrapping_add(piece.reals(piece.stored));
+        }
+    }
+
+    /// Asks for one of so many `parts` of the lines to be brought near.
+    pub(super) fn prefetch(&self, part: usize, parts: usize) {
+        if self.pieces.len() == 1 || self.pieces[0].step == 1 {
+            return self.pieces.iter().for_each(|all| self.piece(all).prefetch(part, parts));
+        }
+        let turns = parts.div_ceil(self.pieces.len());
+        for turn in share(turns * self.pieces.len(), part, parts) {
+            self.piece(&self.pieces[turn / turns]).prefetch(turn % turns, turns);
+        }
+    }
+}
+
 /// Some neighbouring lines of an array. Offsets count numbers.
-pub(super) struct Strided<T> {
+struct Strided<T> {
     start: *mut T,
     is_complex: bool,
-    pub(super) lines: usize,
+    lines: usize,
     stride: usize,
     step: usize,
     stored: usize,
 }
 
 impl<T: Copy> Strided<T> {
-    pub(super) fn new(all: &Lines, is_complex: bool, first: [usize; 3], lines: usize) -> Self {
+    fn new(all: &Lines, is_complex: bool, first: [usize; 3], lines: usize) -> Self {
         let memory = all.buffer.host_pointer().expect("the lines are on the host").cast::<T>();
         let start = memory.wrapping_add(all.start_of(first) << usize::from(is_complex));
         let Lines { strides: [.., stride], step, stored, .. } = *all;
@@ -29,33 +98,9 @@ impl<T: Copy> Strided<T> {
         numbers << usize::from(self.is_complex)
     }
 
-    pub(super) fn stored_reals(&self) -> usize {
-        self.reals(self.stored)
-    }
-
-    /// The start of a line, if it has no gaps.
-    pub(super) fn contiguous(&self, line: usize) -> Option<*mut T> {
-        (self.step == 1).then(|| self.start.wrapping_add(self.reals(line * self.stride)))
-    }
-
-    /// Copies each line to a row, or back if `SCATTERS`. Rows are `pitch` reals apart.
-    ///
     /// # Safety
-    /// The lines must be readable, or writable if `SCATTERS`.
-    pub(super) unsafe fn copy<const SCATTERS: bool>(&self, rows: &mut [T], pitch: usize) {
-        assert!(self.stored_reals() <= pitch && self.lines * pitch <= rows.len());
-        // SAFETY: the rows are long enough, and the caller vouches for the lines.
-        unsafe {
-            match self.is_complex {
-                true => self.copy_numbers::<[T; 2], SCATTERS>(rows.as_mut_ptr().cast(), pitch / 2),
-                false => self.copy_numbers::<T, SCATTERS>(rows.as_mut_ptr(), pitch),
-            }
-        }
-    }
-
-    /// # Safety
-    /// As for [`Self::copy`]. `E` must be a number, and each line must have a row.
-    unsafe fn copy_numbers<E: Copy, const SCATTERS: bool>(&self, rows: *mut E, pitch: usize) {
+    /// As for [`Bundle::copy`]. `E` must be a number, and each line must have a row.
+    unsafe fn copy<E: Copy, const SCATTERS: bool>(&self, rows: *mut E, pitch: usize) {
         let Self { start, lines, stride, step, stored, .. } = *self;
         let ends = |line: usize, at: usize| {
             let in_array = start.cast::<E>().wrapping_add(line * stride + at * step);
@@ -85,8 +130,7 @@ impl<T: Copy> Strided<T> {
         }
     }
 
-    /// Asks for one of so many `parts` of the lines to be brought near.
-    pub(super) fn prefetch(&self, part: usize, parts: usize) {
+    fn prefetch(&self, part: usize, parts: usize) {
         let number_bytes = self.reals(size_of::<T>());
         let numbers = self.stored.min(LONGEST_PREFETCH);
         let at = |offset: usize| self.start.cast::<u8>().wrapping_add(offset * number_bytes);

@@ -6,6 +6,7 @@
 mod deposit;
 mod faces;
 mod gather;
+mod leavers;
 mod locate;
 mod window;
 mod worker;

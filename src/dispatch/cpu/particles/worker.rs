@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::deposit::Depositor;
 use super::faces;
 use super::gather::Gatherer;
+use super::leavers::{STRETCH, bring_together};
 use super::locate::StageScratch;
 use super::window::DepositWindow;
 use crate::dispatch::capture::cursor::Slot;
@@ -71,6 +72,37 @@ impl<'a> LoopReport<'a> {
         }
     }
 
+    /// The words that hold the marks of some `slots`, each with its first slot and their bits.
+    fn words(&self, slots: Range<usize>) -> impl Iterator<Item = (&AtomicU32, usize, u32)> {
+        (slots.start / 32..slots.end.div_ceil(32)).map(move |word| {
+            let below = |slot: usize| (1u64 << slot.saturating_sub(word * 32).min(32)) - 1;
+            (&self.marks[word], word * 32, (below(slots.end) & !below(slots.start)) as u32)
+        })
+    }
+
+    pub(super) fn count_marks(&self, slots: Range<usize>) -> usize {
+        self.words(slots)
+            .map(|(word, _, bits)| (word.load(Relaxed) & bits).count_ones() as usize)
+            .sum()
+    }
+
+    /// Sets or clears those of `slots`, and lists the slots that have `changed`. For the thread that has them.
+    pub(super) fn set_marks(&self, slots: Range<usize>, is_set: bool, changed: &mut Vec<u32>) {
+        for (word, first, bits) in self.words(slots) {
+            let old = word.load(Relaxed);
+            let mut flips = bits & if is_set { !old } else { old };
+            word.store(old ^ flips, Relaxed);
+            while flips != 0 {
+                changed.push(first as u32 + flips.trailing_zeros());
+                flips &= flips - 1;
+            }
+        }
+    }
+
+    pub(super) fn has_faults(&self) -> bool {
+        self.status[status::NOT_FINITE..status::WORDS].iter().any(|word| word.load(Relaxed) != 0)
+    }
+
     pub(super) fn count(&self, word: usize) {
         self.status[word].fetch_add(1, Relaxed);
     }
@@ -90,6 +122,7 @@ pub(super) struct ThreadMemory {
     rows: Vec<CacheLine>,
     values: Vec<CacheLine>,
     scratch: Box<StageScratch>,
+    swaps: [Vec<u32>; 2],
     /// By stencil.
     pub(super) windows: Vec<DepositWindow>,
     pub(super) records: Vec<u64>,
@@ -125,6 +158,7 @@ pub(super) struct Worker<'a> {
     /// By port.
     services: Vec<Service<'a>>,
     scratch: RefCell<(&'a mut StageScratch, &'a mut Vec<u64>)>,
+    swaps: &'a mut [Vec<u32>; 2],
 }
 
 impl<'a> Worker<'a> {
@@ -136,7 +170,7 @@ impl<'a> Worker<'a> {
         threads: usize,
     ) -> Result<Self> {
         let launch = work.launch;
-        let ThreadMemory { rows, values, scratch, windows, records } = memory;
+        let ThreadMemory { rows, values, scratch, swaps, windows, records } = memory;
         let typed = launch.typed.as_ref().expect("a macro made it");
         let ports = &launch.arguments.ports;
         let is_staged = typed.can_run_in_stages && !launch.guards.iter().any(Guard::is_tested);
@@ -194,10 +228,24 @@ impl<'a> Worker<'a> {
             deposits,
             services,
             scratch: RefCell::new((scratch, records)),
+            swaps,
         })
     }
 
     pub(super) fn run(&mut self, part: usize, slots: Range<usize>, take: TakeValues) {
+        let mut start = slots.start;
+        while start < slots.end {
+            let end = slots.end.min(start / BLOCK * BLOCK + STRETCH);
+            self.run_stretch(part, start..end, take);
+            if self.work.has_other_ranks && self.work.motion.is_some() {
+                // SAFETY: these blocks are this thread's.
+                unsafe { bring_together(self.work, start..end, self.report, self.swaps) };
+            }
+            start = end;
+        }
+    }
+
+    fn run_stretch(&mut self, part: usize, slots: Range<usize>, take: TakeValues) {
         for first in (slots.start / BLOCK * BLOCK..slots.end).step_by(BLOCK) {
             let lanes = slots.start.saturating_sub(first)..(slots.end - first).min(BLOCK);
             // The body's index is the lane.

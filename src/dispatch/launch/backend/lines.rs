@@ -1,11 +1,11 @@
 //! Transforms of lines.
 
 use super::Backend;
-use crate::dispatch::cpu::lines::CpuLines;
+use crate::dispatch::cpu::lines::{CpuLines, HostBatch};
 use crate::dispatch::gpu::lines::GpuLines;
 use crate::dispatch::memory::device::Device;
 use crate::dispatch::memory::profile::Call;
-use crate::dispatch::plan::lines::{Batch, LineSpec};
+use crate::dispatch::plan::lines::{Batch, LineSpec, SplitLines};
 use crate::error::Result;
 
 /// The tables and the code for one [`LineSpec`] on one device.
@@ -27,6 +27,7 @@ impl LineTransform {
 
 /// Runs the batches in turn. They have the same outer count, and the lines at one outer index need
 /// only the results of those at the same index, so a CPU can finish a plane while it is cached.
+/// On a CPU, `split` lines may be what the first reads or what the last writes.
 ///
 /// # Safety
 /// Transforms and buffers must be of `device`, and all lines within their buffers. No two lines of
@@ -35,13 +36,21 @@ impl LineTransform {
 pub(crate) unsafe fn transform_lines(
     device: &Device,
     batches: &[(&LineTransform, Batch)],
+    split: Option<SplitLines>,
 ) -> Result<()> {
     Call::begin("fft", device).time_on(device, || {
+        let mut split = split;
         let mut on_host = Vec::new();
-        for (transform, batch) in batches.iter().filter(|(_, batch)| batch.lines() > 0) {
+        for (number, (transform, batch)) in batches.iter().enumerate() {
+            let mut split = split.take_if(|split| split.are_read || number + 1 == batches.len());
+            let batch = batch.merged(split.as_mut().map_or(&mut [], |split| &mut split.pieces));
             match &transform.0 {
-                Prepared::Cpu(transform) => on_host.push((transform, batch.merged())),
-                Prepared::Gpu(transform) => transform.record(&batch.merged())?,
+                _ if batch.lines() == 0 => {}
+                Prepared::Cpu(transform) => on_host.push(HostBatch { transform, batch, split }),
+                Prepared::Gpu(transform) => {
+                    assert!(split.is_none(), "a GPU's lines are in one array");
+                    transform.record(&batch)?;
+                }
             }
         }
         // SAFETY: the caller vouches for the lines.

@@ -10,6 +10,7 @@ use std::ops::Range;
 use self::confine::AxisEnds;
 use self::stencil::Stencil;
 use super::launch::Launch;
+use super::rows::RowColumn;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::device::Device;
 use crate::kernel::scalar::ScalarType;
@@ -98,6 +99,8 @@ pub(crate) struct ParticleLoop<'a> {
     /// anywhere: this decides only the speed.
     pub(crate) tile_starts: &'a [u32],
     pub(crate) motion: Option<Motion>,
+    /// All columns of the species. Between ranks, a loop that moves particles may change their order.
+    pub(crate) columns: &'a [RowColumn<'a>],
     /// The particles for which the kernel gives `true` are marked.
     pub(crate) marks_results: bool,
     /// Whether a deposit can be too far for this rank's sums.
