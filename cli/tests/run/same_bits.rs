@@ -102,7 +102,7 @@ fn a_limit_on_the_size_of_files_changes_no_byte() {
     let run = "landau --grid 64x48x40 --particles 2000 --steps 2";
     let expected = folder.simulate(run).text;
     folder
-        .shell(&format!("ulimit -f 400; exec \"$0\" run {run} --ranks 2 --out out --overwrite"))
+        .shell(&format!("ulimit -f 400; exec halofield run {run} --ranks 2 --out out --overwrite"))
         .succeeds();
     assert_eq!(folder.energy().text, expected);
 }
