@@ -24,7 +24,7 @@ mod outcome;
 mod request;
 mod round;
 mod span;
-mod threads;
+pub(crate) mod threads;
 mod traffic;
 mod transport;
 

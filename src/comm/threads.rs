@@ -155,6 +155,15 @@ impl Transport for ThreadRank {
     }
 
     fn node_name(&self) -> Result<Vec<u8>> {
+        #[cfg(test)]
+        return Ok(vec![NODE.get()]);
+        #[cfg(not(test))]
         Ok(Vec::new())
     }
+}
+
+#[cfg(test)]
+thread_local! {
+    /// Lets a test put its ranks on several nodes.
+    pub(crate) static NODE: std::cell::Cell<u8> = const { std::cell::Cell::new(0) };
 }

@@ -188,9 +188,9 @@ pub(super) fn setting<T: FromStr<Err: Display>>(
 
 /// The same for a variable that is 1 or 0, which it is unless it is set.
 pub(super) fn switch(given: Option<bool>, variable: &str) -> Result<bool> {
-    match setting(given.map(u64::from), variable)? {
-        None | Some(0) => Ok(false),
-        Some(1) => Ok(true),
+    match setting(given.map(|given| u8::from(given).to_string()), variable)?.as_deref() {
+        None | Some("0") => Ok(false),
+        Some("1") => Ok(true),
         Some(other) => bail!(InvalidInput, "{variable}={other}: give 1 or 0"),
     }
 }

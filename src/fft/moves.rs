@@ -128,3 +128,33 @@ pub(super) fn share(
     let offer = array.share();
     OtherParts::map(array, offer, &|rank| partners.contains(&rank))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::comm::threads::NODE;
+    use crate::fft::{Fft, Transform};
+    use crate::prelude::*;
+
+    /// Each row of three or four ranks has half of its partners on its own node, or more.
+    #[test]
+    fn lines_may_be_partly_on_another_node() {
+        let transformed = |ranks, on_a_node: usize| {
+            let job = Job::new().ranks(ranks).device(DeviceKind::Serial);
+            job.try_run(|context| {
+                NODE.set((context.rank() / on_a_node) as u8);
+                let context = Context::new(context.communicator().clone(), Device::serial())?;
+                let layout = Layout::builder([64, 60, 70]).build(&context)?;
+                let mut u = Field::from_fn(&layout, |i| ((i[0] * i[1] + 7 * i[2]) as f64).sin())?;
+                let mut fft = Fft::<f64, Complex<f64>, 3>::new(&layout, [Transform::Fourier; 3])?;
+                let mut spectrum = Field::zeros(fft.spectrum_layout())?;
+                fft.forward(&u, &mut spectrum)?;
+                fft.inverse(&spectrum, &mut u)?;
+                Ok((spectrum.to_global()?, u.to_global()?))
+            })
+        };
+        let alone = transformed(1, 1).unwrap().remove(0);
+        for (ranks, on_a_node) in [(6, 3), (8, 4), (12, 6)] {
+            assert!(transformed(ranks, on_a_node).unwrap()[0] == alone, "{ranks} ranks");
+        }
+    }
+}

@@ -13,6 +13,7 @@ use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::memory::copy_list::CopyList;
 use crate::dispatch::memory::device::Device;
 use crate::dispatch::memory::message::{Message, MessagePool, Passage};
+use crate::dispatch::memory::profile::Call;
 use crate::dispatch::shape::geometry::Geometry;
 use crate::dispatch::shape::parts::SLAB_BYTES;
 use crate::error::Result;
@@ -166,6 +167,7 @@ impl CopyPlan {
         let rounds = self.source.rounds.len().max(self.target.rounds.len()).max(self.local.len());
         let nothing = (Vec::new(), CopyList::new(self.source.element_bytes));
         let mut under_way = VecDeque::new();
+        let waiting = Call::begin("copy wait", &target.device);
         for round in 0..rounds + self.lead {
             let (receives, unpacking) = self.target.rounds.get(round).unwrap_or(&nothing);
             let incoming = self.target.pool.start_receiving(&self.passage, receives)?;
@@ -187,11 +189,11 @@ impl CopyPlan {
             let Some(round) = round.checked_sub(self.lead) else { continue };
             let (mut incoming, unpacking, outgoing) =
                 under_way.pop_front().expect("that round has begun");
-            if let Some(messages) = incoming.wait()? {
+            if let Some(messages) = waiting.time_on_host(|| incoming.wait())? {
                 // SAFETY: as above.
                 outcome = outcome.and(unsafe { target.copy_from(messages, unpacking) });
             }
-            outgoing.wait()?;
+            waiting.time_on_host(|| outgoing.wait())?;
             for planes in self.target.timetable.planes(round) {
                 outcome = outcome.and(finish(planes));
                 self.ranks.progress()?;

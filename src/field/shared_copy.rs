@@ -15,6 +15,7 @@ use crate::dispatch::driver::host::shared::{Offer, SharedName};
 use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::copy_list::CopyList;
+use crate::dispatch::memory::profile::Call;
 use crate::dispatch::shape::geometry::Geometry;
 use crate::error::Result;
 use crate::layout::{AXES, Cells};
@@ -195,7 +196,8 @@ impl SharedCopy {
         if self.pulls {
             outcome = outcome.and(remote());
         }
-        wait(ready)?;
+        let waiting = Call::begin("copy wait", &private.device);
+        waiting.time_on_host(|| wait(ready))?;
         let lists = self.rounds.iter().flat_map(|round| &round.lists);
         let bytes = lists.filter_map(|(number, list)| number.map(|_| list.bytes()));
         self.ranks.count_shared_bytes(bytes.sum());
@@ -225,7 +227,7 @@ impl SharedCopy {
         if !self.pulls {
             outcome = outcome.and(remote());
         }
-        wait(done)?;
+        waiting.time_on_host(|| wait(done))?;
         outcome.and(whole.filter(|_| !self.pulls).map_or(Ok(()), finish))
     }
 

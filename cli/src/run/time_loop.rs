@@ -58,6 +58,7 @@ impl TimeLoop<'_, '_> {
         context.communicator().barrier()?;
         let start = Instant::now();
         let sent = context.communicator().traffic();
+        let mut for_output = Traffic::default();
         let stopped_by = loop {
             let step = self.simulation.step_number();
             let signal = self.signals.noticed()?.filter(|_| step < deck.steps);
@@ -76,6 +77,7 @@ impl TimeLoop<'_, '_> {
             phases.lap(diagnostics, || {
                 self.energy.iter_mut().try_for_each(|file| file.append(&row))
             })?;
+            let for_steps = context.communicator().traffic() - for_output;
             if pauses {
                 phases.lap(output, || self.check_folder())?;
             }
@@ -88,6 +90,7 @@ impl TimeLoop<'_, '_> {
             if let Some(replacement) = self.replacement.take_if(|_| is_last || step > first_step) {
                 phases.lap(output, || self.check_folder().and_then(|()| replacement.complete()))?;
             }
+            for_output = context.communicator().traffic() - for_steps;
             if is_last {
                 break signal;
             }
@@ -98,7 +101,7 @@ impl TimeLoop<'_, '_> {
             bar.inc(1);
         };
         let seconds = start.elapsed().as_secs_f64() - phases.own(output);
-        let traffic = context.communicator().traffic() - sent;
+        let traffic = context.communicator().traffic() - sent - for_output;
         let work = self.simulation.work();
         phases.add(push, work.push_seconds);
         phases.add(solve, work.solve_seconds);
