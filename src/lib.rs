@@ -96,6 +96,47 @@ pub use layout::{Centring, Index, IndexBox, Mesh, Partition, Side, StridedBox};
 pub use num_complex::Complex;
 pub use {approx, bytemuck, ndarray, num_complex, num_traits};
 
+/// Lets a struct be a field's cell or a particle's attribute, and implements [`Value`](trait@Value) too.
+///
+/// It must be `#[repr(C)]`, and its members [elements](trait@Element) with one type of number. Like a
+/// [`Vector`], it then adds, subtracts, and scales by such a number. Files have its numbers as components.
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// #[derive(Clone, Copy, Debug, PartialEq, Element)]
+/// #[repr(C)]
+/// struct Gas {
+///     density: f64,
+///     momentum: Vector<f64, 2>,
+/// }
+///
+/// let gas = Gas { density: 1.0, momentum: Vector([2.0, 3.0]) };
+/// assert_eq!((gas + 0.5 * gas).momentum, Vector([3.0, 4.5]));
+/// ```
+pub use halofield_macros::Element;
+/// Lets kernels hold a struct with named members that are [values](trait@Value), or an enum without fields.
+///
+/// Neither may implement `Deref`, and an enum must derive `PartialEq`.
+///
+/// ```
+/// use halofield::prelude::*;
+///
+/// #[derive(Clone, Copy, PartialEq, Value)]
+/// enum Limiter {
+///     Upwind,
+///     Minmod,
+/// }
+///
+/// let (limiter, ratios) = (Limiter::Minmod, vec![-1.0, 0.5, 3.0]);
+/// let total = parallel_reduce("limit", 3, Sum, kernel!(|i| match limiter {
+///     Limiter::Upwind => 0.0,
+///     Limiter::Minmod => f64::clamp(ratios[i], 0.0, 1.0),
+/// }))?;
+/// assert_eq!(total, 1.5);
+/// # Ok::<(), halofield::Error>(())
+/// ```
+pub use halofield_macros::Value;
 /// Makes a [`Kernel`] for every back end from a closure of one index.
 ///
 /// The body is Rust, limited to what numerical code needs; `docs/kernels.md` lists it. It may write
@@ -110,7 +151,7 @@ pub use {approx, bytemuck, ndarray, num_complex, num_traits};
 /// # Ok::<(), halofield::Error>(())
 /// ```
 pub use halofield_macros::kernel;
-/// Lets kernels call a free function, which stays callable from plain Rust.
+/// Lets kernels call a free function, or those of an `impl` block. They stay callable from plain Rust.
 ///
 /// Its body is in the kernel language. It may be generic, and takes an array as a [`Reader`].
 ///
@@ -179,7 +220,7 @@ pub mod prelude {
         parallel_scan, repartition, stencil, stencil_reduce, stencil_reduce_later, stencil_steps,
     };
     // `crate::kernel` would bring the module of that name along.
-    pub use halofield_macros::{kernel, kernel_fn, reducer, team_kernel};
+    pub use halofield_macros::{Element, Value, kernel, kernel_fn, reducer, team_kernel};
 }
 
 /// What the macros expand to. It is not part of the interface, and changes freely.
@@ -192,14 +233,18 @@ pub mod __private {
     pub use crate::dispatch::capture::reduce::combiner::custom_reducer;
     pub use crate::kernel::probe::{Called, Constant, Description, Helper, Probe, tie};
     pub use crate::kernel::site::Site;
-    pub use crate::kernel::value::Shape;
+    pub use crate::kernel::text::{Shown, Sink, Text, fail, print};
+    pub use crate::kernel::value::sealed::Sealed;
+    pub use crate::kernel::value::{Shape, StructShape, Type};
     pub use crate::particle::schema::{AttributeInfo, Coordinates, Numbering};
 
     pub mod methods {
-        pub use crate::dispatch::capture::array::{IndexedInKernel as _, WrittenInKernel as _};
+        pub use crate::dispatch::capture::array::{
+            IndexedInKernel as _, SeveralWrittenInKernel as _, WrittenInKernel as _,
+        };
         pub use crate::dispatch::capture::atomic::UpdatedInKernel as _;
         pub use crate::dispatch::capture::team::scratch::WrittenByTeam as _;
-        pub use crate::kernel::builtin::PlainNumber as _;
+        pub use crate::kernel::builtin::{Numbers as _, PlainNumber as _, Shown as _};
     }
 
     pub mod builtin {

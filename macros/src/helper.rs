@@ -5,12 +5,20 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{Error, FnArg, GenericParam, Ident, ItemFn, Result, Signature, Type};
+use syn::{
+    Attribute, Error, FnArg, GenericParam, Generics, Ident, ItemFn, Result, Signature, Type,
+};
 
 use crate::translate::{Owner, Translator, check_attributes, support};
 
 pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
     check(&function.sig)?;
+    if let Some(receiver) = function.sig.receiver() {
+        return Err(Error::new_spanned(
+            receiver,
+            "for a method, mark its whole `impl` with `#[kernel_fn]`",
+        ));
+    }
     let ItemFn { sig, block, .. } = &function;
     check_attributes(quote!(#sig #block))?;
     let name = function.sig.ident.clone();
@@ -35,21 +43,17 @@ pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
     let bounds = where_clause.map(|clause| clause.predicates.iter()).into_iter().flatten();
     let type_parameters: Vec<_> =
         generics.type_params().map(|parameter| &parameter.ident).collect();
-    let bare_parameters = generics.params.iter().map(|parameter| match parameter {
-        GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
-        other => quote!(#other),
-    });
+    let bare_parameters = bare_parameters(generics);
     let arguments: Vec<Ident> = (0..types.len())
         .map(|n| format_ident!("argument_{n}", span = Span::mixed_site()))
         .collect();
     let conditions: Vec<_> = attrs.iter().filter(|attr| attr.path().is_ident("cfg")).collect();
-    let inline = (!attrs.iter().any(|attr| attr.path().is_ident("inline")))
-        .then(|| quote!(#[inline(always)]));
+    let inline = inline_unless_marked(attrs);
     let statements = &block.stmts;
     Ok(quote! {
         #(#attrs)*
         #inline
-        // The language has no iterators.
+        // The language has few iterators.
         #[allow(clippy::needless_range_loop)]
         #vis #sig {
             #declare_probes
@@ -94,7 +98,21 @@ pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
     })
 }
 
-fn check(signature: &Signature) -> Result<()> {
+/// Generic parameters without their bounds.
+pub(crate) fn bare_parameters(generics: &Generics) -> Vec<TokenStream> {
+    let bare = generics.params.iter().map(|parameter| match parameter {
+        GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
+        other => quote!(#other),
+    });
+    bare.collect()
+}
+
+pub(crate) fn inline_unless_marked(attributes: &[Attribute]) -> Option<Attribute> {
+    let is_marked = attributes.iter().any(|attr| attr.path().is_ident("inline"));
+    (!is_marked).then(|| syn::parse_quote!(#[inline(always)]))
+}
+
+pub(crate) fn check(signature: &Signature) -> Result<()> {
     let refuse = |tokens: &dyn quote::ToTokens, what: &str| {
         Err(Error::new_spanned(tokens, format!("a `#[kernel_fn]` cannot {what}")))
     };
@@ -108,10 +126,9 @@ fn check(signature: &Signature) -> Result<()> {
         return refuse(lifetime, "name a lifetime; leave it out");
     }
     signature.inputs.iter().try_for_each(|input| match input {
-        FnArg::Receiver(receiver) => refuse(receiver, "be a method; make it a free function"),
         FnArg::Typed(input) if matches!(*input.ty, Type::ImplTrait(_)) => {
             refuse(&input.ty, "take `impl Trait`; name a type parameter")
         }
-        FnArg::Typed(_) => Ok(()),
+        _ => Ok(()),
     })
 }

@@ -38,6 +38,11 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
 
     let (support, cursor) = (support(), cursor());
     let [arguments, body] = ["arguments", "body"].map(|name| Ident::new(name, Span::mixed_site()));
+    // A length is asked for before its array is borrowed.
+    let lengths = captures.iter().filter(|capture| capture.is_length()).map(|capture| {
+        let (held, source) = (capture.held(), &capture.source);
+        quote!(let #held: usize = #source;)
+    });
     let take = captures.iter().map(|capture| take(capture, for_teams, &arguments));
     let open: Vec<_> = captures.iter().map(open).collect();
     let (kind, getters, prepare) = match kind {
@@ -58,8 +63,9 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         #[allow(unused_mut)]
         let mut #arguments = #support::Arguments::default();
         #prepare
+        #(#lengths)*
         #(#take)*
-        // The language has no iterators.
+        // The language has few iterators.
         #[allow(clippy::needless_range_loop)]
         let #body = #support::body(#[inline(always)] move |#cursor| #output {
 
@@ -78,6 +84,7 @@ fn take(capture: &Capture, for_teams: bool, arguments: &Ident) -> TokenStream {
     let Capture { source, name, is_constant, .. } = capture;
     let span = Span::call_site().located_at(source.span());
     let source = match source {
+        _ if capture.is_length() => capture.held().into_token_stream(),
         syn::Expr::Unary(_) => quote_spanned!(span=> (#source)),
         _ => quote!(#source),
     };

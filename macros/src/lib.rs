@@ -6,10 +6,12 @@
 
 mod helper;
 mod kernel;
+mod methods;
 mod particle;
 mod particle_kernel;
 mod reducer;
 mod translate;
+mod value;
 
 use proc_macro::TokenStream;
 
@@ -35,10 +37,26 @@ pub fn derive_particle(item: TokenStream) -> TokenStream {
     expression(syn::parse(item).and_then(particle::expand))
 }
 
+#[proc_macro_derive(Value)]
+pub fn derive_value(item: TokenStream) -> TokenStream {
+    expression(syn::parse(item).and_then(|input| value::expand_value(&input, false)))
+}
+
+#[proc_macro_derive(Element)]
+pub fn derive_element(item: TokenStream) -> TokenStream {
+    expression(syn::parse(item).and_then(|input| value::expand_element(&input)))
+}
+
 #[proc_macro_attribute]
 pub fn kernel_fn(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let function = syn::parse::<syn::parse::Nothing>(arguments).and_then(|_| syn::parse(item));
-    function.and_then(helper::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+    let item = syn::parse::<syn::parse::Nothing>(arguments).and_then(|_| syn::parse(item));
+    expression(item.and_then(|item| match item {
+        syn::Item::Fn(function) => helper::expand(function),
+        syn::Item::Impl(block) => methods::expand(block),
+        other => {
+            Err(syn::Error::new_spanned(other, "`#[kernel_fn]` marks a function or an `impl`"))
+        }
+    }))
 }
 
 #[proc_macro]

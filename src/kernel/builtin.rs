@@ -4,10 +4,12 @@
 //! a user's own trait, and then the body would not be what its description says.
 #![allow(missing_docs)]
 
+use std::mem::MaybeUninit;
+
 use num_complex::Complex;
 
 use super::scalar::{Real, Scalar, Widest};
-use super::value::Value;
+use super::value::{Element, Value};
 use super::vector::Vector;
 use crate::layout::Index;
 
@@ -16,17 +18,58 @@ fn is_float<T: Scalar>() -> bool {
     T::SCALAR_TYPE.is_float()
 }
 
+/// The receiver of a method that acts on a number, or on each of a vector's.
+pub trait Numbers: Element {
+    /// The macros call this as a method, so that a reference passes too.
+    #[inline(always)]
+    fn __as_numbers(self) -> Self {
+        self
+    }
+}
+
+impl<T: Scalar> Numbers for T {}
+impl<T: Scalar, const N: usize> Numbers for Vector<T, N> {}
+
+/// Joins two elements, component by component.
+#[inline(always)]
+pub fn zip<V: Element>(
+    mut left: V,
+    right: V,
+    join: impl Fn(V::Component, V::Component) -> V::Component,
+) -> V {
+    let count = size_of::<V>() / size_of::<V::Component>();
+    let own = (&raw mut left).cast::<V::Component>();
+    let other = (&raw const right).cast::<V::Component>();
+    for component in 0..count {
+        // SAFETY: an element is so many components and nothing else.
+        unsafe { *own.add(component) = join(*own.add(component), *other.add(component)) };
+    }
+    left
+}
+
 /// As in the standard library, a NaN loses against a number.
 #[inline(always)]
 #[allow(clippy::eq_op)]
-pub fn min<T: Scalar>(a: T, b: T) -> T {
-    if b < a || (is_float::<T>() && a != a) { b } else { a }
+pub fn min<V: Numbers>(a: V, b: V) -> V {
+    let is_float = is_float::<V::Component>();
+    zip(
+        a,
+        b,
+        #[inline(always)]
+        |a, b| if b < a || (is_float && a != a) { b } else { a },
+    )
 }
 
 #[inline(always)]
 #[allow(clippy::eq_op)]
-pub fn max<T: Scalar>(a: T, b: T) -> T {
-    if b > a || (is_float::<T>() && a != a) { b } else { a }
+pub fn max<V: Numbers>(a: V, b: V) -> V {
+    let is_float = is_float::<V::Component>();
+    zip(
+        a,
+        b,
+        #[inline(always)]
+        |a, b| if b > a || (is_float && a != a) { b } else { a },
+    )
 }
 
 /// As in the standard library, a NaN stays.
@@ -37,12 +80,17 @@ pub fn clamp<T: Scalar>(value: T, low: T, high: T) -> T {
 }
 
 #[inline(always)]
-pub fn abs<T: Scalar>(value: T) -> T {
-    match value.widest() {
-        Widest::Signed(number) => T::of(number.wrapping_abs()),
-        Widest::Unsigned(_) => value,
-        Widest::Float(number) => T::of(number.abs()),
-    }
+pub fn abs<V: Numbers>(value: V) -> V {
+    zip(
+        value,
+        value,
+        #[inline(always)]
+        |value, _| match value.widest() {
+            Widest::Signed(number) => Scalar::of(number.wrapping_abs()),
+            Widest::Unsigned(_) => value,
+            Widest::Float(number) => Scalar::of(number.abs()),
+        },
+    )
 }
 
 #[inline(always)]
@@ -97,6 +145,118 @@ pub fn vector_splat<T: Scalar, const N: usize>(
 pub fn complex<T: Real>(_: impl Fn(T, T) -> Complex<T>, re: T, im: T) -> Complex<T> {
     Complex::new(re, im)
 }
+
+/// What `From` may convert, since no user can give it another meaning.
+#[diagnostic::on_unimplemented(message = "a kernel converts only numbers and `bool` with `from`")]
+pub trait Primitive {}
+
+impl<T: Scalar> Primitive for T {}
+impl Primitive for bool {}
+
+#[inline(always)]
+pub fn from<T: Scalar + From<Source>, Source: Primitive>(number: Source) -> T {
+    T::from(number)
+}
+
+/// Unlike the standard library's, this is always inlined.
+#[inline(always)]
+pub(crate) fn array<T, const N: usize>(mut item: impl FnMut(usize) -> T) -> [T; N] {
+    let mut items = MaybeUninit::<[T; N]>::uninit();
+    for position in 0..N {
+        // SAFETY: the position is in the array.
+        unsafe { items.as_mut_ptr().cast::<T>().add(position).write(item(position)) };
+    }
+    // SAFETY: all have been written.
+    unsafe { items.assume_init() }
+}
+
+#[inline(always)]
+pub fn from_fn<T, const N: usize, F: FnMut(usize) -> T>(
+    item: F,
+    _: impl Fn(F) -> [T; N],
+) -> [T; N] {
+    array(item)
+}
+
+#[inline(always)]
+pub fn map<T: Copy, U, const N: usize>(items: &[T; N], mut change: impl FnMut(T) -> U) -> [U; N] {
+    array(
+        #[inline(always)]
+        |position| change(items[position]),
+    )
+}
+
+#[inline(always)]
+pub fn len<T, const N: usize>(_: &[T; N]) -> usize {
+    N
+}
+
+#[inline(always)]
+pub fn items<T, const N: usize>(items: &[T; N]) -> std::slice::Iter<'_, T> {
+    items.iter()
+}
+
+/// A number, or a reference to one.
+#[diagnostic::on_unimplemented(message = "a kernel's `sum` adds plain numbers, not `{Self}`")]
+pub trait Summand<T> {
+    fn number(self) -> T;
+}
+
+impl<T: Scalar> Summand<T> for T {
+    #[inline(always)]
+    fn number(self) -> T {
+        self
+    }
+}
+
+impl<T: Scalar> Summand<T> for &T {
+    #[inline(always)]
+    fn number(self) -> T {
+        *self
+    }
+}
+
+/// As in the standard library, it starts from the zero that changes no float.
+#[inline(always)]
+pub fn sum<T: Scalar>(items: impl Iterator<Item: Summand<T>>) -> T {
+    let mut total = T::of(-0.0);
+    for item in items {
+        total += item.number();
+    }
+    total
+}
+
+#[inline(always)]
+pub fn swap<T: Value, const N: usize>(items: &mut [T; N], one: usize, other: usize) {
+    (items[one], items[other]) = (items[other], items[one]);
+}
+
+/// Lets a closure have an attribute.
+#[inline(always)]
+pub fn closure<F>(closure: F) -> F {
+    closure
+}
+
+/// The macros call this as a method, so that a reference passes too.
+pub trait Shown: Value {
+    #[inline(always)]
+    fn __as_value(self) -> Self {
+        self
+    }
+}
+
+impl<V: Value> Shown for V {}
+
+/// The members of a struct in a field have one type of number.
+#[diagnostic::on_unimplemented(
+    message = "an element's members have one type of number, but this one has `{Self}` and the first `{First}`",
+    note = "keep this member in a field of its own"
+)]
+pub trait SameNumber<First> {}
+
+impl<T> SameNumber<T> for T {}
+
+pub fn same_numbers<First: Element, Other: Element<Component: SameNumber<First::Component>>>() {}
 
 /// The receiver of a method that the language has only for plain numbers. The macros call this as
 /// a method, so that a reference to a number passes too.

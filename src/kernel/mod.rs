@@ -13,5 +13,6 @@ pub(crate) mod site;
 pub(crate) mod span;
 pub(crate) mod staging;
 pub(crate) mod syntax;
+pub(crate) mod text;
 pub(crate) mod value;
 pub(crate) mod vector;

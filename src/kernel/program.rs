@@ -6,6 +6,7 @@
 use super::leaf::Leaf;
 use super::scalar::ScalarType;
 use super::syntax::{Level, Operator};
+use super::text::{Sink, TypedText};
 use super::value::Type;
 
 /// A position in [`Program::variables`].
@@ -168,6 +169,8 @@ pub(crate) enum Statement {
         amounts: Vec<Operand>,
     },
     Require(Operand, Failure),
+    /// Prints one of the program's texts with these scalars, or fails with it and goes no further.
+    Say(usize, Vec<Operand>),
     If(Operand, Vec<Statement>, Vec<Statement>),
     Block(Label, Vec<Statement>),
     Loop(Label, Vec<Statement>),
@@ -222,6 +225,7 @@ impl Statement {
     pub(crate) fn operands(&self) -> Vec<Operand> {
         match self {
             Self::Define(_, _, operands)
+            | Self::Say(_, operands)
             | Self::Load { index: operands, .. }
             | Self::Gather { position: operands, .. } => operands.clone(),
             Self::Assign(_, operand) | Self::Require(operand, _) | Self::If(operand, ..) => {
@@ -337,6 +341,7 @@ pub(crate) struct Program {
     pub(crate) outputs: Vec<Output>,
     /// The scalars of the value that the body gives.
     pub(crate) results: Vec<Operand>,
+    pub(crate) texts: Vec<TypedText>,
 }
 
 impl Program {
@@ -349,9 +354,13 @@ impl Program {
         asks
     }
 
-    /// Whether it can fail with a message that tells which cell came first.
-    pub(crate) fn checks_a_component(&self) -> bool {
-        let mut checks = false;
+    pub(crate) fn prints(&self) -> bool {
+        self.texts.iter().any(|typed| typed.text.sink != Sink::Failure)
+    }
+
+    /// Whether it can print, or fail with a message that tells which cell came first.
+    pub(crate) fn shows_its_order(&self) -> bool {
+        let mut checks = !self.texts.is_empty();
         walk(&self.body, &mut |statement| {
             checks |= matches!(statement, Statement::Require(_, Failure::Component { .. }))
         });

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use super::liveness::live_variables;
 use super::program::{Label, Operand, Operation, Program, Statement, Variable, walk};
 use super::span::Span;
+use super::text::Sink;
 
 /// One way in which an array is read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -127,6 +128,7 @@ impl Analysis<'_> {
             }
             // Those two check their points themselves.
             Statement::Require(..) | Statement::Gather { .. } | Statement::Deposit { .. } => {}
+            Statement::Say(text, _) => return self.program.texts[*text].text.sink != Sink::Failure,
             Statement::If(_, then, otherwise) => {
                 let before = self.spans.clone();
                 self.branches += 1;

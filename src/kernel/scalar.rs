@@ -131,7 +131,8 @@ impl Real for f64 {
 
 macro_rules! scalars {
     ($($T:ty: $scalar_type:ident, $family:ident, $Bits:ty;)*) => {$(
-        impl Sealed for $T {}
+        // SAFETY: it is one scalar.
+        unsafe impl Sealed for $T {}
 
         impl Value for $T {
             const TYPE: Type = Type::Scalar(ScalarType::$scalar_type);

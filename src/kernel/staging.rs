@@ -33,7 +33,7 @@ pub(super) fn can_run_in_stages(program: &Program) -> bool {
     });
     let unconditional = program.body.iter().filter(|statement| statement.port().is_some());
     calls == unconditional.count()
-        && (!gathers || is_harmless(&program.body, false, &mut HashSet::new()))
+        && (!gathers || !program.prints() && is_harmless(&program.body, false, &mut HashSet::new()))
 }
 
 /// Follows the variables that hold something `wrong` in the first run. In a `wrong_branch`, all do.
@@ -64,7 +64,10 @@ fn is_harmless(
             }
             Statement::Block(_, body) => is_harmless(body, is_wrong, wrong),
             Statement::Define(..) | Statement::Assign(..) | Statement::Deposit { .. } => true,
-            Statement::Load { .. } | Statement::Require(..) | Statement::Exit(_) => !is_wrong,
+            Statement::Load { .. }
+            | Statement::Require(..)
+            | Statement::Say(..)
+            | Statement::Exit(_) => !is_wrong,
             _ => false,
         }
     })

@@ -4,6 +4,7 @@
 //! type rustc inferred; see [`super::probe`].
 #![allow(missing_docs)]
 
+use super::text::Text;
 use super::value::Shape;
 
 /// A kernel or a helper function. Label 0 is the function itself, so `return` is a `Break`.
@@ -11,6 +12,8 @@ use super::value::Shape;
 pub struct Function {
     pub name: &'static str,
     pub parameters: &'static [Pattern],
+    /// It is a method that takes `&mut self`.
+    pub changes_receiver: bool,
     pub body: Expr,
 }
 
@@ -23,6 +26,34 @@ pub enum Pattern {
     },
     /// A tuple or an array, part by part.
     Parts(&'static [Pattern]),
+    Members(&'static [(&'static str, Pattern)]),
+    /// What is behind a reference.
+    Target(&'static Pattern),
+    Equal(Literal),
+    Between {
+        begin: Option<Literal>,
+        end: Option<Literal>,
+        inclusive: bool,
+    },
+    /// None of them binds a name.
+    AnyOf(&'static [Pattern]),
+    /// `name @ pattern`.
+    Both(&'static [Pattern; 2]),
+}
+
+/// A value in a pattern.
+#[derive(Debug, Hash)]
+pub enum Literal {
+    /// It has the type of what it is compared with.
+    Digits(&'static str),
+    Value(&'static Expr),
+}
+
+#[derive(Debug, Hash)]
+pub struct Arm {
+    pub pattern: Pattern,
+    pub guard: Expr,
+    pub body: Expr,
 }
 
 #[derive(Debug, Hash)]
@@ -46,8 +77,14 @@ pub enum Expr {
     BorrowMut(&'static Expr),
     Dereference(&'static Expr),
     Index(&'static Expr, &'static Expr),
-    /// `.0`, `.1` and so on; `.re` and `.im` are 0 and 1.
+    /// `.0`, `.1` and so on.
     Member(&'static Expr, usize),
+    Named(&'static Expr, &'static str),
+    Struct {
+        members: &'static [(&'static str, Expr)],
+        rest: Option<&'static Expr>,
+        probe: usize,
+    },
     Group(Shape, &'static [Expr]),
     /// `Index([..])` or `Vector([..])`.
     Wrap(Shape, &'static Expr),
@@ -68,7 +105,34 @@ pub enum Expr {
         probe: usize,
         arguments: &'static [Expr],
     },
+    Closure(&'static Closure),
+    /// The call of a closure.
+    Apply(&'static Expr, &'static [Expr]),
+    FromFn {
+        item: &'static Expr,
+        probe: usize,
+    },
+    /// An array, and the closure for each of its items.
+    Map(&'static Expr, &'static Expr),
+    /// Each item goes through the closures of `maps`.
+    Sum {
+        label: usize,
+        items: Items,
+        maps: &'static [Expr],
+        probe: usize,
+    },
+    /// Two references, or one to an array and two positions in that.
+    Swap(&'static [Expr]),
+    /// Prints or fails. The arguments are a tuple.
+    Say {
+        text: &'static Text,
+        arguments: &'static Expr,
+        probe: usize,
+    },
     Let(Pattern, &'static Expr),
+    /// `let` without a value, for these locals.
+    Declare(std::ops::Range<usize>),
+    Match(&'static Expr, &'static [Arm]),
     Assign {
         place: &'static Expr,
         operator: Option<Operator>,

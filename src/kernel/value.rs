@@ -10,7 +10,9 @@ use super::vector::Vector;
 use crate::layout::Index;
 
 pub(crate) mod sealed {
-    pub trait Sealed {}
+    /// # Safety
+    /// The value's `TYPE` must describe it: reads are left unchecked on its word.
+    pub unsafe trait Sealed {}
 }
 use sealed::Sealed;
 
@@ -23,6 +25,36 @@ pub enum Shape {
     Complex,
     Index,
     Tuple,
+    Struct(&'static StructShape),
+    /// Its one part is the discriminant.
+    Enum(&'static [(&'static str, i32)]),
+}
+
+/// What a derive knows of a struct, besides the types of its members.
+#[derive(Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct StructShape {
+    pub name: &'static str,
+    pub members: &'static [&'static str],
+    /// The derive has given it the operators of a vector space.
+    pub has_arithmetic: bool,
+}
+
+impl Shape {
+    /// The position of the part with this name.
+    pub(crate) fn member(self, name: &str) -> Option<usize> {
+        let names = match self {
+            Self::Struct(shape) => shape.members,
+            Self::Complex => &["re", "im"],
+            _ => &[],
+        };
+        names.iter().position(|&known| known == name)
+    }
+
+    /// Whether users can give it operators of their own, which no description would know.
+    pub(crate) fn is_users(self) -> bool {
+        matches!(self, Self::Struct(_) | Self::Enum(_))
+    }
 }
 
 /// A type of the kernel language.
@@ -32,7 +64,8 @@ pub enum Type {
     Scalar(ScalarType),
     /// So many parts of one type.
     Repeated(Shape, &'static Type, usize),
-    Tuple(&'static [Type]),
+    /// A tuple or a struct.
+    Members(Shape, &'static [Type]),
 }
 
 impl Type {
@@ -41,7 +74,7 @@ impl Type {
         match *self {
             Self::Scalar(scalar) => vec![scalar],
             Self::Repeated(_, part, count) => part.scalars().repeat(count),
-            Self::Tuple(parts) => parts.iter().flat_map(Self::scalars).collect(),
+            Self::Members(_, parts) => parts.iter().flat_map(Self::scalars).collect(),
         }
     }
 
@@ -49,7 +82,7 @@ impl Type {
         match *self {
             Self::Scalar(_) => 1,
             Self::Repeated(_, part, count) => part.scalar_count() * count,
-            Self::Tuple(parts) => parts.iter().map(Self::scalar_count).sum(),
+            Self::Members(_, parts) => parts.iter().map(Self::scalar_count).sum(),
         }
     }
 
@@ -61,7 +94,7 @@ impl Type {
                 let (scalar, components) = part.components();
                 (scalar, components * count)
             }
-            Self::Tuple(_) => unreachable!("a tuple is no array element"),
+            Self::Members(_, parts) => (parts[0].components().0, self.scalar_count()),
         }
     }
 
@@ -73,11 +106,13 @@ impl Type {
 }
 
 /// What a kernel can hold in a variable, capture or return: a [`Scalar`], `bool`, [`Vector`],
-/// [`Complex`] or [`Index`], or an array or tuple of these.
+/// [`Complex`] or [`Index`], an array or tuple of these, or a struct or enum that
+/// [derives it](macro@crate::Value).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a value of the kernel language",
     note = "kernels hold f32, f64, i32, u32, i64, u64, isize, usize, bool, Vector, Complex, \
             Index, and arrays and tuples of them",
+    note = "give a struct or a plain enum of your own `#[derive(Value)]`",
     note = "index a field as `u[i]`, or pass it to a `#[kernel_fn]` as `&u`"
 )]
 pub trait Value: Sealed + Copy + Send + Sync + 'static {
@@ -92,12 +127,13 @@ pub trait Value: Sealed + Copy + Send + Sync + 'static {
     fn take_words(words: &mut impl Iterator<Item = u64>) -> Self;
 }
 
-/// What a field's cell can hold: a [`Scalar`], a [`Complex`] number, a [`Vector`], or an array
-/// of these.
+/// What a field's cell can hold: a [`Scalar`], a [`Complex`] number, a [`Vector`], an array
+/// of these, or a struct that [derives it](macro@crate::Element).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the element of a field or of an array in a kernel",
     note = "elements are f32, f64, i32, u32, i64, u64, isize, usize, Complex, Vector, and arrays \
-            of them"
+            of them",
+    note = "give a struct of your own `#[derive(Element)]`"
 )]
 pub trait Element: Value + Pod + PartialEq + Debug {
     /// The numbers that it is made of.
@@ -123,7 +159,8 @@ pub(crate) fn store_words<V: Value>(value: &V, words: &mut [u64]) {
     });
 }
 
-impl Sealed for bool {}
+// SAFETY: it is one scalar.
+unsafe impl Sealed for bool {}
 
 impl Value for bool {
     const TYPE: Type = Type::Scalar(ScalarType::Bool);
@@ -139,7 +176,8 @@ impl Value for bool {
 
 macro_rules! repeated_value {
     ([$($generics:tt)*] $V:ty, $shape:ident of $count:tt $Part:ty, $parts:expr, $build:expr) => {
-        impl<$($generics)*> Sealed for $V {}
+        // SAFETY: its type lists its parts in their order.
+        unsafe impl<$($generics)*> Sealed for $V {}
 
         impl<$($generics)*> Value for $V {
             const TYPE: Type = Type::Repeated(Shape::$shape, &<$Part>::TYPE, $count);
@@ -176,11 +214,12 @@ impl<T: Real> Element for Complex<T> {
 
 macro_rules! tuple_value {
     ($($Part:ident $Other:ident $position:tt),*) => {
-        impl<$($Part: Value),*> Sealed for ($($Part,)*) {}
+        // SAFETY: as above.
+        unsafe impl<$($Part: Value),*> Sealed for ($($Part,)*) {}
 
         #[allow(unused_variables, clippy::unused_unit)]
         impl<$($Part: Value),*> Value for ($($Part,)*) {
-            const TYPE: Type = Type::Tuple(&[$($Part::TYPE),*]);
+            const TYPE: Type = Type::Members(Shape::Tuple, &[$($Part::TYPE),*]);
 
             fn put_words(&self, put: &mut impl FnMut(u64)) {
                 $(self.$position.put_words(put);)*

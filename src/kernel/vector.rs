@@ -7,6 +7,7 @@ use std::ops::{
 use approx::{AbsDiffEq, RelativeEq};
 use bytemuck::{Pod, Zeroable};
 
+use super::builtin;
 use super::scalar::{Real, Scalar, ScalarType};
 
 /// `N` numbers that add, subtract, multiply and divide component by component, and scale by a
@@ -55,6 +56,27 @@ impl<T: Scalar, const N: usize> Vector<T, N> {
     #[inline(always)]
     pub fn norm_sqr(self) -> T {
         self.dot(self)
+    }
+
+    /// The size of each component.
+    #[inline(always)]
+    #[must_use]
+    pub fn abs(self) -> Self {
+        builtin::abs(self)
+    }
+
+    /// The smaller of each pair of components. A NaN loses against a number.
+    #[inline(always)]
+    #[must_use]
+    pub fn min(self, other: Self) -> Self {
+        builtin::min(self, other)
+    }
+
+    /// The greater of each pair of components. A NaN loses against a number.
+    #[inline(always)]
+    #[must_use]
+    pub fn max(self, other: Self) -> Self {
+        builtin::max(self, other)
     }
 
     #[inline(always)]

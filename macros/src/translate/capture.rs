@@ -70,6 +70,11 @@ impl Capture {
         format_ident!("{}_held", self.handle)
     }
 
+    /// Whether it is `array.len()`, which is asked once.
+    pub(crate) fn is_length(&self) -> bool {
+        matches!(self.source, Expr::MethodCall(_))
+    }
+
     pub(crate) fn access(&self) -> Access {
         let accesses = self.mentions.iter().map(|mention| mention.access);
         accesses.fold(Access::Value, |most, access| if access > most { access } else { most })
@@ -186,7 +191,7 @@ fn is_constant_function(function: &Expr) -> bool {
     (segments.len() > 1 || function.qself.is_some()) && CONSTANT_FUNCTIONS.contains(&last.as_str())
 }
 
-fn is_named_like_a_constant(expr: &Expr) -> bool {
+pub(super) fn is_named_like_a_constant(expr: &Expr) -> bool {
     let Expr::Path(path) = expr else { return false };
     path.path.get_ident().is_none_or(|name| name.to_string().starts_with(char::is_uppercase))
 }

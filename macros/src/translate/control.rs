@@ -1,13 +1,11 @@
 //! Blocks, branches and loops.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{Block, Error, Expr, RangeLimits, Result, Stmt};
 
 use super::expression::ungroup;
-use super::{Translator, node, refuse, support, unit};
-
-const MACRO_REMEDY: &str = "only plain expressions also run on a GPU";
+use super::{Access, Owner, Translator, generated_at, node, refuse, support, unit};
 
 impl Translator {
     pub(super) fn block(&mut self, block: &mut Block) -> Result<TokenStream> {
@@ -24,23 +22,31 @@ impl Translator {
     }
 
     fn statement(&mut self, statement: &mut Stmt) -> Result<TokenStream> {
+        if let Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token }) = statement.clone() {
+            *statement = Stmt::Expr(Expr::Macro(syn::ExprMacro { attrs, mac }), semi_token);
+        }
         match statement {
+            // A method whose value is not used is there to change its receiver.
+            Stmt::Expr(call @ Expr::MethodCall(_), Some(_)) => self.method(call, Access::Written),
             Stmt::Expr(expr, _) => self.expression(expr),
             Stmt::Local(local) => match &mut local.init {
                 Some(init) if init.diverge.is_none() => {
                     let alias = self.shifted_index(&init.expr);
                     let value = self.expression(&mut init.expr)?;
-                    let pattern = self.scope.bind(&local.pat)?;
+                    let pattern = self.pattern(&mut local.pat, None)?;
                     self.note_alias(&local.pat, alias);
                     Ok(node(quote!(Let(#pattern, &#value))))
                 }
                 Some(_) => refuse(local, "`let ... else`", "use `if`"),
                 None => {
-                    refuse(local, "`let` without a value", "give it one, as in `let x = if ...`")
+                    let first = self.scope.locals_made;
+                    self.pattern(&mut local.pat, None)?;
+                    let end = self.scope.locals_made;
+                    Ok(node(quote!(Declare(#first..#end))))
                 }
             },
             Stmt::Item(item) => refuse(item, "an item", "move it outside"),
-            Stmt::Macro(call) => refuse(call, "a macro", MACRO_REMEDY),
+            Stmt::Macro(_) => unreachable!("it has become an expression"),
         }
     }
 
@@ -54,6 +60,16 @@ impl Translator {
                     Some(_) => quote!(Labelled(#label, &#body)),
                     None => return Ok(body),
                 }
+            }
+            Expr::If(syn::ExprIf { cond, then_branch, else_branch, .. })
+                if let Expr::Let(syn::ExprLet { pat, expr: value, .. }) = &**cond =>
+            {
+                let otherwise =
+                    else_branch.as_ref().map_or(quote!({}), |(_, other)| quote!(#other));
+                *expr = syn::parse_quote_spanned! {generated_at(cond)=>
+                    match #value { #pat => #then_branch, #[allow(unreachable_patterns)] _ => #otherwise }
+                };
+                return self.matching(expr);
             }
             Expr::If(branch) => {
                 let condition = self.expression(&mut branch.cond)?;
@@ -76,7 +92,7 @@ impl Translator {
             }
             Expr::ForLoop(repeat) => {
                 let (items, mark) = (self.items(&mut repeat.expr)?, self.scope.mark());
-                let pattern = self.scope.bind(&repeat.pat)?;
+                let pattern = self.pattern(&mut repeat.pat, None)?;
                 let label = self.scope.enter(repeat.label.as_ref(), true);
                 let body = self.loop_body(label, &mut repeat.body)?;
                 self.scope.forget_since(mark);
@@ -97,12 +113,20 @@ impl Translator {
                 let label = self.scope.return_label;
                 quote!(Break(#label, &#value))
             }
-            Expr::Match(_) | Expr::Let(_) => return refuse(expr, "pattern matching", "use `if`"),
-            Expr::Closure(_) => return refuse(expr, "a closure", "write a `#[kernel_fn]`"),
-            Expr::Macro(_) => return refuse(expr, "a macro", MACRO_REMEDY),
-            Expr::Struct(_) => {
-                return refuse(expr, "a struct", "use a tuple, a `Vector` or `Complex::new`");
+            Expr::Match(_) => return self.matching(expr),
+            Expr::Let(_) => return refuse(expr, "`let` in this condition", "use `match`"),
+            // The rules against races go by where an array is named, and not by where that code runs.
+            Expr::Closure(_) if self.owner == Owner::TeamKernel => {
+                let message = "a team cannot keep a closure; write a `#[kernel_fn]`";
+                return Err(Error::new_spanned(expr, message));
             }
+            Expr::Closure(_) => {
+                let (span, support) = (generated_at(expr), support());
+                let described = self.local_closure(expr)?;
+                *expr = Expr::Verbatim(quote_spanned!(span=> #support::builtin::closure(#expr)));
+                return Ok(described);
+            }
+            Expr::Macro(_) => return self.macro_call(expr),
             Expr::Unsafe(_) => return refuse(expr, "`unsafe`", ""),
             _ => return refuse(expr, "this kind of expression", ""),
         }))
@@ -119,11 +143,12 @@ impl Translator {
         Ok(node(quote!(Labelled(#turn, &#body))))
     }
 
-    fn items(&mut self, items: &mut Expr) -> Result<TokenStream> {
+    pub(super) fn items(&mut self, items: &mut Expr) -> Result<TokenStream> {
         let support = support();
         let (mut step, mut reversed) = (quote!(None), false);
         let mut inner = bare(items);
-        if is_call(inner, "step_by", 1) {
+        let has_step = is_call(inner, "step_by", 1);
+        if has_step {
             let Expr::MethodCall(call) = inner else { unreachable!() };
             let cells = self.expression(&mut call.args[0])?;
             step = quote!(Some(&#cells));
@@ -153,8 +178,15 @@ impl Translator {
             {
                 return refuse(inner, "`for` over a team's range", "write `.for_each(|j| ...)`");
             }
+            Expr::MethodCall(call) if call.method == "iter" && !reversed && !has_step => {
+                let array = self.expression(&mut call.receiver)?;
+                let (span, receiver) = (generated_at(call), &call.receiver);
+                *items =
+                    Expr::Verbatim(quote_spanned!(span=> #support::builtin::items(&(#receiver))));
+                quote!(Array(&#array))
+            }
             Expr::Range(_) | Expr::MethodCall(_) => {
-                let remedy = "loop over an array, `a..b` or `a..=b`, with `.rev()` and then `.step_by(n)` if needed";
+                let remedy = "loop over an array, its `.iter()`, `a..b` or `a..=b`, with `.rev()` and then `.step_by(n)` if needed";
                 return refuse(inner, "this iterator", remedy);
             }
             array => {
@@ -180,7 +212,7 @@ fn no_loop(exit: &impl quote::ToTokens) -> Error {
     Error::new_spanned(exit, "there is no such loop inside the kernel")
 }
 
-fn is_call(expr: &Expr, method: &str, arguments: usize) -> bool {
+pub(super) fn is_call(expr: &Expr, method: &str, arguments: usize) -> bool {
     matches!(expr, Expr::MethodCall(call) if call.method == method && call.args.len() == arguments)
 }
 

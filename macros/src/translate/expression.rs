@@ -5,6 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::{BinOp, Expr, ExprBinary, Ident, Lit, Member, Result, UnOp};
 
 use super::capture::At;
+use super::pattern::member_name;
 use super::{Access, Translator, generated_at, node, refuse, support};
 
 impl Translator {
@@ -70,9 +71,32 @@ impl Translator {
                 node(quote!(Splat { value: &#value, probe: #probe }))
             }
             Expr::Call(_) => self.call(expr)?,
-            Expr::MethodCall(_) => self.method(expr)?,
+            Expr::MethodCall(_) => self.method(expr, Access::Value)?,
+            Expr::Struct(_) => self.struct_literal(expr)?,
             _ => self.control(expr)?,
         })
+    }
+
+    fn struct_literal(&mut self, expr: &mut Expr) -> Result<TokenStream> {
+        let Expr::Struct(literal) = expr else { unreachable!() };
+        let members = literal.fields.iter_mut().map(|field| {
+            let (name, value) = (member_name(&field.member)?, self.expression(&mut field.expr)?);
+            // Without the colon, a value that has been rewritten would not be written out.
+            field.colon_token.get_or_insert_with(|| syn::Token![:](generated_at(&field.member)));
+            field.attrs.push(syn::parse_quote!(#[allow(clippy::redundant_field_names)]));
+            Ok(quote!((#name, #value)))
+        });
+        let members = members.collect::<Result<Vec<_>>>()?;
+        let rest = match &mut literal.rest {
+            Some(rest) => self.expression(rest).map(|rest| quote!(Some(&#rest)))?,
+            None => quote!(None),
+        };
+        let probe = self.tie(expr);
+        Ok(node(quote!(Struct {
+            members: &[#(#members),*],
+            rest: ::core::option::Option::#rest,
+            probe: #probe,
+        })))
     }
 
     pub(super) fn expressions<'a>(
@@ -93,7 +117,7 @@ impl Translator {
         described
     }
 
-    fn borrowed(&mut self, expr: &mut Expr, access: Access) -> Result<TokenStream> {
+    pub(super) fn borrowed(&mut self, expr: &mut Expr, access: Access) -> Result<TokenStream> {
         // The root of a place is the first thing in it to be mentioned.
         let mut root = &*expr;
         while let Some(inner) = inner_place(root).filter(|_| !self.is_outside(root)) {
@@ -104,7 +128,7 @@ impl Translator {
     }
 
     /// An expression that may name storage, which is then used as `access` says.
-    fn place(&mut self, expr: &mut Expr, access: Access) -> Result<TokenStream> {
+    pub(super) fn place(&mut self, expr: &mut Expr, access: Access) -> Result<TokenStream> {
         ungroup(expr);
         if self.is_outside(expr) {
             return Ok(self.capture(expr, access, At::default()));
@@ -123,32 +147,30 @@ impl Translator {
                 node(quote!(Dereference(&#reference)))
             }
             Expr::Field(field) => {
-                let member = match &field.member {
-                    Member::Unnamed(position) => position.index as usize,
-                    Member::Named(name) if name == "re" => 0,
-                    Member::Named(name) if name == "im" => 1,
-                    Member::Named(name) => {
-                        return refuse(
-                            name,
-                            "a member of a struct",
-                            "only `re`, `im` and numbered members exist",
-                        );
-                    }
-                };
                 let whole = self.place(&mut field.base, access)?;
-                node(quote!(Member(&#whole, #member)))
+                match &field.member {
+                    Member::Unnamed(position) => {
+                        let position = position.index as usize;
+                        node(quote!(Member(&#whole, #position)))
+                    }
+                    named => member_name(named).map(|name| node(quote!(Named(&#whole, #name))))?,
+                }
             }
             Expr::Index(indexing) => {
                 let whole = if self.is_outside(&indexing.expr) {
                     let access = if access == Access::Written { access } else { Access::Indexed };
-                    let (own_index, regions) =
-                        (self.scope.is_own_index(&indexing.index), self.keys(&indexing.index));
+                    let own_index = std::mem::take(&mut self.next_has_own_index)
+                        || self.scope.is_own_index(&indexing.index);
+                    let regions = self.keys(&indexing.index);
                     self.capture(
                         &mut indexing.expr,
                         access,
                         At { own_index, regions, is_indexed: true, is_borrowed: false },
                     )
                 } else {
+                    // In an array of fields, the second index is that of the cell.
+                    self.next_has_own_index = self.scope.is_own_index(&indexing.index)
+                        && matches!(&*indexing.expr, Expr::Index(inner) if self.is_outside(&inner.expr));
                     self.place(&mut indexing.expr, access)?
                 };
                 let index = self.operands([&mut *indexing.index])?.remove(0);
@@ -203,7 +225,7 @@ pub(super) fn ungroup(expr: &mut Expr) {
 }
 
 /// The digits of a literal. One that is negated or cast counts whole, since rustc types it whole.
-fn number(expr: &Expr) -> Option<String> {
+pub(super) fn number(expr: &Expr) -> Option<String> {
     match expr {
         Expr::Lit(syn::ExprLit { lit: Lit::Int(value), .. }) => Some(value.base10_digits().into()),
         Expr::Lit(syn::ExprLit { lit: Lit::Float(value), .. }) => {

@@ -6,18 +6,22 @@
 
 mod call;
 mod capture;
+mod closure;
 mod control;
 mod expression;
 mod own_index;
+mod pattern;
 mod race;
 mod scope;
 mod team;
+mod text;
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Block, Error, Expr, ExprClosure, Ident, Pat, Result};
 
+pub(crate) use self::call::{is_language_method, twin_of};
 pub(crate) use self::capture::{Access, Capture};
 use self::scope::Scope;
 use self::team::Region;
@@ -30,6 +34,11 @@ pub(crate) fn support() -> TokenStream {
 /// The argument of a kernel's body.
 pub(crate) fn cursor() -> Ident {
     Ident::new("cursor", Span::mixed_site())
+}
+
+/// What a method's body calls `self`.
+pub(crate) fn own_value(at: Span) -> Ident {
+    Ident::new("self_", at)
 }
 
 /// Marks where a team's written arrays are opened again.
@@ -85,6 +94,7 @@ pub(crate) enum Owner {
     Kernel,
     TeamKernel,
     Helper(Ident),
+    Method,
     Join,
 }
 
@@ -101,6 +111,10 @@ pub(crate) struct Translator {
     is_in_operand: bool,
     /// The next capture to be mentioned is behind `&` or `&mut`.
     next_is_borrowed: bool,
+    /// It is an array of fields, of which one is used at the kernel's own index.
+    next_has_own_index: bool,
+    /// The body is that of a method that takes `&mut self`.
+    pub(crate) changes_receiver: bool,
 }
 
 impl Translator {
@@ -115,6 +129,8 @@ impl Translator {
             has_lanes: false,
             is_in_operand: false,
             next_is_borrowed: false,
+            next_has_own_index: false,
+            changes_receiver: false,
         }
     }
 
@@ -133,7 +149,8 @@ impl Translator {
         body: &mut Block,
     ) -> Result<TokenStream> {
         let parameters = self.parameters(parameters)?;
-        Ok(described(name, &parameters, &self.block(body)?))
+        let body = self.block(body)?;
+        Ok(self.described(name, &parameters, &body))
     }
 
     pub(crate) fn closure(&mut self, name: &str, closure: &mut ExprClosure) -> Result<TokenStream> {
@@ -150,18 +167,29 @@ impl Translator {
         if self.owner == Owner::Kernel {
             self.scope.own_index = self.scope.fixed_name(&closure.inputs[0])?;
         }
-        if let Some(launch) = closure.inputs.iter().nth(plain) {
-            self.scope.bind(launch)?;
+        if let Some(launch) = closure.inputs.iter_mut().nth(plain) {
+            self.pattern(launch, None)?;
             self.scope.launch = self.scope.fixed_name(launch)?;
         }
-        Ok(described(name, &parameters, &self.expression(&mut closure.body)?))
+        let body = self.expression(&mut closure.body)?;
+        Ok(self.described(name, &parameters, &body))
     }
 
     fn parameters<'a>(
         &mut self,
         patterns: impl IntoIterator<Item = &'a mut Pat>,
     ) -> Result<Vec<TokenStream>> {
-        patterns.into_iter().map(|pattern| self.scope.bind(pattern)).collect()
+        patterns.into_iter().map(|pattern| self.pattern(pattern, None)).collect()
+    }
+
+    fn described(&self, name: &str, parameters: &[TokenStream], body: &TokenStream) -> TokenStream {
+        let (support, changes_receiver) = (support(), self.changes_receiver);
+        quote!(#support::syntax::Function {
+            name: #name,
+            parameters: &[#(#parameters),*],
+            changes_receiver: #changes_receiver,
+            body: #body,
+        })
     }
 
     /// A new probe's number and variable.
@@ -188,11 +216,6 @@ impl Translator {
             balanced_tree(probes),
         )
     }
-}
-
-fn described(name: &str, parameters: &[TokenStream], body: &TokenStream) -> TokenStream {
-    let support = support();
-    quote!(#support::syntax::Function { name: #name, parameters: &[#(#parameters),*], body: #body })
 }
 
 /// Nested pairs, shallow enough for the trait solver however many probes there are.

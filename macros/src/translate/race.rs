@@ -13,7 +13,8 @@ impl Capture {
         let message = match stray.access {
             Access::Written => format!(
                 "data race: every index would write `{name}` here. A kernel writes an array \
-                 only at its own index; to combine values, use `parallel_reduce`"
+                 only at its own index, so let each cell read what it needs; to combine values, use \
+                 `parallel_reduce`, atomics or a `Scatter`"
             ),
             _ => format!(
                 "data race: this kernel writes `{name}`, so it may read it only at its own \

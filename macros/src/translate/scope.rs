@@ -1,11 +1,7 @@
 //! The variables and labels that are visible at a point of the body.
 
-use proc_macro2::TokenStream;
-use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Error, Expr, Ident, Lifetime, Pat, Result};
-
-use super::{refuse, support};
 
 /// A loop or a labelled block.
 struct Target {
@@ -23,6 +19,7 @@ pub(super) struct Scope {
     locals: Vec<(Ident, usize)>,
     /// Variables are numbered in the order in which they are declared.
     pub(super) locals_made: usize,
+    mutable: Vec<usize>,
     pub(super) own_index: Option<usize>,
     /// The variable of the team or of the progress.
     pub(super) launch: Option<usize>,
@@ -32,26 +29,17 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    /// Declares the variables of `pattern`, and describes it.
-    pub(super) fn bind(&mut self, pattern: &Pat) -> Result<TokenStream> {
-        let support = support();
-        let variant = match pattern {
-            Pat::Type(typed) => return self.bind(&typed.pat),
-            Pat::Paren(inner) => return self.bind(&inner.pat),
-            Pat::Wild(_) => quote!(Ignore),
-            Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => {
-                let (local, mutable) = (self.locals_made, name.mutability.is_some());
-                self.locals_made += 1;
-                self.locals.push((name.ident.clone(), local));
-                quote!(Bind { local: #local, mutable: #mutable })
-            }
-            Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::Slice(syn::PatSlice { elems, .. }) => {
-                let parts = elems.iter().map(|part| self.bind(part)).collect::<Result<Vec<_>>>()?;
-                quote!(Parts(&[#(#parts),*]))
-            }
-            _ => return refuse(pattern, "this pattern", "use a name, `_`, a tuple or an array"),
-        };
-        Ok(quote!(#support::syntax::Pattern::#variant))
+    /// Gives the number of a new variable.
+    pub(super) fn declare(&mut self, name: &Ident, is_mutable: bool) -> usize {
+        self.locals.push((name.clone(), self.locals_made));
+        self.mutable.extend(is_mutable.then_some(self.locals_made));
+        self.locals_made += 1;
+        self.locals_made - 1
+    }
+
+    /// Whether `expr` names a variable that is not `mut`.
+    pub(super) fn is_fixed(&self, expr: &Expr) -> bool {
+        self.local(expr).is_some_and(|local| !self.mutable.contains(&local))
     }
 
     /// The variable that `pattern`, which was just bound, names for good.

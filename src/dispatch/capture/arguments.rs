@@ -127,6 +127,13 @@ impl<'a> Arguments<'a> {
         }
     }
 
+    /// Makes one capture of the last so many arrays.
+    pub(super) fn join_arrays(&mut self, count: usize) {
+        let types = self.arrays[self.arrays.len() - count..].iter().map(|array| array.ty);
+        self.captures.truncate(self.captures.len() - count);
+        self.captures.push(Capture::Arrays(types.collect()));
+    }
+
     /// Captures an array, and returns its number.
     pub(crate) fn array(&mut self, array: ArrayArgument<'a>) -> usize {
         self.captures.push(Capture::Array(array.ty));

@@ -11,6 +11,7 @@ use ndarray::{ArrayRef, ArrayViewMut, Dim, Dimension};
 use super::arguments::{Arguments, ArrayArgument, Place};
 use super::cursor::{Cursor, OwnCell, Reader};
 use crate::dispatch::shape::geometry::Geometry;
+use crate::kernel::builtin::array;
 use crate::kernel::program::{Access, ArrayType};
 use crate::kernel::scalar::Scalar;
 use crate::kernel::value::{Element, Value};
@@ -219,6 +220,51 @@ pub trait WrittenInKernel<const N: usize>: Array<N> {
 
 impl<A: Array<N> + ?Sized, const N: usize> WrittenInKernel<N> for A {}
 
+impl<A: Array<N>, const N: usize, const COUNT: usize> IndexedInKernel<[Index<N>; 1]>
+    for [A; COUNT]
+{
+    type Handle = [ReadHandle<A::Element, N>; COUNT];
+
+    fn __indexed_in_kernel<'a>(
+        &'a self,
+        name: &'static str,
+        _: bool,
+        arguments: &mut Arguments<'a>,
+    ) -> Self::Handle {
+        let handles = self.each_ref().map(|one| ReadHandle(one.lend(name, arguments), PhantomData));
+        arguments.join_arrays(COUNT);
+        handles
+    }
+}
+
+/// Arrays that a kernel may write with two pairs of brackets.
+pub trait SeveralWrittenInKernel<const N: usize> {
+    /// What the body holds in their place.
+    type Handle;
+
+    /// Captures them.
+    fn __written_in_kernel<'a>(
+        &'a mut self,
+        name: &'static str,
+        arguments: &mut Arguments<'a>,
+    ) -> Self::Handle;
+}
+
+impl<A: Array<N>, const N: usize, const COUNT: usize> SeveralWrittenInKernel<N> for [A; COUNT] {
+    type Handle = [WriteHandle<A::Element, N>; COUNT];
+
+    fn __written_in_kernel<'a>(
+        &'a mut self,
+        name: &'static str,
+        arguments: &mut Arguments<'a>,
+    ) -> Self::Handle {
+        let lend = |one: &'a mut A| one.lend_mut(name, Access::Own, arguments);
+        let handles = self.each_mut().map(lend).map(|number| WriteHandle(number, PhantomData));
+        arguments.join_arrays(COUNT);
+        handles
+    }
+}
+
 /// A capture as the CPU's body holds it.
 pub trait Handle<const D: usize> {
     /// What the body dereferences to get at the capture.
@@ -294,6 +340,34 @@ impl<T: Element, const D: usize> Handle<D> for WriteHandle<T, D> {
     unsafe fn open<'a>(&'a self, cursor: Cursor<'a, D>) -> Self::Opened<'a> {
         // SAFETY: as for reading, and this is the only reference to the cell.
         Owned(OwnCell(unsafe { cursor.own_cell(self.0) }))
+    }
+}
+
+impl<T: Element, const N: usize, const COUNT: usize, const D: usize> Handle<D>
+    for [ReadHandle<T, N>; COUNT]
+{
+    type Opened<'a> = Owned<[Reader<T, N>; COUNT]>;
+
+    #[inline(always)]
+    unsafe fn open<'a>(&'a self, cursor: Cursor<'a, D>) -> Self::Opened<'a> {
+        // SAFETY: passed on to the caller.
+        Owned(array(
+            #[inline(always)]
+            |number| unsafe { self[number].open(cursor).0 },
+        ))
+    }
+}
+
+impl<T: Element, const COUNT: usize, const D: usize> Handle<D> for [WriteHandle<T, D>; COUNT] {
+    type Opened<'a> = Owned<[OwnCell<'a, T, D>; COUNT]>;
+
+    #[inline(always)]
+    unsafe fn open<'a>(&'a self, cursor: Cursor<'a, D>) -> Self::Opened<'a> {
+        // SAFETY: passed on to the caller.
+        Owned(array(
+            #[inline(always)]
+            |number| unsafe { self[number].open(cursor).0 },
+        ))
     }
 }
 

@@ -70,7 +70,7 @@ impl<'a> CpuSweep<'a> {
         let is_plain =
             |array: &ArrayArgument| matches!(array.ty.access, Access::Read | Access::Own);
         let may_turn = (*schedule, tile) == (Schedule::Static, &None)
-            && launch.typed.as_ref().is_some_and(|typed| !typed.checks_a_component)
+            && launch.typed.as_ref().is_some_and(|typed| !typed.shows_its_order)
             && launch.arrays().iter().all(is_plain);
         Self { may_turn, ..Self::new(launch, range, parts, true) }
     }

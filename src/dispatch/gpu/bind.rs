@@ -263,8 +263,8 @@ impl<'a> GpuLaunch<'a> {
             if queue.faults.is_full() {
                 queue.fence()?;
             }
-            ticket =
-                queue.faults.ticket(self.launch.label, self.launch.dimensions, &self.launch.guards);
+            let Launch { label, dimensions, typed, guards, .. } = self.launch;
+            ticket = queue.faults.ticket((label, *dimensions), typed.as_ref(), guards);
         }
         // For each array, the elements before its window, if any has one.
         let mut skipped = vec![0; if self.windowed.is_empty() { 0 } else { self.arrays.len() }];

@@ -6,6 +6,10 @@ use super::assign::assign_components;
 use super::evaluator::Parameter;
 use super::node::{Node, Old, Read};
 use super::{Expression, Formula};
+use crate::dispatch::capture::arguments::Arguments;
+use crate::dispatch::capture::array::{
+    IndexedInKernel, ReadHandle, SeveralWrittenInKernel, WriteHandle,
+};
 use crate::error::{Result, debug_by_name};
 use crate::field::moving::Commit;
 use crate::field::moving::sealed::PrepareMove;
@@ -151,6 +155,31 @@ impl<T: Scalar, const D: usize> PrepareMove<D> for Staggered<T, D> {
 impl<T, const D: usize> From<[Field<T, D>; D]> for Staggered<T, D> {
     fn from(components: [Field<T, D>; D]) -> Self {
         Self(components)
+    }
+}
+
+impl<T: Scalar, const D: usize> IndexedInKernel<()> for Staggered<T, D> {
+    type Handle = [ReadHandle<T, D>; D];
+
+    fn __indexed_in_kernel<'a>(
+        &'a self,
+        name: &'static str,
+        _: bool,
+        arguments: &mut Arguments<'a>,
+    ) -> Self::Handle {
+        self.0.__indexed_in_kernel(name, false, arguments)
+    }
+}
+
+impl<T: Scalar, const D: usize> SeveralWrittenInKernel<D> for Staggered<T, D> {
+    type Handle = [WriteHandle<T, D>; D];
+
+    fn __written_in_kernel<'a>(
+        &'a mut self,
+        name: &'static str,
+        arguments: &mut Arguments<'a>,
+    ) -> Self::Handle {
+        self.0.__written_in_kernel(name, arguments)
     }
 }
 

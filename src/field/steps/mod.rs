@@ -190,7 +190,10 @@ fn may_reorder(launch: &Launch, stepped: [&Storage; 2]) -> bool {
             && fields.any(|field| field.ghosts.defined() != EVERYWHERE)
     };
     launch.device.capabilities().blocks_in_time
-        && launch.typed.as_ref().is_some_and(|typed| !typed.asks_for_settings)
+        && launch
+            .typed
+            .as_ref()
+            .is_some_and(|typed| !typed.asks_for_settings && !typed.program.prints())
         && launch.arrays().iter().filter(|array| array.ty.is_written()).count() == 1
         && !launch.is_general()
         && !fields_of(launch.arguments, launch.dimensions).any(may_need_checks)

@@ -8,7 +8,7 @@ use crate::kernel::value::{Element, Shape, Type};
 
 /// How NumPy sees one cell of a field.
 pub(super) struct Cell {
-    /// The lengths of its vectors and arrays, outermost first. They follow the grid's axes.
+    /// The lengths of its vectors, arrays and structs, outermost first. They follow the grid's axes.
     pub(super) axes: Vec<usize>,
     pub(super) is_complex: bool,
 }
@@ -19,6 +19,9 @@ impl Cell {
         while let Type::Repeated(Shape::Array | Shape::Vector, part, count) = ty {
             axes.push(count);
             ty = *part;
+        }
+        if let Type::Members(..) = ty {
+            axes.push(ty.scalar_count());
         }
         Self { axes, is_complex: matches!(ty, Type::Repeated(Shape::Complex, ..)) }
     }

@@ -5,7 +5,7 @@ use super::term::{Lowered, Term, unsupported};
 use crate::kernel::program::{Access, Operand, Statement, Update};
 use crate::kernel::scalar::ScalarType;
 use crate::kernel::syntax::Operator;
-use crate::kernel::value::Type;
+use crate::kernel::value::{Shape, Type};
 
 /// One cell of a captured array.
 #[derive(Clone)]
@@ -16,6 +16,9 @@ pub(super) struct Cell {
 
 impl Lowering {
     pub(super) fn cell(&mut self, array: usize, index: &Term) -> Lowered<Cell> {
+        if index.holds(Shape::is_users) {
+            return unsupported("an index of a type of your own");
+        }
         let index = index.scalars()?.into_iter().map(|x| self.builder.cast(x, ScalarType::I64));
         Ok(Cell { array, index: index.collect() })
     }

@@ -3,13 +3,19 @@
 use super::Lowering;
 use super::term::{Lowered, Stop, Term};
 use crate::kernel::program::{Failure, Label, Operand, Operation, Statement};
-use crate::kernel::syntax::{Expr, Items, Operator, Pattern};
+use crate::kernel::syntax::{Expr, Items, Operator};
 
 /// Loops of constant length up to this are unrolled, which makes `i.up(axis)` a constant offset.
 const LONGEST_UNROLLED: i128 = 32;
 
 /// Once a program has this many variables, no further loop is unrolled.
 const UNROLLING_BUDGET: usize = 20_000;
+
+/// Lowers one branch.
+type Branch<'a> = &'a mut dyn FnMut(&mut Lowering) -> Lowered;
+
+/// Lowers one turn of a loop, for an item.
+type Turn<'a> = &'a mut dyn FnMut(&mut Lowering, Term) -> Lowered;
 
 /// A block or loop that `break`, `continue` or `return` may leave.
 pub(super) struct Target {
@@ -87,12 +93,21 @@ impl Lowering {
 
     pub(super) fn choose(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Lowered {
         let condition = self.scalar(condition)?;
+        self.branch(condition, &mut |this| this.term(then), &mut |this| this.term(otherwise))
+    }
+
+    pub(super) fn branch(
+        &mut self,
+        condition: Operand,
+        then: Branch,
+        otherwise: Branch,
+    ) -> Lowered {
         if let Some(known) = condition.known() {
-            return self.term(if known == 0 { otherwise } else { then });
+            return if known == 0 { otherwise(self) } else { then(self) };
         }
         let mut result = None;
-        let mut branch = |expr| {
-            self.nested(|this| this.term(expr).and_then(|value| this.deliver(&mut result, &value)))
+        let mut branch = |lower: Branch| {
+            self.nested(|this| lower(this).and_then(|value| this.deliver(&mut result, &value)))
         };
         let (then, otherwise) = (branch(then)?.0, branch(otherwise)?.0);
         self.builder.push(Statement::If(condition, then, otherwise));
@@ -107,13 +122,7 @@ impl Lowering {
         self.delivered(result)
     }
 
-    pub(super) fn for_loop(
-        &mut self,
-        label: usize,
-        pattern: &Pattern,
-        items: &Items,
-        body: &Expr,
-    ) -> Lowered {
+    pub(super) fn for_loop(&mut self, label: usize, items: &Items, turn: Turn) -> Lowered {
         let (begin, end, inclusive, descending, step) = match *items {
             Items::Range { begin, end, inclusive, reversed, step } => {
                 (self.scalar(begin)?, self.scalar(end)?, inclusive, reversed, step)
@@ -124,7 +133,7 @@ impl Lowering {
                 let item =
                     |part: Term| if by_reference { Term::Reference(part.into()) } else { part };
                 let items = array.into_parts()?.into_iter().map(item).collect();
-                return self.unrolled(label, pattern, items, body);
+                return self.unrolled(label, items, turn);
             }
         };
         let (step, is_too_long) = self.step(step, begin)?;
@@ -145,15 +154,13 @@ impl Lowering {
             let signed_step = if descending { -step } else { step };
             let counters = (0..=(to - from).abs() / step).map(|turn| from + turn * signed_step);
             let items = counters.map(|counter| Term::Scalar(Operand::integer(first.ty(), counter)));
-            return self.unrolled(label, pattern, items.collect(), body);
+            return self.unrolled(label, items.collect(), turn);
         }
 
         let counter = self.builder.variable(first.ty(), false);
         let label = self.enter(label);
-        let (body, _) = self.nested(|this| {
-            this.bind(pattern, Term::Scalar(Operand::Variable(first.ty(), counter)))?;
-            this.term(body)
-        })?;
+        let (body, _) =
+            self.nested(|this| turn(this, Term::Scalar(Operand::Variable(first.ty(), counter))))?;
         self.leave();
         let repeat = Statement::For { label, counter, first, last, step, descending, body };
         self.builder.push(Statement::If(runs, vec![repeat], Vec::new()));
@@ -176,18 +183,9 @@ impl Lowering {
         Ok((self.builder.cast(step, ty), is_too_long))
     }
 
-    fn unrolled(
-        &mut self,
-        label: usize,
-        pattern: &Pattern,
-        items: Vec<Term>,
-        body: &Expr,
-    ) -> Lowered {
+    fn unrolled(&mut self, label: usize, items: Vec<Term>, turn: Turn) -> Lowered {
         self.labelled(label, |this| {
-            for item in items {
-                this.bind(pattern, item)?;
-                this.term(body)?;
-            }
+            items.into_iter().try_for_each(|item| turn(this, item).map(drop))?;
             Ok(Term::unit())
         })
     }

@@ -20,6 +20,9 @@ const ELEMENTARY: &[&str] = &[
 
 impl Lowering {
     pub(super) fn method(&mut self, name: &'static str, operands: &[Term]) -> Lowered {
+        if let ("len", Term::Group(_, items)) = (name, &operands[0]) {
+            return Ok(Term::Scalar(Operand::integer(ScalarType::U64, items.len() as i128)));
+        }
         let flat = Term::Group(Shape::Tuple, operands.to_vec()).scalars()?;
         if let Some(term) = self.builtin(name, &operands[0], &flat) {
             return Ok(term);
@@ -46,6 +49,14 @@ impl Lowering {
             ("up", [index @ .., axis]) => self.shifted(index, *axis, distance(1)),
             ("down", [index @ .., axis]) => self.shifted(index, *axis, distance(-1)),
             ("shifted", [index @ .., axis, distance]) => self.shifted(index, *axis, *distance),
+            ("min" | "max" | "abs", _) if receiver.shape() == Some(Shape::Vector) => {
+                let count = receiver.scalars().ok()?.len();
+                let each = (0..count).map(|component| {
+                    let own = Vec::from_iter(flat.iter().copied().skip(component).step_by(count));
+                    self.builtin(name, &Term::Scalar(own[0]), &own)
+                });
+                Term::Group(Shape::Vector, each.collect::<Option<_>>()?)
+            }
             _ if receiver.shape().is_some() => return None,
             ("min", _) => Term::Scalar(self.builder.apply(Operation::Min, flat)),
             ("max", _) => Term::Scalar(self.builder.apply(Operation::Max, flat)),

@@ -2,11 +2,13 @@
 
 mod array;
 mod builder;
+mod closure;
 mod control;
 mod expression;
 mod method;
 mod operator;
 mod output;
+mod pattern;
 mod place;
 mod team;
 mod term;
@@ -24,7 +26,7 @@ use super::leaf::Leaf;
 use super::probe::{Description, Finding};
 use super::program::{Access, ArrayType, Operand, Operation, Program};
 use super::scalar::ScalarType;
-use super::syntax::Pattern;
+use super::syntax::Expr;
 use super::value::{Shape, Type};
 use crate::error::Result;
 
@@ -39,6 +41,8 @@ pub(crate) enum Capture {
     /// A value that is built in, so that loops over it unroll.
     Constant(Type, Vec<u64>),
     Array(ArrayType),
+    /// An array of fields.
+    Arrays(Vec<ArrayType>),
     /// An array of words that holds one value of this type.
     DeviceValue(ArrayType, Type),
     Combiner(Vec<Leaf>),
@@ -67,7 +71,11 @@ pub(crate) fn lower_function(description: Description, arguments: &[Type]) -> Re
     let mut lowering = Lowering::default();
     let arguments = arguments.iter().map(|ty| lowering.parameter(ty)).collect();
     let constants = lowering.constants(&description);
-    lowering.finish(description, constants, arguments)
+    let program = lowering.finish(description, constants, arguments)?;
+    if program.prints() {
+        crate::error::bail!(Unsupported, "the join of a `reducer!` cannot print on a GPU");
+    }
+    Ok(program)
 }
 
 /// The names of the function that is being lowered.
@@ -119,7 +127,10 @@ impl Lowering {
         self.builder.program.results = match result.and_then(|term| term.scalars()) {
             Ok(results) => results,
             Err(Stop::Diverged) => {
-                crate::error::bail!(InvalidInput, "its body never ends: a loop has no way out")
+                crate::error::bail!(
+                    InvalidInput,
+                    "its body never ends: it always fails, or a loop has no way out"
+                )
             }
             Err(Stop::Error(error)) => return Err(error),
         };
@@ -179,6 +190,10 @@ impl Lowering {
                 self.ports += 1;
                 Term::Port(self.ports - 1, *ty)
             }
+            Capture::Arrays(arrays) => {
+                let each = arrays.iter().map(|array| self.capture(&Capture::Array(*array)));
+                Term::Group(Shape::Array, each.collect())
+            }
             Capture::Array(array) => {
                 let mut variable = |ty| Operand::Variable(ty, self.builder.variable(ty, true));
                 let own_cell = (array.access == Access::Own)
@@ -190,7 +205,7 @@ impl Lowering {
         }
     }
 
-    fn call(&mut self, probe: usize, arguments: Vec<Term>) -> Lowered {
+    fn call(&mut self, probe: usize, arguments: &[Expr]) -> Lowered {
         let Finding::Helper(describe) = self.frame.findings[probe] else {
             unreachable!("the macro puts a helper's probe at every call")
         };
@@ -198,6 +213,11 @@ impl Lowering {
         if self.frame.depth == DEEPEST_CALL {
             return unsupported(format_args!("recursion, as in `{}`,", description.function.name));
         }
+        let argument = |(position, argument)| match position {
+            0 if description.function.changes_receiver => self.place(argument)?.borrowed(),
+            _ => self.term(argument),
+        };
+        let arguments = arguments.iter().enumerate().map(argument).collect::<Lowered<_>>()?;
         let constants = self.constants(&description);
         self.inline(description, constants, arguments)
     }
@@ -227,24 +247,5 @@ impl Lowering {
             Finding::Type(ty) => ty,
             Finding::Helper(_) => unreachable!("the macro puts a helper's probe only at a call"),
         }
-    }
-
-    fn bind(&mut self, pattern: &Pattern, term: Term) -> Lowered<()> {
-        match *pattern {
-            Pattern::Ignore => {}
-            Pattern::Bind { local, mutable } => {
-                let term = if mutable { self.variables_holding(&term)? } else { term };
-                self.frame.locals.insert(local, term);
-            }
-            Pattern::Parts(patterns) => {
-                // Taking a reference apart gives references to the parts.
-                let by_reference = matches!(term, Term::Reference(_));
-                for (pattern, part) in patterns.iter().zip(term.into_parts()?) {
-                    let part = if by_reference { Term::Reference(part.into()) } else { part };
-                    self.bind(pattern, part)?;
-                }
-            }
-        }
-        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Lowering;
 use super::array::Cell;
+use super::operator::own_operator;
 use super::term::{Lowered, Term, unsupported};
 use crate::kernel::program::{Failure, Operand, Statement};
 use crate::kernel::syntax::{Expr, Operator};
@@ -30,6 +31,7 @@ impl Place {
 
     pub(super) fn borrowed(mut self) -> Lowered {
         match self.candidates.pop() {
+            _ if self.copy_of.is_some() => unsupported("`&mut` of a cell that a team writes"),
             Some((_, term)) if self.candidates.is_empty() => Ok(Term::Reference(term.into())),
             _ => unsupported("`&mut` of an element whose position is not constant"),
         }
@@ -50,16 +52,18 @@ impl Lowering {
                     Term::Group(Shape::Index | Shape::Vector, parts) => {
                         Ok(Term::Group(Shape::Array, parts))
                     }
-                    Term::Group(_, mut parts) if member < parts.len() => {
+                    Term::Group(Shape::Tuple, mut parts) if member < parts.len() => {
                         Ok(parts.swap_remove(member))
                     }
                     _ => unsupported("a member of this value"),
                 })
             }
+            Expr::Named(whole, name) => self.place(whole)?.project(|term| term.into_member(name)),
             Expr::Index(whole, index) => {
                 let (whole, index) = (self.place(whole)?, self.value(index)?);
                 match whole.candidates[..] {
                     [(_, Term::Array(array))] => self.indexed(array, &index),
+                    [(_, Term::Array(_)), ..] => self.cell_of_one(&whole.candidates, &index),
                     [(_, Term::Attribute(ref cell))] => Ok(Place::certain((**cell).clone())),
                     _ => self.component(whole, index.scalar()?),
                 }
@@ -85,6 +89,37 @@ impl Lowering {
         }
         let copy = self.variables_holding(&value)?;
         Ok(Place { copy_of: Some((cell, copy.clone())), ..Place::certain(copy) })
+    }
+
+    /// In an array of fields, of which data chooses one.
+    fn cell_of_one(&mut self, arrays: &[(Operand, Term)], index: &Term) -> Lowered<Place> {
+        let mut candidates = Vec::new();
+        for (is_chosen, array) in arrays {
+            let &Term::Array(array) = array else { unreachable!("all have one type") };
+            let blank = Term::constant(&self.builder.program.arrays[array].element, &[]);
+            let load = &mut |this: &mut Self| this.cell(array, index).map(|cell| this.load(cell));
+            let cell = match self.own_cells[array].clone() {
+                Some(own_cell) => own_cell,
+                None => self.branch(*is_chosen, load, &mut |_| Ok(blank.clone()))?,
+            };
+            candidates.push((*is_chosen, cell));
+        }
+        Ok(Place { candidates, copy_of: None })
+    }
+
+    /// The operands are as in [`Expr::Swap`].
+    pub(super) fn swap(&mut self, operands: Vec<Term>) -> Lowered<()> {
+        let target = |number: usize| Place::certain(operands[number].clone().dereferenced());
+        let [one, other] = match &operands[1..] {
+            [one, other] => [
+                self.component(target(0), one.scalar()?)?,
+                self.component(target(0), other.scalar()?)?,
+            ],
+            _ => [target(0), target(1)],
+        };
+        let values = [self.read(&other)?, self.read(&one)?];
+        self.write(&one, &values[0])?;
+        self.write(&other, &values[1])
     }
 
     /// The cell that `place` is, if a team writes it. Replacing it whole needs no load.
@@ -146,6 +181,10 @@ impl Lowering {
     pub(super) fn write(&mut self, place: &Place, value: &Term) -> Lowered<()> {
         let values = value.scalars()?;
         for (condition, target) in &place.candidates {
+            // Only a user's own compound assignment gives another type.
+            if target.shape() != value.shape() {
+                return own_operator();
+            }
             for (old, &new) in target.scalars()?.into_iter().zip(&values) {
                 let variables = &self.builder.program.variables;
                 let Some(variable) = old.variable().filter(|&old| variables[old].mutable) else {

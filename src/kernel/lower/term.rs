@@ -4,6 +4,7 @@ use crate::error::{Error, error};
 use crate::kernel::leaf::Leaf;
 use crate::kernel::program::Operand;
 use crate::kernel::scalar::ScalarType;
+use crate::kernel::syntax::Closure;
 use crate::kernel::value::{Shape, Type};
 
 /// Why an expression has no value.
@@ -36,6 +37,10 @@ pub(super) enum Term {
     Port(usize, Type),
     /// The reducer of a nested range.
     Combiner(Vec<Leaf>),
+    /// With the depth of the call whose variables it names.
+    Closure(&'static Closure, usize),
+    /// A variable before its first assignment, which gives it its type.
+    Unset,
 }
 
 impl Term {
@@ -54,8 +59,8 @@ impl Term {
             Type::Repeated(shape, part, count) => {
                 Self::Group(shape, (0..count).map(|_| Self::of_type(part, next)).collect())
             }
-            Type::Tuple(parts) => {
-                Self::Group(Shape::Tuple, parts.iter().map(|ty| Self::of_type(ty, next)).collect())
+            Type::Members(shape, parts) => {
+                Self::Group(shape, parts.iter().map(|ty| Self::of_type(ty, next)).collect())
             }
         }
     }
@@ -83,7 +88,7 @@ impl Term {
             Self::Group(_, parts) => {
                 Ok(parts.iter().map(Self::scalars).collect::<Lowered<Vec<_>>>()?.concat())
             }
-            _ => unsupported("choosing a reference or an array while the kernel runs"),
+            _ => unsupported("choosing a reference, an array or a closure while the kernel runs"),
         }
     }
 
@@ -109,9 +114,23 @@ impl Term {
 
     pub(super) fn into_parts(self) -> Lowered<Vec<Self>> {
         match self.dereferenced() {
-            Self::Group(_, parts) => Ok(parts),
+            Self::Group(shape, parts) if !shape.is_users() => Ok(parts),
             _ => unsupported("taking this value apart"),
         }
+    }
+
+    pub(super) fn into_member(self, name: &str) -> Lowered {
+        if let Self::Group(shape, mut parts) = self.dereferenced()
+            && let Some(position) = shape.member(name)
+        {
+            return Ok(parts.swap_remove(position));
+        }
+        unsupported(format_args!("the member `{name}` of this value"))
+    }
+
+    /// Whether it or any of its parts has such a shape.
+    pub(super) fn holds(&self, test: fn(Shape) -> bool) -> bool {
+        matches!(self, Self::Group(shape, parts) if test(*shape) || parts.iter().any(|part| part.holds(test)))
     }
 
     /// What is behind any references.

@@ -20,6 +20,7 @@ macro_rules! assert_agrees {
     }};
 }
 
+mod arrays;
 mod captures;
 mod control;
 mod floats;
@@ -32,6 +33,9 @@ mod integers;
 mod interpreter;
 #[cfg(feature = "gpu")]
 mod maths;
+mod patterns;
+mod structs;
+mod texts;
 mod values;
 
 /// A kernel must know the type of an array before it can capture it.

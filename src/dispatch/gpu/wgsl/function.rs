@@ -8,11 +8,12 @@ use super::operation::{Typed, cast, literal, operation};
 use super::particles::port_call;
 use super::storage::CellType;
 use super::{AxisWord, Binding, Fact, Shader, Word, joined, type_name};
-use crate::dispatch::memory::gpu::fault::Cause;
+use crate::dispatch::memory::gpu::fault::{Cause, LOG_WORDS};
 use crate::dispatch::shape::guard::Guard;
 use crate::error::Result;
 use crate::kernel::program::{Failure, Label, Operand, Operation, Program, Setting, Statement};
 use crate::kernel::scalar::ScalarType;
+use crate::kernel::text::Sink;
 use crate::layout::AXES;
 
 impl Shader {
@@ -150,6 +151,7 @@ impl<'a> FunctionWriter<'a> {
                 );
             }
             Statement::Require(condition, failure) => self.require(*condition, *failure),
+            Statement::Say(text, values) => self.say(*text, values),
             Statement::If(condition, then, otherwise) => {
                 emit!(self, "if {} {{", self.operand(*condition));
                 self.statements(then);
@@ -285,6 +287,49 @@ impl<'a> FunctionWriter<'a> {
         self.fail_unless(&self.operand(condition), cause, details);
     }
 
+    fn say(&mut self, text: usize, values: &[Operand]) {
+        let word = |value: &Operand| {
+            let bits = value.ty().unsigned();
+            let own = match value.ty() {
+                ScalarType::Bool => format!("u32({})", self.operand(*value)),
+                _ => format!("bitcast<{}>({})", type_name(bits), self.operand(*value)),
+            };
+            cast(&own, bits, ScalarType::U64)
+        };
+        let words = Vec::from_iter(values.iter().map(word));
+        values.iter().for_each(|value| self.shader.note_type(value.ty()));
+        if self.program.texts[text].text.sink == Sink::Failure {
+            let words = words.iter().map(|word| format!("bitcast<i64>({word})"));
+            let words = words.chain(std::iter::repeat("0li".into())).take(AXES);
+            return self.fail_unless("false", Cause::Text(text), words);
+        }
+        self.bind_faults();
+        let header = format!("(u64(ticket()) << 32u) | {}lu", text + 1);
+        let length = words.len() + 1;
+        // The first test keeps the count from wrapping.
+        emit!(self, "if atomicLoad(&fault.logged) <= LOG_WORDS {{");
+        emit!(self, "let first = atomicAdd(&fault.logged, {length}u);");
+        emit!(self, "if first + {length}u <= LOG_WORDS {{");
+        for (position, word) in [header].into_iter().chain(words).enumerate() {
+            emit!(self, "fault.log[first + {position}u] = {word};");
+        }
+        self.push("}\n}");
+    }
+
+    fn bind_faults(&mut self) {
+        self.shader.declare("Fault", |shader| {
+            shader.bind(Binding::Fault, "fault", CellType::Record("Fault"), false);
+            let record = include_str!("fault_record.wgsl");
+            format!("const AXES = {AXES};\nconst LOG_WORDS = {LOG_WORDS}u;\n{record}")
+        });
+        if let FunctionKind::Kernel(_) = self.source {
+            self.shader.declare("fail", |shader| {
+                let ticket = shader.unsigned(Word::Ticket);
+                format!("fn ticket() -> u32 {{ return {ticket}; }}\n{}", include_str!("fault.wgsl"))
+            });
+        }
+    }
+
     /// Records a fault, with a wide index that says more, and stops this index's work.
     pub(super) fn fail_unless(
         &mut self,
@@ -292,20 +337,13 @@ impl<'a> FunctionWriter<'a> {
         cause: Cause,
         index: impl Iterator<Item = String>,
     ) {
-        self.shader.declare("Fault", |shader| {
-            shader.bind(Binding::Fault, "fault", CellType::Record("Fault"), false);
-            format!("const AXES = {AXES};\n{}", include_str!("fault_record.wgsl"))
-        });
+        self.bind_faults();
         // A join may run apart from its launch, and must go on to its group's barriers.
         if let FunctionKind::Helper(_) = self.source {
             let claims = "atomicExchange(&fault.claimed, 1u) == 0u";
             let record = format!("fault.ticket = 0u;\nfault.cause = {}u;", Cause::Join.number());
             return emit!(self, "if !({condition}) && {claims} {{\n{record}\n}}");
         }
-        self.shader.declare("fail", |shader| {
-            let ticket = shader.unsigned(Word::Ticket);
-            format!("fn ticket() -> u32 {{ return {ticket}; }}\n{}", include_str!("fault.wgsl"))
-        });
         let cause = cause.number();
         let index = joined(index, ", ");
         emit!(self, "if !({condition}) {{\nfail({cause}u, array<i64, {AXES}>({index}));");

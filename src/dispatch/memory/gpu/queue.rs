@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::thread::ThreadId;
 
-use super::fault::{Faults, RECORD_BYTES};
+use super::fault::{Faults, RECORD_AND_LOG_BYTES};
 use super::read::DeferredRead;
 use super::submission::FaultCopy;
 use super::tape::Tape;
@@ -50,7 +50,7 @@ pub(crate) struct Queue {
 
 impl Queue {
     pub(super) fn new(info: GpuInfo, mut driver: Box<dyn Driver>) -> Result<Self> {
-        let Some(record) = driver.allocate(RECORD_BYTES as u64, Usage::Workspace)? else {
+        let Some(record) = driver.allocate(RECORD_AND_LOG_BYTES as u64, Usage::Workspace)? else {
             bail!(OutOfMemory, "the memory of {} is full", info.adapter.name);
         };
         Ok(Self {

@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::fault::RECORD_BYTES;
 use super::queue::Queue;
 use crate::dispatch::driver::memory::GpuMemory;
 use crate::error::Result;
@@ -51,7 +50,7 @@ impl Queue {
     ) -> Result<()> {
         self.spoil_tape();
         let deferred = std::mem::take(&mut self.deferred);
-        let record_bytes = if self.faults.are_possible() { RECORD_BYTES } else { 0 };
+        let record_bytes = self.faults.bytes();
         let mut sources = vec![(&self.faults.record, record_bytes)];
         sources.extend(deferred.iter().map(|read| (&read.source, 8 * read.words)));
         sources.push((source, bytes));
@@ -75,7 +74,7 @@ impl Queue {
             }
         })?;
         if is_spoilt {
-            self.driver.clear(&self.faults.record, 0..RECORD_BYTES as u64);
+            self.driver.clear(&self.faults.record, 0..record_bytes as u64);
         }
         let outcome = self.check_fault_copies().and(outcome);
         for (read, words) in deferred.iter().zip(late) {

@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::fault::{Faults, RECORD_BYTES};
+use super::fault::Faults;
 use super::queue::Queue;
 use crate::dispatch::driver::Signal;
 use crate::error::{Error, Result};
@@ -48,15 +48,15 @@ impl Queue {
         if !self.faults.are_possible() {
             return None;
         }
-        let record = self.faults.record.clone();
+        let (record, bytes) = (self.faults.record.clone(), self.faults.bytes());
         let mut faults = std::mem::replace(&mut self.faults, Faults::new(record.clone()));
         let copy = Arc::new(FaultCopy::default());
         let filled = Arc::clone(&copy);
         let settle = move |arrived: Result<&[u8]>| {
             filled.outcome.get_or_init(|| faults.settle(arrived?));
         };
-        self.driver.download_later(&record, RECORD_BYTES, Box::new(settle));
-        self.driver.clear(&record, 0..RECORD_BYTES as u64);
+        self.driver.download_later(&record, bytes, Box::new(settle));
+        self.driver.clear(&record, 0..bytes as u64);
         self.fault_copies.retain(|copy| copy.may_have_news());
         self.fault_copies.push(Arc::clone(&copy));
         Some(copy)
