@@ -139,7 +139,7 @@ pub use halofield_macros::Element;
 pub use halofield_macros::Value;
 /// Makes a [`Kernel`] for every back end from a closure of one index.
 ///
-/// The body is Rust, limited to what numerical code needs; `docs/kernels.md` lists it. It may write
+/// The body is Rust, limited to what numerical code needs; `docs/language.md` lists it. It may write
 /// an array only at its own index. A second argument gives it its [`Progress`].
 ///
 /// ```
@@ -195,6 +195,7 @@ pub use halofield_macros::team_kernel;
 #[doc = include_str!("../docs/tasks-and-streams.md")]
 #[doc = include_str!("../docs/profiling.md")]
 #[doc = include_str!("../docs/kernels.md")]
+#[doc = include_str!("../docs/language.md")]
 #[doc = include_str!("../docs/algebra.md")]
 #[doc = include_str!("../docs/boundaries.md")]
 #[doc = include_str!("../docs/particles.md")]

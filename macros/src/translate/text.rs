@@ -60,7 +60,8 @@ impl Translator {
             Some(name) => quote!(#name = #shown[#position]),
             None => quote!(#shown[#position]),
         });
-        let function = Ident::new(if sink == "Failure" { "fail" } else { "print" }, call.path.span());
+        let function =
+            Ident::new(if sink == "Failure" { "fail" } else { "print" }, call.path.span());
         let sink = Ident::new(sink, span);
         let text = quote_spanned!(span=> &#support::Text {
             source: #source,
@@ -69,7 +70,9 @@ impl Translator {
         });
         // A panic names the place of the call.
         let place = call.path.span();
-        *expr = Expr::Verbatim(quote_spanned!(place=> ::halofield::__private::#function(const { #text }, #tuple)));
+        *expr = Expr::Verbatim(
+            quote_spanned!(place=> ::halofield::__private::#function(const { #text }, #tuple)),
+        );
         let arguments = node(quote!(Group(#support::Shape::Tuple, &[#(#described),*])));
         Ok(node(quote!(Say { text: #text, arguments: &#arguments, probe: #probe })))
     }
@@ -98,7 +101,8 @@ fn expansion(name: &str, call: &Macro, span: Span) -> Result<Expr> {
     let quoted = |expr: &Expr| {
         let mut text = String::new();
         for word in expr.to_token_stream().to_string().split_whitespace() {
-            let follows_a_value = text.ends_with(|last: char| last.is_alphanumeric() || "_)]".contains(last));
+            let follows_a_value =
+                text.ends_with(|last: char| last.is_alphanumeric() || "_)]".contains(last));
             let is_attached = text.is_empty() || follows_a_value && word.starts_with(['(', '[']);
             text.extend([if is_attached { "" } else { " " }, word]);
         }
