@@ -7,7 +7,7 @@ use super::value::Type;
 /// An independent part of a reducer. Leaves take the scalars of the value, and the words of the
 /// state, in turn.
 #[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs)]
+#[allow(missing_docs, clippy::large_enum_variant)]
 pub enum Leaf {
     Joined {
         state: Type,

@@ -81,9 +81,12 @@ impl Translator {
         let Expr::Struct(literal) = expr else { unreachable!() };
         let members = literal.fields.iter_mut().map(|field| {
             let (name, value) = (member_name(&field.member)?, self.expression(&mut field.expr)?);
-            // Without the colon, a value that has been rewritten would not be written out.
-            field.colon_token.get_or_insert_with(|| syn::Token![:](generated_at(&field.member)));
-            field.attrs.push(syn::parse_quote!(#[allow(clippy::redundant_field_names)]));
+            // Without a colon, only the member is written out.
+            match &field.expr {
+                _ if field.colon_token.is_some() => {}
+                Expr::Path(local) => field.member = local.path.segments[0].ident.clone().into(),
+                _ => field.colon_token = Some(syn::Token![:](generated_at(&field.member))),
+            }
             Ok(quote!((#name, #value)))
         });
         let members = members.collect::<Result<Vec<_>>>()?;
