@@ -50,8 +50,9 @@ pub use comm::{Communicator, Request, Traffic};
 pub use context::{Context, Job, run};
 pub use dispatch::capture::atomic::Atomics;
 pub use dispatch::capture::closure::{Functor, Operands, closure, functor};
-pub use dispatch::capture::cursor::{Position, Reader};
+pub use dispatch::capture::cursor::Reader;
 pub use dispatch::capture::kernel::{EachParticle, Indices, Kernel, Teams};
+pub use dispatch::capture::position::Position;
 pub use dispatch::capture::reduce::Reducer;
 pub use dispatch::capture::reduce::combiner::{
     All, Any, BitAnd, BitOr, BitXor, Combiner, Max, Min, Product, Sum,
@@ -232,6 +233,7 @@ pub mod __private {
     pub use crate::dispatch::capture::attribute::Id;
     pub use crate::dispatch::capture::kernel::{EachParticle, Indices, Teams, body, portable};
     pub use crate::dispatch::capture::reduce::combiner::custom_reducer;
+    pub use crate::dispatch::capture::written::Written;
     pub use crate::kernel::probe::{Called, Constant, Description, Helper, Probe, tie};
     pub use crate::kernel::site::Site;
     pub use crate::kernel::text::{Shown, Sink, Text, fail, print};

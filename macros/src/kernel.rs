@@ -5,7 +5,9 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, ExprClosure, Ident, Result};
 
-use crate::translate::{Access, Capture, Owner, Translator, cursor, reopen, support};
+use crate::translate::{
+    Access, Capture, Owner, Translator, balanced_tree, cursor, reopen, support,
+};
 
 /// What the body runs for.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,8 +45,25 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         let (held, source) = (capture.held(), &capture.source);
         quote!(let #held: usize = #source;)
     });
-    let take = captures.iter().map(|capture| take(capture, for_teams, &arguments));
-    let open: Vec<_> = captures.iter().map(open).collect();
+    // A scout runs the body once more, which an update would show.
+    let may_scout =
+        kind == Kind::Indices && captures.iter().all(|capture| capture.access() != Access::Updated);
+    let strays =
+        |capture: &Capture| may_scout && capture.may_stray && capture.access() == Access::Indexed;
+    let is_output =
+        |capture: &Capture| kind == Kind::Indices && capture.access() == Access::Written;
+    let take = captures.iter().map(|capture| {
+        let (take, held) = (take(capture, for_teams, &arguments), capture.held());
+        if strays(capture) { quote!(#take #arguments.may_stray(&#held);) } else { take }
+    });
+    let open = Vec::from_iter(captures.iter().map(|capture| match is_output(capture) {
+        true => open_output(capture),
+        false => open(capture, strays(capture)),
+    }));
+    let [straying, outputs] = [&strays as &dyn Fn(&Capture) -> bool, &is_output].map(|is_among| {
+        let handles = captures.iter().filter(|capture| is_among(capture)).map(Capture::held);
+        balanced_tree(&Vec::from_iter(handles))
+    });
     let (kind, getters, prepare) = match kind {
         Kind::Indices => (quote!(Indices), vec![quote!(index), quote!(progress)], quote!()),
         Kind::Teams => {
@@ -55,7 +74,7 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         }
     };
     let written = captures.iter().filter(|capture| capture.access() == Access::Written);
-    let written: TokenStream = written.map(self::open).collect();
+    let written: TokenStream = written.map(|capture| self::open(capture, false)).collect();
     let block = reopened(closure.body.to_token_stream(), &written);
     let (inputs, output) = (closure.inputs.iter(), &closure.output);
     Ok(quote! {{
@@ -67,15 +86,14 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         #(#take)*
         // The language has few iterators.
         #[allow(clippy::needless_range_loop)]
-        let #body = #support::body(#[inline(always)] move |#cursor| #output {
-
+        let #body = #support::body(#[inline(always)] move |#[allow(unused_mut)] mut #cursor| #output {
             #(#open)*
             #(let #inputs = #cursor.#getters();)*
             #block
         });
         static __HALOFIELD_SITE: #support::Site = #support::Site::new(#function);
         // SAFETY: the site describes this body, whose handles come from these arguments.
-        unsafe { #support::portable(#support::#kind, &__HALOFIELD_SITE, #probes, #arguments, #body) }
+        unsafe { #support::portable(#support::#kind, &__HALOFIELD_SITE, #probes, (#straying, #outputs), #arguments, #body) }
     }})
 }
 
@@ -109,8 +127,9 @@ fn take(capture: &Capture, for_teams: bool, arguments: &Ident) -> TokenStream {
 }
 
 /// The statement that makes a capture usable for one index.
-fn open(capture: &Capture) -> TokenStream {
+fn open(capture: &Capture, strays: bool) -> TokenStream {
     let (held, handle, support, cursor) = (capture.held(), &capture.handle, support(), cursor());
+    let cursor = if strays { quote!(#cursor.straying()) } else { quote!(#cursor) };
     match capture.access() {
         Access::Value | Access::Combiner => quote!(let #handle = &#held;),
         Access::Indexed | Access::Written | Access::Updated => quote! {
@@ -118,6 +137,17 @@ fn open(capture: &Capture) -> TokenStream {
             // SAFETY: the handle comes from the arguments of the launch that made the cursor.
             let mut #handle = unsafe { #support::Handle::open(&#held, #cursor) };
         },
+    }
+}
+
+fn open_output(capture: &Capture) -> TokenStream {
+    let (held, handle, support, cursor) = (capture.held(), &capture.handle, support(), cursor());
+    let spare = Ident::new("spare", Span::mixed_site());
+    quote! {
+        let mut #spare = ::core::mem::MaybeUninit::uninit();
+        #[allow(unused_mut, unused_variables)]
+        // SAFETY: the handle comes from the arguments of the launch that made the cursor.
+        let mut #handle = unsafe { #support::Written::open(&#held, &mut #cursor, &mut #spare) };
     }
 }
 

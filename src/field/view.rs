@@ -5,7 +5,7 @@ use std::ops;
 use ndarray::{ArrayView, ArrayViewMut, Dim, Dimension, RawArrayViewMut, ShapeBuilder};
 
 use super::Field;
-use crate::dispatch::capture::cursor::Position;
+use crate::dispatch::capture::position::Position;
 use crate::dispatch::shape::ghosts::{EVERYWHERE, Reading};
 use crate::error::{Result, bail, debug_by_name};
 use crate::kernel::value::Element;

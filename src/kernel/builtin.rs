@@ -9,6 +9,8 @@ use std::mem::MaybeUninit;
 use num_complex::Complex;
 
 use super::scalar::{Real, Scalar, Widest};
+use super::unroll::count_to;
+pub use super::unroll::for_constant;
 use super::value::{Element, Value};
 use super::vector::Vector;
 use crate::layout::Index;
@@ -95,17 +97,22 @@ pub fn abs<V: Numbers>(value: V) -> V {
 
 #[inline(always)]
 pub fn up<const D: usize>(index: Index<D>, axis: usize) -> Index<D> {
-    index.up(axis)
+    shifted(index, axis, 1)
 }
 
 #[inline(always)]
 pub fn down<const D: usize>(index: Index<D>, axis: usize) -> Index<D> {
-    index.down(axis)
+    shifted(index, axis, -1)
 }
 
 #[inline(always)]
 pub fn shifted<const D: usize>(index: Index<D>, axis: usize, distance: i64) -> Index<D> {
-    index.shifted(axis, distance)
+    // With a variable axis, the index would otherwise have to be in memory.
+    let _ = index[axis];
+    Index::from_fn(
+        #[inline(always)]
+        |own| index[own] + if own == axis { distance } else { 0 },
+    )
 }
 
 // A constructor's path, as the user wrote it, comes first and only serves type inference.
@@ -162,10 +169,11 @@ pub fn from<T: Scalar + From<Source>, Source: Primitive>(number: Source) -> T {
 #[inline(always)]
 pub(crate) fn array<T, const N: usize>(mut item: impl FnMut(usize) -> T) -> [T; N] {
     let mut items = MaybeUninit::<[T; N]>::uninit();
-    for position in 0..N {
+    count_to::<N>(
+        #[inline(always)]
         // SAFETY: the position is in the array.
-        unsafe { items.as_mut_ptr().cast::<T>().add(position).write(item(position)) };
-    }
+        |position| unsafe { items.as_mut_ptr().cast::<T>().add(position).write(item(position)) },
+    );
     // SAFETY: all have been written.
     unsafe { items.assume_init() }
 }

@@ -1,6 +1,8 @@
 //! What a portable kernel is: its values, its description, its typed form and its reach.
 
+pub(crate) mod bounds;
 pub(crate) mod builtin;
+mod flow;
 pub(crate) mod leaf;
 mod liveness;
 pub(crate) mod lower;
@@ -14,5 +16,6 @@ pub(crate) mod span;
 pub(crate) mod staging;
 pub(crate) mod syntax;
 pub(crate) mod text;
+mod unroll;
 pub(crate) mod value;
 pub(crate) mod vector;

@@ -6,10 +6,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::bounds::{Bounds, Interval};
+use super::flow::parameters_in_indices;
 use super::lower::{Capture, TeamShape, Traced, Tracer, lower_kernel};
 use super::probe::{Description, Finding, Probes};
 use super::program::Program;
-use super::reach::{Reach, parameters_in_indices};
+use super::reach::Reach;
 use super::staging::can_run_in_stages;
 use super::syntax::Function;
 use crate::error::{Result, lock};
@@ -152,8 +154,37 @@ pub(crate) struct TypedKernel {
     pub(crate) shows_its_order: bool,
     pub(crate) lanes_share_memory: bool,
     pub(crate) can_run_in_stages: bool,
-    parameters_in_indices: Vec<usize>,
-    reaches: Mutex<Vec<(Vec<u64>, Arc<Reach>)>>,
+    pub(crate) is_straight: bool,
+    reaches: ByParameters<Reach>,
+    bounds: ByParameters<Bounds>,
+}
+
+/// The results of an analysis, for the values of those parameters that it depends on.
+struct ByParameters<T> {
+    parameters: Vec<usize>,
+    known: Mutex<Vec<(Vec<u64>, Arc<T>)>>,
+}
+
+impl<T> ByParameters<T> {
+    fn new(parameters: Vec<usize>) -> Self {
+        Self { parameters, known: Mutex::default() }
+    }
+
+    fn get(
+        &self,
+        words: &[u64],
+        more: impl Iterator<Item = u64>,
+        work: impl FnOnce() -> T,
+    ) -> Arc<T> {
+        let key = Vec::from_iter(self.parameters.iter().map(|&number| words[number]).chain(more));
+        let mut known = lock(&self.known);
+        if let Some((_, result)) = known.iter().find(|(known, _)| *known == key) {
+            return Arc::clone(result);
+        }
+        let result = Arc::new(work());
+        keep(&mut known, (key, Arc::clone(&result)));
+        result
+    }
 }
 
 impl TypedKernel {
@@ -169,20 +200,20 @@ impl TypedKernel {
             lanes_share_memory: program.lanes_share_memory(),
             asks_for_settings: program.asks_for_settings(),
             can_run_in_stages: can_run_in_stages(&program),
-            parameters_in_indices: parameters_in_indices(&program),
-            reaches: Mutex::default(),
+            is_straight: program.is_straight(),
+            reaches: ByParameters::new(parameters_in_indices(&program, false)),
+            bounds: ByParameters::new(parameters_in_indices(&program, true)),
             program,
         }
     }
 
     pub(crate) fn reach(&self, parameters: &[u64]) -> Arc<Reach> {
-        let key: Vec<_> = self.parameters_in_indices.iter().map(|&p| parameters[p]).collect();
-        let mut reaches = lock(&self.reaches);
-        if let Some((_, reach)) = reaches.iter().find(|(known, _)| *known == key) {
-            return Arc::clone(reach);
-        }
-        let reach = Arc::new(Reach::of(&self.program, parameters));
-        keep(&mut reaches, (key, Arc::clone(&reach)));
-        reach
+        self.reaches.get(parameters, std::iter::empty(), || Reach::of(&self.program, parameters))
+    }
+
+    /// `range` has an interval for each axis of the kernel's index.
+    pub(crate) fn bounds(&self, parameters: &[u64], range: &[Interval]) -> Arc<Bounds> {
+        let ends = range.iter().flat_map(|axis| [axis.0 as u64, axis.1 as u64]);
+        self.bounds.get(parameters, ends, || Bounds::of(&self.program, parameters, range))
     }
 }

@@ -60,7 +60,7 @@ impl Span {
             (Operation::Negate, &[(a, _)]) => Self::exactly(0).minus(a),
             (Operation::Binary(Operator::Add), &[(a, _), (b, _)]) => a.plus(b),
             (Operation::Binary(Operator::Sub), &[(a, _), (b, _)]) => a.minus(b),
-            (_, &[a, b]) => absolute(a).combine(operation, absolute(b)),
+            (_, &[a, b]) => absolute(a).combine(operation, absolute(b), ty),
             _ => None,
         };
         span.and_then(|span| span.within(ty)).unwrap_or(Self::any(ty))
@@ -81,7 +81,7 @@ impl Span {
         Some(Self { axis, low: self.low - other.high, high: self.high - other.low })
     }
 
-    fn combine(self, operation: Operation, other: Self) -> Option<Self> {
+    fn combine(self, operation: Operation, other: Self, ty: ScalarType) -> Option<Self> {
         let between = |low, high| Some(Self { axis: None, low, high });
         // For operations that are monotonic in each operand.
         let corners = |apply: fn(i128, i128) -> Option<i128>| {
@@ -89,6 +89,7 @@ impl Span {
             let values = [ends(self.low)?, ends(self.high)?].concat();
             between(*values.iter().min()?, *values.iter().max()?)
         };
+        let is_shift = other.low >= 0 && other.high < ty.bits().into();
         match operation {
             Operation::Min => corners(|a, b| Some(a.min(b))),
             Operation::Max => corners(|a, b| Some(a.max(b))),
@@ -98,6 +99,9 @@ impl Span {
                 between(self.low.clamp(1 - other.high, 0), self.high.clamp(0, other.high - 1))
             }
             Operation::Binary(Operator::BitAnd) if other.low >= 0 => between(0, other.high),
+            Operation::Binary(Operator::BitAnd) if self.low >= 0 => between(0, self.high),
+            Operation::Binary(Operator::Shr) if is_shift => corners(|a, b| Some(a >> b)),
+            Operation::Binary(Operator::Shl) if is_shift => corners(|a, b| a.checked_mul(1 << b)),
             _ => None,
         }
     }

@@ -11,6 +11,7 @@ cases!([serial, cpu]:
     odd_rows_of_a_field_are_written_and_their_ghosts_are_not,
     vectors_and_a_second_output_are_written_during_a_reduction,
     cells_and_components_that_are_not_written_keep_their_values,
+    three_outputs_are_written_from_a_table,
 );
 
 /// So many `i64` are a little over 32 MiB.
@@ -88,5 +89,20 @@ fn cells_and_components_that_are_not_written_keep_their_values(device: &Device) 
     assert_all(&chosen, |n| if n % 2 == 0 { [9, old(n)[1]] } else { [old(n)[0], 9] });
     assert_all(&looped, |n| if n % 2 == 1 { [3, 4] } else { old(n) });
     assert_all(&late, |n| if n % 5 == 0 { old(n) } else { [6, 7] });
+    Ok(())
+}
+
+fn three_outputs_are_written_from_a_table(device: &Device) -> Result<()> {
+    let (kinds, table) = (Vec::from_iter((0..CELLS as u32).map(|n| n % 3)), vec![5, 7, 11]);
+    let (mut a, mut b, mut c) = (vec![0; CELLS], vec![0i32; CELLS], vec![1; CELLS]);
+    let work = kernel!(|i| {
+        a[i] = table[kinds[i]] * i[0];
+        b[i] = i[0] as i32;
+        c[i] -= a[i];
+    });
+    parallel_for("three", first(CELLS, device), work)?;
+    assert_all(&a, |n| table[n as usize % 3] * n);
+    assert_all(&b, |n| n as i32);
+    assert_all(&c, |n| 1 - a[n as usize]);
     Ok(())
 }

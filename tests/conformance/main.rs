@@ -22,6 +22,7 @@ mod samples;
 mod traffic_suite;
 
 mod atomics;
+mod checks;
 mod closures;
 #[cfg(feature = "gpu")]
 mod cuda;

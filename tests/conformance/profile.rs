@@ -49,7 +49,7 @@ fn check_table(stderr: &str) {
     for (label, ranks, calls) in halo.into_iter().chain(once).chain([("for", 1, REPEATS)]) {
         let row = row(stderr, label);
         assert_eq!(row[..2], [ranks as f64, calls as f64], "{label}");
-        assert!(row[2..].is_sorted(), "{label}");
+        assert!(row[2..5].is_sorted(), "{label}");
     }
     let sent = stderr.lines().find_map(|line| line.strip_prefix("a rank sent ")).unwrap();
     assert!(sent.split(' ').next().unwrap().parse::<u64>().unwrap() > 3, "{sent}");
@@ -83,6 +83,52 @@ fn the_table_and_the_trace_cover_all_ranks() {
         assert_eq!(launches.len(), REPEATS);
         assert!(launches.iter().all(|event| (event["tid"] == 0) == (device == "gpu")));
         assert!(launches.iter().any(|event| event["dur"].as_f64() > Some(0.0)));
+    }
+}
+
+fn proved_and_checked(context: &Context) -> Result<()> {
+    let layout = Layout::builder([600, 200]).build(context)?;
+    let (u, kind) = (Field::from_fn(&layout, |i| i[1] as f64)?, Field::<u32, 2>::zeros(&layout)?);
+    let (mut v, table, last) = (u.zeros_like()?, vec![1.0; 200], 199);
+    stencil("plain", kernel!(|i| v[i] += u[i] * table[i[1]]))?;
+    stencil("by data", kernel!(|i| v[i] = table[kind[i]]))?;
+    stencil(
+        "by a guard of data",
+        kernel!(|i| if kind[i] > 0 {
+            v[i] = u[i.up(1)]
+        }),
+    )?;
+    let bounded = kernel!(|i| {
+        let (own, after) = (kind[i] as usize, u[[i[0], (i[1] + 1).min(last)]]);
+        v[i] = table[i[1] / 2] + table[(i[0] + i[1]) % 7] + after;
+        if i[1] > 0 && own < table.len() {
+            v[i] += table[i[1] - 1] * table[own] * u[i.down(1)];
+        }
+    });
+    stencil("bounded", bounded)
+}
+
+#[test]
+fn the_table_names_the_checked_reads_and_gives_the_bandwidth() {
+    if is_rerun() {
+        return halofield::run(proved_and_checked);
+    }
+    for &device in DEVICES {
+        let stderr = traced(&[("HALOFIELD_PROFILE", "1"), ("HALOFIELD_DEVICE", device)]).0;
+        let checks = |label| {
+            let start = format!("kernel `{label}` checked ");
+            stderr.lines().find_map(|line| line.strip_prefix(&start))
+        };
+        assert_eq!(checks("plain"), None);
+        assert_eq!(checks("by data"), Some("`table[?]`"));
+        assert_eq!(checks("by a guard of data"), Some("`u[i[0], i[1]+1]`"));
+        assert_eq!(checks("bounded").is_some(), device == "gpu", "{stderr}");
+        let &[.., seconds, rate] = &row(&stderr, "plain")[..] else { panic!("{stderr}") };
+        let gigabytes = 600.0 * 200.0 * 24e-9;
+        assert!(
+            (gigabytes / (seconds + 1e-6) - 0.06..gigabytes / (seconds - 1e-6) + 0.06)
+                .contains(&rate)
+        );
     }
 }
 

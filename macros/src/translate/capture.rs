@@ -4,6 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Error, Expr, Ident, Result, UnOp};
 
+use super::data::DataUse;
 use super::{Owner, Translator, generated_at, node, support};
 
 /// Functions without arguments, such as `T::zero()`, that stand for constants in generic code.
@@ -59,6 +60,8 @@ pub(crate) struct Capture {
     pub(crate) handle: Ident,
     /// Named like a constant, so loops over it are worth unrolling.
     pub(crate) is_constant: bool,
+    /// Its index may depend on data.
+    pub(crate) may_stray: bool,
     /// The body still names it, so that rustc can fold it.
     in_place: bool,
     pub(super) mentions: Vec<Mention>,
@@ -124,7 +127,20 @@ impl Translator {
             let handle =
                 format_ident!("__capture_{number}", span = Span::mixed_site().located_at(span));
             let (source, mentions) = (source.clone(), Vec::new());
-            self.captures.push(Capture { source, name, handle, is_constant, in_place, mentions });
+            let may_stray = false;
+            self.captures.push(Capture {
+                source,
+                name,
+                handle,
+                is_constant,
+                may_stray,
+                in_place,
+                mentions,
+            });
+        }
+        if access != Access::Value && !is_constant {
+            let kind = if at.is_indexed { DataUse::Indexed } else { DataUse::Borrowed };
+            self.data_uses.push(kind(number));
         }
         let (is_kernel, capture) = (self.is_kernel(), &mut self.captures[number]);
         capture.mentions.push(Mention { tokens: expr.to_token_stream(), access, at });

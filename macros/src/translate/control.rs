@@ -1,10 +1,11 @@
 //! Blocks, branches and loops.
 
-use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::{Block, Error, Expr, RangeLimits, Result, Stmt};
 
-use super::expression::ungroup;
+use super::capture::is_named_like_a_constant;
+use super::expression::{number, ungroup};
 use super::{Access, Owner, Translator, generated_at, node, refuse, support, unit};
 
 impl Translator {
@@ -32,13 +33,16 @@ impl Translator {
             Stmt::Local(local) => match &mut local.init {
                 Some(init) if init.diverge.is_none() => {
                     let alias = self.shifted_index(&init.expr);
-                    let value = self.expression(&mut init.expr)?;
+                    let uses = self.data_uses.len();
+                    let (value, first) = (self.expression(&mut init.expr)?, self.scope.locals_made);
                     let pattern = self.pattern(&mut local.pat, None)?;
+                    self.note_steady(first, uses);
                     self.note_alias(&local.pat, alias);
                     Ok(node(quote!(Let(#pattern, &#value))))
                 }
                 Some(_) => refuse(local, "`let ... else`", "use `if`"),
                 None => {
+                    self.has_late_variables = true;
                     let first = self.scope.locals_made;
                     self.pattern(&mut local.pat, None)?;
                     let end = self.scope.locals_made;
@@ -91,11 +95,23 @@ impl Translator {
                 quote!(Loop { label: #label, body: &#turn })
             }
             Expr::ForLoop(repeat) => {
+                let turns = self.constant_turns(repeat);
+                let uses = self.data_uses.len();
                 let (items, mark) = (self.items(&mut repeat.expr)?, self.scope.mark());
+                let first = self.scope.locals_made;
                 let pattern = self.pattern(&mut repeat.pat, None)?;
+                self.note_steady(first, uses);
                 let label = self.scope.enter(repeat.label.as_ref(), true);
                 let body = self.loop_body(label, &mut repeat.body)?;
                 self.scope.forget_since(mark);
+                if let Some(turns) = turns {
+                    let syn::ExprForLoop { pat, expr: range, body, for_token, .. } = repeat;
+                    let (span, support) = (generated_at(for_token), support());
+                    let turn = quote_spanned!(span=> #[inline(always)] |#pat| #body);
+                    *expr = Expr::Verbatim(
+                        quote_spanned!(span=> { #support::builtin::for_constant(#range, #turns, #turn) }),
+                    );
+                }
                 quote!(For { label: #label, pattern: #pattern, items: #items, body: &#body })
             }
             Expr::Break(exit) => {
@@ -130,6 +146,26 @@ impl Translator {
             Expr::Unsafe(_) => return refuse(expr, "`unsafe`", ""),
             _ => return refuse(expr, "this kind of expression", ""),
         }))
+    }
+
+    /// A closure that counts the turns of an innermost loop whose bounds look constant, if a closure can be its body.
+    fn constant_turns(&self, repeat: &mut syn::ExprForLoop) -> Option<TokenStream> {
+        let Expr::Range(range) = bare(&mut repeat.expr) else { return None };
+        let (RangeLimits::HalfOpen(_), Some(begin), Some(end)) =
+            (range.limits, &range.start, &range.end)
+        else {
+            return None;
+        };
+        let is_constant = |bound: &Expr| {
+            number(bound).is_some() || is_named_like_a_constant(bound) && self.is_outside(bound)
+        };
+        let suits = is_constant(begin)
+            && is_constant(end)
+            && self.owner != Owner::TeamKernel
+            && !self.has_late_variables
+            && (repeat.label.is_none() && repeat.attrs.is_empty())
+            && !has_loop_or_jump(repeat.body.to_token_stream());
+        suits.then(|| quote!(#[inline(always)] || (#end) as i128 - (#begin) as i128))
     }
 
     fn optional(&mut self, expr: Option<&mut Box<Expr>>) -> Result<TokenStream> {
@@ -208,7 +244,17 @@ fn name_the_iterator_trait(items: &mut Expr) {
     }
 }
 
-fn no_loop(exit: &impl quote::ToTokens) -> Error {
+fn has_loop_or_jump(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(word) => ["for", "while", "loop", "break", "continue", "return"]
+            .iter()
+            .any(|known| word == known),
+        TokenTree::Group(group) => has_loop_or_jump(group.stream()),
+        _ => false,
+    })
+}
+
+fn no_loop(exit: &impl ToTokens) -> Error {
     Error::new_spanned(exit, "there is no such loop inside the kernel")
 }
 

@@ -143,6 +143,7 @@ impl Translator {
                 if local == self.scope.launch {
                     return refuse(path, "the team or the progress as a value", "call its methods");
                 }
+                local.into_iter().for_each(|local| self.note_variable(local));
                 node(quote!(Local(#local)))
             }
             Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: reference, .. }) => {
@@ -160,6 +161,7 @@ impl Translator {
                 }
             }
             Expr::Index(indexing) => {
+                let before_whole = self.data_uses.len();
                 let whole = if self.is_outside(&indexing.expr) {
                     let access = if access == Access::Written { access } else { Access::Indexed };
                     let own_index = std::mem::take(&mut self.next_has_own_index)
@@ -176,7 +178,9 @@ impl Translator {
                         && matches!(&*indexing.expr, Expr::Index(inner) if self.is_outside(&inner.expr));
                     self.place(&mut indexing.expr, access)?
                 };
+                let before_index = self.data_uses.len();
                 let index = self.operands([&mut *indexing.index])?.remove(0);
+                self.note_index(before_whole, before_index);
                 node(quote!(Index(&#whole, &#index)))
             }
             _ => self.expression(expr)?,

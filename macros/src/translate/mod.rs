@@ -8,6 +8,7 @@ mod call;
 mod capture;
 mod closure;
 mod control;
+mod data;
 mod expression;
 mod own_index;
 mod pattern;
@@ -23,6 +24,7 @@ use syn::{Block, Error, Expr, ExprClosure, Ident, Pat, Result};
 
 pub(crate) use self::call::{is_language_method, twin_of};
 pub(crate) use self::capture::{Access, Capture};
+use self::data::DataUse;
 use self::scope::Scope;
 use self::team::Region;
 
@@ -107,6 +109,11 @@ pub(crate) struct Translator {
     regions: Vec<Region>,
     regions_made: usize,
     has_lanes: bool,
+    /// A `let` had no value, so a closure might capture what has none yet.
+    has_late_variables: bool,
+    data_uses: Vec<DataUse>,
+    /// The variables whose first value depends on no data.
+    steady: Vec<usize>,
     /// A cell may be borrowed while the present expression runs.
     is_in_operand: bool,
     /// The next capture to be mentioned is behind `&` or `&mut`.
@@ -127,6 +134,9 @@ impl Translator {
             regions: Vec::new(),
             regions_made: 0,
             has_lanes: false,
+            has_late_variables: false,
+            data_uses: Vec::new(),
+            steady: Vec::new(),
             is_in_operand: false,
             next_is_borrowed: false,
             next_has_own_index: false,
@@ -218,13 +228,13 @@ impl Translator {
     }
 }
 
-/// Nested pairs, shallow enough for the trait solver however many probes there are.
-fn balanced_tree(probes: &[Ident]) -> TokenStream {
-    match probes {
+/// Nested pairs, shallow enough for the trait solver however many variables there are.
+pub(crate) fn balanced_tree(variables: &[Ident]) -> TokenStream {
+    match variables {
         [] => quote!(()),
-        [probe] => quote!(#probe),
+        [variable] => quote!(#variable),
         _ => {
-            let (left, right) = probes.split_at(probes.len() / 2);
+            let (left, right) = variables.split_at(variables.len() / 2);
             let (left, right) = (balanced_tree(left), balanced_tree(right));
             quote!((#left, #right))
         }

@@ -39,7 +39,11 @@ impl Scope {
 
     /// Whether `expr` names a variable that is not `mut`.
     pub(super) fn is_fixed(&self, expr: &Expr) -> bool {
-        self.local(expr).is_some_and(|local| !self.mutable.contains(&local))
+        self.local(expr).is_some_and(|local| !self.is_mutable(local))
+    }
+
+    pub(super) fn is_mutable(&self, local: usize) -> bool {
+        self.mutable.contains(&local)
     }
 
     /// The variable that `pattern`, which was just bound, names for good.

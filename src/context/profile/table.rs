@@ -1,9 +1,9 @@
 //! The table of the time under each label.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::comm::{Communicator, Traffic};
-use crate::dispatch::memory::profile::Records;
+use crate::dispatch::memory::profile::{Records, Total};
 use crate::error::Result;
 
 /// One label, over the ranks that have it.
@@ -11,6 +11,8 @@ use crate::error::Result;
 struct Row {
     most_calls: u64,
     seconds: Vec<f64>,
+    bytes: u64,
+    checked: BTreeSet<String>,
 }
 
 impl Row {
@@ -24,14 +26,24 @@ pub(super) fn print(ranks: &Communicator, records: &Records) -> Result<()> {
     let Traffic { messages, device_to_device, through_host, over_mpi, .. } = ranks.traffic();
     let sent = ranks.gather(0, &[messages, device_to_device, through_host, over_mpi])?;
     let totals = records.totals.iter();
-    let labels: String = totals.clone().map(|total| on_one_line(&total.label) + "\n").collect();
-    let numbers: Vec<_> = totals.map(|total| [total.calls, total.time.as_nanos() as u64]).collect();
+    let line = |total: &Total| {
+        let words = [&total.label].into_iter().chain(&total.checked).map(|word| on_one_line(word));
+        Vec::from_iter(words).join("\t") + "\n"
+    };
+    let labels: String = totals.clone().map(line).collect();
+    let numbers: Vec<_> =
+        totals.map(|total| [total.calls, total.time.as_nanos() as u64, total.bytes]).collect();
     let gathered = ranks.gather(0, labels.as_bytes())?.zip(ranks.gather(0, &numbers)?);
     let Some((labels, numbers)) = gathered else { return Ok(()) };
     let mut rows = BTreeMap::<String, Row>::new();
     for (labels, numbers) in labels.iter().zip(numbers) {
-        for (label, [calls, nanoseconds]) in String::from_utf8_lossy(labels).lines().zip(numbers) {
-            let row = rows.entry(label.into()).or_default();
+        for (line, [calls, nanoseconds, bytes]) in
+            String::from_utf8_lossy(labels).lines().zip(numbers)
+        {
+            let mut words = line.split('\t').map(String::from);
+            let row = rows.entry(words.next().unwrap_or_default()).or_default();
+            row.checked.extend(words);
+            row.bytes += bytes;
             row.most_calls = row.most_calls.max(calls);
             row.seconds.push(nanoseconds as f64 * 1e-9);
         }
@@ -56,16 +68,26 @@ fn on_one_line(label: &str) -> String {
 fn format(mut rows: Vec<(String, Row)>) -> String {
     rows.sort_by(|(_, a), (_, b)| b.max().total_cmp(&a.max()));
     let width = rows.iter().map(|(label, _)| label.chars().count()).fold("label".len(), usize::max);
-    let mut table =
-        format!("{:width$}  ranks      calls        min s       mean s        max s\n", "label");
+    let mut table = format!(
+        "{:width$}  ranks      calls        min s       mean s        max s     GB/s\n",
+        "label"
+    );
+    let mut checks = String::new();
     for (label, row) in rows {
         let ranks = row.seconds.len();
         let calls = row.most_calls;
         let max = row.max();
         let min = row.seconds.iter().copied().fold(max, f64::min);
         let mean = row.seconds.iter().sum::<f64>() / ranks as f64;
-        table +=
-            &format!("{label:width$} {ranks:6} {calls:10} {min:12.6} {mean:12.6} {max:12.6}\n");
+        table += &format!("{label:width$} {ranks:6} {calls:10} {min:12.6} {mean:12.6} {max:12.6}");
+        if row.bytes > 0 && mean > 0.0 {
+            table += &format!(" {:8.1}", row.bytes as f64 / (mean * ranks as f64) / 1e9);
+        }
+        table.push('\n');
+        if !row.checked.is_empty() {
+            checks +=
+                &format!("kernel `{label}` checked {}\n", Vec::from_iter(row.checked).join(", "));
+        }
     }
-    table
+    table + &checks
 }

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use super::array::Counted;
 use super::port::Port;
 use super::reduce::combiner::{Combine, Fixed};
 use crate::comm::Identity;
@@ -73,6 +74,8 @@ pub struct Arguments<'a> {
     /// The arrays that stand for columns of particles, each with its column's number.
     pub(crate) columns: Vec<(usize, usize)>,
     pub(crate) ports: Vec<Port>,
+    /// A bit for each of the first arrays that may be indexed by data.
+    pub(crate) straying: u64,
 }
 
 impl<'a> Arguments<'a> {
@@ -104,6 +107,13 @@ impl<'a> Arguments<'a> {
         self.is_for_particles = true;
     }
 
+    /// Notes that the last capture, which has this handle, may be indexed by data.
+    pub fn may_stray<H: Counted>(&mut self, _: &H) {
+        for array in self.arrays.len() - H::ARRAYS..self.arrays.len() {
+            self.straying |= 1u64.unbounded_shl(array as u32);
+        }
+    }
+
     /// The same, with every borrowed array pointing nowhere.
     pub(crate) fn without_borrows(&self) -> Arguments<'static> {
         let forget = |&ArrayArgument { name, ty, geometry, place, .. }: &ArrayArgument| {
@@ -124,6 +134,7 @@ impl<'a> Arguments<'a> {
             is_for_particles: self.is_for_particles,
             columns: self.columns.clone(),
             ports: self.ports.clone(),
+            straying: self.straying,
         }
     }
 

@@ -9,7 +9,8 @@ use std::ops::Deref;
 use ndarray::{ArrayRef, ArrayViewMut, Dim, Dimension};
 
 use super::arguments::{Arguments, ArrayArgument, Place};
-use super::cursor::{Cursor, OwnCell, Reader};
+use super::cursor::{Cursor, Reader};
+use super::written::WriteHandle;
 use crate::dispatch::shape::geometry::Geometry;
 use crate::kernel::builtin::array;
 use crate::kernel::program::{Access, ArrayType};
@@ -280,6 +281,28 @@ pub trait Handle<const D: usize> {
     unsafe fn open<'a>(&'a self, cursor: Cursor<'a, D>) -> Self::Opened<'a>;
 }
 
+/// A handle, or a list of them in nested pairs.
+pub trait Counted {
+    /// How many arrays it stands for, of those that a kernel can index.
+    const ARRAYS: usize = 0;
+}
+
+impl Counted for () {}
+
+impl<First: Counted, Rest: Counted> Counted for (First, Rest) {
+    const ARRAYS: usize = First::ARRAYS + Rest::ARRAYS;
+}
+
+impl<H: Counted, const COUNT: usize> Counted for [H; COUNT] {
+    const ARRAYS: usize = COUNT * H::ARRAYS;
+}
+
+impl<V> Counted for ValueHandle<V> {}
+
+impl<T, const N: usize> Counted for ReadHandle<T, N> {
+    const ARRAYS: usize = 1;
+}
+
 /// The handle of a small array, vector or index.
 #[derive(Clone, Copy)]
 pub struct ValueHandle<V>(V);
@@ -329,37 +352,10 @@ impl<T: Element, const N: usize, const D: usize> Handle<D> for ReadHandle<T, N> 
     }
 }
 
-/// The handle of an array that is written.
-#[derive(Clone, Copy)]
-pub struct WriteHandle<T, const N: usize>(usize, PhantomData<T>);
-
-impl<T: Element, const D: usize> Handle<D> for WriteHandle<T, D> {
-    type Opened<'a> = Owned<OwnCell<'a, T, D>>;
-
-    #[inline(always)]
-    unsafe fn open<'a>(&'a self, cursor: Cursor<'a, D>) -> Self::Opened<'a> {
-        // SAFETY: as for reading, and this is the only reference to the cell.
-        Owned(OwnCell(unsafe { cursor.own_cell(self.0) }))
-    }
-}
-
 impl<T: Element, const N: usize, const COUNT: usize, const D: usize> Handle<D>
     for [ReadHandle<T, N>; COUNT]
 {
     type Opened<'a> = Owned<[Reader<T, N>; COUNT]>;
-
-    #[inline(always)]
-    unsafe fn open<'a>(&'a self, cursor: Cursor<'a, D>) -> Self::Opened<'a> {
-        // SAFETY: passed on to the caller.
-        Owned(array(
-            #[inline(always)]
-            |number| unsafe { self[number].open(cursor).0 },
-        ))
-    }
-}
-
-impl<T: Element, const COUNT: usize, const D: usize> Handle<D> for [WriteHandle<T, D>; COUNT] {
-    type Opened<'a> = Owned<[OwnCell<'a, T, D>; COUNT]>;
 
     #[inline(always)]
     unsafe fn open<'a>(&'a self, cursor: Cursor<'a, D>) -> Self::Opened<'a> {

@@ -8,7 +8,8 @@ use num_traits::PrimInt;
 
 use super::arguments::Arguments;
 use super::array::{Array, Handle, Owned};
-use super::cursor::{Cursor, Position, Reader};
+use super::cursor::{Cursor, Reader};
+use super::position::Position;
 use super::reduce::extreme::{greater, lesser};
 use crate::error::debug_by_name;
 use crate::kernel::program::{Access, Update};

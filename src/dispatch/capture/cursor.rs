@@ -1,14 +1,16 @@
 //! How a kernel's body reaches its arrays on the CPU.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops;
 
+use super::check::{Check, Limits, check_closely};
 use super::port::Stage;
+use super::position::Position;
 use super::team::Team;
 use crate::dispatch::shape::frame::{Frame, Progress};
-use crate::dispatch::shape::guard::{Fault, Guard};
 use crate::error::debug_by_name;
-use crate::layout::{AXES, Index, WideIndex};
+use crate::layout::{AXES, Index};
 
 /// One array, as the rows of a launch see it.
 #[derive(Clone, Copy)]
@@ -17,7 +19,9 @@ pub(crate) struct Slot {
     /// The offset that index zero would have, modulo 2^64.
     pub(crate) origin: isize,
     pub(crate) strides: [isize; AXES],
-    pub(crate) guard: *const Guard,
+    pub(crate) limits: Limits,
+    /// The size of a cell, if the kernel writes it at its own index.
+    pub(crate) output_bytes: Option<usize>,
     /// No other thread uses this memory.
     pub(crate) is_private: bool,
     /// The size of scratch memory, which is cleared for each team; else 0.
@@ -30,14 +34,40 @@ pub struct Cursor<'a, const D: usize> {
     pub(crate) index: Index<D>,
     pub(crate) slots: &'a [Slot],
     pub(crate) frame: &'a Frame,
-    /// Reads are checked, and rows may have any stride. This is a constant wherever a body is
-    /// inlined, so the fast rows pay nothing for it.
-    pub(crate) general: bool,
-    /// For a particle kernel; a constant in the same way.
+    /// This and the stage are constants wherever a body is inlined, so the fast rows pay nothing for them.
+    pub(crate) mode: Mode<'a>,
+    /// For a particle kernel.
     pub(crate) stage: Stage<'a>,
 }
 
+/// How one copy of a kernel's loop treats the arrays.
+#[derive(Clone, Copy)]
+pub(crate) enum Mode<'a> {
+    /// Rows have no gaps, and no read needs a check.
+    Proved,
+    /// The same, but the outputs that have not been opened yet have their cell at this position in these rows.
+    Apart(&'a [*mut u8], usize),
+    /// Rows may have any stride, and reads that are not proved are checked.
+    General,
+    /// Rows have no gaps, and the reads that may stray are checked.
+    Straying { may_stray: bool },
+    /// Nothing is written. A read that may stray and is out of its limits sets the flag, and gets another cell.
+    Scout { flag: &'a Cell<u64>, may_stray: bool },
+}
+
 impl<'a, const D: usize> Cursor<'a, D> {
+    /// For opening an array whose index may depend on data.
+    #[inline(always)]
+    pub fn straying(self) -> Self {
+        match self.mode {
+            Mode::Scout { flag, .. } => {
+                Self { mode: Mode::Scout { flag, may_stray: true }, ..self }
+            }
+            Mode::Straying { .. } => Self { mode: Mode::Straying { may_stray: true }, ..self },
+            _ => self,
+        }
+    }
+
     /// The index for which the body runs.
     #[inline(always)]
     pub fn index(&self) -> Index<D> {
@@ -86,18 +116,18 @@ impl<'a, const D: usize> Cursor<'a, D> {
         // SAFETY: the launch has a slot for each of its arrays.
         let slot = unsafe { self.slots.get_unchecked(array) };
         let mut strides = Index::<N>::from_fn(|axis| slot.strides[AXES - N + axis] as i64);
-        if !self.general {
+        if !matches!(self.mode, Mode::General) {
             strides[N - 1] = 1;
         }
-        Reader {
-            base: slot.base.cast(),
-            origin: slot.origin,
-            strides,
-            checked: self.general || always_checked,
-            guard: slot.guard,
-            centre: self.index.widen(),
-            element: PhantomData,
-        }
+        let check = Check::new(&slot.limits, self.index);
+        let check = match self.mode {
+            _ if always_checked => Some(check),
+            Mode::General => Some(check.if_needed(&slot.limits)),
+            Mode::Straying { may_stray: true } => Some(check.of_a_stray(None)),
+            Mode::Scout { flag, may_stray: true } => Some(check.of_a_stray(Some(flag))),
+            _ => None,
+        };
+        Reader { base: slot.base.cast(), origin: slot.origin, strides, check, element: PhantomData }
     }
 
     /// # Safety
@@ -111,80 +141,6 @@ impl<'a, const D: usize> Cursor<'a, D> {
     }
 }
 
-/// What an array can be indexed with: an [`Index`], an array of `i64`, or in 1-D any integer.
-#[diagnostic::on_unimplemented(message = "an array with {N} axes cannot be indexed by `{Self}`")]
-pub trait Position<const N: usize>: crate::kernel::value::Value {
-    #[doc(hidden)]
-    fn to_index(self) -> Index<N>;
-
-    #[doc(hidden)]
-    fn component(self, axis: usize) -> i128;
-
-    /// Moved by an offset, after which it still fits its type.
-    #[doc(hidden)]
-    fn moved(self, offset: Index<N>) -> Self;
-}
-
-impl<const N: usize> Position<N> for Index<N> {
-    #[inline(always)]
-    fn to_index(self) -> Self {
-        self
-    }
-
-    #[inline(always)]
-    fn component(self, axis: usize) -> i128 {
-        self[axis].into()
-    }
-
-    #[inline(always)]
-    fn moved(self, offset: Self) -> Self {
-        self + offset
-    }
-}
-
-macro_rules! integer_positions {
-    ($($Integer:ty),*) => {$(
-        impl Position<1> for $Integer {
-            #[inline(always)]
-            fn to_index(self) -> Index<1> {
-                Index([self as i64])
-            }
-
-            #[inline(always)]
-            fn component(self, _: usize) -> i128 {
-                self as i128
-            }
-
-            #[inline(always)]
-            fn moved(self, offset: Index<1>) -> Self {
-                self + offset[0] as $Integer
-            }
-        }
-
-        impl<const N: usize> Position<N> for [$Integer; N] {
-            #[inline(always)]
-            fn to_index(self) -> Index<N> {
-                Index::from_fn(|axis| self[axis] as i64)
-            }
-
-            #[inline(always)]
-            fn component(self, axis: usize) -> i128 {
-                self[axis] as i128
-            }
-
-            #[inline(always)]
-            fn moved(mut self, offset: Index<N>) -> Self {
-                for axis in 0..N {
-                    self[axis] += offset[axis] as $Integer;
-                }
-                self
-            }
-        }
-    )*};
-}
-
-integer_positions!(i32, u32, i64, u64, isize, usize);
-
 /// A field or array as a kernel reads it: index it as `u[i]`.
 ///
 /// A [`kernel_fn`](macro@crate::kernel_fn) takes one as `&Reader<T, D>`, and a kernel passes it
@@ -193,9 +149,7 @@ pub struct Reader<T, const N: usize> {
     base: *mut T,
     origin: isize,
     strides: Index<N>,
-    checked: bool,
-    guard: *const Guard,
-    centre: WideIndex,
+    check: Option<Check<N>>,
     element: PhantomData<T>,
 }
 
@@ -217,9 +171,10 @@ impl<T, const N: usize> Reader<T, N> {
     /// The address of a cell. It stops the kernel if its guard does not allow that one.
     #[inline(always)]
     pub(crate) fn cell(&self, index: Index<N>) -> *mut T {
-        if self.checked && !self.guard().plainly_allows(index, &self.centre) {
-            check_closely(self.guard(), index.widen(), self.centre);
-        }
+        let index = match &self.check {
+            Some(check) => check.allowed(index),
+            None => index,
+        };
         // SAFETY: the index was proved before the launch, or checked just now.
         unsafe { self.address(index) }
     }
@@ -227,15 +182,11 @@ impl<T, const N: usize> Reader<T, N> {
     /// Stops the kernel if `index` is outside the tile of its team, which has `D` axes.
     #[inline(always)]
     pub(crate) fn check_tile<const D: usize>(&self, index: Index<N>) {
-        if self.checked && !self.guard().is_in_tile(&index.0, &self.centre.0[AXES - D..]) {
-            check_closely(self.guard(), index.widen(), self.centre);
+        if let Some(check) = &self.check
+            && !check.guard().is_in_tile(&index.0, &check.at.0[AXES - D..])
+        {
+            check_closely(check.guard(), index.widen(), check.at);
         }
-    }
-
-    #[inline(always)]
-    fn guard(&self) -> &Guard {
-        // SAFETY: readers are only lent to a body, during the launch that owns the guard.
-        unsafe { &*self.guard }
     }
 }
 
@@ -246,38 +197,5 @@ impl<T, P: Position<N>, const N: usize> ops::Index<P> for Reader<T, N> {
     fn index(&self, position: P) -> &T {
         // SAFETY: the cell exists, and nothing writes an array while a kernel reads it.
         unsafe { &*self.cell(position.to_index()) }
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn check_closely(guard: &Guard, index: WideIndex, at: WideIndex) {
-    if !guard.allows(index, at) {
-        let fault = Fault { array: guard.array, index, at };
-        if cfg!(panic = "abort") {
-            panic!("a kernel went outside an array: {fault:?}");
-        }
-        // Unlike `panic!`, this prints nothing: the launch turns it into an error.
-        std::panic::resume_unwind(Box::new(fault));
-    }
-}
-
-/// The cell of a written array at the kernel's own index, which the macro has made sure is the
-/// only index that it is given.
-pub struct OwnCell<'a, T, const D: usize>(pub(crate) &'a mut T);
-
-impl<T, const D: usize> ops::Index<Index<D>> for OwnCell<'_, T, D> {
-    type Output = T;
-
-    #[inline(always)]
-    fn index(&self, _: Index<D>) -> &T {
-        self.0
-    }
-}
-
-impl<T, const D: usize> ops::IndexMut<Index<D>> for OwnCell<'_, T, D> {
-    #[inline(always)]
-    fn index_mut(&mut self, _: Index<D>) -> &mut T {
-        self.0
     }
 }

@@ -1,6 +1,9 @@
 //! What can be launched.
 
+use std::marker::PhantomData;
+
 use super::arguments::Arguments;
+use super::array::Counted;
 use super::cursor::Cursor;
 use super::loops::{Code, Copies};
 use crate::kernel::probe::Probes;
@@ -62,11 +65,12 @@ pub trait Recordable<const D: usize>: Launchable<D> {
     unsafe fn detached(&self) -> Self::Detached;
 }
 
-impl<Body, R, Kind: KernelKind, const D: usize> Recordable<D> for BoundKernel<'_, Body, D, Kind>
+impl<Body, R, Kind: KernelKind, H: Handles, const D: usize> Recordable<D>
+    for BoundKernel<'_, Body, D, Kind, H>
 where
     Body: Fn(Cursor<'_, D>) -> R + Clone + Send + Sync + 'static,
 {
-    type Detached = BoundKernel<'static, Body, D, Kind>;
+    type Detached = BoundKernel<'static, Body, D, Kind, H>;
 
     unsafe fn detached(&self) -> Self::Detached {
         BoundKernel {
@@ -74,6 +78,7 @@ where
             description: self.description,
             body: self.body.clone(),
             kind: self.kind,
+            handles: PhantomData,
         }
     }
 }
@@ -92,6 +97,12 @@ pub trait Launchable<const D: usize>: Sized + Sync {
 
     /// Which copies of its loop are compiled.
     const COPIES: Copies = Copies::All;
+
+    /// Whether it indexes an array by data, and so gets loops for that.
+    const MAY_STRAY: bool = false;
+
+    /// How many arrays it opens with [`Written`](super::written::Written).
+    const OUTPUTS: usize = 0;
 
     /// Its captures, and its description if it has one.
     fn captures(&self) -> Captures<'_>;
@@ -121,9 +132,23 @@ pub struct Parts<'a> {
     pub(crate) code: Code<'a>,
 }
 
+/// The handles of a kernel's captures that may be indexed by data, and of those that it writes.
+pub trait Handles: 'static {
+    /// The first list.
+    type Straying: Counted;
+    /// The second.
+    type Written: Counted;
+}
+
+impl<Straying: Counted + 'static, Written: Counted + 'static> Handles for (Straying, Written) {
+    type Straying = Straying;
+    type Written = Written;
+}
+
 /// A body with the arguments that it was made for.
-pub struct BoundKernel<'a, Body, const D: usize, Kind = Indices> {
+pub struct BoundKernel<'a, Body, const D: usize, Kind = Indices, H = ((), ())> {
     kind: Kind,
+    handles: PhantomData<fn() -> H>,
     arguments: Arguments<'a>,
     description: Option<Source<'static>>,
     body: Body,
@@ -132,15 +157,18 @@ pub struct BoundKernel<'a, Body, const D: usize, Kind = Indices> {
 impl<'a, Body, const D: usize> BoundKernel<'a, Body, D> {
     /// A kernel without a description, whose body must check all its reads.
     pub(crate) fn opaque(arguments: Arguments<'a>, body: Body) -> Self {
-        Self { arguments, description: None, body, kind: Indices }
+        Self { arguments, description: None, body, kind: Indices, handles: PhantomData }
     }
 }
 
-impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, Kind: KernelKind, const D: usize> Launchable<D>
-    for BoundKernel<'_, Body, D, Kind>
+impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, Kind: KernelKind, H: Handles, const D: usize>
+    Launchable<D> for BoundKernel<'_, Body, D, Kind, H>
 {
     type Kind = Kind;
     type Output = R;
+
+    const MAY_STRAY: bool = H::Straying::ARRAYS > 0;
+    const OUTPUTS: usize = H::Written::ARRAYS;
 
     fn captures(&self) -> Captures<'_> {
         Captures { arguments: &self.arguments, description: self.description }
@@ -165,6 +193,7 @@ impl<F: Fn(Index<D>) -> R + Sync, R, const D: usize> Launchable<D> for F {
             is_for_particles: false,
             columns: Vec::new(),
             ports: Vec::new(),
+            straying: 0,
         };
         Captures { arguments: &NONE, description: None }
     }
@@ -185,6 +214,7 @@ impl<K: Launchable<D>, const COPIES: usize, const D: usize> Launchable<D>
     type Output = K::Output;
 
     const COPIES: Copies = Copies::FEWER[COPIES];
+    const OUTPUTS: usize = K::OUTPUTS;
 
     fn captures(&self) -> Captures<'_> {
         self.0.captures()
@@ -220,16 +250,18 @@ pub fn body<Body: Fn(Cursor<'_, D>) -> R, R, const D: usize>(body: Body) -> Body
 /// The kernel that `kernel!` expands to.
 ///
 /// # Safety
-/// `site` and `P` must describe `body`, and its handles must come from `arguments`.
-pub unsafe fn portable<'a, P: Probes, Body: Fn(Cursor<'_, D>) -> R, R, Kind, const D: usize>(
+/// `site`, `P` and `H` must describe `body`, and its handles must come from `arguments`.
+pub unsafe fn portable<'a, P: Probes, Body: Fn(Cursor<'_, D>) -> R, R, Kind, H, const D: usize>(
     kind: Kind,
     site: &'static Site,
     _: P,
+    _: H,
     arguments: Arguments<'a>,
     body: Body,
-) -> BoundKernel<'a, Body, D, Kind> {
+) -> BoundKernel<'a, Body, D, Kind, H> {
     BoundKernel {
         kind,
+        handles: PhantomData,
         arguments,
         description: Some(Source::Macro(site, Instance::new::<P>(D))),
         body,

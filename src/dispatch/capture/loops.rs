@@ -1,11 +1,13 @@
 //! A kernel's innermost loops on the host: the only code that is compiled for each kernel.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, transmute};
 use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
 
-use super::cursor::{Cursor, Slot};
+use super::apart::{FEWEST_OUTPUTS, apart_copies};
+use super::cursor::{Cursor, Mode, Slot};
 use super::kernel::{KernelKind, Launchable};
 use super::port::{BLOCK, Stage};
 use crate::dispatch::driver::host::isa::{ByIsa, multiversion};
@@ -33,8 +35,9 @@ impl Copies {
 
 // A loop is compiled with references, which tell the optimiser that nothing aliases, and called with
 // pointers. Rust guarantees that both are passed alike.
-type RowValues<K, const D: usize> = [MaybeUninit<<K as Launchable<D>>::Output>];
+pub(super) type RowValues<K, const D: usize> = [MaybeUninit<<K as Launchable<D>>::Output>];
 type SheetLoop = unsafe fn(*const (), &Frame, &[Slot], &Sheet, *mut [u8]);
+type ScoutLoop = unsafe fn(*const (), &Frame, &[Slot], &Sheet, &mut bool);
 type StageLoop = unsafe fn(*const (), &Frame, &[Slot], Range<usize>, *mut [u8]);
 type DirectLoop = unsafe fn(*const (), Cursor<1>, Range<usize>, *mut [u8]);
 
@@ -42,6 +45,8 @@ struct Loops {
     value_bytes: usize,
     proved: Option<ByIsa<SheetLoop>>,
     checked: Option<SheetLoop>,
+    /// For a kernel that indexes by data: its scout, and a loop that checks only those reads.
+    straying: Option<(ByIsa<ScoutLoop>, ByIsa<SheetLoop>)>,
     /// These two are a particle kernel's. The first has the stages that locate and that apply.
     stages: Option<[ByIsa<StageLoop>; 2]>,
     direct: Option<DirectLoop>,
@@ -67,6 +72,8 @@ pub(crate) struct Rows<'a> {
     run: SheetLoop,
     /// It tests the reads of checked arrays, and takes rows with any stride.
     pub(crate) is_checked: bool,
+    /// Goes over each sheet first. If it finds a read that may be out of bounds, the checked loop takes the sheet.
+    scout: Option<ScoutLoop>,
 }
 
 impl<'a> Code<'a> {
@@ -86,13 +93,28 @@ impl<'a> Code<'a> {
         self.loops.value_bytes
     }
 
+    pub(crate) fn has_proved_rows(&self) -> bool {
+        self.loops.proved.is_some()
+    }
+
     /// The fastest loop, unless the checked one is needed, or is wanted and exists.
     pub(crate) fn rows(self, needs_checks: bool, wants_checks: bool) -> Rows<'a> {
         let Loops { proved, checked, .. } = self.loops;
         let proved = proved.filter(|_| !(needs_checks || wants_checks && checked.is_some()));
         let run = proved.map(|copies| copies.best()).or(*checked);
         let run = run.expect("a kernel with no checked loop has only proved reads");
-        Rows { code: self, run, is_checked: proved.is_none() }
+        Rows { code: self, run, is_checked: proved.is_none(), scout: None }
+    }
+
+    /// If it has them, the loops for a launch in which only straying reads need checks. They need no scout
+    /// unless the kernel `is_straight`, and so can be vectorised.
+    pub(crate) fn straying_rows(self, is_straight: bool) -> Option<Rows<'a>> {
+        let (scout, checking) = self.loops.straying?;
+        let proved = self.rows(false, false);
+        Some(match is_straight {
+            true => Rows { scout: Some(scout.best()), ..proved },
+            false => Rows { run: checking.best(), is_checked: true, ..proved },
+        })
     }
 
     /// Runs one `stage` of a particle kernel for these `lanes` of a block.
@@ -117,7 +139,8 @@ impl<'a> Code<'a> {
                 Stage::Locate => staged(0)(self.kernel, frame, slots, lanes, values),
                 Stage::Apply => staged(1)(self.kernel, frame, slots, lanes, values),
                 Stage::Direct(_) => {
-                    let cursor = Cursor { index: Index([0]), slots, frame, general: true, stage };
+                    let cursor =
+                        Cursor { index: Index([0]), slots, frame, mode: Mode::General, stage };
                     self.loops.direct.expect("it is for particles")(
                         self.kernel,
                         cursor,
@@ -131,6 +154,10 @@ impl<'a> Code<'a> {
 }
 
 impl Rows<'_> {
+    pub(crate) fn is_scouted(&self) -> bool {
+        self.scout.is_some()
+    }
+
     /// Runs the kernel over a sheet, and puts its values in `values`, in order.
     ///
     /// # Safety
@@ -145,8 +172,16 @@ impl Rows<'_> {
         values: *mut u64,
     ) {
         let values = slice_from_raw_parts_mut(values.cast(), sheet.rows * sheet.length);
-        // SAFETY: the loop is this kernel's, and the processor has its instructions.
-        unsafe { (self.run)(self.code.kernel, frame, slots, sheet, values) }
+        let Code { kernel, loops, .. } = self.code;
+        let mut strays = false;
+        // SAFETY: the loops are this kernel's, and the processor has their instructions.
+        unsafe {
+            if let Some(scout) = self.scout {
+                scout(kernel, frame, slots, sheet, &mut strays);
+            }
+            let run = if strays { loops.checked.expect("a scout has one") } else { self.run };
+            run(kernel, frame, slots, sheet, values)
+        }
     }
 }
 
@@ -155,32 +190,54 @@ impl Loops {
     const fn of<K: Launchable<D>, const D: usize>() -> Self {
         assert!(align_of::<K::Output>() <= align_of::<u64>());
         let value_bytes = size_of::<K::Output>();
-        let none = Self { value_bytes, proved: None, checked: None, stages: None, direct: None };
+        let none = Self {
+            value_bytes,
+            proved: None,
+            checked: None,
+            straying: None,
+            stages: None,
+            direct: None,
+        };
         let checked: unsafe fn(_, _, _, _, _) = run_checked::<K, D>;
         let direct: unsafe fn(_, _, _, _) = run_direct::<K, D>;
         let stages = [stage_copies::<K, D, false>(), stage_copies::<K, D, true>()];
+        let proved = match K::OUTPUTS {
+            FEWEST_OUTPUTS.. => apart_copies::<K, D>(),
+            _ => sheet_copies::<K, D, PROVED>(),
+        };
+        // It is not vectorised, so wider vectors would gain nothing.
+        let [baseline, avx2, _] = sheet_copies::<K, D, STRAYING>().0;
         // SAFETY: the types differ only in what their pointers point to.
         #[allow(clippy::missing_transmute_annotations)]
-        let (proved, checked, stages, direct): (ByIsa<SheetLoop>, _, _, _) = unsafe {
+        let (proved, checked, straying, stages, direct): (ByIsa<SheetLoop>, _, _, _, _) = unsafe {
             (
-                transmute(sheet_copies::<K, D, false>()),
+                transmute(proved),
                 transmute(checked),
+                (transmute(scout_copies::<K, D>()), transmute([baseline, avx2, avx2])),
                 transmute(stages),
                 transmute(direct),
             )
         };
+        let straying = if K::MAY_STRAY { Some(straying) } else { None };
         match (K::Kind::IS_FOR_PARTICLES, K::COPIES) {
             (true, _) => Self { stages: Some(stages), direct: Some(direct), ..none },
             (false, Copies::Proved) => Self { proved: Some(proved), ..none },
             (false, Copies::Baseline) => Self { proved: Some(ByIsa([proved.0[0]; 3])), ..none },
             (false, Copies::Checked) => Self { checked: Some(checked), ..none },
-            (false, Copies::All) => Self { proved: Some(proved), checked: Some(checked), ..none },
+            (false, Copies::All) => {
+                Self { proved: Some(proved), checked: Some(checked), straying, ..none }
+            }
         }
     }
 }
 
+// The modes of `run_sheet`.
+const PROVED: u8 = 0;
+const STRAYING: u8 = 1;
+const GENERAL: u8 = 2;
+
 #[inline(always)]
-fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
+fn run_sheet<K: Launchable<D>, const D: usize, const MODE: u8>(
     kernel: &K,
     frame: &Frame,
     slots: &[Slot],
@@ -188,7 +245,12 @@ fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
     values: &mut RowValues<K, D>,
 ) {
     let mut start = sheet.start.narrow::<D>();
-    let step = if GENERAL || K::Kind::IS_STRIDED { sheet.step } else { 1 };
+    let mode = match MODE {
+        PROVED => Mode::Proved,
+        STRAYING => Mode::Straying { may_stray: false },
+        _ => Mode::General,
+    };
+    let step = if MODE == GENERAL || K::Kind::IS_STRIDED { sheet.step } else { 1 };
     // With no way out of the loops, the compiler finds the arrays and checks their overlap only once.
     let values = values.as_mut_ptr();
     if sheet.length == 0 {
@@ -197,8 +259,7 @@ fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
     for row in 0..sheet.rows {
         for position in 0..sheet.length {
             let index = start.shifted(D - 1, position as i64 * step);
-            let value =
-                kernel.run(Cursor { index, slots, frame, general: GENERAL, stage: Stage::Apply });
+            let value = kernel.run(Cursor { index, slots, frame, mode, stage: Stage::Apply });
             // SAFETY: there is room for a value for each index of the sheet.
             unsafe { (*values.add(row * sheet.length).add(position)).write(value) };
         }
@@ -209,9 +270,38 @@ fn run_sheet<K: Launchable<D>, const D: usize, const GENERAL: bool>(
 }
 
 multiversion! {
-    fn sheet_copies[K: Launchable<D>, const D: usize, const GENERAL: bool](
+    fn sheet_copies[K: Launchable<D>, const D: usize, const MODE: u8](
         kernel: &K, frame: &Frame, slots: &[Slot], sheet: &Sheet, values: &mut RowValues<K, D>
-    ) = run_sheet[K, D, GENERAL];
+    ) = run_sheet[K, D, MODE];
+}
+
+/// Runs the body without its writes, so that the compiler leaves only the indices and their tests.
+#[inline(always)]
+fn scout_sheet<K: Launchable<D>, const D: usize>(
+    kernel: &K,
+    frame: &Frame,
+    slots: &[Slot],
+    sheet: &Sheet,
+    strays: &mut bool,
+) {
+    let (mut start, flag) = (sheet.start.narrow::<D>(), Cell::new(0));
+    let mode = Mode::Scout { flag: &flag, may_stray: false };
+    for _ in 0..sheet.rows {
+        for position in 0..sheet.length {
+            let index = start.shifted(D - 1, position as i64);
+            kernel.run(Cursor { index, slots, frame, mode, stage: Stage::Apply });
+        }
+        if D > 1 {
+            start[D - 2] += sheet.row_step;
+        }
+    }
+    *strays = flag.get() != 0;
+}
+
+multiversion! {
+    fn scout_copies[K: Launchable<D>, const D: usize](
+        kernel: &K, frame: &Frame, slots: &[Slot], sheet: &Sheet, strays: &mut bool
+    ) = scout_sheet[K, D];
 }
 
 fn run_checked<K: Launchable<D>, const D: usize>(
@@ -221,19 +311,19 @@ fn run_checked<K: Launchable<D>, const D: usize>(
     sheet: &Sheet,
     values: &mut RowValues<K, D>,
 ) {
-    run_sheet::<K, D, true>(kernel, frame, slots, sheet, values);
+    run_sheet::<K, D, GENERAL>(kernel, frame, slots, sheet, values);
 }
 
 #[inline(always)]
 fn run_lanes<K: Launchable<D>, const D: usize>(
     kernel: &K,
-    Cursor { slots, frame, general, stage, .. }: Cursor<1>,
+    Cursor { slots, frame, mode, stage, .. }: Cursor<1>,
     lanes: Range<usize>,
     values: &mut RowValues<K, D>,
 ) {
     for lane in lanes.start..lanes.end.min(BLOCK) {
         let value =
-            kernel.run(Cursor { index: Index([lane as i64; D]), slots, frame, general, stage });
+            kernel.run(Cursor { index: Index([lane as i64; D]), slots, frame, mode, stage });
         if !matches!(stage, Stage::Locate) {
             // SAFETY: there is room for a block.
             unsafe { (*values.as_mut_ptr().add(lane)).write(value) };
@@ -252,7 +342,7 @@ fn run_stage<K: Launchable<D>, const D: usize, const APPLIES: bool>(
     let stage = if APPLIES { Stage::Apply } else { Stage::Locate };
     run_lanes(
         kernel,
-        Cursor { index: Index([0]), slots, frame, general: false, stage },
+        Cursor { index: Index([0]), slots, frame, mode: Mode::Proved, stage },
         lanes,
         values,
     );
@@ -272,7 +362,7 @@ fn run_direct<K: Launchable<D>, const D: usize>(
 ) {
     // As constants, these two take the other stages' code out of the body.
     if let Stage::Direct(serve) = cursor.stage {
-        let cursor = Cursor { general: true, stage: Stage::Direct(serve), ..cursor };
+        let cursor = Cursor { mode: Mode::General, stage: Stage::Direct(serve), ..cursor };
         run_lanes(kernel, cursor, lanes, values);
     }
 }

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::arguments::{Arguments, ArrayArgument};
-use super::array::{Handle, Owned};
+use super::array::{Counted, Handle, Owned};
 use super::cursor::Cursor;
 use super::reduce::combiner::{components, from_components};
 use crate::kernel::lower::Capture;
@@ -91,6 +91,8 @@ pub struct PortHandle<V, Use, const D: usize> {
     array: usize,
     types: PhantomData<(V, Use)>,
 }
+
+impl<V, Use, const D: usize> Counted for PortHandle<V, Use, D> {}
 
 impl<V: Element, Use: Copy + 'static, const D: usize, const K: usize> Handle<K>
     for PortHandle<V, Use, D>

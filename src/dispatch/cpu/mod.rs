@@ -1,5 +1,6 @@
 //! The algorithms for the host: `serial`, and `cpu`, which is the same work shared among threads.
 
+mod checks;
 pub(super) mod lines;
 pub(super) mod particles;
 mod private;

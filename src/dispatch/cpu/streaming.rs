@@ -96,7 +96,7 @@ impl<'a> Streams<'a> {
         self.inputs.iter_mut().chain(&mut self.outputs).for_each(|stream| stream.start(sheet));
         for ArrayStream { number, buffer, .. } in &self.outputs {
             slots[*number].base = buffer.as_ref().map_or(slots[*number].base, HostMemory::pointer);
-            slots[*number].strides = [0; AXES];
+            slots[*number].strides = std::array::from_fn(|axis| (axis == LAST).into());
         }
         let mut stretch = Sheet { rows: 1, ..*sheet };
         for _ in 0..sheet.rows {

@@ -5,10 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::checks::Checks;
 use super::private::PrivateMemory;
 use super::streaming::Streams;
 use super::tiling::Tiling;
 use crate::dispatch::capture::arguments::ArrayArgument;
+use crate::dispatch::capture::check::Limits;
 use crate::dispatch::capture::cursor::Slot;
 use crate::dispatch::capture::loops::Rows;
 use crate::dispatch::plan::launch::Launch;
@@ -37,6 +39,9 @@ const CELLS_BETWEEN_POLLS: usize = 1 << 15;
 /// A part that runs backwards does so in pieces of so many cells, each of which runs forwards.
 const CELLS_BETWEEN_LEAPS: usize = 1 << 15;
 
+/// What a scout has read of so many cells is still in the cache when the kernel comes.
+const SCOUTED_CELLS: usize = 1 << 11;
+
 const FEW_CELLS: usize = 1 << 12;
 
 const LAST: usize = AXES - 1;
@@ -45,6 +50,7 @@ const ROWS: usize = AXES - 2;
 pub(super) struct CpuSweep<'a> {
     pub(super) launch: &'a Launch<'a>,
     range: &'a Range,
+    checks: Checks<'a>,
     tiling: Tiling,
     parts: usize,
     /// The order of the cells shows in no result.
@@ -83,7 +89,7 @@ impl<'a> CpuSweep<'a> {
     pub(super) fn in_order(launch: &'a Launch, range: &'a Range) -> Self {
         let parts = worthwhile_parts(launch, range).min(FIXED_PARTS);
         let tiling = Tiling::in_order(range.shape(), parts);
-        Self { launch, range, parts: parts.min(tiling.tiles()), tiling, may_turn: false }
+        Self::tiled(launch, range, parts, tiling)
     }
 
     fn new(launch: &'a Launch, range: &'a Range, parts: usize, slabs: bool) -> Self {
@@ -93,7 +99,12 @@ impl<'a> CpuSweep<'a> {
             None if parts == 1 && range.len() <= FEW_CELLS => Tiling::in_order(range.shape(), 1),
             None => Tiling::automatic(range.shape(), parts, slabs, reused_bytes(launch)),
         };
-        Self { launch, range, parts: parts.min(tiling.tiles()), tiling, may_turn: false }
+        Self::tiled(launch, range, parts, tiling)
+    }
+
+    fn tiled(launch: &'a Launch, range: &'a Range, parts: usize, tiling: Tiling) -> Self {
+        let (checks, parts) = (Checks::of(launch, range), parts.min(tiling.tiles()));
+        Self { launch, range, checks, parts, tiling, may_turn: false }
     }
 
     pub(super) fn parts(&self) -> usize {
@@ -102,9 +113,7 @@ impl<'a> CpuSweep<'a> {
 
     /// The kernel's loop that suits it.
     pub(super) fn rows(&self) -> Rows<'a> {
-        let Self { launch, range, .. } = self;
-        let has_gaps = range.step()[LAST] != 1 && launch.frame.team.is_none();
-        launch.code.rows(has_gaps || launch.is_general(), launch.device.audits_reads)
+        self.checks.rows
     }
 
     /// Calls `work` for each part. If several fail, the first part's failure is the one reported.
@@ -117,7 +126,7 @@ impl<'a> CpuSweep<'a> {
             outcome.map_err(|payload| {
                 let mut failure = lock(&failure);
                 if failure.as_ref().is_none_or(|(earlier, _)| number < *earlier) {
-                    *failure = Some((number, self.launch.explain_panic(&*payload)));
+                    *failure = Some((number, self.checks.explain(self.launch, &*payload)));
                 }
             })
         };
@@ -148,8 +157,11 @@ impl SweepPart<'_> {
 
     /// Calls `visit` with sheets of at most `most_cells` that together are this part.
     pub(super) fn sheets(&self, most_cells: usize, visit: &mut dyn FnMut(&[Slot], &Sheet)) {
-        let CpuSweep { launch, range, tiling, parts, may_turn } = self.sweep;
+        let CpuSweep { launch, range, checks, tiling, parts, may_turn } = self.sweep;
         let mut slots = slots(launch);
+        checks.spare(launch, &mut slots);
+        let is_scouted = checks.rows.is_scouted();
+        let most_cells = if is_scouted { most_cells.min(SCOUTED_CELLS) } else { most_cells };
         let private = PrivateMemory::new(launch, &mut slots, *parts, range.len());
         let has_plain_rows = !self.sweep.rows().is_checked && launch.frame.team.is_none();
         let mut streams = has_plain_rows.then(|| Streams::new(launch, range)).flatten();
@@ -157,7 +169,8 @@ impl SweepPart<'_> {
         let mut since_poll = 0;
         let most_cells =
             if poll.is_some() { most_cells.min(CELLS_BETWEEN_POLLS) } else { most_cells };
-        let backwards = self.choose_direction(*may_turn && has_plain_rows && streams.is_none());
+        let backwards =
+            self.choose_direction(*may_turn && has_plain_rows && !is_scouted && streams.is_none());
         let most_cells = if backwards { most_cells.min(CELLS_BETWEEN_LEAPS) } else { most_cells };
         let mut tiles = share(tiling.tiles(), self.number, *parts);
         while let Some(tile) = if backwards { tiles.next_back() } else { tiles.next() } {
@@ -197,7 +210,8 @@ pub(super) fn slots(launch: &Launch) -> Vec<Slot> {
         base: array.host_pointer().unwrap_or_default(),
         origin: array.geometry.offset(Index::splat(0)),
         strides: array.geometry.strides,
-        guard,
+        limits: Limits::of(guard),
+        output_bytes: (array.ty.access == Access::Own).then(|| array.ty.element.bytes()),
         is_private: false,
         scratch_bytes: 0,
     });

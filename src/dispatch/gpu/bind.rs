@@ -74,6 +74,7 @@ impl<'a> GpuLaunch<'a> {
         range: &Range,
         mapping: Option<Mapping>,
     ) -> Result<Self> {
+        launch.report_checks(&[]);
         let typed = launch.typed.as_deref().expect("a launch on a GPU has a typed form");
         let mut arrays = Vec::with_capacity(launch.arrays().len());
         let mut copies = Vec::new();

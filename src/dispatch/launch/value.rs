@@ -9,7 +9,7 @@ use super::array::DeviceArray;
 use super::graph::{LendToGraph, LentArray};
 use super::parallel::parallel_for;
 use crate::dispatch::capture::arguments::Arguments;
-use crate::dispatch::capture::array::{Handle, IndexedInKernel, Owned};
+use crate::dispatch::capture::array::{Counted, Handle, IndexedInKernel, Owned};
 use crate::dispatch::capture::cursor::{Cursor, Reader};
 use crate::dispatch::capture::kernel::baseline;
 use crate::dispatch::memory::device::Device;
@@ -106,6 +106,8 @@ impl<V: Value> IndexedInKernel<()> for DeviceValue<V> {
 /// The handle of a device value.
 #[derive(Clone, Copy)]
 pub struct DeviceValueHandle<V>(usize, PhantomData<V>);
+
+impl<V> Counted for DeviceValueHandle<V> {}
 
 impl<V: Value, const D: usize> Handle<D> for DeviceValueHandle<V> {
     type Opened<'a> = Owned<Words<V>>;

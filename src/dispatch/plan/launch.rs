@@ -37,7 +37,7 @@ pub(crate) struct Launch<'a> {
     pub(crate) guards: Vec<Guard>,
     pub(super) edge: Option<Box<FaceLaunches<'a>>>,
     pub(crate) in_flight: InFlight,
-    call: Call,
+    pub(super) call: Call,
 }
 
 impl<'a> Launch<'a> {
@@ -150,8 +150,11 @@ impl<'a> Launch<'a> {
 
     /// Whether reads must be checked, or an array's rows have gaps.
     pub(crate) fn is_general(&self) -> bool {
-        self.guards.iter().any(|guard| guard.checked)
-            || self.arrays().iter().any(|array| array.geometry.strides[AXES - 1] != 1)
+        self.guards.iter().any(|guard| guard.checked) || self.has_gaps()
+    }
+
+    pub(crate) fn has_gaps(&self) -> bool {
+        self.arrays().iter().any(|array| array.geometry.strides[AXES - 1] != 1)
     }
 
     /// Whether each cell that the kernel writes in `array` is replaced without being read.

@@ -5,6 +5,7 @@ pub(crate) mod launch;
 pub(crate) mod lines;
 pub(crate) mod particles;
 pub(crate) mod policy;
+mod report;
 pub(crate) mod rows;
 pub(crate) mod scan;
 pub(crate) mod sort;

@@ -2,8 +2,12 @@
 
 use super::ghosts::EVERYWHERE;
 use crate::error::{Error, error};
+use crate::kernel::bounds::Bound;
 use crate::kernel::reach::Read;
 use crate::layout::{AXES, Cells, Index, Layers, Side, StridedBox, WideIndex};
+
+/// No index of an array is as far from zero.
+const FAR: i128 = 1 << 61;
 
 /// A read that its guard refused.
 #[derive(Clone, Copy, Debug)]
@@ -86,18 +90,9 @@ impl Guard {
         }
     }
 
-    /// A quick test that passes most reads that are allowed, and none that is not.
-    #[inline(always)]
-    pub(crate) fn plainly_allows<const N: usize>(&self, index: Index<N>, at: &WideIndex) -> bool {
-        let cells = if self.lacks_corners { &self.owned } else { &self.readable };
-        let mut allowed = true;
-        for axis in 0..N {
-            let wide = AXES - N + axis;
-            let index = index[axis];
-            allowed &= (cells.begin()[wide] <= index) & (index < cells.end()[wide]);
-            allowed &= index.abs_diff(at[wide]) <= self.radius[wide] as u64;
-        }
-        allowed
+    /// A box that holds most cells that may be read, and none that may not.
+    pub(crate) fn plainly_readable(&self) -> Cells {
+        if self.lacks_corners { self.owned.intersection(&self.readable) } else { self.readable }
     }
 
     /// Whether the leading components of `index` are in the tile that begins `at`.
@@ -136,12 +131,7 @@ impl Guard {
         kernel_dimensions: usize,
     ) -> Option<Fault> {
         for read in reads {
-            let cells = self.cells_read(read, hull, kernel_dimensions);
-            let mut leading = read.spans.iter().zip(&self.tile).enumerate();
-            let stays_in_tile = leading.all(|(axis, (span, &extent))| {
-                span.axis == Some(axis) && span.low >= 0 && span.high < extent.into()
-            });
-            if !self.allows_all(&cells) || !stays_in_tile {
+            if !self.stays_within(read, hull, kernel_dimensions) {
                 self.checked = true;
                 if let Some(fault) =
                     self.witness(read, hull, kernel_dimensions).filter(|_| read.certain)
@@ -153,6 +143,37 @@ impl Guard {
         None
     }
 
+    fn stays_within(&self, read: &Read, hull: &Cells, kernel_dimensions: usize) -> bool {
+        let mut leading = read.spans.iter().zip(&self.tile).enumerate();
+        let stays_in_tile = leading.all(|(axis, (span, &extent))| {
+            span.axis == Some(axis) && span.low >= 0 && span.high < extent.into()
+        });
+        stays_in_tile && self.allows_all(&self.cells_read(read, hull, kernel_dimensions))
+    }
+
+    /// Whether `read` needs no check over the range `hull`.
+    pub(crate) fn proves(&self, read: &Read, hull: &Cells, kernel_dimensions: usize) -> bool {
+        let radii = &self.radius.0[AXES - self.dimensions..];
+        let is_near = read.spans.iter().zip(radii).enumerate().all(|(axis, (span, &radius))| {
+            radius == i64::MAX
+                || span.axis == Some(axis) && (-span.low).max(span.high) <= radius.into()
+        });
+        is_near && self.stays_within(read, hull, kernel_dimensions)
+    }
+
+    /// Whether it allows every read within these bounds, which have one for each axis.
+    pub(crate) fn allows_within(&self, read: &[Bound]) -> bool {
+        let (mut begin, mut end) = (Index::splat(0), Index::splat(1));
+        let mut is_near = true;
+        for (axis, Bound { index, offset }) in (AXES - self.dimensions..).zip(read) {
+            begin[axis] = index.0.clamp(-FAR, FAR) as i64;
+            end[axis] = index.1.clamp(-FAR, FAR) as i64 + 1;
+            is_near &= self.radius[axis] == i64::MAX
+                || (-offset.0).max(offset.1) <= self.radius[axis].into();
+        }
+        is_near && self.tile.is_empty() && self.allows_all(&Cells::between(begin, end))
+    }
+
     /// A box that holds all that `read` can reach over the range `hull`, without a fault.
     pub(crate) fn cells_used(&self, read: &Read, hull: &Cells, kernel_dimensions: usize) -> Cells {
         let cells = self.cells_read(read, hull, kernel_dimensions);
@@ -161,7 +182,6 @@ impl Guard {
     }
 
     fn cells_read(&self, read: &Read, hull: &Cells, kernel_dimensions: usize) -> Cells {
-        const FAR: i128 = 1 << 61;
         let mut begin = Index::splat(0);
         let mut end = Index::splat(1);
         for (axis, span) in (AXES - self.dimensions..).zip(&read.spans) {

@@ -7,9 +7,8 @@ use super::evaluator::Parameter;
 use super::node::{Node, Old, Read};
 use super::{Expression, Formula};
 use crate::dispatch::capture::arguments::Arguments;
-use crate::dispatch::capture::array::{
-    IndexedInKernel, ReadHandle, SeveralWrittenInKernel, WriteHandle,
-};
+use crate::dispatch::capture::array::{IndexedInKernel, ReadHandle, SeveralWrittenInKernel};
+use crate::dispatch::capture::written::WriteHandle;
 use crate::error::{Result, debug_by_name};
 use crate::field::moving::Commit;
 use crate::field::moving::sealed::PrepareMove;

@@ -17,7 +17,7 @@ use super::sweep::{Sweep, fields_of, storage_of};
 use crate::dispatch::capture::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::capture::array::Array;
 use crate::dispatch::capture::cursor::Cursor;
-use crate::dispatch::capture::kernel::{BoundKernel, Launchable, Parts};
+use crate::dispatch::capture::kernel::{BoundKernel, Handles, Indices, Launchable, Parts};
 use crate::dispatch::launch::backend::for_each;
 use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::shape::ghosts::EVERYWHERE;
@@ -63,7 +63,7 @@ use crate::layout::Layers;
 /// # Errors
 /// If the fields differ in layout or centring, if the kernel does not write `next`, and as for
 /// [`stencil`](crate::stencil). After a kernel's fault, the fields hold a mixture of steps.
-pub fn stencil_steps<'f, T: Element, Body: Fn(Cursor<'_, D>) + Sync, const D: usize>(
+pub fn stencil_steps<'f, T: Element, Body: Fn(Cursor<'_, D>) + Sync, H: Handles, const D: usize>(
     label: &str,
     steps: usize,
     u: &'f mut Field<T, D>,
@@ -71,7 +71,7 @@ pub fn stencil_steps<'f, T: Element, Body: Fn(Cursor<'_, D>) + Sync, const D: us
     kernel: impl for<'k> FnOnce(
         &'k Stepped<'f, T, D>,
         &'k mut Stepped<'f, T, D>,
-    ) -> BoundKernel<'k, Body, D>,
+    ) -> BoundKernel<'k, Body, D, Indices, H>,
 ) -> Result<()> {
     {
         let fields = [u.argument("u", Access::Read), next.argument("next", Access::Read)];

@@ -147,7 +147,7 @@ impl Builder {
     }
 }
 
-fn fold(operator: Operator, ty: ScalarType, a: i128, b: i128) -> Option<i128> {
+pub(crate) fn fold(operator: Operator, ty: ScalarType, a: i128, b: i128) -> Option<i128> {
     let shift = b as u32 & (ty.bits() - 1);
     Some(match operator {
         Operator::Add => a + b,

@@ -17,6 +17,8 @@ mod trace;
 use std::collections::HashMap;
 
 use self::builder::Builder;
+#[cfg(test)]
+pub(crate) use self::builder::fold;
 use self::control::Target;
 use self::team::Actor;
 pub(crate) use self::team::{LONGEST_NESTED_RANGE, TeamShape};

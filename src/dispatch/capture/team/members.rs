@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::dispatch::capture::cursor::Position;
+use crate::dispatch::capture::position::Position;
 use crate::dispatch::capture::reduce::combiner::{Combiner, join_all};
 use crate::error::debug_by_name;
 use crate::kernel::lower::LONGEST_NESTED_RANGE;

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use self::members::Members;
-use super::cursor::Position;
+use super::position::Position;
 use crate::error::debug_by_name;
 use crate::layout::Index;
 

@@ -61,6 +61,7 @@ impl TimeTiling {
         let marching = self.work.marching();
         let slots: Vec<_> = steps.iter().take(2).map(|launch| slots(launch)).collect();
         let bounds: Vec<_> = (0..steps.len()).map(|step| block.at(step)).collect();
+        let mut done = 0;
         for tile in block.tiles(steps.len(), reach, self.widths, marching) {
             for (step, launch) in steps.iter().enumerate() {
                 let cells = tile.shifted(reach * -(step as i64)).intersection(&bounds[step]);
@@ -74,7 +75,9 @@ impl TimeTiling {
                     unsafe { rows.run(&launch.frame, &slots[step % 2], &sheet, NO_VALUES) };
                 }
                 written(step, cells);
+                done += cells.len();
             }
         }
+        steps[0].report_cells(done);
     }
 }

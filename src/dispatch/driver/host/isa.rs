@@ -58,10 +58,11 @@ impl<F: Copy> ByIsa<F> {
 /// Rust never fuses or reorders float arithmetic, so all copies give the same bits. References are
 /// arguments of the copies themselves, which tells the optimiser that they alias nothing.
 macro_rules! multiversion {
-    ($visibility:vis fn $name:ident[$($generics:tt)*]($($argument:ident: $Type:ty),*) = $function:ident[$($names:tt)*];) => {
+    ($(#[$each:meta])* $visibility:vis fn $name:ident[$($generics:tt)*]($($argument:ident: $Type:ty),*) = $function:ident[$($names:tt)*];) => {
         $visibility const fn $name<$($generics)*>() -> $crate::dispatch::driver::host::isa::ByIsa<unsafe fn($($Type),*)> {
             use $crate::dispatch::driver::host::isa::ByIsa;
 
+            $(#[$each])*
             fn baseline<$($generics)*>($($argument: $Type),*) {
                 $function::<$($names)*>($($argument),*)
             }
@@ -73,11 +74,13 @@ macro_rules! multiversion {
             #[cfg(all(not(debug_assertions), target_arch = "x86_64"))]
             {
                 #[target_feature(enable = "avx2,fma,bmi2")]
+                $(#[$each])*
                 fn avx2<$($generics)*>($($argument: $Type),*) {
                     $function::<$($names)*>($($argument),*)
                 }
 
                 #[target_feature(enable = "avx2,fma,bmi2,avx512f,avx512dq,avx512vl,avx512bw")]
+                $(#[$each])*
                 fn avx512<$($generics)*>($($argument: $Type),*) {
                     $function::<$($names)*>($($argument),*)
                 }

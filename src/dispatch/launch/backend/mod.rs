@@ -39,6 +39,7 @@ pub(crate) fn for_each(launch: &Launch, range: &Range) -> Result<()> {
     if range.len() == 0 {
         return Ok(());
     }
+    launch.report_cells(range.len());
     launch.issue(&mut || match Backend::of(&launch.device) {
         Backend::Cpu => cpu::range::for_each(launch, range),
         Backend::Gpu(device) => gpu::range::for_each(device, launch, range),

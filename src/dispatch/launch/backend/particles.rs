@@ -32,6 +32,7 @@ impl LoopRunner {
             return Ok(());
         }
         assert!(reduction.as_ref().is_none_or(|reduction| reduction.is_for(work.launch)));
+        work.launch.report_checks(&[]);
         work.launch.issue(&mut || match (Backend::of(&work.launch.device), &mut reduction) {
             (Backend::Cpu, None) => cpu::particles::for_each(work, on_cpu, records),
             // SAFETY: the reduction is this kernel's.

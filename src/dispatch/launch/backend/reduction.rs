@@ -38,6 +38,7 @@ impl<'a> Reduction<'a> {
         if range.len() == 0 {
             return Ok(());
         }
+        launch.report_cells(range.len());
         launch.issue(&mut || match Backend::of(&launch.device) {
             // SAFETY: the reducer takes this kernel's values.
             Backend::Cpu => unsafe {

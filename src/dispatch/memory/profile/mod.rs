@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use tracing::Span;
 use tracing::span::EnteredSpan;
 
-pub(crate) use self::recorder::{GPU_TRACK, Recorder, Records};
+pub(crate) use self::recorder::{GPU_TRACK, Recorder, Records, Total};
 use super::device::Device;
 use crate::dispatch::driver::Timer;
 use crate::error::Result;
@@ -34,6 +34,21 @@ impl Call {
         }
         let timer = LabelTimer::of_new_call(label, device);
         Self(timer.map(|timer| (timer, tracing::info_span!("launch", label))))
+    }
+
+    pub(crate) fn add_bytes(&self, bytes: impl FnOnce() -> usize) {
+        if let Some((LabelTimer { recorder, label }, _)) = &self.0 {
+            let bytes = bytes() as u64;
+            recorder.change(*label, |total| total.bytes += bytes);
+        }
+    }
+
+    /// Notes the reads that were checked.
+    pub(crate) fn add_checks(&self, reads: impl FnOnce() -> Vec<String>) {
+        if let Some((LabelTimer { recorder, label }, _)) = &self.0 {
+            let reads = reads();
+            recorder.change(*label, |total| total.checked.extend(reads));
+        }
     }
 
     pub(crate) fn time_on_host<R>(&self, work: impl FnOnce() -> R) -> R {

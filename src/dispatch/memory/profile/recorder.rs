@@ -1,6 +1,6 @@
 //! What one rank has measured.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -21,10 +21,13 @@ pub(super) fn track_of_this_thread() -> u32 {
     TRACK.with(|track| *track)
 }
 
+#[derive(Default)]
 pub(crate) struct Total {
     pub(crate) label: String,
     pub(crate) calls: u64,
     pub(crate) time: Duration,
+    pub(crate) bytes: u64,
+    pub(crate) checked: BTreeSet<String>,
 }
 
 pub(crate) struct Interval {
@@ -65,11 +68,17 @@ impl Recorder {
         let Records { totals, positions, .. } = records.as_mut()?;
         let position = positions.get(label).copied().unwrap_or_else(|| {
             positions.insert(label.into(), totals.len());
-            totals.push(Total { label: label.into(), calls: 0, time: Duration::ZERO });
+            totals.push(Total { label: label.into(), ..Total::default() });
             totals.len() - 1
         });
         totals[position].calls += 1;
         Some(position)
+    }
+
+    pub(super) fn change(&self, label: usize, change: impl FnOnce(&mut Total)) {
+        if let Some(records) = &mut *lock(&self.records) {
+            change(&mut records.totals[label]);
+        }
     }
 
     pub(super) fn expect_times_from(&self, gpu: &Arc<Gpu>) {

@@ -1,0 +1,126 @@
+//! The loop of a kernel with several outputs.
+//!
+//! Before it vectorises a row, the compiler tests each output against every other array for overlap, and
+//! gives up if those are many. Here each output's row is a `&mut` argument, which needs no test.
+
+use std::mem::MaybeUninit;
+use std::slice::from_raw_parts_mut;
+
+use super::cursor::{Cursor, Mode, Slot};
+use super::kernel::Launchable;
+use super::loops::RowValues;
+use super::port::Stage;
+use crate::dispatch::driver::host::isa::{ByIsa, multiversion};
+use crate::dispatch::shape::frame::Frame;
+use crate::dispatch::shape::sheet::Sheet;
+use crate::kernel::builtin::array;
+use crate::layout::{AXES, Index};
+
+/// With fewer, the tests cost less than a call for each row.
+pub(super) const FEWEST_OUTPUTS: usize = 3;
+
+/// Further ones are found through their slots.
+const MOST_OUTPUTS: usize = 32;
+
+type Row = [MaybeUninit<u8>];
+type SheetLoop<K, const D: usize> = unsafe fn(&K, &Frame, &[Slot], &Sheet, &mut RowValues<K, D>);
+
+pub(super) const fn apart_copies<K: Launchable<D>, const D: usize>() -> ByIsa<SheetLoop<K, D>> {
+    ByIsa([run_sheet::<K, D, 0>, run_sheet::<K, D, 1>, run_sheet::<K, D, 2>])
+}
+
+/// # Safety
+/// As for `Rows::run`, and the processor must have the instructions with the number `ISA`.
+unsafe fn run_sheet<K: Launchable<D>, const D: usize, const ISA: usize>(
+    kernel: &K,
+    frame: &Frame,
+    slots: &[Slot],
+    sheet: &Sheet,
+    values: &mut RowValues<K, D>,
+) {
+    let outputs = first_rows(slots, sheet);
+    let mut start = sheet.start.narrow::<D>();
+    for row in 0..sheet.rows {
+        let rows = array(
+            #[inline(always)]
+            |number| {
+                let (first, step, bytes) = outputs[number];
+                match number < K::OUTPUTS {
+                    // SAFETY: these cells are the sheet's, and nothing else uses them.
+                    true => unsafe { from_raw_parts_mut(first.offset(row as isize * step), bytes) },
+                    false => &mut [],
+                }
+            },
+        );
+        let values = &mut values[row * sheet.length..][..sheet.length];
+        // SAFETY: passed on to the caller.
+        unsafe { call_row::<K, D, ISA>(kernel, frame, slots, start, values, rows) };
+        if D > 1 {
+            start[D - 2] += sheet.row_step;
+        }
+    }
+}
+
+/// For each output: its first row of `sheet`, and the bytes to the next and in each.
+fn first_rows(
+    slots: &[Slot],
+    sheet: &Sheet,
+) -> [(*mut MaybeUninit<u8>, isize, usize); MOST_OUTPUTS] {
+    let mut rows = [(std::ptr::null_mut(), 0, 0); _];
+    let outputs = slots.iter().filter_map(|slot| Some((slot, slot.output_bytes?)));
+    for (row, (slot, bytes)) in rows.iter_mut().zip(outputs) {
+        let along = |axis: usize| (sheet.start[axis] as isize).wrapping_mul(slot.strides[axis]);
+        let first = (0..AXES).map(along).fold(slot.origin, isize::wrapping_add);
+        let step = slot.strides[AXES - 2].wrapping_mul(sheet.row_step as isize);
+        let first = slot.base.wrapping_offset(first * bytes as isize);
+        *row = (first.cast(), step.wrapping_mul(bytes as isize), sheet.length * bytes);
+    }
+    rows
+}
+
+macro_rules! with_rows {
+    ($($row:ident)*) => {
+        /// The call is direct, so that the compiler drops the rows that a kernel does not have.
+        #[inline(always)]
+        unsafe fn call_row<K: Launchable<D>, const D: usize, const ISA: usize>(
+            kernel: &K,
+            frame: &Frame,
+            slots: &[Slot],
+            start: Index<D>,
+            values: &mut RowValues<K, D>,
+            [$($row),*]: [&mut Row; MOST_OUTPUTS],
+        ) {
+            let run = const { row_copies::<K, D>().0[ISA] };
+            // SAFETY: the caller vouches for the instructions.
+            unsafe { run(kernel, frame, slots, start, values, $($row),*) }
+        }
+
+        #[inline(always)]
+        #[allow(clippy::too_many_arguments)]
+        fn run_row<K: Launchable<D>, const D: usize>(
+            kernel: &K,
+            frame: &Frame,
+            slots: &[Slot],
+            start: Index<D>,
+            values: &mut RowValues<K, D>,
+            $($row: &mut Row),*
+        ) {
+            let rows = [$($row.as_mut_ptr().cast()),*];
+            for (position, value) in values.iter_mut().enumerate() {
+                let (index, mode) = (start.shifted(D - 1, position as i64), Mode::Apart(&rows, position));
+                value.write(kernel.run(Cursor { index, slots, frame, mode, stage: Stage::Apply }));
+            }
+        }
+
+        multiversion! {
+            #[inline(never)]
+            #[allow(clippy::too_many_arguments)]
+            fn row_copies[K: Launchable<D>, const D: usize](
+                kernel: &K, frame: &Frame, slots: &[Slot], start: Index<D>, values: &mut RowValues<K, D>,
+                $($row: &mut Row),*
+            ) = run_row[K, D];
+        }
+    };
+}
+
+with_rows!(a0 a1 a2 a3 a4 a5 a6 a7 b0 b1 b2 b3 b4 b5 b6 b7 c0 c1 c2 c3 c4 c5 c6 c7 d0 d1 d2 d3 d4 d5 d6 d7);

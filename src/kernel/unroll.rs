@@ -1,0 +1,79 @@
+//! Unrolls a kernel's loops of constant length on the CPU.
+//!
+//! A row is vectorised only if its body has no loop left, and the optimiser keeps all but the smallest.
+
+use std::ops::Range;
+
+use super::scalar::Scalar;
+
+/// The longest is as on a GPU. A shorter loop than these the optimiser unrolls itself.
+const UNROLLED: Range<usize> = 5..33;
+
+/// A debug build would only grow.
+const IS_ON: bool = cfg!(any(test, not(debug_assertions)));
+
+macro_rules! for_each_turn {
+    ($turn:ident => $statement:expr) => {
+        for_each_turn!($turn => $statement;
+            0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31)
+    };
+    ($turn:ident => $statement:expr; $($number:literal)*) => {{
+        $({
+            const $turn: usize = $number;
+            $statement
+        })*
+    }};
+}
+
+#[inline(always)]
+pub(super) fn count_to<const N: usize>(mut body: impl FnMut(usize)) {
+    if const { IS_ON && UNROLLED.start <= N && N < UNROLLED.end } {
+        for_each_turn!(TURN => if const { TURN < N } { body(TURN) })
+    } else {
+        for turn in 0..N {
+            body(turn);
+        }
+    }
+}
+
+/// What `for` becomes if its bounds are named like constants. They are such if `turns`, which subtracts them,
+/// captures nothing. The optimiser then drops the turns beyond the end before it inlines the others.
+#[inline(always)]
+#[allow(clippy::manual_range_contains)]
+pub fn for_constant<T: Scalar, Turns: Fn() -> i128>(
+    range: Range<T>,
+    turns: Turns,
+    mut body: impl FnMut(T),
+) {
+    let (mut counter, turns) = (range.start, turns());
+    // It calls nothing here that other loops call too, as that would hide the constant.
+    if const { IS_ON && size_of::<Turns>() == 0 }
+        && UNROLLED.start as i128 <= turns
+        && turns < UNROLLED.end as i128
+    {
+        for_each_turn!(TURN => if (TURN as i128) < turns { body(counter + T::of(TURN)) })
+    } else {
+        while counter < range.end {
+            body(counter);
+            counter += T::of(1);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{count_to, for_constant};
+
+    #[test]
+    fn each_turn_is_taken_once_and_in_order() {
+        macro_rules! assert_turns {
+            ($($count:literal)*) => {$(
+                let (mut counted, mut looped) = (Vec::new(), Vec::new());
+                count_to::<$count>(|turn| counted.push(turn));
+                for_constant(-2..$count - 2, || $count, |turn| looped.push(turn));
+                assert!(counted.into_iter().eq(0..$count) && looped.into_iter().eq(-2..$count - 2));
+            )*};
+        }
+        assert_turns!(1 4 5 19 32 33);
+    }
+}
