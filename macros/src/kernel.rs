@@ -45,11 +45,11 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         let (held, source) = (capture.held(), &capture.source);
         quote!(let #held: usize = #source;)
     });
-    // A scout runs the body once more, which an update would show.
-    let may_scout =
+    // Updates are not among the reads that the loops for straying check.
+    let may_stray =
         kind == Kind::Indices && captures.iter().all(|capture| capture.access() != Access::Updated);
     let strays =
-        |capture: &Capture| may_scout && capture.may_stray && capture.access() == Access::Indexed;
+        |capture: &Capture| may_stray && capture.may_stray && capture.access() == Access::Indexed;
     let is_output =
         |capture: &Capture| kind == Kind::Indices && capture.access() == Access::Written;
     let take = captures.iter().map(|capture| {
@@ -142,12 +142,10 @@ fn open(capture: &Capture, strays: bool) -> TokenStream {
 
 fn open_output(capture: &Capture) -> TokenStream {
     let (held, handle, support, cursor) = (capture.held(), &capture.handle, support(), cursor());
-    let spare = Ident::new("spare", Span::mixed_site());
     quote! {
-        let mut #spare = ::core::mem::MaybeUninit::uninit();
         #[allow(unused_mut, unused_variables)]
         // SAFETY: the handle comes from the arguments of the launch that made the cursor.
-        let mut #handle = unsafe { #support::Written::open(&#held, &mut #cursor, &mut #spare) };
+        let mut #handle = unsafe { #support::Written::open(&#held, &mut #cursor) };
     }
 }
 

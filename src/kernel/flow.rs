@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::program::{Label, Operand, Operation, Program, Statement, Variable, walk};
+use super::program::{Label, Operand, Program, Statement, Variable, walk};
 use super::text::Sink;
 
 pub(super) trait Analysis<'a> {
@@ -26,34 +26,6 @@ pub(super) trait Analysis<'a> {
 /// Visits each statement that can be reached, once.
 pub(super) fn follow<'a, A: Analysis<'a>>(analysis: &mut A, program: &'a Program, state: A::State) {
     Flow { analysis, program, state, exits: HashMap::new(), branches: 0 }.run(&program.body);
-}
-
-/// The parameters that an index depends on, and if it is `through_conditions`, any branch.
-pub(super) fn parameters_in_indices(program: &Program, through_conditions: bool) -> Vec<usize> {
-    let (mut pending, mut sources) = (Vec::new(), HashMap::<Variable, Vec<&Statement>>::new());
-    walk(&program.body, &mut |statement| match statement {
-        Statement::Nested(nested) => sources.entry(nested.position).or_default().push(statement),
-        Statement::Define(variable, ..)
-        | Statement::Assign(variable, _)
-        | Statement::For { counter: variable, .. } => {
-            sources.entry(*variable).or_default().push(statement);
-        }
-        Statement::If(condition, ..) if through_conditions => pending.push(*condition),
-        _ => pending.extend(statement.cell().into_iter().flat_map(|(_, index)| index)),
-    });
-    let mut parameters = Vec::new();
-    while let Some(operand) = pending.pop() {
-        let operand: Operand = operand;
-        let variable = operand.variable().filter(|_| !operand.ty().is_float());
-        for statement in variable.and_then(|variable| sources.remove(&variable)).unwrap_or_default()
-        {
-            if let Statement::Define(_, Operation::Parameter(parameter), _) = statement {
-                parameters.push(*parameter);
-            }
-            pending.extend(statement.operands());
-        }
-    }
-    parameters
 }
 
 struct Flow<'a, 'b, A: Analysis<'a>> {

@@ -12,6 +12,7 @@ pub mod random;
 pub(crate) mod reach;
 pub(crate) mod scalar;
 pub(crate) mod site;
+mod sources;
 pub(crate) mod span;
 pub(crate) mod staging;
 pub(crate) mod syntax;

@@ -367,19 +367,6 @@ impl Program {
         checks
     }
 
-    /// Whether it only reads and computes, and comes to its end whatever it reads.
-    pub(crate) fn is_straight(&self) -> bool {
-        use Statement::{Assign, Block, Define, Exit, If, Load};
-        let mut is_straight = true;
-        walk(&self.body, &mut |statement| {
-            is_straight &= matches!(
-                statement,
-                Define(..) | Assign(..) | Load { .. } | If(..) | Block(..) | Exit(_)
-            );
-        });
-        is_straight
-    }
-
     /// Whether one thread of a team, in one range, stores to an array and uses it again.
     pub(crate) fn lanes_share_memory(&self) -> bool {
         let mut shares = false;

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::bounds::{Bounds, Interval};
-use super::flow::parameters_in_indices;
 use super::lower::{Capture, TeamShape, Traced, Tracer, lower_kernel};
 use super::probe::{Description, Finding, Probes};
 use super::program::Program;
 use super::reach::Reach;
+use super::sources::{may_be_masked, parameters_in_indices};
 use super::staging::can_run_in_stages;
 use super::syntax::Function;
 use crate::error::{Result, lock};
@@ -154,7 +154,7 @@ pub(crate) struct TypedKernel {
     pub(crate) shows_its_order: bool,
     pub(crate) lanes_share_memory: bool,
     pub(crate) can_run_in_stages: bool,
-    pub(crate) is_straight: bool,
+    pub(crate) may_be_masked: bool,
     reaches: ByParameters<Reach>,
     bounds: ByParameters<Bounds>,
 }
@@ -200,7 +200,7 @@ impl TypedKernel {
             lanes_share_memory: program.lanes_share_memory(),
             asks_for_settings: program.asks_for_settings(),
             can_run_in_stages: can_run_in_stages(&program),
-            is_straight: program.is_straight(),
+            may_be_masked: may_be_masked(&program),
             reaches: ByParameters::new(parameters_in_indices(&program, false)),
             bounds: ByParameters::new(parameters_in_indices(&program, true)),
             program,

@@ -38,6 +38,7 @@ pub(super) fn count_to<const N: usize>(mut body: impl FnMut(usize)) {
 
 /// What `for` becomes if its bounds are named like constants. They are such if `turns`, which subtracts them,
 /// captures nothing. The optimiser then drops the turns beyond the end before it inlines the others.
+/// Which turns run depends on `range` alone.
 #[inline(always)]
 #[allow(clippy::manual_range_contains)]
 pub fn for_constant<T: Scalar, Turns: Fn() -> i128>(
@@ -51,12 +52,14 @@ pub fn for_constant<T: Scalar, Turns: Fn() -> i128>(
         && UNROLLED.start as i128 <= turns
         && turns < UNROLLED.end as i128
     {
-        for_each_turn!(TURN => if (TURN as i128) < turns { body(counter + T::of(TURN)) })
-    } else {
-        while counter < range.end {
+        for_each_turn!(TURN => if (TURN as i128) < turns && counter < range.end {
             body(counter);
             counter += T::of(1);
-        }
+        })
+    }
+    while counter < range.end {
+        body(counter);
+        counter += T::of(1);
     }
 }
 
@@ -75,5 +78,10 @@ mod tests {
             )*};
         }
         assert_turns!(1 4 5 19 32 33);
+        for end in [0, 3, 9] {
+            let mut looped = Vec::new();
+            for_constant(0..end, || 6, |turn| looped.push(turn));
+            assert!(looped.into_iter().eq(0..end));
+        }
     }
 }

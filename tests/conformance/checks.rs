@@ -10,11 +10,13 @@ use crate::samples::{assert_cells, field_of, sample};
 cases!(
     a_guarded_read_fails_exactly_where_a_plain_loop_would,
     a_read_by_data_is_checked_before_anything_depends_on_it,
+    a_stray_read_among_vectors_is_named,
     loops_over_rows_of_a_sparse_matrix_are_checked,
     a_clamped_or_displaced_read_of_a_field_keeps_to_its_ghosts,
     many_outputs_are_written_in_their_own_cells,
     loops_of_constant_length_take_each_turn_once,
 );
+cases!([serial]: an_index_that_changes_by_itself_cannot_stray);
 
 /// Compares a kernel with a closure for several `$last`. `$x` is the middle of a longer array, so a read
 /// that is not checked gives a number and not a crash.
@@ -116,6 +118,51 @@ fn a_read_by_data_is_checked_before_anything_depends_on_it(backend: &Backend) ->
     Ok(())
 }
 
+fn a_stray_read_among_vectors_is_named(backend: &Backend) -> Result<()> {
+    let (device, table) = (&backend.private_device()?, vec![[2i64, 3], [5, 7], [11, 13]]);
+    let mut kinds = Vec::from_iter((0..999).map(|n| n * n % 7 % 3));
+    let (mut a, mut b, mut c) = (vec![1; 999], vec![0; 999], vec![0; 999]);
+    parallel_for("one", first(999, device), kernel!(|i| a[i] += table[kinds[i]][1]))?;
+    assert!(a.iter().zip(&kinds).all(|(a, &kind)| *a == 1 + table[kind as usize][1]));
+    kinds[613] = -1;
+    let one = parallel_for("one", first(999, device), kernel!(|i| a[i] += table[kinds[i]][1]));
+    let three = kernel!(|i| {
+        a[i] = table[kinds[i]][0];
+        b[i] = 1;
+        c[i] = 2;
+    });
+    for outcome in [one, parallel_for("three", first(999, device), three)] {
+        assert_error(outcome, ErrorKind::KernelFault, &["at index [613] reads `table` at [-1]"]);
+    }
+    Ok(())
+}
+
+/// Its `one` is not what it seems.
+struct Fickle;
+
+impl Fickle {
+    fn one() -> i64 {
+        thread_local!(static CALLS: std::cell::Cell<i64> = const { std::cell::Cell::new(0) });
+        CALLS.replace(CALLS.get() + 1)
+    }
+}
+
+#[kernel_fn]
+fn fickle() -> i64 {
+    Fickle::one()
+}
+
+fn an_index_that_changes_by_itself_cannot_stray(device: &Device) -> Result<()> {
+    let (memory, zeros) = (vec![1i64; 1000], vec![0i64; 8]);
+    let table = &memory[..12];
+    let sum = || {
+        parallel_reduce("fickle", first(8, device), Sum, kernel!(|i| table[zeros[i] + fickle()]))
+    };
+    assert_eq!(sum()?, 8);
+    assert_error(sum(), ErrorKind::KernelFault, &["`table` at"]);
+    Ok(())
+}
+
 fn loops_over_rows_of_a_sparse_matrix_are_checked(backend: &Backend) -> Result<()> {
     let (device, x) = (&backend.private_device()?, vec![1i64, 10, 100]);
     let product = |starts: &[usize], columns: &[u32]| {
@@ -181,7 +228,7 @@ fn many_outputs_are_written_in_their_own_cells(backend: &Backend) -> Result<()> 
     [1, 2].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
 }
 
-#[allow(non_snake_case, clippy::reversed_empty_ranges)]
+#[allow(non_snake_case, unused_parens, clippy::reversed_empty_ranges)]
 fn loops_of_constant_length_take_each_turn_once(device: &Device) -> Result<()> {
     const LEAST: i32 = -3;
     const MOST: i32 = 29;
@@ -199,6 +246,16 @@ fn loops_of_constant_length_take_each_turn_once(device: &Device) -> Result<()> {
             assert_eq!(parallel_reduce("turns", first(1, device), Sum, work)?, plain);
         )*};
     }
-    assert_turns!(0..5, LEAST..MOST, LEAST..30, MOST..LEAST, 1..VARIABLE);
+    assert_turns!(0..5, LEAST..MOST, LEAST..(MOST + 1), MOST..LEAST, 1..VARIABLE);
+    let keeps_a_reference = kernel!(|i| {
+        let (mut all, start) = ([0; 3], i[0]);
+        let mut before = &start;
+        for turn in 0..3 {
+            all[turn] = *before + 1;
+            before = &all[turn];
+        }
+        all[2]
+    });
+    assert_eq!(parallel_reduce("kept", first(1, device), Sum, keeps_a_reference)?, 3);
     Ok(())
 }

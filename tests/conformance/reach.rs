@@ -16,6 +16,7 @@ cases!(
     borrows_cannot_hide_a_read_outside,
     a_method_of_the_user_cannot_hide_a_read_outside,
     spelling_cannot_hide_a_read_outside,
+    closures_and_guards_cannot_hide_a_read_outside,
 );
 
 fn guarded_reads_at_the_edge_are_legal(device: &Device) -> Result<()> {
@@ -253,3 +254,33 @@ fn a_users_method_cannot_change_its_receiver(device: &Device) -> Result<()> {
 }
 
 cases!(a_users_method_cannot_change_its_receiver);
+
+fn closures_and_guards_cannot_hide_a_read_outside(backend: &Backend) -> Result<()> {
+    let device = &backend.private_device()?;
+    assert_caught!(device, 60, |i, x| {
+        let (far, near) = (60i64, 1i64);
+        let [first, _] = [&far, &near].map(|at| || *at);
+        x[first()] + i[0]
+    });
+    let x = vec![1i64; 8];
+    let twice = kernel!(|_| {
+        let mut at = 0;
+        match (0, 0) {
+            (0, _) | (_, 0)
+                if {
+                    at += 7;
+                    at < 0
+                } =>
+            {
+                0
+            }
+            _ => x[at],
+        }
+    });
+    assert_error(
+        parallel_reduce("sly", first(1, device), Sum, twice),
+        ErrorKind::Unsupported,
+        &["guard"],
+    );
+    Ok(())
+}

@@ -42,10 +42,10 @@ impl Translator {
                 }
                 Some(_) => refuse(local, "`let ... else`", "use `if`"),
                 None => {
-                    self.has_late_variables = true;
                     let first = self.scope.locals_made;
                     self.pattern(&mut local.pat, None)?;
                     let end = self.scope.locals_made;
+                    self.late_variables.extend(first..end);
                     Ok(node(quote!(Declare(#first..#end))))
                 }
             },
@@ -156,16 +156,26 @@ impl Translator {
         else {
             return None;
         };
-        let is_constant = |bound: &Expr| {
-            number(bound).is_some() || is_named_like_a_constant(bound) && self.is_outside(bound)
-        };
-        let suits = is_constant(begin)
-            && is_constant(end)
+        let suits = self.looks_constant(begin)
+            && self.looks_constant(end)
             && self.owner != Owner::TeamKernel
-            && !self.has_late_variables
+            && !self.late_variables.iter().any(|&local| self.scope.is_visible(local))
             && (repeat.label.is_none() && repeat.attrs.is_empty())
-            && !has_loop_or_jump(repeat.body.to_token_stream());
+            && !needs_its_loop(repeat.body.to_token_stream());
         suits.then(|| quote!(#[inline(always)] || (#end) as i128 - (#begin) as i128))
+    }
+
+    fn looks_constant(&self, bound: &Expr) -> bool {
+        match bound {
+            Expr::Paren(syn::ExprParen { expr: inner, .. })
+            | Expr::Group(syn::ExprGroup { expr: inner, .. })
+            | Expr::Cast(syn::ExprCast { expr: inner, .. }) => self.looks_constant(inner),
+            Expr::Binary(sum) => self.looks_constant(&sum.left) && self.looks_constant(&sum.right),
+            Expr::MethodCall(call) => call.method == "len" && self.looks_constant(&call.receiver),
+            _ => {
+                number(bound).is_some() || is_named_like_a_constant(bound) && self.is_outside(bound)
+            }
+        }
     }
 
     fn optional(&mut self, expr: Option<&mut Box<Expr>>) -> Result<TokenStream> {
@@ -244,13 +254,19 @@ fn name_the_iterator_trait(items: &mut Expr) {
     }
 }
 
-fn has_loop_or_jump(tokens: TokenStream) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(word) => ["for", "while", "loop", "break", "continue", "return"]
-            .iter()
-            .any(|known| word == known),
-        TokenTree::Group(group) => has_loop_or_jump(group.stream()),
-        _ => false,
+/// Whether a body has a loop or a jump, or may keep a reference for later turns, which a closure cannot.
+fn needs_its_loop(body: TokenStream) -> bool {
+    let mut follows_assignment = false;
+    body.into_iter().any(|token| {
+        let is_mark = |wanted| matches!(&token, TokenTree::Punct(mark) if mark.as_char() == wanted);
+        let keeps_reference =
+            std::mem::replace(&mut follows_assignment, is_mark('=')) && is_mark('&');
+        let keywords = ["for", "while", "loop", "break", "continue", "return"];
+        match &token {
+            TokenTree::Ident(word) => keywords.iter().any(|known| word == known),
+            TokenTree::Group(group) => needs_its_loop(group.stream()),
+            _ => keeps_reference,
+        }
     })
 }
 

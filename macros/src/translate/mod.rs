@@ -109,8 +109,8 @@ pub(crate) struct Translator {
     regions: Vec<Region>,
     regions_made: usize,
     has_lanes: bool,
-    /// A `let` had no value, so a closure might capture what has none yet.
-    has_late_variables: bool,
+    /// Those of a `let` with no value, which a closure may be unable to capture.
+    late_variables: Vec<usize>,
     data_uses: Vec<DataUse>,
     /// The variables whose first value depends on no data.
     steady: Vec<usize>,
@@ -134,7 +134,7 @@ impl Translator {
             regions: Vec::new(),
             regions_made: 0,
             has_lanes: false,
-            has_late_variables: false,
+            late_variables: Vec::new(),
             data_uses: Vec::new(),
             steady: Vec::new(),
             is_in_operand: false,

@@ -42,6 +42,10 @@ impl Scope {
         self.local(expr).is_some_and(|local| !self.is_mutable(local))
     }
 
+    pub(super) fn is_visible(&self, local: usize) -> bool {
+        self.locals.iter().any(|(_, known)| *known == local)
+    }
+
     pub(super) fn is_mutable(&self, local: usize) -> bool {
         self.mutable.contains(&local)
     }

@@ -3,12 +3,13 @@
 //! Before it vectorises a row, the compiler tests each output against every other array for overlap, and
 //! gives up if those are many. Here each output's row is a `&mut` argument, which needs no test.
 
+use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::slice::from_raw_parts_mut;
 
-use super::cursor::{Cursor, Mode, Slot};
+use super::cursor::{Cursor, Slot};
 use super::kernel::Launchable;
-use super::loops::RowValues;
+use super::loops::{RowValues, mode_of, name_any_stray};
 use super::port::Stage;
 use crate::dispatch::driver::host::isa::{ByIsa, multiversion};
 use crate::dispatch::shape::frame::Frame;
@@ -25,13 +26,14 @@ const MOST_OUTPUTS: usize = 32;
 type Row = [MaybeUninit<u8>];
 type SheetLoop<K, const D: usize> = unsafe fn(&K, &Frame, &[Slot], &Sheet, &mut RowValues<K, D>);
 
-pub(super) const fn apart_copies<K: Launchable<D>, const D: usize>() -> ByIsa<SheetLoop<K, D>> {
-    ByIsa([run_sheet::<K, D, 0>, run_sheet::<K, D, 1>, run_sheet::<K, D, 2>])
+pub(super) const fn apart_copies<K: Launchable<D>, const D: usize, const MODE: u8>()
+-> ByIsa<SheetLoop<K, D>> {
+    ByIsa([run_sheet::<K, D, MODE, 0>, run_sheet::<K, D, MODE, 1>, run_sheet::<K, D, MODE, 2>])
 }
 
 /// # Safety
 /// As for `Rows::run`, and the processor must have the instructions with the number `ISA`.
-unsafe fn run_sheet<K: Launchable<D>, const D: usize, const ISA: usize>(
+unsafe fn run_sheet<K: Launchable<D>, const D: usize, const MODE: u8, const ISA: usize>(
     kernel: &K,
     frame: &Frame,
     slots: &[Slot],
@@ -39,7 +41,7 @@ unsafe fn run_sheet<K: Launchable<D>, const D: usize, const ISA: usize>(
     values: &mut RowValues<K, D>,
 ) {
     let outputs = first_rows(slots, sheet);
-    let mut start = sheet.start.narrow::<D>();
+    let (mut start, mut flag) = (sheet.start.narrow::<D>(), 0);
     for row in 0..sheet.rows {
         let rows = array(
             #[inline(always)]
@@ -54,11 +56,14 @@ unsafe fn run_sheet<K: Launchable<D>, const D: usize, const ISA: usize>(
         );
         let values = &mut values[row * sheet.length..][..sheet.length];
         // SAFETY: passed on to the caller.
-        unsafe { call_row::<K, D, ISA>(kernel, frame, slots, start, values, rows) };
+        unsafe {
+            call_row::<K, D, MODE, ISA>(kernel, frame, slots, start, values, &mut flag, rows)
+        };
         if D > 1 {
             start[D - 2] += sheet.row_step;
         }
     }
+    name_any_stray::<K, D, MODE>(flag, kernel, frame, slots, sheet, values);
 }
 
 /// For each output: its first row of `sheet`, and the bytes to the next and in each.
@@ -82,43 +87,47 @@ macro_rules! with_rows {
     ($($row:ident)*) => {
         /// The call is direct, so that the compiler drops the rows that a kernel does not have.
         #[inline(always)]
-        unsafe fn call_row<K: Launchable<D>, const D: usize, const ISA: usize>(
+        unsafe fn call_row<K: Launchable<D>, const D: usize, const MODE: u8, const ISA: usize>(
             kernel: &K,
             frame: &Frame,
             slots: &[Slot],
             start: Index<D>,
             values: &mut RowValues<K, D>,
+            strayed: &mut u64,
             [$($row),*]: [&mut Row; MOST_OUTPUTS],
         ) {
-            let run = const { row_copies::<K, D>().0[ISA] };
+            let run = const { row_copies::<K, D, MODE>().0[ISA] };
             // SAFETY: the caller vouches for the instructions.
-            unsafe { run(kernel, frame, slots, start, values, $($row),*) }
+            unsafe { run(kernel, frame, slots, start, values, strayed, $($row),*) }
         }
 
         #[inline(always)]
         #[allow(clippy::too_many_arguments)]
-        fn run_row<K: Launchable<D>, const D: usize>(
+        fn run_row<K: Launchable<D>, const D: usize, const MODE: u8>(
             kernel: &K,
             frame: &Frame,
             slots: &[Slot],
             start: Index<D>,
             values: &mut RowValues<K, D>,
+            strayed: &mut u64,
             $($row: &mut Row),*
         ) {
-            let rows = [$($row.as_mut_ptr().cast()),*];
+            let (rows, flag) = (&[$($row.as_mut_ptr().cast()),*], Cell::new(0));
             for (position, value) in values.iter_mut().enumerate() {
-                let (index, mode) = (start.shifted(D - 1, position as i64), Mode::Apart(&rows, position));
-                value.write(kernel.run(Cursor { index, slots, frame, mode, stage: Stage::Apply }));
+                let index = start.shifted(D - 1, position as i64);
+                let cursor = Cursor::new(index, slots, frame, mode_of::<MODE>(&flag), Stage::Apply);
+                value.write(kernel.run(Cursor { rows, position, ..cursor }));
             }
+            *strayed |= flag.get();
         }
 
         multiversion! {
             #[inline(never)]
             #[allow(clippy::too_many_arguments)]
-            fn row_copies[K: Launchable<D>, const D: usize](
+            fn row_copies[K: Launchable<D>, const D: usize, const MODE: u8](
                 kernel: &K, frame: &Frame, slots: &[Slot], start: Index<D>, values: &mut RowValues<K, D>,
-                $($row: &mut Row),*
-            ) = run_row[K, D];
+                strayed: &mut u64, $($row: &mut Row),*
+            ) = run_row[K, D, MODE];
         }
     };
 }

@@ -29,11 +29,10 @@ impl Limits {
         }
     }
 
-    /// Whether the loops for straying reads can test this array. A scout needs some cell to read in place
-    /// of a stray one, and a table's test would be twice as long with a radius.
+    /// Whether the loops for straying reads can test this array. A masked test must be exact, and a
+    /// table's would be twice as long with a radius.
     pub(crate) fn may_stray(guard: &Guard) -> bool {
-        !guard.plainly_readable().is_empty()
-            && (guard.dimensions > 1 || !Self::of(guard).has_radius)
+        !guard.lacks_corners && (guard.dimensions > 1 || !Self::of(guard).has_radius)
     }
 }
 
@@ -47,7 +46,7 @@ pub(super) struct Check<const N: usize> {
     radius: Index<N>,
     /// The kernel's own index.
     pub(super) at: WideIndex,
-    /// That of a scout.
+    /// That of a masked loop.
     flag: Option<*const Cell<u64>>,
 }
 
@@ -78,19 +77,16 @@ impl<const N: usize> Check<N> {
         Self { has_radius: N > 1 && self.has_radius, flag: flag.map(std::ptr::from_ref), ..self }
     }
 
-    /// `index`, if it may be read. Otherwise it stops the kernel, or gives a scout another.
+    /// Whether `index` may be read. If not, it stops any loop but a masked one.
     #[inline(always)]
-    pub(super) fn allowed(&self, index: Index<N>) -> Index<N> {
+    pub(super) fn passes(&self, index: Index<N>) -> bool {
         if let Some(flag) = self.flag {
             // Without a branch, so that the loop is vectorised.
             let passes = self.is_inside(index) & (!self.has_radius | self.is_near(index));
             // SAFETY: readers are only lent to a body, during the loop that owns the flag.
             let flag = unsafe { &*flag };
             flag.set(flag.get() | u64::from(!passes));
-            return Index::from_fn(
-                #[inline(always)]
-                |axis| if passes { index[axis] } else { self.begin[axis] },
-            );
+            return passes;
         }
         if self.is_tested && !(self.is_inside(index) && (!self.has_radius || self.is_near(index))) {
             match N {
@@ -99,7 +95,7 @@ impl<const N: usize> Check<N> {
                 _ => check_closely(self.guard(), index.widen(), self.at),
             }
         }
-        index
+        true
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! How a kernel's body reaches its arrays on the CPU.
 
 use std::cell::Cell;
-use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops;
 
 use super::check::{Check, Limits, check_closely};
@@ -38,6 +38,10 @@ pub struct Cursor<'a, const D: usize> {
     pub(crate) mode: Mode<'a>,
     /// For a particle kernel.
     pub(crate) stage: Stage<'a>,
+    /// Those of the outputs that have not been opened yet, if the loop has them as arguments.
+    pub(super) rows: &'a [*mut u8],
+    /// That of the index in those rows.
+    pub(super) position: usize,
 }
 
 /// How one copy of a kernel's loop treats the arrays.
@@ -45,27 +49,33 @@ pub struct Cursor<'a, const D: usize> {
 pub(crate) enum Mode<'a> {
     /// Rows have no gaps, and no read needs a check.
     Proved,
-    /// The same, but the outputs that have not been opened yet have their cell at this position in these rows.
-    Apart(&'a [*mut u8], usize),
     /// Rows may have any stride, and reads that are not proved are checked.
     General,
     /// Rows have no gaps, and the reads that may stray are checked.
     Straying { may_stray: bool },
-    /// Nothing is written. A read that may stray and is out of its limits sets the flag, and gets another cell.
-    Scout { flag: &'a Cell<u64>, may_stray: bool },
+    /// The same without a branch: a read out of its limits sets the flag, and gives zero.
+    Masked { flag: &'a Cell<u64>, may_stray: bool },
 }
 
 impl<'a, const D: usize> Cursor<'a, D> {
+    #[inline(always)]
+    pub(super) fn new(
+        index: Index<D>,
+        slots: &'a [Slot],
+        frame: &'a Frame,
+        mode: Mode<'a>,
+        stage: Stage<'a>,
+    ) -> Self {
+        Self { index, slots, frame, mode, stage, rows: &[], position: 0 }
+    }
+
     /// For opening an array whose index may depend on data.
     #[inline(always)]
-    pub fn straying(self) -> Self {
-        match self.mode {
-            Mode::Scout { flag, .. } => {
-                Self { mode: Mode::Scout { flag, may_stray: true }, ..self }
-            }
-            Mode::Straying { .. } => Self { mode: Mode::Straying { may_stray: true }, ..self },
-            _ => self,
+    pub fn straying(mut self) -> Self {
+        if let Mode::Straying { may_stray } | Mode::Masked { may_stray, .. } = &mut self.mode {
+            *may_stray = true;
         }
+        self
     }
 
     /// The index for which the body runs.
@@ -124,10 +134,14 @@ impl<'a, const D: usize> Cursor<'a, D> {
             _ if always_checked => Some(check),
             Mode::General => Some(check.if_needed(&slot.limits)),
             Mode::Straying { may_stray: true } => Some(check.of_a_stray(None)),
-            Mode::Scout { flag, may_stray: true } => Some(check.of_a_stray(Some(flag))),
+            Mode::Masked { flag, may_stray: true } => Some(check.of_a_stray(Some(flag))),
             _ => None,
         };
-        Reader { base: slot.base.cast(), origin: slot.origin, strides, check, element: PhantomData }
+        let zero = match self.mode {
+            Mode::Masked { may_stray: true, .. } => MaybeUninit::zeroed(),
+            _ => MaybeUninit::uninit(),
+        };
+        Reader { base: slot.base.cast(), origin: slot.origin, strides, check, zero }
     }
 
     /// # Safety
@@ -150,7 +164,8 @@ pub struct Reader<T, const N: usize> {
     origin: isize,
     strides: Index<N>,
     check: Option<Check<N>>,
-    element: PhantomData<T>,
+    /// What a masked read gives. The compiler turns a choice between it and a cell into a masked load.
+    zero: MaybeUninit<T>,
 }
 
 debug_by_name!([T, const N: usize] Reader<T, N>);
@@ -168,13 +183,15 @@ impl<T, const N: usize> Reader<T, N> {
         unsafe { self.base.offset(offset) }
     }
 
-    /// The address of a cell. It stops the kernel if its guard does not allow that one.
+    /// The address of a cell. It stops the kernel if its guard does not allow that one, unless the
+    /// loop is masked, in which nothing writes through this.
     #[inline(always)]
     pub(crate) fn cell(&self, index: Index<N>) -> *mut T {
-        let index = match &self.check {
-            Some(check) => check.allowed(index),
-            None => index,
-        };
+        if let Some(check) = &self.check
+            && !check.passes(index)
+        {
+            return self.zero.as_ptr().cast_mut();
+        }
         // SAFETY: the index was proved before the launch, or checked just now.
         unsafe { self.address(index) }
     }
@@ -195,7 +212,7 @@ impl<T, P: Position<N>, const N: usize> ops::Index<P> for Reader<T, N> {
 
     #[inline(always)]
     fn index(&self, position: P) -> &T {
-        // SAFETY: the cell exists, and nothing writes an array while a kernel reads it.
+        // SAFETY: the cell exists or is the zero, and nothing writes an array while a kernel reads it.
         unsafe { &*self.cell(position.to_index()) }
     }
 }

@@ -37,7 +37,6 @@ impl Copies {
 // pointers. Rust guarantees that both are passed alike.
 pub(super) type RowValues<K, const D: usize> = [MaybeUninit<<K as Launchable<D>>::Output>];
 type SheetLoop = unsafe fn(*const (), &Frame, &[Slot], &Sheet, *mut [u8]);
-type ScoutLoop = unsafe fn(*const (), &Frame, &[Slot], &Sheet, &mut bool);
 type StageLoop = unsafe fn(*const (), &Frame, &[Slot], Range<usize>, *mut [u8]);
 type DirectLoop = unsafe fn(*const (), Cursor<1>, Range<usize>, *mut [u8]);
 
@@ -45,8 +44,8 @@ struct Loops {
     value_bytes: usize,
     proved: Option<ByIsa<SheetLoop>>,
     checked: Option<SheetLoop>,
-    /// For a kernel that indexes by data: its scout, and a loop that checks only those reads.
-    straying: Option<(ByIsa<ScoutLoop>, ByIsa<SheetLoop>)>,
+    /// For a kernel that indexes by data: the loops that check only those reads, by a branch and by a mask.
+    straying: Option<[ByIsa<SheetLoop>; 2]>,
     /// These two are a particle kernel's. The first has the stages that locate and that apply.
     stages: Option<[ByIsa<StageLoop>; 2]>,
     direct: Option<DirectLoop>,
@@ -72,8 +71,6 @@ pub(crate) struct Rows<'a> {
     run: SheetLoop,
     /// It tests the reads of checked arrays, and takes rows with any stride.
     pub(crate) is_checked: bool,
-    /// Goes over each sheet first. If it finds a read that may be out of bounds, the checked loop takes the sheet.
-    scout: Option<ScoutLoop>,
 }
 
 impl<'a> Code<'a> {
@@ -103,18 +100,13 @@ impl<'a> Code<'a> {
         let proved = proved.filter(|_| !(needs_checks || wants_checks && checked.is_some()));
         let run = proved.map(|copies| copies.best()).or(*checked);
         let run = run.expect("a kernel with no checked loop has only proved reads");
-        Rows { code: self, run, is_checked: proved.is_none(), scout: None }
+        Rows { code: self, run, is_checked: proved.is_none() }
     }
 
-    /// If it has them, the loops for a launch in which only straying reads need checks. They need no scout
-    /// unless the kernel `is_straight`, and so can be vectorised.
-    pub(crate) fn straying_rows(self, is_straight: bool) -> Option<Rows<'a>> {
-        let (scout, checking) = self.loops.straying?;
-        let proved = self.rows(false, false);
-        Some(match is_straight {
-            true => Rows { scout: Some(scout.best()), ..proved },
-            false => Rows { run: checking.best(), is_checked: true, ..proved },
-        })
+    /// If it has one, the loop for a launch in which only straying reads need checks.
+    pub(crate) fn straying_rows(self, is_masked: bool) -> Option<Rows<'a>> {
+        let run = self.loops.straying?[usize::from(is_masked)].best();
+        Some(Rows { code: self, run, is_checked: !is_masked })
     }
 
     /// Runs one `stage` of a particle kernel for these `lanes` of a block.
@@ -139,8 +131,7 @@ impl<'a> Code<'a> {
                 Stage::Locate => staged(0)(self.kernel, frame, slots, lanes, values),
                 Stage::Apply => staged(1)(self.kernel, frame, slots, lanes, values),
                 Stage::Direct(_) => {
-                    let cursor =
-                        Cursor { index: Index([0]), slots, frame, mode: Mode::General, stage };
+                    let cursor = Cursor::new(Index([0]), slots, frame, Mode::General, stage);
                     self.loops.direct.expect("it is for particles")(
                         self.kernel,
                         cursor,
@@ -154,10 +145,6 @@ impl<'a> Code<'a> {
 }
 
 impl Rows<'_> {
-    pub(crate) fn is_scouted(&self) -> bool {
-        self.scout.is_some()
-    }
-
     /// Runs the kernel over a sheet, and puts its values in `values`, in order.
     ///
     /// # Safety
@@ -172,16 +159,8 @@ impl Rows<'_> {
         values: *mut u64,
     ) {
         let values = slice_from_raw_parts_mut(values.cast(), sheet.rows * sheet.length);
-        let Code { kernel, loops, .. } = self.code;
-        let mut strays = false;
-        // SAFETY: the loops are this kernel's, and the processor has their instructions.
-        unsafe {
-            if let Some(scout) = self.scout {
-                scout(kernel, frame, slots, sheet, &mut strays);
-            }
-            let run = if strays { loops.checked.expect("a scout has one") } else { self.run };
-            run(kernel, frame, slots, sheet, values)
-        }
+        // SAFETY: the loop is this kernel's, and the processor has its instructions.
+        unsafe { (self.run)(self.code.kernel, frame, slots, sheet, values) }
     }
 }
 
@@ -201,9 +180,9 @@ impl Loops {
         let checked: unsafe fn(_, _, _, _, _) = run_checked::<K, D>;
         let direct: unsafe fn(_, _, _, _) = run_direct::<K, D>;
         let stages = [stage_copies::<K, D, false>(), stage_copies::<K, D, true>()];
-        let proved = match K::OUTPUTS {
-            FEWEST_OUTPUTS.. => apart_copies::<K, D>(),
-            _ => sheet_copies::<K, D, PROVED>(),
+        let [proved, masked] = match K::OUTPUTS {
+            FEWEST_OUTPUTS.. => [apart_copies::<K, D, PROVED>(), apart_copies::<K, D, MASKED>()],
+            _ => [sheet_copies::<K, D, PROVED>(), sheet_copies::<K, D, MASKED>()],
         };
         // It is not vectorised, so wider vectors would gain nothing.
         let [baseline, avx2, _] = sheet_copies::<K, D, STRAYING>().0;
@@ -213,7 +192,7 @@ impl Loops {
             (
                 transmute(proved),
                 transmute(checked),
-                (transmute(scout_copies::<K, D>()), transmute([baseline, avx2, avx2])),
+                transmute([ByIsa([baseline, avx2, avx2]), masked]),
                 transmute(stages),
                 transmute(direct),
             )
@@ -235,6 +214,17 @@ impl Loops {
 const PROVED: u8 = 0;
 const STRAYING: u8 = 1;
 const GENERAL: u8 = 2;
+const MASKED: u8 = 3;
+
+#[inline(always)]
+pub(super) fn mode_of<const MODE: u8>(flag: &Cell<u64>) -> Mode<'_> {
+    match MODE {
+        PROVED => Mode::Proved,
+        STRAYING => Mode::Straying { may_stray: false },
+        MASKED => Mode::Masked { flag, may_stray: false },
+        _ => Mode::General,
+    }
+}
 
 #[inline(always)]
 fn run_sheet<K: Launchable<D>, const D: usize, const MODE: u8>(
@@ -245,27 +235,41 @@ fn run_sheet<K: Launchable<D>, const D: usize, const MODE: u8>(
     values: &mut RowValues<K, D>,
 ) {
     let mut start = sheet.start.narrow::<D>();
-    let mode = match MODE {
-        PROVED => Mode::Proved,
-        STRAYING => Mode::Straying { may_stray: false },
-        _ => Mode::General,
-    };
+    let flag = Cell::new(0);
+    let mode = mode_of::<MODE>(&flag);
     let step = if MODE == GENERAL || K::Kind::IS_STRIDED { sheet.step } else { 1 };
     // With no way out of the loops, the compiler finds the arrays and checks their overlap only once.
-    let values = values.as_mut_ptr();
+    let first = values.as_mut_ptr();
     if sheet.length == 0 {
         return;
     }
     for row in 0..sheet.rows {
         for position in 0..sheet.length {
             let index = start.shifted(D - 1, position as i64 * step);
-            let value = kernel.run(Cursor { index, slots, frame, mode, stage: Stage::Apply });
+            let value = kernel.run(Cursor::new(index, slots, frame, mode, Stage::Apply));
             // SAFETY: there is room for a value for each index of the sheet.
-            unsafe { (*values.add(row * sheet.length).add(position)).write(value) };
+            unsafe { (*first.add(row * sheet.length).add(position)).write(value) };
         }
         if D > 1 {
             start[D - 2] += sheet.row_step;
         }
+    }
+    name_any_stray::<K, D, MODE>(flag.get(), kernel, frame, slots, sheet, values);
+}
+
+/// If a masked loop has set its `flag`, the checked one runs the sheet again, and stops at that read.
+#[inline(always)]
+pub(super) fn name_any_stray<K: Launchable<D>, const D: usize, const MODE: u8>(
+    flag: u64,
+    kernel: &K,
+    frame: &Frame,
+    slots: &[Slot],
+    sheet: &Sheet,
+    values: &mut RowValues<K, D>,
+) {
+    if const { MODE == MASKED } && flag != 0 {
+        run_checked(kernel, frame, slots, sheet, values);
+        panic!("it read outside an array, at an index that changed when it ran again");
     }
 }
 
@@ -275,35 +279,7 @@ multiversion! {
     ) = run_sheet[K, D, MODE];
 }
 
-/// Runs the body without its writes, so that the compiler leaves only the indices and their tests.
-#[inline(always)]
-fn scout_sheet<K: Launchable<D>, const D: usize>(
-    kernel: &K,
-    frame: &Frame,
-    slots: &[Slot],
-    sheet: &Sheet,
-    strays: &mut bool,
-) {
-    let (mut start, flag) = (sheet.start.narrow::<D>(), Cell::new(0));
-    let mode = Mode::Scout { flag: &flag, may_stray: false };
-    for _ in 0..sheet.rows {
-        for position in 0..sheet.length {
-            let index = start.shifted(D - 1, position as i64);
-            kernel.run(Cursor { index, slots, frame, mode, stage: Stage::Apply });
-        }
-        if D > 1 {
-            start[D - 2] += sheet.row_step;
-        }
-    }
-    *strays = flag.get() != 0;
-}
-
-multiversion! {
-    fn scout_copies[K: Launchable<D>, const D: usize](
-        kernel: &K, frame: &Frame, slots: &[Slot], sheet: &Sheet, strays: &mut bool
-    ) = scout_sheet[K, D];
-}
-
+#[inline(never)]
 fn run_checked<K: Launchable<D>, const D: usize>(
     kernel: &K,
     frame: &Frame,
@@ -322,8 +298,7 @@ fn run_lanes<K: Launchable<D>, const D: usize>(
     values: &mut RowValues<K, D>,
 ) {
     for lane in lanes.start..lanes.end.min(BLOCK) {
-        let value =
-            kernel.run(Cursor { index: Index([lane as i64; D]), slots, frame, mode, stage });
+        let value = kernel.run(Cursor::new(Index([lane as i64; D]), slots, frame, mode, stage));
         if !matches!(stage, Stage::Locate) {
             // SAFETY: there is room for a block.
             unsafe { (*values.as_mut_ptr().add(lane)).write(value) };
@@ -340,12 +315,7 @@ fn run_stage<K: Launchable<D>, const D: usize, const APPLIES: bool>(
     values: &mut RowValues<K, D>,
 ) {
     let stage = if APPLIES { Stage::Apply } else { Stage::Locate };
-    run_lanes(
-        kernel,
-        Cursor { index: Index([0]), slots, frame, mode: Mode::Proved, stage },
-        lanes,
-        values,
-    );
+    run_lanes(kernel, Cursor::new(Index([0]), slots, frame, Mode::Proved, stage), lanes, values);
 }
 
 multiversion! {

@@ -1,11 +1,10 @@
 //! How a kernel's body gets the cells that it writes at its own index.
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 use std::ops;
 
 use super::array::{Counted, Owned};
-use super::cursor::{Cursor, Mode};
+use super::cursor::Cursor;
 use crate::kernel::builtin::array;
 use crate::kernel::value::Element;
 use crate::layout::Index;
@@ -20,9 +19,6 @@ impl<T, const N: usize> Counted for WriteHandle<T, N> {
 
 /// A capture that `kernel!` writes.
 pub trait Written<const D: usize> {
-    /// What a scout writes in its place.
-    type Spare;
-
     /// What the body dereferences to get at it.
     type Opened<'a>;
 
@@ -31,66 +27,37 @@ pub trait Written<const D: usize> {
     /// # Safety
     /// The cursor must come from a launch with the arguments that made this handle. All outputs are
     /// opened once with it, in their order.
-    unsafe fn open<'a, 'b: 'a>(
-        &self,
-        cursor: &mut Cursor<'b, D>,
-        spare: &'a mut MaybeUninit<Self::Spare>,
-    ) -> Self::Opened<'a>;
-}
-
-impl<T: Element, const D: usize> WriteHandle<T, D> {
-    /// # Safety
-    /// As for [`Written::open`], and `spare` must be valid for `'a`.
-    #[inline(always)]
-    unsafe fn cell<'a>(&self, cursor: &mut Cursor<'_, D>, spare: *mut T) -> OwnCell<'a, T, D> {
-        // SAFETY: the handle's number and types are those of one of the launch's arrays, and this is
-        // the only reference to the cell.
-        OwnCell(unsafe {
-            match cursor.mode {
-                Mode::Apart([row, later @ ..], position) => {
-                    cursor.mode = Mode::Apart(later, position);
-                    &mut *row.cast::<T>().add(position)
-                }
-                Mode::Scout { .. } => {
-                    spare.write(*cursor.own_cell(self.0));
-                    &mut *spare
-                }
-                _ => &mut *std::ptr::from_mut(cursor.own_cell(self.0)),
-            }
-        })
-    }
+    unsafe fn open<'a>(&self, cursor: &mut Cursor<'a, D>) -> Self::Opened<'a>;
 }
 
 impl<T: Element, const D: usize> Written<D> for WriteHandle<T, D> {
     type Opened<'a> = Owned<OwnCell<'a, T, D>>;
-    type Spare = T;
 
     #[inline(always)]
-    unsafe fn open<'a, 'b: 'a>(
-        &self,
-        cursor: &mut Cursor<'b, D>,
-        spare: &'a mut MaybeUninit<T>,
-    ) -> Self::Opened<'a> {
-        // SAFETY: passed on to the caller.
-        Owned(unsafe { self.cell(cursor, spare.as_mut_ptr()) })
+    unsafe fn open<'a>(&self, cursor: &mut Cursor<'a, D>) -> Self::Opened<'a> {
+        // SAFETY: the handle's number and types are those of one of the launch's arrays, and this is
+        // the only reference to the cell.
+        Owned(OwnCell(unsafe {
+            match cursor.rows {
+                [row, later @ ..] => {
+                    cursor.rows = later;
+                    &mut *row.cast::<T>().add(cursor.position)
+                }
+                [] => cursor.own_cell(self.0),
+            }
+        }))
     }
 }
 
 impl<T: Element, const COUNT: usize, const D: usize> Written<D> for [WriteHandle<T, D>; COUNT] {
     type Opened<'a> = Owned<[OwnCell<'a, T, D>; COUNT]>;
-    type Spare = [T; COUNT];
 
     #[inline(always)]
-    unsafe fn open<'a, 'b: 'a>(
-        &self,
-        cursor: &mut Cursor<'b, D>,
-        spare: &'a mut MaybeUninit<[T; COUNT]>,
-    ) -> Self::Opened<'a> {
-        let spare = spare.as_mut_ptr().cast::<T>();
+    unsafe fn open<'a>(&self, cursor: &mut Cursor<'a, D>) -> Self::Opened<'a> {
         // SAFETY: passed on to the caller.
         Owned(array(
             #[inline(always)]
-            |number| unsafe { self[number].cell(cursor, spare.add(number)) },
+            |number| unsafe { self[number].open(cursor).0 },
         ))
     }
 }

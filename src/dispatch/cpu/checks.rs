@@ -38,7 +38,7 @@ impl<'a> Checks<'a> {
             && unproved.all(may_stray)
             && launch.guards.iter().all(|guard| !may_stray(guard) || Limits::may_stray(guard));
         let typed = launch.typed.as_ref().filter(|_| only_strays);
-        let rows = typed.and_then(|typed| code.straying_rows(typed.is_straight));
+        let rows = typed.and_then(|typed| code.straying_rows(typed.may_be_masked));
         Self { rows: rows.unwrap_or(code.rows(needs_checks || has_gaps, is_audited)), bounded }
     }
 

@@ -39,9 +39,6 @@ const CELLS_BETWEEN_POLLS: usize = 1 << 15;
 /// A part that runs backwards does so in pieces of so many cells, each of which runs forwards.
 const CELLS_BETWEEN_LEAPS: usize = 1 << 15;
 
-/// What a scout has read of so many cells is still in the cache when the kernel comes.
-const SCOUTED_CELLS: usize = 1 << 11;
-
 const FEW_CELLS: usize = 1 << 12;
 
 const LAST: usize = AXES - 1;
@@ -160,8 +157,6 @@ impl SweepPart<'_> {
         let CpuSweep { launch, range, checks, tiling, parts, may_turn } = self.sweep;
         let mut slots = slots(launch);
         checks.spare(launch, &mut slots);
-        let is_scouted = checks.rows.is_scouted();
-        let most_cells = if is_scouted { most_cells.min(SCOUTED_CELLS) } else { most_cells };
         let private = PrivateMemory::new(launch, &mut slots, *parts, range.len());
         let has_plain_rows = !self.sweep.rows().is_checked && launch.frame.team.is_none();
         let mut streams = has_plain_rows.then(|| Streams::new(launch, range)).flatten();
@@ -169,8 +164,7 @@ impl SweepPart<'_> {
         let mut since_poll = 0;
         let most_cells =
             if poll.is_some() { most_cells.min(CELLS_BETWEEN_POLLS) } else { most_cells };
-        let backwards =
-            self.choose_direction(*may_turn && has_plain_rows && !is_scouted && streams.is_none());
+        let backwards = self.choose_direction(*may_turn && has_plain_rows && streams.is_none());
         let most_cells = if backwards { most_cells.min(CELLS_BETWEEN_LEAPS) } else { most_cells };
         let mut tiles = share(tiling.tiles(), self.number, *parts);
         while let Some(tile) = if backwards { tiles.next_back() } else { tiles.next() } {

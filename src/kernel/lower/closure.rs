@@ -1,5 +1,7 @@
 //! Lowers closures, and the methods of arrays that take them.
 
+use std::rc::Rc;
+
 use super::Lowering;
 use super::expression::number;
 use super::term::{Lowered, Term, unsupported};
@@ -9,14 +11,17 @@ use crate::kernel::syntax::{Expr, Items, Operator};
 use crate::kernel::value::{Shape, Type};
 
 impl Lowering {
-    /// A closure borrows the variables that it names, so they are still the same when it is called.
     pub(super) fn apply(&mut self, closure: &Term, arguments: Vec<Term>) -> Lowered {
         match closure.clone().dereferenced() {
-            Term::Closure(closure, depth) if depth == self.frame.depth => {
-                for (pattern, argument) in closure.parameters.iter().zip(arguments) {
-                    self.bind(pattern, argument)?;
-                }
-                self.term(&closure.body)
+            Term::Closure(closure, depth, around) if depth == self.frame.depth => {
+                let at_call =
+                    std::mem::replace(&mut self.frame.locals, Rc::unwrap_or_clone(around));
+                let mut parameters = closure.parameters.iter().zip(arguments);
+                let bound =
+                    parameters.try_for_each(|(pattern, argument)| self.bind(pattern, argument));
+                let result = bound.and_then(|()| self.term(&closure.body));
+                self.frame.locals = at_call;
+                result
             }
             _ => unsupported("calling a closure of another function"),
         }

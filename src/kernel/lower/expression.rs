@@ -73,7 +73,9 @@ impl Lowering {
                 _ => unsupported(format_args!("another trait's method `{method}`")),
             },
             Expr::Call { probe, arguments } => self.call(probe, arguments),
-            Expr::Closure(closure) => Ok(Term::Closure(closure, self.frame.depth)),
+            Expr::Closure(closure) => {
+                Ok(Term::Closure(closure, self.frame.depth, self.frame.locals.clone().into()))
+            }
             Expr::Apply(closure, arguments) => {
                 let (closure, arguments) = (self.term(closure)?, self.terms(arguments)?);
                 self.apply(&closure, arguments)

@@ -2,8 +2,8 @@
 
 use super::Lowering;
 use super::expression::number;
-use super::term::{Lowered, Stop, Term};
-use crate::kernel::program::Operand;
+use super::term::{Lowered, Stop, Term, unsupported};
+use crate::kernel::program::{Operand, Statement, walk};
 use crate::kernel::syntax::Operator::{self, BitAnd, BitOr, Eq, Ge, Le, Lt};
 use crate::kernel::syntax::{Arm, Literal, Pattern};
 
@@ -48,10 +48,25 @@ impl Lowering {
         let settled = self.settled(value.clone());
         let matches = self.matches(pattern, settled)?;
         let never = &mut |_: &mut Self| Ok(Term::Scalar(Operand::bool(false)));
+        let start = (self.builder.program.variables.len(), self.builder.program.body.len());
         let is_taken = match guard {
             crate::kernel::syntax::Expr::Bool(true) => matches,
             _ => self.branch(matches, &mut |this| this.value(guard), never)?.scalar()?,
         };
+        // Rust runs a guard once for each alternative that matches, and lets it change what is matched.
+        let mut has_effects = false;
+        walk(&self.builder.program.body[start.1..], &mut |statement| {
+            has_effects |= match statement {
+                Statement::Assign(variable, _) => *variable < start.0,
+                Statement::Store { .. } | Statement::Update { .. } | Statement::Deposit { .. } => {
+                    true
+                }
+                _ => false,
+            }
+        });
+        if has_effects {
+            return unsupported("a `match` guard that changes something");
+        }
         self.branch(is_taken, &mut |this| this.term(body), &mut |this| this.first_arm(value, later))
     }
 

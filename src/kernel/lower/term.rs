@@ -1,5 +1,8 @@
 //! What an expression stands for while it is lowered: a tree of scalar operands.
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use crate::error::{Error, error};
 use crate::kernel::leaf::Leaf;
 use crate::kernel::program::Operand;
@@ -37,8 +40,8 @@ pub(super) enum Term {
     Port(usize, Type),
     /// The reducer of a nested range.
     Combiner(Vec<Leaf>),
-    /// With the depth of the call whose variables it names.
-    Closure(&'static Closure, usize),
+    /// With the depth of the call that made it, and the variables as they were then.
+    Closure(&'static Closure, usize, Rc<HashMap<usize, Term>>),
     /// A variable before its first assignment, which gives it its type.
     Unset,
 }
