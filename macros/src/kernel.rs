@@ -50,6 +50,10 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         kind == Kind::Indices && captures.iter().all(|capture| capture.access() != Access::Updated);
     let strays =
         |capture: &Capture| may_stray && capture.may_stray && capture.access() == Access::Indexed;
+    let is_gathered = |capture: &Capture| {
+        strays(capture)
+            || kind == Kind::Indices && capture.is_uneven && capture.access() == Access::Indexed
+    };
     let is_output =
         |capture: &Capture| kind == Kind::Indices && capture.access() == Access::Written;
     let take = captures.iter().map(|capture| {
@@ -60,10 +64,11 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         true => open_output(capture),
         false => open(capture, strays(capture)),
     }));
-    let [straying, outputs] = [&strays as &dyn Fn(&Capture) -> bool, &is_output].map(|is_among| {
-        let handles = captures.iter().filter(|capture| is_among(capture)).map(Capture::held);
-        balanced_tree(&Vec::from_iter(handles))
-    });
+    let [straying, gathered, outputs] =
+        [&strays as &dyn Fn(&Capture) -> bool, &is_gathered, &is_output].map(|is_among| {
+            let handles = captures.iter().filter(|capture| is_among(capture)).map(Capture::held);
+            balanced_tree(&Vec::from_iter(handles))
+        });
     let (kind, getters, prepare) = match kind {
         Kind::Indices => (quote!(Indices), vec![quote!(index), quote!(progress)], quote!()),
         Kind::Teams => {
@@ -93,7 +98,7 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         });
         static __HALOFIELD_SITE: #support::Site = #support::Site::new(#function);
         // SAFETY: the site describes this body, whose handles come from these arguments.
-        unsafe { #support::portable(#support::#kind, &__HALOFIELD_SITE, #probes, (#straying, #outputs), #arguments, #body) }
+        unsafe { #support::portable(#support::#kind, &__HALOFIELD_SITE, #probes, (#straying, #gathered, #outputs), #arguments, #body) }
     }})
 }
 

@@ -12,7 +12,7 @@ use super::{Owner, Translator, generated_at, node, refuse, support};
 const BUILTIN_METHODS: &[&str] = &["up", "down", "shifted", "min", "max", "clamp", "abs"];
 const COMPONENTWISE_METHODS: &[&str] = &["min", "max", "abs"];
 const ARRAY_METHODS: &[&str] = &["len", "map", "swap", "iter"];
-const INDEX_METHODS: &[&str] = &["up", "down", "shifted"];
+pub(super) const INDEX_METHODS: &[&str] = &["up", "down", "shifted"];
 
 #[rustfmt::skip]
 const METHODS: &[&str] = &[

@@ -62,6 +62,8 @@ pub(crate) struct Capture {
     pub(crate) is_constant: bool,
     /// Its index may depend on data.
     pub(crate) may_stray: bool,
+    /// Its index may not move in even steps along a row.
+    pub(crate) is_uneven: bool,
     /// The body still names it, so that rustc can fold it.
     in_place: bool,
     pub(super) mentions: Vec<Mention>,
@@ -127,13 +129,13 @@ impl Translator {
             let handle =
                 format_ident!("__capture_{number}", span = Span::mixed_site().located_at(span));
             let (source, mentions) = (source.clone(), Vec::new());
-            let may_stray = false;
             self.captures.push(Capture {
                 source,
                 name,
                 handle,
                 is_constant,
-                may_stray,
+                may_stray: false,
+                is_uneven: false,
                 in_place,
                 mentions,
             });

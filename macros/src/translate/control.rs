@@ -33,10 +33,10 @@ impl Translator {
             Stmt::Local(local) => match &mut local.init {
                 Some(init) if init.diverge.is_none() => {
                     let alias = self.shifted_index(&init.expr);
-                    let uses = self.data_uses.len();
+                    let uses = self.mark();
                     let (value, first) = (self.expression(&mut init.expr)?, self.scope.locals_made);
                     let pattern = self.pattern(&mut local.pat, None)?;
-                    self.note_steady(first, uses);
+                    self.note_definition(first, uses);
                     self.note_alias(&local.pat, alias);
                     Ok(node(quote!(Let(#pattern, &#value))))
                 }
@@ -96,11 +96,11 @@ impl Translator {
             }
             Expr::ForLoop(repeat) => {
                 let turns = self.constant_turns(repeat);
-                let uses = self.data_uses.len();
+                let uses = self.mark();
                 let (items, mark) = (self.items(&mut repeat.expr)?, self.scope.mark());
                 let first = self.scope.locals_made;
                 let pattern = self.pattern(&mut repeat.pat, None)?;
-                self.note_steady(first, uses);
+                self.note_definition(first, uses);
                 let label = self.scope.enter(repeat.label.as_ref(), true);
                 let body = self.loop_body(label, &mut repeat.body)?;
                 self.scope.forget_since(mark);

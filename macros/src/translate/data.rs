@@ -1,9 +1,10 @@
-//! Finds the arrays whose index may depend on data. Only speed rests on this.
+//! Finds the arrays whose index may depend on data, or may not move in even steps. Only speed rests on this.
 
 use proc_macro2::TokenStream;
-use syn::Result;
+use syn::{BinOp, Expr, Result};
 
 use super::Translator;
+use super::call::INDEX_METHODS;
 
 /// A use of something that may differ from cell to cell in ways that no proof can follow.
 #[derive(Clone, Copy)]
@@ -13,11 +14,22 @@ pub(super) enum DataUse {
     Borrowed(usize),
 }
 
+/// How many uses of data, and how many uneven operations, had been translated at some point.
+#[derive(Clone, Copy)]
+pub(super) struct Mark(usize, usize);
+
 impl Translator {
-    /// Takes the variables from number `first` on to be free of data, if none was used since `mark`.
-    pub(super) fn note_steady(&mut self, first: usize, mark: usize) {
-        if self.data_uses.len() == mark {
+    pub(super) fn mark(&self) -> Mark {
+        Mark(self.data_uses.len(), self.uneven_operations)
+    }
+
+    /// Notes that the variables from number `first` on get their value from what was translated since `mark`.
+    pub(super) fn note_definition(&mut self, first: usize, mark: Mark) {
+        if self.data_uses.len() == mark.0 {
             self.steady.extend(first..self.scope.locals_made);
+        }
+        if self.uneven_operations > mark.1 {
+            self.uneven.extend(first..self.scope.locals_made);
         }
     }
 
@@ -26,12 +38,24 @@ impl Translator {
         if !is_steady && Some(local) != self.scope.own_index {
             self.data_uses.push(DataUse::Variable);
         }
+        self.uneven_operations += usize::from(self.uneven.contains(&local));
+    }
+
+    pub(super) fn note_operation(&mut self, expr: &Expr) {
+        self.uneven_operations += usize::from(match expr {
+            Expr::Binary(binary) => {
+                !matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_))
+            }
+            Expr::MethodCall(call) => !INDEX_METHODS.iter().any(|name| call.method == name),
+            _ => matches!(expr, Expr::If(_) | Expr::Match(_)),
+        });
     }
 
     /// Notes an index, which was translated from `mark` on, into what was translated from `whole` on.
-    pub(super) fn note_index(&mut self, whole: usize, mark: usize) {
-        if let Some(&DataUse::Indexed(array)) = self.data_uses[..mark].get(whole) {
-            self.captures[array].may_stray |= self.data_uses.len() > mark;
+    pub(super) fn note_index(&mut self, whole: Mark, mark: Mark) {
+        if let Some(&DataUse::Indexed(array)) = self.data_uses[..mark.0].get(whole.0) {
+            self.captures[array].may_stray |= self.data_uses.len() > mark.0;
+            self.captures[array].is_uneven |= self.uneven_operations > mark.1;
         }
     }
 

@@ -18,6 +18,7 @@ impl Translator {
         if self.is_outside(expr) {
             return Ok(self.capture(expr, Access::Value, At::default()));
         }
+        self.note_operation(expr);
         let support = support();
         Ok(match expr {
             Expr::Lit(syn::ExprLit { lit: Lit::Bool(value), .. }) => node(quote!(Bool(#value))),
@@ -161,7 +162,7 @@ impl Translator {
                 }
             }
             Expr::Index(indexing) => {
-                let before_whole = self.data_uses.len();
+                let before_whole = self.mark();
                 let whole = if self.is_outside(&indexing.expr) {
                     let access = if access == Access::Written { access } else { Access::Indexed };
                     let own_index = std::mem::take(&mut self.next_has_own_index)
@@ -178,7 +179,7 @@ impl Translator {
                         && matches!(&*indexing.expr, Expr::Index(inner) if self.is_outside(&inner.expr));
                     self.place(&mut indexing.expr, access)?
                 };
-                let before_index = self.data_uses.len();
+                let before_index = self.mark();
                 let index = self.operands([&mut *indexing.index])?.remove(0);
                 self.note_index(before_whole, before_index);
                 node(quote!(Index(&#whole, &#index)))

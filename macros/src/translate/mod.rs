@@ -114,6 +114,9 @@ pub(crate) struct Translator {
     data_uses: Vec<DataUse>,
     /// The variables whose first value depends on no data.
     steady: Vec<usize>,
+    /// Such as `/` and `min`, and the variables that they have given a value.
+    uneven_operations: usize,
+    uneven: Vec<usize>,
     /// A cell may be borrowed while the present expression runs.
     is_in_operand: bool,
     /// The next capture to be mentioned is behind `&` or `&mut`.
@@ -137,6 +140,8 @@ impl Translator {
             late_variables: Vec::new(),
             data_uses: Vec::new(),
             steady: Vec::new(),
+            uneven_operations: 0,
+            uneven: Vec::new(),
             is_in_operand: false,
             next_is_borrowed: false,
             next_has_own_index: false,

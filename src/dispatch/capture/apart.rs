@@ -1,7 +1,8 @@
-//! The loop of a kernel with several outputs.
+//! The loop of a kernel with several outputs, or that gathers.
 //!
 //! Before it vectorises a row, the compiler tests each output against every other array for overlap, and
-//! gives up if those are many. Here each output's row is a `&mut` argument, which needs no test.
+//! gives up if those are many or one is gathered from. Here each output's row is a `&mut` argument,
+//! which needs no test.
 
 use std::cell::Cell;
 use std::mem::MaybeUninit;
@@ -17,10 +18,12 @@ use crate::dispatch::shape::sheet::Sheet;
 use crate::kernel::builtin::array;
 use crate::layout::{AXES, Index};
 
-/// With fewer, the tests cost less than a call for each row.
-pub(super) const FEWEST_OUTPUTS: usize = 3;
+/// Otherwise the tests cost less than a call for each row.
+pub(super) const fn gains_apart<K: Launchable<D>, const D: usize>() -> bool {
+    K::OUTPUTS >= if K::GATHERS { 1 } else { 3 }
+}
 
-/// Further ones are found through their slots.
+/// Further outputs are found through their slots.
 const MOST_OUTPUTS: usize = 32;
 
 type Row = [MaybeUninit<u8>];

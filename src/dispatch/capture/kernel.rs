@@ -101,6 +101,9 @@ pub trait Launchable<const D: usize>: Sized + Sync {
     /// Whether it indexes an array by data, and so gets loops for that.
     const MAY_STRAY: bool = false;
 
+    /// Whether a vectorised row would gather from some array.
+    const GATHERS: bool = false;
+
     /// How many arrays it opens with [`Written`](super::written::Written).
     const OUTPUTS: usize = 0;
 
@@ -132,21 +135,24 @@ pub struct Parts<'a> {
     pub(crate) code: Code<'a>,
 }
 
-/// The handles of a kernel's captures that may be indexed by data, and of those that it writes.
+/// Three lists of the handles of a kernel's captures.
 pub trait Handles: 'static {
-    /// The first list.
+    /// Those that may be indexed by data.
     type Straying: Counted;
-    /// The second.
+    /// Those too, and the others whose index may not move in even steps.
+    type Gathered: Counted;
+    /// Its outputs.
     type Written: Counted;
 }
 
-impl<Straying: Counted + 'static, Written: Counted + 'static> Handles for (Straying, Written) {
-    type Straying = Straying;
-    type Written = Written;
+impl<S: Counted + 'static, G: Counted + 'static, W: Counted + 'static> Handles for (S, G, W) {
+    type Gathered = G;
+    type Straying = S;
+    type Written = W;
 }
 
 /// A body with the arguments that it was made for.
-pub struct BoundKernel<'a, Body, const D: usize, Kind = Indices, H = ((), ())> {
+pub struct BoundKernel<'a, Body, const D: usize, Kind = Indices, H = ((), (), ())> {
     kind: Kind,
     handles: PhantomData<fn() -> H>,
     arguments: Arguments<'a>,
@@ -168,6 +174,7 @@ impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, Kind: KernelKind, H: Handles, const
     type Output = R;
 
     const MAY_STRAY: bool = H::Straying::ARRAYS > 0;
+    const GATHERS: bool = H::Gathered::ARRAYS > 0;
     const OUTPUTS: usize = H::Written::ARRAYS;
 
     fn captures(&self) -> Captures<'_> {

@@ -6,7 +6,7 @@ use std::mem::{MaybeUninit, transmute};
 use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
 
-use super::apart::{FEWEST_OUTPUTS, apart_copies};
+use super::apart::{apart_copies, gains_apart};
 use super::cursor::{Cursor, Mode, Slot};
 use super::kernel::{KernelKind, Launchable};
 use super::port::{BLOCK, Stage};
@@ -180,9 +180,9 @@ impl Loops {
         let checked: unsafe fn(_, _, _, _, _) = run_checked::<K, D>;
         let direct: unsafe fn(_, _, _, _) = run_direct::<K, D>;
         let stages = [stage_copies::<K, D, false>(), stage_copies::<K, D, true>()];
-        let [proved, masked] = match K::OUTPUTS {
-            FEWEST_OUTPUTS.. => [apart_copies::<K, D, PROVED>(), apart_copies::<K, D, MASKED>()],
-            _ => [sheet_copies::<K, D, PROVED>(), sheet_copies::<K, D, MASKED>()],
+        let [proved, masked] = match gains_apart::<K, D>() {
+            true => [apart_copies::<K, D, PROVED>(), apart_copies::<K, D, MASKED>()],
+            false => [sheet_copies::<K, D, PROVED>(), sheet_copies::<K, D, MASKED>()],
         };
         // It is not vectorised, so wider vectors would gain nothing.
         let [baseline, avx2, _] = sheet_copies::<K, D, STRAYING>().0;
