@@ -124,7 +124,13 @@ fn a_stray_read_among_vectors_is_named(backend: &Backend) -> Result<()> {
     let (mut a, mut b, mut c) = (vec![1; 999], vec![0; 999], vec![0; 999]);
     parallel_for("one", first(999, device), kernel!(|i| a[i] += table[kinds[i]][1]))?;
     assert!(a.iter().zip(&kinds).all(|(a, &kind)| *a == 1 + table[kind as usize][1]));
+    let long = vec![[1i64; 40]; 3];
+    let last = |kinds: &[i64]| {
+        parallel_reduce("long", first(999, device), Sum, kernel!(|i| long[kinds[i]][39]))
+    };
+    assert_eq!(last(&kinds)?, 999);
     kinds[613] = -1;
+    assert_error(last(&kinds), ErrorKind::KernelFault, &["`long` at [-1]"]);
     let one = parallel_for("one", first(999, device), kernel!(|i| a[i] += table[kinds[i]][1]));
     let three = kernel!(|i| {
         a[i] = table[kinds[i]][0];

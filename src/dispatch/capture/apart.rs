@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::slice::from_raw_parts_mut;
 
+use super::check::Mask;
 use super::cursor::{Cursor, Slot};
 use super::kernel::Launchable;
 use super::loops::{RowValues, mode_of, name_any_stray};
@@ -116,9 +117,11 @@ macro_rules! with_rows {
             $($row: &mut Row),*
         ) {
             let (rows, flag) = (&[$($row.as_mut_ptr().cast()),*], Cell::new(0));
+            let zeros = [0; _];
+            let mode = mode_of::<MODE>(Mask { flag: &flag, zeros: &zeros });
             for (position, value) in values.iter_mut().enumerate() {
                 let index = start.shifted(D - 1, position as i64);
-                let cursor = Cursor::new(index, slots, frame, mode_of::<MODE>(&flag), Stage::Apply);
+                let cursor = Cursor::new(index, slots, frame, mode, Stage::Apply);
                 value.write(kernel.run(Cursor { rows, position, ..cursor }));
             }
             *strayed |= flag.get();

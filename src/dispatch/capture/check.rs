@@ -36,6 +36,17 @@ impl Limits {
     }
 }
 
+/// What a masked read gives in place of a cell. A larger cell is checked by a branch.
+pub(super) type Zeros = [u64; 32];
+
+/// Two variables of a masked loop. The compiler turns a choice between a cell and the zeros into a masked load.
+// They are apart from each other and from the readers, since what such a choice points into may stay in memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Mask<'a> {
+    pub(super) flag: &'a Cell<u64>,
+    pub(super) zeros: &'a Zeros,
+}
+
 /// The limits for one index of a kernel. They are copies, which the compiler can keep out of the loop.
 pub(super) struct Check<const N: usize> {
     guard: *const Guard,
@@ -47,7 +58,7 @@ pub(super) struct Check<const N: usize> {
     /// The kernel's own index.
     pub(super) at: WideIndex,
     /// That of a masked loop.
-    flag: Option<*const Cell<u64>>,
+    mask: Option<(*const Cell<u64>, *const Zeros)>,
 }
 
 impl<const N: usize> Check<N> {
@@ -61,7 +72,7 @@ impl<const N: usize> Check<N> {
             extents: limits.extents.narrow(),
             radius: limits.radius.narrow(),
             at: at.widen(),
-            flag: None,
+            mask: None,
         }
     }
 
@@ -73,20 +84,21 @@ impl<const N: usize> Check<N> {
 
     /// For an array that suits [`Limits::may_stray`].
     #[inline(always)]
-    pub(super) fn of_a_stray(self, flag: Option<&Cell<u64>>) -> Self {
-        Self { has_radius: N > 1 && self.has_radius, flag: flag.map(std::ptr::from_ref), ..self }
+    pub(super) fn of_a_stray(self, mask: Option<Mask>) -> Self {
+        let mask = mask.map(|Mask { flag, zeros }| (&raw const *flag, &raw const *zeros));
+        Self { has_radius: N > 1 && self.has_radius, mask, ..self }
     }
 
-    /// Whether `index` may be read. If not, it stops any loop but a masked one.
+    /// If `index` may not be read, it gives a masked loop its zeros, and stops any other.
     #[inline(always)]
-    pub(super) fn passes(&self, index: Index<N>) -> bool {
-        if let Some(flag) = self.flag {
+    pub(super) fn stand_in(&self, index: Index<N>) -> Option<*const Zeros> {
+        if let Some((flag, zeros)) = self.mask {
             // Without a branch, so that the loop is vectorised.
             let passes = self.is_inside(index) & (!self.has_radius | self.is_near(index));
             // SAFETY: readers are only lent to a body, during the loop that owns the flag.
             let flag = unsafe { &*flag };
             flag.set(flag.get() | u64::from(!passes));
-            return passes;
+            return if passes { None } else { Some(zeros) };
         }
         if self.is_tested && !(self.is_inside(index) && (!self.has_radius || self.is_near(index))) {
             match N {
@@ -95,7 +107,7 @@ impl<const N: usize> Check<N> {
                 _ => check_closely(self.guard(), index.widen(), self.at),
             }
         }
-        true
+        None
     }
 
     #[inline(always)]

@@ -1,10 +1,9 @@
 //! How a kernel's body reaches its arrays on the CPU.
 
-use std::cell::Cell;
-use std::mem::MaybeUninit;
+use std::marker::PhantomData;
 use std::ops;
 
-use super::check::{Check, Limits, check_closely};
+use super::check::{Check, Limits, Mask, Zeros, check_closely};
 use super::port::Stage;
 use super::position::Position;
 use super::team::Team;
@@ -54,7 +53,7 @@ pub(crate) enum Mode<'a> {
     /// Rows have no gaps, and the reads that may stray are checked.
     Straying { may_stray: bool },
     /// The same without a branch: a read out of its limits sets the flag, and gives zero.
-    Masked { flag: &'a Cell<u64>, may_stray: bool },
+    Masked { mask: Mask<'a>, may_stray: bool },
 }
 
 impl<'a, const D: usize> Cursor<'a, D> {
@@ -134,14 +133,12 @@ impl<'a, const D: usize> Cursor<'a, D> {
             _ if always_checked => Some(check),
             Mode::General => Some(check.if_needed(&slot.limits)),
             Mode::Straying { may_stray: true } => Some(check.of_a_stray(None)),
-            Mode::Masked { flag, may_stray: true } => Some(check.of_a_stray(Some(flag))),
+            Mode::Masked { mask, may_stray: true } => {
+                Some(check.of_a_stray((size_of::<T>() <= size_of::<Zeros>()).then_some(mask)))
+            }
             _ => None,
         };
-        let zero = match self.mode {
-            Mode::Masked { may_stray: true, .. } => MaybeUninit::zeroed(),
-            _ => MaybeUninit::uninit(),
-        };
-        Reader { base: slot.base.cast(), origin: slot.origin, strides, check, zero }
+        Reader { base: slot.base.cast(), origin: slot.origin, strides, check, element: PhantomData }
     }
 
     /// # Safety
@@ -164,8 +161,7 @@ pub struct Reader<T, const N: usize> {
     origin: isize,
     strides: Index<N>,
     check: Option<Check<N>>,
-    /// What a masked read gives. The compiler turns a choice between it and a cell into a masked load.
-    zero: MaybeUninit<T>,
+    element: PhantomData<T>,
 }
 
 debug_by_name!([T, const N: usize] Reader<T, N>);
@@ -188,9 +184,9 @@ impl<T, const N: usize> Reader<T, N> {
     #[inline(always)]
     pub(crate) fn cell(&self, index: Index<N>) -> *mut T {
         if let Some(check) = &self.check
-            && !check.passes(index)
+            && let Some(zeros) = check.stand_in(index)
         {
-            return self.zero.as_ptr().cast_mut();
+            return zeros.cast_mut().cast();
         }
         // SAFETY: the index was proved before the launch, or checked just now.
         unsafe { self.address(index) }
@@ -212,7 +208,7 @@ impl<T, P: Position<N>, const N: usize> ops::Index<P> for Reader<T, N> {
 
     #[inline(always)]
     fn index(&self, position: P) -> &T {
-        // SAFETY: the cell exists or is the zero, and nothing writes an array while a kernel reads it.
+        // SAFETY: the cell exists or is zeros, and nothing writes an array while a kernel reads it.
         unsafe { &*self.cell(position.to_index()) }
     }
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
 
 use super::apart::{apart_copies, gains_apart};
+use super::check::Mask;
 use super::cursor::{Cursor, Mode, Slot};
 use super::kernel::{KernelKind, Launchable};
 use super::port::{BLOCK, Stage};
@@ -217,11 +218,11 @@ const GENERAL: u8 = 2;
 const MASKED: u8 = 3;
 
 #[inline(always)]
-pub(super) fn mode_of<const MODE: u8>(flag: &Cell<u64>) -> Mode<'_> {
+pub(super) fn mode_of<const MODE: u8>(mask: Mask<'_>) -> Mode<'_> {
     match MODE {
         PROVED => Mode::Proved,
         STRAYING => Mode::Straying { may_stray: false },
-        MASKED => Mode::Masked { flag, may_stray: false },
+        MASKED => Mode::Masked { mask, may_stray: false },
         _ => Mode::General,
     }
 }
@@ -236,7 +237,8 @@ fn run_sheet<K: Launchable<D>, const D: usize, const MODE: u8>(
 ) {
     let mut start = sheet.start.narrow::<D>();
     let flag = Cell::new(0);
-    let mode = mode_of::<MODE>(&flag);
+    let zeros = [0; _];
+    let mode = mode_of::<MODE>(Mask { flag: &flag, zeros: &zeros });
     let step = if MODE == GENERAL || K::Kind::IS_STRIDED { sheet.step } else { 1 };
     // With no way out of the loops, the compiler finds the arrays and checks their overlap only once.
     let first = values.as_mut_ptr();
