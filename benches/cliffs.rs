@@ -26,6 +26,7 @@ const CASES: &[(&str, Case)] = &[
     ("halved", halved),
     ("guarded", guarded),
     ("mask", mask),
+    ("upwind", upwind),
     ("variable-axis", variable_axis),
     ("variable-radius", variable_radius),
     ("5-fields", five_fields),
@@ -202,6 +203,22 @@ fn mask(layout: &Layout<3>) -> Result<Times> {
                 if solid[k] != 0 {
                     out[k] = star(k);
                 }
+            }
+        }
+    )
+}
+
+fn upwind(layout: &Layout<3>) -> Result<Times> {
+    let (wind, plain_wind) = rough::<u32>(layout, 2, 2)?;
+    compared!(
+        layout,
+        |u, out, i| out[i] = star(&u, i) + if wind[i] != 0 { u[i.down(0)] } else { u[i.up(1)] },
+        |row| {
+            let (star, wind) = (u.star(row, out.len()), plain_wind.line(row, out.len()));
+            let [plane, pitch, _] = u.strides();
+            let [behind, beside] = [row - plane, row + pitch].map(|row| u.line(row, out.len()));
+            for k in 0..out.len() {
+                out[k] = star(k) + if wind[k] != 0 { behind[k] } else { beside[k] };
             }
         }
     )

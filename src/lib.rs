@@ -233,7 +233,8 @@ pub mod __private {
     pub use crate::dispatch::capture::attribute::Id;
     pub use crate::dispatch::capture::kernel::{EachParticle, Indices, Teams, body, portable};
     pub use crate::dispatch::capture::reduce::combiner::custom_reducer;
-    pub use crate::dispatch::capture::written::Written;
+    pub use crate::dispatch::capture::table::Named;
+    pub use crate::dispatch::capture::written::{Close, Written, run_body};
     pub use crate::kernel::probe::{Called, Constant, Description, Helper, Probe, tie};
     pub use crate::kernel::site::Site;
     pub use crate::kernel::text::{Shown, Sink, Text, fail, print};
@@ -246,6 +247,8 @@ pub mod __private {
             IndexedInKernel as _, SeveralWrittenInKernel as _, WrittenInKernel as _,
         };
         pub use crate::dispatch::capture::atomic::UpdatedInKernel as _;
+        pub use crate::dispatch::capture::reads::ReadInKernel as _;
+        pub use crate::dispatch::capture::table::NoTable as _;
         pub use crate::dispatch::capture::team::scratch::WrittenByTeam as _;
         pub use crate::kernel::builtin::{Numbers as _, PlainNumber as _, Shown as _};
     }

@@ -23,6 +23,7 @@ pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
     check_attributes(quote!(#sig #block))?;
     let name = function.sig.ident.clone();
     let mut translator = Translator::new(Owner::Helper(name.clone()));
+    translator.note_signature(&function.sig.inputs);
     let mut types = Vec::new();
     let mut patterns = Vec::new();
     for input in &mut function.sig.inputs {

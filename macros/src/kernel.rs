@@ -27,7 +27,11 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
     if !(1..=most_inputs).contains(&closure.inputs.len()) {
         return Err(Error::new_spanned(&closure, usage));
     }
+    // How a capture is named in one place depends on whether another writes it.
+    let mut first_reading = Translator::new(owner.clone());
+    first_reading.closure("kernel", &mut closure.clone())?;
     let mut translator = Translator::new(owner);
+    translator.written = first_reading.written_names();
     let function = translator.closure("kernel", &mut closure)?;
     let (declare_probes, probes) = translator.probes();
     let has_lanes = translator.has_lanes();
@@ -56,6 +60,7 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
     };
     let is_output =
         |capture: &Capture| kind == Kind::Indices && capture.access() == Access::Written;
+    let is_read = |capture: &Capture| kind == Kind::Indices && capture.access() == Access::Indexed;
     let take = captures.iter().map(|capture| {
         let (take, held) = (take(capture, for_teams, &arguments), capture.held());
         if strays(capture) { quote!(#take #arguments.may_stray(&#held);) } else { take }
@@ -64,12 +69,15 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         true => open_output(capture),
         false => open(capture, strays(capture)),
     }));
-    let [straying, gathered, outputs] =
-        [&strays as &dyn Fn(&Capture) -> bool, &is_gathered, &is_output].map(|is_among| {
-            let handles = captures.iter().filter(|capture| is_among(capture)).map(Capture::held);
-            balanced_tree(&Vec::from_iter(handles))
-        });
-    let (kind, getters, prepare) = match kind {
+    let [straying, gathered, read, outputs] =
+        [&strays as &dyn Fn(&Capture) -> bool, &is_gathered, &is_read, &is_output].map(
+            |is_among| {
+                let handles =
+                    captures.iter().filter(|capture| is_among(capture)).map(Capture::held);
+                balanced_tree(&Vec::from_iter(handles))
+            },
+        );
+    let (marker, getters, prepare) = match kind {
         Kind::Indices => (quote!(Indices), vec![quote!(index), quote!(progress)], quote!()),
         Kind::Teams => {
             (quote!(Teams), vec![quote!(team)], quote!(#arguments.for_teams(#has_lanes);))
@@ -82,6 +90,16 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
     let written: TokenStream = written.map(|capture| self::open(capture, false)).collect();
     let block = reopened(closure.body.to_token_stream(), &written);
     let (inputs, output) = (closure.inputs.iter(), &closure.output);
+    let closed =
+        captures.iter().filter(|capture| is_output(capture)).map(|capture| &capture.handle);
+    let block = match &Vec::from_iter(closed)[..] {
+        [] => block,
+        closed => quote! {
+            let #body = #support::run_body(#[inline(always)] || #output { #block });
+            #(#support::Close::close(&*#closed);)*
+            #body
+        },
+    };
     Ok(quote! {{
         #declare_probes
         #[allow(unused_mut)]
@@ -98,14 +116,14 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         });
         static __HALOFIELD_SITE: #support::Site = #support::Site::new(#function);
         // SAFETY: the site describes this body, whose handles come from these arguments.
-        unsafe { #support::portable(#support::#kind, &__HALOFIELD_SITE, #probes, (#straying, #gathered, #outputs), #arguments, #body) }
+        unsafe { #support::portable(#support::#marker, &__HALOFIELD_SITE, #probes, (#straying, #gathered, #read, #outputs), #arguments, #body) }
     }})
 }
 
 /// The statement that takes a capture from the surroundings.
 fn take(capture: &Capture, for_teams: bool, arguments: &Ident) -> TokenStream {
     let Capture { source, name, is_constant, .. } = capture;
-    let span = Span::call_site().located_at(source.span());
+    let (span, support) = (Span::call_site().located_at(source.span()), support());
     let source = match source {
         _ if capture.is_length() => capture.held().into_token_stream(),
         syn::Expr::Unary(_) => quote_spanned!(span=> (#source)),
@@ -114,8 +132,13 @@ fn take(capture: &Capture, for_teams: bool, arguments: &Ident) -> TokenStream {
     let handle = match capture.access() {
         Access::Value => quote_spanned!(span=> #arguments.value(#source, #is_constant)),
         Access::Combiner => quote_spanned!(span=> #arguments.combiner(#source)),
+        Access::Indexed if *is_constant => quote_spanned! {span=>
+            #source
+                .__indexed_in_kernel(#name, true, &mut #arguments)
+                .__with_table(#[inline(always)] || #support::Named(&#source).__table())
+        },
         Access::Indexed => {
-            quote_spanned!(span=> #source.__indexed_in_kernel(#name, #is_constant, &mut #arguments))
+            quote_spanned!(span=> #source.__indexed_in_kernel(#name, false, &mut #arguments))
         }
         Access::Written if for_teams => {
             quote_spanned!(span=> #source.__written_by_team(#name, &mut #arguments))
@@ -147,10 +170,12 @@ fn open(capture: &Capture, strays: bool) -> TokenStream {
 
 fn open_output(capture: &Capture) -> TokenStream {
     let (held, handle, support, cursor) = (capture.held(), &capture.handle, support(), cursor());
+    let room = Ident::new("room", Span::mixed_site());
     quote! {
+        let #room = &mut ::core::mem::MaybeUninit::uninit();
         #[allow(unused_mut, unused_variables)]
         // SAFETY: the handle comes from the arguments of the launch that made the cursor.
-        let mut #handle = unsafe { #support::Written::open(&#held, &mut #cursor) };
+        let mut #handle = unsafe { #support::Written::open(&#held, &mut #cursor, #room) };
     }
 }
 

@@ -45,6 +45,7 @@ fn translate(owner: &ItemImpl, function: &mut ImplItemFn) -> Result<TokenStream>
     let mut inputs = Vec::from_iter(receiver.iter().map(Receiver::renamed).chain(others.clone()));
 
     let mut translator = Translator::new(Owner::Method);
+    translator.note_signature(&sig.inputs);
     translator.changes_receiver = receiver.as_ref().is_some_and(|own| own.is_changed);
     let patterns = inputs.iter_mut().map(|input| &mut *input.pat);
     let syntax = translator.function(&name.to_string(), patterns, block)?;

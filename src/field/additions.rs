@@ -63,7 +63,7 @@ pub(super) unsafe fn add_weighted(
         _ => unreachable!("integers have no walls but mirrors"),
     };
     // SAFETY: passed on to the caller.
-    unsafe { add([from, to], weight) }
+    from.parts().zip(to.parts()).try_for_each(|(from, to)| unsafe { add([from, to], weight) })
 }
 
 unsafe fn add<S: Scalar, const N: usize>(regions: [Region; 2], weight: f64) -> Result<()> {

@@ -76,7 +76,7 @@ fn fill_on_host(kernel: Parts) -> Result<()> {
     let target = kernel.arguments.arrays[0];
     let field = storage_of(&target).expect("it is a field");
     let owned = field.layout.owned();
-    if field.buffer.host_pointer().is_some() {
+    if field.buffer.host_pointer().is_some() && !field.geometry.is_split() {
         return launch_for("from_fn", kernel, Ok(Extent::of(target.ty.dimensions, owned)));
     }
     // As on the host, also where there is no slab.

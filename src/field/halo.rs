@@ -28,15 +28,15 @@ impl HaloCopies {
     /// Leaves out the ghosts in `filled`, none of which may come in a message.
     pub(super) fn outside(storage: &Storage, wanted: Wanted, filled: Cells) -> Self {
         let shape = wanted.layers;
-        let Storage { layout, element_bytes, stored, .. } = storage;
+        let Storage { layout, element_bytes, .. } = storage;
         let owned = layout.owned();
         let depth = shape.depth;
         let plan = storage.plan(shape);
         let mut local = CopyList::new(*element_bytes);
-        for (from, to) in &plan.local {
+        for ((from, to), sides) in plan.local.iter().zip(&plan.local_beyond) {
             for ghosts in to.without(&filled) {
                 let cells = ghosts.shifted(from.begin() - to.begin());
-                local.push(&stored.part(cells), &stored.part(ghosts));
+                wanted.push_image(&mut local, storage, [cells, ghosts], sides);
             }
         }
         let [sends, receives] = [&plan.sends, &plan.receives].map(|all| wanted.trimmed(all));

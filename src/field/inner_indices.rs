@@ -36,7 +36,7 @@ impl InnerIndices {
     pub(super) fn locate(&self, cells: Cells, field: &Geometry) -> Geometry {
         assert!(field.cells.covers(&self.outer(cells)));
         let strides = self.axes.map(|axis| field.strides[axis]);
-        Geometry { cells, strides, first: field.offset(self.index(cells.begin())) }
+        Geometry { cells, strides, first: field.offset(self.index(cells.begin())), ..*field }
     }
 
     fn index(&self, inner: WideIndex) -> WideIndex {

@@ -35,6 +35,7 @@ pub struct LayoutBuilder<const D: usize> {
     ghost_width: usize,
     origin: [f64; D],
     spacing: [f64; D],
+    by_component: bool,
 }
 
 impl<const D: usize> LayoutBuilder<D> {
@@ -69,18 +70,27 @@ impl<const D: usize> LayoutBuilder<D> {
         self.spacing(spacing)
     }
 
+    /// Stores fields whose cells have 4 to 64 numbers by component (SoA) on a CPU too, as a GPU always
+    /// does. Kernels then vectorise across cells. Such a field has no ndarray view and cannot be indexed
+    /// outside a kernel; [`to_local`](crate::Field::to_local) copies its cells.
+    pub fn by_component(self) -> Self {
+        Self { by_component: true, ..self }
+    }
+
     /// Shares the grid among the ranks of `context`, with little surface between them. Collective.
     ///
     /// # Errors
     /// If the grid is empty or absurdly large, a length is not positive and finite, or the ranks
     /// gave different settings.
     pub fn build(self, context: &Context) -> Result<Layout<D>> {
-        let Self { shape, periodic, splittable, ghost_width, origin, spacing } = &self;
+        let Self { shape, periodic, splittable, ghost_width, origin, spacing, by_component } =
+            &self;
         check_same_settings(context, &self)?;
         let partition =
             Partition::new(IndexBox::from_shape(*shape)?, context.ranks(), *periodic, *splittable)?;
-        Layout::of_cells(context, Mesh::new(*shape, *origin, *spacing)?, partition, *splittable)
-            .with_ghost_width(*ghost_width)
+        let mesh = Mesh::new(*shape, *origin, *spacing)?;
+        let Layout(wide) = Layout::of_cells(context, mesh, partition, *splittable);
+        Layout(wide.by_component(*by_component)).with_ghost_width(*ghost_width)
     }
 }
 
@@ -109,6 +119,7 @@ impl<const D: usize> Layout<D> {
             ghost_width: 1,
             origin: [0.0; D],
             spacing: [1.0; D],
+            by_component: false,
         }
     }
 

@@ -19,9 +19,7 @@ impl FieldMemory<'_> {
     /// One of the `count` equal parts of each element.
     pub(crate) fn component(self, number: usize, count: usize) -> Self {
         assert!(number < count && self.element_bytes.is_multiple_of(count));
-        let Geometry { cells, strides, first } = self.geometry;
-        let strides = strides.map(|stride| stride * count as isize);
-        let geometry = Geometry { cells, strides, first: first * count as isize + number as isize };
+        let geometry = self.geometry.components(number..number + 1, count);
         Self { geometry, element_bytes: self.element_bytes / count, ..self }
     }
 }

@@ -4,6 +4,7 @@ mod accumulate;
 mod additions;
 mod agreement;
 pub mod algebra;
+mod arrangement;
 mod balance;
 pub(crate) mod captured;
 mod compare;
@@ -89,7 +90,9 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// If it does not fit in the node's or the GPU's memory.
     #[track_caller]
     pub fn zeros(layout: &Layout<D>) -> Result<Self> {
-        Storage::zeroed(&layout.0, type_name::<T>(), size_of::<T>()).map(Self::of)
+        let components = T::TYPE.scalar_count();
+        Storage::with_components(&layout.0, type_name::<T>(), size_of::<T>(), components)
+            .map(Self::of)
     }
 
     /// A field of zeros with the layout, the walls and the time of this one. Points on a Dirichlet
@@ -153,7 +156,7 @@ impl<T: Element, const D: usize> Field<T, D> {
     }
 }
 
-// SAFETY: the storage describes its own buffer, which is row-major.
+// SAFETY: the storage describes its own buffer.
 unsafe impl<T: Element, const D: usize> Array<D> for Field<T, D> {
     type Element = T;
 

@@ -130,7 +130,7 @@ impl Storage {
             );
         }
         let layout = layout.with_centring(old.centring()).with_ghost_width(old.ghost_width())?;
-        let mut new = Self::zeroed(&layout, self.element, self.element_bytes)?;
+        let mut new = self.zeros_on(&layout)?;
         new.adopt_walls(self)?;
         Ok(new)
     }

@@ -45,7 +45,8 @@ impl OtherParts {
         let part = |((&rank, name), place): ((&usize, Vec<SharedName>), Vec<isize>)| {
             let buffer = Buffer::of_other_rank(context.device(), *name.first()?)?;
             let cells = array.layout.partition().owned(rank);
-            let geometry = Geometry { cells, strides: *place.first_chunk()?, first: place[AXES] };
+            let strides = *place.first_chunk()?;
+            let geometry = Geometry { strides, first: place[AXES], ..Geometry::packed(cells) };
             Some(OtherPart { rank, buffer, geometry })
         };
         let all = ranks.iter().zip(names).zip(places);

@@ -3,9 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use super::accumulate::Accumulation;
+use super::arrangement::arrange;
 use super::halo::HaloCopies;
 use super::versions::Versions;
-use super::wall::{MOST_POINTS, Walls};
+use super::wall::Walls;
 use super::wanted::Wanted;
 use super::wide_layout::WideLayout;
 use crate::comm::Identity;
@@ -15,23 +16,21 @@ use crate::dispatch::capture::window::Region;
 use crate::dispatch::driver::host::shared::Offer;
 use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::memory::buffer::Buffer;
-use crate::dispatch::memory::capabilities::Capabilities;
 use crate::dispatch::memory::copy_list::CopyList;
 use crate::dispatch::shape::geometry::Geometry;
 use crate::dispatch::shape::ghosts::Ghosts;
 use crate::error::{Error, Result, lock};
 use crate::kernel::program::{Access, ArrayType};
 use crate::kernel::value::Type;
-use crate::layout::{AXES, Cells, HaloPlan, Layers, WallSupport};
-
-/// Rows are padded for alignment only while that adds less than this fraction.
-const MOST_PADDING: f64 = 0.125;
+use crate::layout::{Cells, HaloPlan, Layers};
 
 pub(crate) struct Storage {
     pub(crate) layout: WideLayout,
     /// The name of its elements' type.
     pub(super) element: &'static str,
     pub(super) element_bytes: usize,
+    /// The numbers of a cell, which may be stored apart.
+    components: usize,
     /// The owned cells and the ghosts.
     pub(super) geometry: Geometry,
     /// Those, and on a thin rank the further points that the walls next to it may be computed from.
@@ -48,27 +47,29 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
+    /// One whose cells stay whole on any device.
     #[track_caller]
     pub(crate) fn zeroed(
         layout: &WideLayout,
         element: &'static str,
         element_bytes: usize,
     ) -> Result<Self> {
+        Self::with_components(layout, element, element_bytes, 1)
+    }
+
+    #[track_caller]
+    pub(super) fn with_components(
+        layout: &WideLayout,
+        element: &'static str,
+        element_bytes: usize,
+        components: usize,
+    ) -> Result<Self> {
         let context = layout.context();
         let halo = layout.whole_halo();
-        let Capabilities { row_alignment, has_cache_conflicts, .. } =
-            context.device().capabilities();
-        let geometry_of = |owned: Cells| {
-            let any_wall = WallSupport([[MOST_POINTS; 2]; AXES]);
-            let cells = any_wall.extend(layout.partition(), owned.grown_by_axis(halo.depth));
-            let geometry = aligned(cells, owned, element_bytes, row_alignment);
-            if has_cache_conflicts {
-                with_staggered_planes(geometry, element_bytes)
-            } else {
-                geometry
-            }
+        let geometry_of = |owned| arrange(layout, owned, element_bytes, components);
+        let bytes_of = |geometry: Geometry| {
+            geometry.length().saturating_mul(element_bytes / geometry.split.count)
         };
-        let bytes_of = |geometry: Geometry| geometry.length().saturating_mul(element_bytes);
         let too_large = |error: Error| {
             let shape =
                 layout.domain().shape().map(|extent| extent.to_string())[layout.axes()].join("x");
@@ -88,6 +89,7 @@ impl Storage {
             layout: layout.clone(),
             element,
             element_bytes,
+            components,
             geometry: stored.part(layout.with_ghosts()),
             stored,
             buffer: Buffer::zeroed(context.device(), bytes_of(stored)).map_err(too_large)?,
@@ -108,10 +110,16 @@ impl Storage {
         Some(offer)
     }
 
+    /// One of zeros with the same elements, and no walls.
+    #[track_caller]
+    pub(super) fn zeros_on(&self, layout: &WideLayout) -> Result<Self> {
+        Self::with_components(layout, self.element, self.element_bytes, self.components)
+    }
+
     /// A second one of zeros, with the same layout, walls and time.
     #[track_caller]
     pub(super) fn zeros_like(&self) -> Result<Self> {
-        let mut zeros = Self::zeroed(&self.layout, self.element, self.element_bytes)?;
+        let mut zeros = self.zeros_on(&self.layout)?;
         zeros.adopt_walls(self)?;
         if self.walls.are_homogeneous() {
             zeros.ghosts.set_fresh(self.layout.whole_halo());
@@ -201,38 +209,4 @@ impl Storage {
     pub(super) fn with_versions<R>(&self, work: impl FnOnce(&mut Versions) -> R) -> R {
         work(lock(&self.versions).get_or_insert_with(|| Versions::new(self)))
     }
-}
-
-/// Cells that are a large power of two apart share a few sets of a cache, so that a line of them
-/// does not fit. Such planes get a gap.
-fn with_staggered_planes(mut geometry: Geometry, element_bytes: usize) -> Geometry {
-    const PLANES: usize = AXES - 3;
-    const CROWDING_BYTES: usize = 8 << 10;
-    const GAP_BYTES: usize = 256;
-    let shape = geometry.cells.shape();
-    let strides = &mut geometry.strides;
-    let bytes = (strides[PLANES] as usize).saturating_mul(element_bytes);
-    if shape[PLANES] > 1 && bytes > 0 && bytes.is_multiple_of(CROWDING_BYTES) {
-        strides[PLANES] += (GAP_BYTES >> element_bytes.trailing_zeros().min(8)) as isize;
-        for axis in (0..PLANES).rev() {
-            strides[axis] = strides[axis + 1].saturating_mul(shape[axis + 1] as isize);
-        }
-    }
-    geometry
-}
-
-/// The geometry of `cells` in which each row's first owned cell starts a cache line, if that is cheap.
-fn aligned(cells: Cells, owned: Cells, element_bytes: usize, alignment: usize) -> Geometry {
-    let ghosts_before = (owned.begin() - cells.begin())[AXES - 1] as usize;
-    let row = cells.shape()[AXES - 1];
-    let elements_per_line = (alignment >> element_bytes.trailing_zeros().min(6)).max(1);
-    let pitch = row.next_multiple_of(elements_per_line);
-    if (pitch - row) as f64 > MOST_PADDING * row as f64 {
-        return Geometry::packed(cells);
-    }
-    Geometry::with_pitch(
-        cells,
-        pitch,
-        ghosts_before.next_multiple_of(elements_per_line) - ghosts_before,
-    )
 }

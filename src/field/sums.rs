@@ -7,9 +7,11 @@ use super::sweep::storage_of;
 use super::wall::{Face, Kind};
 use super::wide_layout::WideLayout;
 use crate::dispatch::capture::arguments::ArrayArgument;
-use crate::dispatch::capture::kernel::proved;
-use crate::dispatch::capture::window::{USUAL_AXES, Window};
+use crate::dispatch::capture::kernel::{checked, proved};
+use crate::dispatch::capture::window::{Region, USUAL_AXES, Window};
+use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::launch::parallel::parallel_for;
+use crate::dispatch::memory::copy_list::{CopyList, Effect};
 use crate::error::Result;
 use crate::kernel::program::Access;
 use crate::kernel::scalar::{Real, ScalarType};
@@ -57,7 +59,10 @@ impl Sums {
         let target = storage_of(target).expect("it is a field");
         let owned = self.0.layout.owned();
         target.ghosts.outdate();
-        if !owned.is_empty() {
+        if target.stored.is_split() {
+            // SAFETY: passed on to the caller.
+            unsafe { self.move_by_component(target.region(owned), unit)? };
+        } else if !owned.is_empty() {
             // SAFETY: the target owns these cells, and nothing else uses it.
             let mut values = unsafe { Window::<T, USUAL_AXES>::new(target.region(owned)) };
             // SAFETY: so do the sums.
@@ -71,5 +76,27 @@ impl Sums {
         }
         // SAFETY: the caller vouches for the borrow.
         unsafe { target.pin_walls() }
+    }
+
+    /// # Safety
+    /// As for [`Self::move_into`], of whose target these are the owned cells.
+    unsafe fn move_by_component<T: Real>(&mut self, target: Region, unit: T) -> Result<()> {
+        let own = self.0.region(target.geometry.cells);
+        let count = self.components() as i64;
+        for (component, part) in (0..count).zip(target.parts()) {
+            // SAFETY: both have these cells, and nothing else uses them.
+            let (mut values, sums) = unsafe {
+                (Window::<T, USUAL_AXES>::new(part), Window::<i64, USUAL_AXES>::new(own))
+            };
+            let indices = values.indices();
+            let convert = kernel!(
+                |i| values[i] += T::of(sums[[i[0], i[1], i[2] * count + component]]) * unit
+            );
+            parallel_for("deposit", indices, checked(convert))?;
+        }
+        let mut clearing = CopyList::with_effect(own.element_bytes, Effect::Clear);
+        clearing.push(&own.geometry, &own.geometry);
+        // SAFETY: the sums are borrowed exclusively.
+        unsafe { own.buffer.copy_within(&clearing) }
     }
 }

@@ -29,7 +29,7 @@ where
     /// The cells that this rank owns.
     ///
     /// # Errors
-    /// If the field is on a GPU; [`to_local`](Self::to_local) copies it from there.
+    /// If the field is on a GPU or stored by component; [`to_local`](Self::to_local) copies it from there.
     pub fn view(&self) -> Result<ArrayView<'_, T, Dim<[usize; D]>>> {
         // SAFETY: owned cells change only through an exclusive borrow.
         Ok(unsafe { self.raw_view(self.owned())?.deref_into_view() })
@@ -38,7 +38,7 @@ where
     /// The cells that this rank owns, for writing. The ghosts become stale.
     ///
     /// # Errors
-    /// If the field is on a GPU.
+    /// If the field is on a GPU or stored by component.
     pub fn view_mut(&mut self) -> Result<ArrayViewMut<'_, T, Dim<[usize; D]>>> {
         let view = self.raw_view(self.owned())?;
         self.storage.outdate_ghosts();
@@ -49,7 +49,7 @@ where
     /// The owned cells and the ghosts. No halo fill can start while the result is held.
     ///
     /// # Errors
-    /// If the field is on a GPU, or the faces of its halo are stale.
+    /// If the field is on a GPU or stored by component, or the faces of its halo are stale.
     pub fn view_with_ghosts(&self) -> Result<ViewWithGhosts<'_, T, D>> {
         let reading = self.storage.ghosts.read()?;
         let faces = Layers { corners: false, ..self.storage.layout.whole_halo() };
@@ -68,7 +68,7 @@ where
     /// keeping them so is the caller's task.
     ///
     /// # Errors
-    /// If the field is on a GPU.
+    /// If the field is on a GPU or stored by component.
     pub fn view_with_ghosts_mut(&mut self) -> Result<ArrayViewMut<'_, T, Dim<[usize; D]>>> {
         self.storage.identity.note_local_write();
         self.storage.ghosts.define(&EVERYWHERE);
@@ -85,6 +85,13 @@ where
             );
         };
         let geometry = &self.storage.geometry;
+        if geometry.is_split() {
+            bail!(
+                Unsupported,
+                "a field that is stored by component has no view; copy its cells with `to_local()`, or \
+                 build its layout without `by_component`"
+            );
+        }
         let shape = dimension(cells.shape());
         if cells.is_empty() {
             // SAFETY: an empty view follows no pointer, and this one is aligned.
@@ -121,7 +128,7 @@ where
 /// An owned cell of a field on the host, by its global index.
 ///
 /// # Panics
-/// If this rank does not own the cell, or the field is on a GPU.
+/// If this rank does not own the cell, or the field is on a GPU or stored by component.
 impl<T: Element, P: Position<D>, const D: usize> ops::Index<P> for Field<T, D> {
     type Output = T;
 
@@ -138,6 +145,10 @@ impl<T: Element, P: Position<D>, const D: usize> ops::Index<P> for Field<T, D> {
         let memory = self.storage.buffer.host_pointer();
         let memory =
             memory.expect("a field on a GPU cannot be indexed on the host; use `to_local()`");
+        assert!(
+            !self.storage.geometry.is_split(),
+            "a field that is stored by component can be indexed only in a kernel; use `to_local()`"
+        );
         // SAFETY: the cell is in the buffer, and changes only through an exclusive borrow.
         unsafe { &*memory.cast::<T>().offset(self.storage.geometry.offset(index.widen())) }
     }

@@ -6,7 +6,7 @@ use super::storage::Storage;
 use crate::dispatch::memory::copy_list::CopyList;
 use crate::dispatch::shape::ghosts::Sides;
 use crate::kernel::reach::ALL_COMPONENTS;
-use crate::layout::{AXES, Layers, Side, Transfer};
+use crate::layout::{AXES, Cells, Layers, Side, Transfer};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Wanted {
@@ -62,10 +62,8 @@ impl Wanted {
 
     /// The list that packs what is read of a trimmed `transfer`, or unpacks it.
     pub(super) fn list(&self, storage: &Storage, transfer: &Transfer, packs: bool) -> CopyList {
-        let is_partial =
-            self.sides.as_flattened().iter().any(|bits| ![0, ALL_COMPONENTS].contains(bits));
-        let count = if is_partial { self.components } else { 1 };
-        let mut list = CopyList::new(storage.element_bytes / count);
+        let count = self.parts(storage);
+        let mut list = CopyList::new(storage.element_bytes);
         for (&cells, sides) in transfer.boxes.iter().zip(&transfer.beyond) {
             for components in runs_of(self.components_beyond(sides), count) {
                 list.push_components(&storage.stored.part(cells), components, count, packs);
@@ -73,12 +71,40 @@ impl Wanted {
         }
         list
     }
+
+    /// Adds the copy of `cells` to their periodic image, which lies beyond these `sides`. Only where
+    /// the components lie apart is it cheaper to leave out those that are not read.
+    pub(super) fn push_image(
+        &self,
+        list: &mut CopyList,
+        storage: &Storage,
+        [cells, ghosts]: [Cells; 2],
+        sides: &[Option<Side>; AXES],
+    ) {
+        let [from, to] = [cells, ghosts].map(|cells| storage.stored.part(cells));
+        let count = from.split.count;
+        let read = if count > 1 { self.components_beyond(sides) } else { ALL_COMPONENTS };
+        runs_of(read, count).for_each(|components| list.push_some(&from, &to, components, count));
+    }
+
+    /// The parts of a cell that a message tells apart.
+    fn parts(&self, storage: &Storage) -> usize {
+        let is_partial =
+            self.sides.as_flattened().iter().any(|bits| ![0, ALL_COMPONENTS].contains(bits));
+        if is_partial { self.components } else { storage.stored.split.count }
+    }
 }
 
 /// The runs of set bits among the first `count`.
 fn runs_of(mut bits: u64, count: usize) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
-        let start = Some(bits.trailing_zeros()).filter(|&start| (start as usize) < count)?;
+        // There may be more components than bits.
+        if bits == ALL_COMPONENTS {
+            bits = 0;
+            return Some(0..count);
+        }
+        let start =
+            Some(bits.trailing_zeros()).filter(|&start| bits != 0 && (start as usize) < count)?;
         let end = start + (bits >> start).trailing_ones();
         bits &= u64::MAX.unbounded_shl(end);
         Some(start as usize..count.min(end as usize))

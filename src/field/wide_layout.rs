@@ -25,6 +25,7 @@ pub(crate) struct WideLayout {
     partition: Arc<WidePartition>,
     owned: Cells,
     ghost_width: usize,
+    is_by_component: bool,
 }
 
 /// What layouts that differ only in centring and ghost width have in common.
@@ -53,13 +54,21 @@ impl WideLayout {
             splittable,
             messages: Arc::new(MessagePool::new(context.communicator(), context.device())),
         });
-        Self { grid, centring: Centring::CELL, partition, owned, ghost_width: 0 }
+        Self {
+            grid,
+            centring: Centring::CELL,
+            partition,
+            owned,
+            ghost_width: 0,
+            is_by_component: false,
+        }
     }
 
     /// This layout with other cuts through its cells. All ranks must give the same.
     pub(super) fn with_cuts(&self, cells: WidePartition) -> Self {
         let recut = Self::of_cells(self.context(), *self.mesh(), cells, self.splittable());
-        Self { ghost_width: self.ghost_width, ..recut.with_centring(self.centring) }
+        let Self { ghost_width, is_by_component, .. } = *self;
+        Self { ghost_width, is_by_component, ..recut.with_centring(self.centring) }
     }
 
     pub(crate) fn with_ghost_width(&self, ghost_width: usize) -> Result<Self> {
@@ -86,13 +95,15 @@ impl WideLayout {
             _ => Arc::new(self.grid.cells.extended(more)),
         };
         let owned = partition.owned(self.context().rank());
-        Self {
-            grid: Arc::clone(&self.grid),
-            centring,
-            partition,
-            owned,
-            ghost_width: self.ghost_width,
-        }
+        Self { grid: Arc::clone(&self.grid), centring, partition, owned, ..*self }
+    }
+
+    pub(super) fn by_component(self, is_by_component: bool) -> Self {
+        Self { is_by_component, ..self }
+    }
+
+    pub(super) fn is_by_component(&self) -> bool {
+        self.is_by_component
     }
 
     /// 1 on each axis whose upper wall has points of this centring, else 0.

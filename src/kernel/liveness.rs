@@ -3,7 +3,7 @@
 use super::program::{Operand, Program, Statement, Variable, walk};
 
 /// For each variable, whether its value may matter.
-pub(super) fn live_variables(program: &Program) -> Vec<bool> {
+pub(crate) fn live_variables(program: &Program) -> Vec<bool> {
     let mut definitions = vec![&[][..]; program.variables.len()];
     let mut pending = program.results.clone();
     let mut is_live = Vec::from_iter(program.variables.iter().map(|variable| variable.mutable));

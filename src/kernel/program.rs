@@ -240,6 +240,22 @@ impl Statement {
         }
     }
 
+    /// The lists of statements that it holds, in the order of the source.
+    pub(crate) fn bodies(&self) -> impl Iterator<Item = &[Self]> {
+        let bodies: [&[Self]; 2] = match self {
+            Self::If(_, then, otherwise) => [then, otherwise],
+            Self::Block(_, body)
+            | Self::Loop(_, body)
+            | Self::For { body, .. }
+            | Self::Once { body, .. } => [body, &[]],
+            Self::Nested(nested) => {
+                [&nested.body, nested.fold.as_ref().map_or(&[], |fold| &fold.with_prefix)]
+            }
+            _ => [&[], &[]],
+        };
+        bodies.into_iter().filter(|body| !body.is_empty())
+    }
+
     /// The number, among the kernel's gathers and deposits, of the one that this statement uses.
     pub(crate) fn port(&self) -> Option<usize> {
         match self {
@@ -263,21 +279,7 @@ impl Statement {
 pub(crate) fn walk<'a>(statements: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
     for statement in statements {
         visit(statement);
-        match statement {
-            Statement::If(_, then, otherwise) => {
-                walk(then, visit);
-                walk(otherwise, visit);
-            }
-            Statement::Block(_, body) | Statement::Loop(_, body) | Statement::For { body, .. } => {
-                walk(body, visit);
-            }
-            Statement::Once { body, .. } => walk(body, visit),
-            Statement::Nested(nested) => {
-                walk(&nested.body, visit);
-                walk(nested.fold.as_ref().map_or(&[], |fold| &fold.with_prefix), visit);
-            }
-            _ => {}
-        }
+        statement.bodies().for_each(|body| walk(body, visit));
     }
 }
 
@@ -321,9 +323,13 @@ pub(crate) struct Output {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct OutputComponent {
     pub(crate) variable: Variable,
-    /// The old value may be read or kept, so it is loaded first.
+    /// The old value may be read or kept.
     pub(crate) loaded: bool,
+    /// It may be read.
+    pub(crate) is_read: bool,
     pub(crate) stored: bool,
+    /// The variable of the first component that is assigned whenever this one is, and no other time.
+    pub(crate) leader: Variable,
 }
 
 impl Output {

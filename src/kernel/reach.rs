@@ -6,6 +6,7 @@ use super::flow::{Analysis, follow};
 use super::liveness::live_variables;
 use super::program::{Operand, Operation, Program, Statement, Variable};
 use super::span::Span;
+use crate::layout::{AXES, Cells, Index};
 
 /// One way in which an array is read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -16,6 +17,20 @@ pub(crate) struct Read {
     pub(crate) certain: bool,
     /// A bit for each component of the cell whose value may matter.
     pub(crate) components: u64,
+}
+
+impl Read {
+    /// The box of its offsets from the kernel's index, if each axis follows its own.
+    pub(crate) fn offsets(&self) -> Option<Cells> {
+        let mut offsets = Cells::between(Index::splat(0), Index::splat(1));
+        for (axis, span) in self.spans.iter().enumerate() {
+            let [low, high] =
+                [span.low, span.high].map(|end| i8::try_from(end).map(i64::from).ok());
+            let wide = (span.axis == Some(axis)).then_some(AXES - self.spans.len() + axis)?;
+            offsets = offsets.with_axis(wide, low?, high? + 1);
+        }
+        Some(offsets)
+    }
 }
 
 /// The components of a cell that is needed whole, or that has too many to tell apart.

@@ -22,7 +22,7 @@ pub enum ScalarType {
 const _: () = assert!(size_of::<usize>() == 8, "halofield needs a 64-bit target");
 
 impl ScalarType {
-    pub(crate) fn is_float(self) -> bool {
+    pub(crate) const fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 

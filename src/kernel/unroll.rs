@@ -26,13 +26,24 @@ macro_rules! for_each_turn {
 }
 
 #[inline(always)]
-pub(super) fn count_to<const N: usize>(mut body: impl FnMut(usize)) {
+pub(crate) fn count_to<const N: usize>(mut body: impl FnMut(usize)) {
     if const { IS_ON && UNROLLED.start <= N && N < UNROLLED.end } {
         for_each_turn!(TURN => if const { TURN < N } { body(TURN) })
     } else {
         for turn in 0..N {
             body(turn);
         }
+    }
+}
+
+/// For a constant `count` of up to 64.
+#[inline(always)]
+pub(crate) fn count_up_to(count: usize, mut body: impl FnMut(usize)) {
+    if IS_ON {
+        for_each_turn!(TURN => if TURN < count { body(TURN) });
+        for_each_turn!(TURN => if 32 + TURN < count { body(32 + TURN) });
+    } else {
+        (0..count).for_each(body);
     }
 }
 

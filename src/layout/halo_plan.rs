@@ -15,6 +15,8 @@ use super::{Index, Side, WallSupport};
 pub(crate) struct HaloPlan {
     /// Owned cells, each with the ghosts of this rank that are their periodic image.
     pub(crate) local: Vec<(Cells, Cells)>,
+    /// For each of those, as in a [`Transfer`].
+    pub(crate) local_beyond: Vec<[Option<Side>; AXES]>,
     /// Owned cells, for each neighbour in rank order.
     pub(crate) sends: Vec<Transfer>,
     /// Ghosts in unwrapped indices, for each neighbour in rank order, box for box as it sends them.
@@ -53,7 +55,10 @@ impl HaloPlan {
             return Self::default();
         }
         let copies = |source, target| copies(partition, source, target, shape, support);
-        let mut plan = Self { local: copies(mine, mine), ..Self::default() };
+        let local = copies(mine, mine);
+        let sides =
+            local.iter().map(|&(_, ghosts)| beyond(partition, mine, ghosts, shape, support));
+        let mut plan = Self { local_beyond: sides.collect(), local, ..Self::default() };
         // A thin rank at a wall may read ranks that do not read it. A shape that is as deep as any
         // support is symmetric again, so it finds both kinds.
         let depth = Index::from_fn(|axis| {

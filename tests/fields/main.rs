@@ -19,6 +19,7 @@ mod samples;
 mod traffic_suite;
 
 mod algebra;
+mod components;
 mod fft;
 mod index_box;
 mod layout_suite;

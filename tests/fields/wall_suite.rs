@@ -33,10 +33,10 @@ impl Choice {
         }
     }
 
-    pub(crate) fn wall<const D: usize>(
+    pub(crate) fn wall<T: Element<Component = f64>, const D: usize>(
         self,
-        g: impl Fn(Vector<f64, D>, f64) -> f64 + Send + Sync + 'static,
-    ) -> Wall<f64, D> {
+        g: impl Fn(Vector<f64, D>, f64) -> T + Send + Sync + 'static,
+    ) -> Wall<T, D> {
         let (wall, degree) = match self {
             Self::Untouched => (Wall::untouched(), None),
             Self::Mirror => (Wall::mirror(), None),

@@ -173,9 +173,13 @@ impl Translator {
         let takes =
             if self.scope.is_fixed(bare(receiver)) { quote!(&self,) } else { quote!(&mut self,) };
         let access = if self.is_outside(receiver) { Access::Value } else { access };
+        let may_be_cell = self.may_be_shared_cell(receiver);
         let arguments = self.as_arguments(|this| {
             Ok([vec![this.place(receiver, access)?], this.operands(&mut *args)?].concat())
         })?;
+        if may_be_cell {
+            self.give_room(receiver);
+        }
         let (probe, variable) = self.probe(span);
         let (twin, absent) = (twin_of(method, true), absent_twin(method, &takes, args.len()));
         let call = quote_spanned!(span=> (#receiver).#twin #turbofish(#variable, #args));
@@ -255,7 +259,7 @@ impl Translator {
             return Ok(described);
         }
         let Expr::Call(ExprCall { args, .. }) = expr else { unreachable!() };
-        let arguments = self.as_arguments(|this| this.expressions(&mut *args))?;
+        let arguments = self.as_arguments(|this| this.arguments(&mut *args))?;
         let names: Vec<_> =
             function.path.segments.iter().map(|part| part.ident.to_string()).collect();
         let names: Vec<_> = names.iter().map(String::as_str).collect();

@@ -5,6 +5,7 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Error, Expr, Ident, Result, UnOp};
 
 use super::data::DataUse;
+use super::own_index::peeled;
 use super::{Owner, Translator, generated_at, node, support};
 
 /// Functions without arguments, such as `T::zero()`, that stand for constants in generic code.
@@ -108,13 +109,8 @@ impl Translator {
     /// Replaces a name from outside by its handle.
     pub(super) fn capture(&mut self, expr: &mut Expr, access: Access, at: At) -> TokenStream {
         let at = At { is_borrowed: std::mem::take(&mut self.next_is_borrowed), ..at };
-        let mut source = &*expr;
-        while let Expr::Paren(syn::ExprParen { expr: inner, .. })
-        | Expr::Group(syn::ExprGroup { expr: inner, .. }) = source
-        {
-            source = inner;
-        }
-        let name = source.to_token_stream().to_string().replace(' ', "");
+        let source = peeled(expr);
+        let name = name_of(source);
         let is_constant = is_named_like_a_constant(source);
         let in_place = is_constant && access == Access::Value && self.is_kernel();
         let known =
@@ -200,6 +196,11 @@ impl Translator {
         });
         Ok((declare, quote!(::std::vec![#(#constants),*])))
     }
+}
+
+/// What tells a capture from the others.
+pub(super) fn name_of(source: &Expr) -> String {
+    peeled(source).to_token_stream().to_string().replace(' ', "")
 }
 
 fn is_constant_function(function: &Expr) -> bool {

@@ -77,8 +77,13 @@ impl Translator {
             }
             Expr::If(branch) => {
                 let condition = self.expression(&mut branch.cond)?;
-                let then = self.block(&mut branch.then_branch)?;
-                let otherwise = self.optional(branch.else_branch.as_mut().map(|(_, expr)| expr))?;
+                let (then, otherwise) = match &mut branch.else_branch {
+                    Some((_, otherwise)) => (
+                        self.in_arm(|this| this.block(&mut branch.then_branch))?,
+                        self.in_arm(|this| this.expression(otherwise))?,
+                    ),
+                    None => (self.block(&mut branch.then_branch)?, super::unit()),
+                };
                 quote!(If(&#condition, &#then, &#otherwise))
             }
             Expr::Loop(endless) => {

@@ -27,7 +27,12 @@ impl Translator {
             | Expr::Field(_)
             | Expr::Index(_)
             | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }) => {
-                self.place(expr, Access::Value)?
+                let may_be_cell = self.may_be_cell(expr);
+                let described = self.place(expr, Access::Value)?;
+                if may_be_cell {
+                    self.give_room(expr);
+                }
+                described
             }
             Expr::Reference(reference) if reference.mutability.is_some() => {
                 let target = self.borrowed(&mut reference.expr, Access::Written)?;
@@ -110,13 +115,29 @@ impl Translator {
         exprs.into_iter().map(|expr| self.expression(expr)).collect()
     }
 
+    /// The arguments of a call, which has ended before a cell that it is lent would.
+    pub(super) fn arguments<'a>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a mut Expr>,
+    ) -> Result<Vec<TokenStream>> {
+        let argument = |expr: &mut Expr| {
+            let is_lent = matches!(expr, Expr::Reference(lent) if lent.mutability.is_none() && self.may_be_cell(&lent.expr));
+            let described = self.expression(expr)?;
+            if is_lent {
+                self.give_room(expr);
+            }
+            Ok(described)
+        };
+        exprs.into_iter().map(argument).collect()
+    }
+
     /// Expressions that run while something may be borrowed.
     pub(super) fn operands<'a>(
         &mut self,
         exprs: impl IntoIterator<Item = &'a mut Expr>,
     ) -> Result<Vec<TokenStream>> {
         let outer = std::mem::replace(&mut self.is_in_operand, true);
-        let described = self.expressions(exprs);
+        let described = self.arguments(exprs);
         self.is_in_operand = outer;
         described
     }
@@ -213,7 +234,7 @@ impl Translator {
 }
 
 /// The place of which `expr` is a part.
-fn inner_place(expr: &Expr) -> Option<&Expr> {
+pub(super) fn inner_place(expr: &Expr) -> Option<&Expr> {
     match expr {
         Expr::Paren(syn::ExprParen { expr: inner, .. })
         | Expr::Group(syn::ExprGroup { expr: inner, .. })

@@ -13,6 +13,7 @@ mod expression;
 mod own_index;
 mod pattern;
 mod race;
+mod reads;
 mod scope;
 mod team;
 mod text;
@@ -91,7 +92,7 @@ fn generated_at(tokens: &impl Spanned) -> Span {
 }
 
 /// What the body belongs to.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Owner {
     Kernel,
     TeamKernel,
@@ -104,6 +105,13 @@ pub(crate) struct Translator {
     owner: Owner,
     scope: Scope,
     captures: Vec<Capture>,
+    /// The names of the captures that are written, from a first reading.
+    pub(crate) written: Vec<String>,
+    /// The parameters that are shared references.
+    shared: Vec<Ident>,
+    /// The number of the innermost arm of a branch, and of all so far.
+    arm: Option<usize>,
+    arms_made: usize,
     probes: Vec<Ident>,
     /// The nested ranges and sections of a team that enclose the present expression.
     regions: Vec<Region>,
@@ -133,6 +141,10 @@ impl Translator {
             owner,
             scope: Scope::default(),
             captures: Vec::new(),
+            written: Vec::new(),
+            shared: Vec::new(),
+            arm: None,
+            arms_made: 0,
             probes: Vec::new(),
             regions: Vec::new(),
             regions_made: 0,
@@ -155,6 +167,11 @@ impl Translator {
 
     pub(crate) fn has_lanes(&self) -> bool {
         self.has_lanes
+    }
+
+    pub(crate) fn written_names(&self) -> Vec<String> {
+        let written = self.captures.iter().filter(|capture| capture.access() == Access::Written);
+        written.map(|capture| capture.name.clone()).collect()
     }
 
     pub(crate) fn function<'a>(

@@ -17,7 +17,7 @@ pub(super) struct Shifted {
     pub(super) form: String,
 }
 
-fn peeled(expr: &Expr) -> &Expr {
+pub(super) fn peeled(expr: &Expr) -> &Expr {
     match expr {
         Expr::Paren(syn::ExprParen { expr: inner, .. })
         | Expr::Group(syn::ExprGroup { expr: inner, .. }) => peeled(inner),

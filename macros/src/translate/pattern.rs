@@ -140,7 +140,7 @@ impl Translator {
                 ),
                 plain => (self.pattern(plain, Some(&mut checks))?, node(quote!(Bool(true)))),
             };
-            let body = self.expression(&mut arm.body)?;
+            let body = self.in_arm(|this| this.expression(&mut arm.body))?;
             self.scope.forget_since(mark);
             arm.comma = Some(Default::default());
             arm.attrs.push(syn::parse_quote!(#[allow(clippy::redundant_pattern)]));

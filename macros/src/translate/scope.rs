@@ -70,6 +70,14 @@ impl Scope {
         self.locals.iter().rfind(|(local, _)| local.unraw() == name.unraw())
     }
 
+    /// Whether `local` is the first variable of this `name`, and so its parameter if it has one.
+    pub(super) fn is_first(&self, name: &Ident, local: usize) -> bool {
+        self.locals
+            .iter()
+            .find(|(known, _)| known == name)
+            .is_some_and(|(_, first)| *first == local)
+    }
+
     pub(super) fn is_local(&self, name: &Ident) -> bool {
         self.find(name).is_some()
     }

@@ -13,6 +13,7 @@ use super::cursor::{Cursor, Slot};
 use super::kernel::Launchable;
 use super::loops::{RowValues, mode_of, name_any_stray};
 use super::port::Stage;
+use super::split::{CELLS_BETWEEN_PREFETCHES, prefetch_ahead};
 use crate::dispatch::driver::host::isa::{ByIsa, multiversion};
 use crate::dispatch::shape::frame::Frame;
 use crate::dispatch::shape::sheet::Sheet;
@@ -78,6 +79,10 @@ fn first_rows(
     let mut rows = [(std::ptr::null_mut(), 0, 0); _];
     let outputs = slots.iter().filter_map(|slot| Some((slot, slot.output_bytes?)));
     for (row, (slot, bytes)) in rows.iter_mut().zip(outputs) {
+        if let Some(bytes) = slot.stage_bytes {
+            *row = (slot.base.cast(), 0, bytes);
+            continue;
+        }
         let along = |axis: usize| (sheet.start[axis] as isize).wrapping_mul(slot.strides[axis]);
         let first = (0..AXES).map(along).fold(slot.origin, isize::wrapping_add);
         let step = slot.strides[AXES - 2].wrapping_mul(sheet.row_step as isize);
@@ -119,10 +124,16 @@ macro_rules! with_rows {
             let (rows, flag) = (&[$($row.as_mut_ptr().cast()),*], Cell::new(0));
             let zeros = [0; _];
             let mode = mode_of::<MODE>(Mask { flag: &flag, zeros: &zeros });
-            for (position, value) in values.iter_mut().enumerate() {
-                let index = start.shifted(D - 1, position as i64);
-                let cursor = Cursor::new(index, slots, frame, mode, Stage::Apply);
-                value.write(kernel.run(Cursor { rows, position, ..cursor }));
+            let piece = if K::IS_STAGED { CELLS_BETWEEN_PREFETCHES } else { usize::MAX };
+            for (number, values) in values.chunks_mut(piece).enumerate() {
+                if K::IS_STAGED {
+                    prefetch_ahead(slots, number * piece);
+                }
+                for (position, value) in (number * piece..).zip(values) {
+                    let index = start.shifted(D - 1, position as i64);
+                    let cursor = Cursor::new(index, slots, frame, mode, Stage::Apply);
+                    value.write(kernel.run(Cursor { rows, position, ..cursor }));
+                }
             }
             *strayed |= flag.get();
         }

@@ -10,8 +10,9 @@ use ndarray::{ArrayRef, ArrayViewMut, Dim, Dimension};
 
 use super::arguments::{Arguments, ArrayArgument, Place};
 use super::cursor::{Cursor, Reader};
+use super::split::{is_large, is_mask};
 use super::written::WriteHandle;
-use crate::dispatch::shape::geometry::Geometry;
+use crate::dispatch::shape::geometry::{Geometry, Split};
 use crate::kernel::builtin::array;
 use crate::kernel::program::{Access, ArrayType};
 use crate::kernel::scalar::Scalar;
@@ -52,7 +53,8 @@ fn host_array<'a, T: Element, const N: usize>(
     access: Access,
 ) -> ArrayArgument<'a> {
     let strides = Index::<N>::from_fn(|axis| strides[axis] as i64).widen().0.map(|n| n as isize);
-    let geometry = Geometry { cells: box_of_shape::<N>(shape).widen(), strides, first: 0 };
+    let cells = box_of_shape::<N>(shape).widen();
+    let geometry = Geometry { cells, strides, first: 0, split: Split::WHOLE };
     let ty = array_type::<T>(N, access);
     let place = Place::Host(first.cast());
     ArrayArgument { name, ty, geometry, place, field: None }
@@ -285,27 +287,39 @@ pub trait Handle<const D: usize> {
 pub trait Counted {
     /// How many arrays it stands for, of those that a kernel can index.
     const ARRAYS: usize = 0;
+
+    /// Whether one of those might be stored by component.
+    const HAS_LARGE_CELLS: bool = false;
+
+    /// Whether it reads one that might be a mask.
+    const HAS_MASKS: bool = false;
 }
 
 impl Counted for () {}
 
 impl<First: Counted, Rest: Counted> Counted for (First, Rest) {
     const ARRAYS: usize = First::ARRAYS + Rest::ARRAYS;
+    const HAS_LARGE_CELLS: bool = First::HAS_LARGE_CELLS || Rest::HAS_LARGE_CELLS;
+    const HAS_MASKS: bool = First::HAS_MASKS || Rest::HAS_MASKS;
 }
 
 impl<H: Counted, const COUNT: usize> Counted for [H; COUNT] {
     const ARRAYS: usize = COUNT * H::ARRAYS;
+    const HAS_LARGE_CELLS: bool = H::HAS_LARGE_CELLS;
+    const HAS_MASKS: bool = H::HAS_MASKS;
 }
 
 impl<V> Counted for ValueHandle<V> {}
 
-impl<T, const N: usize> Counted for ReadHandle<T, N> {
+impl<T: Element, const N: usize> Counted for ReadHandle<T, N> {
     const ARRAYS: usize = 1;
+    const HAS_LARGE_CELLS: bool = is_large::<T>();
+    const HAS_MASKS: bool = is_mask(&T::TYPE);
 }
 
 /// The handle of a small array, vector or index.
 #[derive(Clone, Copy)]
-pub struct ValueHandle<V>(V);
+pub struct ValueHandle<V>(pub(super) V);
 
 impl<V, const D: usize> Handle<D> for ValueHandle<V> {
     type Opened<'a>

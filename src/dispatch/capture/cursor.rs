@@ -6,9 +6,11 @@ use std::ops;
 use super::check::{Check, Limits, Mask, Zeros, check_closely};
 use super::port::Stage;
 use super::position::Position;
+use super::split::{Ahead, assemble, is_large, keep};
 use super::team::Team;
 use crate::dispatch::shape::frame::{Frame, Progress};
 use crate::error::debug_by_name;
+use crate::kernel::value::Element;
 use crate::layout::{AXES, Index};
 
 /// One array, as the rows of a launch see it.
@@ -18,9 +20,16 @@ pub(crate) struct Slot {
     /// The offset that index zero would have, modulo 2^64.
     pub(crate) origin: isize,
     pub(crate) strides: [isize; AXES],
+    /// For an array that is stored by component, whose offsets count numbers.
+    pub(crate) component_stride: isize,
+    pub(crate) ahead: Ahead,
     pub(crate) limits: Limits,
+    /// For [`reads`](super::reads).
+    pub(crate) zero: u64,
     /// The size of a cell, if the kernel writes it at its own index.
     pub(crate) output_bytes: Option<usize>,
+    /// If such an array is stored by component: the size of its stage, which stands in for it here.
+    pub(crate) stage_bytes: Option<usize>,
     /// No other thread uses this memory.
     pub(crate) is_private: bool,
     /// The size of scratch memory, which is cleared for each team; else 0.
@@ -41,6 +50,9 @@ pub struct Cursor<'a, const D: usize> {
     pub(super) rows: &'a [*mut u8],
     /// That of the index in those rows.
     pub(super) position: usize,
+    /// These two are constants too. See [`ByComponent`](super::split::ByComponent).
+    pub(super) is_by_component: bool,
+    pub(super) masks_are_clear: bool,
 }
 
 /// How one copy of a kernel's loop treats the arrays.
@@ -65,7 +77,17 @@ impl<'a, const D: usize> Cursor<'a, D> {
         mode: Mode<'a>,
         stage: Stage<'a>,
     ) -> Self {
-        Self { index, slots, frame, mode, stage, rows: &[], position: 0 }
+        Self {
+            index,
+            slots,
+            frame,
+            mode,
+            stage,
+            rows: &[],
+            position: 0,
+            is_by_component: false,
+            masks_are_clear: false,
+        }
     }
 
     /// For opening an array whose index may depend on data.
@@ -138,7 +160,21 @@ impl<'a, const D: usize> Cursor<'a, D> {
             }
             _ => None,
         };
-        Reader { base: slot.base.cast(), origin: slot.origin, strides, check, element: PhantomData }
+        let Slot { base, origin, component_stride, .. } = *slot;
+        let component_stride = (self.is_by_component && N == D).then_some(component_stride);
+        let is_vectorised = matches!(self.mode, Mode::Proved | Mode::Masked { .. });
+        let zero = (is_vectorised && N == D && check.is_none()).then_some(slot.zero);
+        let (base, is_clear) = (base.cast(), self.masks_are_clear && N == D);
+        Reader {
+            base,
+            origin,
+            strides,
+            component_stride,
+            is_clear,
+            check,
+            zero,
+            element: PhantomData,
+        }
     }
 
     /// # Safety
@@ -160,23 +196,57 @@ pub struct Reader<T, const N: usize> {
     base: *mut T,
     origin: isize,
     strides: Index<N>,
+    /// It counts only for large cells.
+    component_stride: Option<isize>,
+    /// It counts only for a mask.
+    pub(super) is_clear: bool,
     check: Option<Check<N>>,
+    pub(super) zero: Option<u64>,
     element: PhantomData<T>,
 }
 
 debug_by_name!([T, const N: usize] Reader<T, N>);
 
 impl<T, const N: usize> Reader<T, N> {
-    /// # Safety
-    /// `index` must be in the array.
     #[inline(always)]
-    unsafe fn address(&self, index: Index<N>) -> *mut T {
+    fn offset(&self, index: Index<N>) -> isize {
         let mut offset = self.origin;
         for axis in 0..N {
             offset = offset.wrapping_add(index[axis].wrapping_mul(self.strides[axis]) as isize);
         }
+        offset
+    }
+
+    /// # Safety
+    /// `index` must be in the array.
+    #[inline(always)]
+    unsafe fn address(&self, index: Index<N>) -> *mut T {
         // SAFETY: the offset of a cell is inside the array's memory.
-        unsafe { self.base.offset(offset) }
+        unsafe { self.base.offset(self.offset(index)) }
+    }
+
+    /// A large cell, if the array is stored by component. It is checked as in [`Self::cell`].
+    #[inline(always)]
+    pub(super) fn assembled(&self, index: Index<N>) -> Option<T>
+    where
+        T: Element,
+    {
+        let stride = self.component_stride?;
+        let zeros = match &self.check {
+            Some(check) => check.stand_in(index),
+            None => None,
+        };
+        let (numbers, offset) = (self.base.cast::<T::Component>(), self.offset(index));
+        // SAFETY: the index was proved before the launch, or checked just now.
+        Some(unsafe {
+            assemble(
+                #[inline(always)]
+                |component| match zeros {
+                    Some(zeros) => zeros.cast(),
+                    None => numbers.offset(offset + component as isize * stride),
+                },
+            )
+        })
     }
 
     /// The address of a cell. It stops the kernel if its guard does not allow that one, unless the
@@ -203,11 +273,17 @@ impl<T, const N: usize> Reader<T, N> {
     }
 }
 
-impl<T, P: Position<N>, const N: usize> ops::Index<P> for Reader<T, N> {
+impl<T: Element, P: Position<N>, const N: usize> ops::Index<P> for Reader<T, N> {
     type Output = T;
 
     #[inline(always)]
     fn index(&self, position: P) -> &T {
+        if const { is_large::<T>() }
+            && let Some(cell) = self.assembled(position.to_index())
+        {
+            // SAFETY: it is kept for longer than the body has this reader.
+            return unsafe { &*keep(cell) };
+        }
         // SAFETY: the cell exists or is zeros, and nothing writes an array while a kernel reads it.
         unsafe { &*self.cell(position.to_index()) }
     }

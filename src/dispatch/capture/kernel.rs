@@ -65,7 +65,7 @@ pub trait Recordable<const D: usize>: Launchable<D> {
     unsafe fn detached(&self) -> Self::Detached;
 }
 
-impl<Body, R, Kind: KernelKind, H: Handles, const D: usize> Recordable<D>
+impl<Body, R, Kind: KernelKind, H: Handles + 'static, const D: usize> Recordable<D>
     for BoundKernel<'_, Body, D, Kind, H>
 where
     Body: Fn(Cursor<'_, D>) -> R + Clone + Send + Sync + 'static,
@@ -107,6 +107,15 @@ pub trait Launchable<const D: usize>: Sized + Sync {
     /// How many arrays it opens with [`Written`](super::written::Written).
     const OUTPUTS: usize = 0;
 
+    /// Whether it gets loops for fields that are stored by component.
+    const HAS_LARGE_CELLS: bool = false;
+
+    /// Whether it then gets some for clear masks too.
+    const HAS_MASKS: bool = false;
+
+    /// Whether it is for those fields.
+    const IS_STAGED: bool = false;
+
     /// Its captures, and its description if it has one.
     fn captures(&self) -> Captures<'_>;
 
@@ -135,24 +144,27 @@ pub struct Parts<'a> {
     pub(crate) code: Code<'a>,
 }
 
-/// Three lists of the handles of a kernel's captures.
-pub trait Handles: 'static {
+/// Four lists of the handles of a kernel's captures.
+pub trait Handles {
     /// Those that may be indexed by data.
     type Straying: Counted;
     /// Those too, and the others whose index may not move in even steps.
     type Gathered: Counted;
+    /// All that it reads with brackets.
+    type Read: Counted;
     /// Its outputs.
     type Written: Counted;
 }
 
-impl<S: Counted + 'static, G: Counted + 'static, W: Counted + 'static> Handles for (S, G, W) {
+impl<S: Counted, G: Counted, R: Counted, W: Counted> Handles for (S, G, R, W) {
     type Gathered = G;
+    type Read = R;
     type Straying = S;
     type Written = W;
 }
 
 /// A body with the arguments that it was made for.
-pub struct BoundKernel<'a, Body, const D: usize, Kind = Indices, H = ((), (), ())> {
+pub struct BoundKernel<'a, Body, const D: usize, Kind = Indices, H = ((), (), (), ())> {
     kind: Kind,
     handles: PhantomData<fn() -> H>,
     arguments: Arguments<'a>,
@@ -176,6 +188,8 @@ impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, Kind: KernelKind, H: Handles, const
     const MAY_STRAY: bool = H::Straying::ARRAYS > 0;
     const GATHERS: bool = H::Gathered::ARRAYS > 0;
     const OUTPUTS: usize = H::Written::ARRAYS;
+    const HAS_LARGE_CELLS: bool = H::Read::HAS_LARGE_CELLS || H::Written::HAS_LARGE_CELLS;
+    const HAS_MASKS: bool = H::Read::HAS_MASKS;
 
     fn captures(&self) -> Captures<'_> {
         Captures { arguments: &self.arguments, description: self.description }
@@ -222,6 +236,7 @@ impl<K: Launchable<D>, const COPIES: usize, const D: usize> Launchable<D>
 
     const COPIES: Copies = Copies::FEWER[COPIES];
     const OUTPUTS: usize = K::OUTPUTS;
+    const HAS_LARGE_CELLS: bool = K::HAS_LARGE_CELLS;
 
     fn captures(&self) -> Captures<'_> {
         self.0.captures()

@@ -11,6 +11,7 @@ use super::check::Mask;
 use super::cursor::{Cursor, Mode, Slot};
 use super::kernel::{KernelKind, Launchable};
 use super::port::{BLOCK, Stage};
+use super::split::ByComponent;
 use crate::dispatch::driver::host::isa::{ByIsa, multiversion};
 use crate::dispatch::shape::frame::Frame;
 use crate::dispatch::shape::sheet::Sheet;
@@ -45,6 +46,8 @@ struct Loops {
     value_bytes: usize,
     proved: Option<ByIsa<SheetLoop>>,
     checked: Option<SheetLoop>,
+    /// The proved ones for a sheet whose masks are clear.
+    clear: Option<ByIsa<SheetLoop>>,
     /// For a kernel that indexes by data: the loops that check only those reads, by a branch and by a mask.
     straying: Option<[ByIsa<SheetLoop>; 2]>,
     /// These two are a particle kernel's. The first has the stages that locate and that apply.
@@ -57,6 +60,8 @@ struct Loops {
 pub(crate) struct Code<'a> {
     kernel: *const (),
     loops: &'static Loops,
+    /// Those for fields that are stored by component, if it can have such.
+    by_component: Option<&'static Loops>,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -70,6 +75,7 @@ unsafe impl Sync for Code<'_> {}
 pub(crate) struct Rows<'a> {
     code: Code<'a>,
     run: SheetLoop,
+    clear: Option<SheetLoop>,
     /// It tests the reads of checked arrays, and takes rows with any stride.
     pub(crate) is_checked: bool,
 }
@@ -78,7 +84,19 @@ impl<'a> Code<'a> {
     #[inline(always)]
     pub(super) fn of<K: Launchable<D>, const D: usize>(kernel: &'a K) -> Self {
         let loops = const { &Loops::of::<K, D>() };
-        Self { kernel: std::ptr::from_ref(kernel).cast(), loops, borrow: PhantomData }
+        let by_component = const {
+            &match K::HAS_LARGE_CELLS {
+                true => Some(Loops::by_component::<K, D>()),
+                false => None,
+            }
+        };
+        let kernel = std::ptr::from_ref(kernel).cast();
+        Self { kernel, loops, by_component: by_component.as_ref(), borrow: PhantomData }
+    }
+
+    /// It for a launch that suits [`ByComponent`], if it has such loops.
+    pub(crate) fn by_component(self) -> Option<Self> {
+        Some(Self { loops: self.by_component?, ..self })
     }
 
     /// Whether both are of the same kernel.
@@ -101,13 +119,14 @@ impl<'a> Code<'a> {
         let proved = proved.filter(|_| !(needs_checks || wants_checks && checked.is_some()));
         let run = proved.map(|copies| copies.best()).or(*checked);
         let run = run.expect("a kernel with no checked loop has only proved reads");
-        Rows { code: self, run, is_checked: proved.is_none() }
+        let clear = proved.and(self.loops.clear).map(|copies| copies.best());
+        Rows { code: self, run, clear, is_checked: proved.is_none() }
     }
 
     /// If it has one, the loop for a launch in which only straying reads need checks.
     pub(crate) fn straying_rows(self, is_masked: bool) -> Option<Rows<'a>> {
         let run = self.loops.straying?[usize::from(is_masked)].best();
-        Some(Rows { code: self, run, is_checked: !is_masked })
+        Some(Rows { code: self, run, clear: None, is_checked: !is_masked })
     }
 
     /// Runs one `stage` of a particle kernel for these `lanes` of a block.
@@ -146,6 +165,11 @@ impl<'a> Code<'a> {
 }
 
 impl Rows<'_> {
+    /// Whether it is faster for a sheet whose masks are clear.
+    pub(crate) fn has_clear_masks(&self) -> bool {
+        self.clear.is_some()
+    }
+
     /// Runs the kernel over a sheet, and puts its values in `values`, in order.
     ///
     /// # Safety
@@ -160,12 +184,18 @@ impl Rows<'_> {
         values: *mut u64,
     ) {
         let values = slice_from_raw_parts_mut(values.cast(), sheet.rows * sheet.length);
+        let run = self.clear.filter(|_| sheet.masks_are_clear).unwrap_or(self.run);
         // SAFETY: the loop is this kernel's, and the processor has its instructions.
-        unsafe { (self.run)(self.code.kernel, frame, slots, sheet, values) }
+        unsafe { run(self.code.kernel, frame, slots, sheet, values) }
     }
 }
 
 impl Loops {
+    const fn by_component<K: Launchable<D>, const D: usize>() -> Self {
+        let clear = if K::HAS_MASKS { Self::of::<ByComponent<K, true>, D>().proved } else { None };
+        Self { clear, ..Self::of::<ByComponent<K, false>, D>() }
+    }
+
     /// Only the functions that the result points to are compiled.
     const fn of<K: Launchable<D>, const D: usize>() -> Self {
         assert!(align_of::<K::Output>() <= align_of::<u64>());
@@ -174,6 +204,7 @@ impl Loops {
             value_bytes,
             proved: None,
             checked: None,
+            clear: None,
             straying: None,
             stages: None,
             direct: None,

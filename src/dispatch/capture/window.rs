@@ -24,6 +24,18 @@ pub(crate) struct Region<'a> {
     pub(crate) element_bytes: usize,
 }
 
+impl<'a> Region<'a> {
+    /// Itself, or if it is stored by component, one for each of those.
+    pub(crate) fn parts(self) -> impl Iterator<Item = Self> + use<'a> {
+        let count = self.geometry.split.count;
+        (0..count).map(move |part| Self {
+            buffer: self.buffer,
+            geometry: self.geometry.components(part..part + 1, count),
+            element_bytes: self.element_bytes / count,
+        })
+    }
+}
+
 /// The components of a region, indexed from 0. Those of one element follow each other on the last
 /// axis, so one kernel serves all elements that are made of `S`.
 pub(crate) struct Window<'a, S, const D: usize> {
@@ -39,6 +51,7 @@ impl<'a, S: Scalar, const D: usize> Window<'a, S, D> {
     /// elements.
     pub(crate) unsafe fn new(region: Region<'a>) -> Self {
         let Region { buffer, geometry, element_bytes } = region;
+        assert!(!geometry.is_split());
         let components = (element_bytes / size_of::<S>()) as isize;
         let mut end = geometry.cells.end() - geometry.cells.begin();
         let mut strides = geometry.strides.map(|stride| stride * components);
@@ -46,7 +59,11 @@ impl<'a, S: Scalar, const D: usize> Window<'a, S, D> {
         strides[AXES - 1] = 1;
         let cells = IndexBox::between(Index::splat(0), end);
         let first = geometry.first * components;
-        Self { buffer, geometry: Geometry { cells, strides, first }, component: PhantomData }
+        Self {
+            buffer,
+            geometry: Geometry { cells, strides, first, ..geometry },
+            component: PhantomData,
+        }
     }
 
     pub(crate) fn indices(&self) -> IndexBox<D> {

@@ -23,7 +23,11 @@ pub(super) struct Checks<'a> {
 
 impl<'a> Checks<'a> {
     pub(super) fn of(launch: &Launch<'a>, range: &Range) -> Self {
-        let (code, is_audited) = (launch.code, launch.device.audits_reads);
+        let code = match launch.has_split_arrays() {
+            true => launch.code.by_component().expect("any other kernel gets whole cells"),
+            false => launch.code,
+        };
+        let is_audited = launch.device.audits_reads;
         let has_gaps = range.step()[AXES - 1] != 1 && launch.frame.team.is_none();
         let has_gaps = has_gaps || launch.has_gaps();
         let bounded = bounded_arrays(launch);

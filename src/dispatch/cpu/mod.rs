@@ -1,7 +1,9 @@
 //! The algorithms for the host: `serial`, and `cpu`, which is the same work shared among threads.
 
 mod checks;
+mod components;
 pub(super) mod lines;
+mod masks;
 pub(super) mod particles;
 mod private;
 pub(super) mod range;
@@ -12,3 +14,4 @@ mod streaming;
 mod sweep;
 mod tiling;
 pub(super) mod time;
+pub(crate) mod whole_cells;

@@ -6,13 +6,15 @@
 
 use crate::dispatch::capture::arguments::ArrayArgument;
 use crate::dispatch::capture::cursor::Slot;
-use crate::dispatch::driver::host::caches::{CACHE_LINE, prefetch};
+use crate::dispatch::driver::host::caches::prefetch;
 use crate::dispatch::driver::host::memory::HostMemory;
+use crate::dispatch::driver::host::non_temporal::NonTemporal;
 use crate::dispatch::driver::host::threads::Threads;
 use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::shape::frame::Range;
 use crate::dispatch::shape::sheet::Sheet;
 use crate::kernel::program::Access;
+use crate::kernel::reach::ALL_COMPONENTS;
 use crate::layout::{AXES, Index, WideIndex};
 
 /// In a shorter row, too many cache lines are only partly written.
@@ -42,25 +44,22 @@ pub(super) struct Streams<'a> {
     inputs: Vec<ArrayStream<'a>>,
     outputs: Vec<ArrayStream<'a>>,
     stretch: usize,
+    stores: NonTemporal,
 }
 
 impl<'a> Streams<'a> {
     /// The streams of a launch whose rows have no gaps, if it gains by them.
     pub(super) fn new(launch: &Launch<'a>, range: &Range) -> Option<Self> {
         let widest = launch.arrays().iter().map(|array| array.ty.element.bytes()).max()?;
-        let per_cell = launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
-        // What fits in the cache should stay there for the next kernel.
-        if !cfg!(target_arch = "x86_64")
+        if !is_beyond_the_cache(launch, range)
             || widest > STRETCH_BYTES
-            || range.len().saturating_mul(per_cell)
-                <= launch.device.caches.last_level_bytes(launch.device.threads())
             || range.shape()[LAST].saturating_mul(widest) < SHORTEST_ROW_BYTES
         {
             return None;
         }
         let mut streams = Vec::new();
         for (number, array) in launch.arrays().iter().enumerate() {
-            let Some(offset) = leading_offset(launch, number) else { continue };
+            let Some(offset) = leading_offset(launch, number, ALL_COMPONENTS) else { continue };
             let is_replaced = launch.overwrites(number) == Some(true);
             let buffer =
                 is_replaced.then(|| HostMemory::zeroed(&Threads::Caller, STRETCH_BYTES).ok());
@@ -83,7 +82,8 @@ impl<'a> Streams<'a> {
             return None;
         }
         // A power of two, so that each stretch of a long row ends on a cache line.
-        Some(Self { inputs, outputs, stretch: 1 << (STRETCH_BYTES / widest).ilog2() })
+        let stretch = 1 << (STRETCH_BYTES / widest).ilog2();
+        Some(Self { inputs, outputs, stretch, stores: NonTemporal::new() })
     }
 
     /// Visits `sheet` stretch by stretch, with the outputs' slots pointing at their buffers.
@@ -114,7 +114,7 @@ impl<'a> Streams<'a> {
                 for output in &mut self.outputs {
                     let (to, bytes) = output.advance(stretch.length);
                     // SAFETY: the stretch is in the array, is this thread's, and fits the buffer.
-                    unsafe { stream_out(slots[output.number].base, to, bytes) };
+                    unsafe { self.stores.copy(slots[output.number].base, to, bytes) };
                 }
             }
             stretch.start[LAST - 1] += sheet.row_step;
@@ -125,14 +125,12 @@ impl<'a> Streams<'a> {
     }
 }
 
-impl Drop for Streams<'_> {
-    fn drop(&mut self) {
-        // SAFETY: every x86-64 has this. It orders the streamed stores before whatever follows.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            std::arch::x86_64::_mm_sfence();
-        }
-    }
+/// Whether streaming gains. What fits in the cache should stay there for the next kernel.
+pub(super) fn is_beyond_the_cache(launch: &Launch, range: &Range) -> bool {
+    let per_cell = launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
+    NonTemporal::EXISTS
+        && range.len().saturating_mul(per_cell)
+            > launch.device.caches.last_level_bytes(launch.device.threads())
 }
 
 impl ArrayStream<'_> {
@@ -154,14 +152,16 @@ impl ArrayStream<'_> {
     }
 }
 
-/// The offset at which the kernel first meets each cell of `array`, if it walks the array in step.
-fn leading_offset(launch: &Launch, array: usize) -> Option<WideIndex> {
+/// The offset at which the kernel first meets these `components` of each cell of `array`, if it walks
+/// the array in step.
+pub(super) fn leading_offset(launch: &Launch, array: usize, components: u64) -> Option<WideIndex> {
     let ty = launch.arrays()[array].ty;
     if ty.dimensions != launch.dimensions {
         return None;
     }
     let own = (ty.access == Access::Own).then_some(Index::splat(0));
-    let offsets = launch.reads(array).unwrap_or_default().iter().filter_map(|read| {
+    let reads = launch.reads(array).unwrap_or_default().iter();
+    let offsets = reads.filter(|read| read.components & components != 0).filter_map(|read| {
         let mut offset = Index::splat(0);
         for (axis, span) in read.spans.iter().enumerate() {
             offset[AXES - ty.dimensions + axis] =
@@ -170,24 +170,4 @@ fn leading_offset(launch: &Launch, array: usize) -> Option<WideIndex> {
         Some(offset)
     });
     offsets.max().or(own)
-}
-
-/// Copies `bytes`, streaming the whole cache lines of the target.
-unsafe fn stream_out(from: *const u8, to: *mut u8, bytes: usize) {
-    let head = to.align_offset(CACHE_LINE).min(bytes);
-    let tail = head + (bytes - head) / CACHE_LINE * CACHE_LINE;
-    // SAFETY: the three parts make up the caller's range, and the middle one is aligned.
-    unsafe {
-        if head > 0 || tail < bytes {
-            to.copy_from_nonoverlapping(from, head);
-            to.add(tail).copy_from_nonoverlapping(from.add(tail), bytes - tail);
-        }
-        #[cfg(target_arch = "x86_64")]
-        for line in (head..tail).step_by(CACHE_LINE) {
-            use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
-            for offset in [line, line + 16, line + 32, line + 48] {
-                _mm_stream_si128(to.add(offset).cast(), _mm_loadu_si128(from.add(offset).cast()));
-            }
-        }
-    }
 }

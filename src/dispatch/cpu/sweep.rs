@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::checks::Checks;
+use super::components::StagedOutputs;
 use super::private::PrivateMemory;
 use super::streaming::Streams;
 use super::tiling::Tiling;
@@ -13,6 +14,7 @@ use crate::dispatch::capture::arguments::ArrayArgument;
 use crate::dispatch::capture::check::Limits;
 use crate::dispatch::capture::cursor::Slot;
 use crate::dispatch::capture::loops::Rows;
+use crate::dispatch::capture::split::Ahead;
 use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::plan::policy::{Schedule, Settings};
 use crate::dispatch::shape::frame::Range;
@@ -159,20 +161,26 @@ impl SweepPart<'_> {
         checks.spare(launch, &mut slots);
         let private = PrivateMemory::new(launch, &mut slots, *parts, range.len());
         let has_plain_rows = !self.sweep.rows().is_checked && launch.frame.team.is_none();
-        let mut streams = has_plain_rows.then(|| Streams::new(launch, range)).flatten();
+        let is_split = launch.has_split_arrays();
+        let mut staged =
+            is_split.then(|| StagedOutputs::new(launch, range, checks.rows, &mut slots));
+        let mut streams =
+            (has_plain_rows && !is_split).then(|| Streams::new(launch, range)).flatten();
         let poll = launch.in_flight.duty();
         let mut since_poll = 0;
         let most_cells =
             if poll.is_some() { most_cells.min(CELLS_BETWEEN_POLLS) } else { most_cells };
-        let backwards = self.choose_direction(*may_turn && has_plain_rows && streams.is_none());
+        let backwards =
+            self.choose_direction(*may_turn && has_plain_rows && !is_split && streams.is_none());
         let most_cells = if backwards { most_cells.min(CELLS_BETWEEN_LEAPS) } else { most_cells };
         let mut tiles = share(tiling.tiles(), self.number, *parts);
         while let Some(tile) = if backwards { tiles.next_back() } else { tiles.next() } {
             let tile = range.part(&tiling.tile(tile));
             sheets_of(&tile, most_cells, backwards, &mut |sheet| {
-                match &mut streams {
-                    Some(streams) => streams.run(&mut slots, sheet, visit),
-                    None => visit(&slots, sheet),
+                match (&mut streams, &mut staged) {
+                    (Some(streams), _) => streams.run(&mut slots, sheet, visit),
+                    (_, Some(staged)) => staged.run(&mut slots, sheet, visit),
+                    _ => visit(&slots, sheet),
                 }
                 since_poll += sheet.rows * sheet.length;
                 if let Some(poll) = poll.as_ref().filter(|_| since_poll >= CELLS_BETWEEN_POLLS) {
@@ -204,7 +212,11 @@ pub(super) fn slots(launch: &Launch) -> Vec<Slot> {
         base: array.host_pointer().unwrap_or_default(),
         origin: array.geometry.offset(Index::splat(0)),
         strides: array.geometry.strides,
+        component_stride: array.geometry.split.stride,
         limits: Limits::of(guard),
+        zero: 0,
+        ahead: Ahead::NONE,
+        stage_bytes: None,
         output_bytes: (array.ty.access == Access::Own).then(|| array.ty.element.bytes()),
         is_private: false,
         scratch_bytes: 0,
@@ -231,7 +243,8 @@ fn sheets_of(tile: &Range, most_cells: usize, backwards: bool, visit: &mut dyn F
         };
         let length = length.min(left(LAST));
         let rows = rows.min(left(ROWS));
-        visit(&Sheet { start, length, rows, step: step[LAST], row_step: step[ROWS] });
+        let (step, row_step) = (step[LAST], step[ROWS]);
+        visit(&Sheet { start, length, rows, step, row_step, masks_are_clear: false });
     }
 }
 

@@ -106,8 +106,10 @@ impl<'a> GpuLaunch<'a> {
             if !matches!(array.ty.access, Access::Scatter(_)) && !array.is_scratch() {
                 return 0;
             }
-            let bytes = geometry.length() * array.ty.element.bytes();
-            let scalars = geometry.length() * array.ty.element.components().1;
+            let cells = geometry.length().div_ceil(geometry.split.count);
+            let bytes = cells * array.ty.element.bytes();
+            let scalars =
+                geometry.length() * array.ty.element.components().1 / geometry.split.count;
             match array.ty.access {
                 Access::Scatter(_) if bytes <= room => room -= bytes,
                 _ if array.is_scratch() => {}
@@ -189,6 +191,10 @@ impl<'a> GpuLaunch<'a> {
         (0..self.arrays.len()).map(|array| self.alias(array))
     }
 
+    fn splits(&self) -> impl Iterator<Item = bool> {
+        self.arrays.iter().map(|(_, geometry)| geometry.is_split())
+    }
+
     /// The pipeline in which `write` surrounds the kernel, which is the function `body` by then.
     pub(super) fn pipeline(
         &self,
@@ -200,6 +206,7 @@ impl<'a> GpuLaunch<'a> {
         let switches = guards
             .iter()
             .map(Guard::is_tested)
+            .chain(self.splits())
             .chain([self.strided, self.mapping == Mapping::Boxes]);
         let settings = switches
             .map(usize::from)
@@ -214,6 +221,7 @@ impl<'a> GpuLaunch<'a> {
             Variant { purpose, settings, leaves: leaves.into() },
             |shader| {
                 shader.aliases = self.aliases().collect();
+                shader.splits = self.splits().collect();
                 shader.set_range(*dimensions, self.strided, self.mapping);
                 if let Some(team) = &frame.team {
                     shader.set_team(lanes_for(self.gpu, team.vector_length, self.typed));
@@ -291,6 +299,7 @@ impl<'a> GpuLaunch<'a> {
                 }
             }
             Word::Stride(array, axis) => self.arrays[array].1.strides[axis] as u64,
+            Word::ComponentStride(array) => self.arrays[array].1.split.stride as u64,
             Word::Guard(array, bound, axis) => {
                 let guard = &self.launch.guards[array];
                 (match bound {

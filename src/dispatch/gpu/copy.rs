@@ -61,8 +61,8 @@ fn prepare_all<'a>(
     let mut copies = Vec::new();
     let mut start = 0;
     for list in lists {
-        copies.extend(PreparedCopy::new(gpu, list, false)?.map(|copy| (copy, start)));
-        start += list.bytes() / list.unit;
+        copies.extend(PreparedCopy::new(gpu, list, false)?.map(|copy| (copy, start / list.unit)));
+        start += list.bytes();
     }
     Ok(copies)
 }

@@ -9,7 +9,7 @@ use super::bind::GpuLaunch;
 use super::grid::GroupGrid;
 use crate::dispatch::driver::memory::GpuMemory;
 use crate::dispatch::shape::frame;
-use crate::dispatch::shape::geometry::Geometry;
+use crate::dispatch::shape::geometry::{Geometry, Split};
 use crate::kernel::program::Access;
 use crate::layout::{Cells, Index};
 
@@ -17,12 +17,14 @@ use crate::layout::{Cells, Index};
 fn bytes_of(cells: Cells, geometry: &Geometry, element_bytes: usize) -> Range<u64> {
     let mut low = geometry.offset(cells.begin());
     let shape = cells.shape();
-    let mut high = low + 1;
+    let Split { count, stride } = geometry.split;
+    let mut high = low + (count as isize - 1) * stride + 1;
     for (extent, stride) in shape.into_iter().zip(geometry.strides) {
         let distance = (extent as isize - 1) * stride;
         *(if distance < 0 { &mut low } else { &mut high }) += distance;
     }
-    low as u64 * element_bytes as u64..high as u64 * element_bytes as u64
+    let part_bytes = (element_bytes / count) as u64;
+    low as u64 * part_bytes..high as u64 * part_bytes
 }
 
 impl GpuLaunch<'_> {
@@ -64,11 +66,12 @@ impl GpuLaunch<'_> {
         bytes.end - bytes.start
     }
 
-    /// What is bound for `array` while the indices of `hull` run, and the elements before that.
+    /// What is bound for `array` while the indices of `hull` run, and the offset at which that begins.
     pub(super) fn window(&self, array: usize, hull: &Cells) -> (GpuMemory, u64) {
-        let element_bytes = self.launch.arrays()[array].ty.element.bytes();
+        let part_bytes =
+            self.launch.arrays()[array].ty.element.bytes() / self.arrays[array].1.split.count;
         match self.windowed.contains(&array) {
-            true => self.memory(array).window(self.footprint(array, hull), element_bytes as u64),
+            true => self.memory(array).window(self.footprint(array, hull), part_bytes as u64),
             false => (self.memory(array).clone(), 0),
         }
     }

@@ -3,6 +3,7 @@
 use crate::dispatch::driver::adapter::Limits;
 use crate::dispatch::driver::host::caches::CACHE_LINE;
 use crate::dispatch::shape::frame::GROUP_THREADS;
+use crate::dispatch::shape::geometry::MOST_COMPONENTS_ON_CPU;
 use crate::dispatch::shape::parts::SLAB_BYTES;
 
 /// What a device allows, and what suits it.
@@ -25,6 +26,10 @@ pub(crate) struct Capabilities {
     pub(crate) row_alignment: usize,
     /// Cells that are a large power of two apart compete for a few sets of its cache.
     pub(crate) has_cache_conflicts: bool,
+    /// Fields with large cells are stored by component even if their layout does not ask for that.
+    pub(crate) splits_unasked: bool,
+    /// The numbers in the largest cell that is stored so.
+    pub(crate) most_split: usize,
     /// The least that is worth moving to or from the host at once, if that means a wait.
     pub(crate) transfer_bytes: Option<usize>,
     /// A sort of particles takes as long as so many loops lose if all particles are strays.
@@ -46,6 +51,8 @@ impl Capabilities {
         most_scratch: 64 << 20,
         row_alignment: CACHE_LINE,
         has_cache_conflicts: true,
+        splits_unasked: false,
+        most_split: MOST_COMPONENTS_ON_CPU,
         transfer_bytes: None,
         sort_cost: 1.5,
         deposit_format: 0,
@@ -62,6 +69,8 @@ impl Capabilities {
             most_scratch: limits.group_bytes,
             row_alignment: 128,
             has_cache_conflicts: false,
+            splits_unasked: true,
+            most_split: usize::MAX,
             transfer_bytes: Some(SLAB_BYTES),
             sort_cost: 0.6,
             deposit_format: 1,

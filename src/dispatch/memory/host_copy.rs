@@ -130,16 +130,15 @@ unsafe fn nest<U: Unit>(
 ) {
     let from = from.cast::<U::Value>();
     let to = to.cast::<U::Value>();
-    let is_row = |run: &CopyLoop| (run.from_stride, run.to_stride) == (1, 1);
     let turns = (0..run.count as isize).map(|turn| {
         (from.wrapping_offset(turn * run.from_stride), to.wrapping_offset(turn * run.to_stride))
     });
     // SAFETY: the loops visit the units of a block, for which the caller vouches.
     unsafe {
         match inner {
-            [] if is_row(&run) => U::apply(from, to, run.count, takes),
+            [] if run.is_row() => U::apply(from, to, run.count, takes),
             [] => turns.for_each(|(from, to)| U::apply(from, to, 1, takes)),
-            [row] if is_row(row) => {
+            [row] if row.is_row() => {
                 turns.for_each(|(from, to)| U::apply(from, to, row.count, takes))
             }
             [next, rest @ ..] => {

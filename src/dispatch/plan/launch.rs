@@ -96,7 +96,7 @@ impl<'a> Launch<'a> {
     }
 
     /// Another launch of the same call, whose guards may come to differ.
-    pub(super) fn twin(&self) -> Self {
+    pub(in crate::dispatch) fn twin(&self) -> Self {
         Self {
             call: self.call.clone(),
             device: self.device.clone(),
@@ -155,6 +155,10 @@ impl<'a> Launch<'a> {
 
     pub(crate) fn has_gaps(&self) -> bool {
         self.arrays().iter().any(|array| array.geometry.strides[AXES - 1] != 1)
+    }
+
+    pub(crate) fn has_split_arrays(&self) -> bool {
+        self.arrays().iter().any(|array| array.geometry.is_split())
     }
 
     /// Whether each cell that the kernel writes in `array` is replaced without being read.

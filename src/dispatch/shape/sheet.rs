@@ -10,6 +10,8 @@ pub(crate) struct Sheet {
     pub(crate) rows: usize,
     pub(crate) step: i64,
     pub(crate) row_step: i64,
+    /// All that the kernel reads of its masks here is zero.
+    pub(crate) masks_are_clear: bool,
 }
 
 impl Sheet {

@@ -196,5 +196,6 @@ fn may_reorder(launch: &Launch, stepped: [&Storage; 2]) -> bool {
             .is_some_and(|typed| !typed.asks_for_settings && !typed.program.prints())
         && launch.arrays().iter().filter(|array| array.ty.is_written()).count() == 1
         && !launch.is_general()
+        && !launch.has_split_arrays()
         && !fields_of(launch.arguments, launch.dimensions).any(may_need_checks)
 }

@@ -14,12 +14,12 @@ use crate::layout::AXES;
 ///
 /// # Safety
 /// All regions must have one shape and be fit for a [`Window`], and no other may overlap `target`.
-pub(super) unsafe fn weighted_sum(
+pub(super) unsafe fn weighted_sum<'a>(
     scalar: ScalarType,
     dimensions: usize,
     target: Region,
     data: (Region, f64),
-    terms: &[(Region, f64)],
+    terms: &[(Region<'a>, f64)],
 ) -> Result<()> {
     let sum = match (scalar, dimensions <= USUAL_AXES) {
         (ScalarType::F32, true) => sum_as::<f32, USUAL_AXES>,
@@ -27,8 +27,11 @@ pub(super) unsafe fn weighted_sum(
         (_, true) => sum_as::<f64, USUAL_AXES>,
         (_, false) => sum_as::<f64, AXES>,
     };
-    // SAFETY: passed on to the caller.
-    unsafe { sum(target, data, terms) }
+    target.parts().zip(data.0.parts()).enumerate().try_for_each(|(number, (target, values))| {
+        let part = |&(term, weight): &(Region<'a>, f64)| Some((term.parts().nth(number)?, weight));
+        // SAFETY: passed on to the caller.
+        unsafe { sum(target, (values, data.1), &Vec::from_iter(terms.iter().filter_map(part))) }
+    })
 }
 
 unsafe fn sum_as<S: Real, const D: usize>(

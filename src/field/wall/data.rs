@@ -12,7 +12,7 @@ use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::plan::policy::RangePolicy;
 use crate::dispatch::shape::geometry::Geometry;
 use crate::error::{Result, bail};
-use crate::field::wide_layout::WideLayout;
+use crate::field::storage::Storage;
 use crate::kernel::scalar::{Real, Scalar, ScalarType};
 use crate::kernel::value::Element;
 use crate::kernel::vector::Vector;
@@ -74,15 +74,20 @@ pub(super) struct WallValues {
     buffer: Buffer,
     element_bytes: usize,
     /// On an axis along which the data does not vary, one index stands for all.
-    cells: Cells,
+    geometry: Geometry,
     /// That at which they were evaluated.
     pub(super) time: Option<f64>,
 }
 
 impl WallValues {
-    pub(super) fn new(layout: &WideLayout, element_bytes: usize, cells: Cells) -> Result<Self> {
-        let buffer = Buffer::zeroed(layout.context().device(), cells.len() * element_bytes)?;
-        Ok(Self { buffer, element_bytes, cells, time: None })
+    /// They are stored by component if the `field` is.
+    pub(super) fn new(field: &Storage, cells: Cells) -> Result<Self> {
+        let element_bytes = field.element_bytes;
+        let geometry = Geometry::packed(cells);
+        let count = field.stored.split.count;
+        let geometry = if count > 1 { geometry.split_within(AXES - 2, count, 0) } else { geometry };
+        let buffer = Buffer::zeroed(&field.buffer.device, cells.len() * element_bytes)?;
+        Ok(Self { buffer, element_bytes, geometry, time: None })
     }
 
     /// Brings them to `time`, on the host's threads. The data for an index is taken at its `place`.
@@ -92,7 +97,7 @@ impl WallValues {
         place: &(dyn Fn(WideIndex) -> [f64; AXES] + Sync),
         time: f64,
     ) -> Result<()> {
-        let Self { cells, element_bytes, .. } = *self;
+        let Self { geometry: Geometry { cells, .. }, element_bytes, .. } = *self;
         let mut on_host = vec![0u8; cells.len() * element_bytes];
         if data.is_constant() {
             let values = on_host.chunks_exact_mut(element_bytes.max(1));
@@ -109,21 +114,21 @@ impl WallValues {
             parallel_for("wall function", all, baseline(evaluate))?;
         }
         // SAFETY: the buffer was made for these cells, and is borrowed exclusively.
-        unsafe { self.buffer.write(&Geometry::packed(cells), element_bytes, &on_host)? };
+        unsafe { self.buffer.write(&self.geometry, element_bytes, &on_host)? };
         self.time = Some(time);
         Ok(())
     }
 
     /// The data for `target`, whose rows are no longer than those that are stored.
     pub(super) fn region(&self, target: Cells) -> Region<'_> {
-        let stored = Geometry::packed(self.cells);
+        let stored = self.geometry;
         let cells = target;
         let mut strides = stored.strides;
         let mut begin = cells.begin();
         for axis in (0..AXES).filter(|&axis| stored.cells.shape()[axis] == 1) {
             (strides[axis], begin[axis]) = (0, stored.cells.begin()[axis]);
         }
-        let geometry = Geometry { cells, strides, first: stored.offset(begin) };
+        let geometry = Geometry { cells, strides, first: stored.offset(begin), ..stored };
         Region { buffer: &self.buffer, geometry, element_bytes: self.element_bytes }
     }
 }

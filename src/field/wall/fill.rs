@@ -151,7 +151,7 @@ impl Storage {
             Some(values) => values,
             none => {
                 let cells = self.cells_with_data(axis, side, data);
-                none.insert(WallValues::new(&self.layout, self.element_bytes, cells)?)
+                none.insert(WallValues::new(self, cells)?)
             }
         };
         let now = self.walls.time;

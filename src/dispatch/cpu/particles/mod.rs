@@ -78,7 +78,14 @@ pub(crate) unsafe fn reduce(
     let shared = Shared(states.as_mut_ptr());
     share_among_threads(work, threads, records, &|block, values| {
         let start = Index([(block.first + block.lanes.start) as i64]).widen();
-        let sheet = Sheet { start, length: block.lanes.len(), rows: 1, step: 1, row_step: 1 };
+        let sheet = Sheet {
+            start,
+            length: block.lanes.len(),
+            rows: 1,
+            step: 1,
+            row_step: 1,
+            masks_are_clear: false,
+        };
         let values = values.wrapping_byte_add(block.lanes.start * work.launch.code.value_bytes());
         // SAFETY: each part has one thread, and the kernel has given a value for each of the lanes.
         unsafe {

@@ -70,7 +70,14 @@ impl TimeTiling {
                 }
                 let [.., count, length] = cells.shape();
                 for start in cells.sheet_corners() {
-                    let sheet = Sheet { start, length, rows: count, step: 1, row_step: 1 };
+                    let sheet = Sheet {
+                        start,
+                        length,
+                        rows: count,
+                        step: 1,
+                        row_step: 1,
+                        masks_are_clear: false,
+                    };
                     // SAFETY: the sheet is in the launch's range, and the tiles before it are done.
                     unsafe { rows.run(&launch.frame, &slots[step % 2], &sheet, NO_VALUES) };
                 }

@@ -11,7 +11,7 @@ const LEAST_NEAR_BYTES: usize = 1 << 20;
 pub(crate) struct Caches {
     /// The other ranks on this machine, which are taken to have as many threads.
     pub(crate) other_ranks: usize,
-    /// For tests: the steps of every pass, and the size of the near cache.
+    /// For tests: the steps of every pass, and the size of every cache.
     pub(crate) forced: Option<(usize, usize)>,
 }
 
@@ -39,7 +39,7 @@ impl Caches {
         let (bytes, sharers) =
             largest.map_or((32 << 20, usize::MAX), |cache| (cache.bytes, cache.sharers));
         let ranks = self.other_ranks + 1;
-        bytes * (threads * ranks).div_ceil(sharers) / ranks
+        self.forced.map_or(bytes * (threads * ranks).div_ceil(sharers) / ranks, |(_, near)| near)
     }
 }
 

@@ -5,5 +5,6 @@
 pub(crate) mod caches;
 pub(crate) mod isa;
 pub(crate) mod memory;
+pub(crate) mod non_temporal;
 pub(crate) mod shared;
 pub(crate) mod threads;

@@ -76,7 +76,7 @@ impl LoopNumbers {
 
     fn add_array(&mut self, work: &ParticleLoop, number: usize, stencil: &Stencil) {
         let geometry = &work.launch.arrays()[stencil.array].geometry;
-        let components = stencil.components as f64;
+        let components = (stencil.components / geometry.split.count) as f64;
         let (bound, factor) =
             stencil.fixed_point.map_or((0.0, 0.0), |fixed| (fixed.bound, fixed.scale));
         self.add(

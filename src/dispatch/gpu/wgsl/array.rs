@@ -5,7 +5,7 @@ use super::function::{FunctionKind, FunctionWriter, emit};
 use super::storage::CellType;
 use super::{Binding, GuardBound, Shader, Word, joined, type_name};
 use crate::dispatch::memory::gpu::fault::Cause;
-use crate::kernel::program::{Access, ArrayType, Operand, Variable};
+use crate::kernel::program::{Access, ArrayType, Operand, OutputComponent, Variable};
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
 
@@ -48,7 +48,24 @@ impl Shader {
                 position += &format!(" * {}", self.position_word(Word::Stride(array, axis)));
             }
         }
-        format!("({position}) * {components}")
+        format!("({position}) * {}", if self.is_split(array) { 1 } else { components })
+    }
+
+    pub(super) fn is_split(&self, array: usize) -> bool {
+        self.splits.get(array) == Some(&true)
+    }
+
+    /// The position of one `component` of the cell at `position`.
+    pub(super) fn component_at(
+        &mut self,
+        array: usize,
+        position: &str,
+        component: usize,
+    ) -> String {
+        if !self.is_split(array) {
+            return format!("{position} + {component}");
+        }
+        format!("{position} + {component} * {}", self.position_word(Word::ComponentStride(array)))
     }
 
     pub(super) fn own_index(&self) -> Vec<String> {
@@ -121,18 +138,21 @@ impl FunctionWriter<'_> {
     /// The expression for one component of the cell at `position`.
     fn component(&mut self, array: usize, position: &str, component: usize) -> String {
         let name = format!("array_{}", self.shader.bound_as(array));
-        self.shader.load(&name, &format!("{position} + {component}"))
+        let position = self.shader.component_at(array, position, component);
+        self.shader.load(&name, &position)
     }
 
     fn set_component(&mut self, array: usize, position: &str, component: usize, value: &str) {
-        let position = format!("{position} + {component}");
+        let position = self.shader.component_at(array, position, component);
         emit!(self, "{}", self.shader.store(&format!("array_{array}"), &position, value));
     }
 
     pub(super) fn load(&mut self, array: usize, index: &[Operand], components: &[Variable]) {
         let position = self.locate(array, index);
-        for (component, variable) in components.iter().enumerate() {
-            emit!(self, "let v{variable} = {};", self.component(array, &position, component));
+        for (component, &variable) in components.iter().enumerate() {
+            if self.is_live[variable] {
+                emit!(self, "let v{variable} = {};", self.component(array, &position, component));
+            }
         }
     }
 
@@ -143,13 +163,23 @@ impl FunctionWriter<'_> {
         }
     }
 
+    /// Whether the old value of a component that may be left as it is must be loaded. Otherwise a flag
+    /// says whether to store it.
+    fn needs_old(&self, array: usize, component: &OutputComponent) -> bool {
+        component.is_read || component.loaded && self.shader.declared.contains(&kept_copy(array))
+    }
+
     pub(super) fn load_own_cells(&mut self) {
         for output in &self.program.outputs {
             let position = self.named_position(output.array, &self.shader.own_index());
-            let components = output.components.iter().enumerate();
-            for (number, component) in components.filter(|(_, component)| component.loaded) {
-                let value = self.component(output.array, &position, number);
-                emit!(self, "v{} = {value};", component.variable);
+            for (number, component) in output.components.iter().enumerate() {
+                if self.needs_old(output.array, component) {
+                    let value = self.component(output.array, &position, number);
+                    emit!(self, "v{} = {value};", component.variable);
+                } else if component.loaded && component.leader == component.variable {
+                    emit!(self, "var is_set_{} = false;", component.variable);
+                    self.flagged.insert(component.variable);
+                }
             }
         }
     }
@@ -157,14 +187,19 @@ impl FunctionWriter<'_> {
     pub(super) fn store_own_cells(&mut self) {
         for output in &self.program.outputs {
             let position = self.named_position(output.array, &self.shader.own_index());
-            let components = output.components.iter().enumerate();
-            for (number, component) in components.filter(|(_, component)| component.stored) {
-                self.set_component(
-                    output.array,
-                    &position,
-                    number,
-                    &format!("v{}", component.variable),
-                );
+            let stored = output.components.iter().enumerate().filter(|(_, own)| own.stored);
+            let stored = Vec::from_iter(stored);
+            for run in stored.chunk_by(|(_, one), (_, other)| one.leader == other.leader) {
+                let leader = run[0].1.leader;
+                let is_flagged = self.flagged.contains(&leader);
+                self.push(&if is_flagged { format!("if is_set_{leader} {{") } else { "{".into() });
+                for (number, component) in run {
+                    let value = format!("v{}", component.variable);
+                    self.set_component(output.array, &position, *number, &value);
+                }
+                self.push("}");
+            }
+            for (_, component) in stored {
                 if self.shader.declared.contains(&kept_copy(output.array)) {
                     emit!(self, "{} = v{};", kept_copy(output.array), component.variable);
                 }

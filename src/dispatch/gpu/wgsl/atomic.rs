@@ -141,6 +141,7 @@ impl FunctionWriter<'_> {
             if self.shader.declared.contains(&copy) { copy } else { format!("array_{array}") };
         let updater = self.shader.updater(&variable, self.program.variables[result].ty, update);
         let operands = joined(operands.iter().map(|operand| self.operand(*operand)), ", ");
-        emit!(self, "let v{result} = {updater}({position} + {component}, {operands});");
+        let position = self.shader.component_at(array, &position, component);
+        emit!(self, "let v{result} = {updater}({position}, {operands});");
     }
 }

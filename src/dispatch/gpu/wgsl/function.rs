@@ -11,7 +11,10 @@ use super::{AxisWord, Binding, Fact, Shader, Word, joined, type_name};
 use crate::dispatch::memory::gpu::fault::{Cause, LOG_WORDS};
 use crate::dispatch::shape::guard::Guard;
 use crate::error::Result;
-use crate::kernel::program::{Failure, Label, Operand, Operation, Program, Setting, Statement};
+use crate::kernel::liveness::live_variables;
+use crate::kernel::program::{
+    Failure, Label, Operand, Operation, Program, Setting, Statement, Variable,
+};
 use crate::kernel::scalar::ScalarType;
 use crate::kernel::text::Sink;
 use crate::layout::AXES;
@@ -48,6 +51,9 @@ pub(super) struct FunctionWriter<'a> {
     pub(super) shader: &'a mut Shader,
     pub(super) program: &'a Program,
     pub(super) source: FunctionKind<'a>,
+    pub(super) is_live: Vec<bool>,
+    /// The components of own cells that have a flag, which says that they have been assigned.
+    pub(super) flagged: BTreeSet<Variable>,
     text: String,
     result_type: String,
     /// The enclosing loops, each with the labels further out that are left from inside it.
@@ -79,6 +85,8 @@ impl<'a> FunctionWriter<'a> {
             shader,
             program,
             source,
+            is_live: live_variables(program),
+            flagged: BTreeSet::new(),
             text: String::new(),
             result_type,
             loops: Vec::new(),
@@ -127,12 +135,16 @@ impl<'a> FunctionWriter<'a> {
 
     fn statement(&mut self, statement: &Statement) {
         match statement {
+            Statement::Define(variable, ..) if !self.is_live[*variable] => {}
             Statement::Define(variable, operation, operands) => {
                 let value = self.value(*operation, self.program.variables[*variable].ty, operands);
                 emit!(self, "let v{variable} = {value};");
             }
             Statement::Assign(variable, value) => {
-                emit!(self, "v{variable} = {};", self.operand(*value))
+                emit!(self, "v{variable} = {};", self.operand(*value));
+                if self.flagged.contains(variable) {
+                    emit!(self, "is_set_{variable} = true;");
+                }
             }
             Statement::Load { array, index, components } => self.load(*array, index, components),
             Statement::Gather { port, position, components } => {

@@ -92,6 +92,8 @@ pub(super) enum Word {
     Grid(Fact),
     Origin(usize),
     Stride(usize, usize),
+    /// From one component to the next, in an array that is stored by those.
+    ComponentStride(usize),
     Guard(usize, GuardBound, usize),
     LacksCorners(usize),
     Parameter(usize),
@@ -119,6 +121,8 @@ pub(super) struct Shader {
     pub(super) workgroup_bytes: usize,
     /// For each of a kernel's arrays, the written one whose binding it shares, if any.
     pub(super) aliases: Vec<Option<usize>>,
+    /// For each of them, whether it is stored by component.
+    pub(super) splits: Vec<bool>,
     pub(super) needs_f64: bool,
     pub(super) needs_wide_atomics: bool,
     /// The parts of the library of functions that it calls, each with its precision.
@@ -152,6 +156,7 @@ impl Shader {
             bindings: Vec::new(),
             workgroup_bytes: 0,
             aliases: Vec::new(),
+            splits: Vec::new(),
             needs_f64: false,
             needs_wide_atomics: false,
             maths: BTreeSet::new(),

@@ -121,8 +121,10 @@ pub(in crate::dispatch::gpu) fn write_scan(
         match (sink, output) {
             (ScanSink::Prefixes(_), Some((array, output))) => {
                 let position = shader.position(array, output, &shader.own_index());
-                let stores = (0..types.len())
-                    .map(|n| format!("set_array_{array}({position} + {n}, {striped}.v{n});\n"));
+                let stores = (0..types.len()).map(|n| {
+                    let position = shader.component_at(array, &position, n);
+                    format!("set_array_{array}({position}, {striped}.v{n});\n")
+                });
                 let _ =
                     writeln!(write, "if place(first + {k}u) {{\n{}}}", stores.collect::<String>());
             }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use crate::dispatch::capture::reduce::combiner::Combine;
 use crate::dispatch::cpu;
 pub(crate) use crate::dispatch::cpu::time::tiling::{TimeTiling, Workload};
+use crate::dispatch::cpu::whole_cells::{for_sweep, with_whole_cells};
 use crate::dispatch::gpu;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::device::Device;
@@ -41,7 +42,7 @@ pub(crate) fn for_each(launch: &Launch, range: &Range) -> Result<()> {
     }
     launch.report_cells(range.len());
     launch.issue(&mut || match Backend::of(&launch.device) {
-        Backend::Cpu => cpu::range::for_each(launch, range),
+        Backend::Cpu => for_sweep(launch, range, &mut |launch| cpu::range::for_each(launch, range)),
         Backend::Gpu(device) => gpu::range::for_each(device, launch, range),
     })
 }
@@ -74,8 +75,12 @@ pub(super) unsafe fn scan<T: Element>(
     if launch.frame.range.len() > 0 {
         launch.issue(&mut || {
             total = match Backend::of(&launch.device) {
-                // SAFETY: passed on to the caller.
-                Backend::Cpu => unsafe { cpu::scan::scan(launch, combiner, kind)? },
+                Backend::Cpu => {
+                    return with_whole_cells(launch, None, &mut |launch| {
+                        // SAFETY: passed on to the caller.
+                        unsafe { cpu::scan::scan(launch, combiner, kind) }.map(|all| total = all)
+                    });
+                }
                 Backend::Gpu(device) => {
                     gpu::scan::scan(device, launch, &combiner.described(), kind, wants_total)?
                         .map_or(total, |words| from_words(&words))
@@ -96,8 +101,12 @@ pub(super) unsafe fn compact<T: Element>(launch: &Launch) -> Result<(Buffer, usi
     if launch.frame.range.len() > 0 {
         launch.issue(&mut || {
             kept = Some(match Backend::of(&launch.device) {
-                // SAFETY: passed on to the caller.
-                Backend::Cpu => unsafe { cpu::scan::compact::<T>(launch)? },
+                Backend::Cpu => {
+                    return for_sweep(launch, &launch.frame.range, &mut |launch| {
+                        // SAFETY: passed on to the caller.
+                        unsafe { cpu::scan::compact::<T>(launch) }.map(|all| kept = Some(all))
+                    });
+                }
                 Backend::Gpu(device) => gpu::scan::compact(device, launch, size_of::<T>())?,
             });
             Ok(())

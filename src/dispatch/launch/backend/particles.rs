@@ -4,6 +4,7 @@ use super::Backend;
 use super::reduction::Reduction;
 use crate::dispatch::cpu;
 use crate::dispatch::cpu::particles::CpuLoopMemory;
+use crate::dispatch::cpu::whole_cells::with_whole_cells;
 use crate::dispatch::gpu;
 use crate::dispatch::gpu::particles::GpuLoopMemory;
 use crate::dispatch::plan::particles::{ParticleLoop, status};
@@ -34,11 +35,16 @@ impl LoopRunner {
         assert!(reduction.as_ref().is_none_or(|reduction| reduction.is_for(work.launch)));
         work.launch.report_checks(&[]);
         work.launch.issue(&mut || match (Backend::of(&work.launch.device), &mut reduction) {
-            (Backend::Cpu, None) => cpu::particles::for_each(work, on_cpu, records),
-            // SAFETY: the reduction is this kernel's.
-            (Backend::Cpu, Some(Reduction { work: reducing, state, .. })) => unsafe {
-                cpu::particles::reduce(work, on_cpu, records, reducing.reducer(), state)
-            },
+            (Backend::Cpu, reduction) => with_whole_cells(work.launch, None, &mut |launch| {
+                let work = &ParticleLoop { launch, ..work.clone() };
+                match reduction {
+                    None => cpu::particles::for_each(work, on_cpu, records),
+                    // SAFETY: the reduction is this kernel's.
+                    Some(Reduction { work: reducing, state, .. }) => unsafe {
+                        cpu::particles::reduce(work, on_cpu, records, reducing.reducer(), state)
+                    },
+                }
+            }),
             (Backend::Gpu(device), None) => {
                 gpu::particles::for_each(device, work, on_gpu, records, None)
             }

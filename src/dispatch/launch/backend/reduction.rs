@@ -41,9 +41,9 @@ impl<'a> Reduction<'a> {
         launch.report_cells(range.len());
         launch.issue(&mut || match Backend::of(&launch.device) {
             // SAFETY: the reducer takes this kernel's values.
-            Backend::Cpu => unsafe {
+            Backend::Cpu => cpu::whole_cells::for_sweep(launch, range, &mut |launch| unsafe {
                 cpu::range::reduce(launch, range, self.work.reducer(), &mut self.state)
-            },
+            }),
             Backend::Gpu(gpu) => self.on(gpu)?.add(launch, range),
         })
     }

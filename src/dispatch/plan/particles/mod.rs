@@ -79,7 +79,7 @@ impl Tuning {
 }
 
 /// The arrays that the faces' conditions act on, after the kernel has moved a particle.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Motion {
     /// By axis.
     pub(crate) positions: Vec<usize>,
@@ -88,6 +88,7 @@ pub(crate) struct Motion {
 }
 
 /// One run of a kernel over some of this rank's particles.
+#[derive(Clone)]
 pub(crate) struct ParticleLoop<'a> {
     pub(crate) launch: &'a Launch<'a>,
     /// The type of positions, and of all that is gathered or deposited.

@@ -60,7 +60,9 @@ impl LoopWriter<'_> {
             length,
         );
         let [lowest] = self.of_stencil(number, 0, ["lowest"]);
-        let mut place = format!("var place = {lowest} + Position(n % {}u);\n", stencil.components);
+        let second = self.shader.component_at(stencil.array, "Position(0)", 1);
+        let mut place =
+            format!("var place = {lowest} + Position(n % {}u) * ({second});\n", stencil.components);
         for (axis, within) in strides.into_iter().enumerate() {
             let [floors] = self.of_stencil(number, axis, ["floors"]);
             let point = format!("n / {within}u % {extent}u + {}", self.start_of_copy(number, axis));
@@ -131,15 +133,9 @@ impl LoopWriter<'_> {
                 pass,
             );
         }
-        let sums = |load: &dyn Fn(&str) -> String, place: &str, strides: &[String]| {
-            String::from_iter((0..stencil.components).map(|component| {
-                let sum = weighted_sum(
-                    load,
-                    &format!("{place} + {component}"),
-                    strides,
-                    0,
-                    stencil.degree,
-                );
+        let sums = |load: &dyn Fn(&str) -> String, places: Vec<String>, strides: &[String]| {
+            String::from_iter(places.iter().enumerate().map(|(component, place)| {
+                let sum = weighted_sum(load, place, strides, 0, stencil.degree);
                 format!("value.v{} = {sum};\n", stencil.first_component + component)
             }))
         };
@@ -157,10 +153,13 @@ impl LoopWriter<'_> {
                 );
             }
             let strides = Vec::from_iter(strides.iter().map(usize::to_string));
-            let from_copy = sums(&|place| format!("field_{number}[{place}]"), "near", &strides);
+            let places = (0..stencil.components).map(|n| format!("near + {n}")).collect();
+            let from_copy = sums(&|place| format!("field_{number}[{place}]"), places, &strides);
             let _ = write!(text, "if in_copy {{\n{from_copy}}} else ");
         }
-        let from_field = sums(&|place| format!("{array}({place})"), "place", &strides);
+        let places =
+            (0..stencil.components).map(|n| self.shader.component_at(stencil.array, "place", n));
+        let from_field = sums(&|place| format!("{array}({place})"), places.collect(), &strides);
         text + &format!(
             "if inside {{\n{from_field}}} else {{ report({}u); }}\n",
             status::outside(number)

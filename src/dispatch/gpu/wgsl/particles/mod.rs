@@ -16,6 +16,7 @@ use super::storage::CellType;
 use super::{Binding, Shader, Word, joined, type_name};
 use crate::dispatch::gpu::particles::numbers::{Key, LoopNumbers};
 use crate::dispatch::gpu::particles::windows::GroupWindows;
+use crate::dispatch::plan::particles::stencil::Stencil;
 use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop, status};
 use crate::error::Result;
 use crate::kernel::leaf::Leaf;
@@ -66,8 +67,10 @@ impl<'a> LoopWriter<'a> {
 
     /// In scalars. Along a row it is constant, so that those accesses share their address.
     fn stride(&mut self, stencil: usize, axis: usize) -> String {
+        let Stencil { array, components, .. } = self.work.stencils[stencil];
         match axis + 1 == self.work.axes.len() {
-            true => format!("Position({})", self.work.stencils[stencil].components),
+            true if self.shader.is_split(array) => "Position(1)".into(),
+            true => format!("Position({components})"),
             false => self.number(Key::Stencil(stencil, axis, "stride")),
         }
     }
