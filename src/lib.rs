@@ -91,7 +91,7 @@ pub use field::{Movable, Stepped, repartition, stencil_steps};
 
 pub use kernel::random;
 pub use kernel::scalar::{Real, Scalar};
-pub use kernel::value::{Element, Value};
+pub use kernel::value::{CellValue, Element, Value};
 pub use kernel::vector::Vector;
 pub use layout::{Centring, Index, IndexBox, Mesh, Partition, Side, StridedBox};
 pub use num_complex::Complex;
@@ -101,6 +101,8 @@ pub use {approx, bytemuck, ndarray, num_complex, num_traits};
 ///
 /// It must be `#[repr(C)]`, and its members [elements](trait@Element) with one type of number. Like a
 /// [`Vector`], it then adds, subtracts, and scales by such a number. Files have its numbers as components.
+///
+/// An enum without fields becomes a [`CellValue`]. It must be `#[repr(u8)]`, and have a variant 0.
 ///
 /// ```
 /// use halofield::prelude::*;

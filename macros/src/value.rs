@@ -8,10 +8,10 @@ use syn::{Data, DataEnum, DeriveInput, Error, Fields, FieldsNamed, Result};
 
 use crate::translate::support;
 
-pub(crate) fn expand_value(input: &DeriveInput, has_arithmetic: bool) -> Result<TokenStream> {
+pub(crate) fn expand_value(input: &DeriveInput, is_cell: bool) -> Result<TokenStream> {
     let (items, first_variant) = match &input.data {
-        Data::Enum(all) => (of_enum(all)?, all.variants.first().map(|first| &first.ident)),
-        _ => (of_struct(input, members(input)?, has_arithmetic), None),
+        Data::Enum(all) => (of_enum(all, is_cell)?, all.variants.first().map(|first| &first.ident)),
+        _ => (of_struct(input, members(input)?, is_cell), None),
     };
     let (support, name) = (support(), &input.ident);
     let (generics, arguments, bounds) = input.generics.split_for_impl();
@@ -47,10 +47,6 @@ fn members(input: &DeriveInput) -> Result<&FieldsNamed> {
         {
             Ok(fields)
         }
-        Data::Enum(_) => Err(Error::new_spanned(
-            &input.ident,
-            "an enum cannot be an element; store it `as u32`, and derive `Value` for it",
-        )),
         _ => Err(Error::new_spanned(&input.ident, "a kernel's struct needs named members")),
     }
 }
@@ -81,7 +77,7 @@ fn of_struct(input: &DeriveInput, members: &FieldsNamed, has_arithmetic: bool) -
     }
 }
 
-fn of_enum(DataEnum { variants, enum_token, .. }: &DataEnum) -> Result<TokenStream> {
+fn of_enum(DataEnum { variants, enum_token, .. }: &DataEnum, is_cell: bool) -> Result<TokenStream> {
     if let Some(variant) = variants.iter().find(|variant| !matches!(variant.fields, Fields::Unit)) {
         let message = "a kernel's enum has no fields; keep them beside it in a struct";
         return Err(Error::new_spanned(&variant.fields, message));
@@ -89,12 +85,12 @@ fn of_enum(DataEnum { variants, enum_token, .. }: &DataEnum) -> Result<TokenStre
     let names = Vec::from_iter(variants.iter().map(|variant| &variant.ident));
     let first = names.first().ok_or(Error::new_spanned(enum_token, "this enum has no variant"))?;
     let texts = names.iter().map(|name| name.unraw().to_string());
-    let support = support();
+    let (support, stored) = (support(), if is_cell { quote!(u8) } else { quote!(i32) });
     Ok(quote! {
         const TYPE: #support::Type = {
             #(::core::assert!(Self::#names as i128 == Self::#names as i32 as i128, "a discriminant must fit an i32");)*
             let shape = #support::Shape::Enum(&[#((#texts, Self::#names as i32)),*]);
-            #support::Type::Repeated(shape, &<i32 as ::halofield::Value>::TYPE, 1)
+            #support::Type::Repeated(shape, &<#stored as ::halofield::Value>::TYPE, 1)
         };
 
         fn put_words(&self, put: &mut impl ::core::ops::FnMut(u64)) {
@@ -109,16 +105,51 @@ fn of_enum(DataEnum { variants, enum_token, .. }: &DataEnum) -> Result<TokenStre
     })
 }
 
-pub(crate) fn expand_element(input: &DeriveInput) -> Result<TokenStream> {
-    let types = Vec::from_iter(members(input)?.named.iter().map(|member| &member.ty));
+/// Refuses `input` with this `message` unless it has just this `repr`.
+fn check_repr(input: &DeriveInput, repr: &str, message: &str) -> Result<()> {
     let mut layouts = input.attrs.iter().filter(|attr| attr.path().is_ident("repr")).peekable();
-    let is_c =
-        |attr: &syn::Attribute| attr.parse_args::<syn::Ident>().is_ok_and(|name| name == "C");
-    if layouts.peek().is_none() || !layouts.all(is_c) {
-        let message =
-            "an element needs `#[repr(C)]` and no other, so that its members keep their order";
-        return Err(Error::new_spanned(&input.ident, message));
+    let is_it =
+        |attr: &syn::Attribute| attr.parse_args::<syn::Ident>().is_ok_and(|name| name == repr);
+    match layouts.peek().is_some() && layouts.all(is_it) {
+        true => Ok(()),
+        false => Err(Error::new_spanned(&input.ident, message)),
     }
+}
+
+fn enum_as_cell(input: &DeriveInput, all: &DataEnum) -> Result<TokenStream> {
+    check_repr(input, "u8", "an enum in a field needs `#[repr(u8)]` and no other")?;
+    let (value, name) = (expand_value(input, true)?, &input.ident);
+    let variants = all.variants.iter().map(|variant| &variant.ident);
+    Ok(quote! {
+        #value
+
+        const _: () = {
+            ::core::assert!(
+                #(#name::#variants as u8 == 0)||*,
+                "a new field holds zeros, so one variant must have the discriminant 0",
+            );
+
+            // SAFETY: it is one byte, and has such a variant.
+            unsafe impl ::halofield::bytemuck::Zeroable for #name {}
+
+            // SAFETY: as above.
+            unsafe impl ::halofield::bytemuck::NoUninit for #name {}
+
+            impl ::halofield::CellValue for #name {
+                type Bits = u8;
+            }
+        };
+    })
+}
+
+pub(crate) fn expand_element(input: &DeriveInput) -> Result<TokenStream> {
+    if let Data::Enum(all) = &input.data {
+        return enum_as_cell(input, all);
+    }
+    let types = Vec::from_iter(members(input)?.named.iter().map(|member| &member.ty));
+    let message =
+        "an element needs `#[repr(C)]` and no other, so that its members keep their order";
+    check_repr(input, "C", message)?;
     let (value, support, name, first) =
         (expand_value(input, true)?, support(), &input.ident, types[0]);
     let checks = types
@@ -195,6 +226,10 @@ pub(crate) fn expand_element(input: &DeriveInput) -> Result<TokenStream> {
 
             // SAFETY: as above.
             unsafe impl #generics ::halofield::bytemuck::Pod for #own #bounds {}
+
+            impl #generics ::halofield::CellValue for #own #bounds {
+                type Bits = <#first as ::halofield::CellValue>::Bits;
+            }
 
             impl #generics ::halofield::Element for #own #bounds {
                 type Component = #number;

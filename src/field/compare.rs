@@ -3,12 +3,13 @@
 use approx::{AbsDiffEq, RelativeEq};
 
 use super::Field;
+use crate::dispatch::capture::reduce::combiner::components;
 use crate::dispatch::shape::parts::slabs;
 use crate::error::Result;
-use crate::kernel::value::Element;
+use crate::kernel::value::{CellValue, Element};
 use crate::layout::IndexBox;
 
-impl<T: Element, const D: usize> Field<T, D> {
+impl<T: CellValue, const D: usize> Field<T, D> {
     /// The owned cells in row-major order, brought to the host a box of bounded size at a time.
     fn owned_slabs(&self) -> impl Iterator<Item = Result<(IndexBox<D>, Vec<T>)>> {
         slabs(self.owned().widen(), size_of::<T>()).map(|slab| {
@@ -18,17 +19,13 @@ impl<T: Element, const D: usize> Field<T, D> {
         })
     }
 
-    /// Whether both have the same points, and all components of their values are `alike`.
-    fn is_alike(&self, other: &Self, alike: impl Fn(&T::Component, &T::Component) -> bool) -> bool {
+    /// Whether both have the same points, and all their values are `alike`.
+    fn is_alike(&self, other: &Self, alike: impl Fn(&T, &T) -> bool) -> bool {
         self.try_compare(other, alike)
             .unwrap_or_else(|error| panic!("comparing two fields failed: {error}"))
     }
 
-    fn try_compare(
-        &self,
-        other: &Self,
-        alike: impl Fn(&T::Component, &T::Component) -> bool,
-    ) -> Result<bool> {
+    fn try_compare(&self, other: &Self, alike: impl Fn(&T, &T) -> bool) -> Result<bool> {
         let own = self.layout();
         let theirs = other.layout();
         own.0.agree_on(
@@ -60,11 +57,17 @@ impl<T: Element, const D: usize> Field<T, D> {
         let here = pairs.try_fold(true, |so_far, (left, right)| {
             let (_, left) = left?;
             let (_, right) = right?;
-            let [left, right] = [&left[..], &right[..]].map(bytemuck::cast_slice);
-            Ok(so_far && left.iter().zip(right).all(|(left, right)| alike(left, right)))
+            Ok(so_far && left.iter().zip(&right).all(|(left, right)| alike(left, right)))
         });
         Ok(ranks.all_reduce(u8::from(ranks.agree(here)?), u8::min)? == 1)
     }
+}
+
+/// Compares two cells by their components.
+fn each<T: Element>(
+    alike: impl Fn(&T::Component, &T::Component) -> bool,
+) -> impl Fn(&T, &T) -> bool {
+    move |left, right| components(left).iter().zip(components(right)).all(|(a, b)| alike(a, b))
 }
 
 /// Fields are equal if they have the same shape, centring and values. Their cuts, ghosts, positions
@@ -73,7 +76,7 @@ impl<T: Element, const D: usize> Field<T, D> {
 /// # Panics
 /// If the fields have different communicators, the ranks gave different arguments, a copy to equal
 /// cuts does not fit in memory, or a rank or a device has failed.
-impl<T: Element, const D: usize> PartialEq for Field<T, D> {
+impl<T: CellValue, const D: usize> PartialEq for Field<T, D> {
     fn eq(&self, other: &Self) -> bool {
         self.is_alike(other, PartialEq::eq)
     }
@@ -91,7 +94,7 @@ where
     }
 
     fn abs_diff_eq(&self, other: &Self, epsilon: T::Component) -> bool {
-        self.is_alike(other, |left, right| left.abs_diff_eq(right, epsilon))
+        self.is_alike(other, each::<T>(|left, right| left.abs_diff_eq(right, epsilon)))
     }
 }
 
@@ -118,6 +121,9 @@ where
     }
 
     fn relative_eq(&self, other: &Self, epsilon: T::Component, max_relative: T::Component) -> bool {
-        self.is_alike(other, |left, right| left.relative_eq(right, epsilon, max_relative))
+        self.is_alike(
+            other,
+            each::<T>(|left, right| left.relative_eq(right, epsilon, max_relative)),
+        )
     }
 }

@@ -16,11 +16,11 @@ use crate::dispatch::plan::policy::Extent;
 use crate::dispatch::shape::geometry::Geometry;
 use crate::dispatch::shape::parts::slabs;
 use crate::error::{Error, Result, bail};
-use crate::kernel::value::Element;
+use crate::kernel::value::{CellValue, bytes_mut};
 use crate::kernel::vector::Vector;
 use crate::layout::{Cells, Index, IndexBox};
 
-impl<T: Element, const D: usize> Field<T, D> {
+impl<T: CellValue, const D: usize> Field<T, D> {
     /// The field with `value(i)` in each owned cell `i`. The closure may hold any Rust: it runs on
     /// the host's threads, also for a field on a GPU.
     ///
@@ -62,7 +62,8 @@ impl<T: Element, const D: usize> Field<T, D> {
     /// on it has failed.
     pub fn copy_to_slice(&self, cells: IndexBox<D>, values: &mut [T]) -> Result<()> {
         self.storage.check_part(cells.widen(), values.len())?;
-        self.storage.read_owned(cells.widen(), bytemuck::cast_slice_mut(values))
+        // SAFETY: it copies cells of this type.
+        self.storage.read_owned(cells.widen(), unsafe { bytes_mut(values) })
     }
 
     fn owned_values(&self) -> Result<Vec<T>> {
@@ -140,7 +141,7 @@ impl Storage {
 }
 
 /// Conversions to and from ndarray, for 1 to 6 dimensions.
-impl<T: Element, const D: usize> Field<T, D>
+impl<T: CellValue, const D: usize> Field<T, D>
 where
     Dim<[usize; D]>: Dimension,
 {
@@ -184,9 +185,14 @@ where
         let _room =
             room.map_err(|error| error.context("a whole field on every rank does not fit"))?;
         let _call = self.storage.begin("to_global");
-        let parts = layout.context().communicator().all_gather(&self.owned_values()?)?;
+        let own = self.owned_values()?;
+        let parts =
+            layout.context().communicator().all_gather::<T::Bits>(bytemuck::cast_slice(&own))?;
         let mut global = Array::from_elem(dimension(domain.shape()), T::zeroed());
-        for (rank, values) in parts.iter().enumerate().filter(|(_, values)| !values.is_empty()) {
+        for (rank, bits) in parts.iter().enumerate().filter(|(_, bits)| !bits.is_empty()) {
+            let count = size_of_val(&bits[..]) / size_of::<T>();
+            // SAFETY: another rank has made them of cells of this type, which have their alignment.
+            let values = unsafe { std::slice::from_raw_parts(bits.as_ptr().cast::<T>(), count) };
             let cells = layout.partition().owned(rank);
             let part =
                 ArrayView::from_shape(dimension(cells.shape()), values).map_err(Error::other)?;

@@ -5,10 +5,10 @@ use super::copy_plan::CopyPlan;
 use super::storage::Storage;
 use super::wide_layout::WideLayout;
 use crate::error::{Result, bail};
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::{Cells, Index, IndexBox, WideIndex};
 
-impl<T: Element, const D: usize> Field<T, D> {
+impl<T: CellValue, const D: usize> Field<T, D> {
     /// Takes the values of `other`, which may have other cuts, another ghost width, other periodic
     /// axes and another device. Collective. The ghosts become stale.
     ///

@@ -16,6 +16,7 @@ use crate::dispatch::memory::message::{Message, MessagePool, Passage};
 use crate::dispatch::memory::profile::Call;
 use crate::dispatch::shape::geometry::Geometry;
 use crate::dispatch::shape::parts::SLAB_BYTES;
+use crate::dispatch::shape::parts::WORD_BYTES;
 use crate::error::Result;
 use crate::layout::Cells;
 
@@ -253,11 +254,21 @@ impl<'a> CopyEnd<'a> {
         let of_round = |round: usize| {
             let slabs = pieces.iter().filter_map(|(rank, slabs)| Some((*rank, *slabs.get(round)?)));
             let mut list = CopyList::new(element_bytes);
+            // Each message has whole words.
+            let step = if element_bytes.is_multiple_of(WORD_BYTES) { 1 } else { WORD_BYTES };
+            let room = |slab: Cells| slab.len().next_multiple_of(step);
+            let mut first = 0;
             for (_, slab) in slabs.clone() {
-                let [cells, packed] = [self.locate(slab), list.next_packed(slab)];
-                if sends { list.push(&cells, &packed) } else { list.push(&packed, &cells) }
+                let (cells, packed) =
+                    (self.locate(slab), Geometry { first, ..Geometry::packed(slab) });
+                if sends {
+                    list.push(&cells, &packed)
+                } else {
+                    list.push(&packed, &cells)
+                }
+                first += room(slab) as isize;
             }
-            (Message::in_a_row(slabs.map(|(rank, slab)| (rank, slab.len() * element_bytes))), list)
+            (Message::in_a_row(slabs.map(|(rank, slab)| (rank, room(slab) * element_bytes))), list)
         };
         let rounds = pieces.iter().map(|(_, slabs)| slabs.len()).max().unwrap_or(0);
         let planes = |&slab| self.planes(slab);

@@ -3,7 +3,7 @@
 use super::Field;
 use super::halo_fill::{HaloFill, PendingFill};
 use crate::error::{Result, debug_by_name};
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 
 /// A halo fill of one or more fields of one partition, which share their messages.
 ///
@@ -29,12 +29,12 @@ debug_by_name!([const D: usize] Halo<'_, D>);
 
 impl<'a, const D: usize> Halo<'a, D> {
     /// The whole halo of `field`, with edges and corners.
-    pub fn of<T: Element>(field: &'a Field<T, D>) -> Self {
+    pub fn of<T: CellValue>(field: &'a Field<T, D>) -> Self {
         Self(HaloFill::empty()).and(field)
     }
 
     /// Adds another field, of any element type and ghost width.
-    pub fn and<T: Element>(mut self, field: &'a Field<T, D>) -> Self {
+    pub fn and<T: CellValue>(mut self, field: &'a Field<T, D>) -> Self {
         self.0.add(&field.storage, field.storage.layout.whole_halo());
         self
     }

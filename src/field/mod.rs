@@ -60,7 +60,7 @@ use crate::dispatch::launch::parallel::parallel_for;
 use crate::dispatch::plan::policy::View;
 use crate::error::Result;
 use crate::kernel::program::Access;
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::IndexBox;
 
 /// A `D`-dimensional array of `T`, shared among the ranks of a job, with ghost cells around each
@@ -83,7 +83,7 @@ pub struct Field<T, const D: usize> {
     element: PhantomData<T>,
 }
 
-impl<T: Element, const D: usize> Field<T, D> {
+impl<T: CellValue, const D: usize> Field<T, D> {
     /// A field of zeros, ghosts included. It does not communicate.
     ///
     /// # Errors
@@ -157,7 +157,7 @@ impl<T: Element, const D: usize> Field<T, D> {
 }
 
 // SAFETY: the storage describes its own buffer.
-unsafe impl<T: Element, const D: usize> Array<D> for Field<T, D> {
+unsafe impl<T: CellValue, const D: usize> Array<D> for Field<T, D> {
     type Element = T;
 
     fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
@@ -174,13 +174,13 @@ unsafe impl<T: Element, const D: usize> Array<D> for Field<T, D> {
     }
 }
 
-impl<T: Element, const D: usize> LendToGraph for Field<T, D> {
+impl<T: CellValue, const D: usize> LendToGraph for Field<T, D> {
     fn lend_to_graph(&self) -> LentArray<'_> {
         LentArray(self.argument("", Access::Read))
     }
 }
 
-impl<T: Element, const D: usize> View<D> for Field<T, D> {
+impl<T: CellValue, const D: usize> View<D> for Field<T, D> {
     fn index_box(&self) -> IndexBox<D> {
         self.layout().with_ghosts()
     }

@@ -6,7 +6,7 @@ use super::storage::Storage;
 use super::wide_layout::WideLayout;
 use super::{Field, Layout};
 use crate::error::{Result, bail};
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 
 /// Puts a moved copy in the place of its original, which cannot fail. Particles move only now, in
 /// place and collectively, since a second copy of them may not fit.
@@ -64,7 +64,7 @@ pub fn repartition<const D: usize>(
     outcomes.into_iter().collect()
 }
 
-impl<T: Element, const D: usize> Field<T, D> {
+impl<T: CellValue, const D: usize> Field<T, D> {
     /// Moves the values to the cuts and the device of `layout`. Collective.
     ///
     /// The field keeps its own centring, ghost width and walls. Its ghosts are not moved: they are
@@ -91,9 +91,9 @@ impl<T: Element, const D: usize> Field<T, D> {
     }
 }
 
-impl<T: Element, const D: usize> Movable<D> for Field<T, D> {}
+impl<T: CellValue, const D: usize> Movable<D> for Field<T, D> {}
 
-impl<T: Element, const D: usize> PrepareMove<D> for Field<T, D> {
+impl<T: CellValue, const D: usize> PrepareMove<D> for Field<T, D> {
     fn prepare_move(&mut self, layout: &Layout<D>) -> Result<Commit<'_>> {
         self.storage.prepare_move(&layout.0)
     }

@@ -5,10 +5,10 @@ use std::array::from_fn;
 use super::copy::check_within;
 use super::{Field, Layout};
 use crate::error::{Result, bail};
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::{Centring, IndexBox, Mesh, Partition};
 
-impl<T: Element, const D: usize> Field<T, D> {
+impl<T: CellValue, const D: usize> Field<T, D> {
     /// A copy of the box `cells`, shared evenly among the ranks. Collective.
     ///
     /// Its indices start at 0, and its origin is such that each value keeps its position. It has

@@ -7,7 +7,7 @@ use super::Field;
 use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::memory::copy_list::CopyList;
 use crate::error::{ErrorKind, Result};
-use crate::kernel::value::Element;
+use crate::kernel::value::{CellValue, bytes_mut};
 use crate::layout::{Index, IndexBox};
 
 /// No more values than this are printed. Two on each of eight axes must fit.
@@ -31,7 +31,7 @@ const EDGE: usize = 3;
 /// assert_eq!(format!("{u:.3?}"), expected);
 /// # Ok::<(), halofield::Error>(())
 /// ```
-impl<T: Element, const D: usize> fmt::Debug for Field<T, D> {
+impl<T: CellValue, const D: usize> fmt::Debug for Field<T, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let context = self.layout().context();
         let owned = self.owned();
@@ -56,7 +56,7 @@ impl<T: Element, const D: usize> fmt::Debug for Field<T, D> {
     }
 }
 
-impl<T: Element, const D: usize> Field<T, D> {
+impl<T: CellValue, const D: usize> Field<T, D> {
     /// The values in some boxes of owned cells, in one read of the device.
     fn values_in(&self, boxes: &[IndexBox<D>]) -> Result<HashMap<Index<D>, T>> {
         assert!(boxes.iter().all(|cells| self.owned().covers(cells)));
@@ -64,7 +64,7 @@ impl<T: Element, const D: usize> Field<T, D> {
         let list = CopyList::packing(size_of::<T>(), &self.storage.geometry, &wide);
         let mut values = vec![T::zeroed(); boxes.iter().map(IndexBox::len).sum()];
         // SAFETY: owned cells are in the buffer, and change only through an exclusive borrow.
-        unsafe { self.storage.buffer.pack(&mut [(&list, bytemuck::cast_slice_mut(&mut values))])? };
+        unsafe { self.storage.buffer.pack(&mut [(&list, bytes_mut(&mut values))])? };
         Ok(boxes.iter().flat_map(IndexBox::iter).zip(values).collect())
     }
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::dispatch::memory::copy_list::CopyList;
 use crate::dispatch::memory::message::Message;
+use crate::dispatch::shape::parts::WORD_BYTES;
 use crate::error::lock;
 
 /// A field is exchanged together with few different sets of others.
@@ -60,7 +61,7 @@ impl Transfers {
         let mut end = 0usize;
         for &mut Part { rank, field, number, route } in parts {
             let start = end.next_multiple_of(CopyList::WIDEST_UNIT);
-            end = start + all[field].lists[number].1.bytes();
+            end = start + all[field].lists[number].1.bytes().next_multiple_of(WORD_BYTES);
             let version = if let Route::Version(version) = route { Some(version) } else { None };
             places[field][number] = Some(start).filter(|_| version.is_none());
             match messages.last_mut().filter(|last| last.rank == rank && route == Route::Shared) {

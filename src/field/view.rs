@@ -8,7 +8,7 @@ use super::Field;
 use crate::dispatch::capture::position::Position;
 use crate::dispatch::shape::ghosts::{EVERYWHERE, Reading};
 use crate::error::{Result, bail, debug_by_name};
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::{AXES, IndexBox, Layers};
 
 pub(super) fn dimension<const D: usize>(extents: [usize; D]) -> Dim<[usize; D]>
@@ -22,7 +22,7 @@ where
 
 /// ndarray views, for 1 to 6 dimensions. Their indices start at 0, and there may be gaps between
 /// their rows and planes, even without ghosts.
-impl<T: Element, const D: usize> Field<T, D>
+impl<T: CellValue, const D: usize> Field<T, D>
 where
     Dim<[usize; D]>: Dimension,
 {
@@ -129,7 +129,7 @@ where
 ///
 /// # Panics
 /// If this rank does not own the cell, or the field is on a GPU or stored by component.
-impl<T: Element, P: Position<D>, const D: usize> ops::Index<P> for Field<T, D> {
+impl<T: CellValue, P: Position<D>, const D: usize> ops::Index<P> for Field<T, D> {
     type Output = T;
 
     #[inline]

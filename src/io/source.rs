@@ -3,8 +3,8 @@
 use crate::context::Context;
 use crate::error::{Result, bail};
 use crate::field::{Field, Layout};
-use crate::kernel::scalar::{Scalar, ScalarType};
-use crate::kernel::value::Element;
+use crate::kernel::scalar::ScalarType;
+use crate::kernel::value::CellValue;
 use crate::layout::{Index, IndexBox};
 
 /// The axes that a grid in a file has at most.
@@ -78,9 +78,9 @@ trait AnyField {
     fn copy(&self, cells: IndexBox<AXES>, bytes: &mut [u8]) -> Result<()>;
 }
 
-impl<T: Element, const D: usize> AnyField for Field<T, D> {
+impl<T: CellValue, const D: usize> AnyField for Field<T, D> {
     fn copy(&self, cells: IndexBox<AXES>, bytes: &mut [u8]) -> Result<()> {
-        self.copy_to_slice(unpadded(cells), bytemuck::cast_slice_mut(bytes))
+        self.storage.read_owned(unpadded::<D>(cells).widen(), bytes)
     }
 }
 
@@ -95,19 +95,19 @@ pub struct FieldSource<'a> {
 }
 
 impl<'a> FieldSource<'a> {
-    pub(super) fn of<T: Element, const D: usize>(field: &'a Field<T, D>) -> Result<Self> {
+    pub(super) fn of<T: CellValue, const D: usize>(field: &'a Field<T, D>) -> Result<Self> {
         const { assert!(size_of::<T>() > 0, "a field's cells have at least one component") };
         Ok(Self {
             context: field.layout().context(),
             grid: Grid::of(field.layout())?,
-            scalar: T::Component::SCALAR_TYPE,
+            scalar: T::TYPE.components().0,
             components: T::TYPE.scalar_count(),
             field,
         })
     }
 
     pub(super) fn scalar_bytes(&self) -> usize {
-        self.scalar.bits() as usize / 8
+        self.scalar.bytes()
     }
 
     pub(super) fn cell_bytes(&self) -> usize {

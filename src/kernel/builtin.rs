@@ -5,6 +5,7 @@
 #![allow(missing_docs)]
 
 use std::mem::MaybeUninit;
+use std::ops::AddAssign;
 
 use num_complex::Complex;
 
@@ -15,13 +16,12 @@ use super::value::{Element, Value};
 use super::vector::Vector;
 use crate::layout::Index;
 
-#[inline(always)]
-fn is_float<T: Scalar>() -> bool {
-    T::SCALAR_TYPE.is_float()
-}
-
 /// The receiver of a method that acts on a number, or on each of a vector's.
-pub trait Numbers: Element {
+pub trait Numbers: Value {
+    type Each: PlainNumber;
+
+    fn __zip(self, other: Self, join: impl Fn(Self::Each, Self::Each) -> Self::Each) -> Self;
+
     /// The macros call this as a method, so that a reference passes too.
     #[inline(always)]
     fn __as_numbers(self) -> Self {
@@ -29,8 +29,23 @@ pub trait Numbers: Element {
     }
 }
 
-impl<T: Scalar> Numbers for T {}
-impl<T: Scalar, const N: usize> Numbers for Vector<T, N> {}
+impl<T: PlainNumber> Numbers for T {
+    type Each = T;
+
+    #[inline(always)]
+    fn __zip(self, other: T, join: impl Fn(T, T) -> T) -> T {
+        join(self, other)
+    }
+}
+
+impl<T: Scalar, const N: usize> Numbers for Vector<T, N> {
+    type Each = T;
+
+    #[inline(always)]
+    fn __zip(self, other: Self, join: impl Fn(T, T) -> T) -> Self {
+        zip(self, other, join)
+    }
+}
 
 /// Joins two elements, component by component.
 #[inline(always)]
@@ -53,45 +68,36 @@ pub fn zip<V: Element>(
 #[inline(always)]
 #[allow(clippy::eq_op)]
 pub fn min<V: Numbers>(a: V, b: V) -> V {
-    let is_float = is_float::<V::Component>();
-    zip(
-        a,
+    a.__zip(
         b,
         #[inline(always)]
-        |a, b| if b < a || (is_float && a != a) { b } else { a },
+        |a, b| if b < a || a != a { b } else { a },
     )
 }
 
 #[inline(always)]
 #[allow(clippy::eq_op)]
 pub fn max<V: Numbers>(a: V, b: V) -> V {
-    let is_float = is_float::<V::Component>();
-    zip(
-        a,
+    a.__zip(
         b,
         #[inline(always)]
-        |a, b| if b > a || (is_float && a != a) { b } else { a },
+        |a, b| if b > a || a != a { b } else { a },
     )
 }
 
 /// As in the standard library, a NaN stays.
 #[inline(always)]
-pub fn clamp<T: Scalar>(value: T, low: T, high: T) -> T {
+pub fn clamp<T: PlainNumber>(value: T, low: T, high: T) -> T {
     let raised = if value < low { low } else { value };
     if raised > high { high } else { raised }
 }
 
 #[inline(always)]
 pub fn abs<V: Numbers>(value: V) -> V {
-    zip(
-        value,
+    value.__zip(
         value,
         #[inline(always)]
-        |value, _| match value.widest() {
-            Widest::Signed(number) => Scalar::of(number.wrapping_abs()),
-            Widest::Unsigned(_) => value,
-            Widest::Float(number) => Scalar::of(number.abs()),
-        },
+        |value, _| value.__magnitude(),
     )
 }
 
@@ -157,11 +163,11 @@ pub fn complex<T: Real>(_: impl Fn(T, T) -> Complex<T>, re: T, im: T) -> Complex
 #[diagnostic::on_unimplemented(message = "a kernel converts only numbers and `bool` with `from`")]
 pub trait Primitive {}
 
-impl<T: Scalar> Primitive for T {}
+impl<T: PlainNumber> Primitive for T {}
 impl Primitive for bool {}
 
 #[inline(always)]
-pub fn from<T: Scalar + From<Source>, Source: Primitive>(number: Source) -> T {
+pub fn from<T: PlainNumber + From<Source>, Source: Primitive>(number: Source) -> T {
     T::from(number)
 }
 
@@ -210,14 +216,14 @@ pub trait Summand<T> {
     fn number(self) -> T;
 }
 
-impl<T: Scalar> Summand<T> for T {
+impl<T: PlainNumber> Summand<T> for T {
     #[inline(always)]
     fn number(self) -> T {
         self
     }
 }
 
-impl<T: Scalar> Summand<T> for &T {
+impl<T: PlainNumber> Summand<T> for &T {
     #[inline(always)]
     fn number(self) -> T {
         *self
@@ -226,8 +232,8 @@ impl<T: Scalar> Summand<T> for &T {
 
 /// As in the standard library, it starts from the zero that changes no float.
 #[inline(always)]
-pub fn sum<T: Scalar>(items: impl Iterator<Item: Summand<T>>) -> T {
-    let mut total = T::of(-0.0);
+pub fn sum<T: PlainNumber>(items: impl Iterator<Item: Summand<T>>) -> T {
+    let mut total = T::__of(-0.0);
     for item in items {
         total += item.number();
     }
@@ -268,14 +274,49 @@ pub fn same_numbers<First: Element, Other: Element<Component: SameNumber<First::
 
 /// The receiver of a method that the language has only for plain numbers. The macros call this as
 /// a method, so that a reference to a number passes too.
-pub trait PlainNumber: Scalar {
+pub trait PlainNumber: Value + PartialOrd + AddAssign {
+    fn __of(number: f64) -> Self;
+
+    #[inline(always)]
+    fn __magnitude(self) -> Self {
+        self
+    }
+
     #[inline(always)]
     fn __as_plain_number(self) -> Self {
         self
     }
 }
 
-impl<T: Scalar> PlainNumber for T {}
+impl<T: Scalar> PlainNumber for T {
+    #[inline(always)]
+    fn __of(number: f64) -> T {
+        T::of(number)
+    }
+
+    #[inline(always)]
+    fn __magnitude(self) -> T {
+        match self.widest() {
+            Widest::Signed(number) => T::of(number.wrapping_abs()),
+            Widest::Unsigned(_) => self,
+            Widest::Float(number) => T::of(number.abs()),
+        }
+    }
+}
+
+impl PlainNumber for u8 {
+    #[inline(always)]
+    fn __of(number: f64) -> Self {
+        number as Self
+    }
+}
+
+impl PlainNumber for u16 {
+    #[inline(always)]
+    fn __of(number: f64) -> Self {
+        number as Self
+    }
+}
 
 /// A method's argument, which so cannot be a reference.
 #[inline(always)]

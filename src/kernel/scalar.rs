@@ -4,13 +4,15 @@ use std::fmt::{Debug, Display};
 
 use num_traits::{AsPrimitive, Float, FloatConst, NumAssign};
 
-use super::value::{Element, Type, Value, sealed::Sealed};
+use super::value::{CellValue, Element, Type, Value, sealed::Sealed};
 
 /// The scalar types of the kernel language. `usize` is `U64` and `isize` is `I64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum ScalarType {
     Bool,
+    U8,
+    U16,
     I32,
     U32,
     I64,
@@ -37,13 +39,24 @@ impl ScalarType {
     pub(crate) fn bits(self) -> u32 {
         match self {
             Self::I64 | Self::U64 | Self::F64 => 64,
+            Self::U16 => 16,
+            Self::U8 => 8,
             _ => 32,
         }
     }
 
+    /// Its size in an array or a file.
+    pub(crate) fn bytes(self) -> usize {
+        if self == Self::Bool { 1 } else { self.bits() as usize / 8 }
+    }
+
     /// The unsigned integer of the same width.
     pub(crate) fn unsigned(self) -> Self {
-        if self.bits() == 64 { Self::U64 } else { Self::U32 }
+        match self.bits() {
+            64 => Self::U64,
+            32 => Self::U32,
+            _ => self,
+        }
     }
 
     /// The least and the greatest value of an integer or a bool.
@@ -129,8 +142,8 @@ impl Real for f64 {
     }
 }
 
-macro_rules! scalars {
-    ($($T:ty: $scalar_type:ident, $family:ident, $Bits:ty;)*) => {$(
+macro_rules! number_values {
+    ($($T:ty: $scalar_type:ident, $Bits:ty;)*) => {$(
         // SAFETY: it is one scalar.
         unsafe impl Sealed for $T {}
 
@@ -145,6 +158,21 @@ macro_rules! scalars {
                 bytemuck::cast::<$Bits, $T>(words.next().unwrap_or_default().as_())
             }
         }
+
+        impl CellValue for $T {
+            type Bits = $Bits;
+        }
+    )*};
+}
+
+number_values! {
+    u8: U8, u8;
+    u16: U16, u16;
+}
+
+macro_rules! scalars {
+    ($($T:ty: $scalar_type:ident, $family:ident, $Bits:ty;)*) => {$(
+        number_values!($T: $scalar_type, $Bits;);
 
         impl Element for $T {
             type Component = $T;

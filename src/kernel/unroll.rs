@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::scalar::Scalar;
+use super::builtin::PlainNumber;
 
 /// The longest is as on a GPU. A shorter loop than these the optimiser unrolls itself.
 const UNROLLED: Range<usize> = 5..33;
@@ -52,7 +52,7 @@ pub(crate) fn count_up_to(count: usize, mut body: impl FnMut(usize)) {
 /// Which turns run depends on `range` alone.
 #[inline(always)]
 #[allow(clippy::manual_range_contains)]
-pub fn for_constant<T: Scalar, Turns: Fn() -> i128>(
+pub fn for_constant<T: PlainNumber, Turns: Fn() -> i128>(
     range: Range<T>,
     turns: Turns,
     mut body: impl FnMut(T),
@@ -65,12 +65,12 @@ pub fn for_constant<T: Scalar, Turns: Fn() -> i128>(
     {
         for_each_turn!(TURN => if (TURN as i128) < turns && counter < range.end {
             body(counter);
-            counter += T::of(1);
+            counter += T::__of(1.0);
         })
     }
     while counter < range.end {
         body(counter);
-        counter += T::of(1);
+        counter += T::__of(1.0);
     }
 }
 

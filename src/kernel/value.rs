@@ -2,8 +2,9 @@
 
 use std::fmt::Debug;
 
-use bytemuck::Pod;
+use bytemuck::{NoUninit, Pod, Zeroable};
 use num_complex::Complex;
+use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingSub};
 
 use super::scalar::{Real, Scalar, ScalarType};
 use super::vector::Vector;
@@ -86,7 +87,7 @@ impl Type {
         }
     }
 
-    /// The one scalar type of an [`Element`], and how many it holds.
+    /// The one scalar type of a [`CellValue`], and how many it holds.
     pub(crate) fn components(&self) -> (ScalarType, usize) {
         match *self {
             Self::Scalar(scalar) => (scalar, 1),
@@ -98,20 +99,41 @@ impl Type {
         }
     }
 
-    /// The size of an [`Element`] in memory.
+    /// The size of a [`CellValue`] in memory.
     pub(crate) fn bytes(&self) -> usize {
         let (scalar, components) = self.components();
-        scalar.bits() as usize / 8 * components
+        scalar.bytes() * components
+    }
+
+    /// The number, `bool` or enum that a [`CellValue`] is made of.
+    pub(crate) const fn innermost(&self) -> &Self {
+        match self {
+            Self::Scalar(_) | Self::Repeated(Shape::Enum(_), ..) => self,
+            Self::Repeated(_, part, _) => part.innermost(),
+            Self::Members(_, parts) => parts[0].innermost(),
+        }
+    }
+
+    /// Whether a component of a [`CellValue`] can be this `number`, which fits its size.
+    #[inline]
+    pub(crate) fn allows(&self, number: u64) -> bool {
+        match self.innermost() {
+            Self::Scalar(ScalarType::Bool) => number <= 1,
+            Self::Repeated(Shape::Enum(variants), ..) => {
+                variants.iter().any(|&(_, discriminant)| discriminant as u64 == number)
+            }
+            _ => true,
+        }
     }
 }
 
-/// What a kernel can hold in a variable, capture or return: a [`Scalar`], `bool`, [`Vector`],
+/// What a kernel can hold in a variable, capture or return: a [`Scalar`], `u8`, `u16`, `bool`, [`Vector`],
 /// [`Complex`] or [`Index`], an array or tuple of these, or a struct or enum that
 /// [derives it](macro@crate::Value).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a value of the kernel language",
-    note = "kernels hold f32, f64, i32, u32, i64, u64, isize, usize, bool, Vector, Complex, \
-            Index, and arrays and tuples of them",
+    note = "kernels hold f32, f64, u8, u16, i32, u32, i64, u64, isize, usize, bool, Vector, \
+            Complex, Index, and arrays and tuples of them",
     note = "give a struct or a plain enum of your own `#[derive(Value)]`",
     note = "index a field as `u[i]`, or pass it to a `#[kernel_fn]` as `&u`"
 )]
@@ -127,15 +149,55 @@ pub trait Value: Sealed + Copy + Send + Sync + 'static {
     fn take_words(words: &mut impl Iterator<Item = u64>) -> Self;
 }
 
-/// What a field's cell can hold: a [`Scalar`], a [`Complex`] number, a [`Vector`], an array
-/// of these, or a struct that [derives it](macro@crate::Element).
+/// What a cell of a field or an array can hold: an [`Element`]; `bool`, `u8`, `u16` or an array of
+/// one of those; or an enum that [derives `Element`](macro@crate::Element).
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be the element of a field or of an array in a kernel",
+    message = "`{Self}` cannot be the cell of a field or of an array in a kernel",
+    note = "cells are f32, f64, u8, u16, i32, u32, i64, u64, isize, usize, bool, Complex, Vector, \
+            and arrays of them",
+    note = "give a struct or a plain enum of your own `#[derive(Element)]`"
+)]
+pub trait CellValue: Value + NoUninit + Zeroable + PartialEq + Debug {
+    /// The unsigned integer with the size of each of its components.
+    #[doc(hidden)]
+    type Bits: Bits;
+}
+
+/// An unsigned integer.
+pub trait Bits: Pod + PrimInt + WrappingAdd + WrappingSub + AsPrimitive<u64> + Send + Sync {
+    /// The low bits of `word`.
+    fn of_word(word: u64) -> Self;
+}
+
+impl<T: Pod + PrimInt + WrappingAdd + WrappingSub + AsPrimitive<u64> + Send + Sync> Bits for T
+where
+    u64: AsPrimitive<T>,
+{
+    #[inline(always)]
+    fn of_word(word: u64) -> Self {
+        word.as_()
+    }
+}
+
+/// The memory of `cells`, for writing.
+///
+/// # Safety
+/// What is written must be valid cells, such as a copy of others.
+pub(crate) unsafe fn bytes_mut<T: CellValue>(cells: &mut [T]) -> &mut [u8] {
+    // SAFETY: they have no padding, and the caller vouches for the rest.
+    unsafe { std::slice::from_raw_parts_mut(cells.as_mut_ptr().cast(), size_of_val(cells)) }
+}
+
+/// A cell that is made of numbers that add up, and so can also be a particle's attribute, a sum or a
+/// term of a formula: a [`Scalar`], a [`Complex`] number, a [`Vector`], an array of these, or a struct
+/// that [derives it](macro@crate::Element).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an element, which is made of numbers of 32 or 64 bits",
     note = "elements are f32, f64, i32, u32, i64, u64, isize, usize, Complex, Vector, and arrays \
             of them",
-    note = "give a struct of your own `#[derive(Element)]`"
+    note = "give a struct of your own `#[derive(Element)]`, and cast bool, u8, u16 or an enum `as u32`"
 )]
-pub trait Element: Value + Pod + PartialEq + Debug {
+pub trait Element: CellValue + Pod {
     /// The numbers that it is made of.
     type Component: Scalar;
 }
@@ -174,6 +236,10 @@ impl Value for bool {
     }
 }
 
+impl CellValue for bool {
+    type Bits = u8;
+}
+
 macro_rules! repeated_value {
     ([$($generics:tt)*] $V:ty, $shape:ident of $count:tt $Part:ty, $parts:expr, $build:expr) => {
         // SAFETY: its type lists its parts in their order.
@@ -199,6 +265,21 @@ repeated_value!([T: Value, const N: usize] [T; N], Array of N T, |array| array, 
 repeated_value!([T: Scalar, const N: usize] Vector<T, N>, Vector of N T, |vector| vector.0, Vector);
 repeated_value!([const D: usize] Index<D>, Index of D i64, |index| index.0, Index);
 repeated_value!([T: Real] Complex<T>, Complex of 2 T, |z| [z.re, z.im], |[re, im]| Complex { re, im });
+
+impl<T: CellValue, const N: usize> CellValue for [T; N]
+where
+    Self: NoUninit,
+{
+    type Bits = T::Bits;
+}
+
+impl<T: Scalar, const N: usize> CellValue for Vector<T, N> {
+    type Bits = T::Bits;
+}
+
+impl<T: Real> CellValue for Complex<T> {
+    type Bits = T::Bits;
+}
 
 impl<T: Element, const N: usize> Element for [T; N] {
     type Component = T::Component;

@@ -17,6 +17,11 @@ enum Source {
     Constant(f64),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Element)]
+enum Wide {
+    Air,
+}
+
 #[derive(Clone, Copy)]
 struct Plain {
     density: f64,

@@ -28,6 +28,7 @@ mod layouts;
 mod mpi_halos;
 #[cfg(feature = "mpi")]
 mod mpi_layouts;
+mod narrow_cells;
 mod partition;
 mod solver;
 mod steps_suite;

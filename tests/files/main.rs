@@ -13,6 +13,7 @@ mod clusters;
 mod faults;
 mod foreign;
 mod mutations;
+mod narrow_cells;
 mod npy;
 mod openpmd;
 mod particle_memory;

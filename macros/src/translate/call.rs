@@ -333,5 +333,5 @@ fn is_type(name: &str) -> bool {
 }
 
 fn is_primitive(name: &str) -> bool {
-    ["f32", "f64", "i32", "u32", "i64", "u64", "isize", "usize"].contains(&name)
+    ["f32", "f64", "u8", "u16", "i32", "u32", "i64", "u64", "isize", "usize"].contains(&name)
 }

@@ -16,7 +16,7 @@ use crate::dispatch::shape::geometry::{Geometry, Split};
 use crate::kernel::builtin::array;
 use crate::kernel::program::{Access, ArrayType};
 use crate::kernel::scalar::Scalar;
-use crate::kernel::value::{Element, Value};
+use crate::kernel::value::{CellValue, Value};
 use crate::kernel::vector::Vector;
 use crate::layout::{Index, IndexBox};
 
@@ -27,7 +27,7 @@ use crate::layout::{Index, IndexBox};
 /// indices of a written array are distinct elements.
 pub unsafe trait Array<const N: usize> {
     /// The type of its cells.
-    type Element: Element;
+    type Element: CellValue;
 
     /// Captures it for reading, and returns its number.
     fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize;
@@ -41,11 +41,11 @@ pub unsafe trait Array<const N: usize> {
     ) -> usize;
 }
 
-pub(crate) fn array_type<T: Element>(dimensions: usize, access: Access) -> ArrayType {
+pub(crate) fn array_type<T: CellValue>(dimensions: usize, access: Access) -> ArrayType {
     ArrayType { element: T::TYPE, dimensions, access }
 }
 
-fn host_array<'a, T: Element, const N: usize>(
+fn host_array<'a, T: CellValue, const N: usize>(
     name: &'static str,
     shape: &[usize],
     strides: &[isize],
@@ -61,7 +61,7 @@ fn host_array<'a, T: Element, const N: usize>(
 }
 
 // SAFETY: a slice's elements follow each other.
-unsafe impl<T: Element> Array<1> for [T] {
+unsafe impl<T: CellValue> Array<1> for [T] {
     type Element = T;
 
     fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
@@ -87,7 +87,7 @@ unsafe impl<T: Element> Array<1> for [T] {
 macro_rules! arrays_by_deref {
     ($([$($generics:tt)*] $N:tt, $Owner:ty $(where $Bounded:ty: $BoundKernel:path)?;)*) => {$(
         // SAFETY: it lends what it dereferences to.
-        unsafe impl<T: Element, $($generics)*> Array<$N> for $Owner $(where $Bounded: $BoundKernel)? {
+        unsafe impl<T: CellValue, $($generics)*> Array<$N> for $Owner $(where $Bounded: $BoundKernel)? {
             type Element = T;
 
             fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
@@ -109,7 +109,7 @@ arrays_by_deref! {
 }
 
 // SAFETY: ndarray guarantees its shape and strides, and that a mutable array has no overlap.
-unsafe impl<T: Element, const N: usize> Array<N> for ArrayRef<T, Dim<[usize; N]>>
+unsafe impl<T: CellValue, const N: usize> Array<N> for ArrayRef<T, Dim<[usize; N]>>
 where
     Dim<[usize; N]>: Dimension,
 {
@@ -139,7 +139,7 @@ where
 /// A line of numbers that is borrowed already, to be read by one more kernel.
 pub(crate) struct Reborrowed<'a, T>(ArrayArgument<'a>, PhantomData<T>);
 
-impl<'a, T: Element> Reborrowed<'a, T> {
+impl<'a, T: CellValue> Reborrowed<'a, T> {
     pub(crate) fn new(array: ArrayArgument<'a>) -> Self {
         assert_eq!((array.ty.element, array.ty.dimensions), (T::TYPE, 1));
         Self(ArrayArgument { ty: array_type::<T>(1, Access::Read), ..array }, PhantomData)
@@ -147,7 +147,7 @@ impl<'a, T: Element> Reborrowed<'a, T> {
 }
 
 // SAFETY: it describes what its array does, and lends that only for reading.
-unsafe impl<T: Element> Array<1> for Reborrowed<'_, T> {
+unsafe impl<T: CellValue> Array<1> for Reborrowed<'_, T> {
     type Element = T;
 
     fn lend<'a>(&'a self, _: &'static str, arguments: &mut Arguments<'a>) -> usize {
@@ -311,7 +311,7 @@ impl<H: Counted, const COUNT: usize> Counted for [H; COUNT] {
 
 impl<V> Counted for ValueHandle<V> {}
 
-impl<T: Element, const N: usize> Counted for ReadHandle<T, N> {
+impl<T: CellValue, const N: usize> Counted for ReadHandle<T, N> {
     const ARRAYS: usize = 1;
     const HAS_LARGE_CELLS: bool = is_large::<T>();
     const HAS_MASKS: bool = is_mask(&T::TYPE);
@@ -356,7 +356,7 @@ impl<V> std::ops::DerefMut for Owned<V> {
     }
 }
 
-impl<T: Element, const N: usize, const D: usize> Handle<D> for ReadHandle<T, N> {
+impl<T: CellValue, const N: usize, const D: usize> Handle<D> for ReadHandle<T, N> {
     type Opened<'a> = Owned<Reader<T, N>>;
 
     #[inline(always)]
@@ -366,7 +366,7 @@ impl<T: Element, const N: usize, const D: usize> Handle<D> for ReadHandle<T, N> 
     }
 }
 
-impl<T: Element, const N: usize, const COUNT: usize, const D: usize> Handle<D>
+impl<T: CellValue, const N: usize, const COUNT: usize, const D: usize> Handle<D>
     for [ReadHandle<T, N>; COUNT]
 {
     type Opened<'a> = Owned<[Reader<T, N>; COUNT]>;

@@ -10,7 +10,7 @@ use super::split::{Ahead, assemble, is_large, keep};
 use super::team::Team;
 use crate::dispatch::shape::frame::{Frame, Progress};
 use crate::error::debug_by_name;
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::{AXES, Index};
 
 /// One array, as the rows of a launch see it.
@@ -229,14 +229,14 @@ impl<T, const N: usize> Reader<T, N> {
     #[inline(always)]
     pub(super) fn assembled(&self, index: Index<N>) -> Option<T>
     where
-        T: Element,
+        T: CellValue,
     {
         let stride = self.component_stride?;
         let zeros = match &self.check {
             Some(check) => check.stand_in(index),
             None => None,
         };
-        let (numbers, offset) = (self.base.cast::<T::Component>(), self.offset(index));
+        let (numbers, offset) = (self.base.cast::<T::Bits>(), self.offset(index));
         // SAFETY: the index was proved before the launch, or checked just now.
         Some(unsafe {
             assemble(
@@ -273,7 +273,7 @@ impl<T, const N: usize> Reader<T, N> {
     }
 }
 
-impl<T: Element, P: Position<N>, const N: usize> ops::Index<P> for Reader<T, N> {
+impl<T: CellValue, P: Position<N>, const N: usize> ops::Index<P> for Reader<T, N> {
     type Output = T;
 
     #[inline(always)]

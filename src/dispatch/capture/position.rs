@@ -74,4 +74,4 @@ macro_rules! integer_positions {
     )*};
 }
 
-integer_positions!(i32, u32, i64, u64, isize, usize);
+integer_positions!(u8, u16, i32, u32, i64, u64, isize, usize);

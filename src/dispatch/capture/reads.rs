@@ -5,20 +5,18 @@
 use std::mem::MaybeUninit;
 use std::ops;
 
-use num_traits::{PrimInt, WrappingAdd, WrappingSub};
-
 use super::cursor::Reader;
 use super::position::Position;
 use super::split::{components, is_large, is_mask};
 use crate::kernel::unroll::count_up_to;
-use crate::kernel::value::Element;
+use crate::kernel::value::{Bits, CellValue};
 
 /// Gives `bits`, by an operation with a `zero` that the compiler does not know to be one.
 ///
 /// It would make one load, from a chosen address, of the loads in two arms of a branch, and vectorise
 /// that as a slow gather. Each arm has another operation, and so keeps its own.
 #[inline(always)]
-fn veiled<Bits: PrimInt + WrappingAdd + WrappingSub>(bits: Bits, zero: Bits, arm: usize) -> Bits {
+fn veiled<B: Bits>(bits: B, zero: B, arm: usize) -> B {
     match arm % 4 {
         0 => bits ^ zero,
         1 => bits | zero,
@@ -59,13 +57,14 @@ impl<T, const N: usize> Reader<T, N> {
     }
 }
 
-impl<T: Element, P: Position<N>, const N: usize> ops::Index<P> for ReaderWithRoom<'_, T, N> {
+impl<T: CellValue, P: Position<N>, const N: usize> ops::Index<P> for ReaderWithRoom<'_, T, N> {
     type Output = T;
 
     #[inline(always)]
     fn index(&self, position: P) -> &T {
         let (reader, index) = (self.reader, position.to_index());
-        let veil = reader.zero.zip(self.arm);
+        // Where masks are clear, the branches on them are gone.
+        let veil = reader.zero.zip(self.arm).filter(|_| !reader.is_clear);
         // SAFETY: the cell exists or is zeros, and nothing writes an array while a kernel reads it. Only
         // a kernel's body has a reader that needs the room, and the macro indexes this once.
         unsafe {
@@ -83,15 +82,11 @@ impl<T: Element, P: Position<N>, const N: usize> ops::Index<P> for ReaderWithRoo
                 return &*reader.cell(index);
             }
             if let Some((zero, arm)) = veil {
-                let (long, short) = (self.room.cast::<u64>(), self.room.cast::<u32>());
+                let (numbers, zero) = (self.room.cast::<T::Bits>(), T::Bits::of_word(zero));
                 count_up_to(
                     components::<T>(),
                     #[inline(always)]
-                    |number| match size_of::<T::Component>() {
-                        8 => *long.add(number) = veiled(*long.add(number), zero, arm),
-                        4 => *short.add(number) = veiled(*short.add(number), zero as u32, arm),
-                        _ => {}
-                    },
+                    |number| *numbers.add(number) = veiled(*numbers.add(number), zero, arm),
                 );
             }
             &*self.room

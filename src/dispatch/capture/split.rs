@@ -4,7 +4,7 @@
 //! numbers that are used. What it writes goes to a small [`Stage`], and `cpu/components` takes it from there.
 
 use std::cell::RefCell;
-use std::mem::{MaybeUninit, transmute_copy, zeroed};
+use std::mem::MaybeUninit;
 
 use super::cursor::{Cursor, Slot};
 use super::kernel::{Captures, Launchable};
@@ -12,14 +12,14 @@ use super::loops::Copies;
 use crate::dispatch::driver::host::caches::{CACHE_LINE, prefetch};
 use crate::dispatch::shape::geometry::{MOST_COMPONENTS_ON_CPU, may_split};
 use crate::kernel::unroll::count_up_to;
-use crate::kernel::value::{Element, Shape, Type};
+use crate::kernel::value::{Bits, CellValue, Shape, Type};
 
-pub(super) const fn components<T: Element>() -> usize {
-    size_of::<T>() / size_of::<T::Component>()
+pub(super) const fn components<T: CellValue>() -> usize {
+    size_of::<T>() / size_of::<T::Bits>()
 }
 
 /// Whether a CPU may store fields of `T` by component.
-pub(super) const fn is_large<T: Element>() -> bool {
+pub(super) const fn is_large<T: CellValue>() -> bool {
     may_split(components::<T>(), MOST_COMPONENTS_ON_CPU)
 }
 
@@ -36,9 +36,9 @@ pub(crate) const fn is_mask(element: &Type) -> bool {
 /// # Safety
 /// Those must be the numbers of a valid cell.
 #[inline(always)]
-pub(super) unsafe fn assemble<T: Element>(address: impl Fn(usize) -> *const T::Component) -> T {
+pub(super) unsafe fn assemble<T: CellValue>(address: impl Fn(usize) -> *const T::Bits) -> T {
     let mut cell = MaybeUninit::<T>::uninit();
-    let numbers = cell.as_mut_ptr().cast::<T::Component>();
+    let numbers = cell.as_mut_ptr().cast::<T::Bits>();
     // SAFETY: the cell is made of so many numbers, and the caller vouches for the rest.
     unsafe {
         count_up_to(
@@ -69,9 +69,9 @@ impl Stage {
         Self { cells: if cells < 256 { 1 << cells.ilog2() } else { 256 }, components, number_bytes }
     }
 
-    const fn for_cells<T: Element>() -> Self {
+    const fn for_cells<T: CellValue>() -> Self {
         let components = if is_large::<T>() { components::<T>() } else { 1 };
-        Self::of(components, size_of::<T::Component>())
+        Self::of(components, size_of::<T::Bits>())
     }
 
     /// These three are offsets in bytes.
@@ -103,14 +103,14 @@ impl StagedCell {
     /// # Safety
     /// The stage must be ready for a stretch of cells `T` that has this position.
     #[inline(always)]
-    pub(super) unsafe fn old<T: Element>(self) -> T {
+    pub(super) unsafe fn old<T: CellValue>(self) -> T {
         // SAFETY: passed on to the caller.
         unsafe {
             let sources = self.stage.add(const { Stage::for_cells::<T>().sources() });
             assemble(
                 #[inline(always)]
                 |component| {
-                    sources.cast::<*const T::Component>().add(component).read().add(self.position)
+                    sources.cast::<*const T::Bits>().add(component).read().add(self.position)
                 },
             )
         }
@@ -119,23 +119,20 @@ impl StagedCell {
     /// # Safety
     /// As for [`Self::old`].
     #[inline(always)]
-    pub(super) unsafe fn close<T: Element>(self, cell: &T, is_written: bool) {
+    pub(super) unsafe fn close<T: CellValue>(self, cell: &T, is_written: bool) {
         let shape = const { Stage::for_cells::<T>() };
-        let numbers = std::ptr::from_ref(cell).cast::<T::Component>();
-        let flag = if is_written { u64::MAX } else { 0 };
+        let numbers = std::ptr::from_ref(cell).cast::<T::Bits>();
+        let flag = T::Bits::of_word(if is_written { u64::MAX } else { 0 });
         // SAFETY: passed on to the caller.
         unsafe {
-            let row =
-                |row| self.stage.add(shape.row(row)).cast::<T::Component>().add(self.position);
+            let row = |row| self.stage.add(shape.row(row)).cast::<T::Bits>().add(self.position);
             // It stores in any case, since masked stores are slow on some processors.
             count_up_to(
                 shape.components,
                 #[inline(always)]
-                |number| {
-                    row(number).write(if is_written { *numbers.add(number) } else { zeroed() })
-                },
+                |number| row(number).write(if is_written { *numbers.add(number) } else { flag }),
             );
-            row(shape.components).write(transmute_copy(&flag));
+            row(shape.components).write(flag);
         }
     }
 }
@@ -203,7 +200,7 @@ thread_local! {
 
 /// A place for `cell` that lasts until [`forget_kept_cells`].
 #[cold]
-pub(super) fn keep<T: Element>(cell: T) -> *const T {
+pub(super) fn keep<T: CellValue>(cell: T) -> *const T {
     KEPT.with_borrow_mut(|kept| {
         let number = kept.len();
         kept.push(vec![0; size_of::<T>().div_ceil(8)]);

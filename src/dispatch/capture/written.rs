@@ -9,14 +9,14 @@ use super::cursor::Cursor;
 use super::split::{StagedCell, is_large};
 use crate::kernel::builtin::array;
 use crate::kernel::unroll::count_to;
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::Index;
 
 /// The handle of an array that is written.
 #[derive(Clone, Copy)]
 pub struct WriteHandle<T, const N: usize>(pub(super) usize, pub(super) PhantomData<T>);
 
-impl<T: Element, const N: usize> Counted for WriteHandle<T, N> {
+impl<T: CellValue, const N: usize> Counted for WriteHandle<T, N> {
     const ARRAYS: usize = 1;
     const HAS_LARGE_CELLS: bool = is_large::<T>();
 }
@@ -41,7 +41,7 @@ pub trait Written<const D: usize> {
     ) -> Self::Opened<'a>;
 }
 
-impl<T: Element, const D: usize> Written<D> for WriteHandle<T, D> {
+impl<T: CellValue, const D: usize> Written<D> for WriteHandle<T, D> {
     type Opened<'a> = Owned<OwnCell<'a, T, D>>;
     type Cells = T;
 
@@ -73,7 +73,7 @@ impl<T: Element, const D: usize> Written<D> for WriteHandle<T, D> {
     }
 }
 
-impl<T: Element, const COUNT: usize, const D: usize> Written<D> for [WriteHandle<T, D>; COUNT] {
+impl<T: CellValue, const COUNT: usize, const D: usize> Written<D> for [WriteHandle<T, D>; COUNT] {
     type Opened<'a> = Owned<[OwnCell<'a, T, D>; COUNT]>;
     type Cells = [T; COUNT];
 
@@ -94,7 +94,7 @@ impl<T: Element, const COUNT: usize, const D: usize> Written<D> for [WriteHandle
 
 /// The cell of a written array at the kernel's own index, which the macro has made sure is the
 /// only index that it is given.
-pub struct OwnCell<'a, T: Element, const D: usize> {
+pub struct OwnCell<'a, T: CellValue, const D: usize> {
     cell: &'a mut T,
     /// If it has one, `cell` is a copy, which goes there in the end if it `is_written`.
     staged: Option<StagedCell>,
@@ -107,7 +107,7 @@ pub trait Close {
     fn close(&self);
 }
 
-impl<T: Element, const D: usize> Close for OwnCell<'_, T, D> {
+impl<T: CellValue, const D: usize> Close for OwnCell<'_, T, D> {
     #[inline(always)]
     fn close(&self) {
         if const { is_large::<T>() }
@@ -135,7 +135,7 @@ pub fn run_body<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-impl<T: Element, const D: usize> ops::Index<Index<D>> for OwnCell<'_, T, D> {
+impl<T: CellValue, const D: usize> ops::Index<Index<D>> for OwnCell<'_, T, D> {
     type Output = T;
 
     #[inline(always)]
@@ -144,7 +144,7 @@ impl<T: Element, const D: usize> ops::Index<Index<D>> for OwnCell<'_, T, D> {
     }
 }
 
-impl<T: Element, const D: usize> ops::IndexMut<Index<D>> for OwnCell<'_, T, D> {
+impl<T: CellValue, const D: usize> ops::IndexMut<Index<D>> for OwnCell<'_, T, D> {
     #[inline(always)]
     fn index_mut(&mut self, _: Index<D>) -> &mut T {
         self.is_written = true;

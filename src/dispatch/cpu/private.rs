@@ -68,7 +68,10 @@ impl<'a> PrivateMemory<'a> {
                 ScalarType::I32 => publish::<i32>,
                 ScalarType::I64 => publish::<i64>,
                 ScalarType::U64 => publish::<u64>,
-                ScalarType::U32 | ScalarType::Bool => publish::<u32>,
+                ScalarType::U32 => publish::<u32>,
+                ScalarType::Bool | ScalarType::U8 | ScalarType::U16 => {
+                    unreachable!("only elements are scattered")
+                }
             };
             publish(array, update, block);
         }

@@ -51,8 +51,8 @@ impl GpuMemory {
     /// These `bytes` in one binding if that can hold them, with the elements that it leaves out at
     /// the front. Otherwise all of it.
     pub(crate) fn window(&self, bytes: Range<u64>, element_bytes: u64) -> (Self, u64) {
-        // Elements are made of words, so this many end on an aligned byte.
-        let unit = element_bytes * (ALIGNMENT / 4);
+        // So many elements end on an aligned byte.
+        let unit = element_bytes * (ALIGNMENT >> element_bytes.trailing_zeros().min(2));
         let start = bytes.start / unit * unit;
         if !self.has_windows() || bytes.end - start > self.binding {
             return (self.clone(), 0);

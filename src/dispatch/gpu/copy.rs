@@ -9,12 +9,14 @@ use crate::dispatch::memory::copy_list::{BoxCopy, CopyList, Effect};
 use crate::dispatch::memory::gpu::queue::{GpuWorkspace, Queue};
 use crate::dispatch::memory::gpu::{Gpu, GpuBuffer};
 use crate::dispatch::shape::frame::GROUP_THREADS;
+use crate::dispatch::shape::parts::WORD_BYTES;
 use crate::error::{Result, lock};
 
 /// Runs each packing list into its bytes, with one wait.
 pub(crate) fn pack(source: &GpuBuffer, jobs: &mut [(&CopyList, &mut [u8])]) -> Result<()> {
     let copies = prepare_all(&source.gpu, &mut jobs.iter().map(|(list, _)| *list))?;
-    let bytes = jobs.iter().map(|(_, packed)| packed.len()).sum();
+    let bytes =
+        jobs.iter().map(|(_, packed)| packed.len()).sum::<usize>().next_multiple_of(WORD_BYTES);
     if bytes == 0 {
         return Ok(());
     }
@@ -35,10 +37,12 @@ pub(crate) fn unpack(target: &GpuBuffer, jobs: &[(&CopyList, &[u8])]) -> Result<
     if copies.is_empty() {
         return Ok(());
     }
-    let parts: Vec<_> = jobs.iter().map(|(_, packed)| *packed).collect();
+    let mut parts: Vec<_> = jobs.iter().map(|(_, packed)| *packed).collect();
+    let bytes: usize = parts.iter().map(|part| part.len()).sum();
+    let whole_words = bytes.next_multiple_of(WORD_BYTES);
+    parts.push(&[0; WORD_BYTES][..whole_words - bytes]);
     let mut queue = lock(&target.gpu.queue);
-    let staging =
-        queue.workspace(GpuWorkspace::Staging, parts.iter().map(|part| part.len()).sum())?;
+    let staging = queue.workspace(GpuWorkspace::Staging, whole_words)?;
     queue.write(&staging, &parts)?;
     for (copy, start) in copies {
         copy.record(&mut queue, &[&target.memory, &staging], [start, 0])?;

@@ -20,7 +20,7 @@ use crate::dispatch::shape::geometry::Geometry;
 use crate::error::{Result, bail};
 use crate::kernel::program::Access;
 use crate::kernel::scalar::Scalar;
-use crate::kernel::value::Element;
+use crate::kernel::value::{CellValue, bytes_mut};
 use crate::layout::IndexBox;
 
 /// A row-major array on one device, which belongs to this rank alone and has no ghosts.
@@ -43,7 +43,7 @@ pub struct DeviceArray<T, const D: usize = 1> {
     element: PhantomData<T>,
 }
 
-impl<T: Element, const D: usize> DeviceArray<T, D> {
+impl<T: CellValue, const D: usize> DeviceArray<T, D> {
     /// An array of zeros.
     ///
     /// # Errors
@@ -125,20 +125,14 @@ impl<T: Element, const D: usize> DeviceArray<T, D> {
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); self.len()];
         // SAFETY: the geometry is the buffer's own, which changes only through an exclusive borrow.
-        unsafe {
-            self.buffer.read(
-                &self.geometry(),
-                size_of::<T>(),
-                bytemuck::cast_slice_mut(&mut values),
-            )?
-        };
+        unsafe { self.buffer.read(&self.geometry(), size_of::<T>(), bytes_mut(&mut values))? };
         Ok(values)
     }
 
     /// Copies the first elements to `values`, in one piece.
     pub(crate) fn read_front(&self, values: &mut [T]) -> Result<()> {
         // SAFETY: the buffer changes only through an exclusive borrow.
-        unsafe { self.buffer.read_front(bytemuck::cast_slice_mut(values)) }
+        unsafe { self.buffer.read_front(bytes_mut(values)) }
     }
 
     fn geometry(&self) -> Geometry {
@@ -152,7 +146,7 @@ impl<T: Element, const D: usize> DeviceArray<T, D> {
     }
 }
 
-impl<T: Element> DeviceArray<T> {
+impl<T: CellValue> DeviceArray<T> {
     /// The array in `slot`, replaced by a new one with some room to spare unless it has `length`
     /// elements. Its contents are left over from its last use.
     pub(crate) fn at_least<'a>(
@@ -184,7 +178,7 @@ impl<T: Scalar + num_traits::PrimInt, const D: usize> DeviceArray<T, D> {
 }
 
 // SAFETY: the geometry is that of its own buffer, which is row-major.
-unsafe impl<T: Element, const D: usize> Array<D> for DeviceArray<T, D> {
+unsafe impl<T: CellValue, const D: usize> Array<D> for DeviceArray<T, D> {
     type Element = T;
 
     fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {
@@ -201,7 +195,7 @@ unsafe impl<T: Element, const D: usize> Array<D> for DeviceArray<T, D> {
     }
 }
 
-impl<T: Element, const D: usize> LendToGraph for DeviceArray<T, D> {
+impl<T: CellValue, const D: usize> LendToGraph for DeviceArray<T, D> {
     fn lend_to_graph(&self) -> LentArray<'_> {
         LentArray(self.argument("", Access::Read))
     }
@@ -213,7 +207,7 @@ impl<T, const D: usize> View<D> for DeviceArray<T, D> {
     }
 }
 
-impl<T: Element, const D: usize> fmt::Debug for DeviceArray<T, D> {
+impl<T: CellValue, const D: usize> fmt::Debug for DeviceArray<T, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,

@@ -28,6 +28,8 @@ impl CopyList {
         let nest = match (self.effect, self.unit) {
             (Effect::Copy, 16) => nest::<Copies<u128>>,
             (Effect::Copy, 8) => nest::<Copies<u64>>,
+            (Effect::Copy, 2) => nest::<Copies<u16>>,
+            (Effect::Copy, 1) => nest::<Copies<u8>>,
             (Effect::Copy, _) => nest::<Copies<u32>>,
             (Effect::Clear, 16) => nest::<Clears<u128>>,
             (Effect::Clear, 8) => nest::<Clears<u64>>,

@@ -30,3 +30,6 @@ pub(crate) fn slabs_of_at_most(cells: Cells, mut room: usize) -> impl Iterator<I
         Cells::between(begin, begin + step.map(|n| n as i64)).intersection(&cells)
     })
 }
+
+/// A GPU allocates and moves whole words.
+pub(crate) const WORD_BYTES: usize = 4;

@@ -24,7 +24,7 @@ use crate::dispatch::shape::ghosts::EVERYWHERE;
 use crate::error::{Result, bail, debug_by_name};
 use crate::kernel::program::Access;
 use crate::kernel::reach::Read;
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::Layers;
 
 /// Advances `u` by so many `steps` of a kernel that computes `next` from it. Collective: all
@@ -63,7 +63,13 @@ use crate::layout::Layers;
 /// # Errors
 /// If the fields differ in layout or centring, if the kernel does not write `next`, and as for
 /// [`stencil`](crate::stencil). After a kernel's fault, the fields hold a mixture of steps.
-pub fn stencil_steps<'f, T: Element, Body: Fn(Cursor<'_, D>) + Sync, H: Handles, const D: usize>(
+pub fn stencil_steps<
+    'f,
+    T: CellValue,
+    Body: Fn(Cursor<'_, D>) + Sync,
+    H: Handles,
+    const D: usize,
+>(
     label: &str,
     steps: usize,
     u: &'f mut Field<T, D>,
@@ -94,7 +100,7 @@ pub struct Stepped<'f, T, const D: usize>(NonNull<Field<T, D>>, PhantomData<&'f 
 debug_by_name!([T, const D: usize] Stepped<'_, T, D>);
 
 // SAFETY: it describes its field, which `stencil_steps` has borrowed exclusively and lends once.
-unsafe impl<T: Element, const D: usize> Array<D> for Stepped<'_, T, D> {
+unsafe impl<T: CellValue, const D: usize> Array<D> for Stepped<'_, T, D> {
     type Element = T;
 
     fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {

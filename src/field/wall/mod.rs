@@ -21,7 +21,7 @@ pub(crate) use self::faces::Walls;
 pub(super) use self::fill::WallFill;
 pub(super) use self::row_ends::RowEnds;
 use crate::kernel::scalar::Real;
-use crate::kernel::value::Element;
+use crate::kernel::value::{CellValue, Element};
 use crate::kernel::vector::Vector;
 
 /// The boundary condition on one face of the domain: what a halo fill puts in the ghosts there.
@@ -56,7 +56,7 @@ pub struct Wall<T, const D: usize> {
     element: PhantomData<T>,
 }
 
-impl<T: Element, const D: usize> Wall<T, D> {
+impl<T: CellValue, const D: usize> Wall<T, D> {
     /// No condition: the ghosts keep what was written to them, at first zero.
     pub fn untouched() -> Self {
         Self { face: Face::without_data(Kind::Untouched), element: PhantomData }

@@ -34,6 +34,7 @@ impl<'a> RowEnds<'a> {
         let is_pinned =
             |side| walls.condition(LAST, side).pinned_weight(normal(layout, LAST)).is_some();
         layout.owned().shape()[LAST] == layout.domain().shape()[LAST]
+            && storage.element_bytes.is_multiple_of(size_of::<f32>())
             && !Side::BOTH.into_iter().any(is_pinned)
     }
 

@@ -6,11 +6,11 @@ use super::faces::{Face, axis_with_walls, faces_with_walls};
 use crate::error::{Result, bail};
 use crate::field::Field;
 use crate::field::storage::Storage;
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::{AXES, Side};
 
 /// Boundary conditions. These calls do not communicate, but all ranks must make them alike.
-impl<T: Element, const D: usize> Field<T, D> {
+impl<T: CellValue, const D: usize> Field<T, D> {
     /// Sets the condition at one end of an axis. The ghosts become stale. [`Wall`] has an example.
     ///
     /// # Errors

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::error::{Result, bail};
 use crate::field::Layout;
 use crate::kernel::scalar::ScalarType;
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::particle::saved::{Counts, Saved};
 
 #[derive(Clone, Debug)]
@@ -105,13 +105,13 @@ pub(super) struct Numbers {
 }
 
 impl Numbers {
-    pub(super) fn of<T: Element>() -> Self {
+    pub(super) fn of<T: CellValue>() -> Self {
         let (scalar, count) = T::TYPE.components();
         Self { scalar, count }
     }
 
     pub(super) fn scalar_bytes(self) -> usize {
-        self.scalar.bits() as usize / 8
+        self.scalar.bytes()
     }
 
     pub(super) fn bytes(self) -> usize {

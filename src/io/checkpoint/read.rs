@@ -2,6 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use std::any::type_name;
+
+use num_traits::AsPrimitive;
+
 use super::cells::{self, Source};
 use super::item::{Attribute, Axis, Content, Item, Numbers, check_same_axes};
 use super::records::Record;
@@ -11,7 +15,8 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::field::Field;
 use crate::io::positioned::read_at;
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
+use crate::layout::IndexBox;
 use crate::particle::saved::Saved;
 use crate::particle::{Particle, Particles};
 
@@ -93,15 +98,22 @@ impl Checkpoint {
     /// The same on all ranks. [`InvalidInput`](ErrorKind::InvalidInput), with nothing changed, if
     /// there is no field of this name, or it had another element, mesh, centring or periodic axes.
     /// Also if reading or the device fails, which may leave some of the values set.
-    pub fn read_field<T: Element, const D: usize>(
+    pub fn read_field<T: CellValue, const D: usize>(
         &self,
         name: &str,
         field: &mut Field<T, D>,
     ) -> Result<()> {
         let layout = field.layout().clone();
         let (axes, element) = (Axis::all_of(&layout), Numbers::of::<T>());
-        let mut unpack =
-            |cells, from: &[u8]| field.copy_from_slice(cells, bytemuck::cast_slice(from));
+        let mut unpack = |cells: IndexBox<D>, from: &[u8]| {
+            let mut numbers =
+                bytemuck::cast_slice::<_, T::Bits>(from).iter().map(|bits| bits.as_());
+            if let Some(number) = numbers.find(|&number| !T::TYPE.allows(number)) {
+                bail!(InvalidInput, "it holds {number}, which {} cannot be", type_name::<T>());
+            }
+            // SAFETY: the field is borrowed exclusively.
+            unsafe { field.storage.write_owned(cells.widen(), from) }
+        };
         let read = self.field(name, layout.context(), &axes, element, &mut |source| {
             cells::read(&layout, size_of::<T>(), source, &mut unpack)
         });

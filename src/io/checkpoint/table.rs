@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::header::{HEADER_BYTES, take};
 use super::item::{Attribute, Axis, Content, Item, Numbers};
 use crate::error::{Result, bail, error};
-use crate::kernel::scalar::ScalarType::{self, F32, F64, I32, I64, U32, U64};
+use crate::kernel::scalar::ScalarType::{self, Bool, F32, F64, I32, I64, U8, U16, U32, U64};
 use crate::particle::saved::Counts;
 
 const MOST_TABLE_BYTES: u64 = 4 << 20;
@@ -23,7 +23,7 @@ const FIELD: u8 = 2;
 const PARTICLES: u8 = 3;
 
 /// Their codes count from 1.
-const SCALARS: [ScalarType; 6] = [I32, U32, I64, U64, F32, F64];
+const SCALARS: [ScalarType; 9] = [I32, U32, I64, U64, F32, F64, Bool, U8, U16];
 
 pub(super) fn check_size(bytes: u64, items: u64) -> Result<()> {
     check_count("the number of items", items, 0, MOST_ITEMS)?;

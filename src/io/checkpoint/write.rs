@@ -16,7 +16,8 @@ use crate::context::Context;
 use crate::error::{Error, Result, bail, error};
 use crate::field::Field;
 use crate::io::pending::PendingFile;
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
+use crate::layout::IndexBox;
 use crate::particle::saved::Saved;
 use crate::particle::{Particle, Particles};
 
@@ -64,7 +65,7 @@ impl PendingCheckpoint {
     ///
     /// # Errors
     /// Those of [every call](Self#errors), and a failure of the device or of an earlier kernel.
-    pub fn field<T: Element, const D: usize>(
+    pub fn field<T: CellValue, const D: usize>(
         &mut self,
         name: &str,
         field: &Field<T, D>,
@@ -72,8 +73,8 @@ impl PendingCheckpoint {
         let layout = field.layout();
         let content = Content::Field { axes: Axis::all_of(layout), element: Numbers::of::<T>() };
         self.add(name, layout.context(), &content, &|sink| {
-            let pack = &mut |cells, to: &mut [u8]| {
-                field.copy_to_slice(cells, bytemuck::cast_slice_mut(to))
+            let pack = &mut |cells: IndexBox<D>, to: &mut [u8]| {
+                field.storage.read_owned(cells.widen(), to)
             };
             cells::write(layout, size_of::<T>(), pack, sink)
         })

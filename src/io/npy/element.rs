@@ -3,8 +3,8 @@
 use half::f16;
 
 use crate::error::{Result, bail};
-use crate::kernel::scalar::{Scalar, Widest};
-use crate::kernel::value::{Element, Shape, Type};
+use crate::kernel::scalar::{Scalar, ScalarType, Widest};
+use crate::kernel::value::{Bits, CellValue, Shape, Type, bytes_mut};
 
 /// How NumPy sees one cell of a field.
 pub(super) struct Cell {
@@ -14,7 +14,7 @@ pub(super) struct Cell {
 }
 
 impl Cell {
-    pub(super) fn of<T: Element>() -> Self {
+    pub(super) fn of<T: CellValue>() -> Self {
         let (mut axes, mut ty) = (Vec::new(), T::TYPE);
         while let Type::Repeated(Shape::Array | Shape::Vector, part, count) = ty {
             axes.push(count);
@@ -28,15 +28,17 @@ impl Cell {
 }
 
 /// NumPy's name for the numbers of `T` as they lie in memory, such as `<f8`.
-pub(super) fn descriptor<T: Element>() -> String {
+pub(super) fn descriptor<T: CellValue>() -> String {
     let order = if cfg!(target_endian = "big") { '>' } else { '<' };
-    let (family, parts) = match T::Component::of(0).widest() {
-        Widest::Float(_) if Cell::of::<T>().is_complex => ('c', 2),
-        Widest::Float(_) => ('f', 1),
-        Widest::Signed(_) => ('i', 1),
-        Widest::Unsigned(_) => ('u', 1),
+    let scalar = T::TYPE.components().0;
+    let (family, parts) = match scalar {
+        ScalarType::Bool => ('b', 1),
+        _ if Cell::of::<T>().is_complex => ('c', 2),
+        _ if scalar.is_float() => ('f', 1),
+        _ if scalar.is_signed_integer() => ('i', 1),
+        _ => ('u', 1),
     };
-    format!("{order}{family}{}", parts * size_of::<T::Component>())
+    format!("{}{family}{}", if scalar.bytes() == 1 { '|' } else { order }, parts * scalar.bytes())
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -111,7 +113,7 @@ impl StoredType {
     }
 
     /// Converts whole cells. Real ones leave the imaginary parts of complex `values` as they are.
-    pub(super) fn decode<T: Element>(self, bytes: &[u8], values: &mut [T]) -> Result<(), Misfit> {
+    pub(super) fn decode<T: CellValue>(self, bytes: &[u8], values: &mut [T]) -> Result<(), Misfit> {
         match self.number {
             Number::Bool => self.convert(bytes, values, |[byte]| u32::from(byte != 0)),
             Number::I8 => self.convert(bytes, values, |b| i32::from(i8::from_le_bytes(b))),
@@ -128,43 +130,47 @@ impl StoredType {
         }
     }
 
-    fn convert<T: Element, Stored: Scalar, const BYTES: usize>(
+    fn convert<T: CellValue, Stored: Scalar, const BYTES: usize>(
         self,
         bytes: &[u8],
         values: &mut [T],
         from_little_endian: impl Fn([u8; BYTES]) -> Stored,
     ) -> Result<(), Misfit> {
-        let numbers: &mut [T::Component] = bytemuck::cast_slice_mut(values);
+        // SAFETY: it gets only numbers that the type allows.
+        let numbers: &mut [T::Bits] = bytemuck::cast_slice_mut(unsafe { bytes_mut(values) });
         let step = if Cell::of::<T>().is_complex && !self.is_complex { 2 } else { 1 };
         for (n, &(mut word)) in bytes.as_chunks::<BYTES>().0.iter().enumerate() {
             if self.is_big_endian {
                 word.reverse();
             }
             let stored = from_little_endian(word);
-            let converted = T::Component::of(stored);
-            if !is_faithful(stored.widest(), converted.widest()) {
-                let position = n * step * size_of::<T::Component>() / size_of::<T>();
+            let Some(converted) = word_for(stored, const { T::TYPE.innermost() }) else {
+                let position = n * step * size_of::<T::Bits>() / size_of::<T>();
                 return Err(Misfit { position, value: format!("{stored:?}") });
-            }
-            numbers[n * step] = converted;
+            };
+            numbers[n * step] = T::Bits::of_word(converted);
         }
         Ok(())
     }
 }
 
-/// A float may be rounded but must not overflow. An integer must be exact.
+/// The bits of `stored` in the type `number`. A float may be rounded but must not overflow. Anything
+/// else must be exact.
 #[inline(always)]
-fn is_faithful(stored: Widest, converted: Widest) -> bool {
-    let whole = |number| match number {
-        Widest::Signed(number) => Some(i128::from(number)),
-        Widest::Unsigned(number) => Some(i128::from(number)),
-        Widest::Float(number) => (number.fract() == 0.0).then_some(number as i128),
-    };
-    match (stored, converted) {
-        (Widest::Float(stored), Widest::Float(converted)) => {
-            converted.is_finite() == stored.is_finite()
+fn word_for(stored: impl Scalar, number: &Type) -> Option<u64> {
+    let scalar = if let Type::Scalar(scalar) = *number { scalar } else { ScalarType::U8 };
+    let whole = match (scalar, stored.widest()) {
+        (ScalarType::F64, _) => return Some(f64::of(stored).to_bits()),
+        (ScalarType::F32, _) => {
+            let rounded = f32::of(stored);
+            return (rounded.is_finite() == f64::of(stored).is_finite())
+                .then(|| rounded.to_bits().into());
         }
-        (_, Widest::Float(_)) => true,
-        _ => whole(stored) == whole(converted),
-    }
+        (_, Widest::Signed(stored)) => i128::from(stored),
+        (_, Widest::Unsigned(stored)) => i128::from(stored),
+        (_, Widest::Float(stored)) => (stored.fract() == 0.0).then_some(stored as i128)?,
+    };
+    let (least, greatest) = scalar.limits();
+    Some(scalar.wrap(whole))
+        .filter(|&word| (least..=greatest).contains(&whole) && number.allows(word))
 }

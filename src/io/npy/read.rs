@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::field::{Field, Layout};
 use crate::io::input::{cannot_read, open_regular, rank_0_first};
 use crate::io::slab::{StoredArray, slabs};
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::{Index, IndexBox};
 
 /// A Fortran file's slowest axis is a field's fastest. With this many cells of it in a slab, whole
@@ -91,12 +91,12 @@ impl NpyFile {
     /// The same on all ranks: [`InvalidInput`](ErrorKind::InvalidInput) if the layout has another
     /// shape, the file is complex and `T` is not, or a value does not fit `T`;
     /// [`Io`](ErrorKind::Io) if reading fails; and those of [`Field::zeros`].
-    pub fn read<T: Element, const D: usize>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
+    pub fn read<T: CellValue, const D: usize>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
         let field = self.read_here(layout).map_err(|error| cannot_read(&self.path, error));
         layout.context().communicator().agree(field)
     }
 
-    fn read_here<T: Element, const D: usize>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
+    fn read_here<T: CellValue, const D: usize>(&self, layout: &Layout<D>) -> Result<Field<T, D>> {
         self.check_fits::<T>(&layout.domain().shape())?;
         let mut field = Field::zeros(layout)?;
         let Header { stored_type, is_fortran, bytes: offset, .. } = self.header;
@@ -155,7 +155,7 @@ impl NpyFile {
         Ok(())
     }
 
-    fn check_fits<T: Element>(&self, grid: &[usize]) -> Result<()> {
+    fn check_fits<T: CellValue>(&self, grid: &[usize]) -> Result<()> {
         let cell = Cell::of::<T>();
         if self.shape() != [grid, &cell.axes].concat() {
             let then = match &cell.axes[..] {
@@ -181,7 +181,7 @@ impl NpyFile {
     }
 
     /// Picks the cells `wanted` from the `values` of `slab`, and puts them in a field's order.
-    fn arrange<T: Element, const D: usize>(
+    fn arrange<T: CellValue, const D: usize>(
         &self,
         values: &[T],
         slab: IndexBox<D>,
@@ -223,7 +223,7 @@ fn copy_in_tiles<T: Copy>(from: ArrayViewD<T>, mut to: ArrayViewMutD<T>) {
     copy_in_tiles(from.1, to.1);
 }
 
-fn misfit_error<T: Element, const D: usize>(cell: Index<D>, misfit: Misfit) -> Error {
-    let (value, name) = (misfit.value, type_name::<T::Component>());
+fn misfit_error<T: CellValue, const D: usize>(cell: Index<D>, misfit: Misfit) -> Error {
+    let (value, name) = (misfit.value, type_name::<T>());
     error!(InvalidInput, "cell {cell} is {value}, which {name} cannot hold; read it as f64")
 }

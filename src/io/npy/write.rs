@@ -9,7 +9,7 @@ use crate::field::Field;
 use crate::io::gather::Spread;
 use crate::io::pending::PendingFile;
 use crate::io::slab::StoredArray;
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 
 /// Saves `field` as a C-ordered `.npy` file of its own type, without ghosts. Collective.
 ///
@@ -23,7 +23,7 @@ use crate::kernel::value::Element;
 /// # Errors
 /// The same on all ranks: those of [`PendingFile`], and a failure of the device or of an earlier
 /// kernel on it.
-pub fn write_npy<T: Element, const D: usize>(
+pub fn write_npy<T: CellValue, const D: usize>(
     path: impl AsRef<Path>,
     field: &Field<T, D>,
 ) -> Result<()> {
@@ -49,7 +49,7 @@ pub fn write_npy<T: Element, const D: usize>(
 ///
 /// # Errors
 /// As for [`write_npy`].
-pub fn write_pending_npy<T: Element, const D: usize>(
+pub fn write_pending_npy<T: CellValue, const D: usize>(
     path: impl AsRef<Path>,
     field: &Field<T, D>,
 ) -> Result<PendingFile> {
@@ -60,7 +60,7 @@ pub fn write_pending_npy<T: Element, const D: usize>(
 }
 
 /// Collective, though an error may be this rank's alone.
-fn write_share<T: Element, const D: usize>(
+fn write_share<T: CellValue, const D: usize>(
     file: &mut PendingFile,
     field: &Field<T, D>,
 ) -> Result<()> {
@@ -69,7 +69,7 @@ fn write_share<T: Element, const D: usize>(
     let element_bytes = size_of::<T>();
     let stored = StoredArray { offset: header.len() as u64, shape, element_bytes };
     Spread { ranks, shape, own: &[field.owned()], element_bytes, depth: 1 }.gather(
-        &mut |cells, to| field.copy_to_slice(cells, bytemuck::cast_slice_mut(to)),
+        &mut |cells, to| field.storage.read_owned(cells.widen(), to),
         &mut |slab, bytes| stored.write(file, slab, bytes),
     )?;
     if ranks.rank() == 0 { file.write_at(0, &header) } else { Ok(()) }

@@ -11,7 +11,7 @@ use crate::io::gather::{Spread, aligned};
 use crate::io::output::{Frame, check_same_ranks, write_planned};
 use crate::io::slab::StoredArray;
 use crate::io::source::{AXES, FieldSource, Grid, check_shift, padded, shifted};
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::{Index, IndexBox};
 
 /// The file's slowest axis is a field's fastest. With this many cells of it in a slab, whole cache
@@ -47,7 +47,11 @@ impl<'a> Image<'a> {
     }
 
     /// Adds a field, in its own type and with a component for each of a cell's numbers.
-    pub fn field<T: Element, const D: usize>(mut self, name: &str, field: &'a Field<T, D>) -> Self {
+    pub fn field<T: CellValue, const D: usize>(
+        mut self,
+        name: &str,
+        field: &'a Field<T, D>,
+    ) -> Self {
         self.fields.push((name.to_owned(), FieldSource::of(field)));
         self
     }

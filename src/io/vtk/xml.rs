@@ -49,7 +49,7 @@ impl Appended {
         count: u64,
     ) -> String {
         let offset: u64 = self.lengths.iter().map(|length| LENGTH_BYTES + length).sum();
-        self.lengths.push(count * components as u64 * u64::from(scalar.bits() / 8));
+        self.lengths.push(count * components as u64 * scalar.bytes() as u64);
         let family = match scalar {
             _ if scalar.is_float() => "Float",
             _ if scalar.is_signed_integer() => "Int",
@@ -58,7 +58,7 @@ impl Appended {
         format!(
             "<DataArray type=\"{family}{}\" Name=\"{}\" NumberOfComponents=\"{components}\" \
              format=\"appended\" offset=\"{offset}\"/>\n",
-            scalar.bits(),
+            8 * scalar.bytes(),
             escaped(name)
         )
     }

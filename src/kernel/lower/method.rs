@@ -192,7 +192,13 @@ impl Lowering {
             }
             ("count_ones" | "leading_zeros" | "trailing_zeros", []) => {
                 let bits = self.builder.cast(x, ty.unsigned());
-                self.builder.define(ScalarType::U32, Operation::Native(name), &[bits])
+                let spare = f64::from(32u32.saturating_sub(ty.bits()));
+                let count = self.builder.define(ScalarType::U32, Operation::Native(name), &[bits]);
+                // A GPU counts in at least 32 bits.
+                match name {
+                    "leading_zeros" => self.builder.with(Sub, count, spare),
+                    _ => self.builder.least(count, Operand::integer(count.ty(), ty.bits().into())),
+                }
             }
             ("rotate_left" | "rotate_right", &[count]) => {
                 let (bits, back) =

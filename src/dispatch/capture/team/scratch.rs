@@ -12,7 +12,7 @@ use crate::dispatch::capture::position::Position;
 use crate::dispatch::shape::geometry::Geometry;
 use crate::kernel::program::Access;
 use crate::kernel::scalar::Scalar;
-use crate::kernel::value::Element;
+use crate::kernel::value::CellValue;
 use crate::layout::{Index, IndexBox};
 
 /// Memory that each team has for itself while it runs, and that starts as zeros. On a GPU it is the
@@ -43,7 +43,7 @@ pub struct Scratch<T, const N: usize = 1> {
     element: PhantomData<T>,
 }
 
-impl<T: Element, const N: usize> Scratch<T, N> {
+impl<T: CellValue, const N: usize> Scratch<T, N> {
     /// Scratch of this shape. A launch fails if its device has less.
     pub fn new(shape: [usize; N]) -> Self {
         // Far above any device's limit, and safe to compute with.
@@ -63,7 +63,7 @@ impl<T: Element, const N: usize> Scratch<T, N> {
 impl RakingLayout {
     /// The grid as a team's scratch: a padded row for each raking thread, holding its segment.
     /// Thread `t` of the layout has the cell `[t / segment_length, t % segment_length]`.
-    pub fn grid<T: Element>(&self) -> Scratch<T, 2> {
+    pub fn grid<T: CellValue>(&self) -> Scratch<T, 2> {
         let shape = [self.raking_threads(), self.segment_length()];
         Scratch { pitch: self.raking_offset(1), ..Scratch::new(shape) }
     }
@@ -94,7 +94,7 @@ impl<A: Array<N> + ?Sized, const N: usize> WrittenByTeam<Index<N>> for A {
     }
 }
 
-impl<T: Element, const N: usize> WrittenByTeam<()> for Scratch<T, N> {
+impl<T: CellValue, const N: usize> WrittenByTeam<()> for Scratch<T, N> {
     type Handle = TeamHandle<T, N, false>;
 
     fn __written_by_team<'a>(
@@ -122,7 +122,7 @@ impl<T: Scalar, const N: usize> UpdatedInKernel<()> for Scratch<T, N> {
 #[derive(Clone, Copy)]
 pub struct TeamHandle<T, const N: usize, const SHARED: bool>(usize, PhantomData<T>);
 
-impl<T: Element, const N: usize, const SHARED: bool, const D: usize> Handle<D>
+impl<T: CellValue, const N: usize, const SHARED: bool, const D: usize> Handle<D>
     for TeamHandle<T, N, SHARED>
 {
     type Opened<'a> = Owned<TeamCells<T, N, D, SHARED>>;

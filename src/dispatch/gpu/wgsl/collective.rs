@@ -36,7 +36,7 @@ pub(super) struct Monoid {
 impl Monoid {
     pub(super) fn bytes(&self) -> usize {
         // As if each member were as wide as the widest, which bounds any padding.
-        self.members.len() * self.members.iter().map(|ty| ty.bits() as usize / 8).max().unwrap_or(4)
+        self.members.len() * self.members.iter().map(|ty| ty.bytes().max(4)).max().unwrap_or(4)
     }
 
     /// The struct whose members are `member` of their number and type.

@@ -16,6 +16,8 @@ pub(in crate::dispatch::gpu) fn write_copy(shader: &mut Shader, list: &CopyList,
         (Effect::Add(_) | Effect::Take(_), 8) => CellType::Scalar(ScalarType::U64),
         (_, 16) => CellType::Pair(ScalarType::U64),
         (_, 8) => CellType::Pair(ScalarType::U32),
+        (_, 2) => CellType::Scalar(ScalarType::U16),
+        (_, 1) => CellType::Scalar(ScalarType::U8),
         _ => CellType::Scalar(ScalarType::U32),
     };
     shader.bind(Binding::Extra(0), "table", CellType::Scalar(ScalarType::U64), true);

@@ -359,7 +359,7 @@ fn type_name(ty: ScalarType) -> &'static str {
     match ty {
         ScalarType::Bool => "bool",
         ScalarType::I32 => "i32",
-        ScalarType::U32 => "u32",
+        ScalarType::U8 | ScalarType::U16 | ScalarType::U32 => "u32",
         ScalarType::I64 => "i64",
         ScalarType::U64 => "u64",
         ScalarType::F32 => "f32",

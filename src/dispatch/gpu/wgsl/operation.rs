@@ -8,7 +8,13 @@ use crate::kernel::syntax::Operator;
 /// An expression that is cheap to repeat, and its type.
 pub(super) type Typed = (String, ScalarType);
 
+/// A `u8` or a `u16` is kept in the low bits of a `u32`.
 pub(super) fn operation(operation: Operation, ty: ScalarType, operands: &[Typed]) -> String {
+    let value = in_register(operation, ty, operands);
+    if ty.bits() < 32 { format!("({value}) & {}u", ty.limits().1) } else { value }
+}
+
+fn in_register(operation: Operation, ty: ScalarType, operands: &[Typed]) -> String {
     let all = super::joined(operands.iter().map(|(text, _)| text), ", ");
     let name = type_name(ty);
     match (operation, operands) {

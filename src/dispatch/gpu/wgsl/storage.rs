@@ -29,7 +29,7 @@ impl CellType {
     }
 
     pub(in crate::dispatch::gpu) fn bytes(self) -> u64 {
-        u64::from(self.scalar().bits() / 8) << u32::from(matches!(self, Self::Pair(_)))
+        (self.scalar().bytes() as u64) << u32::from(matches!(self, Self::Pair(_)))
     }
 
     /// The type of what is loaded and stored.
@@ -90,6 +90,9 @@ impl StorageBinding {
     /// Its variables, in the bindings from `first` on, and its functions.
     pub(super) fn declare(&self, first: usize, paging: Option<Paging>) -> String {
         let Self { name, cell, .. } = self;
+        if cell.bytes() < 4 {
+            return self.declare_packed(first, paging);
+        }
         let access = if self.is_read_only { "read" } else { "read_write" };
         let variable = |page: usize, name: &str| {
             let ty = cell.of_binding();
@@ -116,6 +119,34 @@ impl StorageBinding {
             );
         }
         text
+    }
+
+    /// WGSL has no smaller memory than words. Other threads may write the rest of one, so a store is atomic.
+    fn declare_packed(&self, first: usize, paging: Option<Paging>) -> String {
+        let Self { name, cell, is_read_only, .. } = self;
+        let (position, ty, words) = (self.position(), cell.value(), format!("{name}_words"));
+        let (per_word, bits) = (4 / cell.bytes(), 8 * cell.bytes());
+        let (word, shift) =
+            (format!("position / {per_word}"), format!("u32(position % {per_word}) * {bits}u"));
+        let (word_cell, load) = match is_read_only {
+            true => (CellType::Scalar(ScalarType::U32), format!("{words}({word})")),
+            false => (CellType::Atomic(ScalarType::U32), format!("atomicLoad_{words}({word})")),
+        };
+        let mut text = format!(
+            "fn {name}({position}) -> {ty} {{ return {ty}(({load} >> ({shift})) & {}u); }}\n",
+            (1 << bits) - 1
+        );
+        if !is_read_only {
+            let _ = writeln!(
+                text,
+                "fn set_{name}({position}, value: {ty}) {{
+                let change = u32(value) ^ u32({name}(position));
+                if change != 0u {{ atomicXor_{words}({word}, change << ({shift})); }}
+                }}"
+            );
+        }
+        let atomics = ["atomicLoad", "atomicXor"].map(String::from).into();
+        text + &Self { name: words, cell: word_cell, atomics, ..*self }.declare(first, paging)
     }
 
     fn load(&self, paging: Option<Paging>) -> String {

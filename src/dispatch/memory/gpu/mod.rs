@@ -14,6 +14,7 @@ use crate::dispatch::driver::Usage;
 use crate::dispatch::driver::adapter::{Emulation, GpuInfo, Limits};
 use crate::dispatch::driver::choice::{self, Interface};
 use crate::dispatch::driver::memory::GpuMemory;
+use crate::dispatch::shape::parts::WORD_BYTES;
 use crate::error::{Result, lock};
 
 pub(crate) struct Gpu {
@@ -53,6 +54,7 @@ impl GpuBuffer {
     }
 
     pub(super) fn for_usage(gpu: &Arc<Gpu>, bytes: usize, usage: Usage) -> Result<Self> {
+        let bytes = bytes.checked_next_multiple_of(WORD_BYTES).unwrap_or(bytes);
         let memory = lock(&gpu.queue).allocate(bytes as u64, usage)?;
         Ok(Self { memory, gpu: Arc::clone(gpu) })
     }

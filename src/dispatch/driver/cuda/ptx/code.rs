@@ -37,6 +37,7 @@ impl Term {
 pub(super) fn suffix(ty: ScalarType) -> &'static str {
     match ty {
         Bool => "pred",
+        ScalarType::U8 | ScalarType::U16 => unreachable!("WGSL has no such type"),
         I32 => "s32",
         U32 => "u32",
         I64 => "s64",
