@@ -33,6 +33,10 @@ const CASES: &[(&str, Case)] = &[
     ("12-fields", twelve_fields),
     ("12-in-an-array", array_of_fields),
     ("csr", sparse_product),
+    ("recurrence-0", recurrence::<0>),
+    ("recurrence-1", recurrence::<1>),
+    ("recurrence-2", recurrence::<2>),
+    ("red-black", red_black),
 ];
 
 /// In seconds for one field.
@@ -359,4 +363,83 @@ fn sparse_product(layout: &Layout<3>) -> Result<Times> {
     })?;
     assert!(y == plain);
     Ok(times)
+}
+
+/// Times `kernel` and `plain`, which change the same cells in place, all but the outermost.
+fn in_place(
+    layout: &Layout<3>,
+    kernel: impl Fn(&mut Field<f64, 3>, IndexBox<3>) -> Result<()>,
+    plain: impl Fn(&mut Cube<f64>),
+) -> Result<Times> {
+    let (_, mut cube) = rough::<f64>(layout, 0, 999)?;
+    let shape = layout.domain().shape().map(|edge| edge + 2);
+    let whole = Layout::builder(shape).ghost_width(0).build(layout.context())?;
+    let mut u = Field::zeros(&whole)?;
+    u.copy_from_slice(whole.owned(), &cube.cells)?;
+    let times = times(
+        1,
+        || kernel(&mut u, whole.owned().grown(-1)),
+        || {
+            with_best_instructions(
+                #[inline(always)]
+                || plain(&mut cube),
+            )
+        },
+    )?;
+    assert!(u.to_global()?.iter().eq(&cube.cells), "the kernel and the plain loop differ");
+    Ok(times)
+}
+
+fn recurrence<const AXIS: usize>(layout: &Layout<3>) -> Result<Times> {
+    let edge = layout.domain().shape()[0];
+    in_place(
+        layout,
+        |x, cells| {
+            let eliminate = in_place_kernel!(|i| x[i] = 0.7 * x[i] + 0.3 * x[i.down(AXIS)]);
+            parallel_for_in_place("cliff", cells, SweepOrder::along(AXIS), eliminate)
+        },
+        #[inline(always)]
+        |x| {
+            let stride = x.strides()[AXIS];
+            for row in x.rows() {
+                let (before, own) = x.cells.split_at_mut(row);
+                let (before, own) = (&before[row - stride..], &mut own[..edge]);
+                if AXIS == 2 {
+                    let mut last = before[0];
+                    for own in own {
+                        last = 0.7 * *own + 0.3 * last;
+                        *own = last;
+                    }
+                } else {
+                    own.iter_mut()
+                        .zip(before)
+                        .for_each(|(own, last)| *own = 0.7 * *own + 0.3 * last);
+                }
+            }
+        },
+    )
+}
+
+fn red_black(layout: &Layout<3>) -> Result<Times> {
+    let edge = layout.domain().shape()[0];
+    in_place(
+        layout,
+        |u, cells| {
+            let relax = in_place_kernel!(|i| u[i] += 0.125 * star(&u, i));
+            parallel_for_in_place("cliff", cells, SweepOrder::red_black(), relax)
+        },
+        #[inline(always)]
+        |u| {
+            let [plane, pitch, _] = u.strides();
+            for colour in 0..2 {
+                for (j, k) in (1..=edge).flat_map(|j| (1..=edge).map(move |k| (j, k))) {
+                    let (row, u) = (j * plane + k * pitch, &mut u.cells[..]);
+                    for at in (row + 1 + (j + k + 1 + colour) % 2..row + 1 + edge).step_by(2) {
+                        let sum = u[at - plane] + u[at + plane] + u[at - pitch] + u[at + pitch];
+                        u[at] += 0.125 * (sum + u[at - 1] + u[at + 1] - 6.0 * u[at]);
+                    }
+                }
+            }
+        },
+    )
 }

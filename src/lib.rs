@@ -51,7 +51,7 @@ pub use context::{Context, Job, run};
 pub use dispatch::capture::atomic::Atomics;
 pub use dispatch::capture::closure::{Functor, Operands, closure, functor};
 pub use dispatch::capture::cursor::Reader;
-pub use dispatch::capture::kernel::{EachParticle, Indices, Kernel, Teams};
+pub use dispatch::capture::kernel::{EachParticle, InPlace, Indices, Kernel, Teams};
 pub use dispatch::capture::position::Position;
 pub use dispatch::capture::reduce::Reducer;
 pub use dispatch::capture::reduce::combiner::{
@@ -67,6 +67,7 @@ pub use dispatch::capture::team::scratch::Scratch;
 pub use dispatch::driver::adapter::Adapter;
 pub use dispatch::launch::array::DeviceArray;
 pub use dispatch::launch::graph::{Graph, Resident};
+pub use dispatch::launch::in_place::parallel_for_in_place;
 pub use dispatch::launch::parallel::{
     parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
 };
@@ -77,6 +78,7 @@ pub use dispatch::launch::value::DeviceValue;
 pub use dispatch::memory::device::{Device, DeviceKind};
 pub use dispatch::memory::profile::ProfileRegion;
 pub use dispatch::memory::stream::{Event, LaunchTarget, Stream};
+pub use dispatch::plan::order::SweepOrder;
 pub use dispatch::plan::policy::{Policy, RangePolicy, Schedule, View};
 pub use dispatch::plan::scan::Scan;
 pub use dispatch::plan::team_policy::TeamPolicy;
@@ -87,7 +89,7 @@ pub use field::{
     Field, Halo, Layout, LayoutBuilder, PendingHalo, PendingReduction, ViewWithGhosts, Wall,
     stencil, stencil_reduce, stencil_reduce_later,
 };
-pub use field::{Movable, Stepped, repartition, stencil_steps};
+pub use field::{Movable, Stepped, repartition, stencil_in_place, stencil_steps};
 
 pub use kernel::random;
 pub use kernel::scalar::{Real, Scalar};
@@ -140,6 +142,12 @@ pub use halofield_macros::Element;
 /// # Ok::<(), halofield::Error>(())
 /// ```
 pub use halofield_macros::Value;
+/// Makes a kernel that may read the arrays that it writes at other indices too, as Gauss-Seidel does.
+///
+/// [`stencil_in_place`] and [`parallel_for_in_place`] run it in a [`SweepOrder`], and first prove that it
+/// cannot race there. It writes only at its own index, and its other reads find the cells as they were
+/// before it ran for that index. It has no atomics.
+pub use halofield_macros::in_place_kernel;
 /// Makes a [`Kernel`] for every back end from a closure of one index.
 ///
 /// The body is Rust, limited to what numerical code needs; `docs/language.md` lists it. It may write
@@ -199,6 +207,7 @@ pub use halofield_macros::team_kernel;
 #[doc = include_str!("../docs/profiling.md")]
 #[doc = include_str!("../docs/kernels.md")]
 #[doc = include_str!("../docs/language.md")]
+#[doc = include_str!("../docs/in-place.md")]
 #[doc = include_str!("../docs/algebra.md")]
 #[doc = include_str!("../docs/boundaries.md")]
 #[doc = include_str!("../docs/particles.md")]
@@ -219,12 +228,15 @@ pub mod prelude {
         All, Any, Centring, Communicator, Complex, Context, Device, DeviceArray, DeviceKind,
         DeviceValue, ExactSum, Field, Functor, Graph, Halo, Index, IndexBox, Job, Kernel, Layout,
         Max, MaxLocation, Min, MinLocation, MinMax, Product, RangePolicy, Reader, Real, Scalar,
-        Scan, Scatter, Scratch, Side, Sum, TeamPolicy, Vector, View, Wall, closure, compact,
-        functor, parallel_for, parallel_reduce, parallel_reduce_all, parallel_reduce_into,
-        parallel_scan, repartition, stencil, stencil_reduce, stencil_reduce_later, stencil_steps,
+        Scan, Scatter, Scratch, Side, Sum, SweepOrder, TeamPolicy, Vector, View, Wall, closure,
+        compact, functor, parallel_for, parallel_for_in_place, parallel_reduce,
+        parallel_reduce_all, parallel_reduce_into, parallel_scan, repartition, stencil,
+        stencil_in_place, stencil_reduce, stencil_reduce_later, stencil_steps,
     };
     // `crate::kernel` would bring the module of that name along.
-    pub use halofield_macros::{Element, Value, kernel, kernel_fn, reducer, team_kernel};
+    pub use halofield_macros::{
+        Element, Value, in_place_kernel, kernel, kernel_fn, reducer, team_kernel,
+    };
 }
 
 /// What the macros expand to. It is not part of the interface, and changes freely.
@@ -233,7 +245,10 @@ pub mod __private {
     pub use crate::dispatch::capture::arguments::Arguments;
     pub use crate::dispatch::capture::array::Handle;
     pub use crate::dispatch::capture::attribute::Id;
-    pub use crate::dispatch::capture::kernel::{EachParticle, Indices, Teams, body, portable};
+    pub use crate::dispatch::capture::in_place::Reread;
+    pub use crate::dispatch::capture::kernel::{
+        EachParticle, InPlace, Indices, Teams, body, portable,
+    };
     pub use crate::dispatch::capture::reduce::combiner::custom_reducer;
     pub use crate::dispatch::capture::table::Named;
     pub use crate::dispatch::capture::written::{Close, Written, run_body};

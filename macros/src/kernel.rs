@@ -1,4 +1,4 @@
-//! `kernel!` and `team_kernel!`: captures, the body for the CPU, and the description.
+//! `kernel!` and its siblings: captures, the body for the CPU, and the description.
 
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -13,6 +13,7 @@ use crate::translate::{
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Indices,
+    InPlace,
     Teams,
     Particles,
 }
@@ -20,9 +21,14 @@ pub(crate) enum Kind {
 pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream> {
     let for_teams = kind == Kind::Teams;
     let owner = if for_teams { Owner::TeamKernel } else { Owner::Kernel };
-    let (most_inputs, usage) = match for_teams {
-        true => (1, "a team kernel takes one argument, its team: `team_kernel!(|team| ...)`"),
-        false => (2, "a kernel takes its index, and if wanted its progress: `kernel!(|i| ...)`"),
+    let (most_inputs, usage) = match kind {
+        Kind::Teams => {
+            (1, "a team kernel takes one argument, its team: `team_kernel!(|team| ...)`")
+        }
+        Kind::InPlace => {
+            (1, "this kernel takes one argument, its index: `in_place_kernel!(|i| ...)`")
+        }
+        _ => (2, "a kernel takes its index, and if wanted its progress: `kernel!(|i| ...)`"),
     };
     if !(1..=most_inputs).contains(&closure.inputs.len()) {
         return Err(Error::new_spanned(&closure, usage));
@@ -32,6 +38,9 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
     first_reading.closure("kernel", &mut closure.clone())?;
     let mut translator = Translator::new(owner);
     translator.written = first_reading.written_names();
+    if kind == Kind::InPlace {
+        translator.allow_rereads(first_reading);
+    }
     let function = translator.closure("kernel", &mut closure)?;
     let (declare_probes, probes) = translator.probes();
     let has_lanes = translator.has_lanes();
@@ -50,16 +59,15 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         quote!(let #held: usize = #source;)
     });
     // Updates are not among the reads that the loops for straying check.
-    let may_stray =
-        kind == Kind::Indices && captures.iter().all(|capture| capture.access() != Access::Updated);
+    let for_cells = matches!(kind, Kind::Indices | Kind::InPlace);
+    let may_stray = for_cells && captures.iter().all(|capture| capture.access() != Access::Updated);
     let strays =
         |capture: &Capture| may_stray && capture.may_stray && capture.access() == Access::Indexed;
     let is_gathered = |capture: &Capture| {
         strays(capture)
             || kind == Kind::Indices && capture.is_uneven && capture.access() == Access::Indexed
     };
-    let is_output =
-        |capture: &Capture| kind == Kind::Indices && capture.access() == Access::Written;
+    let is_output = |capture: &Capture| for_cells && capture.access() == Access::Written;
     let is_read = |capture: &Capture| kind == Kind::Indices && capture.access() == Access::Indexed;
     let take = captures.iter().map(|capture| {
         let (take, held) = (take(capture, for_teams, &arguments), capture.held());
@@ -79,6 +87,7 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         );
     let (marker, getters, prepare) = match kind {
         Kind::Indices => (quote!(Indices), vec![quote!(index), quote!(progress)], quote!()),
+        Kind::InPlace => (quote!(InPlace), vec![quote!(index)], quote!()),
         Kind::Teams => {
             (quote!(Teams), vec![quote!(team)], quote!(#arguments.for_teams(#has_lanes);))
         }
@@ -130,6 +139,10 @@ fn take(capture: &Capture, for_teams: bool, arguments: &Ident) -> TokenStream {
         _ => quote!(#source),
     };
     let handle = match capture.access() {
+        _ if let Some(written) = &capture.rereads => {
+            // SAFETY: only launches with an order take this kind of kernel.
+            quote!(unsafe { #support::Reread::reread(&#written, &mut #arguments) })
+        }
         Access::Value => quote_spanned!(span=> #arguments.value(#source, #is_constant)),
         Access::Combiner => quote_spanned!(span=> #arguments.combiner(#source)),
         Access::Indexed if *is_constant => quote_spanned! {span=>

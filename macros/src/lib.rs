@@ -23,6 +23,11 @@ pub fn kernel(input: TokenStream) -> TokenStream {
 }
 
 #[proc_macro]
+pub fn in_place_kernel(input: TokenStream) -> TokenStream {
+    expression(syn::parse(input).and_then(|closure| kernel::expand(closure, Kind::InPlace)))
+}
+
+#[proc_macro]
 pub fn team_kernel(input: TokenStream) -> TokenStream {
     expression(syn::parse(input).and_then(|closure| kernel::expand(closure, Kind::Teams)))
 }

@@ -15,6 +15,7 @@ mod exchange;
 mod halo;
 mod halo_fill;
 mod halo_messages;
+mod in_place;
 mod inner_indices;
 mod later;
 mod layout;
@@ -44,6 +45,7 @@ use halofield_macros::kernel;
 
 pub(crate) use self::copy_plan::CopyPlan;
 pub use self::exchange::{Halo, PendingHalo};
+pub use self::in_place::stencil_in_place;
 pub use self::later::{PendingReduction, stencil_reduce_later};
 pub use self::layout::{Layout, LayoutBuilder};
 pub use self::moving::{Movable, repartition};

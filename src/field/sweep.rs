@@ -79,6 +79,8 @@ pub(super) fn storage_of<'a>(array: &ArrayArgument<'a>) -> Option<&'a Storage> {
 pub(super) struct Sweep<'a> {
     pub(super) launch: Launch<'a>,
     pub(super) layout: &'a WideLayout,
+    /// Those of all ranks.
+    pub(super) points: Cells,
     owned: Cells,
 }
 
@@ -116,7 +118,7 @@ impl<'a> Sweep<'a> {
             }
         }
         launch.guard_edge(&|launch| kept_points(launch, points.all), false)?;
-        Ok(Self { launch, layout: points.layout, owned })
+        Ok(Self { launch, layout: points.layout, points: points.all, owned })
     }
 
     /// Begins the collective call that runs it. `what` comes before its label, and `more` after.

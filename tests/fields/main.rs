@@ -21,6 +21,7 @@ mod traffic_suite;
 mod algebra;
 mod components;
 mod fft;
+mod in_place;
 mod index_box;
 mod layout_suite;
 mod layouts;

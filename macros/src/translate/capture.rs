@@ -65,12 +65,29 @@ pub(crate) struct Capture {
     pub(crate) may_stray: bool,
     /// Its index may not move in even steps along a row.
     pub(crate) is_uneven: bool,
+    /// It stands for the reads at other indices of the written capture that is held in this variable.
+    pub(crate) rereads: Option<Ident>,
     /// The body still names it, so that rustc can fold it.
-    in_place: bool,
+    stays_named: bool,
     pub(super) mentions: Vec<Mention>,
 }
 
 impl Capture {
+    fn new(number: usize, source: &Expr) -> Self {
+        let span = Span::mixed_site().located_at(generated_at(source));
+        Self {
+            source: source.clone(),
+            name: name_of(source),
+            handle: format_ident!("__capture_{number}", span = span),
+            is_constant: is_named_like_a_constant(source),
+            may_stray: false,
+            is_uneven: false,
+            rereads: None,
+            stays_named: false,
+            mentions: Vec::new(),
+        }
+    }
+
     /// The variable in which the body's closure holds it.
     pub(crate) fn held(&self) -> Ident {
         format_ident!("{}_held", self.handle)
@@ -106,15 +123,30 @@ impl Translator {
         }
     }
 
+    /// Lets the kernel read what it writes at other indices. Those captures come first, so that their
+    /// readers can be made from them.
+    pub(crate) fn allow_rereads(&mut self, first_reading: Self) {
+        self.may_reread = true;
+        for capture in first_reading.captures {
+            if capture.access() == Access::Written {
+                self.captures.push(Capture::new(self.captures.len(), &capture.source));
+            }
+        }
+    }
+
     /// Replaces a name from outside by its handle.
     pub(super) fn capture(&mut self, expr: &mut Expr, access: Access, at: At) -> TokenStream {
         let at = At { is_borrowed: std::mem::take(&mut self.next_is_borrowed), ..at };
         let source = peeled(expr);
         let name = name_of(source);
         let is_constant = is_named_like_a_constant(source);
-        let in_place = is_constant && access == Access::Value && self.is_kernel();
-        let known =
-            self.captures.iter().position(|known| known.name == name && known.in_place == in_place);
+        let stays_named = is_constant && access == Access::Value && self.is_kernel();
+        let is_reread = self.may_reread && access == Access::Indexed && !at.own_index;
+        let written = self.written.iter().position(|written| is_reread && *written == name);
+        let rereads = written.map(|written| self.captures[written].held());
+        let known = self.captures.iter().position(|known| {
+            known.name == name && known.stays_named == stays_named && known.rereads == rereads
+        });
         // Each use of a reducer may be for another type.
         let known = known.filter(|&known| {
             access != Access::Combiner && self.captures[known].access() != Access::Combiner
@@ -122,19 +154,7 @@ impl Translator {
         let number = known.unwrap_or(self.captures.len());
         let span = generated_at(source);
         if known.is_none() {
-            let handle =
-                format_ident!("__capture_{number}", span = Span::mixed_site().located_at(span));
-            let (source, mentions) = (source.clone(), Vec::new());
-            self.captures.push(Capture {
-                source,
-                name,
-                handle,
-                is_constant,
-                may_stray: false,
-                is_uneven: false,
-                in_place,
-                mentions,
-            });
+            self.captures.push(Capture { stays_named, rereads, ..Capture::new(number, source) });
         }
         if access != Access::Value && !is_constant {
             let kind = if at.is_indexed { DataUse::Indexed } else { DataUse::Borrowed };
@@ -144,7 +164,7 @@ impl Translator {
         capture.mentions.push(Mention { tokens: expr.to_token_stream(), access, at });
         let (mut handle, source, support) = (capture.handle.clone(), &capture.source, support());
         handle.set_span(handle.span().located_at(span));
-        *expr = if in_place {
+        *expr = if stays_named {
             Expr::Verbatim(quote_spanned!(span=> #support::builtin::constant(*#handle, #source)))
         } else if is_kernel && access != Access::Combiner {
             syn::parse_quote_spanned!(span=> *#handle)
@@ -160,6 +180,7 @@ impl Translator {
             let race = match capture.access() {
                 Access::Written if self.owner == Owner::TeamKernel => capture.race_within_a_team(),
                 Access::Written => capture.race_between_indices(),
+                Access::Updated if self.may_reread => capture.update_in_an_order(),
                 Access::Updated => capture.race_with_updates(),
                 _ => None,
             };

@@ -107,6 +107,8 @@ pub(crate) struct Translator {
     captures: Vec<Capture>,
     /// The names of the captures that are written, from a first reading.
     pub(crate) written: Vec<String>,
+    /// It may read those at other indices too.
+    may_reread: bool,
     /// The parameters that are shared references.
     shared: Vec<Ident>,
     /// The number of the innermost arm of a branch, and of all so far.
@@ -142,6 +144,7 @@ impl Translator {
             scope: Scope::default(),
             captures: Vec::new(),
             written: Vec::new(),
+            may_reread: false,
             shared: Vec::new(),
             arm: None,
             arms_made: 0,

@@ -12,16 +12,24 @@ impl Capture {
         let stray = strays.min_by_key(|mention| mention.access != Access::Written)?;
         let message = match stray.access {
             Access::Written => format!(
-                "data race: every index would write `{name}` here. A kernel writes an array \
-                 only at its own index, so let each cell read what it needs; to combine values, use \
-                 `parallel_reduce`, atomics or a `Scatter`"
+                "data race: several indices could write this cell of `{name}`. A kernel writes an array \
+                 only at its own index, so let each cell read what it needs, over a range with all axes \
+                 of `{name}`. For a recurrence along an axis, use `in_place_kernel!` and `SweepOrder::along`; \
+                 to combine values, `parallel_reduce`, atomics or a `Scatter`"
             ),
             _ => format!(
                 "data race: this kernel writes `{name}`, so it may read it only at its own \
-                 index; write the result to a second field"
+                 index; write the result to a second field, or use `in_place_kernel!` and a `SweepOrder` \
+                 such as `SweepOrder::red_black()`"
             ),
         };
         Some((stray, message))
+    }
+
+    pub(super) fn update_in_an_order(&self) -> Race<'_> {
+        let message =
+            "an `in_place_kernel!` has no atomics and no `Scatter`; use a `kernel!` after it";
+        Some((self.mentions.first()?, message.into()))
     }
 
     pub(super) fn race_with_updates(&self) -> Race<'_> {
@@ -61,7 +69,8 @@ impl Capture {
                 let differs = |other: &&Mention| other.at.regions.iter().any(|(other, other_key)| other == region && other_key != key);
                 Some((self.mentions.iter().find(differs)?, format!(
                     "data race: this range writes `{name}`, so it may use it only at the cell that it writes; \
-                     read the others in a later range"
+                     read the others in a later range. For a recurrence along an axis, use `in_place_kernel!` \
+                     and `SweepOrder::along`"
                 )))
             })
         })

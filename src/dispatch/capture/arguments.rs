@@ -74,6 +74,8 @@ pub struct Arguments<'a> {
     /// The arrays that stand for columns of particles, each with its column's number.
     pub(crate) columns: Vec<(usize, usize)>,
     pub(crate) ports: Vec<Port>,
+    /// The arrays that stand for reads of a written one, each with the number of that.
+    pub(crate) rereads: Vec<(usize, usize)>,
     /// A bit for each of the first arrays that may be indexed by data.
     pub(crate) straying: u64,
 }
@@ -134,8 +136,14 @@ impl<'a> Arguments<'a> {
             is_for_particles: self.is_for_particles,
             columns: self.columns.clone(),
             ports: self.ports.clone(),
+            rereads: self.rereads.clone(),
             straying: self.straying,
         }
+    }
+
+    /// The written array of which `array` stands for the reads.
+    pub(crate) fn reread_by(&self, array: usize) -> Option<usize> {
+        self.rereads.iter().find(|(reader, _)| *reader == array).map(|(_, written)| *written)
     }
 
     /// Makes one capture of the last so many arrays.

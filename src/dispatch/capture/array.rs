@@ -335,7 +335,7 @@ impl<V, const D: usize> Handle<D> for ValueHandle<V> {
 
 /// The handle of an array that is read.
 #[derive(Clone, Copy)]
-pub struct ReadHandle<T, const N: usize>(usize, PhantomData<T>);
+pub struct ReadHandle<T, const N: usize>(pub(super) usize, pub(super) PhantomData<T>);
 
 /// Lets the body treat a value that it owns like a reference.
 pub struct Owned<V>(pub(crate) V);

@@ -53,6 +53,8 @@ pub struct Cursor<'a, const D: usize> {
     /// These two are constants too. See [`ByComponent`](super::split::ByComponent).
     pub(super) is_by_component: bool,
     pub(super) masks_are_clear: bool,
+    /// So is this. The body then gets copies of its own cells, since it may hold references to them.
+    pub(super) is_in_place: bool,
 }
 
 /// How one copy of a kernel's loop treats the arrays.
@@ -87,6 +89,7 @@ impl<'a, const D: usize> Cursor<'a, D> {
             position: 0,
             is_by_component: false,
             masks_are_clear: false,
+            is_in_place: false,
         }
     }
 
@@ -178,13 +181,11 @@ impl<'a, const D: usize> Cursor<'a, D> {
     }
 
     /// # Safety
-    /// `array` must be a written array of this launch with elements `T`, and no other reference
-    /// to the cell may exist.
+    /// `array` must be a written array of this launch with elements `T`.
     #[inline(always)]
-    pub(crate) unsafe fn own_cell<T>(&self, array: usize) -> &'a mut T {
-        // SAFETY: the launch has checked that its range lies in each written array, and visits
-        // each index once.
-        unsafe { &mut *self.reader::<T, D>(array, false).address(self.index) }
+    pub(crate) unsafe fn own_cell<T>(&self, array: usize) -> *mut T {
+        // SAFETY: the launch has checked that its range lies in each written array.
+        unsafe { self.reader::<T, D>(array, false).address(self.index) }
     }
 }
 

@@ -16,7 +16,8 @@ use crate::layout::Index;
 /// [`functor`](crate::functor) and a bare closure `|i: Index<D>| ...` hold any Rust, and run on
 /// the CPU.
 ///
-/// A [`team_kernel!`](crate::team_kernel) is a `Kernel<D, Teams>`.
+/// A [`team_kernel!`](crate::team_kernel) is a `Kernel<D, Teams>`, and an
+/// [`in_place_kernel!`](crate::in_place_kernel) a `Kernel<D, InPlace>`.
 pub trait Kernel<const D: usize, Kind = Indices>: Launchable<D, Kind = Kind> {}
 
 impl<K: Launchable<D>, const D: usize> Kernel<D, K::Kind> for K {}
@@ -24,6 +25,10 @@ impl<K: Launchable<D>, const D: usize> Kernel<D, K::Kind> for K {}
 /// Marks the kernels and policies that run a body for each index.
 #[derive(Clone, Copy, Debug)]
 pub struct Indices;
+
+/// Marks the kernels that read the neighbours of what they write, and so need a [`SweepOrder`](crate::SweepOrder).
+#[derive(Clone, Copy, Debug)]
+pub struct InPlace;
 
 /// Marks the kernels and policies that run a body for each team.
 #[derive(Clone, Copy, Debug)]
@@ -33,11 +38,16 @@ pub struct Teams;
 #[derive(Clone, Copy, Debug)]
 pub struct EachParticle;
 
-/// [`Indices`], [`Teams`] or [`EachParticle`].
+/// [`Indices`], [`InPlace`], [`Teams`] or [`EachParticle`].
 pub trait KernelKind: Send + Sync + Copy + 'static {
     /// Its rows step from tile to tile.
     const IS_STRIDED: bool = false;
     const IS_FOR_PARTICLES: bool = false;
+    const IS_IN_PLACE: bool = false;
+}
+
+impl KernelKind for InPlace {
+    const IS_IN_PLACE: bool = true;
 }
 
 impl KernelKind for Indices {}
@@ -188,7 +198,8 @@ impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, Kind: KernelKind, H: Handles, const
     const MAY_STRAY: bool = H::Straying::ARRAYS > 0;
     const GATHERS: bool = H::Gathered::ARRAYS > 0;
     const OUTPUTS: usize = H::Written::ARRAYS;
-    const HAS_LARGE_CELLS: bool = H::Read::HAS_LARGE_CELLS || H::Written::HAS_LARGE_CELLS;
+    const HAS_LARGE_CELLS: bool =
+        !Kind::IS_IN_PLACE && (H::Read::HAS_LARGE_CELLS || H::Written::HAS_LARGE_CELLS);
     const HAS_MASKS: bool = H::Read::HAS_MASKS;
 
     fn captures(&self) -> Captures<'_> {
@@ -214,6 +225,7 @@ impl<F: Fn(Index<D>) -> R + Sync, R, const D: usize> Launchable<D> for F {
             is_for_particles: false,
             columns: Vec::new(),
             ports: Vec::new(),
+            rereads: Vec::new(),
             straying: 0,
         };
         Captures { arguments: &NONE, description: None }

@@ -9,6 +9,7 @@ use std::ptr::slice_from_raw_parts_mut;
 use super::apart::{apart_copies, gains_apart};
 use super::check::Mask;
 use super::cursor::{Cursor, Mode, Slot};
+use super::in_place;
 use super::kernel::{KernelKind, Launchable};
 use super::port::{BLOCK, Stage};
 use super::split::ByComponent;
@@ -209,22 +210,27 @@ impl Loops {
             stages: None,
             direct: None,
         };
-        let checked: unsafe fn(_, _, _, _, _) = run_checked::<K, D>;
         let direct: unsafe fn(_, _, _, _) = run_direct::<K, D>;
         let stages = [stage_copies::<K, D, false>(), stage_copies::<K, D, true>()];
+        let (checked, branching): (unsafe fn(_, _, _, _, _), _) = match K::Kind::IS_IN_PLACE {
+            true => (in_place::run_checked::<K, D>, in_place::straying_copies::<K, D>()),
+            false => (run_checked::<K, D>, sheet_copies::<K, D, STRAYING>()),
+        };
+        // It is not vectorised, so wider vectors would gain nothing.
+        let branching = ByIsa([branching.0[0], branching.0[1], branching.0[1]]);
         let [proved, masked] = match gains_apart::<K, D>() {
+            // A masked loop runs again to name its fault, and would then read other cells.
+            _ if K::Kind::IS_IN_PLACE => [in_place::proved_copies::<K, D>(), branching],
             true => [apart_copies::<K, D, PROVED>(), apart_copies::<K, D, MASKED>()],
             false => [sheet_copies::<K, D, PROVED>(), sheet_copies::<K, D, MASKED>()],
         };
-        // It is not vectorised, so wider vectors would gain nothing.
-        let [baseline, avx2, _] = sheet_copies::<K, D, STRAYING>().0;
         // SAFETY: the types differ only in what their pointers point to.
         #[allow(clippy::missing_transmute_annotations)]
         let (proved, checked, straying, stages, direct): (ByIsa<SheetLoop>, _, _, _, _) = unsafe {
             (
                 transmute(proved),
                 transmute(checked),
-                transmute([ByIsa([baseline, avx2, avx2]), masked]),
+                transmute([branching, masked]),
                 transmute(stages),
                 transmute(direct),
             )

@@ -8,6 +8,7 @@ pub(crate) mod attribute;
 pub(crate) mod check;
 pub(crate) mod closure;
 pub(crate) mod cursor;
+pub(crate) mod in_place;
 pub(crate) mod kernel;
 pub(crate) mod loops;
 pub(crate) mod port;

@@ -59,17 +59,24 @@ impl<T: CellValue, const D: usize> Written<D> for WriteHandle<T, D> {
             let staged = StagedCell { stage: row.unwrap_or(slot.base), position };
             // SAFETY: the stage is this thread's, and ready for the stretch that has this index.
             let cell = room.write(unsafe { staged.old() });
-            return Owned(OwnCell { cell, staged: Some(staged), is_written: false });
+            return Owned(OwnCell { cell, staged: Some(staged), home: None, is_written: false });
+        }
+        if cursor.is_in_place {
+            // SAFETY: as below.
+            let home = unsafe { cursor.own_cell::<T>(self.0) };
+            // SAFETY: no other index of the pass uses this cell.
+            let cell = room.write(unsafe { *home });
+            return Owned(OwnCell { cell, staged: None, home: Some(home), is_written: false });
         }
         // SAFETY: the handle's number and types are those of one of the launch's arrays, and this is
         // the only reference to the cell.
         let cell = unsafe {
             match row {
                 Some(row) => &mut *row.cast::<T>().add(cursor.position),
-                None => &mut *std::ptr::from_mut(cursor.own_cell(self.0)),
+                None => &mut *cursor.own_cell(self.0),
             }
         };
-        Owned(OwnCell { cell, staged: None, is_written: false })
+        Owned(OwnCell { cell, staged: None, home: None, is_written: false })
     }
 }
 
@@ -96,8 +103,9 @@ impl<T: CellValue, const COUNT: usize, const D: usize> Written<D> for [WriteHand
 /// only index that it is given.
 pub struct OwnCell<'a, T: CellValue, const D: usize> {
     cell: &'a mut T,
-    /// If it has one, `cell` is a copy, which goes there in the end if it `is_written`.
+    /// If it has one of these, `cell` is a copy, which goes there in the end if it `is_written`.
     staged: Option<StagedCell>,
+    home: Option<*mut T>,
     is_written: bool,
 }
 
@@ -115,6 +123,12 @@ impl<T: CellValue, const D: usize> Close for OwnCell<'_, T, D> {
         {
             // SAFETY: this was opened from that stage.
             unsafe { staged.close(self.cell, self.is_written) }
+        }
+        if let Some(home) = self.home
+            && self.is_written
+        {
+            // SAFETY: the body has ended, and with it all references to the cell.
+            unsafe { *home = *self.cell }
         }
     }
 }

@@ -9,7 +9,6 @@ use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::shape::frame::Range;
 use crate::dispatch::shape::guard::{Fault, Guard};
 use crate::error::Error;
-use crate::kernel::bounds::Interval;
 use crate::layout::AXES;
 
 /// For fewer cells, the checks cost less than working out new bounds would.
@@ -72,11 +71,8 @@ fn bounded_arrays(launch: &Launch) -> Vec<usize> {
     let is_tried = (is_worth || launch.device.audits_reads)
         && checked.clone().next().is_some()
         && launch.frame.team.is_none();
-    let Some(typed) = launch.typed.as_ref().filter(|_| is_tried) else { return Vec::new() };
-    let hull = launch.frame.range.hull();
-    let along = |axis| Interval(hull.begin()[axis].into(), (hull.end()[axis] - 1).into());
-    let range = Vec::from_iter((AXES - launch.dimensions..AXES).map(along));
-    let bounds = typed.bounds(&launch.arguments.parameters, &range);
+    let bounds = is_tried.then(|| launch.bounds(launch.frame.range.hull()));
+    let Some(bounds) = bounds.flatten() else { return Vec::new() };
     let is_bounded = |guard: &&Guard| {
         bounds
             .0

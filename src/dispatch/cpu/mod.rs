@@ -2,6 +2,7 @@
 
 mod checks;
 mod components;
+pub(super) mod in_place;
 pub(super) mod lines;
 mod masks;
 pub(super) mod particles;

@@ -19,7 +19,7 @@ use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::plan::policy::{Schedule, Settings};
 use crate::dispatch::shape::frame::Range;
 use crate::dispatch::shape::parts::share;
-use crate::dispatch::shape::sheet::Sheet;
+use crate::dispatch::shape::sheet::{Sheet, Walk};
 use crate::error::{Result, lock};
 use crate::kernel::program::Access;
 use crate::layout::{AXES, Index};
@@ -91,6 +91,14 @@ impl<'a> CpuSweep<'a> {
         Self::tiled(launch, range, parts, tiling)
     }
 
+    /// Its tiles have whole lines along `axis`, and few enough that the cache keeps a layer of them.
+    pub(super) fn for_lines(launch: &'a Launch, range: &'a Range, axis: usize) -> Self {
+        let parts = worthwhile_parts(launch, range).min(launch.device.threads());
+        let lines = range.len() / range.shape()[axis];
+        let tiles = lines.div_ceil(FEW_CELLS).next_multiple_of(parts);
+        Self::tiled(launch, range, parts, Tiling::of_lines(range.shape(), axis, tiles))
+    }
+
     fn new(launch: &'a Launch, range: &'a Range, parts: usize, slabs: bool) -> Self {
         let tiling = match launch.settings.tile {
             Some(tile) => Tiling::explicit(range.shape(), tile),
@@ -154,11 +162,21 @@ impl SweepPart<'_> {
         self.sweep.range.len()
     }
 
+    pub(super) fn slots(&self) -> Vec<Slot> {
+        let mut slots = slots(self.sweep.launch);
+        self.sweep.checks.spare(self.sweep.launch, &mut slots);
+        slots
+    }
+
+    pub(super) fn tiles(&self) -> impl DoubleEndedIterator<Item = Range> {
+        let CpuSweep { range, tiling, parts, .. } = self.sweep;
+        share(tiling.tiles(), self.number, *parts).map(|tile| range.part(&tiling.tile(tile)))
+    }
+
     /// Calls `visit` with sheets of at most `most_cells` that together are this part.
     pub(super) fn sheets(&self, most_cells: usize, visit: &mut dyn FnMut(&[Slot], &Sheet)) {
-        let CpuSweep { launch, range, checks, tiling, parts, may_turn } = self.sweep;
-        let mut slots = slots(launch);
-        checks.spare(launch, &mut slots);
+        let CpuSweep { launch, range, checks, parts, may_turn, .. } = self.sweep;
+        let mut slots = self.slots();
         let private = PrivateMemory::new(launch, &mut slots, *parts, range.len());
         let has_plain_rows = !self.sweep.rows().is_checked && launch.frame.team.is_none();
         let is_split = launch.has_split_arrays();
@@ -173,9 +191,8 @@ impl SweepPart<'_> {
         let backwards =
             self.choose_direction(*may_turn && has_plain_rows && !is_split && streams.is_none());
         let most_cells = if backwards { most_cells.min(CELLS_BETWEEN_LEAPS) } else { most_cells };
-        let mut tiles = share(tiling.tiles(), self.number, *parts);
+        let mut tiles = self.tiles();
         while let Some(tile) = if backwards { tiles.next_back() } else { tiles.next() } {
-            let tile = range.part(&tiling.tile(tile));
             sheets_of(&tile, most_cells, backwards, &mut |sheet| {
                 match (&mut streams, &mut staged) {
                     (Some(streams), _) => streams.run(&mut slots, sheet, visit),
@@ -244,7 +261,15 @@ fn sheets_of(tile: &Range, most_cells: usize, backwards: bool, visit: &mut dyn F
         let length = length.min(left(LAST));
         let rows = rows.min(left(ROWS));
         let (step, row_step) = (step[LAST], step[ROWS]);
-        visit(&Sheet { start, length, rows, step, row_step, masks_are_clear: false });
+        visit(&Sheet {
+            start,
+            length,
+            rows,
+            step,
+            row_step,
+            masks_are_clear: false,
+            walk: Walk::Rows,
+        });
     }
 }
 

@@ -62,6 +62,13 @@ impl Tiling {
         Self { shape, cuts, tile: None }
     }
 
+    /// The same with no cut across `axis`.
+    pub(super) fn of_lines(shape: [usize; AXES], axis: usize, parts: usize) -> Self {
+        let mut layer = shape;
+        layer[axis] = 1;
+        Self { shape, ..Self::in_order(layer, parts) }
+    }
+
     pub(super) fn tiles(&self) -> usize {
         self.cuts.iter().product()
     }

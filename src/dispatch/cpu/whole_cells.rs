@@ -39,7 +39,8 @@ pub(crate) fn with_whole_cells(
     }
     let mut copies = Vec::new();
     for (number, array) in launch.arrays().iter().enumerate() {
-        if array.geometry.is_split() {
+        if array.geometry.is_split() && launch.arguments.reread_by(number).is_none() {
+            let range = range.filter(|_| launch.arguments.rereads.is_empty());
             let cells = range.map_or(array.geometry.cells, |range| used(launch, number, range));
             let copy = Buffer::zeroed(&launch.device, cells.len() * array.ty.element.bytes())?;
             copies.push((number, copy, cells));
@@ -63,6 +64,10 @@ pub(crate) fn with_whole_cells(
     for (number, copy, cells) in &copies {
         let array = &mut arguments.arrays[*number];
         (array.geometry, array.place) = (Geometry::packed(*cells), Place::Device(copy));
+    }
+    for &(reader, written) in &launch.arguments.rereads {
+        let ty = arguments.arrays[reader].ty;
+        arguments.arrays[reader] = ArrayArgument { ty, ..arguments.arrays[written] };
     }
     copy_all(false);
     let mut whole = launch.twin();

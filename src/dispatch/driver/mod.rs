@@ -35,7 +35,7 @@ pub(super) trait Driver: Any + Send {
     /// Lets go of an allocation, which lasts until the commands that use it have run.
     fn free(&mut self, memory: &GpuMemory);
 
-    /// Copies `parts` in turn to the front of `target`. This may overtake the commands that were
+    /// Copies `parts`, which are whole words, in turn to the front of `target`. This may overtake the commands that were
     /// recorded since the last flush.
     fn upload(&mut self, target: &GpuMemory, parts: &[&[u8]]) -> Result<()>;
 

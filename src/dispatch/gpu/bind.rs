@@ -20,7 +20,7 @@ use crate::error::{Result, bail, lock};
 use crate::kernel::leaf::Leaf;
 use crate::kernel::program::Access;
 use crate::kernel::site::TypedKernel;
-use crate::layout::Index;
+use crate::layout::{Cells, Index};
 
 /// What a group's copies of scatter targets may take of its memory.
 const SCATTER_COPY_BYTES: usize = 16 << 10;
@@ -40,7 +40,9 @@ pub(super) struct GpuLaunch<'a> {
     pub(super) settings: Vec<usize>,
     /// The arrays whose own cell the entry point uses after the kernel.
     pub(super) kept: Vec<usize>,
-    strided: bool,
+    /// The offsets from its index at which a thread runs the kernel.
+    pub(super) stretch: Cells,
+    pub(super) strided: bool,
     /// Scratch has no memory of its own.
     pub(super) arrays: Vec<(Option<GpuMemory>, Geometry)>,
     /// The arrays above one binding of which a dispatch binds only what it uses, if that fits.
@@ -82,6 +84,9 @@ impl<'a> GpuLaunch<'a> {
             arrays.push(match array.place {
                 Place::Scratch => (None, array.geometry),
                 Place::Device(buffer) => (Some(buffer.on_gpu().memory.clone()), array.geometry),
+                Place::Host(_) if let Some(written) = launch.arguments.reread_by(number) => {
+                    Clone::clone(&arrays[written])
+                }
                 Place::Host(_) => {
                     let geometry = Geometry::packed(array.geometry.cells);
                     let copy = GpuBuffer::zeroed(
@@ -147,6 +152,7 @@ impl<'a> GpuLaunch<'a> {
             most_running,
             settings: Vec::new(),
             kept: Vec::new(),
+            stretch: Cells::between(Index::splat(0), Index::splat(1)),
             strided,
             arrays,
             windowed: Vec::new(),

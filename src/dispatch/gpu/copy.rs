@@ -38,9 +38,14 @@ pub(crate) fn unpack(target: &GpuBuffer, jobs: &[(&CopyList, &[u8])]) -> Result<
         return Ok(());
     }
     let mut parts: Vec<_> = jobs.iter().map(|(_, packed)| *packed).collect();
-    let bytes: usize = parts.iter().map(|part| part.len()).sum();
-    let whole_words = bytes.next_multiple_of(WORD_BYTES);
-    parts.push(&[0; WORD_BYTES][..whole_words - bytes]);
+    let whole_words =
+        parts.iter().map(|part| part.len()).sum::<usize>().next_multiple_of(WORD_BYTES);
+    let mut joined;
+    if parts.iter().any(|part| !part.len().is_multiple_of(WORD_BYTES)) {
+        joined = parts.concat();
+        joined.resize(whole_words, 0);
+        parts = vec![&joined];
+    }
     let mut queue = lock(&target.gpu.queue);
     let staging = queue.workspace(GpuWorkspace::Staging, whole_words)?;
     queue.write(&staging, &parts)?;

@@ -4,6 +4,7 @@ mod bind;
 mod boxes;
 pub(super) mod copy;
 mod grid;
+pub(super) mod in_place;
 pub(super) mod lines;
 pub(super) mod particles;
 mod pipeline;

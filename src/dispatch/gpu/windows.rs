@@ -43,6 +43,8 @@ impl GpuLaunch<'_> {
     /// The bytes of a binding that the indices of `hull` may use.
     fn footprint(&self, array: usize, hull: &Cells) -> Range<u64> {
         let launch = self.launch;
+        let last = hull.end() - Index::splat(1);
+        let hull = &Cells::between(hull.begin() + self.stretch.begin(), last + self.stretch.end());
         let mut ranges = Vec::new();
         for array in self.sharers(array) {
             let ty = launch.arrays()[array].ty;

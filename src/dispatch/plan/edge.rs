@@ -110,6 +110,12 @@ impl Launch<'_> {
         cells
     }
 
+    /// The places along `axis` at which [`Self::in_parts`] may cut a range.
+    pub(crate) fn edge_cuts(&self, axis: usize) -> Vec<i64> {
+        let boxes = self.edge.iter().flat_map(|edge| [edge.kept, edge.inner]);
+        boxes.flat_map(|cells| [cells.begin()[axis], cells.end()[axis]]).collect()
+    }
+
     /// Calls `run` for parts that make up `range`, with checks only where they are needed.
     pub(crate) fn in_parts(
         &self,

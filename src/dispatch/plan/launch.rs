@@ -17,6 +17,7 @@ use crate::dispatch::shape::ghosts::{EVERYWHERE, Ghosts, Reading, Sides};
 use crate::dispatch::shape::guard::{Fault, Guard};
 use crate::dispatch::shape::in_flight::InFlight;
 use crate::error::{Error, Result, bail, error};
+use crate::kernel::bounds::{Bounds, Interval};
 use crate::kernel::program::Access;
 use crate::kernel::reach::{Reach, Read};
 use crate::kernel::site::TypedKernel;
@@ -146,6 +147,13 @@ impl<'a> Launch<'a> {
     fn reach(&self) -> Option<&Arc<Reach>> {
         let typed = self.typed.as_ref()?;
         Some(self.reach.get_or_init(|| typed.reach(&self.arguments.parameters)))
+    }
+
+    /// Those of the kernel's reads from the indices `cells`, if they are known.
+    pub(crate) fn bounds(&self, cells: Cells) -> Option<Arc<Bounds>> {
+        let along = |axis| Interval(cells.begin()[axis].into(), (cells.end()[axis] - 1).into());
+        let range = Vec::from_iter((AXES - self.dimensions..AXES).map(along));
+        Some(self.typed.as_ref()?.bounds(&self.arguments.parameters, &range))
     }
 
     /// Whether reads must be checked, or an array's rows have gaps.

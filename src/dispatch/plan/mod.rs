@@ -3,6 +3,7 @@
 mod edge;
 pub(crate) mod launch;
 pub(crate) mod lines;
+pub(crate) mod order;
 pub(crate) mod particles;
 pub(crate) mod policy;
 mod report;

@@ -14,6 +14,10 @@ impl Launch<'_> {
         self.call.add_bytes(|| {
             let passes = |array: usize| match self.arrays()[array].ty.access {
                 Access::Own => 1 + usize::from(self.overwrites(array) == Some(false)),
+                // It is read already.
+                _ if let Some(written) = self.arguments.reread_by(array) => {
+                    usize::from(self.overwrites(written) == Some(true))
+                }
                 _ => usize::from(self.is_walked(array)),
             };
             let arrays = self.arrays().iter().enumerate();
@@ -43,10 +47,7 @@ impl Launch<'_> {
                 let is_aside =
                     |read: &Read| read.spans.iter().any(|span| (span.low, span.high) != (0, 0));
                 match reads.iter().find(|read| !guard.proves(read, &hull, self.dimensions)) {
-                    Some(read) => {
-                        let index = Vec::from_iter(read.spans.iter().map(shown));
-                        Some(format!("`{}[{}]`", guard.name, index.join(", ")))
-                    }
+                    Some(read) => Some(shown_read(guard.name, read.spans.iter().copied())),
                     None => reads
                         .iter()
                         .any(is_aside)
@@ -58,7 +59,12 @@ impl Launch<'_> {
     }
 }
 
-fn shown(&Span { axis, low, high }: &Span) -> String {
+/// As a kernel would write it.
+pub(super) fn shown_read(array: &str, index: impl Iterator<Item = Span>) -> String {
+    format!("`{array}[{}]`", Vec::from_iter(index.map(shown)).join(", "))
+}
+
+fn shown(Span { axis, low, high }: Span) -> String {
     match axis {
         _ if high - low > WIDEST_SHOWN => "?".into(),
         None if low == high => low.to_string(),

@@ -12,6 +12,20 @@ pub(crate) struct Sheet {
     pub(crate) row_step: i64,
     /// All that the kernel reads of its masks here is zero.
     pub(crate) masks_are_clear: bool,
+    /// Only a kernel that works in place is given another than `Rows`.
+    pub(crate) walk: Walk,
+}
+
+/// Which cells of a sheet run, and in what order.
+#[derive(Clone, Copy)]
+pub(crate) enum Walk {
+    Rows,
+    Columns,
+    /// Of `length` cells with no gaps, each row takes one in `step`. The first row starts with the
+    /// cell `first`, and each other one a cell earlier.
+    Diagonals {
+        first: i64,
+    },
 }
 
 impl Sheet {

@@ -189,7 +189,7 @@ impl<const D: usize> Evaluator<D> for OnCpu<'_, D> {
     #[inline(always)]
     fn write<T: Element>(&self, array: usize, value: Held<Self, T>) {
         // SAFETY: the formula bound this array for writing, and holds no reference to its cells.
-        *unsafe { self.0.own_cell(array) } = value.0;
+        unsafe { *self.0.own_cell(array) = value.0 };
     }
 }
 

@@ -24,7 +24,7 @@ use crate::dispatch::capture::reduce::erased::ErasedReducer;
 use crate::dispatch::driver::host::threads::Shared;
 use crate::dispatch::plan::particles::ParticleLoop;
 use crate::dispatch::shape::parts::share;
-use crate::dispatch::shape::sheet::Sheet;
+use crate::dispatch::shape::sheet::{Sheet, Walk};
 use crate::error::{Result, lock};
 use crate::layout::Index;
 
@@ -85,6 +85,7 @@ pub(crate) unsafe fn reduce(
             step: 1,
             row_step: 1,
             masks_are_clear: false,
+            walk: Walk::Rows,
         };
         let values = values.wrapping_byte_add(block.lanes.start * work.launch.code.value_bytes());
         // SAFETY: each part has one thread, and the kernel has given a value for each of the lanes.

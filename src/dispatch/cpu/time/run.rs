@@ -9,7 +9,7 @@ use crate::dispatch::capture::loops::Rows;
 use crate::dispatch::cpu::range::NO_VALUES;
 use crate::dispatch::cpu::sweep::slots;
 use crate::dispatch::plan::launch::Launch;
-use crate::dispatch::shape::sheet::Sheet;
+use crate::dispatch::shape::sheet::{Sheet, Walk};
 use crate::error::Result;
 use crate::layout::Cells;
 
@@ -77,6 +77,7 @@ impl TimeTiling {
                         step: 1,
                         row_step: 1,
                         masks_are_clear: false,
+                        walk: Walk::Rows,
                     };
                     // SAFETY: the sheet is in the launch's range, and the tiles before it are done.
                     unsafe { rows.run(&launch.frame, &slots[step % 2], &sheet, NO_VALUES) };

@@ -5,6 +5,7 @@ mod atomic;
 mod collective;
 mod copy;
 mod function;
+mod in_place;
 mod lines;
 mod maths;
 mod operation;
@@ -22,6 +23,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use self::collective::Monoid;
 pub(super) use self::copy::write_copy;
+pub(super) use self::in_place::write_pass;
 pub(super) use self::lines::{LineEnd, LinePass, LineTile, LineWord};
 use self::maths::{LITERALS, MathsModule};
 use self::storage::CellType;

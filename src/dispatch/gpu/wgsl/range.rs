@@ -95,11 +95,11 @@ impl Shader {
         text + &format!("return (group < {groups}) & (item < {items});\n")
     }
 
-    /// The statements with which a thread takes its `cells` along the first axis.
+    /// The statements with which a thread does `work` for its `cells` along the first axis.
     ///
     /// They are counted by a shift, which hides their number from a driver that would unroll the
     /// loop. Its copies of the body might round differently, and the cuts decide which a cell gets.
-    fn march(&mut self) -> String {
+    pub(super) fn march(&mut self, work: &str) -> String {
         let axis = self.axes().start;
         let step = match self.strided {
             true => self.word(Word::Range(AxisWord::Step, axis), I64),
@@ -108,7 +108,7 @@ impl Shader {
         format!(
             "var left = 1u << (cells - 1u);
             loop {{
-            body();
+            {work}
             left >>= 1u;
             if left == 0u {{ break; }}
             at[{axis}] += {step};
@@ -133,7 +133,7 @@ pub(in crate::dispatch::gpu) fn write_for(shader: &mut Shader) {
     shader.place();
     let work = match shader.mapping {
         Mapping::Boxes if shader.dimensions > 1 => {
-            format!("if place(group) {{\n{}\n}}\n", shader.march())
+            format!("if place(group) {{\n{}\n}}\n", shader.march("body();"))
         }
         Mapping::Boxes => "if place(group) { body(); }\n".into(),
         _ => shader.over_groups(1, "if place(first) { body(); }\n"),

@@ -16,12 +16,14 @@ use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::device::Device;
 use crate::dispatch::memory::gpu::Gpu;
 use crate::dispatch::plan::launch::Launch;
+use crate::dispatch::plan::order::Pass;
 use crate::dispatch::plan::rows::RowCopy;
 use crate::dispatch::plan::scan::Scan;
 use crate::dispatch::shape::frame::Range;
 use crate::error::Result;
 use crate::kernel::scalar::Scalar;
 use crate::kernel::value::{Element, from_words};
+use crate::layout::Cells;
 
 #[derive(Clone, Copy)]
 enum Backend<'a> {
@@ -45,6 +47,25 @@ pub(crate) fn for_each(launch: &Launch, range: &Range) -> Result<()> {
         Backend::Cpu => for_sweep(launch, range, &mut |launch| cpu::range::for_each(launch, range)),
         Backend::Gpu(device) => gpu::range::for_each(device, launch, range),
     })
+}
+
+/// Runs one of the passes that an order has given for the launch, over `cells` of its admitted range.
+pub(crate) fn run_pass(launch: &Launch, cells: Cells, pass: Pass) -> Result<()> {
+    let run = &mut |launch: &Launch, part: &Range| {
+        let cells = part.hull();
+        if cells.is_empty() {
+            return Ok(());
+        }
+        launch.report_cells(cells.len());
+        launch.issue(&mut || match Backend::of(&launch.device) {
+            Backend::Cpu => {
+                for_sweep(launch, part, &mut |launch| cpu::in_place::run(launch, cells, pass))
+            }
+            Backend::Gpu(device) => gpu::in_place::run(device, launch, cells, pass),
+        })
+    };
+    let segments = pass.segments(cells, |axis| launch.edge_cuts(axis));
+    segments.into_iter().try_for_each(|segment| launch.in_parts(&segment.into(), run))
 }
 
 /// # Safety
