@@ -38,7 +38,6 @@ const CASES: &[(&str, Case)] = &[
             parallel_for("step", u.owned(), diffusion(u, next))
         })
     }),
-    ("steps", steps),
     ("triad", |context, _| {
         triad(context, |a, b, s, c| {
             parallel_for("triad", a.owned(), kernel!(|i| a[i] = b[i] + s * c[i]))
@@ -150,27 +149,6 @@ fn step(
     })?;
     check("the total after diffusion", u.sum()?, total)?;
     Ok(Timing { seconds, bytes: 16 * size.pow(3) })
-}
-
-/// As many steps in one call as `halofield diffuse` takes, in the time of one.
-fn steps(context: &Context, size: usize) -> Result<Timing> {
-    const STEPS: usize = 32;
-    let layout = Layout::builder([size; 3]).periodic([true; 3]).build(context)?;
-    let mut u = Field::from_fn(&layout, |i| noise(i, 1))?;
-    let (mut next, total) = (u.zeros_like()?, u.sum()?);
-    let seconds = time(context, 1, || {
-        stencil_steps("steps", STEPS, &mut u, &mut next, |u, next| {
-            kernel!(|i| {
-                let mut around = -6.0 * u[i];
-                for axis in 0..3 {
-                    around += u[i.up(axis)] + u[i.down(axis)];
-                }
-                next[i] = u[i] + 0.1 * around;
-            })
-        })
-    })?;
-    check("the total after diffusion", u.sum()?, total)?;
-    Ok(Timing { seconds: seconds / STEPS as f64, bytes: 16 * size.pow(3) })
 }
 
 /// Fields of noise that are far larger than any cache.

@@ -243,7 +243,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::dispatch::capture::arguments::Arguments;
-    pub use crate::dispatch::capture::array::Handle;
+    pub use crate::dispatch::capture::array::{EvenLoops, Handle};
     pub use crate::dispatch::capture::attribute::Id;
     pub use crate::dispatch::capture::in_place::Reread;
     pub use crate::dispatch::capture::kernel::{

@@ -44,6 +44,7 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
     let function = translator.closure("kernel", &mut closure)?;
     let (declare_probes, probes) = translator.probes();
     let has_lanes = translator.has_lanes();
+    let even_ranges = std::mem::take(&mut translator.even_ranges);
     let captures = translator.into_captures()?;
     let is_written_id =
         |capture: &&Capture| capture.access() == Access::Written && capture.name.ends_with(".id");
@@ -85,6 +86,15 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
                 balanced_tree(&Vec::from_iter(handles))
             },
         );
+    let (count_turns, read) = match kind {
+        Kind::Indices if !even_ranges.is_empty() => {
+            let values = captures.iter().filter(|capture| capture.access() == Access::Value);
+            let values = values.map(|capture| self::open(capture, false));
+            let count = quote!({ #(#[allow(unused_variables)] #values)* #(#arguments.count_turns(#even_ranges);)* });
+            (count, quote!((#read, #support::EvenLoops)))
+        }
+        _ => (quote!(), read),
+    };
     let (marker, getters, prepare) = match kind {
         Kind::Indices => (quote!(Indices), vec![quote!(index), quote!(progress)], quote!()),
         Kind::InPlace => (quote!(InPlace), vec![quote!(index)], quote!()),
@@ -116,6 +126,7 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
         #prepare
         #(#lengths)*
         #(#take)*
+        #count_turns
         // The language has few iterators.
         #[allow(clippy::needless_range_loop)]
         let #body = #support::body(#[inline(always)] move |#[allow(unused_mut)] mut #cursor| #output {

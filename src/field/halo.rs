@@ -22,7 +22,14 @@ pub(super) struct HaloCopies {
 
 impl HaloCopies {
     pub(super) fn new(storage: &Storage, wanted: Wanted) -> Self {
-        Self::outside(storage, wanted, storage.layout.owned().with_axis(0, 0, 0))
+        let owned = storage.layout.owned();
+        let along_rows = WideIndex::splat(0).shifted(AXES - 1, wanted.layers.depth[AXES - 1]);
+        let unread = if wanted.wraps_rows {
+            owned.grown_by_axis(along_rows)
+        } else {
+            owned.with_axis(0, 0, 0)
+        };
+        Self::outside(storage, wanted, unread)
     }
 
     /// Leaves out the ghosts in `filled`, none of which may come in a message.

@@ -160,7 +160,7 @@ impl<'a> PendingFill<'a> {
                 // SAFETY: as when the fill was started.
                 unsafe { copies.walls.finish(storage)? };
                 let wanted @ Wanted { layers, sides, .. } = copies.wanted;
-                let is_new = !fresh.covers(&layers);
+                let is_new = !fresh.covers(&layers) && !wanted.wraps_rows;
                 storage.ghosts.set_fresh(if is_new && wanted.is_whole() { layers } else { fresh });
                 storage
                     .ghosts

@@ -18,7 +18,7 @@ use crate::dispatch::shape::frame::Range;
 use crate::error::{Result, bail};
 use crate::kernel::program::Access;
 use crate::kernel::reach::{ALL_COMPONENTS, Read};
-use crate::layout::{Cells, Layers, WideIndex};
+use crate::layout::{AXES, Cells, Layers, WideIndex};
 
 /// The indices of a sweep on all ranks: a box of a layout's points.
 #[derive(Clone, Copy)]
@@ -104,7 +104,9 @@ impl<'a> Sweep<'a> {
                     let wanted = admit_with_halo(&mut launch, array, storage, points.end)?;
                     if wanted.layers.axes() > 0 {
                         check_walls(&launch, array, storage, points.all)?;
-                        halo.add(storage, wanted);
+                        let wraps_rows = may_wrap_rows(&launch, storage, wanted);
+                        launch.guards[array].wraps_rows = wraps_rows;
+                        halo.add(storage, Wanted { wraps_rows, ..wanted });
                     }
                 }
                 Some((_, argument, _)) if argument.ty.access != Access::Own => bail!(
@@ -248,6 +250,20 @@ fn admit_with_halo(
         wanted = wanted.union(reach);
     }
     Ok(guard(launch, array, storage, wanted, checked))
+}
+
+/// Whether the kernel can do without the ghosts at the ends of the rows, which are slow to fill for many
+/// components. Other walls than these might not give corners the values of their periodic images.
+fn may_wrap_rows(launch: &Launch, storage: &Storage, wanted: Wanted) -> bool {
+    let (layout, last) = (&storage.layout, AXES - 1);
+    let length = layout.domain().shape()[last];
+    launch.device.capabilities().wraps_split_rows
+        && storage.geometry.is_split()
+        && launch.arguments.rereads.is_empty()
+        && layout.partition().periodic()[last]
+        && layout.owned().shape()[last] == length
+        && (1..=length as i64).contains(&wanted.layers.depth[last])
+        && storage.walls.only_reflect(layout)
 }
 
 /// How deep into the ghosts a read may go on one of the kernel's axes, if that is known. A range of

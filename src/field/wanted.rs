@@ -14,12 +14,14 @@ pub(super) struct Wanted {
     pub(super) sides: Sides,
     /// The number of components that their bits tell apart.
     pub(super) components: usize,
+    /// The launch reads the other end of its own rows in place of their periodic images.
+    pub(super) wraps_rows: bool,
 }
 
 impl From<Layers> for Wanted {
     fn from(layers: Layers) -> Self {
         let sides = layers.depth.0.map(|depth| [if depth > 0 { ALL_COMPONENTS } else { 0 }; 2]);
-        Self { layers, sides, components: 1 }
+        Self { layers, sides, components: 1, wraps_rows: false }
     }
 }
 
@@ -36,7 +38,8 @@ impl Wanted {
             bits => bits,
         };
         let sides = std::array::from_fn(|axis| [0, 1].map(|side| both(axis, side)));
-        Self { layers: self.layers.union(other.layers), sides, components }
+        let wraps_rows = self.wraps_rows && other.wraps_rows;
+        Self { layers: self.layers.union(other.layers), sides, components, wraps_rows }
     }
 
     /// Whether it is all of its layers.

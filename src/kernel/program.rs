@@ -373,6 +373,18 @@ impl Program {
         checks
     }
 
+    /// Whether some data might make it fail, or never end.
+    pub(crate) fn may_stop(&self) -> bool {
+        let mut may_stop = !self.texts.is_empty();
+        walk(&self.body, &mut |statement| {
+            may_stop |= matches!(
+                statement,
+                Statement::Require(..) | Statement::Loop(..) | Statement::For { .. }
+            )
+        });
+        may_stop
+    }
+
     /// Whether one thread of a team, in one range, stores to an array and uses it again.
     pub(crate) fn lanes_share_memory(&self) -> bool {
         let mut shares = false;

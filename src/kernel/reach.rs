@@ -43,12 +43,13 @@ pub(crate) struct Reach(pub(crate) Vec<Vec<Read>>);
 impl Reach {
     /// The reach of `program` with these captured words.
     pub(super) fn of(program: &Program, parameters: &[u64]) -> Self {
-        let reads = vec![Vec::new(); program.arrays.len()];
-        let mut offsets = Offsets { program, parameters, is_live: live_variables(program), reads };
-        let spans = program.variables.iter().map(|variable| Span::any(variable.ty)).collect();
-        follow(&mut offsets, program, spans);
-        Self(offsets.reads)
+        Self(Offsets::of(program, parameters).reads)
     }
+}
+
+/// What each load that can be reached reads, with its array and the variable of its first component.
+pub(crate) fn loads_of(program: &Program, parameters: &[u64]) -> Vec<(usize, Variable, Read)> {
+    Offsets::of(program, parameters).loads
 }
 
 struct Offsets<'a> {
@@ -56,6 +57,7 @@ struct Offsets<'a> {
     parameters: &'a [u64],
     is_live: Vec<bool>,
     reads: Vec<Vec<Read>>,
+    loads: Vec<(usize, Variable, Read)>,
 }
 
 fn span(spans: &[Span], operand: Operand) -> Span {
@@ -77,7 +79,11 @@ impl Analysis<'_> for Offsets<'_> {
             };
             let spans: Vec<_> = index.iter().map(|&component| span(spans, component)).collect();
             let certain = is_certain && spans.iter().all(|span| span.low == span.high);
-            self.record(array, Read { spans, certain, components });
+            let read = Read { spans, certain, components };
+            if let Statement::Load { components, .. } = statement {
+                self.loads.extend(components.first().map(|&first| (array, first, read.clone())));
+            }
+            self.record(array, read);
         }
         match statement {
             Statement::Define(variable, operation, operands) => {
@@ -116,7 +122,15 @@ impl Analysis<'_> for Offsets<'_> {
     }
 }
 
-impl Offsets<'_> {
+impl<'a> Offsets<'a> {
+    fn of(program: &'a Program, parameters: &'a [u64]) -> Self {
+        let (reads, is_live) = (vec![Vec::new(); program.arrays.len()], live_variables(program));
+        let mut offsets = Self { program, parameters, is_live, reads, loads: Vec::new() };
+        let spans = program.variables.iter().map(|variable| Span::any(variable.ty)).collect();
+        follow(&mut offsets, program, spans);
+        offsets
+    }
+
     fn result(
         &self,
         spans: &[Span],

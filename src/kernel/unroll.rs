@@ -1,4 +1,4 @@
-//! Unrolls a kernel's loops of constant length on the CPU.
+//! Unrolls a kernel's loops on the CPU.
 //!
 //! A row is vectorised only if its body has no loop left, and the optimiser keeps all but the smallest.
 
@@ -74,9 +74,24 @@ pub fn for_constant<T: PlainNumber, Turns: Fn() -> i128>(
     }
 }
 
+/// The most turns that [`for_few`] unrolls. A vectorised row pays for each, taken or not.
+pub(crate) const FEW_TURNS: usize = 4;
+
+/// What `for` becomes if its bounds are captured. It is unrolled if it `has_few_turns`, which is a
+/// constant in each of a kernel's loops.
+#[inline(always)]
+pub fn for_few<I: Iterator>(mut items: I, has_few_turns: bool, mut body: impl FnMut(I::Item)) {
+    if has_few_turns {
+        return for_each_turn!(_TURN => if let Some(item) = items.next() { body(item) }; 0 1 2 3);
+    }
+    for item in items {
+        body(item);
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use super::{count_to, for_constant};
+    use super::{FEW_TURNS, count_to, for_constant, for_few};
 
     #[test]
     fn each_turn_is_taken_once_and_in_order() {
@@ -89,6 +104,11 @@ mod tests {
             )*};
         }
         assert_turns!(1 4 5 19 32 33);
+        for end in 0..=FEW_TURNS {
+            let mut looped = Vec::new();
+            for_few(0..end, true, |turn| looped.push(turn));
+            assert!(looped.into_iter().eq(0..end));
+        }
         for end in [0, 3, 9] {
             let mut looped = Vec::new();
             for_constant(0..end, || 6, |turn| looped.push(turn));

@@ -106,6 +106,7 @@ impl Type {
     }
 
     /// The number, `bool` or enum that a [`CellValue`] is made of.
+    #[cfg(any(feature = "checkpoint", feature = "npy"))]
     pub(crate) const fn innermost(&self) -> &Self {
         match self {
             Self::Scalar(_) | Self::Repeated(Shape::Enum(_), ..) => self,
@@ -115,6 +116,7 @@ impl Type {
     }
 
     /// Whether a component of a [`CellValue`] can be this `number`, which fits its size.
+    #[cfg(any(feature = "checkpoint", feature = "npy"))]
     #[inline]
     pub(crate) fn allows(&self, number: u64) -> bool {
         match self.innermost() {

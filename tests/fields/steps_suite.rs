@@ -72,12 +72,14 @@ fn steps_match_one_by_one<const D: usize>(context: &Context, rng: &mut Rng) -> R
     };
     // A rank cannot compute another's cells with its own value of this.
     let source = if rng.u8(..8) == 0 { context.rank() as f64 } else { 0.01 };
+    // A GPU takes several steps at once only of a kernel that replaces `next`.
+    let leaps = rng.bool();
     macro_rules! step {
-        ($u:ident, $next:ident) => {
+        ($u:ident, $next:ident, $before:ident) => {
             kernel!(|i| {
                 let around = weight[i + of_weight] * $u[i + first] + 0.4 * $u[i + second];
                 $next[i] = around
-                    + 0.3 * ($u[i - first] - $next[i])
+                    + 0.3 * ($u[i - first] - $before[i])
                     + source * (i[0] - 2 * i[D - 1]) as f64;
             })
         };
@@ -89,9 +91,15 @@ fn steps_match_one_by_one<const D: usize>(context: &Context, rng: &mut Rng) -> R
         ))
     };
     let ((mut u, mut next), (mut slow, mut slow_next)) = (pair()?, pair()?);
-    stencil_steps("at once", steps, &mut u, &mut next, |u, next| step!(u, next))?;
+    match leaps {
+        true => stencil_steps("at once", steps, &mut u, &mut next, |u, next| step!(u, next, next)),
+        false => stencil_steps("at once", steps, &mut u, &mut next, |u, next| step!(u, next, u)),
+    }?;
     for _ in 0..steps {
-        stencil("one by one", step!(slow, slow_next))?;
+        match leaps {
+            true => stencil("one by one", step!(slow, slow_next, slow_next)),
+            false => stencil("one by one", step!(slow, slow_next, slow)),
+        }?;
         std::mem::swap(&mut slow, &mut slow_next);
     }
     let what = format!("{steps} steps that read {first}, {second} and {of_weight} on {case:?}");

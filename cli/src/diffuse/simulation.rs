@@ -48,7 +48,7 @@ pub(super) fn simulate<T: Real, const D: usize>(
 
 /// The steps between two moves of the progress bar.
 fn longest_stretch(plan: &Plan) -> usize {
-    ((CELL_STEPS_PER_STRETCH / plan.grid.cells()) as usize).clamp(32, 4096)
+    ((CELL_STEPS_PER_STRETCH / plan.grid.cells()) as usize).clamp(64, 4096)
 }
 
 fn advance<T: Real, const D: usize>(

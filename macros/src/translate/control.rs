@@ -6,7 +6,8 @@ use syn::{Block, Error, Expr, RangeLimits, Result, Stmt};
 
 use super::capture::is_named_like_a_constant;
 use super::expression::{number, ungroup};
-use super::{Access, Owner, Translator, generated_at, node, refuse, support, unit};
+use super::own_index::peeled;
+use super::{Access, Owner, Translator, cursor, generated_at, node, refuse, support, unit};
 
 impl Translator {
     pub(super) fn block(&mut self, block: &mut Block) -> Result<TokenStream> {
@@ -101,6 +102,10 @@ impl Translator {
             }
             Expr::ForLoop(repeat) => {
                 let turns = self.constant_turns(repeat);
+                let is_even = self.has_even_turns(repeat);
+                self.variable_loops +=
+                    usize::from(!self.has_bounds(&repeat.expr, Self::looks_constant));
+                let variable_loops = self.variable_loops;
                 let uses = self.mark();
                 let (items, mark) = (self.items(&mut repeat.expr)?, self.scope.mark());
                 let first = self.scope.locals_made;
@@ -109,12 +114,17 @@ impl Translator {
                 let label = self.scope.enter(repeat.label.as_ref(), true);
                 let body = self.loop_body(label, &mut repeat.body)?;
                 self.scope.forget_since(mark);
+                let syn::ExprForLoop { pat, expr: range, body: block, for_token, .. } = repeat;
+                let (span, support, cursor) = (generated_at(for_token), support(), cursor());
+                let turn = quote_spanned!(span=> #[inline(always)] |#pat| #block);
                 if let Some(turns) = turns {
-                    let syn::ExprForLoop { pat, expr: range, body, for_token, .. } = repeat;
-                    let (span, support) = (generated_at(for_token), support());
-                    let turn = quote_spanned!(span=> #[inline(always)] |#pat| #body);
                     *expr = Expr::Verbatim(
                         quote_spanned!(span=> { #support::builtin::for_constant(#range, #turns, #turn) }),
+                    );
+                } else if is_even && self.variable_loops == variable_loops {
+                    self.even_ranges.push(range.to_token_stream());
+                    *expr = Expr::Verbatim(
+                        quote_spanned!(span=> { #support::builtin::for_few(#range, #cursor.has_few_turns(), #turn) }),
                     );
                 }
                 quote!(For { label: #label, pattern: #pattern, items: #items, body: &#body })
@@ -163,11 +173,38 @@ impl Translator {
         };
         let suits = self.looks_constant(begin)
             && self.looks_constant(end)
-            && self.owner != Owner::TeamKernel
-            && !self.late_variables.iter().any(|&local| self.scope.is_visible(local))
+            && self.owner != Owner::TeamKernel;
+        let turns = quote!(#[inline(always)] || (#end) as i128 - (#begin) as i128);
+        (suits && self.may_be_closure(repeat, &["for"])).then_some(turns)
+    }
+
+    /// Whether a kernel's loop has as many turns for every index, which its launch can count.
+    fn has_even_turns(&self, repeat: &syn::ExprForLoop) -> bool {
+        self.owner == Owner::Kernel
+            && self.has_bounds(&repeat.expr, Self::is_captured_number)
+            && !self.has_bounds(&repeat.expr, Self::looks_constant)
+            && self.may_be_closure(repeat, &[])
+    }
+
+    fn has_bounds(&self, items: &Expr, suits: fn(&Self, &Expr) -> bool) -> bool {
+        matches!(peeled(items), Expr::Range(syn::ExprRange { start: Some(begin), end: Some(end), .. })
+            if suits(self, begin) && suits(self, end))
+    }
+
+    fn is_captured_number(&self, bound: &Expr) -> bool {
+        match peeled(bound) {
+            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr: inner, .. }) => {
+                self.is_captured_number(inner)
+            }
+            bound => number(bound).is_some() || self.is_outside(bound),
+        }
+    }
+
+    /// Whether a closure can be the loop's body, and that has none of the `keywords`.
+    fn may_be_closure(&self, repeat: &syn::ExprForLoop, keywords: &[&str]) -> bool {
+        !self.late_variables.iter().any(|&local| self.scope.is_visible(local))
             && (repeat.label.is_none() && repeat.attrs.is_empty())
-            && !needs_its_loop(repeat.body.to_token_stream());
-        suits.then(|| quote!(#[inline(always)] || (#end) as i128 - (#begin) as i128))
+            && !needs_its_loop(repeat.body.to_token_stream(), keywords)
     }
 
     fn looks_constant(&self, bound: &Expr) -> bool {
@@ -259,17 +296,17 @@ fn name_the_iterator_trait(items: &mut Expr) {
     }
 }
 
-/// Whether a body has a loop or a jump, or may keep a reference for later turns, which a closure cannot.
-fn needs_its_loop(body: TokenStream) -> bool {
+/// Whether a body has one of the `keywords`, an open loop or a jump, or may keep a reference for later turns, which a closure cannot.
+fn needs_its_loop(body: TokenStream, keywords: &[&str]) -> bool {
     let mut follows_assignment = false;
     body.into_iter().any(|token| {
         let is_mark = |wanted| matches!(&token, TokenTree::Punct(mark) if mark.as_char() == wanted);
         let keeps_reference =
             std::mem::replace(&mut follows_assignment, is_mark('=')) && is_mark('&');
-        let keywords = ["for", "while", "loop", "break", "continue", "return"];
+        let jumps = ["while", "loop", "break", "continue", "return"];
         match &token {
-            TokenTree::Ident(word) => keywords.iter().any(|known| word == known),
-            TokenTree::Group(group) => needs_its_loop(group.stream()),
+            TokenTree::Ident(word) => keywords.iter().chain(&jumps).any(|known| word == known),
+            TokenTree::Group(group) => needs_its_loop(group.stream(), keywords),
             _ => keeps_reference,
         }
     })

@@ -121,6 +121,10 @@ pub(crate) struct Translator {
     has_lanes: bool,
     /// Those of a `let` with no value, which a closure may be unable to capture.
     late_variables: Vec<usize>,
+    /// The loops so far whose bounds do not look constant.
+    variable_loops: usize,
+    /// The ranges of those that are unrolled if the launch finds them short.
+    pub(crate) even_ranges: Vec<TokenStream>,
     data_uses: Vec<DataUse>,
     /// The variables whose first value depends on no data.
     steady: Vec<usize>,
@@ -153,6 +157,8 @@ impl Translator {
             regions_made: 0,
             has_lanes: false,
             late_variables: Vec::new(),
+            variable_loops: 0,
+            even_ranges: Vec::new(),
             data_uses: Vec::new(),
             steady: Vec::new(),
             uneven_operations: 0,

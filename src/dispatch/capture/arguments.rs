@@ -76,6 +76,8 @@ pub struct Arguments<'a> {
     pub(crate) ports: Vec<Port>,
     /// The arrays that stand for reads of a written one, each with the number of that.
     pub(crate) rereads: Vec<(usize, usize)>,
+    /// The most of any loop with captured bounds.
+    pub(crate) most_turns: Option<usize>,
     /// A bit for each of the first arrays that may be indexed by data.
     pub(crate) straying: u64,
 }
@@ -102,6 +104,11 @@ impl<'a> Arguments<'a> {
     /// Notes what a team kernel needs of its teams.
     pub fn for_teams(&mut self, has_lanes: bool) {
         self.has_lanes = Some(has_lanes);
+    }
+
+    /// Notes a loop over this `range`.
+    pub fn count_turns(&mut self, range: impl Iterator) {
+        self.most_turns = self.most_turns.max(Some(range.size_hint().0));
     }
 
     /// Notes that the kernel runs for particles.
@@ -137,6 +144,7 @@ impl<'a> Arguments<'a> {
             columns: self.columns.clone(),
             ports: self.ports.clone(),
             rereads: self.rereads.clone(),
+            most_turns: self.most_turns,
             straying: self.straying,
         }
     }

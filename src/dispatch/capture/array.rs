@@ -293,6 +293,16 @@ pub trait Counted {
 
     /// Whether it reads one that might be a mask.
     const HAS_MASKS: bool = false;
+
+    /// Whether it has [`EvenLoops`].
+    const HAS_EVEN_LOOPS: bool = false;
+}
+
+/// Stands among a kernel's handles for its loops with captured bounds.
+pub struct EvenLoops;
+
+impl Counted for EvenLoops {
+    const HAS_EVEN_LOOPS: bool = true;
 }
 
 impl Counted for () {}
@@ -301,6 +311,7 @@ impl<First: Counted, Rest: Counted> Counted for (First, Rest) {
     const ARRAYS: usize = First::ARRAYS + Rest::ARRAYS;
     const HAS_LARGE_CELLS: bool = First::HAS_LARGE_CELLS || Rest::HAS_LARGE_CELLS;
     const HAS_MASKS: bool = First::HAS_MASKS || Rest::HAS_MASKS;
+    const HAS_EVEN_LOOPS: bool = First::HAS_EVEN_LOOPS || Rest::HAS_EVEN_LOOPS;
 }
 
 impl<H: Counted, const COUNT: usize> Counted for [H; COUNT] {

@@ -30,6 +30,9 @@ pub(crate) struct Slot {
     pub(crate) output_bytes: Option<usize>,
     /// If such an array is stored by component: the size of its stage, which stands in for it here.
     pub(crate) stage_bytes: Option<usize>,
+    /// And for each component, the address of the old values. In the stage, they would keep the compiler
+    /// from vectorising.
+    pub(crate) sources: *const *const u8,
     /// No other thread uses this memory.
     pub(crate) is_private: bool,
     /// The size of scratch memory, which is cleared for each team; else 0.
@@ -50,10 +53,11 @@ pub struct Cursor<'a, const D: usize> {
     pub(super) rows: &'a [*mut u8],
     /// That of the index in those rows.
     pub(super) position: usize,
-    /// These two are constants too. See [`ByComponent`](super::split::ByComponent).
+    /// These are constants too. For the first two, see [`ByComponent`](super::split::ByComponent).
     pub(super) is_by_component: bool,
     pub(super) masks_are_clear: bool,
-    /// So is this. The body then gets copies of its own cells, since it may hold references to them.
+    pub(super) has_few_turns: bool,
+    /// The body then gets copies of its own cells, since it may hold references to them.
     pub(super) is_in_place: bool,
 }
 
@@ -89,6 +93,7 @@ impl<'a, const D: usize> Cursor<'a, D> {
             position: 0,
             is_by_component: false,
             masks_are_clear: false,
+            has_few_turns: false,
             is_in_place: false,
         }
     }
@@ -106,6 +111,12 @@ impl<'a, const D: usize> Cursor<'a, D> {
     #[inline(always)]
     pub fn index(&self) -> Index<D> {
         self.index
+    }
+
+    /// Whether the body's loops with captured bounds may be unrolled.
+    #[inline(always)]
+    pub fn has_few_turns(&self) -> bool {
+        self.has_few_turns
     }
 
     /// Where that is in the launch.

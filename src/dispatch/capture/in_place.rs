@@ -61,7 +61,7 @@ fn run_cell<K: Launchable<D>, const D: usize>(kernel: &K, cursor: Cursor<D>, ind
 fn run_walk<K: Launchable<D>, const D: usize>(kernel: &K, cursor: Cursor<D>, sheet: &Sheet) {
     let (down, right) = ([sheet.row_step, 0], [0, sheet.step]);
     let (lines, outer, cells, inner, mut first, step) = match sheet.walk {
-        Walk::Rows => (sheet.rows, down, sheet.length, right, 0, 1),
+        Walk::Rows | Walk::RowsInTurn => (sheet.rows, down, sheet.length, right, 0, 1),
         Walk::Columns => (sheet.length, right, sheet.rows, down, 0, 1),
         Walk::Diagonals { first } => (sheet.rows, down, sheet.length, [0, 1], first, sheet.step),
     };
@@ -89,14 +89,28 @@ fn run_proved<K: Launchable<D>, const D: usize>(
     _: &mut RowValues<K, D>,
 ) {
     let cursor = Cursor::new(sheet.start.narrow(), slots, frame, Mode::Proved, Stage::Apply);
-    if D == 1 || !matches!((sheet.walk, sheet.step), (Walk::Rows, 1)) {
-        return run_walk(kernel, cursor, sheet);
+    match (sheet.walk, sheet.step) {
+        (Walk::Rows, 1) if D > 2 => run_rows(kernel, cursor, sheet, |row| row),
+        // The compiler would test all rows for overlap at once, find some, and vectorise none.
+        (Walk::RowsInTurn, 1) if D > 1 => run_rows(kernel, cursor, sheet, black_box),
+        _ => run_walk(kernel, cursor, sheet),
+    }
+}
+
+#[inline(always)]
+fn run_rows<K: Launchable<D>, const D: usize>(
+    kernel: &K,
+    cursor: Cursor<D>,
+    sheet: &Sheet,
+    hide: impl Fn(i64) -> i64,
+) {
+    if sheet.length == 0 {
+        return;
     }
     for row in 0..sheet.rows as i64 {
-        // The compiler would test all rows for overlap at once, find some, and vectorise none.
-        let start = cursor.index.shifted(D - 2, black_box(row * sheet.row_step));
-        for position in 0..sheet.length as i64 {
-            run_cell(kernel, cursor, start.shifted(D - 1, position));
+        let start = cursor.index.shifted(D - 2, hide(row * sheet.row_step));
+        for position in 0..sheet.length {
+            run_cell(kernel, cursor, start.shifted(D - 1, position as i64));
         }
     }
 }

@@ -123,7 +123,10 @@ pub trait Launchable<const D: usize>: Sized + Sync {
     /// Whether it then gets some for clear masks too.
     const HAS_MASKS: bool = false;
 
-    /// Whether it is for those fields.
+    /// Whether it gets loops for launches in which those of its body with captured bounds are short.
+    const HAS_EVEN_LOOPS: bool = false;
+
+    /// Whether it is for fields that are stored by component.
     const IS_STAGED: bool = false;
 
     /// Its captures, and its description if it has one.
@@ -201,6 +204,7 @@ impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, Kind: KernelKind, H: Handles, const
     const HAS_LARGE_CELLS: bool =
         !Kind::IS_IN_PLACE && (H::Read::HAS_LARGE_CELLS || H::Written::HAS_LARGE_CELLS);
     const HAS_MASKS: bool = H::Read::HAS_MASKS;
+    const HAS_EVEN_LOOPS: bool = H::Read::HAS_EVEN_LOOPS;
 
     fn captures(&self) -> Captures<'_> {
         Captures { arguments: &self.arguments, description: self.description }
@@ -226,6 +230,7 @@ impl<F: Fn(Index<D>) -> R + Sync, R, const D: usize> Launchable<D> for F {
             columns: Vec::new(),
             ports: Vec::new(),
             rereads: Vec::new(),
+            most_turns: None,
             straying: 0,
         };
         Captures { arguments: &NONE, description: None }
@@ -257,6 +262,27 @@ impl<K: Launchable<D>, const COPIES: usize, const D: usize> Launchable<D>
     #[inline(always)]
     fn run(&self, cursor: Cursor<'_, D>) -> K::Output {
         self.0.run(cursor)
+    }
+}
+
+/// A kernel for launches in which its loops with captured bounds have few turns.
+#[repr(transparent)]
+pub(super) struct WithFewTurns<K>(K);
+
+impl<K: Launchable<D>, const D: usize> Launchable<D> for WithFewTurns<K> {
+    type Kind = K::Kind;
+    type Output = K::Output;
+
+    const GATHERS: bool = K::GATHERS;
+    const OUTPUTS: usize = K::OUTPUTS;
+
+    fn captures(&self) -> Captures<'_> {
+        self.0.captures()
+    }
+
+    #[inline(always)]
+    fn run(&self, cursor: Cursor<'_, D>) -> K::Output {
+        self.0.run(Cursor { has_few_turns: true, ..cursor })
     }
 }
 

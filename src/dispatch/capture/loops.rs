@@ -10,12 +10,13 @@ use super::apart::{apart_copies, gains_apart};
 use super::check::Mask;
 use super::cursor::{Cursor, Mode, Slot};
 use super::in_place;
-use super::kernel::{KernelKind, Launchable};
+use super::kernel::{KernelKind, Launchable, WithFewTurns};
 use super::port::{BLOCK, Stage};
 use super::split::ByComponent;
 use crate::dispatch::driver::host::isa::{ByIsa, multiversion};
 use crate::dispatch::shape::frame::Frame;
 use crate::dispatch::shape::sheet::Sheet;
+use crate::kernel::unroll::FEW_TURNS;
 use crate::layout::Index;
 
 /// The copies of a kernel's loop. Each takes about as long to compile as any other.
@@ -84,7 +85,12 @@ pub(crate) struct Rows<'a> {
 impl<'a> Code<'a> {
     #[inline(always)]
     pub(super) fn of<K: Launchable<D>, const D: usize>(kernel: &'a K) -> Self {
-        let loops = const { &Loops::of::<K, D>() };
+        let is_few = |turns| turns <= FEW_TURNS;
+        let loops =
+            match K::HAS_EVEN_LOOPS && kernel.captures().arguments.most_turns.is_some_and(is_few) {
+                true => const { &Loops::with_few_turns::<K, D>() },
+                false => const { &Loops::of::<K, D>() },
+            };
         let by_component = const {
             &match K::HAS_LARGE_CELLS {
                 true => Some(Loops::by_component::<K, D>()),
@@ -195,6 +201,13 @@ impl Loops {
     const fn by_component<K: Launchable<D>, const D: usize>() -> Self {
         let clear = if K::HAS_MASKS { Self::of::<ByComponent<K, true>, D>().proved } else { None };
         Self { clear, ..Self::of::<ByComponent<K, false>, D>() }
+    }
+
+    const fn with_few_turns<K: Launchable<D>, const D: usize>() -> Self {
+        match K::HAS_EVEN_LOOPS {
+            true => Self { proved: Self::of::<WithFewTurns<K>, D>().proved, ..Self::of::<K, D>() },
+            false => Self::of::<K, D>(),
+        }
     }
 
     /// Only the functions that the result points to are compiled.

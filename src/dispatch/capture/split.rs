@@ -50,8 +50,8 @@ pub(super) unsafe fn assemble<T: CellValue>(address: impl Fn(usize) -> *const T:
     }
 }
 
-/// Where a stretch of a row is written: a row of numbers for each component, then one whose bytes are
-/// all ones for the cells that have been written, and then the address of the old values for each component.
+/// Where a stretch of a row is written: a row of numbers for each component, and then one whose bytes
+/// are all ones for the cells that have been written.
 // The flags have the numbers' size, so that the compiler sees that their stores never meet.
 #[derive(Clone, Copy)]
 pub(crate) struct Stage {
@@ -74,7 +74,7 @@ impl Stage {
         Self::of(components, size_of::<T::Bits>())
     }
 
-    /// These three are offsets in bytes.
+    /// These are offsets in bytes.
     pub(crate) const fn row(&self, component: usize) -> usize {
         component * self.cells * self.number_bytes
     }
@@ -83,12 +83,8 @@ impl Stage {
         self.row(self.components)
     }
 
-    pub(crate) const fn sources(&self) -> usize {
-        self.row(self.components + 1)
-    }
-
     pub(crate) const fn bytes(&self) -> usize {
-        self.sources() + self.components * size_of::<*const u8>()
+        self.row(self.components + 1)
     }
 }
 
@@ -96,6 +92,7 @@ impl Stage {
 #[derive(Clone, Copy)]
 pub(super) struct StagedCell {
     pub(super) stage: *mut u8,
+    pub(super) sources: *const *const u8,
     pub(super) position: usize,
 }
 
@@ -106,12 +103,9 @@ impl StagedCell {
     pub(super) unsafe fn old<T: CellValue>(self) -> T {
         // SAFETY: passed on to the caller.
         unsafe {
-            let sources = self.stage.add(const { Stage::for_cells::<T>().sources() });
             assemble(
                 #[inline(always)]
-                |component| {
-                    sources.cast::<*const T::Bits>().add(component).read().add(self.position)
-                },
+                |component| self.sources.add(component).read().cast::<T::Bits>().add(self.position),
             )
         }
     }

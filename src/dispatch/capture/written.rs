@@ -56,7 +56,8 @@ impl<T: CellValue, const D: usize> Written<D> for WriteHandle<T, D> {
             // SAFETY: the handle's number is that of one of the launch's arrays.
             let slot = unsafe { cursor.slots.get_unchecked(self.0) };
             let position = slot.origin.wrapping_add(cursor.index[D - 1] as isize) as usize;
-            let staged = StagedCell { stage: row.unwrap_or(slot.base), position };
+            let staged =
+                StagedCell { stage: row.unwrap_or(slot.base), sources: slot.sources, position };
             // SAFETY: the stage is this thread's, and ready for the stretch that has this index.
             let cell = room.write(unsafe { staged.old() });
             return Owned(OwnCell { cell, staged: Some(staged), home: None, is_written: false });

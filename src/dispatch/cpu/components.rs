@@ -37,6 +37,7 @@ struct StagedOutput<'a> {
     /// It owns what `stage` points to, and one more row, of zeros.
     _memory: Vec<Line>,
     stage: *mut u8,
+    sources: Vec<*const u8>,
 }
 
 pub(super) struct StagedOutputs<'a> {
@@ -75,6 +76,7 @@ impl<'a> StagedOutputs<'a> {
                     shape,
                     _memory: memory,
                     stage,
+                    sources: vec![std::ptr::null(); count],
                 });
             }
         }
@@ -106,6 +108,7 @@ impl<'a> StagedOutputs<'a> {
                 for output in &mut self.outputs {
                     slots[output.number].origin = -start[LAST] as isize;
                     output.prepare(start, if cells > length { cells } else { 0 });
+                    slots[output.number].sources = output.sources.as_ptr();
                 }
                 for (Slot { ahead, .. }, array) in
                     slots.iter_mut().zip(&self.arrays[..self.leads.len()])
@@ -132,20 +135,18 @@ impl StagedOutput<'_> {
     fn prepare(&mut self, start: WideIndex, skipped: usize) {
         let (shape, stage) = (self.shape, self.stage);
         let (first, stride) = self.rows(start);
-        // SAFETY: the stage has these parts, and is this thread's.
-        unsafe {
-            if skipped > 0 {
-                stage.add(shape.flags()).write_bytes(0, skipped * shape.number_bytes);
-            }
-            let sources = stage.add(shape.sources()).cast::<*const u8>();
-            for (number, component) in self.components.iter().enumerate() {
-                // The body loads whatever it might keep, though only some components are delivered.
-                let source = match component.loaded {
-                    true => first.wrapping_add(number * stride),
-                    false => stage.add(shape.bytes()),
-                };
-                sources.add(number).write(source);
-            }
+        if skipped > 0 {
+            // SAFETY: the stage has this part, and is this thread's.
+            unsafe { stage.add(shape.flags()).write_bytes(0, skipped * shape.number_bytes) };
+        }
+        for (number, (source, component)) in
+            self.sources.iter_mut().zip(&self.components).enumerate()
+        {
+            // The body loads whatever it might keep, though only some components are delivered.
+            *source = match component.loaded {
+                true => first.wrapping_add(number * stride),
+                false => stage.wrapping_add(shape.bytes()),
+            };
         }
     }
 

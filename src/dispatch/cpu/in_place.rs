@@ -61,7 +61,7 @@ fn sheets(tile: Cells, pass: Pass, run: &dyn Fn(Sheet)) {
                         (start.shifted(ROWS, row as i64), LINES_AT_ONCE.min(rows - row));
                     run(Sheet { start, rows, step, walk: Walk::Columns, ..whole })
                 }),
-                ROWS => run(Sheet { start, row_step: step, ..whole }),
+                ROWS => run(Sheet { start, row_step: step, walk: Walk::RowsInTurn, ..whole }),
                 _ => (0..tile.shape()[axis] as i64).for_each(|along| {
                     run(Sheet { start: start.shifted(axis, step * along), ..whole })
                 }),

@@ -15,4 +15,5 @@ mod streaming;
 mod sweep;
 mod tiling;
 pub(super) mod time;
+mod trials;
 pub(crate) mod whole_cells;

@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use super::sweep::{CpuSweep, SweepPart};
+use super::trials::with_best_streaming;
 use crate::dispatch::capture::reduce::erased::ErasedReducer;
 use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::shape::frame::Range;
@@ -17,13 +18,16 @@ pub(super) const NO_VALUES: *mut u64 = std::ptr::dangling_mut();
 
 pub(crate) fn for_each(launch: &Launch, range: &Range) -> Result<()> {
     assert_eq!(launch.code.value_bytes(), 0);
-    let sweep = CpuSweep::for_threads(launch, range);
+    let mut sweep = CpuSweep::for_threads(launch, range);
     let rows = sweep.rows();
-    sweep.run(&|part| {
-        // SAFETY: the loop suits the launch, and each sheet is in one part alone.
-        part.sheets(usize::MAX, &mut |slots, sheet| unsafe {
-            rows.run(&launch.frame, slots, sheet, NO_VALUES)
-        });
+    with_best_streaming(launch, range, |streaming| {
+        sweep.streaming = streaming;
+        sweep.run(&|part| {
+            // SAFETY: the loop suits the launch, and each sheet is in one part alone.
+            part.sheets(usize::MAX, &mut |slots, sheet| unsafe {
+                rows.run(&launch.frame, slots, sheet, NO_VALUES)
+            });
+        })
     })
 }
 

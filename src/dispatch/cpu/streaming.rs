@@ -26,6 +26,21 @@ const STRETCH_BYTES: usize = 1024;
 const PREFETCH_DISTANCE_BYTES: isize = 4096;
 const LAST: usize = AXES - 1;
 
+/// How a launch that may stream moves its arrays.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Streaming {
+    /// By plain loads and stores.
+    Off,
+    /// These write past the cache, and prefetch to its first level, to its second, or not at all.
+    ToFirst,
+    ToSecond,
+    StoresAlone,
+}
+
+impl Streaming {
+    pub(super) const ALL: [Self; 4] = [Self::ToSecond, Self::ToFirst, Self::StoresAlone, Self::Off];
+}
+
 /// One array, walked at a fixed offset from the kernel's index.
 struct ArrayStream<'a> {
     number: usize,
@@ -45,16 +60,13 @@ pub(super) struct Streams<'a> {
     outputs: Vec<ArrayStream<'a>>,
     stretch: usize,
     stores: NonTemporal,
+    way: Streaming,
 }
 
 impl<'a> Streams<'a> {
-    /// The streams of a launch whose rows have no gaps, if it gains by them.
-    pub(super) fn new(launch: &Launch<'a>, range: &Range) -> Option<Self> {
-        let widest = launch.arrays().iter().map(|array| array.ty.element.bytes()).max()?;
-        if !is_beyond_the_cache(launch, range)
-            || widest > STRETCH_BYTES
-            || range.shape()[LAST].saturating_mul(widest) < SHORTEST_ROW_BYTES
-        {
+    /// The streams of a launch whose rows have no gaps, if it has any.
+    pub(super) fn new(launch: &Launch<'a>, range: &Range, way: Streaming) -> Option<Self> {
+        if way == Streaming::Off || !may_stream(launch, range) {
             return None;
         }
         let mut streams = Vec::new();
@@ -77,13 +89,9 @@ impl<'a> Streams<'a> {
         }
         let (outputs, inputs): (_, Vec<_>) =
             streams.into_iter().partition(|stream| stream.buffer.is_some());
-        // Reading alone, the hardware prefetches better by itself.
-        if outputs.is_empty() {
-            return None;
-        }
         // A power of two, so that each stretch of a long row ends on a cache line.
-        let stretch = 1 << (STRETCH_BYTES / widest).ilog2();
-        Some(Self { inputs, outputs, stretch, stores: NonTemporal::new() })
+        let stretch = 1 << (STRETCH_BYTES / widest_cell(launch)).ilog2();
+        Some(Self { inputs, outputs, stretch, stores: NonTemporal::new(), way })
     }
 
     /// Visits `sheet` stretch by stretch, with the outputs' slots pointing at their buffers.
@@ -105,7 +113,12 @@ impl<'a> Streams<'a> {
                 stretch.length = self.stretch.min(sheet.length - column);
                 for input in &mut self.inputs {
                     let (from, bytes) = input.advance(stretch.length);
-                    prefetch::<1>(from.wrapping_offset(PREFETCH_DISTANCE_BYTES), bytes);
+                    let ahead = from.wrapping_offset(PREFETCH_DISTANCE_BYTES);
+                    match self.way {
+                        Streaming::ToFirst => prefetch::<1>(ahead, bytes),
+                        Streaming::ToSecond => prefetch::<2>(ahead, bytes),
+                        Streaming::StoresAlone | Streaming::Off => {}
+                    }
                 }
                 for output in &self.outputs {
                     slots[output.number].origin = -stretch.start[LAST] as isize;
@@ -125,7 +138,20 @@ impl<'a> Streams<'a> {
     }
 }
 
-/// Whether streaming gains. What fits in the cache should stay there for the next kernel.
+/// Whether streaming might gain. Reading alone, the hardware prefetches better by itself.
+pub(super) fn may_stream(launch: &Launch, range: &Range) -> bool {
+    let widest = widest_cell(launch);
+    is_beyond_the_cache(launch, range)
+        && widest <= STRETCH_BYTES
+        && range.shape()[LAST].saturating_mul(widest) >= SHORTEST_ROW_BYTES
+        && (0..launch.arrays().len()).any(|array| launch.overwrites(array) == Some(true))
+}
+
+fn widest_cell(launch: &Launch) -> usize {
+    launch.arrays().iter().map(|array| array.ty.element.bytes()).max().unwrap_or(0)
+}
+
+/// What fits in the cache should stay there for the next kernel.
 pub(super) fn is_beyond_the_cache(launch: &Launch, range: &Range) -> bool {
     let per_cell = launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
     NonTemporal::EXISTS

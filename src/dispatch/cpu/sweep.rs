@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::checks::Checks;
 use super::components::StagedOutputs;
 use super::private::PrivateMemory;
-use super::streaming::Streams;
+use super::streaming::{Streaming, Streams};
 use super::tiling::Tiling;
 use crate::dispatch::capture::arguments::ArrayArgument;
 use crate::dispatch::capture::check::Limits;
@@ -54,6 +54,7 @@ pub(super) struct CpuSweep<'a> {
     parts: usize,
     /// The order of the cells shows in no result.
     may_turn: bool,
+    pub(super) streaming: Streaming,
 }
 
 thread_local! {
@@ -111,7 +112,15 @@ impl<'a> CpuSweep<'a> {
 
     fn tiled(launch: &'a Launch, range: &'a Range, parts: usize, tiling: Tiling) -> Self {
         let (checks, parts) = (Checks::of(launch, range), parts.min(tiling.tiles()));
-        Self { launch, range, checks, parts, tiling, may_turn: false }
+        Self {
+            launch,
+            range,
+            checks,
+            parts,
+            tiling,
+            may_turn: false,
+            streaming: Streaming::ToSecond,
+        }
     }
 
     pub(super) fn parts(&self) -> usize {
@@ -175,15 +184,16 @@ impl SweepPart<'_> {
 
     /// Calls `visit` with sheets of at most `most_cells` that together are this part.
     pub(super) fn sheets(&self, most_cells: usize, visit: &mut dyn FnMut(&[Slot], &Sheet)) {
-        let CpuSweep { launch, range, checks, parts, may_turn, .. } = self.sweep;
+        let CpuSweep { launch, range, checks, parts, may_turn, streaming, .. } = self.sweep;
         let mut slots = self.slots();
         let private = PrivateMemory::new(launch, &mut slots, *parts, range.len());
         let has_plain_rows = !self.sweep.rows().is_checked && launch.frame.team.is_none();
         let is_split = launch.has_split_arrays();
         let mut staged =
             is_split.then(|| StagedOutputs::new(launch, range, checks.rows, &mut slots));
-        let mut streams =
-            (has_plain_rows && !is_split).then(|| Streams::new(launch, range)).flatten();
+        let mut streams = (has_plain_rows && !is_split)
+            .then(|| Streams::new(launch, range, *streaming))
+            .flatten();
         let poll = launch.in_flight.duty();
         let mut since_poll = 0;
         let most_cells =
@@ -234,6 +244,7 @@ pub(super) fn slots(launch: &Launch) -> Vec<Slot> {
         zero: 0,
         ahead: Ahead::NONE,
         stage_bytes: None,
+        sources: std::ptr::null(),
         output_bytes: (array.ty.access == Access::Own).then(|| array.ty.element.bytes()),
         is_private: false,
         scratch_bytes: 0,

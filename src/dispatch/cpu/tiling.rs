@@ -3,9 +3,9 @@
 use crate::dispatch::shape::parts::share;
 use crate::layout::{AXES, Cells, Index, WideIndex};
 
-/// What a tile may use of the caches near a core. Less was slower even where the second level is
-/// smaller, since short runs of rows defeat the hardware's prefetching.
-const CACHE_BYTES: usize = 1 << 20;
+/// What a tile may use of the caches near a core. With much less, short runs of rows defeat the
+/// hardware's prefetching.
+const CACHE_BYTES: usize = 1 << 19;
 
 /// Cutting an axis into pieces this long leaves them within a few percent of each other.
 const EVEN_ENOUGH: usize = 16;

@@ -42,6 +42,8 @@ pub(crate) struct Limits {
     pub(crate) has_one_subgroup_width: bool,
     /// It can time its launches without being waited for.
     pub(crate) has_timestamps: bool,
+    /// It neither fuses nor reorders float arithmetic, so that all shaders give a kernel the same bits.
+    pub(crate) rounds_as_written: bool,
     /// These two are explained in `intrinsics.wgsl`.
     pub(crate) has_device_fence: bool,
     pub(crate) has_float_atomics: bool,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::copy::{pack, unpack};
 use super::grid::{GroupGrid, Mapping};
 use super::pipeline::{Pipeline, Variant, pipeline_for};
-use super::wgsl::{Binding, GuardBound, Shader, Word};
+use super::wgsl::{Binding, GuardBound, NearReads, Shader, Word};
 use crate::dispatch::capture::arguments::{ArrayArgument, Place};
 use crate::dispatch::driver::memory::GpuMemory;
 use crate::dispatch::memory::copy_list::CopyList;
@@ -40,6 +40,8 @@ pub(super) struct GpuLaunch<'a> {
     pub(super) settings: Vec<usize>,
     /// The arrays whose own cell the entry point uses after the kernel.
     pub(super) kept: Vec<usize>,
+    /// If the entry point gives the kernel its stepped field.
+    pub(super) near_reads: Option<NearReads>,
     /// The offsets from its index at which a thread runs the kernel.
     pub(super) stretch: Cells,
     pub(super) strided: bool,
@@ -152,6 +154,7 @@ impl<'a> GpuLaunch<'a> {
             most_running,
             settings: Vec::new(),
             kept: Vec::new(),
+            near_reads: None,
             stretch: Cells::between(Index::splat(0), Index::splat(1)),
             strided,
             arrays,
@@ -249,6 +252,7 @@ impl<'a> GpuLaunch<'a> {
                         self.launch.arrays()[array].ty.element.components().0,
                     );
                 }
+                self.near_reads.iter().for_each(|reads| shader.take_from_variables(reads));
                 shader.kernel(&self.typed.program, guards)?;
                 write(shader)
             },
@@ -314,6 +318,9 @@ impl<'a> GpuLaunch<'a> {
                     GuardBound::OwnedBegin => guard.owned.begin()[axis],
                     GuardBound::OwnedEnd => guard.owned.end()[axis],
                     GuardBound::Radius => guard.radius[axis],
+                    GuardBound::Period => {
+                        i64::from(guard.wraps_rows) * guard.owned.shape()[axis] as i64
+                    }
                 }) as u64
             }
             Word::LacksCorners(array) => self.launch.guards[array].lacks_corners.into(),

@@ -3,6 +3,7 @@
 mod bind;
 mod boxes;
 pub(super) mod copy;
+pub(crate) mod fused;
 mod grid;
 pub(super) mod in_place;
 pub(super) mod lines;

@@ -17,7 +17,9 @@ pub(crate) fn for_each(gpu: &Arc<Gpu>, launch: &Launch, range: &Range) -> Result
         wgsl::write_for(shader);
         Ok(())
     })?;
-    let marching = (launch.dimensions > 1).then_some(AXES - launch.dimensions);
+    // The next cell would find nothing of a field that is stored by component in the cache.
+    let marching =
+        (launch.dimensions > 1 && !launch.has_split_arrays()).then_some(AXES - launch.dimensions);
     for grid in placed.cover(range, MOST_GROUPS, marching) {
         placed.dispatch(
             &pipeline,

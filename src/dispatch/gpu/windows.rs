@@ -11,7 +11,7 @@ use crate::dispatch::driver::memory::GpuMemory;
 use crate::dispatch::shape::frame;
 use crate::dispatch::shape::geometry::{Geometry, Split};
 use crate::kernel::program::Access;
-use crate::layout::{Cells, Index};
+use crate::layout::{AXES, Cells, Index};
 
 /// The bytes from the first to the last of these `cells`, of which there is at least one.
 fn bytes_of(cells: Cells, geometry: &Geometry, element_bytes: usize) -> Range<u64> {
@@ -53,6 +53,11 @@ impl GpuLaunch<'_> {
             let read =
                 reads.map(|read| launch.guards[array].cells_used(read, hull, launch.dimensions));
             let used = read.chain((ty.access == Access::Own).then_some(*hull));
+            let [begin, end] =
+                [geometry.cells.begin(), geometry.cells.end()].map(|at| at[AXES - 1]);
+            let wraps = launch.guards[array].wraps_rows;
+            let used =
+                used.map(|cells| if wraps { cells.with_axis(AXES - 1, begin, end) } else { cells });
             let stored = used.map(|cells| cells.intersection(&geometry.cells));
             ranges.extend(
                 stored

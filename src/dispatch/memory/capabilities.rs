@@ -14,7 +14,7 @@ pub(crate) struct Capabilities {
     /// Launches from several threads run at the same time.
     pub(crate) overlaps_launches: bool,
     /// It can take a tile through several steps while that is in its cache.
-    pub(crate) blocks_in_time: bool,
+    pub(crate) tiles_steps_in_cache: bool,
     /// The threads of a group.
     pub(crate) largest_group: usize,
     /// The lanes of all threads of a team: the most, and how many it gets unasked.
@@ -28,6 +28,8 @@ pub(crate) struct Capabilities {
     pub(crate) has_cache_conflicts: bool,
     /// Fields with large cells are stored by component even if their layout does not ask for that.
     pub(crate) splits_unasked: bool,
+    /// Its kernels can read past the end of such a field's row from its other end.
+    pub(crate) wraps_split_rows: bool,
     /// The numbers in the largest cell that is stored so.
     pub(crate) most_split: usize,
     /// The least that is worth moving to or from the host at once, if that means a wait.
@@ -42,7 +44,7 @@ impl Capabilities {
     pub(super) const HOST: Self = Self {
         runs_any_rust: true,
         overlaps_launches: true,
-        blocks_in_time: true,
+        tiles_steps_in_cache: true,
         largest_group: usize::MAX,
         // A team is a loop, so any limit would do.
         largest_team: 1 << 20,
@@ -52,6 +54,7 @@ impl Capabilities {
         row_alignment: CACHE_LINE,
         has_cache_conflicts: true,
         splits_unasked: false,
+        wraps_split_rows: false,
         most_split: MOST_COMPONENTS_ON_CPU,
         transfer_bytes: None,
         sort_cost: 1.5,
@@ -62,7 +65,7 @@ impl Capabilities {
         Self {
             runs_any_rust: false,
             overlaps_launches: false,
-            blocks_in_time: false,
+            tiles_steps_in_cache: false,
             largest_group: limits.largest_group,
             largest_team: limits.largest_group,
             usual_team: GROUP_THREADS,
@@ -70,6 +73,7 @@ impl Capabilities {
             row_alignment: 128,
             has_cache_conflicts: false,
             splits_unasked: true,
+            wraps_split_rows: true,
             most_split: usize::MAX,
             transfer_bytes: Some(SLAB_BYTES),
             sort_cost: 0.6,

@@ -1,6 +1,7 @@
 //! Descriptions of work, which every back end takes.
 
 mod edge;
+pub(crate) mod fusion;
 pub(crate) mod launch;
 pub(crate) mod lines;
 pub(crate) mod order;

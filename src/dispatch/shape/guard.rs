@@ -40,6 +40,8 @@ pub(crate) struct Guard {
     /// For an array that teams write: the extents of a team's tile on the leading axes.
     pub(crate) tile: Vec<i64>,
     pub(crate) is_written: bool,
+    /// Reads beyond the ends of the owned rows go to the other end, and not to the ghosts.
+    pub(crate) wraps_rows: bool,
 }
 
 impl Guard {
@@ -61,6 +63,7 @@ impl Guard {
             radius,
             tile: Vec::new(),
             is_written: false,
+            wraps_rows: false,
         }
     }
 

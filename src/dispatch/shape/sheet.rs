@@ -20,6 +20,8 @@ pub(crate) struct Sheet {
 #[derive(Clone, Copy)]
 pub(crate) enum Walk {
     Rows,
+    /// Each may read those before it.
+    RowsInTurn,
     Columns,
     /// Of `length` cells with no gaps, each row takes one in `step`. The first row starts with the
     /// cell `first`, and each other one a cell earlier.

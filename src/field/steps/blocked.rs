@@ -6,16 +6,15 @@
 
 use std::sync::Arc;
 
-use super::{Steps, may_reorder};
+use super::Steps;
 use crate::dispatch::launch::backend::{TimeTiling, Workload, for_each};
-use crate::dispatch::plan::launch::Launch;
 use crate::error::Result;
 use crate::field::halo::HaloCopies;
 use crate::field::halo_fill::HaloFill;
 use crate::field::sweep::Sweep;
 use crate::field::wall::RowEnds;
 use crate::field::wanted::Wanted;
-use crate::layout::{AXES, Cells, Index, Layers, WideIndex};
+use crate::layout::{AXES, Cells, Index, WideIndex};
 
 pub(super) struct Blocked<'a> {
     steps: &'a Steps<'a>,
@@ -24,29 +23,21 @@ pub(super) struct Blocked<'a> {
 }
 
 impl<'a> Blocked<'a> {
-    /// Collective, so that no rank runs its core while its neighbours wait in their shells.
-    pub(super) fn plan(
+    /// The steps of a pass that suit this rank, if passes pay on it.
+    pub(super) fn best_depth(steps: &Steps, first: &(Sweep, HaloFill)) -> Option<usize> {
+        let forced = first.0.launch.device.caches.forced.map(|(depth, _)| depth);
+        forced.or_else(|| workload(steps, first).best_depth())
+    }
+
+    /// For passes of at most `depth` steps, and `count` in all.
+    pub(super) fn new(
         steps: &'a Steps<'a>,
-        (sweep, halo): &(Sweep, HaloFill),
+        first: &(Sweep, HaloFill),
+        depth: usize,
         count: usize,
-    ) -> Result<Option<Self>> {
-        let [u, next] = steps.fields;
-        let launch = &sweep.launch;
-        if count < 2 || u.layout.ghost_width() != next.layout.ghost_width() {
-            return Ok(None);
-        }
-        let wanted = halo.part_of(u);
-        let work = workload(steps, launch, wanted.layers);
-        let forced = launch.device.caches.forced.map(|(depth, _)| depth);
-        let wish = if may_reorder(launch, steps.fields) {
-            forced.or_else(|| work.best_depth())
-        } else {
-            Some(1)
-        };
-        let ranks = u.layout.context().communicator();
-        let depth = ranks.all_reduce(wish.unwrap_or(usize::MAX), usize::min)?;
-        let passes = (2..usize::MAX).contains(&depth).then(|| count.div_ceil(depth));
-        Ok(passes.map(|n| Self { steps, wanted, tiling: TimeTiling::new(work, count.div_ceil(n)) }))
+    ) -> Self {
+        let tiling = TimeTiling::new(workload(steps, first), count.div_ceil(count.div_ceil(depth)));
+        Self { steps, wanted: first.1.part_of(steps.fields[0]), tiling }
     }
 
     pub(super) fn run(&self, first: (Sweep<'a>, HaloFill<'a>), count: usize) -> Result<()> {
@@ -102,14 +93,13 @@ impl<'a> Blocked<'a> {
     }
 }
 
-fn workload(steps: &Steps, launch: &Launch, shape: Layers) -> Workload {
+fn workload(steps: &Steps, (Sweep { launch, .. }, halo): &(Sweep, HaloFill)) -> Workload {
     let owned = steps.fields[0].layout.owned();
-    let clear = steps.fields.map(|field| field.walls.clear_points(&field.layout));
     let fields = launch.arrays().iter().filter(|array| array.field.is_some());
     let mut work = Workload {
-        cells: owned.intersection(&clear[0]).intersection(&clear[1]),
+        cells: steps.clear_cells(),
         dimensions: launch.dimensions,
-        reach: shape.depth,
+        reach: halo.part_of(steps.fields[0]).layers.depth,
         has_whole_rows: false,
         bytes_per_cell: fields.map(|array| array.ty.element.bytes()).sum(),
         threads: launch.device.threads(),

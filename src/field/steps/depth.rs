@@ -61,7 +61,8 @@ fn may_repeat(launch: &Launch, fields: &[(&Storage, Layers)]) -> bool {
         field.layout.centring() == centring
             && (needs_no_walls || field.walls.only_reflect(&field.layout))
     };
-    may_reorder(launch, [fields[0].0, fields[1].0])
+    launch.device.capabilities().tiles_steps_in_cache
+        && may_reorder(launch, [fields[0].0, fields[1].0])
         && fields[0].0.layout.ghost_width() == fields[1].0.layout.ghost_width()
         && launch
             .arrays()

@@ -3,6 +3,7 @@
 mod blocked;
 mod deep;
 mod depth;
+mod fused;
 
 use std::marker::PhantomData;
 use std::ptr::NonNull;
@@ -18,14 +19,15 @@ use crate::dispatch::capture::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::capture::array::Array;
 use crate::dispatch::capture::cursor::Cursor;
 use crate::dispatch::capture::kernel::{BoundKernel, Handles, Indices, Launchable, Parts};
-use crate::dispatch::launch::backend::for_each;
+use crate::dispatch::launch::backend::{for_each, fused_depth};
+use crate::dispatch::plan::fusion::Fusion;
 use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::shape::ghosts::EVERYWHERE;
 use crate::error::{Result, bail, debug_by_name};
 use crate::kernel::program::Access;
 use crate::kernel::reach::Read;
 use crate::kernel::value::CellValue;
-use crate::layout::Layers;
+use crate::layout::{Cells, Layers};
 
 /// Advances `u` by so many `steps` of a kernel that computes `next` from it. Collective: all
 /// ranks give the same count and kernel.
@@ -40,8 +42,8 @@ use crate::layout::Layers;
 /// ```
 ///
 /// So they trade their walls too, and a kernel that reads `next[i]` finds the step before `u`
-/// there. It may read other fields and arrays. On a CPU, parts of the grid go through several steps
-/// while they are in the cache, or ranks exchange one deep halo for several steps;
+/// there. It may read other fields and arrays. Parts of the grid go through several steps
+/// before they go back to memory, or ranks exchange one deep halo for several steps;
 /// `docs/kernels.md` says when. Afterwards, take the ghosts of all these fields to be stale.
 ///
 /// ```
@@ -132,6 +134,12 @@ impl<'a> Steps<'a> {
         prepare(self.label, self.fields[0].layout.dimensions(), self.parts[step % 2])
     }
 
+    /// The owned cells that no wall of either field sets, and that none reads but by reflection.
+    fn clear_cells(&self) -> Cells {
+        let clear = self.fields.map(|field| field.walls.clear_points(&field.layout));
+        self.fields[0].layout.owned().intersection(&clear[0]).intersection(&clear[1])
+    }
+
     fn one_by_one(&self, first: (Sweep, HaloFill), count: usize) -> Result<()> {
         let later = (1..count).map(|step| self.prepare(step));
         [Ok(first)].into_iter().chain(later).try_for_each(|prepared| {
@@ -176,13 +184,41 @@ fn advance(label: &str, count: usize, even: Parts, pair: [ArrayArgument; 2]) -> 
     if let Some(deep) = Deep::plan(&steps, &first, count)? {
         return deep.run(count);
     }
-    match Blocked::plan(&steps, &first, count)? {
-        Some(blocked) => blocked.run(first, count)?,
-        None => steps.one_by_one(first, count)?,
+    let fusion = fused::fusion(&steps, &first);
+    match agree_on_passes(&steps, &first, &fusion, count)? {
+        Some(depth) if first.0.launch.device.capabilities().tiles_steps_in_cache => {
+            Blocked::new(&steps, &first, depth, count).run(first, count)?
+        }
+        Some(depth) if depth < count => fused::run(&steps, first, (&fusion, depth), count)?,
+        _ => steps.one_by_one(first, count)?,
     }
     // As after a deep halo, so that what may be read next does not depend on the ranks.
     fields.iter().for_each(|field| field.ghosts.set_fresh(Layers::NONE));
     Ok(())
+}
+
+/// The steps of a pass. Collective, so that no rank runs its core while its neighbours wait in their shells.
+fn agree_on_passes(
+    steps: &Steps,
+    first: &(Sweep, HaloFill),
+    fusion: &Fusion,
+    count: usize,
+) -> Result<Option<usize>> {
+    let ([u, next], launch) = (steps.fields, &first.0.launch);
+    if count < 2 || u.layout.ghost_width() != next.layout.ghost_width() {
+        return Ok(None);
+    }
+    let is_tiled = launch.device.capabilities().tiles_steps_in_cache;
+    let wish = match may_reorder(launch, steps.fields) {
+        true if is_tiled => Blocked::best_depth(steps, first),
+        true => fused_depth(launch, fusion),
+        false => Some(1),
+    };
+    let votes = [wish.unwrap_or(usize::MAX), is_tiled.into(), (!is_tiled).into()];
+    let least = |a: [usize; 3], b: [usize; 3]| std::array::from_fn(|n| a[n].min(b[n]));
+    let [depth, all_tile, none_tiles] =
+        u.layout.context().communicator().all_reduce(votes, least)?;
+    Ok(Some(depth).filter(|depth| (2..usize::MAX).contains(depth) && all_tile + none_tiles > 0))
 }
 
 /// Whether the cells of different steps may run in any order that their reads allow, unchecked.
@@ -195,11 +231,7 @@ fn may_reorder(launch: &Launch, stepped: [&Storage; 2]) -> bool {
         launch.reads(array).unwrap_or_default().iter().any(|read| !read.certain && is_aside(read))
             && fields.any(|field| field.ghosts.defined() != EVERYWHERE)
     };
-    launch.device.capabilities().blocks_in_time
-        && launch
-            .typed
-            .as_ref()
-            .is_some_and(|typed| !typed.asks_for_settings && !typed.program.prints())
+    launch.typed.as_ref().is_some_and(|typed| !typed.asks_for_settings && !typed.program.prints())
         && launch.arrays().iter().filter(|array| array.ty.is_written()).count() == 1
         && !launch.is_general()
         && !launch.has_split_arrays()

@@ -117,6 +117,12 @@ impl Walls {
         self.condition(axis, side).pinned_weight(normal(layout, axis)).is_some()
     }
 
+    /// Whether the ghosts at both ends of `axis` are the cells before them in reverse.
+    pub(in crate::field) fn are_mirrors(&self, layout: &WideLayout, axis: usize) -> bool {
+        let is_mirror = |side| self.condition(axis, side).kind == Kind::Mirror;
+        !layout.centring().nodal()[axis] && Side::BOTH.into_iter().all(is_mirror)
+    }
+
     /// Whether a field of zeros has ghosts of zeros.
     pub(crate) fn are_homogeneous(&self) -> bool {
         self.faces.as_flattened().iter().flat_map(|face| &face.data).all(|data| data.is_zero())

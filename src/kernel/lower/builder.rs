@@ -35,7 +35,13 @@ impl Builder {
 
     /// An operation whose result has the type of its first operand.
     pub(super) fn apply(&mut self, operation: Operation, operands: &[Operand]) -> Operand {
-        self.define(operands[0].ty(), operation, operands)
+        let ty = operands[0].ty();
+        match (operation, operands[0].known().zip(operands.get(1).and_then(|other| other.known())))
+        {
+            (Operation::Min, Some((a, b))) => Operand::integer(ty, a.min(b)),
+            (Operation::Max, Some((a, b))) => Operand::integer(ty, a.max(b)),
+            _ => self.define(ty, operation, operands),
+        }
     }
 
     /// The present value, safe from later assignments.
@@ -78,16 +84,12 @@ impl Builder {
             }
             _ => match operand.known() {
                 Some(value) if ty.is_integer() => Operand::integer(ty, value),
+                // Such a number is exact in an f64, so it is rounded once.
+                Some(value) if ty.is_float() && value.abs() < 1 << 53 => {
+                    Operand::number(ty, value as f64)
+                }
                 _ => self.define(ty, Operation::Cast, &[operand]),
             },
-        }
-    }
-
-    /// The smaller of two integers.
-    pub(super) fn least(&mut self, left: Operand, right: Operand) -> Operand {
-        match (left.known(), right.known()) {
-            (Some(a), Some(b)) => Operand::integer(left.ty(), a.min(b)),
-            _ => self.apply(Operation::Min, &[left, right]),
         }
     }
 
@@ -122,6 +124,7 @@ impl Builder {
             (Some(a), _, Some(b)) => {
                 fold(operator, ty, a, b).map(|c| Operand::integer(result_type, c))
             }
+            (None, Operator::Div, None) => quotient(left, right),
             (_, Operator::Add | Operator::Sub | Operator::BitOr, Some(0)) => Some(left),
             (Some(0), Operator::Add | Operator::BitOr, _) => Some(right),
             (_, Operator::BitAnd, Some(0)) => Some(right),
@@ -145,6 +148,16 @@ impl Builder {
             self.require(fits, Failure::Division);
         }
     }
+}
+
+/// That of two constant floats, which a GPU's compiler would leave to be worked out by each thread.
+fn quotient(left: Operand, right: Operand) -> Option<Operand> {
+    let (Operand::Constant(ty, a), Operand::Constant(_, b)) = (left, right) else { return None };
+    let value = match ty {
+        ScalarType::F32 => (f32::from_bits(a as u32) / f32::from_bits(b as u32)).into(),
+        _ => f64::from_bits(a) / f64::from_bits(b),
+    };
+    value.is_normal().then(|| Operand::number(ty, value))
 }
 
 pub(crate) fn fold(operator: Operator, ty: ScalarType, a: i128, b: i128) -> Option<i128> {

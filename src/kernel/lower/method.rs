@@ -197,7 +197,10 @@ impl Lowering {
                 // A GPU counts in at least 32 bits.
                 match name {
                     "leading_zeros" => self.builder.with(Sub, count, spare),
-                    _ => self.builder.least(count, Operand::integer(count.ty(), ty.bits().into())),
+                    _ => self.builder.apply(
+                        Operation::Min,
+                        &[count, Operand::integer(count.ty(), ty.bits().into())],
+                    ),
                 }
             }
             ("rotate_left" | "rotate_right", &[count]) => {

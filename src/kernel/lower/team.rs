@@ -156,9 +156,9 @@ impl Lowering {
             let distance = self.builder.cast(distance, distance.ty().unsigned());
             let distance = self.builder.cast(distance, U64);
             let extent = self.builder.select(runs, distance, Operand::integer(U64, 0));
-            let extent = self.builder.least(extent, too_long);
+            let extent = self.builder.apply(Operation::Min, &[extent, too_long]);
             let product = self.builder.binary(Mul, count, extent);
-            count = self.builder.least(product, too_long);
+            count = self.builder.apply(Operation::Min, &[product, too_long]);
             extents.push(self.builder.cast(extent, U32));
         }
         let fits = self.builder.binary(Lt, count, too_long);
@@ -177,7 +177,7 @@ impl Lowering {
                 offsets.push(if extents.len() == 1 {
                     position
                 } else {
-                    self.builder.least(position, last)
+                    self.builder.apply(Operation::Min, &[position, last])
                 });
             } else {
                 offsets.push(self.divide(Rem, position, extent));

@@ -105,6 +105,7 @@ impl Card {
         let limits = Limits {
             largest_group: 1024,
             group_bytes: attribute(MOST_SHARED_BYTES)? as usize,
+            rounds_as_written: true,
             roomy_group_bytes: (attribute(PROCESSOR_SHARED_BYTES)? as usize / 2)
                 .saturating_sub(LEFT_FOR_THE_CACHE),
             parameter_bytes: 64 << 10,

@@ -109,6 +109,7 @@ fn limits_of(device: &wgpu::Device) -> Limits {
     Limits {
         largest_group: threads.min(limits.max_compute_workgroup_size_x) as usize,
         group_bytes,
+        rounds_as_written: false,
         roomy_group_bytes: if is_software { group_bytes } else { 0 },
         parameter_bytes: PARAMETER_BYTES.min(limits.max_uniform_buffer_binding_size as usize),
         bindings: limits.max_storage_buffers_per_shader_stage.min(buffers) as usize,

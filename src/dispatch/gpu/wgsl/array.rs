@@ -104,7 +104,7 @@ impl Shader {
 impl FunctionWriter<'_> {
     /// Checks `index` if the launch could not prove it, and gives the variable with its position.
     pub(super) fn locate(&mut self, array: usize, index: &[Operand]) -> String {
-        let index: Vec<_> = index.iter().map(|component| self.operand(*component)).collect();
+        let mut index: Vec<_> = index.iter().map(|component| self.operand(*component)).collect();
         if let FunctionKind::Kernel(guards) = self.source
             && guards[array].is_tested()
         {
@@ -123,6 +123,19 @@ impl FunctionWriter<'_> {
                 &format!("{name}({})", joined(&index, ", ")),
                 Cause::Array(array),
                 wide,
+            );
+        }
+        // Whether or not they wrap on this rank, so that all ranks have one shader.
+        if let Some(last) = index.last_mut()
+            && self.shader.is_split(array)
+            && self.program.arrays[array].access == Access::Read
+        {
+            let [begin, end, period] =
+                [GuardBound::OwnedBegin, GuardBound::OwnedEnd, GuardBound::Period].map(|bound| {
+                    self.shader.word(Word::Guard(array, bound, AXES - 1), ScalarType::I64)
+                });
+            *last = format!(
+                "({last} + select(select(0li, -{period}, {last} >= {end}), {period}, {last} < {begin}))"
             );
         }
         self.named_position(array, &index)
@@ -148,6 +161,9 @@ impl FunctionWriter<'_> {
     }
 
     pub(super) fn load(&mut self, array: usize, index: &[Operand], components: &[Variable]) {
+        if self.load_near(index, components) {
+            return;
+        }
         let position = self.locate(array, index);
         for (component, &variable) in components.iter().enumerate() {
             if self.is_live[variable] {
@@ -186,6 +202,12 @@ impl FunctionWriter<'_> {
 
     pub(super) fn store_own_cells(&mut self) {
         for output in &self.program.outputs {
+            if self.shader.near_reads.is_some() {
+                for (number, component) in output.components.iter().enumerate() {
+                    emit!(self, "result_{number} = v{};", component.variable);
+                }
+                continue;
+            }
             let position = self.named_position(output.array, &self.shader.own_index());
             let stored = output.components.iter().enumerate().filter(|(_, own)| own.stored);
             let stored = Vec::from_iter(stored);

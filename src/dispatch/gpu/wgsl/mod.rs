@@ -8,14 +8,15 @@ mod function;
 mod in_place;
 mod lines;
 mod maths;
+mod near;
 mod operation;
-
 mod particles;
 mod range;
 mod reduce;
 mod rows;
 mod scan;
 mod sort;
+mod steps;
 mod storage;
 mod team;
 
@@ -34,6 +35,7 @@ use crate::kernel::leaf::Leaf;
 use crate::kernel::scalar::ScalarType;
 use crate::layout::AXES;
 
+pub(super) use self::near::NearReads;
 pub(super) use self::particles::{write_loop, write_replay};
 pub(super) use self::range::write_for;
 pub(super) use self::reduce::{
@@ -43,6 +45,7 @@ pub(super) use self::reduce::{
 pub(super) use self::rows::write_row_copy;
 pub(super) use self::scan::{ScanSink, items_per_thread, write_scan, write_scan_of_totals};
 pub(super) use self::sort::SortTile;
+pub(super) use self::steps::TimeTile;
 pub(super) use self::storage::{Form, Paging, StorageBinding};
 
 /// What a shader may ask about one axis of its grid.
@@ -85,6 +88,8 @@ pub(super) enum GuardBound {
     OwnedBegin,
     OwnedEnd,
     Radius,
+    /// The length of the rows if they wrap, else 0.
+    Period,
 }
 
 /// A number that the host supplies with each dispatch. Axes are counted as in a wide index.
@@ -125,6 +130,7 @@ pub(super) struct Shader {
     pub(super) aliases: Vec<Option<usize>>,
     /// For each of them, whether it is stored by component.
     pub(super) splits: Vec<bool>,
+    near_reads: Option<NearReads>,
     pub(super) needs_f64: bool,
     pub(super) needs_wide_atomics: bool,
     /// The parts of the library of functions that it calls, each with its precision.
@@ -159,6 +165,7 @@ impl Shader {
             workgroup_bytes: 0,
             aliases: Vec::new(),
             splits: Vec::new(),
+            near_reads: None,
             needs_f64: false,
             needs_wide_atomics: false,
             maths: BTreeSet::new(),

@@ -15,6 +15,7 @@ use crate::dispatch::gpu;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::device::Device;
 use crate::dispatch::memory::gpu::Gpu;
+use crate::dispatch::plan::fusion::Fusion;
 use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::plan::order::Pass;
 use crate::dispatch::plan::rows::RowCopy;
@@ -66,6 +67,27 @@ pub(crate) fn run_pass(launch: &Launch, cells: Cells, pass: Pass) -> Result<()> 
     };
     let segments = pass.segments(cells, |axis| launch.edge_cuts(axis));
     segments.into_iter().try_for_each(|segment| launch.in_parts(&segment.into(), run))
+}
+
+/// The steps that the launch's device would take in one launch, if any. Their number is odd.
+pub(crate) fn fused_depth(launch: &Launch, fusion: &Fusion) -> Option<usize> {
+    match Backend::of(&launch.device) {
+        Backend::Cpu => None,
+        Backend::Gpu(device) => gpu::fused::best_depth(device, launch, fusion),
+    }
+}
+
+/// Writes the core of the last of so many steps to the launch's output if it can, and tells whether it has.
+/// The launch must have no other output and no checks, and its other fields their halos.
+pub(crate) fn run_fused(launch: &Launch, fusion: &Fusion, depth: usize) -> Result<bool> {
+    let mut has_run = false;
+    if let Backend::Gpu(device) = Backend::of(&launch.device) {
+        launch.issue(&mut || {
+            gpu::fused::run(device, launch, fusion, depth).map(|has| has_run = has)
+        })?;
+    }
+    launch.report_cells(usize::from(has_run) * depth * fusion.core(depth).len());
+    Ok(has_run)
 }
 
 /// # Safety
