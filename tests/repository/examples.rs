@@ -23,10 +23,12 @@ macro_rules! examples {
 
 examples! {
     advection: Some(4),
+    euler: Some(12),
     graph: None,
     gray_scott: Some(20),
     hello_stencil: None,
     histogram: None,
+    lattice_boltzmann: Some(16),
     maxwell: Some(6),
     tasks: None,
     team_matrix_vector: None,
