@@ -1,5 +1,5 @@
-//! Writes `generated.rs`: kernels of seeded random expressions. Some cannot overflow or round, and
-//! the others round at every turn.
+//! Writes `generated.rs`: kernels of seeded random expressions. Some cannot overflow or round, some
+//! round at every turn, and the others read an array under conditions.
 //!
 //! After a change here, run this module's test with `HALOFIELD_REGENERATE=1`.
 
@@ -8,10 +8,19 @@ use fastrand::Rng;
 const KERNELS: usize = 4;
 const EXPRESSIONS: usize = 18;
 const DEPTH: usize = 4;
+const READING_KERNELS: usize = 24;
 
 /// Each type, with the array of two inputs that have it.
-const TYPES: [(&str, &str); 6] =
-    [("i32", "a"), ("u32", "b"), ("i64", "c"), ("u64", "d"), ("f32", "x"), ("f64", "y")];
+const TYPES: [(&str, &str); 8] = [
+    ("i32", "a"),
+    ("u32", "b"),
+    ("i64", "c"),
+    ("u64", "d"),
+    ("f32", "x"),
+    ("f64", "y"),
+    ("u8", "e"),
+    ("u16", "f"),
+];
 
 // In a form, `#` stands for an expression of its own type, `@` for one of any type, `$` for a
 // count, `?` for a condition, and `T` for the type.
@@ -22,6 +31,12 @@ const ANY_FORMS: &[&str] = &[
     "#.max(#)",
     "(if ? { # } else { # })",
     "[#, #][$ as usize % 2]",
+    "T::max(#, #)",
+    "(match $ % 5 { 0 | 3 => #, 1..=2 if ? => #, _ => # })",
+    "({ let late; if ? { late = #; } else { late = #; } late })",
+    "({ let floor = #; let raise = |v: T| v.max(floor); raise(#).min(raise(#)) })",
+    "[#, #].map(|v| v.min(#))[$ as usize % 2]",
+    "(Both { first: #, second: # }).on(if ? { Hand::Left } else { Hand::Right })",
 ];
 const INTEGER_FORMS: &[&str] = &[
     "#.wrapping_add(#)",
@@ -38,6 +53,8 @@ const INTEGER_FORMS: &[&str] = &[
     "(!#)",
     "(#.leading_zeros() as T)",
     "(? as T)",
+    "[# & 15, # & 63].iter().sum::<T>()",
+    "std::array::from_fn::<T, 3, _>(|q| # ^ q as T)[$ as usize % 3]",
 ];
 const FLOAT_FORMS: &[&str] = &[
     "#.floor()",
@@ -62,6 +79,42 @@ const ROUNDING_FORMS: &[&str] = &[
     "#.sqrt()",
 ];
 
+/// Of the kernel's index `k`, the captured `p` and `q`, and the data `m`.
+const INDEX_FORMS: &[&str] = &[
+    "(# + #)",
+    "(# - #)",
+    "(# * 3)",
+    "(# / 2)",
+    "(# / -3)",
+    "(# % 7)",
+    "(# % p)",
+    "(# >> 1)",
+    "(# & 12)",
+    "#.min(#)",
+    "#.max(#)",
+    "#.clamp(q, 40)",
+    "#.abs()",
+    "#.rem_euclid(p)",
+    "(# as u8 as i64)",
+    "(if ? { # } else { # })",
+];
+
+/// Here `~` stands for a read at an index, and `^` for one at `j`.
+const READING_FORMS: &[&str] = &[
+    "~",
+    "if ? { ~ } else { ~ }",
+    "if ? && ? { ~ } else { 0 }",
+    "if ? || ? { 1 } else { ~ }",
+    "{ let j = #; if j < # { ^ } else { 0 } }",
+    "{ let j = #; if !(j > # || # > j) { ^ } else { 0 } }",
+    "{ let j = #; match j { 3..40 => ^, 45 if ? => ~, _ => 0 } }",
+    "{ let mut j = #; if j > # { j = #; } ^ }",
+    "'early: { if ? { break 'early 2; } ~ }",
+    "{ let mut sum = 0; for j in # % 3..# % 5 { sum += ^; } sum }",
+    "{ let mut sum = 0; for j in -q..=q { if ? { sum += ^ + ~; } } sum }",
+    "{ let read = |j: i64| if j != # { ^ } else { 0 }; read(#) + read(#) }",
+];
+
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
@@ -82,8 +135,7 @@ fn expression(rng: &mut Rng, ty: (&str, &str), depth: usize) -> String {
     }
     let forms = [ANY_FORMS, if ty.0.starts_with('f') { FLOAT_FORMS } else { INTEGER_FORMS }];
     let forms = forms[usize::from(rng.u8(..5) < 3)];
-    let form = pick(rng, forms).replace("T::", &format!("{}::", ty.0));
-    let form = form.replace("as T", &format!("as {}", ty.0));
+    let form = pick(rng, forms).replace("BITS", "bits").replace('T', ty.0).replace("bits", "BITS");
     let fill = |symbol| {
         let (other, comparison) = (pick(rng, &TYPES), pick(rng, &["<", "<=", "==", "!=", ">"]));
         let mut operand = |ty| expression(rng, ty, depth - 1);
@@ -129,6 +181,38 @@ fn random_arithmetic_has_the_bits_of_plain_rust_except_through_wgpu(device: &Dev
     text + "    Ok(())\n}\n"
 }
 
+fn filled_for_reading(rng: &mut Rng, form: &str, depth: usize) -> String {
+    let fill = |symbol| {
+        let comparison = pick(rng, &["<", "<=", "==", "!=", ">", ">="]);
+        let mut index = || match depth == 0 || rng.u8(..4) == 0 {
+            true => pick(rng, &["k", "k", "k", "k", "p", "q", "m", "5_i64"]).into(),
+            false => {
+                let form = pick(rng, INDEX_FORMS);
+                filled_for_reading(rng, form, depth - 1)
+            }
+        };
+        match symbol {
+            '#' => index(),
+            '~' => format!("x[{} + shift]", index()),
+            '^' => "x[j + shift]".into(),
+            '?' => format!("({} {comparison} {})", index(), index()),
+            _ => symbol.into(),
+        }
+    };
+    form.chars().map(fill).collect()
+}
+
+fn reading_case(rng: &mut Rng) -> String {
+    let mut text = String::from(
+        "\nfn random_reads_fail_just_where_plain_rust_does(backend: &Backend) -> Result<()> {\n",
+    );
+    for form in READING_FORMS.iter().cycle().take(READING_KERNELS) {
+        let body = filled_for_reading(rng, form, 2);
+        text += &format!("    assert_reads!(backend, |k, p, q, m, x, shift| {body});\n");
+    }
+    text + "    Ok(())\n}\n"
+}
+
 fn source() -> String {
     let rng = &mut Rng::with_seed(1);
     let mut text = String::from(
@@ -138,10 +222,12 @@ fn source() -> String {
 
 use halofield::{Device, Result};
 
-use super::inputs::{floats, integers, moderate};
-use crate::harness::is_cuda;
+use super::inputs::{Both, Hand, floats, integers, moderate};
+use super::reads::assert_reads;
+use crate::harness::{Backend, is_cuda};
 
 cases!(random_expressions_agree, random_arithmetic_has_the_bits_of_plain_rust_except_through_wgpu);
+cases!(random_reads_fail_just_where_plain_rust_does);
 
 fn random_expressions_agree(device: &Device) -> Result<()> {
     let inputs = (integers::<i32>(1), integers::<u32>(2), integers::<i64>(3), integers::<u64>(4));
@@ -153,6 +239,7 @@ fn random_expressions_agree(device: &Device) -> Result<()> {
         let (a, b) = ([inputs.0[n], inputs.0[n / 2]], [inputs.1[n], inputs.1[n / 2]]);
         let (c, d) = ([inputs.2[n], inputs.2[n / 2]], [inputs.3[n], inputs.3[n / 2]]);
         let (x, y) = ([reals.0[n], reals.0[n / 2]], [reals.1[n], reals.1[n / 2]]);
+        let (e, f) = (b.map(|v| v as u8), d.map(|v| v as u16));
         [
 ";
         for ty in TYPES.into_iter().cycle().take(EXPRESSIONS) {
@@ -160,7 +247,7 @@ fn random_expressions_agree(device: &Device) -> Result<()> {
         }
         text += "        ]\n    });\n";
     }
-    text + "    Ok(())\n}\n" + &rounding_case(rng)
+    text + "    Ok(())\n}\n" + &rounding_case(rng) + &reading_case(rng)
 }
 
 #[test]

@@ -48,3 +48,25 @@ pub(super) fn floats<T: Real>(seed: u64) -> Vec<T> {
     };
     (0..COUNT).map(|_| next()).collect()
 }
+
+#[derive(Clone, Copy, PartialEq, halofield::Value)]
+pub(super) enum Hand {
+    Left,
+    Right,
+}
+
+#[derive(Clone, Copy, halofield::Value)]
+pub(super) struct Both<T: halofield::Value> {
+    pub(super) first: T,
+    pub(super) second: T,
+}
+
+#[halofield::kernel_fn]
+impl<T: halofield::Value> Both<T> {
+    pub(super) fn on(self, hand: Hand) -> T {
+        match hand {
+            Hand::Left => self.first,
+            Hand::Right => self.second,
+        }
+    }
+}

@@ -34,6 +34,7 @@ mod interpreter;
 #[cfg(feature = "gpu")]
 mod maths;
 mod patterns;
+mod reads;
 mod structs;
 mod texts;
 mod values;
