@@ -126,9 +126,13 @@ def prepare_peer(name: str, options: argparse.Namespace, flags: list[str]) -> Pr
     else:
         python = options.python or install.pystencils_python()
         command = [python, install.HERE / "pystencils_sweep.py"]
-    # Threads are pinned as Kokkos advises, and NumPy starts no pool of its own beside them.
+    return Program(name, command, flags, peer_environment())
+
+
+def peer_environment() -> dict[str, str]:
+    """Threads are pinned as Kokkos advises, and NumPy starts no pool of its own beside them."""
     defaults = {"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads", "OPENBLAS_NUM_THREADS": "1"}
-    return Program(name, command, flags, defaults | dict(os.environ))
+    return defaults | dict(os.environ)
 
 
 def compare(case: str, ours: Program, peers: list[Program], rounds: int) -> list[Row]:

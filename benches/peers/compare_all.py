@@ -4,9 +4,9 @@
     python3 benches/peers/compare_all.py
     python3 benches/peers/compare_all.py --device gpu
 
-On a CPU the peers are pystencils, Kokkos, FFTW and WarpX, and on a GPU hand-written CUDA, cuFFT and
-CuPy's sort. compare.py, compare_fft.py and compare_pic.py say what each needs; a GPU needs CuPy in
-this Python. A comparison that cannot run is reported and left out, and the status is then 1.
+On a CPU the peers are pystencils, Kokkos, lbmpy, FFTW and WarpX, and on a GPU hand-written CUDA,
+cuFFT and CuPy's sort. compare.py, compare_fft.py and compare_pic.py say what each needs; a GPU needs
+CuPy in this Python. A comparison that cannot run is reported and left out, and the status is then 1.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import compare
 import compare_fft
 from compare import FEWEST_ROUNDS, OURS, Program, Row
 from compare_pic import compare_pic
-from install import HERE, progress, run
+from install import HERE, progress, pystencils_python, run
 from measure import positive
 
 CUDA_CASES = ["sweep", "sweep-f32", "sweep-2d", "sweep-27", "sweep-4th", "triad"]
@@ -44,6 +44,19 @@ def gpu_sweeps(rounds: int) -> list[Row]:
     cupy = Program("cupy", [sys.executable, HERE / "cupy_sort.py"], [])
     pairs = [*((case, cuda) for case in CUDA_CASES), ("sort", cupy)]
     return [row for case, peer in pairs for row in compare.compare(case, ours, [peer], rounds)]
+
+
+def lattice_boltzmann(threads: int | None, rounds: int) -> list[Row]:
+    """On a GPU if there are no threads."""
+    if threads is None:
+        ours, cases = bench("lattice_boltzmann", ["--device", "gpu"]), ["bounce-back", "open-f32"]
+        peer = Program("cuda", [sys.executable, HERE / "cupy_lbm.py"], [])
+    else:
+        flags, cases = ["--threads", str(threads)], ["bounce-back"]
+        ours = bench("lattice_boltzmann", ["--device", "cpu", *flags])
+        command = [pystencils_python(), HERE / "lbmpy_flow.py"]
+        peer = Program("lbmpy", command, flags, compare.peer_environment())
+    return [row for case in cases for row in compare.compare(case, ours, [peer], rounds)]
 
 
 def transform(size: int, threads: int | None, rounds: int) -> list[Row]:
@@ -73,6 +86,7 @@ def main() -> None:
 
     parts: dict[str, Callable[[], list[Row]]] = {
         "sweeps": lambda: cpu_sweeps(threads, rounds) if threads else gpu_sweeps(rounds),
+        "lattice Boltzmann steps": lambda: lattice_boltzmann(threads, rounds),
         "transforms": lambda: transform(128, threads, rounds) + transform(256, threads, rounds),
         "particles": lambda: compare_pic(threads, rounds) if threads else [],
     }

@@ -17,6 +17,7 @@ VENV = PEERS / "venv"
 
 # Without py-cpuinfo, pystencils finds no vector instructions.
 PYSTENCILS_PACKAGES = ["pystencils==2.0", "py-cpuinfo"]
+LBMPY_PACKAGE = "lbmpy==2.0"
 # Its source package holds Kokkos 3.4.
 KOKKOS_PACKAGE, KOKKOS_PACKAGE_VERSION = "pykokkos-base", "0.0.7"
 WARPX_PACKAGE = "warpx=26.10"
@@ -48,9 +49,9 @@ def pip(*arguments: str) -> None:
 
 
 def pystencils_python() -> Path:
-    """An interpreter that has pystencils."""
+    """An interpreter that has pystencils and lbmpy."""
     progress(f"Preparing pystencils in {VENV}")
-    pip("install", *PYSTENCILS_PACKAGES)
+    pip("install", *PYSTENCILS_PACKAGES, LBMPY_PACKAGE)
     return VENV / "bin" / "python"
 
 
