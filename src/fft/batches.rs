@@ -163,6 +163,7 @@ impl LineBox {
 
     /// Those through some `cells` of an array.
     fn lines<'a>(&self, buffer: &'a Buffer, geometry: &Geometry, cells: Cells) -> Lines<'a> {
+        assert!(!geometry.is_split(), "lines are of whole cells");
         let stride = |axis: usize| geometry.strides[axis] as usize * self.numbers;
         let [outer, middle] = self.across().map(stride);
         Lines {

@@ -8,6 +8,7 @@ use super::transform::{FftAxis, Transform};
 use crate::comm::Collective;
 use crate::error::{Result, bail};
 use crate::field::storage::Storage;
+use crate::field::whole_cells::WholeCells;
 use crate::field::wide_layout::WideLayout;
 use crate::kernel::scalar::ScalarType;
 
@@ -26,6 +27,9 @@ pub(super) struct WideFft {
     transforms: Vec<Transform>,
     axes: Vec<FftAxis>,
     plan: FftPlan,
+    /// Lines are of whole cells, so these stand in for what is stored by component.
+    whole_field: WholeCells,
+    whole_spectrum: WholeCells,
 }
 
 impl WideFft {
@@ -47,7 +51,14 @@ impl WideFft {
         let planned = types.check(transforms).and_then(|()| {
             let axes = FftAxis::all(layout, transforms, lengths, !is_complex)?;
             let plan = FftPlan::new(layout, &axes, form, round_bytes)?;
-            Ok(Self { layout: layout.clone(), transforms: transforms.into(), axes, plan })
+            Ok(Self {
+                layout: layout.clone(),
+                transforms: transforms.into(),
+                axes,
+                plan,
+                whole_field: WholeCells::default(),
+                whole_spectrum: WholeCells::default(),
+            })
         });
         let padding = lengths.map(|lengths| format!(" padded to {lengths:?}")).unwrap_or_default();
         let points = layout.description();
@@ -76,7 +87,8 @@ impl WideFft {
     /// # Safety
     /// Both must have the types that this was made for.
     pub(super) unsafe fn forward(&mut self, field: &Storage, spectrum: &mut Storage) -> Result<()> {
-        self.agree(self.check_layouts(field, spectrum))?;
+        let prepared = self.prepare(field, spectrum);
+        self.agree(prepared)?;
         // SAFETY: passed on to the caller.
         let outcome = unsafe { self.forward_unagreed(field, spectrum) };
         self.agree(outcome)
@@ -88,23 +100,30 @@ impl WideFft {
         field: &Storage,
         spectrum: &mut Storage,
     ) -> Result<()> {
-        self.check_layouts(field, spectrum)?;
+        self.prepare(field, spectrum)?;
         let _call = self.begin("the forward transform", field, spectrum);
+        let Self { plan, whole_field, whole_spectrum, .. } = self;
+        let loaded = whole_field.load(field);
         // SAFETY: the layouts were checked, the types are the plan's, and both are borrowed.
-        unsafe { self.plan.forward(field.memory(), spectrum.memory_mut()) }
+        let outcome =
+            unsafe { plan.forward(whole_field.memory(field), whole_spectrum.memory(spectrum)) };
+        loaded.and(outcome).and(whole_spectrum.store(spectrum))
     }
 
     /// # Safety
     /// As for [`Self::forward`].
     pub(super) unsafe fn inverse(&mut self, spectrum: &Storage, field: &mut Storage) -> Result<()> {
-        let checked = self.check_layouts(field, spectrum);
+        let checked = self.prepare(field, spectrum);
         let prepared = checked.and_then(|()| self.plan.make_spare(spectrum.memory().element_bytes));
         self.agree(prepared)?;
         let _call = self.begin("the inverse transform", field, spectrum);
         let scale = self.normalisation().recip();
+        let Self { plan, whole_field, whole_spectrum, .. } = self;
+        let loaded = whole_spectrum.load(spectrum);
+        let [from, to] = [whole_spectrum.memory(spectrum), whole_field.memory(field)];
         // SAFETY: as in `forward`, and the spare was made.
-        let outcome =
-            unsafe { self.plan.inverse(spectrum.memory(), true, field.memory_mut(), scale) };
+        let outcome = unsafe { plan.inverse(from, true, to, scale) };
+        let outcome = loaded.and(outcome).and(whole_field.store(field));
         self.agree(outcome.and_then(|()| field.apply_walls()))
     }
 
@@ -124,6 +143,12 @@ impl WideFft {
         let target = field.memory_mut().component(part, parts);
         // SAFETY: as in `forward`.
         unsafe { self.plan.inverse(spectrum.memory_mut(), false, target, 1.0) }
+    }
+
+    fn prepare(&mut self, field: &Storage, spectrum: &Storage) -> Result<()> {
+        self.check_layouts(field, spectrum)?;
+        self.whole_field.prepare(field)?;
+        self.whole_spectrum.prepare(spectrum)
     }
 
     fn check_layouts(&self, field: &Storage, spectrum: &Storage) -> Result<()> {

@@ -4,10 +4,23 @@ use super::wall::MOST_POINTS;
 use super::wide_layout::WideLayout;
 use crate::dispatch::memory::capabilities::Capabilities;
 use crate::dispatch::shape::geometry::{Geometry, may_split};
+use crate::kernel::value::{Shape, Type};
 use crate::layout::{AXES, Cells, WallSupport};
 
 /// Rows are padded for alignment only while that adds less than this fraction.
 const MOST_PADDING: f64 = 0.125;
+
+/// The parts in which a cell may be stored. A few complex numbers stay whole, as transforms need them.
+pub(super) fn separable_parts(cell: Type) -> usize {
+    match cell {
+        Type::Repeated(_, Type::Repeated(Shape::Complex, ..), count)
+            if !may_split(count, usize::MAX) =>
+        {
+            1
+        }
+        _ => cell.scalar_count(),
+    }
+}
 
 /// That of the rank that has the `owned` cells, with their ghosts and all that walls may be computed from.
 pub(super) fn arrange(

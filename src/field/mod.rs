@@ -36,6 +36,7 @@ mod versions;
 mod view;
 pub(crate) mod wall;
 mod wanted;
+pub(crate) mod whole_cells;
 pub(crate) mod wide_layout;
 
 use std::any::type_name;
@@ -92,7 +93,7 @@ impl<T: CellValue, const D: usize> Field<T, D> {
     /// If it does not fit in the node's or the GPU's memory.
     #[track_caller]
     pub fn zeros(layout: &Layout<D>) -> Result<Self> {
-        let components = T::TYPE.scalar_count();
+        let components = arrangement::separable_parts(T::TYPE);
         Storage::with_components(&layout.0, type_name::<T>(), size_of::<T>(), components)
             .map(Self::of)
     }

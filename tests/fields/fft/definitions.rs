@@ -19,6 +19,7 @@ cases!(
     long_lines,
     boxes,
     mixed_axes,
+    fields_that_are_stored_by_component,
     spectra_that_are_not_symmetric,
     wave_numbers_are_those_of_the_modes,
 );
@@ -86,6 +87,13 @@ fn mixed_axes(context: &Context) -> Result<()> {
         check::<f64, C64, 3>(&layout, [Fourier, Cosine3, Sine1])?;
     }
     check::<C64, C64, 3>(&grid(context, [3, 6, 3])?, [Fourier, Cosine4, Sine2]).map(drop)
+}
+
+fn fields_that_are_stored_by_component(context: &Context) -> Result<()> {
+    let layout = Layout::builder([6, 5]).by_component().build(context)?;
+    check::<Vector<f64, 5>, [C64; 5], 2>(&layout, [Fourier; 2])?;
+    check::<Vector<f64, 2>, [C64; 2], 2>(&layout, [Fourier; 2])?;
+    check::<Vector<f32, 4>, Vector<f32, 4>, 2>(&layout, [Sine2, Cosine2]).map(drop)
 }
 
 /// The inverse to a real field is the real part of the inverse of the spectrum's mirrored whole.

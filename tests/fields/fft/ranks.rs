@@ -38,6 +38,7 @@ fn fingerprints(context: &Context, cuts: usize) -> Result<Vec<[u64; 2]>> {
         check::<f64, f64, 3>(&nodes, [Sine1, Cosine3, Sine3])?,
         check::<f64, C64, 3>(&nodes, [Fourier, Cosine3, Sine1])?,
         check::<C64, C64, 2>(&grid(context, cuts, [3, 2])?, [Fourier, Sine2])?,
+        check::<Vector<f64, 4>, [C64; 4], 2>(&grid(context, cuts, [6, 5])?, [Fourier; 2])?,
         check::<f64, C64, 1>(&grid(context, cuts, [60])?, [Fourier])?,
     ])
 }
