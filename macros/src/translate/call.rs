@@ -313,8 +313,8 @@ impl Translator {
 /// Items that make rustc's error a clear one where `function` has no twin.
 fn absent_twin(function: &Ident, receiver: &TokenStream, arguments: usize) -> TokenStream {
     let message = format!("`{function}` of `{{Self}}` cannot be used in a kernel");
-    let note =
-        "mark its `impl` with `#[kernel_fn]`, or call it before the kernel and use its result";
+    let note = "if it is in your own type's `impl`, mark that `#[kernel_fn]`; otherwise write it \
+                out, or call it before the kernel";
     let twin = twin_of(function, !receiver.is_empty());
     let types = Vec::from_iter((0..=arguments).map(|number| format_ident!("Argument{number}")));
     quote_spanned! {generated_at(function)=>
