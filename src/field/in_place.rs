@@ -7,6 +7,7 @@ use crate::dispatch::capture::kernel::{InPlace, Kernel, Parts};
 use crate::dispatch::launch::backend::run_pass;
 use crate::dispatch::plan::order::{Pass, SweepOrder};
 use crate::error::Result;
+use crate::layout::AXES;
 
 /// Runs an [`in_place_kernel!`](crate::in_place_kernel) for every cell of its fields in an `order`, on
 /// all ranks. Collective.
@@ -62,9 +63,15 @@ fn sweep_in_place(label: &str, dimensions: usize, order: SweepOrder, kernel: Par
         halo.start_in_call()?.finish()?;
         sweep.note_writes();
         run_pass(&sweep.launch, cells.intersection(&sweep.launch.frame.range.hull()), pass)?;
-        sweep.finish()?;
+        // Where ranks cut the lines is not to show, so the walls beside them wait for the end.
+        let axes = match pass {
+            Pass::Lines { axis, .. } => axis..axis + 1,
+            _ => 0..AXES,
+        };
+        // SAFETY: a kernel borrows what it writes exclusively, and this one has run.
+        written(&sweep.launch).try_for_each(|field| unsafe { field.pin_walls_of(axes.clone()) })?;
     }
-    Ok(())
+    sweep.finish()
 }
 
 /// The places along the lines of a recurrence after which ghosts must be filled again.

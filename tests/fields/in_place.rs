@@ -9,7 +9,7 @@ use crate::samples::{assert_cells, sample, sample_field};
 
 cases!([serial, cpu, gpu, gpu_small_bindings, gpu_small_buffers]: colours, recurrences);
 cases!(one_colour, the_thomas_algorithm, a_recurrence_between_nodal_walls, several_large_cells);
-cases!(plain_arrays, a_table_by_data, what_could_race_is_refused);
+cases!(plain_arrays, a_table_by_data, a_line_in_a_wall, what_could_race_is_refused);
 
 /// A field's cells on the host. Axis 1 has mirrors, and the others are periodic.
 #[derive(Clone)]
@@ -174,6 +174,23 @@ fn a_recurrence_between_nodal_walls(backend: &Backend) -> Result<()> {
         assert_cells(&u, &|i| if i[0] == 9 { 100.0 } else { (100 + i[0] * (i[0] + 1) / 2) as f64 })
     };
     [1, 4].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+fn a_line_in_a_wall(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let cells = Layout::builder([6, 2]).splittable([true, false]).build(context)?;
+        let layout = cells.with_centring(Centring::nodal_on([false, true]));
+        let (mut x, mut y) = (Field::<f64, 2>::zeros(&layout)?, Field::<f64, 2>::zeros(&layout)?);
+        x.set_walls(Wall::dirichlet(0.0))?;
+        let count = in_place_kernel!(|i| {
+            x[i] = x[i.down(0)] + 1.0;
+            y[i] = x[i];
+        });
+        stencil_in_place("count", SweepOrder::along(0), count)?;
+        assert_cells(&x, &|i| if i[1] == 1 { (i[0] + 1) as f64 } else { 0.0 })?;
+        assert_cells(&y, &|i| (i[0] + 1) as f64)
+    };
+    [1, 3].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
 }
 
 fn several_large_cells(context: &Context) -> Result<()> {

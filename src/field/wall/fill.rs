@@ -1,5 +1,7 @@
 //! Writes the ghosts beyond walls, and the points on them.
 
+use std::ops::Range;
+
 use super::arithmetic::weighted_sum;
 use super::condition::Kind;
 use super::data::{WallData, WallValues};
@@ -100,9 +102,18 @@ impl Storage {
     /// # Safety
     /// The field must be borrowed exclusively.
     pub(in crate::field) unsafe fn pin_walls(&self) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { self.pin_walls_of(0..AXES) }
+    }
+
+    /// The same for the walls of some `axes`.
+    ///
+    /// # Safety
+    /// The field must be borrowed exclusively.
+    pub(in crate::field) unsafe fn pin_walls_of(&self, axes: Range<usize>) -> Result<()> {
         let layout = &self.layout;
         let owned = self.layout.owned();
-        for (axis, side) in faces_with_walls(layout) {
+        for (axis, side) in faces_with_walls(layout).filter(|(axis, _)| axes.contains(axis)) {
             let condition = self.walls.condition(axis, side);
             let Some(data_weight) = condition.pinned_weight(normal(layout, axis)) else { continue };
             self.ghosts.set_fresh(Layers::NONE);
