@@ -11,6 +11,7 @@ use crate::comm::{Collective, Communicator};
 use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::memory::message::Outgoing;
 use crate::dispatch::memory::profile::Call;
+use crate::dispatch::shape::ghosts::PartlyFresh;
 use crate::error::{Result, bail};
 use crate::layout::{Cells, Layers};
 
@@ -159,12 +160,11 @@ impl<'a> PendingFill<'a> {
                 let _sole_right = storage.ghosts.fill()?;
                 // SAFETY: as when the fill was started.
                 unsafe { copies.walls.finish(storage)? };
-                let wanted @ Wanted { layers, sides, .. } = copies.wanted;
-                let is_new = !fresh.covers(&layers) && !wanted.wraps_rows;
-                storage.ghosts.set_fresh(if is_new && wanted.is_whole() { layers } else { fresh });
-                storage
-                    .ghosts
-                    .set_partly_fresh((is_new && !wanted.is_whole()).then_some((layers, sides)));
+                let wanted @ Wanted { layers, sides, wraps_rows, .. } = copies.wanted;
+                let (is_new, is_whole) = (!fresh.covers(&layers), wanted.is_whole() && !wraps_rows);
+                storage.ghosts.set_fresh(if is_new && is_whole { layers } else { fresh });
+                let part = PartlyFresh { layers, sides, wraps_rows };
+                storage.ghosts.set_partly_fresh((is_new && !is_whole).then_some(part));
             }
             Ok(())
         })?;

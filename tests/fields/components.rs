@@ -3,6 +3,7 @@
 use std::array::from_fn;
 
 use fastrand::Rng;
+use halofield::ndarray::Array3;
 use halofield::particle::*;
 use halofield::prelude::*;
 use halofield::{ErrorKind, Result};
@@ -14,7 +15,8 @@ use crate::wall_suite::{Case, Choice, all_cells, all_stale_cells, noise, set_all
 cases!([serial, cpu, gpu, gpu_small_bindings, gpu_small_buffers]: streaming_past_obstacles);
 cases!(what_is_not_written_stays, walls_act_on_each_component, every_kind_of_launch);
 cases!(copies_between_arrangements, particles_gather_and_deposit, a_stray_read_is_an_error);
-cases!([serial, cpu]: a_grid_beyond_the_cache, views_are_refused, closures_get_whole_cells);
+cases!(ghosts_stay_fresh_after_a_stencil);
+cases!([serial, cpu]: a_broadcast_mask, a_grid_beyond_the_cache, views_are_refused, closures_get_whole_cells);
 
 fn torus<const D: usize>(context: &Context, shape: [usize; D]) -> Result<Layout<D>> {
     Layout::builder(shape).periodic([true; D]).by_component().build(context)
@@ -319,4 +321,35 @@ fn closures_get_whole_cells(backend: &Backend) -> Result<()> {
         })
     };
     backend.on_ranks(4, check).map(drop)
+}
+
+fn ghosts_stay_fresh_after_a_stencil(backend: &Backend) -> Result<()> {
+    let check = |context: &Context| {
+        let layout = torus(context, [6, 18])?;
+        let (u, mut v) = (sample_field::<[u32; 4], 2>(&layout, 1)?, Field::zeros(&layout)?);
+        stencil("fill", kernel!(|i| v[i] = u[i.up(1)][0] & u[i.down(1)][1]))?;
+        parallel_for("use", layout.owned(), kernel!(|i| v[i] = u[i.up(1)][0] ^ u[i.down(1)][1]))?;
+        let at = |i| sample::<[u32; 4], 2>(wrapped(&layout, i), 1);
+        assert_cells(&v, &|i| at(i.up(1))[0] ^ at(i.down(1))[1])
+    };
+    [1, 2].into_iter().try_for_each(|ranks| backend.on_ranks(ranks, check).map(drop))
+}
+
+/// The kernel reads 49 of its rows, which are only 7 in memory.
+fn a_broadcast_mask(context: &Context) -> Result<()> {
+    let mut u = Field::<[f32; 4], 3>::zeros(&torus(context, [12, 12, 8])?)?;
+    let plane = Array3::from_shape_fn([12, 1, 8], |(x, ..)| u8::from(x == 8));
+    let (mask, radius) = (plane.broadcast([12, 12, 8]).expect("axis 1 has one cell"), 3);
+    let inner = IndexBox::new([3, 3, 0], [9, 9, 8])?;
+    let count = kernel!(|i| {
+        let mut solid = 0.0;
+        for a in -radius..radius + 1 {
+            for b in -radius..radius + 1 {
+                solid += mask[i + Index([a, b, 0])] as f32;
+            }
+        }
+        u[i] = [solid; 4];
+    });
+    parallel_for("count", inner, count)?;
+    assert_cells(&u, &|i| [if inner.contains(i) && i[0] >= 5 { 7.0 } else { 0.0 }; 4])
 }

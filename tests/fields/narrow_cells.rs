@@ -8,6 +8,7 @@ use crate::samples::sample;
 
 cases!([serial, cpu, gpu, gpu_small_bindings, gpu_small_buffers]: halos_and_walls);
 cases!(arithmetic_is_rusts, an_enum_chooses_a_material, copies_between_layouts, plain_arrays);
+cases!(steps_look_up_a_rule, scratch_is_right_or_too_large);
 
 #[derive(Clone, Copy, Debug, PartialEq, Element)]
 #[repr(u8)]
@@ -125,5 +126,42 @@ fn plain_arrays(device: &Device) -> Result<()> {
     let expected = (0..1001).map(|n| n % 2 == 0 || bytes[n] > bytes[n - 1]);
     assert!(is_greater.into_iter().eq(expected));
     assert_eq!(on_device.to_vec()?, bytes);
+    Ok(())
+}
+
+fn steps_look_up_a_rule(context: &Context) -> Result<()> {
+    let device = context.device().clone().with_forced_passes(3, 1 << 12);
+    let context = Context::new(Communicator::single(), device)?;
+    let layout = Layout::builder([20, 300]).periodic([true; 2]).build(&context)?;
+    let mut u = Field::from_fn(&layout, |i| rough(i) as u8)?;
+    let mut next = u.zeros_like()?;
+    let rules = Vec::from_iter((0..256).map(|n| (n * 5) as u8));
+    let rule = DeviceArray::from_slice(context.device(), [256], &rules)?;
+    stencil_steps("rule", 5, &mut u, &mut next, |u, next| {
+        kernel!(|i| next[i] = rule[u[i.up(1)] as usize] ^ u[i.down(0)])
+    })?;
+    fn after(steps: usize, i: Index<2>) -> u8 {
+        match steps {
+            0 => rough(Index([i[0].rem_euclid(20), i[1].rem_euclid(300)])) as u8,
+            _ => after(steps - 1, i.up(1)).wrapping_mul(5) ^ after(steps - 1, i.down(0)),
+        }
+    }
+    assert_cells(&u, |i| after(5, i))
+}
+
+/// On a GPU each of these takes a word.
+fn scratch_is_right_or_too_large(device: &Device) -> Result<()> {
+    for length in [1000, 30_000] {
+        let (mut tile, mut out) = (Scratch::<u8>::new([length as usize]), vec![0u32; 64]);
+        let policy = TeamPolicy::tiled(IndexBox::from_shape([64])?, [64])?.on(device);
+        let reverse = team_kernel!(|team| {
+            team.threads(0..length).for_each(|j| tile[j] = (j % 200) as u8);
+            team.threads(0..64).for_each(|j| out[j] = tile[length - 1 - j] as u32);
+        });
+        match parallel_for("reverse", policy, reverse) {
+            Ok(()) => assert!(out.into_iter().eq((1..=64).map(|j| ((length - j) % 200) as u32))),
+            Err(error) => assert!(error.to_string().contains("120000 bytes of scratch"), "{error}"),
+        }
+    }
     Ok(())
 }

@@ -46,9 +46,11 @@ impl<'a> Masks<'a> {
             let boxes = reads.iter().map(Read::offsets).collect::<Option<Vec<_>>>()?;
             let begin = boxes.iter().map(|offsets| offsets.begin()[LAST]).min().unwrap_or(0);
             let end = boxes.iter().map(|offsets| offsets.end()[LAST]).max().unwrap_or(1);
-            let rows = boxes.iter().flat_map(|offsets| {
-                offsets.with_axis(LAST, begin, begin + 1).iter().take(MOST_ROWS + 1)
-            });
+            let firsts = boxes.iter().map(|offsets| offsets.with_axis(LAST, begin, begin + 1));
+            if firsts.clone().any(|firsts| firsts.len() > MOST_ROWS) {
+                return None;
+            }
+            let rows = firsts.flat_map(|firsts| firsts.iter());
             let rows = Vec::from_iter(BTreeSet::from_iter(rows.map(|row| geometry.distance(row))));
             let (cell_bytes, more) = (ty.element.bytes(), (end - begin - 1) as usize);
             masks.push(Mask { array, cell_bytes, rows, more });

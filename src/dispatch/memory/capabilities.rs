@@ -22,6 +22,8 @@ pub(crate) struct Capabilities {
     pub(crate) usual_team: usize,
     /// The bytes of a team's scratch memory.
     pub(crate) most_scratch: usize,
+    /// The bytes that the narrowest number takes there.
+    pub(crate) least_scratch_number: usize,
     /// The bytes that it loads at once: a cache line, or a subgroup's worth.
     pub(crate) row_alignment: usize,
     /// Cells that are a large power of two apart compete for a few sets of its cache.
@@ -51,6 +53,7 @@ impl Capabilities {
         usual_team: 1,
         // It is cleared for each team, so more would be slow.
         most_scratch: 64 << 20,
+        least_scratch_number: 1,
         row_alignment: CACHE_LINE,
         has_cache_conflicts: true,
         splits_unasked: false,
@@ -70,6 +73,7 @@ impl Capabilities {
             largest_team: limits.largest_group,
             usual_team: GROUP_THREADS,
             most_scratch: limits.group_bytes,
+            least_scratch_number: 4,
             row_alignment: 128,
             has_cache_conflicts: false,
             splits_unasked: true,

@@ -13,7 +13,7 @@ use crate::dispatch::memory::device::Device;
 use crate::dispatch::memory::profile::Call;
 use crate::dispatch::memory::stream::Stream;
 use crate::dispatch::shape::frame::{Frame, GROUP_THREADS, Range};
-use crate::dispatch::shape::ghosts::{EVERYWHERE, Ghosts, Reading, Sides};
+use crate::dispatch::shape::ghosts::{EVERYWHERE, Ghosts, PartlyFresh, Reading, Sides};
 use crate::dispatch::shape::guard::{Fault, Guard};
 use crate::dispatch::shape::in_flight::InFlight;
 use crate::error::{Error, Result, bail, error};
@@ -206,13 +206,16 @@ impl<'a> Launch<'a> {
             ),
             (Access::Read, Some(field), _) => {
                 let Ghosts { owned, .. } = *field.ghosts;
-                let is_enough = |(layers, sides): &(Layers, Sides)| {
+                let is_enough = |PartlyFresh { layers, sides, .. }: &PartlyFresh| {
                     let is_fresh =
                         |read| is_among(read, (hull, self.dimensions), owned, (layers, sides));
                     reads.is_some_and(|reads| reads.iter().all(is_fresh))
                 };
+                let may_wrap = self.arguments.rereads.is_empty();
                 let part = field.ghosts.partly_fresh().filter(is_enough);
-                guard.restrict(owned, part.map_or(field.ghosts.fresh(), |(layers, _)| layers))
+                let part = part.filter(|part| may_wrap || !part.wraps_rows);
+                guard.wraps_rows = part.is_some_and(|part| part.wraps_rows);
+                guard.restrict(owned, part.map_or(field.ghosts.fresh(), |part| part.layers))
             }
             _ => {}
         }
@@ -310,10 +313,12 @@ fn frame(
     if let Some(array) = scratch.clone().next().filter(|_| arguments.has_lanes.is_none()) {
         bail!(InvalidInput, "`{}` is scratch memory, which only a `team_kernel!` has", array.name);
     }
-    let scratch = scratch
-        .map(|array| array.geometry.length().saturating_mul(array.ty.element.bytes()))
-        .fold(0, usize::saturating_add);
-
+    let bytes = |array: &ArrayArgument| {
+        let (scalar, numbers) = array.ty.element.components();
+        let cell = numbers * scalar.bytes().max(device.capabilities().least_scratch_number);
+        array.geometry.length().saturating_mul(cell)
+    };
+    let scratch = scratch.map(bytes).fold(0, usize::saturating_add);
     if scratch > most {
         bail!(
             InvalidInput,

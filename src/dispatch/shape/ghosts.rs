@@ -27,10 +27,18 @@ pub(crate) fn opened(bounds: Cells, cells: &Cells) -> Cells {
 /// For each axis and side, a bit for each component.
 pub(crate) type Sides = [[u64; 2]; AXES];
 
+/// Layers of which only some sides and components are fresh.
+#[derive(Clone, Copy)]
+pub(crate) struct PartlyFresh {
+    pub(crate) layers: Layers,
+    pub(crate) sides: Sides,
+    /// The ends of the rows were left out, so a kernel must read their periodic images instead.
+    pub(crate) wraps_rows: bool,
+}
+
 struct GhostState {
     fresh: Layers,
-    /// Further layers, of which only some sides and components are fresh.
-    partly_fresh: Option<(Layers, Sides)>,
+    partly_fresh: Option<PartlyFresh>,
     defined: Cells,
     /// Holds all cells and ghosts that have been written since this was last taken.
     written: Option<Cells>,
@@ -79,12 +87,12 @@ impl Ghosts {
         (state.fresh, state.partly_fresh) = (fresh, None);
     }
 
-    pub(crate) fn partly_fresh(&self) -> Option<(Layers, Sides)> {
+    pub(crate) fn partly_fresh(&self) -> Option<PartlyFresh> {
         lock(&self.state).partly_fresh
     }
 
     /// It lasts until what is fresh changes.
-    pub(crate) fn set_partly_fresh(&self, part: Option<(Layers, Sides)>) {
+    pub(crate) fn set_partly_fresh(&self, part: Option<PartlyFresh>) {
         lock(&self.state).partly_fresh = part;
     }
 
@@ -119,6 +127,8 @@ impl Ghosts {
         self.log_write(hull);
         // Writing ghosts alone, as at a wall, outdates nothing.
         if hull.intersection(&self.owned).is_empty() {
+            // A kernel that wraps would not see it.
+            lock(&self.state).partly_fresh.take_if(|part| part.wraps_rows && !hull.is_empty());
             return;
         }
         let below = self.owned.begin() - hull.begin();

@@ -293,6 +293,12 @@ impl TimeTile {
     fn step(&self, shader: &mut Shader, step: usize) -> String {
         let (first, ty) = (self.first(), type_name(self.scalar()));
         let plane = format!("newest - {}", step as i64 * self.lag());
+        // The ring's edge holds any words, and a narrow number may index a table unchecked.
+        let mask = match self.scalar() {
+            ScalarType::U8 => " & 0xffu",
+            ScalarType::U16 => " & 0xffffu",
+            _ => "",
+        };
         let mut text = format!("at[{first}] = fold_{first}({plane});\n");
         for row in 0..self.shape[2] as i64 {
             text += &self.go_to(row);
@@ -304,7 +310,7 @@ impl TimeTile {
                     let (slot, down) =
                         (self.ring.end() + 1 - offset[first], other_row * self.shape[0] as i64);
                     format!(
-                        "{ty}(ring_{}_{component}[slot_{slot} + ({down}) + right * ({})])",
+                        "{ty}(ring_{}_{component}[slot_{slot} + ({down}) + right * ({})]{mask})",
                         step - 1,
                         offset[LAST]
                     )

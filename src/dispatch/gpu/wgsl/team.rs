@@ -40,7 +40,7 @@ impl Shader {
             (type_name(scalar).into(), format!("{name}[n] = {}()", type_name(scalar)))
         };
         self.note_type(scalar);
-        self.workgroup_array(&name, &element, scalar.bits() as usize / 8, scalars);
+        self.workgroup_array(&name, &element, scalar.bytes().max(4), scalars);
         self.start_of_team +=
             &format!("for (var n = thread; n < {scalars}u; n += {threads}u) {{ {clear}; }}\n");
     }
