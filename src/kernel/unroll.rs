@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::builtin::PlainNumber;
 
-/// The longest is as on a GPU. A shorter loop than these the optimiser unrolls itself.
+/// The longest is as on a GPU. A shorter loop over components the optimiser unrolls itself, but not one with a user's body.
 const UNROLLED: Range<usize> = 5..33;
 
 /// A debug build would only grow.
@@ -59,10 +59,7 @@ pub fn for_constant<T: PlainNumber, Turns: Fn() -> i128>(
 ) {
     let (mut counter, turns) = (range.start, turns());
     // It calls nothing here that other loops call too, as that would hide the constant.
-    if const { IS_ON && size_of::<Turns>() == 0 }
-        && UNROLLED.start as i128 <= turns
-        && turns < UNROLLED.end as i128
-    {
+    if const { IS_ON && size_of::<Turns>() == 0 } && 1 < turns && turns < UNROLLED.end as i128 {
         for_each_turn!(TURN => if (TURN as i128) < turns && counter < range.end {
             body(counter);
             counter += T::__of(1.0);
