@@ -2,6 +2,7 @@
 
 mod checks;
 mod components;
+mod helping;
 pub(super) mod in_place;
 pub(super) mod lines;
 mod masks;

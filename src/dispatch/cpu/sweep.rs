@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::checks::Checks;
 use super::components::StagedOutputs;
+use super::helping::SharedPart;
 use super::private::PrivateMemory;
 use super::streaming::{Streaming, Streams};
 use super::tiling::Tiling;
@@ -38,8 +39,8 @@ const DYNAMIC_PARTS_PER_THREAD: usize = 16;
 /// Some tens of microseconds of work, against a fraction of one for a look at the messages.
 const CELLS_BETWEEN_POLLS: usize = 1 << 15;
 
-/// A part that runs backwards does so in pieces of so many cells, each of which runs forwards.
-const CELLS_BETWEEN_LEAPS: usize = 1 << 15;
+/// A part that is shared or runs backwards does so in pieces of so many cells, each of which runs forwards.
+const CELLS_BETWEEN_LEAPS: usize = CELLS_BETWEEN_POLLS;
 
 const FEW_CELLS: usize = 1 << 12;
 
@@ -54,6 +55,8 @@ pub(super) struct CpuSweep<'a> {
     parts: usize,
     /// The order of the cells shows in no result.
     may_turn: bool,
+    /// One for each part, if threads may then help each other.
+    shared: Vec<SharedPart>,
     pub(super) streaming: Streaming,
 }
 
@@ -78,7 +81,11 @@ impl<'a> CpuSweep<'a> {
         let may_turn = (*schedule, tile) == (Schedule::Static, &None)
             && launch.typed.as_ref().is_some_and(|typed| !typed.shows_its_order)
             && launch.arrays().iter().all(is_plain);
-        Self { may_turn, ..Self::new(launch, range, parts, true) }
+        let sweep = Self { may_turn, ..Self::new(launch, range, parts, true) };
+        let may_help =
+            may_turn && sweep.parts > 1 && sweep.has_large_parts() && !sweep.rows().is_checked;
+        let shared = (0..sweep.parts).filter(|_| may_help).map(|_| SharedPart::default());
+        Self { shared: shared.collect(), ..sweep }
     }
 
     pub(super) fn in_fixed_parts(launch: &'a Launch, range: &'a Range) -> Self {
@@ -119,12 +126,20 @@ impl<'a> CpuSweep<'a> {
             parts,
             tiling,
             may_turn: false,
+            shared: Vec::new(),
             streaming: Streaming::ToSecond,
         }
     }
 
     pub(super) fn parts(&self) -> usize {
         self.parts
+    }
+
+    /// Whether the nearest caches cannot hold one.
+    fn has_large_parts(&self) -> bool {
+        let per_cell = self.launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
+        (self.range.len() / self.parts).saturating_mul(per_cell)
+            > self.launch.device.caches.near_bytes()
     }
 
     /// The kernel's loop that suits it.
@@ -200,21 +215,42 @@ impl SweepPart<'_> {
             if poll.is_some() { most_cells.min(CELLS_BETWEEN_POLLS) } else { most_cells };
         let backwards =
             self.choose_direction(*may_turn && has_plain_rows && !is_split && streams.is_none());
-        let most_cells = if backwards { most_cells.min(CELLS_BETWEEN_LEAPS) } else { most_cells };
-        let mut tiles = self.tiles();
-        while let Some(tile) = if backwards { tiles.next_back() } else { tiles.next() } {
-            sheets_of(&tile, most_cells, backwards, &mut |sheet| {
-                match (&mut streams, &mut staged) {
-                    (Some(streams), _) => streams.run(&mut slots, sheet, visit),
-                    (_, Some(staged)) => staged.run(&mut slots, sheet, visit),
-                    _ => visit(&slots, sheet),
-                }
-                since_poll += sheet.rows * sheet.length;
-                if let Some(poll) = poll.as_ref().filter(|_| since_poll >= CELLS_BETWEEN_POLLS) {
-                    since_poll = 0;
-                    poll();
-                }
-            });
+        let mut run = |part: &Self, backwards: bool| {
+            let shared = self.sweep.shared.get(part.number);
+            let mut claims = shared.map(SharedPart::claims);
+            // All threads must cut a shared part alike.
+            let is_cut = backwards || shared.is_some();
+            let most_cells = if is_cut { most_cells.min(CELLS_BETWEEN_LEAPS) } else { most_cells };
+            let mut tiles = part.tiles();
+            while let Some(tile) = if backwards { tiles.next_back() } else { tiles.next() } {
+                sheets_of(&tile, most_cells, backwards, &mut |sheet| {
+                    if claims.as_mut().is_some_and(|claims| !claims(sheet.rows * sheet.length)) {
+                        return;
+                    }
+                    match (&mut streams, &mut staged) {
+                        (Some(streams), _) => streams.run(&mut slots, sheet, visit),
+                        (_, Some(staged)) => staged.run(&mut slots, sheet, visit),
+                        _ => visit(&slots, sheet),
+                    }
+                    since_poll += sheet.rows * sheet.length;
+                    if let Some(poll) = poll.as_ref().filter(|_| since_poll >= CELLS_BETWEEN_POLLS)
+                    {
+                        since_poll = 0;
+                        poll();
+                    }
+                });
+            }
+            shared.inspect(|shared| shared.close());
+        };
+        let shared = &self.sweep.shared;
+        shared.get(self.number).inspect(|own| _ = own.backwards.set(backwards));
+        run(self, backwards);
+        for number in (1..shared.len()).map(|step| (self.number + step) % shared.len()) {
+            if let Some(&backwards) =
+                shared[number].backwards.get().filter(|_| shared[number].has_work())
+            {
+                run(&Self { number, ..*self }, backwards);
+            }
         }
         private.publish();
     }
@@ -222,9 +258,7 @@ impl SweepPart<'_> {
     /// Whether to run backwards. A part that the nearest caches cannot hold starts where the last
     /// one ended if it `may`, since launches that follow each other mostly share their arrays.
     fn choose_direction(&self, may: bool) -> bool {
-        let CpuSweep { launch, range, parts, .. } = self.sweep;
-        let per_cell = launch.arrays().iter().map(|array| array.ty.element.bytes()).sum();
-        if (range.len() / parts).saturating_mul(per_cell) <= launch.device.caches.near_bytes() {
+        if !self.sweep.has_large_parts() {
             return false;
         }
         let backwards = may && IS_AT_THE_TOP.get();
