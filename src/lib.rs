@@ -211,6 +211,7 @@ pub use halofield_macros::team_kernel;
 #[doc = include_str!("../docs/algebra.md")]
 #[doc = include_str!("../docs/boundaries.md")]
 #[doc = include_str!("../docs/particles.md")]
+#[doc = include_str!("../docs/electromagnetic.md")]
 #[doc = include_str!("../docs/dispatch.md")]
 #[doc = include_str!("../docs/teams.md")]
 #[doc = include_str!("../docs/layouts.md")]
@@ -249,6 +250,7 @@ pub mod __private {
     pub use crate::dispatch::capture::kernel::{
         EachParticle, InPlace, Indices, Teams, body, portable,
     };
+    pub use crate::dispatch::capture::port::port;
     pub use crate::dispatch::capture::reduce::combiner::custom_reducer;
     pub use crate::dispatch::capture::table::Named;
     pub use crate::dispatch::capture::written::{Close, Written, run_body};

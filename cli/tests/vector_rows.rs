@@ -2,6 +2,7 @@
 //! has them all.
 
 use halofield::Result;
+use halofield::algebra::Staggered;
 use halofield::particle::*;
 use halofield::prelude::*;
 use halofield::random::uniform;
@@ -19,7 +20,7 @@ fn rough(i: Index<2>) -> f64 {
     uniform::<f64>(7, row, column) - 0.5
 }
 
-/// Checks sweeps and reductions against plain loops, and gives the bits of a deposit.
+/// Checks sweeps and reductions against plain loops, and gives the bits of some deposits.
 fn check(context: &Context) -> Result<Vec<u64>> {
     let layout = Layout::builder(SHAPE).periodic([true; 2]).build(context)?;
     let u = Field::from_fn(&layout, rough)?;
@@ -50,7 +51,43 @@ fn check(context: &Context) -> Result<Vec<u64>> {
         }),
     )?;
     assert!((density.sum()? - 1001.0).abs() < 1e-6);
-    Ok(cells.iter().map(|i| density[i].to_bits()).collect())
+    let mut bits = Vec::from_iter(cells.iter().map(|i| density[i].to_bits()));
+    for &spline in &Spline::ALL[1..] {
+        bits.extend(
+            current::<f64>(context, spline)?.into_iter().chain(current::<f32>(context, spline)?),
+        );
+    }
+    Ok(bits)
+}
+
+#[derive(Particle)]
+struct Ion<T: Real> {
+    position: Vector<T, 3>,
+}
+
+/// The bits of the current of ions that follow a rough field.
+fn current<T: Real>(context: &Context, spline: Spline) -> Result<Vec<u64>> {
+    let layout = Layout::builder([5, 4, 7]).periodic([true; 3]).ghost_width(3).build(context)?;
+    let (mut field, mut flow) = (Staggered::faces(&layout)?, Staggered::edges(&layout)?);
+    field.add_from_position(|x| Vector(x.0.map(|own| T::of(0.9 * (9.0 * own + x.sum()).sin()))))?;
+    let mut ions = Particles::<Ion<T>, 3>::new(&layout)?;
+    ions.create(
+        301,
+        particle_kernel!(|p| for axis in 0..3 {
+            p.position[axis] = T::of(7) * uniform::<T>(1, p.id, axis as u64);
+        }),
+    )?;
+    let (speed, one) = (Gather::new(&field, spline).conserving_energy(), T::one());
+    let mut j = Current::new(&mut flow, spline, one, one);
+    ions.for_each(
+        "flow",
+        particle_kernel!(|p| {
+            let velocity = speed.at(p.position);
+            j.deposit(p.position, p.position + velocity, velocity, one);
+        }),
+    )?;
+    let components = flow.components().iter().map(Field::to_global).collect::<Result<Vec<_>>>()?;
+    Ok(components.into_iter().flatten().map(|x| f64::of(x).to_bits()).collect())
 }
 
 #[test]

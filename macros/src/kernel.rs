@@ -35,8 +35,10 @@ pub(crate) fn expand(mut closure: ExprClosure, kind: Kind) -> Result<TokenStream
     }
     // How a capture is named in one place depends on whether another writes it.
     let mut first_reading = Translator::new(owner.clone());
+    first_reading.is_for_particles = kind == Kind::Particles;
     first_reading.closure("kernel", &mut closure.clone())?;
     let mut translator = Translator::new(owner);
+    translator.is_for_particles = kind == Kind::Particles;
     translator.written = first_reading.written_names();
     if kind == Kind::InPlace {
         translator.allow_rereads(first_reading);

@@ -50,7 +50,8 @@ impl Storage {
     pub(super) fn accumulate_halo(&mut self, scalar: ScalarType) -> Result<()> {
         let _call = self.begin("accumulate_halo");
         self.outdate_ghosts();
-        let plan = self.accumulation.take().unwrap_or_else(|| Accumulation::new(self, scalar));
+        let plan =
+            self.accumulation.take().unwrap_or_else(|| Accumulation::new(self, scalar, [false; _]));
         // SAFETY: the plan is this storage's, which is borrowed exclusively.
         let outcome = unsafe { plan.run(self, scalar) };
         self.accumulation = Some(plan);
@@ -99,7 +100,8 @@ enum WallAddition {
 }
 
 impl Accumulation {
-    fn new(storage: &Storage, scalar: ScalarType) -> Self {
+    /// What comes back through a wall of an axis that `is_odd` changes its sign.
+    pub(super) fn new(storage: &Storage, scalar: ScalarType, is_odd: [bool; AXES]) -> Self {
         let &Storage { ref layout, ref walls, ref stored, element_bytes, .. } = storage;
         let plan = storage.plan(layout.whole_halo());
         let dependent = walls.dependent_cells(layout);
@@ -111,8 +113,9 @@ impl Accumulation {
         let mut through_walls = Vec::new();
         for layer in walls.layers(layout, layout.whole_halo()).iter().rev() {
             let ghosts = layer.cells.intersection(&dependent);
+            let sign = if is_odd[layer.axis] { -1.0 } else { 1.0 };
             let terms =
-                layer.terms.iter().map(|(to, weight)| (to.intersection(&dependent), *weight));
+                layer.terms.iter().map(|(to, weight)| (to.intersection(&dependent), sign * weight));
             let terms = terms.filter(|(to, _)| !to.is_empty() && !ghosts.is_empty());
             through_walls.extend(terms.map(|(to, weight)| {
                 if weight != 1.0 {

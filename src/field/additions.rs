@@ -45,7 +45,7 @@ pub(super) fn in_launches(
     launches.into_iter().map(|(list, _)| list).collect()
 }
 
-/// Adds `from` to `to` with a wall's `weight`, which for integers is 1.
+/// Adds `from` to `to` with a wall's `weight`.
 ///
 /// # Safety
 /// The regions must be made of this `scalar`, have one shape, not overlap, and be fit for a [`Window`].
@@ -60,7 +60,8 @@ pub(super) unsafe fn add_weighted(
     let add = match scalar {
         ScalarType::F32 => typed::<f32>(dimensions),
         ScalarType::F64 => typed::<f64>(dimensions),
-        _ => unreachable!("integers have no walls but mirrors"),
+        _ if (scalar, weight) == (ScalarType::I64, -1.0) => add::<i64, USUAL_AXES>,
+        _ => unreachable!("integers have no walls but mirrors, and the images of sums"),
     };
     // SAFETY: passed on to the caller.
     from.parts().zip(to.parts()).try_for_each(|(from, to)| unsafe { add([from, to], weight) })

@@ -50,6 +50,7 @@ pub use self::in_place::stencil_in_place;
 pub use self::later::{PendingReduction, stencil_reduce_later};
 pub use self::layout::{Layout, LayoutBuilder};
 pub use self::moving::{Movable, repartition};
+pub(crate) use self::stencil::stencil_where_shared;
 pub use self::stencil::{stencil, stencil_reduce};
 pub use self::steps::{Stepped, stencil_steps};
 use self::storage::Storage;

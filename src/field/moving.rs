@@ -135,3 +135,14 @@ impl Storage {
         Ok(new)
     }
 }
+
+/// Prepares the moves of all `parts` of one thing.
+pub(crate) fn prepare_moves<'a, const D: usize>(
+    layout: &Layout<D>,
+    parts: impl IntoIterator<Item = &'a mut dyn Movable<D>>,
+) -> Result<Commit<'a>> {
+    let ranks = layout.context().communicator();
+    let prepared = parts.into_iter().map(|part| ranks.agree(part.prepare_move(layout)));
+    let commits = prepared.collect::<Result<Vec<_>>>()?;
+    Ok(Box::new(move || commits.into_iter().try_for_each(|commit| commit())))
+}

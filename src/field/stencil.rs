@@ -95,6 +95,16 @@ fn sweep(label: &str, dimensions: usize, kernel: Parts) -> Result<()> {
     sweep.finish()
 }
 
+/// Like [`stencil`], for fields of any centrings, at the points that they all have.
+pub(crate) fn stencil_where_shared(label: &str, dimensions: usize, kernel: Parts) -> Result<()> {
+    let mut halo = HaloFill::empty();
+    let sweep =
+        Sweep::new(label, kernel, common_points(label, dimensions, kernel, true)?, &mut halo)?;
+    let _call = sweep.begin("stencil ", &|_| ());
+    sweep.run_during(halo, &mut for_each)?;
+    sweep.finish()
+}
+
 /// Gives the state of the reduction over all ranks.
 fn reduce(label: &str, dimensions: usize, work: Reducing) -> Result<Vec<u64>> {
     let (sweep, halo) = prepare(label, dimensions, work.kernel())?;
@@ -109,12 +119,18 @@ pub(super) fn prepare<'a>(
     parts: Parts<'a>,
 ) -> Result<(Sweep<'a>, HaloFill<'a>)> {
     choose_device(label, parts.arguments, None)?;
-    let points = common_points(label, dimensions, parts)?;
+    let points = common_points(label, dimensions, parts, false)?;
     let mut halo = HaloFill::empty();
     Ok((Sweep::new(label, parts, points, &mut halo)?, halo))
 }
 
-fn common_points<'a>(label: &str, dimensions: usize, parts: Parts<'a>) -> Result<SweepPoints<'a>> {
+/// Those of the fields that are written, or if there are none or `only_shared`, those that all have.
+fn common_points<'a>(
+    label: &str,
+    dimensions: usize,
+    parts: Parts<'a>,
+    only_shared: bool,
+) -> Result<SweepPoints<'a>> {
     let fields: Vec<_> = fields_of(parts.arguments, dimensions)
         .map(|(_, array, storage)| (array, &storage.layout))
         .collect();
@@ -135,7 +151,7 @@ fn common_points<'a>(label: &str, dimensions: usize, parts: Parts<'a>) -> Result
         );
     }
     let mut written = fields.iter().filter(|(array, _)| array.ty.is_written());
-    let Some(&(first, target)) = written.next() else {
+    let Some(&(first, target)) = written.next().filter(|_| !only_shared) else {
         let shared =
             |points: SweepPoints<'a>, (_, other): &(_, &WideLayout)| points.within(other.domain());
         return Ok(fields.iter().fold(SweepPoints::of(layout), shared));

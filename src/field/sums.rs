@@ -1,7 +1,8 @@
 //! Sums in fixed point, on their way to a field of floats.
 
-use halofield_macros::kernel;
+use halofield_macros::{kernel, kernel_fn};
 
+use super::accumulate::Accumulation;
 use super::storage::Storage;
 use super::sweep::storage_of;
 use super::wall::{Face, Kind};
@@ -12,20 +13,39 @@ use crate::dispatch::capture::window::{Region, USUAL_AXES, Window};
 use crate::dispatch::launch::backend::copy::StridedCopies;
 use crate::dispatch::launch::parallel::parallel_for;
 use crate::dispatch::memory::copy_list::{CopyList, Effect};
+use crate::dispatch::plan::particles::stencil::LOW_BITS;
 use crate::error::Result;
 use crate::kernel::program::Access;
 use crate::kernel::scalar::{Real, ScalarType};
 use crate::kernel::value::Type;
+use crate::layout::AXES;
 
-/// So many `i64` at each point and ghost. They add exactly, so in any order.
-pub(crate) struct Sums(Storage);
+/// The carry comes first, so that it does not show how the sum was made up.
+#[kernel_fn]
+fn joined<T: Real>([low, high]: [i64; 2]) -> T {
+    let carry = (low + (1 << (LOW_BITS - 1))) >> LOW_BITS;
+    T::of(high + carry) * T::of(1 << LOW_BITS) + T::of(low - (carry << LOW_BITS))
+}
+
+/// So many sums at each point and ghost, each of two `i64`; see [`LOW_BITS`]. They add exactly, so in any order.
+pub(crate) struct Sums(Storage, [bool; AXES]);
 
 impl Sums {
-    pub(crate) fn zeros(layout: &WideLayout, components: usize) -> Result<Self> {
+    /// What comes back through a wall of an axis that `is_odd` changes its sign.
+    pub(crate) fn zeros(
+        layout: &WideLayout,
+        components: usize,
+        is_odd: [bool; AXES],
+    ) -> Result<Self> {
         assert!(layout.dimensions() <= USUAL_AXES);
-        let mut storage = Storage::zeroed(layout, "i64", components * size_of::<i64>())?;
+        let mut storage = Storage::zeroed(layout, "i64", components * size_of::<[i64; 2]>())?;
         storage.set_faces(None, &Face::without_data(Kind::Mirror))?;
-        Ok(Self(storage))
+        storage.accumulation = Some(Accumulation::new(&storage, ScalarType::I64, is_odd));
+        Ok(Self(storage, is_odd))
+    }
+
+    pub(crate) fn is_odd(&self) -> [bool; AXES] {
+        self.1
     }
 
     pub(crate) fn layout(&self) -> &WideLayout {
@@ -33,7 +53,7 @@ impl Sums {
     }
 
     pub(crate) fn components(&self) -> usize {
-        self.0.element_bytes / size_of::<i64>()
+        self.0.element_bytes / size_of::<[i64; 2]>()
     }
 
     /// For atomic additions by code that knows the number of components.
@@ -66,11 +86,11 @@ impl Sums {
             // SAFETY: the target owns these cells, and nothing else uses it.
             let mut values = unsafe { Window::<T, USUAL_AXES>::new(target.region(owned)) };
             // SAFETY: so do the sums.
-            let mut sums = unsafe { Window::<i64, USUAL_AXES>::new(self.0.region(owned)) };
+            let mut sums = unsafe { Window::<[i64; 2], USUAL_AXES>::new(self.0.region(owned)) };
             let indices = sums.indices();
             let convert = kernel!(|i| {
-                values[i] += T::of(sums[i]) * unit;
-                sums[i] = 0;
+                values[i] += joined::<T>(sums[i]) * unit;
+                sums[i] = [0; 2];
             });
             parallel_for("deposit", indices, proved(convert))?;
         }
@@ -86,12 +106,12 @@ impl Sums {
         for (component, part) in (0..count).zip(target.parts()) {
             // SAFETY: both have these cells, and nothing else uses them.
             let (mut values, sums) = unsafe {
-                (Window::<T, USUAL_AXES>::new(part), Window::<i64, USUAL_AXES>::new(own))
+                (Window::<T, USUAL_AXES>::new(part), Window::<[i64; 2], USUAL_AXES>::new(own))
             };
             let indices = values.indices();
-            let convert = kernel!(
-                |i| values[i] += T::of(sums[[i[0], i[1], i[2] * count + component]]) * unit
-            );
+            let convert =
+                kernel!(|i| values[i] +=
+                    joined::<T>(sums[[i[0], i[1], i[2] * count + component]]) * unit);
             parallel_for("deposit", indices, checked(convert))?;
         }
         let mut clearing = CopyList::with_effect(own.element_bytes, Effect::Clear);

@@ -12,7 +12,7 @@ use super::probe::{Description, Finding, Probes};
 use super::program::Program;
 use super::reach::Reach;
 use super::sources::{may_be_masked, parameters_in_indices};
-use super::staging::can_run_in_stages;
+use super::staging::Staging;
 use super::syntax::Function;
 use crate::error::{Result, lock};
 
@@ -153,7 +153,7 @@ pub(crate) struct TypedKernel {
     pub(crate) asks_for_settings: bool,
     pub(crate) shows_its_order: bool,
     pub(crate) lanes_share_memory: bool,
-    pub(crate) can_run_in_stages: bool,
+    pub(crate) staging: Option<Staging>,
     pub(crate) may_be_masked: bool,
     reaches: ByParameters<Reach>,
     bounds: ByParameters<Bounds>,
@@ -199,7 +199,7 @@ impl TypedKernel {
             shows_its_order: program.shows_its_order(),
             lanes_share_memory: program.lanes_share_memory(),
             asks_for_settings: program.asks_for_settings(),
-            can_run_in_stages: can_run_in_stages(&program),
+            staging: Staging::of(&program),
             may_be_masked: may_be_masked(&program),
             reaches: ByParameters::new(parameters_in_indices(&program, false)),
             bounds: ByParameters::new(parameters_in_indices(&program, true)),

@@ -1,10 +1,11 @@
 //! How a particle kernel uses its gathers and deposits.
 //!
 //! The CPU is fastest when it runs a block of particles in stages: the body, to learn where it
-//! gathers; the gathers; the body again; and the deposits. In the first run every gather gives 0,
-//! and nothing is stored. That must neither change where the body gathers nor make it fail.
+//! gathers; the gathers; the body again; and the deposits. A gather that depends on another takes one more
+//! round of the first two. Until its round a gather gives any number, and nothing is stored. That must not make
+//! the body fail.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::program::{Operation, Program, Statement, Variable, walk};
 use super::syntax::Operator;
@@ -25,52 +26,89 @@ pub(crate) fn most_calls(program: &Program, port: usize) -> Option<usize> {
     (!is_in_loop).then(|| count(&program.body))
 }
 
-pub(super) fn can_run_in_stages(program: &Program) -> bool {
-    let (mut calls, mut gathers) = (0, false);
-    walk(&program.body, &mut |statement| {
-        calls += usize::from(statement.port().is_some());
-        gathers |= matches!(statement, Statement::Gather { .. });
-    });
-    let unconditional = program.body.iter().filter(|statement| statement.port().is_some());
-    calls == unconditional.count()
-        && (!gathers || !program.prints() && is_harmless(&program.body, false, &mut HashSet::new()))
+/// When the calls of a kernel's ports can be served.
+#[derive(Default)]
+pub(crate) struct Staging {
+    /// The runs of the body that only find where it gathers.
+    pub(crate) rounds: usize,
+    ports: HashMap<usize, PortCalls>,
+    /// The round from which on each variable is right.
+    right_from: HashMap<Variable, usize>,
+    /// The same for whether the body has left a block early.
+    exits_from: usize,
 }
 
-/// Follows the variables that hold something `wrong` in the first run. In a `wrong_branch`, all do.
-fn is_harmless(
-    statements: &[Statement],
-    wrong_branch: bool,
-    wrong: &mut HashSet<Variable>,
-) -> bool {
-    statements.iter().all(|statement| {
-        let operands = statement.operands();
-        let is_wrong = wrong_branch
-            || operands.iter().any(|x| x.variable().is_some_and(|x| wrong.contains(&x)));
-        match statement {
-            Statement::Gather { components, .. } => {
-                wrong.extend(components);
-                !is_wrong
-            }
-            Statement::Define(variable, operation, _) if is_wrong => {
-                wrong.insert(*variable);
-                !(may_overflow(*operation) && operands[0].ty().is_integer())
-            }
-            Statement::Assign(variable, _) if is_wrong => {
-                wrong.insert(*variable);
-                true
-            }
-            Statement::If(_, then, otherwise) => {
-                is_harmless(then, is_wrong, wrong) && is_harmless(otherwise, is_wrong, wrong)
-            }
-            Statement::Block(_, body) => is_harmless(body, is_wrong, wrong),
-            Statement::Define(..) | Statement::Assign(..) | Statement::Deposit { .. } => true,
-            Statement::Load { .. }
-            | Statement::Require(..)
-            | Statement::Say(..)
-            | Statement::Exit(_) => !is_wrong,
-            _ => false,
+#[derive(Clone, Default)]
+pub(crate) struct PortCalls {
+    /// For each call, the first round in which it is right.
+    pub(crate) rounds: Vec<usize>,
+    /// Some particles skip a call, and their later ones then take its place.
+    pub(crate) is_conditional: bool,
+}
+
+impl Staging {
+    pub(super) fn of(program: &Program) -> Option<Self> {
+        let mut gathers = false;
+        walk(&program.body, &mut |statement| {
+            gathers |= matches!(statement, Statement::Gather { .. })
+        });
+        let mut staging = Self::default();
+        let is_harmless = staging.follow(&program.body, None) && !program.prints();
+        (is_harmless || !gathers).then_some(staging)
+    }
+
+    pub(crate) fn calls(&self, port: usize) -> PortCalls {
+        self.ports.get(&port).cloned().unwrap_or_default()
+    }
+
+    /// Tells whether the early runs of `statements` are harmless. They are in a `branch` that is right from that round on.
+    fn follow(&mut self, statements: &[Statement], branch: Option<usize>) -> bool {
+        let mut is_harmless = true;
+        for statement in statements {
+            let operands = statement.operands();
+            let known = operands.iter().filter_map(|x| self.right_from.get(&x.variable()?));
+            let round = known.copied().chain(branch).fold(self.exits_from, usize::max);
+            let round = statement.port().map_or(round, |port| self.call(port, round, branch));
+            is_harmless &= match statement {
+                Statement::Gather { components, .. } => {
+                    self.right_from.extend(components.iter().map(|&value| (value, round + 1)));
+                    self.rounds = self.rounds.max(round + 1);
+                    true
+                }
+                Statement::Define(variable, operation, _) => {
+                    self.right_from.insert(*variable, round);
+                    round == 0 || !(may_overflow(*operation) && operands[0].ty().is_integer())
+                }
+                Statement::Assign(variable, _) => {
+                    let known = self.right_from.entry(*variable).or_default();
+                    *known = round.max(*known);
+                    true
+                }
+                Statement::If(_, then, otherwise) => {
+                    self.follow(then, Some(round)) & self.follow(otherwise, Some(round))
+                }
+                Statement::Block(_, body) => self.follow(body, Some(round)),
+                Statement::Exit(_) => {
+                    self.exits_from = round;
+                    true
+                }
+                Statement::Deposit { .. } => true,
+                Statement::Load { .. } | Statement::Require(..) | Statement::Say(..) => round == 0,
+                _ => false,
+            };
         }
-    })
+        is_harmless
+    }
+
+    /// Notes a call whose operands are right from this `round` on, and gives the round in which all of it is.
+    fn call(&mut self, port: usize, round: usize, branch: Option<usize>) -> usize {
+        let calls = self.ports.entry(port).or_default();
+        let earlier = calls.rounds.iter().filter(|_| calls.is_conditional);
+        let round = earlier.copied().fold(round, usize::max);
+        calls.is_conditional |= branch.is_some();
+        calls.rounds.push(round);
+        round
+    }
 }
 
 /// In a debug build, that panics.

@@ -2,6 +2,7 @@
 //!
 //! The checks see nothing that differs between ranks, so all ranks refuse a kernel alike.
 
+use std::array::from_fn;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::columns::Columns;
@@ -9,7 +10,7 @@ use super::container::Species;
 use super::schema::Schema;
 use crate::dispatch::capture::arguments::Arguments;
 use crate::dispatch::capture::kernel::Parts;
-use crate::dispatch::capture::port::Port;
+use crate::dispatch::capture::port::{Port, PortKind};
 use crate::dispatch::memory::device::Device;
 use crate::dispatch::plan::particles::stencil::{FixedPoint, Stencil};
 use crate::dispatch::plan::particles::{Motion, status};
@@ -23,13 +24,17 @@ use crate::kernel::program::{Access, Program};
 use crate::kernel::scalar::ScalarType;
 use crate::kernel::staging::most_calls;
 use crate::kernel::value::Type;
+use crate::layout::AXES;
 
 /// The cells that a particle can go beyond its rank's in one step, and still deposit here.
 const SPARE_GHOSTS: usize = 2;
 
-/// One amount has at most so many bits, which a float holds exactly, and all of them together so many.
-const AMOUNT_BITS: i32 = 50;
-const TOTAL_BITS: i32 = 62;
+/// The bits of all that a particle deposits in one port. The sums of a GPU's group then fit in 64.
+const AMOUNT_BITS: i32 = 48;
+const COARSE_BITS: i32 = 36;
+
+/// A path in f32 is no more exact than this, and a GPU adds such amounts with one atomic.
+const SHORT_CURRENT_BITS: i32 = 30;
 
 /// What a kernel does, as far as the loop must prepare for it.
 #[derive(Default)]
@@ -49,7 +54,7 @@ impl Needs {
     pub(super) fn signature(&self, device: &Device) -> u64 {
         let mut hasher = DefaultHasher::new();
         for stencil in &self.stencils {
-            let scale = stencil.fixed_point.map(|fixed_point| fixed_point.scale.to_bits());
+            let scale = stencil.fixed_point.map(|fixed| (fixed.unit.to_bits(), fixed.is_odd));
             scale
                 .map(|scale| (scale, stencil.degree, device.capabilities().deposit_format))
                 .hash(&mut hasher);
@@ -82,16 +87,27 @@ impl Species {
                 continue;
             };
             let earlier = stencils.iter().filter(|stencil: &&Stencil| stencil.port == port);
+            let first_component = earlier.map(|stencil| stencil.components).sum();
+            let Port { degree, kind, .. } = arguments.ports[port];
+            let nodal = from_fn(|axis| {
+                layout.axes().nth(axis).is_some_and(|wide| layout.centring().nodal()[wide])
+            });
+            let is_lowered = matches!(
+                kind,
+                PortKind::Gather { conserves_energy: true } | PortKind::Current { .. }
+            );
             let stencil = Stencil {
                 port,
                 array,
-                first_component: earlier.map(|stencil| stencil.components).sum(),
+                first_component,
                 components: field.ty.element.scalar_count(),
-                degree: arguments.ports[port].degree,
-                nodal: std::array::from_fn(|axis| {
-                    layout.axes().nth(axis).is_some_and(|wide| layout.centring().nodal()[wide])
+                degree,
+                degrees: from_fn(|axis| match axis < dimensions {
+                    true => degree.saturating_sub(usize::from(is_lowered && !nodal[axis])),
+                    false => 0,
                 }),
-                fixed_point: self.fixed_point(&arguments.ports[port], port, program)?,
+                nodal,
+                fixed_point: self.fixed_point(&arguments.ports, port, first_component, program)?,
             };
             self.check_stencil(&stencil, &arguments.ports[port], layout)?;
             if stencil.fixed_point.is_none() {
@@ -155,7 +171,8 @@ impl Species {
     fn check_stencil(&self, stencil: &Stencil, port: &Port, layout: &WideLayout) -> Result<()> {
         let name = port.name;
         let bits = port.value.components().0.bits();
-        let reach = stencil.reach();
+        let conserves_energy = matches!(port.kind, PortKind::Gather { conserves_energy: true });
+        let reach = if conserves_energy { stencil.degree / 2 + 1 } else { stencil.reach() };
         if port.value.components().0 != self.schema.real() {
             bail!(
                 InvalidInput,
@@ -163,7 +180,36 @@ impl Species {
                 self.schema.real().bits()
             );
         }
-        if port.bound.is_none() && layout.ghost_width() < reach {
+        if conserves_energy && port.degree == 0 {
+            bail!(
+                InvalidInput,
+                "`{name}` cannot conserve energy at degree 0; use `Spline::Linear` or higher"
+            );
+        }
+        if let PortKind::Current { dt, .. } = port.kind {
+            let is_edge = |axis| stencil.nodal[axis] == (axis != stencil.first_component);
+            if !(0..self.dimensions()).all(is_edge) {
+                bail!(
+                    InvalidInput,
+                    "a current lies on edges, but component {} of `{name}` is at {}; make it with `Staggered::edges`",
+                    stencil.first_component,
+                    layout.shown_centring()
+                );
+            }
+            if port.degree == 0 {
+                bail!(
+                    InvalidInput,
+                    "`{name}` cannot conserve charge at degree 0; use `Spline::Linear` or higher"
+                );
+            }
+            if !dt.is_normal() {
+                bail!(
+                    InvalidInput,
+                    "the time step of `{name}` is {dt}; give the time that a path takes"
+                );
+            }
+        }
+        if port.bound().is_none() && layout.ghost_width() < reach {
             bail!(
                 InvalidInput,
                 "a spline of degree {} at {} reaches {reach} ghosts of `{name}`, but its ghost width is {}; build its layout with `.ghost_width({reach})`",
@@ -175,14 +221,16 @@ impl Species {
         Ok(())
     }
 
-    /// The finest scale at which all amounts of all particles fit in one sum.
+    /// That of a `component` of the port with this `number`. It does not depend on the particles.
     fn fixed_point(
         &self,
-        port: &Port,
+        ports: &[Port],
         number: usize,
+        component: usize,
         program: &Program,
     ) -> Result<Option<FixedPoint>> {
-        let (Some(bound), name) = (port.bound, port.name) else { return Ok(None) };
+        let port = &ports[number];
+        let (Some(bound), name) = (port.bound(), port.name) else { return Ok(None) };
         if !(bound.is_finite() && bound >= 0.0) {
             bail!(
                 InvalidInput,
@@ -195,11 +243,33 @@ impl Species {
                 "it deposits to `{name}` in a loop of unknown length, which could overflow the sums; loop over a short constant range"
             );
         };
-        let amounts = (u128::from(self.total) * calls as u128).next_power_of_two().ilog2() as i32;
-        let exponent = AMOUNT_BITS.min(TOTAL_BITS - amounts) - libm::frexp(bound).1;
-        let limit =
-            if self.schema.real() == ScalarType::F32 { f32::MAX_EXP } else { f64::MAX_EXP } - 2;
-        Ok(Some(FixedPoint { bound: bound.abs(), scale: libm::scalbn(1.0, exponent.min(limit)) }))
+        let is_f32 = self.schema.real() == ScalarType::F32;
+        let mut bits = AMOUNT_BITS - calls.next_power_of_two().ilog2() as i32;
+        let mut fixed = FixedPoint {
+            bound: bound.abs(),
+            scale: 1.0,
+            unit: 1.0,
+            is_odd: [false; _],
+            slowness: None,
+        };
+        match port.kind {
+            PortKind::Current { dt, .. } => {
+                let spacing = &self.layout.mesh().spacing[self.layout.axes()];
+                let widest = spacing.iter().copied().fold(0.0, f64::max);
+                fixed.unit = spacing.get(component).unwrap_or(&widest) / dt;
+                fixed.slowness = Some(dt / widest);
+                fixed.is_odd = from_fn(|axis| axis != component);
+                bits = if is_f32 { bits.min(SHORT_CURRENT_BITS) } else { bits };
+            }
+            PortKind::Deposit { has_images, is_coarse, .. } => {
+                fixed.is_odd = [has_images; _];
+                bits = if is_coarse { bits.min(COARSE_BITS) } else { bits };
+            }
+            PortKind::Gather { .. } => {}
+        }
+        let limit = if is_f32 { f32::MAX_EXP } else { f64::MAX_EXP } - 2;
+        let scale = libm::scalbn(1.0, limit.min(bits - libm::frexp(bound).1));
+        Ok(Some(FixedPoint { scale, unit: fixed.unit / scale, ..fixed }))
     }
 
     /// Puts in front of the workspace's sums those for each deposit among `stencils`, in turn.
@@ -216,13 +286,23 @@ impl Species {
             let (.., Storage { layout: target, .. }) = fields_of(arguments, dimensions)
                 .find(|(array, ..)| *array == stencil.array)
                 .expect("it is a field");
-            let wanted = (target.centring(), stencil.reach() + SPARE_GHOSTS, stencil.components);
+            let is_odd = from_fn(|wide| {
+                let axis = (wide + dimensions).checked_sub(AXES);
+                axis.zip(stencil.fixed_point).is_some_and(|(axis, fixed)| fixed.is_odd[axis])
+            });
+            let ghosts = stencil.degree / 2 + 1 + SPARE_GHOSTS;
             let fits = |sums: &Sums| {
-                (sums.layout().centring(), sums.layout().ghost_width(), sums.components()) == wanted
+                let layout = sums.layout();
+                (layout.centring(), layout.ghost_width()) == (target.centring(), ghosts)
+                    && (sums.components(), sums.is_odd()) == (stencil.components, is_odd)
             };
             let found = sums[turn..].iter().position(fits).map_or(sums.len(), |later| turn + later);
             if found == sums.len() {
-                sums.push(Sums::zeros(&target.with_ghost_width(wanted.1)?, wanted.2)?);
+                sums.push(Sums::zeros(
+                    &target.with_ghost_width(ghosts)?,
+                    stencil.components,
+                    is_odd,
+                )?);
             }
             sums.swap(turn, found);
         }
@@ -268,7 +348,7 @@ pub(super) fn bind<'a>(
 
 /// Refuses a gather whose spline can reach beyond a face with no wall, where it would find zeros.
 fn check_walls(gather: &Stencil, name: &str, field: &Storage) -> Result<()> {
-    match missing_wall(field, |axis| gather.degree > usize::from(gather.nodal[axis])) {
+    match missing_wall(field, |axis| gather.degrees[axis] > usize::from(gather.nodal[axis])) {
         None => Ok(()),
         Some((axis, side)) => bail!(
             InvalidInput,

@@ -38,10 +38,22 @@ impl Species {
         let name = port.name;
         let origin = &mesh.origin[self.layout.axes()];
         let size = &mesh.size()[self.layout.axes()];
-        match port.bound {
+        let stencil = &needs.stencils[number];
+        match port.bound() {
+            Some(_) if stencil.is_current() && stencil.first_component == 1 => bail!(
+                KernelFault,
+                "{particle} deposits to `{name}` a path that is not finite, or longer than a cell of {:?}; take a shorter time step",
+                &mesh.spacing[self.layout.axes()]
+            ),
             Some(bound) if word == status::above_bound(number) => bail!(
                 KernelFault,
                 "{particle} deposits to `{name}` an amount that is NaN or above its bound of {bound}; give a bound that holds for all"
+            ),
+            Some(_) if stencil.is_current() => bail!(
+                KernelFault,
+                "{particle} deposits to `{name}` a path that starts beyond its rank's cells {}, or leaves through an open face; \
+                 start at the position that it had, and make the faces reflecting or absorbing",
+                self.layout.shown(self.layout.owned())
             ),
             Some(_) => bail!(
                 KernelFault,

@@ -6,7 +6,7 @@ use super::container::Particles;
 use super::schema::Particle;
 use crate::dispatch::capture::arguments::{Arguments, ArrayArgument};
 use crate::dispatch::capture::attribute::Attribute;
-use crate::dispatch::capture::port::{Depositing, Gathering, PortHandle};
+use crate::dispatch::capture::port::{Depositing, Gathering, OpenPort, PortHandle, PortKind};
 use crate::dispatch::capture::reduce::combiner::{Max, Min, components};
 use crate::error::{Result, debug_by_name};
 use crate::field::Field;
@@ -77,16 +77,16 @@ impl<V: Linear, const D: usize> Fields<D> for Field<V, D> {
     }
 }
 
-impl<T: Real, const D: usize> Fields<D> for Staggered<T, D> {
+impl<T: Real, const D: usize, const C: usize> Fields<D> for Staggered<T, D, C> {
     type Element = T;
-    type Value = Vector<T, D>;
+    type Value = Vector<T, C>;
 
     fn fields(&self) -> &[Field<T, D>] {
         self.components()
     }
 }
 
-fn arrays<'a, F: Fields<D>, const D: usize>(
+pub(super) fn arrays<'a, F: Fields<D>, const D: usize>(
     field: &'a F,
     name: &'static str,
     access: Access,
@@ -102,6 +102,21 @@ fn arrays<'a, F: Fields<D>, const D: usize>(
 pub struct Gather<'a, F, const D: usize> {
     field: &'a F,
     spline: Spline,
+    conserves_energy: bool,
+}
+
+/// A [`Gather`] of values `V` as a `#[kernel_fn]` takes it: pass `&e` for `e: &GatherPort<V, D>`.
+pub type GatherPort<'a, V, const D: usize> = OpenPort<'a, V, Gathering, D>;
+
+/// A [`Deposit`] of values `V` as a `#[kernel_fn]` takes it: pass `&mut rho` for `rho: &mut DepositPort<V, D>`.
+pub type DepositPort<'a, V, const D: usize> = OpenPort<'a, V, Depositing, D>;
+
+impl<T: Real, const D: usize, const C: usize> Gather<'_, Staggered<T, D, C>, D> {
+    /// Lowers the degree by one along the axes on which a component sits between the nodes, as a
+    /// [`Current`](super::Current) has it. The field's work on the particles then matches the energy that their current takes from it.
+    pub fn conserving_energy(self) -> Self {
+        Self { conserves_energy: true, ..self }
+    }
 }
 
 debug_by_name!([F, const D: usize] Gather<'_, F, D>);
@@ -117,7 +132,7 @@ impl<F, const D: usize> Copy for Gather<'_, F, D> {}
 impl<'a, F: Interpolated<D>, const D: usize> Gather<'a, F, D> {
     /// Interpolates `field` by `spline`.
     pub fn new(field: &'a F, spline: Spline) -> Self {
-        Self { field, spline }
+        Self { field, spline, conserves_energy: false }
     }
 
     #[doc(hidden)]
@@ -127,7 +142,8 @@ impl<'a, F: Interpolated<D>, const D: usize> Gather<'a, F, D> {
         _: bool,
         arguments: &mut Arguments<'a>,
     ) -> PortHandle<F::Value, Gathering, D> {
-        arguments.port(arrays(self.field, name, Access::Read), self.spline.degree(), None)
+        let kind = PortKind::Gather { conserves_energy: self.conserves_energy };
+        arguments.port(arrays(self.field, name, Access::Read), self.spline.degree(), kind)
     }
 }
 
@@ -143,15 +159,28 @@ pub struct Deposit<'a, F, const D: usize> {
     field: &'a mut F,
     spline: Spline,
     bound: f64,
+    has_images: bool,
+    is_coarse: bool,
 }
 
 debug_by_name!([F, const D: usize] Deposit<'_, F, D>);
 
 impl<'a, F: Interpolated<D>, const D: usize> Deposit<'a, F, D> {
     /// Shares amounts among the points of `field` by `spline`. No amount's component may be above
-    /// `bound` in size, which all ranks give alike. They are rounded to about `bound` times the number of particles over 2^62.
+    /// `bound` in size, which all ranks give alike. They are rounded to about `bound` over 2^48.
     pub fn new(field: &'a mut F, spline: Spline, bound: <F::Value as Element>::Component) -> Self {
-        Self { field, spline, bound: f64::of(bound) }
+        Self { field, spline, bound: f64::of(bound), has_images: false, is_coarse: false }
+    }
+
+    /// Brings what spills over a wall back with the opposite sign, as the image in a conductor. This is the
+    /// charge that a [`Current`](super::Current) conserves.
+    pub fn with_images(self) -> Self {
+        Self { has_images: true, ..self }
+    }
+
+    /// Rounds to about `bound` over 2^36, at which a GPU mostly adds with one atomic in place of two.
+    pub fn coarse(self) -> Self {
+        Self { is_coarse: true, ..self }
     }
 
     #[doc(hidden)]
@@ -163,7 +192,11 @@ impl<'a, F: Interpolated<D>, const D: usize> Deposit<'a, F, D> {
         arguments.port(
             arrays(self.field, name, Access::Atomic),
             self.spline.degree(),
-            Some(self.bound),
+            PortKind::Deposit {
+                bound: self.bound,
+                has_images: self.has_images,
+                is_coarse: self.is_coarse,
+            },
         )
     }
 }

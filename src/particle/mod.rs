@@ -39,6 +39,7 @@ mod binding;
 mod columns;
 mod container;
 mod create;
+mod current;
 mod departures;
 mod exchange;
 mod faults;
@@ -48,6 +49,7 @@ mod interpolation;
 mod lookahead;
 mod migrate;
 mod push;
+mod relativistic;
 mod rows;
 mod run;
 mod sample;
@@ -79,14 +81,16 @@ pub use halofield_macros::Particle;
 /// Makes a kernel for [`Particles`] from a closure of one particle `p`.
 ///
 /// The body is in the language of [`kernel!`](crate::kernel). It reads and writes attributes as
-/// `p.position`, reads `p.id`, and uses a [`Gather`] or a [`Deposit`]. Other arrays it may read, or
+/// `p.position`, reads `p.id`, and uses a [`Gather`], a [`Deposit`] or a [`Current`]. Other arrays it may read, or
 /// change by atomics or as a [`Scatter`](crate::Scatter) target. Write it inside the call that runs it.
 pub use halofield_macros::particle_kernel;
 
 pub use self::balance::rebalance;
 pub use self::container::{Boundary, Particles};
-pub use self::interpolation::{Deposit, Gather, Interpolated, Spline};
+pub use self::current::{Current, CurrentPort};
+pub use self::interpolation::{Deposit, DepositPort, Gather, GatherPort, Interpolated, Spline};
 pub use self::push::{boris, drift, kick};
+pub use self::relativistic::{higuera_cary, lorentz_factor, relativistic_boris, vay, velocity_of};
 pub use self::sample::{Density, DensityTable, normal_quantile, quantile};
 pub use self::schema::Particle;
 pub use crate::dispatch::capture::attribute::Attribute;

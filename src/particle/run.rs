@@ -344,7 +344,7 @@ impl Species {
         let deposits = needs
             .stencils
             .iter()
-            .filter_map(|stencil| Some((stencil.array, stencil.fixed_point?.scale.recip())));
+            .filter_map(|stencil| Some((stencil.array, stencil.fixed_point?.unit)));
         for ((array, unit), sums) in deposits.zip(&mut self.workspace.sums) {
             let target = &parts.arguments.arrays[array];
             // SAFETY: the sums were made for this field, which the kernel borrows exclusively, and

@@ -1,8 +1,8 @@
-//! Poisson's equation, and linear systems that a stencil defines.
+//! Poisson's and Maxwell's equations, and linear systems that a stencil defines.
 //!
 //! [`Poisson`] solves `-laplace(phi) = rho` by a [`Method`] of your choice. [`ConjugateGradient`]
 //! solves for any symmetric stencil. Every iterate has the same bits on any number of ranks.
-//! `docs/solvers.md` is the guide.
+//! `docs/solvers.md` is the guide. [`Yee`] and [`FourPotential`] step Maxwell's equations, as `docs/electromagnetic.md` describes.
 //!
 //! ```
 //! use halofield::prelude::*;
@@ -23,6 +23,7 @@ mod convergence;
 mod ends;
 mod iteration;
 mod laplacian;
+mod maxwell;
 mod multigrid;
 mod poisson;
 mod preconditioner;
@@ -31,6 +32,7 @@ mod vectors;
 
 pub use self::conjugate_gradient::ConjugateGradient;
 pub use self::convergence::{Report, Tolerance};
+pub use self::maxwell::{FourPotential, Scheme, Smoother, Yee, YeeBuilder};
 pub use self::poisson::{
     DefaultMethod, Gradient, Method, NamedMethod, PendingReport, Poisson, PoissonBuilder,
     Preconditioning,

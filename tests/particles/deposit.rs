@@ -15,6 +15,7 @@ cases!(
     all_particles_in_one_cell_do_not_overflow_it,
     a_deposit_at_any_distance_meets_the_faces_as_a_particle_would,
     species_add_up_in_one_field,
+    a_crowd_elsewhere_costs_no_digits,
 );
 cases!([cpu]: threads_do_not_change_the_bits);
 cases!([gpu_small_bindings, gpu_small_buffers]: bindings_do_not_change_the_bits);
@@ -36,7 +37,7 @@ fn six_decades(context: &Context, shuffle: u64) -> Result<Vec<u64>> {
     if shuffle == 0 {
         assert_field(
             &field,
-            1e-9,
+            1e-13,
             plain_deposit(&layout, Spline::Linear, list.iter().map(|p| (p.position.0, p.charge))),
         )?;
     }
@@ -103,7 +104,7 @@ fn bindings_do_not_change_the_bits(backend: &Backend) -> Result<()> {
 fn all_particles_in_one_cell_do_not_overflow_it(backend: &Backend) -> Result<()> {
     let check = |context: &Context| {
         let layout = Layout::builder([5, 4]).build(context)?;
-        let (mut particles, count) = (Probes::<f64, 2>::new(&layout)?, 1 << 15);
+        let (mut particles, count) = (Probes::<f64, 2>::new(&layout)?, 1 << 17);
         particles.create(count, particle_kernel!(|p| p.position = Vector([3.5, 1.5])))?;
         for amount in [1f64.next_down(), -1.0, 1e300, -1e-290] {
             let mut charge = Field::<f64, 2>::zeros(&layout)?;
@@ -182,4 +183,24 @@ fn species_add_up_in_one_field(backend: &Backend) -> Result<()> {
         Ok(())
     };
     backend.on_ranks(3, check).map(drop)
+}
+
+fn a_crowd_elsewhere_costs_no_digits(context: &Context) -> Result<()> {
+    let layout = Layout::builder([8]).periodic([true]).build(context)?;
+    let beside = |crowd: u64, is_coarse: bool| {
+        let (mut particles, mut charge) =
+            (Probes::<f64, 1>::new(&layout)?, Field::<f64, 1>::zeros(&layout)?);
+        particles.create(
+            1 + crowd,
+            particle_kernel!(|p| p.position[0] = if p.id == 0 { 0.6 } else { 5.0 }),
+        )?;
+        let rho = Deposit::new(&mut charge, Spline::Linear, 1.0);
+        let mut rho = if is_coarse { rho.coarse() } else { rho };
+        particles.for_each("deposit", particle_kernel!(|p| rho.deposit(p.position, 1.0)))?;
+        charge.to_global().map(|all| all[0])
+    };
+    assert_eq!(beside(1 << 17, false)?, beside(0, false)?);
+    assert!((beside(0, false)? - 0.9).abs() < 5e-15);
+    assert!((1e-13..2e-11).contains(&(beside(0, true)? - 0.9).abs()));
+    Ok(())
 }

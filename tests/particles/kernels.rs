@@ -13,6 +13,7 @@ cases!(
     gathers_and_deposits_may_be_repeated_or_conditional,
     what_is_gathered_may_divide_and_index,
     a_kernel_may_fill_a_histogram_and_return_early,
+    functions_gather_and_deposit_in_rounds_and_branches,
 );
 
 /// Particles from 2 to 12, and a field that is 1 + x / 8 there.
@@ -134,5 +135,44 @@ fn a_kernel_may_fill_a_histogram_and_return_early(backend: &Backend) -> Result<(
             &positions,
             |x| if x < positions[200] { -flow(x) } else { flow(x) },
         )
+    })
+}
+
+#[kernel_fn]
+fn midpoint(u: &GatherPort<f64, 1>, x: Vector<f64, 1>) -> f64 {
+    u.at(x + Vector([0.5 * u.at(x)]))
+}
+
+#[kernel_fn]
+fn leave_if_fast(rho: &mut DepositPort<f64, 1>, x: Vector<f64, 1>, speed: f64) {
+    if speed > 2.01 {
+        rho.deposit(x, speed);
+    }
+}
+
+/// With what the first round gives, the last gather would be far outside.
+fn functions_gather_and_deposit_in_rounds_and_branches(backend: &Backend) -> Result<()> {
+    on_one_and_three_ranks(backend, |context| {
+        let (mut particles, field, positions) = setting(context)?;
+        let (u, mut charge) = (Gather::new(&field, Spline::Linear), field.zeros_like()?);
+        let mut rho = Deposit::new(&mut charge, Spline::Linear, 4.0);
+        particles.for_each(
+            "branches",
+            particle_kernel!(|p| {
+                let first = if p.id % 2 == 0 { u.at(p.position + Vector([1.0])) } else { 0.0 };
+                let here = u.at(p.position);
+                let speed = if here > 1.51 { midpoint(&u, p.position) } else { here };
+                leave_if_fast(&mut rho, p.position, speed);
+                let back = Vector([8.0 * (here - 1.0)]);
+                p.charge = first + speed + u.at(p.position + 100.0 * (back - p.position));
+            }),
+        )?;
+        let speed = |x| if flow(x) > 1.51 { flow(x + 0.5 * flow(x)) } else { flow(x) };
+        let found = Vec::from_iter(particles.to_global()?.iter().map(|(_, p)| p.charge));
+        let expected =
+            |(n, &x): (usize, &f64)| flow(x + 1.0) * ((n + 1) % 2) as f64 + speed(x) + flow(x);
+        assert_close(&found, &Vec::from_iter(positions.iter().enumerate().map(expected)), 1e-12);
+        let left = positions.iter().map(|&x| ([x], speed(x))).filter(|(_, speed)| *speed > 2.01);
+        assert_field(&charge, 1e-12, plain_deposit(field.layout(), Spline::Linear, left))
     })
 }

@@ -15,7 +15,9 @@ mod mpirun;
 mod samples;
 
 mod container;
+mod current;
 mod deposit;
+mod electromagnetic;
 mod interpolation;
 mod kernels;
 mod mistakes;
@@ -24,4 +26,5 @@ mod motion;
 mod mpi;
 mod particle_suite;
 mod push;
+mod relativistic;
 mod splines;

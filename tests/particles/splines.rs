@@ -16,10 +16,27 @@ fn b_spline(degree: usize, distance: f64) -> f64 {
     sum / (1..=degree).product::<usize>() as f64
 }
 
+/// A spline, or its degree on each axis.
+pub(crate) trait Degrees<const D: usize>: Copy {
+    fn on(self, axis: usize) -> usize;
+}
+
+impl<const D: usize> Degrees<D> for Spline {
+    fn on(self, _: usize) -> usize {
+        self.degree()
+    }
+}
+
+impl<const D: usize> Degrees<D> for [usize; D] {
+    fn on(self, axis: usize) -> usize {
+        self[axis]
+    }
+}
+
 /// The points around `position` with their weights. Those beyond an end wrap, or are mirrored.
 pub(crate) fn weights<const D: usize>(
     layout: &Layout<D>,
-    spline: Spline,
+    spline: impl Degrees<D>,
     position: [f64; D],
 ) -> Vec<([i64; D], f64)> {
     let mut points = vec![([0; D], 1.0)];
@@ -38,9 +55,9 @@ pub(crate) fn weights<const D: usize>(
             point
         };
         let near = (at as i64 - 4..at as i64 + 5)
-            .filter(|&point| (at - point as f64).abs() <= (spline.degree() + 1) as f64 / 2.0);
+            .filter(|&point| (at - point as f64).abs() <= (spline.on(axis) + 1) as f64 / 2.0);
         let near = Vec::from_iter(
-            near.map(|point| (inside(point), b_spline(spline.degree(), at - point as f64))),
+            near.map(|point| (inside(point), b_spline(spline.on(axis), at - point as f64))),
         );
         points = Vec::from_iter(points.iter().flat_map(|&(mut index, weight)| {
             near.iter().map(move |&(point, own)| {
@@ -54,7 +71,7 @@ pub(crate) fn weights<const D: usize>(
 
 pub(crate) fn plain_deposit<const D: usize>(
     layout: &Layout<D>,
-    spline: Spline,
+    spline: impl Degrees<D>,
     amounts: impl IntoIterator<Item = ([f64; D], f64)>,
 ) -> Box<dyn Fn(Index<D>) -> f64> {
     let mut sums = HashMap::<[i64; D], f64>::new();

@@ -13,7 +13,7 @@ use std::{env, fs};
 /// A test for each example. One that draws has the size to run it at.
 macro_rules! examples {
     ($($name:ident: $size:expr,)*) => {
-        const EXAMPLES: &[&str] = &["pic", $(stringify!($name)),*];
+        const EXAMPLES: &[&str] = &["pic", "em_pic", $(stringify!($name)),*];
         $(#[test]
         fn $name() {
             check(stringify!($name), $size);
@@ -94,6 +94,25 @@ fn pic_damps_its_ripple_and_keeps_its_energy_on_any_ranks_and_device() {
     if cfg!(feature = "gpu") {
         assert!((energies("gpu", "1")[30][0] / rows[30][0] - 1.0).abs() < 1e-7);
     }
+}
+
+#[test]
+fn em_pic_grows_a_magnetic_field_and_keeps_its_energy_on_any_ranks() {
+    assert!(include_str!("../../examples/em_pic.rs").lines().count() <= 100);
+    let energies = |ranks, steps| {
+        let mut command = Command::new(program("em_pic"));
+        command
+            .args(["12", "8000", steps])
+            .env("HALOFIELD_DEVICE", "cpu")
+            .env("HALOFIELD_RANKS", ranks);
+        let rows = mpirun::finish(&mut command).stdout;
+        let number = |row: &str, place| row.split(' ').nth(place).unwrap().parse::<f64>().unwrap();
+        Vec::from_iter(rows.lines().map(|row| [3, 5, 7].map(|place| number(row, place))))
+    };
+    let rows = energies("1", "100");
+    let [first, last] = [rows[0], rows[99]].map(|row| row.iter().sum::<f64>());
+    assert!(rows[99][1] > 3e-3 * first && (last / first - 1.0).abs() < 1e-3, "{rows:?}");
+    assert_eq!(energies("3", "10"), rows[..10]);
 }
 
 fn colours(picture: &[u8]) -> usize {

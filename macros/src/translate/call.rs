@@ -88,6 +88,14 @@ impl Translator {
                 (self.capture(receiver, access, At::default()), self.operands(args)?);
             return Ok(node(quote!(Method(#name, &[#array, #(#arguments),*]))));
         }
+        // A gather or a deposit that was passed to a function.
+        if matches!((name.as_str(), args.len()), ("at", 1) | ("deposit", 2 | 4)) {
+            let operands = [vec![self.expression(receiver)?], self.operands(&mut *args)?].concat();
+            let (span, support) = (generated_at(method), support());
+            let call = quote_spanned!(span=> #support::port(&#receiver).#method(#args));
+            *expr = Expr::Verbatim(call);
+            return Ok(node(quote!(Method(#name, &[#(#operands),*]))));
+        }
         let is_builtin = BUILTIN_METHODS.contains(&name.as_str());
         let is_wide = WIDE_METHODS.contains(&name.as_str());
         if !is_method_of_numbers(&name) {

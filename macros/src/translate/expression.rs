@@ -35,7 +35,10 @@ impl Translator {
                 described
             }
             Expr::Reference(reference) if reference.mutability.is_some() => {
-                let target = self.borrowed(&mut reference.expr, Access::Written)?;
+                // All that a particle kernel can lend whole is a deposit.
+                let is_deposit = self.is_for_particles && self.is_outside(&reference.expr);
+                let access = if is_deposit { Access::Updated } else { Access::Written };
+                let target = self.borrowed(&mut reference.expr, access)?;
                 node(quote!(BorrowMut(&#target)))
             }
             // What a shared reference points to cannot change, so it is as good as its value.

@@ -107,6 +107,7 @@ pub(crate) struct Translator {
     captures: Vec<Capture>,
     /// The names of the captures that are written, from a first reading.
     pub(crate) written: Vec<String>,
+    pub(crate) is_for_particles: bool,
     /// It may read those at other indices too.
     may_reread: bool,
     /// The parameters that are shared references.
@@ -148,6 +149,7 @@ impl Translator {
             scope: Scope::default(),
             captures: Vec::new(),
             written: Vec::new(),
+            is_for_particles: false,
             may_reread: false,
             shared: Vec::new(),
             arm: None,

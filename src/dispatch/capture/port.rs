@@ -1,8 +1,8 @@
 //! How a kernel takes hold of a gather or a deposit, and how the CPU's body uses one.
 //!
 //! The body only exchanges numbers with rows in the thread's cache. Each call has a row of
-//! [`BLOCK`] for each coordinate. Then come a deposit's rows, one for each component, or a gather's
-//! values, one after another.
+//! [`BLOCK`] for each coordinate. Then come the rows of the value or the amount. A current has the end of
+//! its path there, then its charge, and then its velocity across the axes of the grid.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -13,6 +13,7 @@ use super::array::{Counted, Handle, Owned};
 use super::cursor::Cursor;
 use super::reduce::combiner::{components, from_components};
 use crate::kernel::lower::Capture;
+use crate::kernel::scalar::Real;
 use crate::kernel::value::{Element, Type};
 use crate::kernel::vector::Vector;
 
@@ -22,22 +23,17 @@ pub(crate) const BLOCK: usize = 64;
 /// Vectors are gathered so many components at a time.
 pub(crate) const VECTOR_LANES: usize = 4;
 
-/// The room for one gathered value.
-#[inline(always)]
-pub(crate) const fn padded(components: usize) -> usize {
-    if components == 1 { 1 } else { components.next_multiple_of(VECTOR_LANES) }
-}
-
 /// The numbers in the rows of one call.
 #[inline(always)]
 pub(crate) const fn call_length(dimensions: usize, components: usize) -> usize {
-    (dimensions + padded(components)) * BLOCK
+    let padded = if components == 1 { 1 } else { components.next_multiple_of(VECTOR_LANES) };
+    (dimensions + padded) * BLOCK
 }
 
 /// Which run of a particle kernel's body this is; see [`crate::kernel::staging`].
 #[derive(Clone, Copy)]
 pub(crate) enum Stage<'a> {
-    /// Gathers note their positions and give zero, and nothing else is stored.
+    /// Gathers note their positions and give what earlier rounds have gathered. Nothing else is stored.
     Locate,
     /// Gathers give what has been gathered, and deposits are noted.
     Apply,
@@ -53,24 +49,39 @@ pub(crate) struct Port {
     pub(crate) arrays: Range<usize>,
     pub(crate) value: Type,
     pub(crate) degree: usize,
-    /// For a deposit.
-    pub(crate) bound: Option<f64>,
+    pub(crate) kind: PortKind,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum PortKind {
+    Gather { conserves_energy: bool },
+    Deposit { bound: f64, has_images: bool, is_coarse: bool },
+    Current { bound: f64, dt: f64 },
+}
+
+impl Port {
+    /// That of its amounts, unless it gathers.
+    pub(crate) fn bound(&self) -> Option<f64> {
+        match self.kind {
+            PortKind::Gather { .. } => None,
+            PortKind::Deposit { bound, .. } | PortKind::Current { bound, .. } => Some(bound),
+        }
+    }
 }
 
 impl<'a> Arguments<'a> {
-    /// Captures a gather, or with a `bound` a deposit.
     pub(crate) fn port<V: Element, Use, const D: usize>(
         &mut self,
         fields: impl Iterator<Item = ArrayArgument<'a>>,
         degree: usize,
-        bound: Option<f64>,
+        kind: PortKind,
     ) -> PortHandle<V, Use, D> {
         let array = self.arrays.len();
         self.arrays.extend(fields);
         let arrays = array..self.arrays.len();
         let fields = &self.arrays[array..];
         self.captures.push(Capture::Port(fields.iter().map(|field| field.ty).collect(), V::TYPE));
-        self.ports.push(Port { name: fields[0].name, arrays, value: V::TYPE, degree, bound });
+        self.ports.push(Port { name: fields[0].name, arrays, value: V::TYPE, degree, kind });
         PortHandle { port: self.ports.len() - 1, array, types: PhantomData }
     }
 }
@@ -82,6 +93,10 @@ pub struct Gathering;
 /// Marks a deposit.
 #[derive(Clone, Copy)]
 pub struct Depositing;
+
+/// Marks a deposit of current.
+#[derive(Clone, Copy)]
+pub struct Flowing;
 
 /// The handle of a gather or a deposit.
 #[derive(Clone, Copy)]
@@ -132,6 +147,13 @@ impl<V: Element, Use, const D: usize> OpenPort<'_, V, Use, D> {
         }
     }
 
+    #[inline(always)]
+    fn serve_at_once(&self) {
+        if let Stage::Direct(serve) = self.stage {
+            serve(self.handle.port, self.lane);
+        }
+    }
+
     /// # Safety
     /// The rows must exist.
     #[inline(always)]
@@ -152,16 +174,11 @@ impl<V: Element, const D: usize> OpenPort<'_, V, Gathering, D> {
             // SAFETY: a call has a row for each axis.
             unsafe { self.put(rows, &position.0) };
         }
-        match self.stage {
-            Stage::Locate => return V::zeroed(),
-            Stage::Direct(serve) => serve(self.handle.port, self.lane),
-            Stage::Apply => {}
-        }
-        let value = rows.wrapping_add(D * BLOCK + self.lane * padded(Self::COMPONENTS));
-        // SAFETY: after those rows, a call has a padded value for each lane.
+        self.serve_at_once();
+        // SAFETY: after those rows, a call has one for each component.
         from_components(
             #[inline(always)]
-            |component| unsafe { *value.add(component) },
+            |component| unsafe { *rows.add((D + component) * BLOCK + self.lane) },
         )
     }
 }
@@ -179,8 +196,40 @@ impl<V: Element, const D: usize> OpenPort<'_, V, Depositing, D> {
             self.put(rows, &position.0);
             self.put(rows.add(D * BLOCK), components(&amount));
         }
-        if let Stage::Direct(serve) = self.stage {
-            serve(self.handle.port, self.lane);
-        }
+        self.serve_at_once();
     }
+}
+
+impl<T: Real, const D: usize> OpenPort<'_, Vector<T, 3>, Flowing, D> {
+    /// Adds the current of a `charge` that moves from `start` to `end`. Of its `velocity` only the components
+    /// count for which the grid has no axis.
+    #[inline(always)]
+    pub fn deposit(
+        &self,
+        start: Vector<T, D>,
+        end: Vector<T, D>,
+        velocity: Vector<T, 3>,
+        charge: T,
+    ) {
+        if matches!(self.stage, Stage::Locate) {
+            return;
+        }
+        let rows = self.next_rows();
+        // SAFETY: a call has a row for each axis, and four more.
+        unsafe {
+            self.put(rows, &start.0);
+            self.put(rows.add(D * BLOCK), &end.0);
+            self.put(rows.add(2 * D * BLOCK), &[charge]);
+            self.put(rows.add((2 * D + 1) * BLOCK), &velocity.0[D..]);
+        }
+        self.serve_at_once();
+    }
+}
+
+/// Gives the port behind any references, so that no trait's method can stand in for its own.
+#[inline(always)]
+pub fn port<'p, 'a, V: Element, Use, const D: usize>(
+    port: &'p OpenPort<'a, V, Use, D>,
+) -> &'p OpenPort<'a, V, Use, D> {
+    port
 }

@@ -8,7 +8,7 @@ use super::array::{Array, array_type};
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::shape::geometry::Geometry;
 use crate::kernel::program::Access;
-use crate::kernel::scalar::Scalar;
+use crate::kernel::value::Element;
 use crate::layout::{AXES, Index, IndexBox};
 
 /// A window of so many axes serves any array that has no more. Kernels over windows are compiled for
@@ -44,7 +44,7 @@ pub(crate) struct Window<'a, S, const D: usize> {
     component: PhantomData<S>,
 }
 
-impl<'a, S: Scalar, const D: usize> Window<'a, S, D> {
+impl<'a, S: Element, const D: usize> Window<'a, S, D> {
     /// # Safety
     /// The region must lie in its buffer. While the window lives, nothing else may write what is
     /// read through it, or use what is written through it; and a written region must not repeat
@@ -78,7 +78,7 @@ impl<'a, S: Scalar, const D: usize> Window<'a, S, D> {
 }
 
 // SAFETY: whoever made the window vouches for its memory.
-unsafe impl<S: Scalar, const D: usize> Array<D> for Window<'_, S, D> {
+unsafe impl<S: Element, const D: usize> Array<D> for Window<'_, S, D> {
     type Element = S;
 
     fn lend<'a>(&'a self, name: &'static str, arguments: &mut Arguments<'a>) -> usize {

@@ -1,6 +1,9 @@
 //! Vector fields whose components sit at different points.
 
+use std::array::from_fn;
 use std::{fmt, ops};
+
+use halofield_macros::kernel;
 
 use super::assign::assign_components;
 use super::evaluator::Parameter;
@@ -8,18 +11,20 @@ use super::node::{Node, Old, Read};
 use super::{Expression, Formula};
 use crate::dispatch::capture::arguments::Arguments;
 use crate::dispatch::capture::array::{IndexedInKernel, ReadHandle, SeveralWrittenInKernel};
+use crate::dispatch::capture::kernel::checked;
 use crate::dispatch::capture::written::WriteHandle;
 use crate::error::{Result, debug_by_name};
-use crate::field::moving::Commit;
 use crate::field::moving::sealed::PrepareMove;
-use crate::field::{Field, Layout, Movable, Wall};
+use crate::field::moving::{Commit, prepare_moves};
+use crate::field::{Field, Layout, Movable, Wall, stencil};
 use crate::kernel::scalar::{Real, Scalar};
 use crate::kernel::vector::Vector;
 use crate::layout::{Centring, Side};
 
 /// A vector field with a [`Field`] for each axis, as on the faces or the edges of a Yee grid.
 ///
-/// Index it by the axis to get at a component.
+/// Index it by the axis to get at a component. The fields of [`edges`](Self::edges) and [`faces`](Self::faces) have three
+/// components in fewer dimensions too; formulas take only those with one for each axis.
 ///
 /// ```
 /// use halofield::algebra::*;
@@ -35,7 +40,7 @@ use crate::layout::{Centring, Side};
 ///     Ok(())
 /// });
 /// ```
-pub struct Staggered<T, const D: usize>([Field<T, D>; D]);
+pub struct Staggered<T, const D: usize, const C: usize = D>([Field<T, D>; C]);
 
 impl<T: Scalar, const D: usize> Staggered<T, D> {
     /// Zeros, with each axis's component at `centring(axis)`. It does not communicate.
@@ -62,45 +67,6 @@ impl<T: Scalar, const D: usize> Staggered<T, D> {
         })
     }
 
-    /// Zeros with the layouts and the walls of this one.
-    ///
-    /// # Errors
-    /// As for [`Field::zeros`].
-    #[track_caller]
-    pub fn zeros_like(&self) -> Result<Self> {
-        Self::try_from_fn(|axis| self[axis].zeros_like())
-    }
-
-    /// A second one with the same values and walls.
-    ///
-    /// # Errors
-    /// As for [`Field::zeros`].
-    #[track_caller]
-    pub fn try_clone(&self) -> Result<Self> {
-        Self::try_from_fn(|axis| self[axis].try_clone())
-    }
-
-    #[track_caller]
-    fn try_from_fn(component: impl Fn(usize) -> Result<Field<T, D>>) -> Result<Self> {
-        let mut components = Vec::with_capacity(D);
-        for axis in 0..D {
-            components.push(component(axis)?.made_by_caller());
-        }
-        Ok(Self(
-            components.try_into().unwrap_or_else(|_| unreachable!("there is one for each axis")),
-        ))
-    }
-
-    /// The components, as in `let [ex, ey, ez] = e.components()` before a kernel.
-    pub fn components(&self) -> &[Field<T, D>; D] {
-        &self.0
-    }
-
-    /// The components, for writing.
-    pub fn components_mut(&mut self) -> &mut [Field<T, D>; D] {
-        &mut self.0
-    }
-
     /// Sets all components in one pass with one halo exchange, as [`Field::assign`] does. Collective.
     ///
     /// # Errors
@@ -121,7 +87,93 @@ impl<T: Scalar, const D: usize> Staggered<T, D> {
     }
 }
 
-impl<T: Real, const D: usize> Staggered<T, D> {
+impl<T: Scalar, const D: usize> Staggered<T, D, 3> {
+    /// Zeros where Yee's grid has E and J: each component is between the nodes on its own axis alone.
+    ///
+    /// # Errors
+    /// As for [`Field::zeros`].
+    #[track_caller]
+    pub fn edges(layout: &Layout<D>) -> Result<Self> {
+        let centring = |component| Centring::nodal_on(from_fn(|axis| axis != component));
+        Self::try_from_fn(|component| Field::zeros(&layout.with_centring(centring(component))))
+    }
+
+    /// Zeros where Yee's grid has B: each component is at the nodes on its own axis alone.
+    ///
+    /// # Errors
+    /// As for [`Field::zeros`].
+    #[track_caller]
+    pub fn faces(layout: &Layout<D>) -> Result<Self> {
+        let centring = |component| Centring::nodal_on(from_fn(|axis| axis == component));
+        Self::try_from_fn(|component| Field::zeros(&layout.with_centring(centring(component))))
+    }
+}
+
+impl<T: Scalar, const D: usize, const C: usize> Staggered<T, D, C> {
+    /// Zeros with the layouts and the walls of this one.
+    ///
+    /// # Errors
+    /// As for [`Field::zeros`].
+    #[track_caller]
+    pub fn zeros_like(&self) -> Result<Self> {
+        Self::try_from_fn(|axis| self[axis].zeros_like())
+    }
+
+    /// A second one with the same values and walls.
+    ///
+    /// # Errors
+    /// As for [`Field::zeros`].
+    #[track_caller]
+    pub fn try_clone(&self) -> Result<Self> {
+        Self::try_from_fn(|axis| self[axis].try_clone())
+    }
+
+    #[track_caller]
+    fn try_from_fn(component: impl Fn(usize) -> Result<Field<T, D>>) -> Result<Self> {
+        let mut components = Vec::with_capacity(C);
+        for axis in 0..C {
+            components.push(component(axis)?.made_by_caller());
+        }
+        Ok(Self(
+            components.try_into().unwrap_or_else(|_| unreachable!("there is one for each axis")),
+        ))
+    }
+
+    /// The components, as in `let [ex, ey, ez] = e.components()` before a kernel.
+    pub fn components(&self) -> &[Field<T, D>; C] {
+        &self.0
+    }
+
+    /// The components, for writing.
+    pub fn components_mut(&mut self) -> &mut [Field<T, D>; C] {
+        &mut self.0
+    }
+
+    /// Sets every point of every component.
+    ///
+    /// # Errors
+    /// As for [`Field::fill`].
+    pub fn fill(&mut self, value: T) -> Result<()> {
+        self.0.iter_mut().try_for_each(|component| component.fill(value))
+    }
+
+    /// Adds to each component what `value` has at that component's own points. Collective.
+    ///
+    /// # Errors
+    /// As for [`Field::from_position`] and [`stencil`].
+    pub fn add_from_position(
+        &mut self,
+        value: impl Fn(Vector<f64, D>) -> Vector<T, C> + Sync,
+    ) -> Result<()> {
+        self.0.iter_mut().enumerate().try_for_each(|(axis, component)| {
+            let more = Field::from_position(component.layout(), |x| value(x)[axis]);
+            let more = component.layout().context().communicator().agree(more)?;
+            stencil("add", checked(kernel!(|i| component[i] += more[i])))
+        })
+    }
+}
+
+impl<T: Real, const D: usize, const C: usize> Staggered<T, D, C> {
     /// Sets one condition for each component on the walls that it is `normal` to, and another on
     /// those that it is `tangential` to. An electric field in a conductor has `(mirror, dirichlet(0))`.
     ///
@@ -130,7 +182,7 @@ impl<T: Real, const D: usize> Staggered<T, D> {
     pub fn set_walls(&mut self, normal: Wall<T, D>, tangential: Wall<T, D>) -> Result<()> {
         self.0.iter_mut().enumerate().try_for_each(|(axis, component)| {
             component.set_walls(tangential.clone())?;
-            let has_walls = !component.layout().partition().periodic()[axis];
+            let has_walls = axis < D && !component.layout().partition().periodic()[axis];
             Side::BOTH
                 .into_iter()
                 .filter(|_| has_walls)
@@ -139,26 +191,22 @@ impl<T: Real, const D: usize> Staggered<T, D> {
     }
 }
 
-impl<T: Scalar, const D: usize> Movable<D> for Staggered<T, D> {}
+impl<T: Scalar, const D: usize, const C: usize> Movable<D> for Staggered<T, D, C> {}
 
-impl<T: Scalar, const D: usize> PrepareMove<D> for Staggered<T, D> {
+impl<T: Scalar, const D: usize, const C: usize> PrepareMove<D> for Staggered<T, D, C> {
     fn prepare_move(&mut self, layout: &Layout<D>) -> Result<Commit<'_>> {
-        let ranks = layout.context().communicator();
-        let prepared =
-            self.0.iter_mut().map(|component| ranks.agree(component.prepare_move(layout)));
-        let commits = prepared.collect::<Result<Vec<_>>>()?;
-        Ok(Box::new(move || commits.into_iter().try_for_each(|commit| commit())))
+        prepare_moves(layout, self.0.iter_mut().map(|component| component as _))
     }
 }
 
-impl<T, const D: usize> From<[Field<T, D>; D]> for Staggered<T, D> {
-    fn from(components: [Field<T, D>; D]) -> Self {
+impl<T, const D: usize, const C: usize> From<[Field<T, D>; C]> for Staggered<T, D, C> {
+    fn from(components: [Field<T, D>; C]) -> Self {
         Self(components)
     }
 }
 
-impl<T: Scalar, const D: usize> IndexedInKernel<()> for Staggered<T, D> {
-    type Handle = [ReadHandle<T, D>; D];
+impl<T: Scalar, const D: usize, const C: usize> IndexedInKernel<()> for Staggered<T, D, C> {
+    type Handle = [ReadHandle<T, D>; C];
 
     fn __indexed_in_kernel<'a>(
         &'a self,
@@ -170,8 +218,8 @@ impl<T: Scalar, const D: usize> IndexedInKernel<()> for Staggered<T, D> {
     }
 }
 
-impl<T: Scalar, const D: usize> SeveralWrittenInKernel<D> for Staggered<T, D> {
-    type Handle = [WriteHandle<T, D>; D];
+impl<T: Scalar, const D: usize, const C: usize> SeveralWrittenInKernel<D> for Staggered<T, D, C> {
+    type Handle = [WriteHandle<T, D>; C];
 
     fn __written_in_kernel<'a>(
         &'a mut self,
@@ -182,7 +230,7 @@ impl<T: Scalar, const D: usize> SeveralWrittenInKernel<D> for Staggered<T, D> {
     }
 }
 
-impl<T, const D: usize> ops::Index<usize> for Staggered<T, D> {
+impl<T, const D: usize, const C: usize> ops::Index<usize> for Staggered<T, D, C> {
     type Output = Field<T, D>;
 
     fn index(&self, axis: usize) -> &Field<T, D> {
@@ -190,15 +238,15 @@ impl<T, const D: usize> ops::Index<usize> for Staggered<T, D> {
     }
 }
 
-impl<T, const D: usize> ops::IndexMut<usize> for Staggered<T, D> {
+impl<T, const D: usize, const C: usize> ops::IndexMut<usize> for Staggered<T, D, C> {
     fn index_mut(&mut self, axis: usize) -> &mut Field<T, D> {
         &mut self.0[axis]
     }
 }
 
-impl<T: Scalar, const D: usize> fmt::Debug for Staggered<T, D> {
+impl<T: Scalar, const D: usize, const C: usize> fmt::Debug for Staggered<T, D, C> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (0..D).try_for_each(|axis| {
+        (0..C).try_for_each(|axis| {
             write!(f, "{}component {axis}: ", if axis > 0 { "\n" } else { "" })?;
             self[axis].fmt(f)
         })

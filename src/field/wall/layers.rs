@@ -7,7 +7,7 @@ use crate::layout::{Cells, Layers, Side};
 
 /// One plane of cells at a wall, as a weighted sum of the wall's data and of other planes.
 pub(in crate::field) struct Layer {
-    pub(super) axis: usize,
+    pub(in crate::field) axis: usize,
     pub(super) side: Side,
     pub(in crate::field) cells: Cells,
     pub(super) data_weight: f64,

@@ -83,6 +83,12 @@ impl Lowering {
                 let (position, amounts) = (position.scalars()?, amount.scalars()?);
                 (Statement::Deposit { port, position, amounts }, Term::unit())
             }
+            ("deposit", [start, end, velocity, charge]) => {
+                let position = [start.scalars()?, end.scalars()?].concat();
+                let across = velocity.scalars()?.split_off(position.len() / 2);
+                let amounts = [charge.scalars()?, across].concat();
+                (Statement::Deposit { port, position, amounts }, Term::unit())
+            }
             _ => {
                 return unsupported(format_args!("the method `{method}` on a gather or a deposit"));
             }

@@ -5,6 +5,7 @@
 mod accuracy;
 mod direct;
 mod errors;
+mod four_potential;
 mod gradient;
 mod inputs;
 mod multigrid;
@@ -13,3 +14,4 @@ mod ranks;
 mod spectral;
 mod stencils;
 mod support;
+mod yee;

@@ -3,207 +3,201 @@
 //! Most go to the thread's window, a row of points at a time. The others go one by one to the rank's
 //! sums, or to a record for another rank. All three ways multiply in one order, so they agree.
 
+use std::array::from_fn;
 use std::ops::Range;
-use std::sync::atomic::AtomicI64;
-use std::sync::atomic::Ordering::Relaxed;
 
+use super::call::CallRows;
 use super::locate::{
-    Locator, PointGrid, StageScratch, choose, in_cells, locator_for, rounded, set_places,
-    with_points,
+    AxisMap, AxisRows, LAST, LaneSet, LaneVectors, Locator, PointGrid, Row, for_points,
+    locator_for, points_of, whole, width_for,
 };
+use super::window::{OpenWindow, RankSums};
 use super::worker::{LoopReport, ParticleBlock};
 use crate::dispatch::capture::port::BLOCK;
 use crate::dispatch::driver::host::isa::multiversion;
+use crate::dispatch::driver::host::short::Short;
 use crate::dispatch::plan::particles::confine::confine;
-use crate::dispatch::plan::particles::stencil::{FixedPoint, Stencil, weights};
+use crate::dispatch::plan::particles::spline::{weights, with_points};
+use crate::dispatch::plan::particles::stencil::{FixedPoint, Stencil};
 use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop, status};
-use crate::dispatch::shape::geometry::Geometry;
-use crate::error::Result;
 use crate::kernel::scalar::{Real, Scalar, ScalarType};
-use crate::layout::{AXES, Cells, Index};
+use crate::layout::{Index, IndexBox};
 
-/// What a point gets of `amount`, from its weight on each axis.
-#[inline(always)]
-fn share_of(amount: f64, weights: &[f64]) -> i64 {
-    rounded(match *weights {
-        [x] => amount * x,
-        [x, y] => amount * x * y,
-        [x, y, z] => amount * x * (y * z),
-        _ => unreachable!("particles have one to three axes"),
-    })
+pub(super) struct DepositScratch {
+    rows: [AxisRows; MOST_AXES],
+    places: Row<usize>,
+    /// Each lane's amount, shared among the points of the last axis.
+    shares: LaneVectors,
 }
 
-/// Takes the particles with an amount out of bounds off the fast way.
-#[inline(always)]
-fn check_amounts<T: Real>(row: &[u8], bound: f64, lanes: Range<usize>, scratch: &mut StageScratch) {
-    let amounts = &bytemuck::cast_slice::<u8, T>(row)[lanes.clone()];
-    for (offset, &amount) in scratch.offsets[lanes].iter_mut().zip(amounts) {
-        *offset += choose(f64::of(amount).abs() <= bound, 0.0, f64::INFINITY);
+impl Default for DepositScratch {
+    fn default() -> Self {
+        Self { rows: [AxisRows::MISSING; _], places: [0; _], shares: LaneVectors::ZEROS }
     }
 }
 
-/// Sets the amounts of one component, with 0 for the particles that are not on the fast way.
 #[inline(always)]
-fn scale_amounts<T: Real>(row: &[u8], scale: f64, lanes: Range<usize>, scratch: &mut StageScratch) {
-    let amounts = bytemuck::cast_slice::<u8, T>(row)[lanes.clone()]
-        .iter()
-        .zip(&scratch.offsets[lanes.clone()]);
-    for (scaled, (&amount, &offset)) in scratch.amounts[lanes].iter_mut().zip(amounts) {
-        *scaled = choose(offset < f64::INFINITY, f64::of(amount) * scale, 0.0);
-    }
-}
-
-/// Adds one component with `N` points on each of `D` axes. A `DENSE` window has no other.
-#[inline(always)]
-fn spread<const D: usize, const N: usize, const DENSE: bool>(
-    grid: &PointGrid,
-    component: usize,
+fn share<T: Real, const N: usize, const W: usize>(
+    amounts: &[u8],
+    scale: f64,
+    last: &AxisRows,
     lanes: Range<usize>,
-    scratch: &mut StageScratch,
-    all_inside: &mut bool,
+    shares: &mut LaneVectors,
 ) {
-    *all_inside = set_places(lanes.clone(), scratch);
-    let rows = scratch.weights::<f64, N>();
-    let sums = grid.lowest.cast::<i64>().wrapping_add(component);
-    let strides = grid.strides;
-    let step = if DENSE { 1 } else { strides[D - 1] };
+    let amounts: &Row<T> = bytemuck::from_bytes(amounts);
+    let (weights, shares) = (last.weights::<f64>(), shares.get_mut::<f64, W>());
     for lane in lanes.start..lanes.end.min(BLOCK) {
-        let first = sums.wrapping_add(scratch.places[lane]);
-        let amount = scratch.amounts[lane];
-        for i in 0..if D > 1 { N } else { 1 } {
-            for j in 0..if D > 2 { N } else { 1 } {
-                let row = first.wrapping_add(i * strides[0] + j * strides[1]);
-                let mut weights = [rows[0][i][lane], rows[1][j][lane], 0.0];
-                for (k, last) in rows[D - 1].iter().enumerate() {
-                    weights[D - 1] = last[lane];
-                    // SAFETY: the place is that of a particle whose points are all in the window,
-                    // which is this thread's alone.
-                    let sum = unsafe { &mut *row.add(k * step) };
-                    *sum = sum.wrapping_add(share_of(amount, &weights[..D]));
-                }
-            }
+        let amount = f64::of(amounts[lane]) * scale;
+        for point in 0..W {
+            shares[lane][point] = if point < N { amount * weights[point][lane] } else { 0.0 };
         }
     }
 }
 
-multiversion! {
-    fn checker[T: Real](row: &[u8], bound: f64, lanes: Range<usize>, scratch: &mut StageScratch) = check_amounts[T];
+/// Adds the shares to `X` times `Y` rows of one `plane`.
+#[inline(always)]
+fn spread<const X: usize, const Y: usize, const W: usize, const AVX: bool>(
+    window: &OpenWindow,
+    plane: usize,
+    scratch: &DepositScratch,
+    lanes: LaneSet,
+) {
+    let (along_x, along_y) = (scratch.rows[0].weights::<f64>(), scratch.rows[1].weights::<f64>());
+    let shares = scratch.shares.get::<f64, W>();
+    for lane in lanes {
+        let (place, shares) = (scratch.places[lane], Short::<_, W, AVX>(shares[lane]));
+        for_points!(i in 0..X => {
+            for_points!(j in 0..Y => {
+                let weight = if X > 1 { along_x[i][lane] * along_y[j][lane] } else { along_y[j][lane] };
+                let parts = whole(shares, if Y > 1 { weight } else { 1.0 });
+                // SAFETY: the lane's points are all in the window.
+                unsafe { window.add_row(plane, place, [i, j], parts) };
+            });
+        });
+        // SAFETY: as above.
+        unsafe { window.count(place) };
+    }
 }
 
 multiversion! {
-    fn scaler[T: Real](row: &[u8], scale: f64, lanes: Range<usize>, scratch: &mut StageScratch) = scale_amounts[T];
+    fn sharer[T: Real, const N: usize, const W: usize](
+        amounts: &[u8], scale: f64, last: &AxisRows, lanes: Range<usize>, shares: &mut LaneVectors
+    ) = share[T, N, W];
 }
 
 multiversion! {
-    fn spreader[const D: usize, const N: usize, const DENSE: bool](
-        grid: &PointGrid, component: usize, lanes: Range<usize>, scratch: &mut StageScratch, all_inside: &mut bool
-    ) = spread[D, N, DENSE];
+    fn spreader[const X: usize, const Y: usize, const W: usize](
+        window: &OpenWindow, plane: usize, scratch: &DepositScratch, lanes: LaneSet
+    ) = spread[X, Y, W] with HAS_AVX;
 }
 
-type AmountStage = unsafe fn(&[u8], f64, Range<usize>, &mut StageScratch);
+type Sharer = unsafe fn(&[u8], f64, &AxisRows, Range<usize>, &mut LaneVectors);
 
+/// Deposits to the sums of one stencil.
 pub(super) struct Depositor<'a> {
     work: &'a ParticleLoop<'a>,
     number: usize,
     fixed_point: FixedPoint,
-    window: PointGrid,
-    locate: Locator,
-    check: AmountStage,
-    scale: AmountStage,
-    spread: unsafe fn(&PointGrid, usize, Range<usize>, &mut StageScratch, &mut bool),
+    axes: Vec<(AxisMap, Locator)>,
+    grid: PointGrid,
+    share: Sharer,
+    spread: unsafe fn(&OpenWindow, usize, &DepositScratch, LaneSet),
 }
 
 impl<'a> Depositor<'a> {
-    pub(super) fn new(
-        work: &'a ParticleLoop<'a>,
-        number: usize,
-        (memory, geometry): (*mut u8, Geometry),
-    ) -> Self {
-        fn stages<T: Real>(degree: usize) -> (Locator, AmountStage, AmountStage) {
-            (
-                locator_for::<T, f64>(degree),
-                const { checker::<T>() }.best(),
-                const { scaler::<T>() }.best(),
-            )
+    pub(super) fn new(work: &'a ParticleLoop<'a>, number: usize, window: &OpenWindow) -> Self {
+        fn sharer_for<T: Real>(points: usize) -> Sharer {
+            with_points!(points, N => const { sharer::<T, N, { width_for(N) }>() }.best())
         }
         let stencil = &work.stencils[number];
-        let stages = if work.real == ScalarType::F32 { stages::<f32> } else { stages::<f64> };
-        let (locate, check, scale) = stages(stencil.degree);
-        let spread = with_points!(stencil.degree, N => match (work.axes.len(), stencil.components) {
-            (1, _) => const { spreader::<1, N, false>() }.best(),
-            (2, 1) => const { spreader::<2, N, true>() }.best(),
-            (2, _) => const { spreader::<2, N, false>() }.best(),
-            (_, 1) => const { spreader::<3, N, true>() }.best(),
-            _ => const { spreader::<3, N, false>() }.best(),
+        let is_f32 = work.real == ScalarType::F32;
+        let locator_for = if is_f32 { locator_for::<f32, f64> } else { locator_for::<f64, f64> };
+        let maps = (0..work.axes.len()).map(|axis| AxisMap::new(work, stencil, axis));
+        let points = points_of(work, stencil);
+        let spread = with_points!(points[LAST], N => match points {
+            [1, 1, _] => const { spreader::<1, 1, { width_for(N) }>() },
+            [1, ..] => const { spreader::<1, N, { width_for(N) }>() },
+            _ => const { spreader::<N, N, { width_for(N) }>() },
         });
-        let window = PointGrid::new(work, stencil, memory, &geometry, size_of::<i64>());
-        let fixed_point = stencil.fixed_point.expect("it is a deposit");
-        Self { work, number, fixed_point, window, locate, check, scale, spread }
+        Self {
+            work,
+            number,
+            fixed_point: stencil.fixed_point.expect("it is a deposit"),
+            axes: maps.map(|map| (map, locator_for(&map))).collect(),
+            grid: PointGrid::new(work, stencil, &window.geometry, 1),
+            share: (if is_f32 { sharer_for::<f32> } else { sharer_for::<f64> })(points[LAST]),
+            spread: spread.best(),
+        }
     }
 
     /// # Safety
-    /// `rows` must be those of one call of this stencil's port.
+    /// The `call` and the `window` must be those of this stencil's port.
     pub(super) unsafe fn run(
         &self,
-        rows: *mut u8,
+        (call, window): (CallRows, &OpenWindow),
         block: &ParticleBlock,
-        scratch: &mut StageScratch,
+        scratch: &mut DepositScratch,
         report: LoopReport,
         records: &mut Vec<u64>,
     ) {
         let stencil = &self.work.stencils[self.number];
-        let row_bytes = BLOCK * self.work.real.bits() as usize / 8;
-        let dimensions = self.work.axes.len();
+        let missing = MOST_AXES - self.axes.len();
         let lanes = || block.lanes.clone();
-        let mut all_inside = true;
-        // SAFETY: a call has a row for each axis, and then one for each component.
-        let [positions, amounts] =
-            [(0, dimensions), (dimensions + stencil.first_component, stencil.components)].map(
-                |(first, count)| unsafe {
-                    std::slice::from_raw_parts(rows.add(first * row_bytes), count * row_bytes)
-                },
-            );
-        // SAFETY: the processor has the stages' instructions.
-        unsafe {
-            (self.locate)(&self.window, positions, lanes(), scratch);
-            amounts
-                .chunks_exact(row_bytes)
-                .for_each(|row| (self.check)(row, self.fixed_point.bound, lanes(), scratch));
-            for (component, row) in amounts.chunks_exact(row_bytes).enumerate() {
-                (self.scale)(row, self.fixed_point.scale, lanes(), scratch);
-                (self.spread)(&self.window, component, lanes(), scratch, &mut all_inside);
+        let planes = stencil.first_component..stencil.first_component + stencil.components;
+        let row_of = |plane: usize| self.axes.len() + plane;
+        // SAFETY: a call has a row for each axis, and then one for each component. The processor has the
+        // stages' instructions.
+        let near = unsafe {
+            for (axis, (map, locate)) in self.axes.iter().enumerate() {
+                locate(map, call.row(axis), lanes(), &mut scratch.rows[missing + axis]);
             }
-        }
-        if !all_inside {
-            let one_by_one =
-                if self.work.real == ScalarType::F32 { Self::one::<f32> } else { Self::one::<f64> };
-            for lane in lanes().filter(|&lane| scratch.offsets[lane].is_infinite()) {
-                if let Err(fault) = one_by_one(self, [positions, amounts], lane, records) {
-                    report.fail(fault, block.first + lane);
-                }
+            let floors = from_fn(|axis| {
+                if axis < missing { &AxisRows::MISSING.floors } else { &scratch.rows[axis].floors }
+            });
+            let mut near = self.grid.place(floors, lanes(), &mut scratch.places);
+            for plane in planes.clone() {
+                near.0 &= call.within(row_of(plane), self.fixed_point.bound, lanes()).0;
+            }
+            for plane in planes {
+                let (amounts, last) = (call.row(row_of(plane)), &scratch.rows[LAST]);
+                (self.share)(amounts, self.fixed_point.scale, last, lanes(), &mut scratch.shares);
+                (self.spread)(window, plane, scratch, near);
+            }
+            near
+        };
+        let one =
+            if self.work.real == ScalarType::F32 { Self::one::<f32> } else { Self::one::<f64> };
+        for lane in call.made(LaneSet::of(&block.lanes).without(near)) {
+            // SAFETY: passed on to the caller.
+            if let Err(fault) = unsafe { one(self, call, lane, records) } {
+                report.fail(fault, block.first + lane);
             }
         }
     }
 
     /// Deposits a particle that is not in the window, or gives the status word of its fault.
-    fn one<T: Real>(
+    ///
+    /// # Safety
+    /// The `call` must be of this stencil's port.
+    unsafe fn one<T: Real>(
         &self,
-        rows: [&[u8]; 2],
+        call: CallRows,
         lane: usize,
         records: &mut Vec<u64>,
     ) -> Result<(), usize> {
         let work = self.work;
         let stencil = &self.work.stencils[self.number];
-        let FixedPoint { bound, scale } = self.fixed_point;
-        let [positions, amounts] = rows.map(|rows| {
-            bytemuck::cast_slice::<u8, [T; BLOCK]>(rows).iter().map(move |row| row[lane])
-        });
+        let FixedPoint { bound, scale, .. } = self.fixed_point;
+        // SAFETY: a call has a row for each axis, and then one for each component.
+        let number_in = |row| bytemuck::cast_slice::<u8, T>(unsafe { call.row(row) })[lane];
+        let first_amount = work.axes.len() + stencil.first_component;
+        let amounts = (first_amount..first_amount + stencil.components).map(number_in);
         let mut points = [[0; 2]; MOST_AXES];
         let mut is_absorbed = false;
         let mut is_outside = false;
-        for (number, (axis, x)) in work.axes.iter().zip(positions).enumerate() {
-            let mut cells = in_cells(x, axis.ends[0], axis.scale);
-            let [low, high] = axis.plain_deposits();
+        for (number, (axis, (map, _))) in work.axes.iter().zip(&self.axes).enumerate() {
+            let mut cells = map.in_cells(number_in(number));
+            let [low, high] = map.plain;
             if !cells.is_finite() {
                 return Err(status::outside(self.number));
             }
@@ -240,41 +234,25 @@ impl<'a> Depositor<'a> {
 
 /// Adds a record to the rank's sums if they hold all its points, and tells whether they do.
 fn add_to_sums(work: &ParticleLoop, stencil: &Stencil, record: &[u64]) -> bool {
-    let array = &work.launch.arrays()[stencil.array];
-    let dimensions = work.axes.len();
-    let (points, amounts) = record[1..].split_at(2 * dimensions);
-    let mut begin = Index::splat(0);
-    let mut end = Index::splat(1);
-    let mut rows = [[0.0; _]; MOST_AXES];
-    let mut counts = [1; MOST_AXES];
-    let mut strides = [0; MOST_AXES];
-    for (axis, &[first, fraction]) in points.as_chunks().0.iter().enumerate() {
-        let wide = AXES - dimensions + axis;
-        (counts[axis], strides[axis]) = (stencil.degree + 1, array.geometry.strides[wide] as usize);
-        (begin[wide], end[wide]) = (first as i64, first as i64 + counts[axis] as i64);
-        rows[axis] = weights(stencil.degree, f64::from_bits(fraction));
+    let (points, amounts) = record[1..].split_at(2 * work.axes.len());
+    let (mut first, mut rows) = (Index::splat(0), [[1.0; _]; MOST_AXES]);
+    for (axis, &[point, fraction]) in (MOST_AXES - work.axes.len()..).zip(points.as_chunks().0) {
+        first[axis] = point as i64;
+        rows[axis] =
+            with_points!(stencil.degree + 1, N => weights::<f64, N>(f64::from_bits(fraction)));
     }
-    if !array.geometry.cells.covers(&Cells::between(begin, end)) {
+    let points =
+        IndexBox::between(first, first + Index(points_of(work, stencil).map(|count| count as i64)));
+    if !work.launch.arrays()[stencil.array].geometry.cells.covers(&points.widen()) {
         return false;
     }
-    let sums = array.host_pointer().unwrap_or_default().cast::<i64>();
-    let first = array.geometry.offset(begin) as usize;
-    for i in 0..counts[0] {
-        for j in 0..counts[1] {
-            for k in 0..counts[2] {
-                let cell = first + i * strides[0] + j * strides[1] + k * strides[2];
-                let weights = [rows[0][i], rows[1][j], rows[2][k]];
-                for (component, &amount) in amounts.iter().enumerate() {
-                    // SAFETY: the point is in the sums. A thread uses them directly only if it is
-                    // the only one.
-                    let sum =
-                        unsafe { AtomicI64::from_ptr(sums.add(cell * amounts.len() + component)) };
-                    sum.fetch_add(
-                        share_of(f64::from_bits(amount), &weights[..dimensions]),
-                        Relaxed,
-                    );
-                }
-            }
+    for (component, &amount) in amounts.iter().enumerate() {
+        let sums = RankSums::new(work, stencil, component);
+        for point in points.iter() {
+            let [x, y, z] = from_fn(|axis| rows[axis][(point - first)[axis] as usize]);
+            let part = whole(Short::<_, 1, false>([f64::from_bits(amount) * z]), x * y);
+            // SAFETY: the sums have the point.
+            unsafe { sums.add(point, part.0[0].to_bits() as i64) };
         }
     }
     true

@@ -3,11 +3,14 @@
 //! Each thread takes a run of slots, a block at a time, and each block goes through stages that
 //! vectorise: see [`crate::kernel::staging`]. Only the user's body is compiled for each kernel.
 
+mod call;
+mod current;
 mod deposit;
 mod faces;
 mod gather;
 mod leavers;
 mod locate;
+mod service;
 mod window;
 mod worker;
 
@@ -151,6 +154,6 @@ fn share_among_threads(
     memories.iter().try_for_each(|own| lock(own).1.clone())?;
     drop(memories);
     window::merge(work, &mut kept[..threads]);
-    kept.iter_mut().for_each(|own| records.append(&mut own.records));
+    kept.iter_mut().for_each(|own| records.append(&mut own.scratch.records));
     Ok(())
 }

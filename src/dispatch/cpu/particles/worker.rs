@@ -5,14 +5,13 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::deposit::Depositor;
 use super::faces;
-use super::gather::Gatherer;
+use super::gather::Kinds;
 use super::leavers::{STRETCH, bring_together};
-use super::locate::StageScratch;
+use super::service::{Service, StageScratch, call_bytes};
 use super::window::DepositWindow;
 use crate::dispatch::capture::cursor::Slot;
-use crate::dispatch::capture::port::{BLOCK, Stage, call_length};
+use crate::dispatch::capture::port::{BLOCK, Stage};
 use crate::dispatch::cpu::private::PrivateMemory;
 use crate::dispatch::cpu::sweep::slots;
 use crate::dispatch::driver::host::caches::prefetch;
@@ -21,7 +20,7 @@ use crate::dispatch::plan::launch::Launch;
 use crate::dispatch::plan::particles::{ParticleLoop, status};
 use crate::dispatch::shape::guard::Guard;
 use crate::error::Result;
-use crate::kernel::staging::most_calls;
+use crate::kernel::staging::PortCalls;
 
 /// How many blocks ahead the columns are fetched.
 const BLOCKS_AHEAD: usize = 2;
@@ -121,30 +120,17 @@ struct CacheLine([u8; 64]);
 pub(super) struct ThreadMemory {
     rows: Vec<CacheLine>,
     values: Vec<CacheLine>,
-    scratch: Box<StageScratch>,
+    pub(super) scratch: StageScratch,
     swaps: [Vec<u32>; 2],
-    /// By stencil.
+    /// By port.
     pub(super) windows: Vec<DepositWindow>,
-    pub(super) records: Vec<u64>,
-}
-
-enum Server<'a> {
-    Gather(Gatherer<'a>),
-    Deposit(Depositor<'a>),
-}
-
-/// The rows of a port, and the stencils that serve it.
-struct Service<'a> {
-    rows: *mut u8,
-    call_bytes: usize,
-    calls: usize,
-    servers: Vec<Server<'a>>,
 }
 
 pub(super) struct Worker<'a> {
     work: &'a ParticleLoop<'a>,
     report: LoopReport<'a>,
-    is_staged: bool,
+    /// The rounds of gathers, if it runs in stages.
+    rounds: Option<usize>,
     /// Its windows are whole, so other threads' particles cost it no more than its own.
     pub(super) can_help: bool,
     slots: Vec<Slot>,
@@ -153,11 +139,9 @@ pub(super) struct Worker<'a> {
     private: PrivateMemory<'a>,
     /// The first byte of each column that the kernel uses, and the size of its scalars.
     columns: Vec<(*const u8, usize)>,
-    gathers: Vec<usize>,
-    deposits: Vec<usize>,
     /// By port.
     services: Vec<Service<'a>>,
-    scratch: RefCell<(&'a mut StageScratch, &'a mut Vec<u64>)>,
+    scratch: RefCell<&'a mut StageScratch>,
     swaps: &'a mut [Vec<u32>; 2],
 }
 
@@ -170,64 +154,50 @@ impl<'a> Worker<'a> {
         threads: usize,
     ) -> Result<Self> {
         let launch = work.launch;
-        let ThreadMemory { rows, values, scratch, swaps, windows, records } = memory;
+        let ThreadMemory { rows, values, scratch, swaps, windows } = memory;
         let typed = launch.typed.as_ref().expect("a macro made it");
         let ports = &launch.arguments.ports;
-        let is_staged = typed.can_run_in_stages && !launch.guards.iter().any(Guard::is_tested);
-        let is_staged =
-            is_staged && launch.arrays().iter().all(|array| array.geometry.strides.ends_with(&[1]));
-
-        let mut services = Vec::from_iter(ports.iter().enumerate().map(|(number, port)| Service {
-            rows: std::ptr::null_mut(),
-            call_bytes: call_length(work.axes.len(), port.value.scalar_count())
-                * work.real.bits() as usize
-                / 8,
-            calls: most_calls(&typed.program, number).filter(|_| is_staged).unwrap_or(1),
-            servers: Vec::new(),
-        }));
-        let bytes: usize = services.iter().map(|service| service.calls * service.call_bytes).sum();
-        rows.resize(bytes.div_ceil(size_of::<CacheLine>()), CacheLine([0; _]));
-        values.resize(
-            (BLOCK * launch.code.value_bytes()).div_ceil(size_of::<CacheLine>()),
-            CacheLine([0; _]),
+        let staging = typed.staging.as_ref().filter(|_| {
+            !launch.guards.iter().any(Guard::is_tested)
+                && launch.arrays().iter().all(|array| array.geometry.strides.ends_with(&[1]))
+        });
+        let one_call = PortCalls { rounds: vec![0], is_conditional: false };
+        let calls = Vec::from_iter(
+            (0..ports.len()).map(|port| staging.map_or(one_call.clone(), |all| all.calls(port))),
         );
-        let mut slots = slots(launch);
-        let mut next = rows.as_mut_ptr().cast::<u8>();
-        let private = PrivateMemory::new(launch, &mut slots, threads, work.slots.len());
-        for (service, port) in services.iter_mut().zip(ports) {
-            (service.rows, slots[port.arrays.start].base) = (next, next);
-            next = next.wrapping_add(service.calls * service.call_bytes);
-        }
+        let bytes_of = |port: usize| calls[port].rounds.len() * call_bytes(work, port);
+        let lines = |bytes: usize| bytes.div_ceil(size_of::<CacheLine>());
+        rows.resize(lines((0..ports.len()).map(bytes_of).sum()), CacheLine([0; _]));
+        values.resize(lines(BLOCK * launch.code.value_bytes()), CacheLine([0; _]));
+        windows.resize_with(windows.len().max(ports.len()), DepositWindow::default);
 
-        windows.resize_with(windows.len().max(work.stencils.len()), DepositWindow::default);
-        let mut can_help = true;
-        for (number, (stencil, window)) in work.stencils.iter().zip(windows).enumerate() {
-            services[stencil.port].servers.push(match stencil.fixed_point {
-                None => Server::Gather(Gatherer::new(work, number)),
-                Some(_) => {
-                    let (memory, geometry) = window.open(work, stencil, &own, threads)?;
-                    can_help &= geometry.cells == launch.arrays()[stencil.array].geometry.cells;
-                    Server::Deposit(Depositor::new(work, number, (memory, geometry)))
-                }
-            });
+        let (mut slots, kinds) = (slots(launch), &mut Kinds::default());
+        let private = PrivateMemory::new(launch, &mut slots, threads, work.slots.len());
+        let (mut next, mut services, mut can_help) =
+            (rows.as_mut_ptr().cast::<u8>(), Vec::new(), true);
+        for (number, (port, window)) in ports.iter().zip(windows).enumerate() {
+            let window = port.bound().map(|_| window.open(work, number, &own)).transpose()?;
+            can_help &= window.as_ref().is_none_or(|window| window.is_whole);
+            slots[port.arrays.start].base = next;
+            // SAFETY: the rows have room for the calls of all ports, in turn.
+            services
+                .push(unsafe { Service::new(work, number, (next, &calls[number]), window, kinds) });
+            next = next.wrapping_add(bytes_of(number));
         }
         let column = |&(array, _): &(usize, usize)| {
             (slots[array].base.cast_const(), launch.arrays()[array].ty.element.bytes())
         };
-        let (gathers, deposits) = (0..ports.len()).partition(|&port| ports[port].bound.is_none());
         Ok(Self {
             work,
             report: LoopReport::new(work),
-            is_staged,
+            rounds: staging.map(|staging| staging.rounds),
             can_help,
             columns: launch.arguments.columns.iter().map(column).collect(),
             slots,
             values: values.as_mut_ptr().cast(),
             private,
-            gathers,
-            deposits,
             services,
-            scratch: RefCell::new((scratch, records)),
+            scratch: RefCell::new(scratch),
             swaps,
         })
     }
@@ -271,44 +241,36 @@ impl<'a> Worker<'a> {
         let body = |stage: Stage| unsafe {
             code.run_stage(stage, frame, &self.slots, block.lanes.clone(), self.values)
         };
-        if self.is_staged {
+        if let Some(rounds) = self.rounds {
+            let scratch = &mut **self.scratch.borrow_mut();
+            let services =
+                |gathers| self.services.iter().filter(move |own| own.gathers() == gathers);
             fetch(0);
-            if !self.gathers.is_empty() {
+            for round in 0..rounds {
+                services(true).for_each(Service::prepare);
                 body(Stage::Locate);
+                scratch.forget();
+                services(true).for_each(|own| own.serve(Some(round), block, scratch, self.report));
             }
-            self.gathers.iter().for_each(|&port| self.serve(port, block));
             fetch(1);
+            services(false).for_each(Service::prepare);
             body(Stage::Apply);
             fetch(2);
-            self.deposits.iter().for_each(|&port| self.serve(port, block));
+            services(false).for_each(|own| own.serve(None, block, scratch, self.report));
         } else {
-            let serve =
-                |port, lane| self.serve(port, &ParticleBlock { lanes: lane..lane + 1, ..*block });
-            body(Stage::Direct(&serve));
+            body(Stage::Direct(&|port, lane| {
+                let (scratch, alone) = (
+                    &mut **self.scratch.borrow_mut(),
+                    ParticleBlock { lanes: lane..lane + 1, ..*block },
+                );
+                scratch.forget();
+                self.services[port].serve(None, &alone, scratch, self.report);
+            }));
         }
         take(block, self.values);
         if let Some(motion) = &self.work.motion {
             // SAFETY: the block's particles are this thread's.
             unsafe { faces::apply(self.work, motion, block, self.report) };
-        }
-    }
-
-    /// Gathers or deposits for each call of `port`.
-    fn serve(&self, port: usize, block: &ParticleBlock) {
-        let service = &self.services[port];
-        let (scratch, records) = &mut *self.scratch.borrow_mut();
-        for rows in
-            (0..service.calls).map(|call| service.rows.wrapping_add(call * service.call_bytes))
-        {
-            // SAFETY: these are the rows of one call of the port that the servers were made for.
-            service.servers.iter().for_each(|server| unsafe {
-                match server {
-                    Server::Gather(gatherer) => gatherer.run(rows, block, scratch, self.report),
-                    Server::Deposit(depositor) => {
-                        depositor.run(rows, block, scratch, self.report, records)
-                    }
-                }
-            });
         }
     }
 

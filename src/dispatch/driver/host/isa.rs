@@ -56,15 +56,17 @@ impl<F: Copy> ByIsa<F> {
 /// Defines `$name()`, which gives a copy of an always-inlined function for each [`Isa`].
 ///
 /// Rust never fuses or reorders float arithmetic, so all copies give the same bits. References are
-/// arguments of the copies themselves, which tells the optimiser that they alias nothing.
+/// arguments of the copies themselves, which tells the optimiser that they alias nothing. `with HAS_AVX` gives the function one more
+/// constant, which is true in the copies that have AVX2 and FMA.
 macro_rules! multiversion {
-    ($(#[$each:meta])* $visibility:vis fn $name:ident[$($generics:tt)*]($($argument:ident: $Type:ty),*) = $function:ident[$($names:tt)*];) => {
+    ($(#[$each:meta])* $visibility:vis fn $name:ident[$($generics:tt)*]($($argument:ident: $Type:ty),*) = $function:ident[$($names:tt)*] $(with $avx:ident)?;) => {
         $visibility const fn $name<$($generics)*>() -> $crate::dispatch::driver::host::isa::ByIsa<unsafe fn($($Type),*)> {
             use $crate::dispatch::driver::host::isa::ByIsa;
 
             $(#[$each])*
             fn baseline<$($generics)*>($($argument: $Type),*) {
-                $function::<$($names)*>($($argument),*)
+                $(const $avx: bool = false;)?
+                $function::<$($names)* $(, $avx)?>($($argument),*)
             }
 
             // A debug build is slow anyway, and compiles three times as fast with one copy.
@@ -76,13 +78,15 @@ macro_rules! multiversion {
                 #[target_feature(enable = "avx2,fma,bmi2")]
                 $(#[$each])*
                 fn avx2<$($generics)*>($($argument: $Type),*) {
-                    $function::<$($names)*>($($argument),*)
+                    $(const $avx: bool = true;)?
+                    $function::<$($names)* $(, $avx)?>($($argument),*)
                 }
 
                 #[target_feature(enable = "avx2,fma,bmi2,avx512f,avx512dq,avx512vl,avx512bw")]
                 $(#[$each])*
                 fn avx512<$($generics)*>($($argument: $Type),*) {
-                    $function::<$($names)*>($($argument),*)
+                    $(const $avx: bool = true;)?
+                    $function::<$($names)* $(, $avx)?>($($argument),*)
                 }
 
                 ByIsa([baseline::<$($names)*>, avx2::<$($names)*>, avx512::<$($names)*>])

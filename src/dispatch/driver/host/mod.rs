@@ -7,4 +7,5 @@ pub(crate) mod isa;
 pub(crate) mod memory;
 pub(crate) mod non_temporal;
 pub(crate) mod shared;
+pub(crate) mod short;
 pub(crate) mod threads;

@@ -246,8 +246,7 @@ pub(crate) fn replay(
     let settings = built_in(work, stencil);
     let variant = Variant { purpose: "replay of deposits", settings, ..Variant::default() };
     let pipeline = pipeline_for(gpu, work.launch.label, None, variant, |shader| {
-        wgsl::write_replay(shader, work, &numbers, stencil);
-        Ok(())
+        wgsl::write_replay(shader, work, &numbers, stencil)
     })?;
     let Place::Device(sums) = work.launch.arrays()[work.stencils[stencil].array].place else {
         unreachable!("sums are on a device")
@@ -278,7 +277,10 @@ fn built_in(work: &ParticleLoop, more: usize) -> Vec<usize> {
         work.marks_results.into(),
         work.stencils.len(),
     ];
-    settings.extend(work.stencils.iter().flat_map(|stencil| [stencil.degree, stencil.components]));
+    for stencil in work.stencils {
+        settings.extend([stencil.degree, stencil.components, stencil.is_current().into()]);
+        settings.extend(stencil.degrees.into_iter().chain(stencil.nodal.map(usize::from)));
+    }
     if let Some(motion) = &work.motion {
         let width = |array: usize| work.launch.arrays()[array].ty.element.bytes();
         settings.extend(&motion.positions);
@@ -291,10 +293,9 @@ fn built_in(work: &ParticleLoop, more: usize) -> Vec<usize> {
 
 /// The most that one particle records.
 fn most_record_words(work: &ParticleLoop, placed: &GpuLaunch) -> usize {
-    let deposits = work
-        .stencils
-        .iter()
-        .filter(|stencil| stencil.fixed_point.is_some() && work.has_other_ranks);
+    let deposits = work.stencils.iter().filter(|stencil| {
+        stencil.fixed_point.is_some() && !stencil.is_current() && work.has_other_ranks
+    });
     let calls = |port| {
         most_calls(&placed.typed.program, port).expect("a deposit in a loop has been refused")
     };

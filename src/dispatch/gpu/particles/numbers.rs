@@ -23,7 +23,7 @@ pub(in crate::dispatch::gpu) struct LoopNumbers {
 
 impl LoopNumbers {
     pub(super) fn new(work: &ParticleLoop, windows: &GroupWindows) -> Self {
-        let most = 8 + work.axes.len() * (17 + 14 * work.stencils.len());
+        let most = 8 + work.axes.len() * (19 + 14 * work.stencils.len());
         let mut numbers = Self { keys: Vec::with_capacity(most), words: Vec::with_capacity(most) };
         let counts =
             ["first_item", "groups", "listed", "unlisted", "item_size", "count", "window_words"];
@@ -49,6 +49,11 @@ impl LoopNumbers {
                 [("zero", 0.0), ("cells_high", cells_high), ("cells_last", cells_last)],
             );
             numbers.add(key, work.real, ["plain_low", "plain_high"].into_iter().zip(plain));
+            numbers.add(
+                key,
+                work.real,
+                ["lower_rebound", "upper_rebound"].into_iter().zip(axis.rebounds()),
+            );
             numbers.add(key, U32, ["lower", "upper"].into_iter().zip(axis.faces.map(f64::from)));
             numbers.add(
                 key,
@@ -92,17 +97,33 @@ impl LoopNumbers {
         for axis in 0..work.axes.len() {
             let key = |name| Key::Stencil(number, axis, name);
             let wide = AXES - work.axes.len() + axis;
-            let (half, whole) = stencil.half_and_whole(axis);
+            let (_, whole) = stencil.half_and_whole(axis);
             let first = geometry.cells.begin()[wide] as f64;
-            let floors = geometry.cells.shape()[wide].saturating_sub(stencil.degree) as f64;
-            self.add(key, work.real, [("half", half)]);
-            self.add(
-                key,
-                I32,
-                [("whole", whole as f64), ("first", first), ("first_floor", first + whole as f64)],
-            );
+            let floors = geometry.cells.shape()[wide].saturating_sub(stencil.degrees[axis]) as f64;
+            self.add(key, I32, [("first", first), ("first_floor", first + whole as f64)]);
             self.add(key, U32, [("floors", floors)]);
             self.add(key, U64, [("stride", geometry.strides[wide] as f64 * components)]);
+        }
+        if let Some(slowness) = stencil
+            .fixed_point
+            .and_then(|fixed| fixed.slowness)
+            .filter(|_| stencil.first_component == 0)
+        {
+            self.add(|name| Key::Stencil(number, 0, name), work.real, [("slowness", slowness)]);
+            // A path may step a cell either way.
+            let points = work.shared_points(stencil.port);
+            for (axis, wide) in (AXES - work.axes.len()..AXES).enumerate() {
+                let key = |name| Key::Stencil(number, axis, name);
+                self.add(key, I32, [("path_first", (points.begin()[wide] + 1) as f64)]);
+                self.add(
+                    key,
+                    U32,
+                    [(
+                        "path_floors",
+                        points.shape()[wide].saturating_sub(stencil.degree + 2) as f64,
+                    )],
+                );
+            }
         }
     }
 

@@ -10,6 +10,9 @@ use crate::kernel::leaf::Leaf;
 /// take so much from the cache that a loop is a quarter slower.
 const WINDOW_CELLS: usize = 14 * 14 * 14;
 
+/// The cells around a tile that the windows of a current cover, where there is room.
+const CURRENT_MARGIN: usize = 2;
+
 /// What a reduction may need of a group's memory: for a float, and beyond that.
 const BYTES_FOR_A_LEAF: usize = 640;
 const BYTES_FOR_A_REDUCTION: usize = 6 << 10;
@@ -34,18 +37,30 @@ impl GroupWindows {
             + leaves.map_or(0, |leaves| BYTES_FOR_A_REDUCTION + leaves.len() * BYTES_FOR_A_LEAF);
         let dimensions = work.axes.len() as u32;
         let deposits = work.stencils.iter().filter(|stencil| stencil.fixed_point.is_some());
-        let needed = deposits
-            .map(|stencil| least_extent(work, stencil).pow(dimensions) * stencil.components);
-        let deposit_words = match needed.sum() {
+        let words = |margin: usize| {
+            let of_stencil = |stencil: &Stencil| {
+                (least_extent(work, stencil) + 2 * margin).pow(dimensions) * stencil.components
+            };
+            deposits.clone().map(of_stencil).sum::<usize>()
+        };
+        // A current's three windows would otherwise have no margin at all.
+        let has_current = work.stencils.iter().any(Stencil::is_current);
+        let margin = if has_current { CURRENT_MARGIN } else { 0 };
+        let wanted = words(margin).min(limits.roomy_group_bytes.saturating_sub(taken) / 8);
+        let deposit_words = match words(0) {
             0 => 0,
-            needed => WINDOW_CELLS.max(needed).min(limits.group_bytes.saturating_sub(taken) / 8),
+            needed => WINDOW_CELLS
+                .max(needed)
+                .max(wanted)
+                .min(limits.group_bytes.saturating_sub(taken) / 8),
         };
         // A smaller copy would miss some particle of nearly every subgroup, which then pays for both ways.
+        // Beside a current there is room for too few of the six, and the cache serves them better.
         let mut room = limits.roomy_group_bytes.saturating_sub(taken + 8 * deposit_words);
         let copy = |stencil: &Stencil| {
             let extent = extent_within(work, stencil, WINDOW_CELLS);
             let bytes = extent.pow(dimensions) * stencil.components * work.real.bits() as usize / 8;
-            if stencil.fixed_point.is_some() || bytes > room {
+            if stencil.fixed_point.is_some() || bytes > room || has_current {
                 return 0;
             }
             room -= bytes;

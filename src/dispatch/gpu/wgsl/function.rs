@@ -137,8 +137,12 @@ impl<'a> FunctionWriter<'a> {
         match statement {
             Statement::Define(variable, ..) if !self.is_live[*variable] => {}
             Statement::Define(variable, operation, operands) => {
-                let value = self.value(*operation, self.program.variables[*variable].ty, operands);
-                emit!(self, "let v{variable} = {value};");
+                let ty = self.program.variables[*variable].ty;
+                let value = self.value(*operation, ty, operands);
+                match self.shader.float_guard.filter(|_| ty.is_float()) {
+                    Some(guard) => emit!(self, "let v{variable} = {guard}({value});"),
+                    None => emit!(self, "let v{variable} = {value};"),
+                }
             }
             Statement::Assign(variable, value) => {
                 emit!(self, "v{variable} = {};", self.operand(*value));

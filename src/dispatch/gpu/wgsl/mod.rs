@@ -140,6 +140,9 @@ pub(super) struct Shader {
     /// If it is known, so that divisions by it become shifts.
     subgroup_width: Option<usize>,
     has_device_fence: bool,
+    rounds_as_written: bool,
+    /// A function through which each float result goes, while one that is to be exact is written.
+    float_guard: Option<&'static str>,
     /// As [`ShaderSource`](crate::dispatch::driver::ShaderSource) has it.
     pub(super) resident_groups: Option<usize>,
     dimensions: usize,
@@ -166,6 +169,8 @@ impl Shader {
             aliases: Vec::new(),
             splits: Vec::new(),
             near_reads: None,
+            rounds_as_written: limits.rounds_as_written,
+            float_guard: None,
             needs_f64: false,
             needs_wide_atomics: false,
             maths: BTreeSet::new(),

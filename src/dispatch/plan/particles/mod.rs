@@ -1,7 +1,7 @@
 //! The loop over particles, as far as the back ends share it. Each has its own algorithm.
 
 pub(crate) mod confine;
-
+pub(crate) mod spline;
 pub(crate) mod status;
 pub(crate) mod stencil;
 
@@ -13,7 +13,9 @@ use super::launch::Launch;
 use super::rows::RowColumn;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::device::Device;
+use crate::dispatch::shape::ghosts::EVERYWHERE;
 use crate::kernel::scalar::ScalarType;
+use crate::layout::Cells;
 
 /// Particles have at most so many axes.
 pub(crate) const MOST_AXES: usize = 3;
@@ -58,6 +60,15 @@ impl ParticleAxis {
     pub(crate) fn plain_deposits(&self) -> [f64; 2] {
         let cells = self.cells as f64;
         if self.is_periodic() { [-cells, 2.0 * cells] } else { [0.0, cells] }
+    }
+
+    /// As [`spline::path_end`] takes them.
+    pub(crate) fn rebounds(&self) -> [f64; 2] {
+        self.faces.map(|face| match face {
+            confine::REFLECTING => -1.0,
+            confine::ABSORBING => 0.0,
+            _ => 1.0,
+        })
     }
 }
 
@@ -113,6 +124,19 @@ pub(crate) struct ParticleLoop<'a> {
 }
 
 impl ParticleLoop<'_> {
+    /// Those of one port, and the number of the first.
+    pub(crate) fn stencils_of(&self, port: usize) -> (usize, &[Stencil]) {
+        let [first, end] =
+            [port, port + 1].map(|port| self.stencils.partition_point(|own| own.port < port));
+        (first, &self.stencils[first..end])
+    }
+
+    /// The points that the sums of all a deposit's stencils have.
+    pub(crate) fn shared_points(&self, port: usize) -> Cells {
+        let arrays = &self.launch.arrays()[self.launch.arguments.ports[port].arrays.clone()];
+        arrays.iter().fold(EVERYWHERE, |all, array| all.intersection(&array.geometry.cells))
+    }
+
     /// The first cell of a tile, counted from this rank's first.
     pub(crate) fn corner_of(&self, mut tile: usize) -> [i64; MOST_AXES] {
         let mut corner = [0; MOST_AXES];

@@ -30,3 +30,8 @@ pub(crate) const fn outside(stencil: usize) -> usize {
 pub(crate) const fn above_bound(stencil: usize) -> usize {
     outside(stencil) + 1
 }
+
+/// The path of the current that begins with this stencil was too long. Its second stencil has no faults of its own.
+pub(crate) const fn too_long(stencil: usize) -> usize {
+    outside(stencil + 1)
+}

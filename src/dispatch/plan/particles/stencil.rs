@@ -1,10 +1,16 @@
 //! The points around a particle, and their weights.
 
 use super::{MOST_AXES, ParticleAxis};
-use crate::kernel::scalar::Real;
 
-/// The most points of a spline on one axis.
-pub(crate) const MOST_POINTS: usize = 5;
+/// A rank's sum is two `i64`: the low bits of all that was added, and the rest. Neither can overflow before
+/// 2^39 amounts have met in one point, so their unit need not grow with the number of particles.
+pub(crate) const LOW_BITS: u32 = 24;
+
+/// What `amount` adds to the two.
+#[inline(always)]
+pub(crate) fn limbs(amount: i64) -> [i64; 2] {
+    [amount & ((1 << LOW_BITS) - 1), amount >> LOW_BITS]
+}
 
 /// A gather from one field, or a deposit to one field's sums.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +21,8 @@ pub(crate) struct Stencil {
     pub(crate) first_component: usize,
     pub(crate) components: usize,
     pub(crate) degree: usize,
+    /// One less where a current flows, and where a gather conserves energy.
+    pub(crate) degrees: [usize; MOST_AXES],
     pub(crate) nodal: [bool; MOST_AXES],
     pub(crate) fixed_point: Option<FixedPoint>,
 }
@@ -25,6 +33,12 @@ pub(crate) struct FixedPoint {
     pub(crate) bound: f64,
     /// A power of two.
     pub(crate) scale: f64,
+    /// What the field gets for a sum of 1.
+    pub(crate) unit: f64,
+    /// The axes at whose walls it meets an image of the opposite sign.
+    pub(crate) is_odd: [bool; MOST_AXES],
+    /// For a current: one over the greatest velocity across the axes of the grid.
+    pub(crate) slowness: Option<f64>,
 }
 
 impl Stencil {
@@ -32,13 +46,20 @@ impl Stencil {
     /// floor drops decides the weights. Only `half` is subtracted in floats, so that rounding never
     /// carries a particle's points beyond the ghosts of its cell.
     pub(crate) fn half_and_whole(&self, axis: usize) -> (f64, i64) {
-        let halves = self.degree as i64 - i64::from(self.nodal[axis]);
+        let halves = self.degrees[axis] as i64 - i64::from(self.nodal[axis]);
         (0.5 * halves.rem_euclid(2) as f64, halves.div_euclid(2))
     }
 
     /// The layers of ghosts that the particles of a rank's own cells reach.
     pub(crate) fn reach(&self) -> usize {
-        if self.nodal.contains(&true) { self.degree / 2 + 1 } else { self.degree.div_ceil(2) }
+        let of_axis = |(degree, is_nodal): (usize, bool)| {
+            if is_nodal { degree / 2 + 1 } else { degree.div_ceil(2) }
+        };
+        self.degrees.into_iter().zip(self.nodal).map(of_axis).max().unwrap_or(0)
+    }
+
+    pub(crate) fn is_current(&self) -> bool {
+        self.fixed_point.is_some_and(|fixed_point| fixed_point.slowness.is_some())
     }
 
     /// The cell whose owner has all points from `first` on in its sums, before it is wrapped.
@@ -59,23 +80,4 @@ impl Stencil {
     pub(crate) fn record_words(&self, dimensions: usize) -> usize {
         1 + 2 * dimensions + self.components
     }
-}
-
-/// The weights of a B-spline's points, by the recurrence of Cox and de Boor: with each degree,
-/// every point passes a share of its weight to the next.
-#[inline(always)]
-pub(crate) fn weights<T: Real>(degree: usize, fraction: T) -> [T; MOST_POINTS] {
-    let mut weights = [T::one(); MOST_POINTS];
-    if degree > 0 {
-        (weights[0], weights[1]) = (T::one() - fraction, fraction);
-    }
-    for level in 2..degree + 1 {
-        let mut received = T::zero();
-        for (point, weight) in weights[..level].iter_mut().enumerate() {
-            let passed = *weight * (fraction + T::of(level - 1 - point)) * T::of(level).recip();
-            (*weight, received) = (*weight - passed + received, passed);
-        }
-        weights[level] = received;
-    }
-    weights
 }

@@ -3,36 +3,42 @@
 //! A group adds to a window around its tile, as pairs of 32-bit atomics with a carry, which are
 //! faster there than those of 64 bits. Points outside it go to the rank's sums, and points outside
 //! those to a record, which another rank's shader replays. Two shaders must then agree to the bit,
-//! so every product is made an integer before it is used: no driver can fuse or reorder across that.
+//! so both take exact weights and products.
 
 use std::fmt::Write;
 
-use super::{LoopWriter, RECORDS, recurrence};
+use super::spline::SplineFunction;
+use super::{LoopWriter, RECORDS};
 use crate::dispatch::gpu::particles::numbers::{Key, LoopNumbers};
 use crate::dispatch::gpu::wgsl::operation::{from_word, to_word};
 use crate::dispatch::gpu::wgsl::storage::CellType;
 use crate::dispatch::gpu::wgsl::{Binding, Shader, joined};
 use crate::dispatch::plan::particles::confine::PERIODIC;
-use crate::dispatch::plan::particles::stencil::Stencil;
+use crate::dispatch::plan::particles::stencil::{LOW_BITS, Stencil};
 use crate::dispatch::plan::particles::{ParticleLoop, status};
 use crate::dispatch::shape::frame::GROUP_THREADS;
 use crate::error::Result;
 use crate::kernel::scalar::ScalarType;
 
-/// The weights of a spline are first found as multiples of 2 to minus this.
-const WEIGHT_BITS: usize = 52;
-
 /// More would hold too many registers.
-const PARTS_AT_ONCE: usize = 16;
+pub(super) const PARTS_AT_ONCE: usize = 16;
 
 /// What a point gets, and its place.
 type PointShare = (String, String);
 
-fn add_to_sums(shader: &mut Shader, sums: &str, parts: &[PointShare]) -> String {
-    joined(
-        parts.iter().map(|(part, place)| shader.atomic("atomicAdd", sums, place, part) + ";\n"),
-        "",
-    )
+pub(super) fn add_to_sums(shader: &mut Shader, sums: &str, parts: &[PointShare]) -> String {
+    shader.declare(&format!("add_to_{sums}"), |shader| {
+        let low = shader.atomic(
+            "atomicAdd",
+            sums,
+            "2 * place",
+            &format!("part & {}li", (1 << LOW_BITS) - 1),
+        );
+        let high =
+            shader.atomic("atomicAdd", sums, "2 * place + 1", &format!("part >> {LOW_BITS}u"));
+        format!("fn add_to_{sums}(place: Position, part: i64) {{\n{low};\n{high};\n}}")
+    });
+    joined(parts.iter().map(|(part, place)| format!("add_to_{sums}({place}, {part});\n")), "")
 }
 
 impl LoopWriter<'_> {
@@ -60,25 +66,26 @@ impl LoopWriter<'_> {
 
     /// Adds the function `port_{port}`, and gives the statements that empty its windows.
     pub(super) fn write_deposit(&mut self, port: usize, threads: usize) -> Result<String> {
+        let (first, stencils) = self.work.stencils_of(port);
         let mut calls = String::new();
         let mut flushes = String::new();
-        let dimensions = self.work.axes.len();
-        for (number, stencil) in
-            self.work.stencils.iter().enumerate().filter(|(_, stencil)| stencil.port == port)
-        {
+        for (number, stencil) in (first..).zip(stencils) {
             let sums = self.array(stencil.array);
-            self.write_stencil(number, stencil, &sums)?;
-            let amounts =
-                (0..stencil.components).map(|n| format!("q{}", stencil.first_component + n));
-            let _ = writeln!(
-                calls,
-                "deposit_{number}({});",
-                joined(self.axes().map(|axis| format!("x{axis}")).chain(amounts), ", ")
-            );
             flushes += &self.flush(number, stencil, &sums, threads);
+            if !stencil.is_current() {
+                self.write_stencil(number, stencil, &sums)?;
+                let amounts =
+                    (0..stencil.components).map(|n| format!("q{}", stencil.first_component + n));
+                let arguments =
+                    joined(self.axes().map(|axis| format!("x{axis}")).chain(amounts), ", ");
+                let _ = writeln!(calls, "deposit_{number}({arguments});");
+            }
+        }
+        if stencils[0].is_current() {
+            return self.write_current(port).map(|()| flushes);
         }
         let components = self.work.launch.arguments.ports[port].value.scalar_count();
-        let position = self.parameters("x", dimensions);
+        let position = self.parameters("x", self.work.axes.len());
         let amounts = self.parameters("q", components);
         self.shader.add(format!("fn port_{port}({position}, {amounts}) {{\n{calls}}}"));
         Ok(flushes)
@@ -115,7 +122,7 @@ impl LoopWriter<'_> {
                 joined(to_window, ""),
                 add_to_sums(shader, sums, parts)
             )
-        });
+        })?;
         let position = self.parameters("x", self.work.axes.len());
         let amounts = self.parameters("q", stencil.components);
         self.shader.add(format!(
@@ -178,13 +185,14 @@ impl LoopWriter<'_> {
         let mut record = vec![format!("{number}lu")];
         for axis in self.axes() {
             let [cells, lower] = self.of_axis(axis, ["cells", "lower"]);
-            let [half, whole, first, floors] =
-                self.of_stencil(number, axis, ["half", "whole", "first", "floors"]);
+            let [first, floors] = self.of_stencil(number, axis, ["first", "floors"]);
+            let (half, whole) = stencil.half_and_whole(axis);
+            let half = format!("{}({half:?})", self.real);
             let _ = writeln!(
                 text,
                 "let floor{axis} = floor(s{axis} - {half});
                 let fraction{axis} = s{axis} - {half} - floor{axis};
-                var first{axis} = i32(floor{axis}) - {whole};"
+                var first{axis} = i32(floor{axis}) - ({whole}i);"
             );
             // Some periods are added, since Vulkan divides only positive numbers as Rust does.
             let periods =
@@ -201,8 +209,8 @@ impl LoopWriter<'_> {
         }
         let [factor] = self.of_stencil(number, 0, ["factor"]);
         for n in 0..stencil.components {
-            let _ = writeln!(text, "let amount{n} = i64(q{n} * {factor});");
-            record.push(format!("bitcast<u64>(amount{n})"));
+            let _ = writeln!(text, "let amount{n} = q{n} * {factor};");
+            record.push(to_word(&format!("amount{n}"), self.work.real));
         }
         self.shader.bind(
             Binding::Extra(RECORDS),
@@ -235,61 +243,51 @@ impl LoopWriter<'_> {
     }
 
     /// The statements that share each `amount{n}` among the points from `place` on, by the
-    /// `fraction{axis}`. Each axis splits whole numbers, so no charge is lost to rounding.
+    /// `fraction{axis}`.
     fn spread(
         &mut self,
         stencil: &Stencil,
         steps: &[String],
         add: impl Fn(&mut Shader, &[PointShare]) -> String,
-    ) -> String {
-        let real = self.real;
-        let degree = stencil.degree;
+    ) -> Result<String> {
         let mut text = String::new();
-        // Or Mesa would replace a conversion to an integer and back by its inexact `trunc`.
-        let zero = self.number(Key::Loop("zero"));
-        let float = |whole: &str| format!("{real}({whole} ^ {zero})");
         for (axis, step) in steps.iter().enumerate() {
-            let _ = writeln!(text, "let step{axis} = {step};");
-            if degree == 1 {
-                let _ = writeln!(text, "let weight{axis}_1 = fraction{axis};");
-                continue;
-            }
-            let pass = |weight: &str, numerator: &str, level| {
-                format!("i64({} * {numerator}) / {level}li", float(weight))
-            };
-            let stem = format!("whole{axis}_");
-            let one = format!("{}li", 1u64 << WEIGHT_BITS);
-            text +=
-                &recurrence(&stem, degree, &one, &format!("fraction{axis}"), self.work.real, pass);
-            for point in 1..=degree {
-                let _ = writeln!(
-                    text,
-                    "let weight{axis}_{point} = {real}({stem}{point}) * {real}(0x1p-{WEIGHT_BITS});"
-                );
-            }
+            let weights = self.spline(
+                SplineFunction::ExactWeights(stencil.degree + 1),
+                &[format!("fraction{axis}")],
+            )?;
+            let _ = writeln!(text, "let step{axis} = {step};\nlet weights{axis} = {weights};");
         }
         for component in 0..stencil.components {
             let mut parts = vec![(format!("amount{component}"), format!("place + {component}"))];
             for axis in self.axes() {
-                for (amount, place) in std::mem::take(&mut parts) {
-                    let mut rest = amount.clone();
-                    for point in 1..=degree {
-                        let _ = writeln!(
-                            text,
-                            "let {amount}_{point} = i64({} * weight{axis}_{point});",
-                            float(&amount)
-                        );
-                        rest += &format!(" - {amount}_{point}");
-                    }
-                    let _ = writeln!(text, "let {amount}_0 = {rest};");
-                    parts.extend((0..=degree).map(|point| {
-                        (format!("{amount}_{point}"), format!("{place} + {point} * step{axis}"))
-                    }));
+                let is_last = axis + 1 == steps.len();
+                let (mut shares, mut definitions) = (Vec::new(), Vec::new());
+                for ((amount, place), point) in
+                    parts.iter().flat_map(|part| (0..=stencil.degree).map(move |n| (part, n)))
+                {
+                    let weight = format!("weights{axis}.v{point}");
+                    let share = if is_last {
+                        self.whole_product(amount, &weight, false)
+                    } else {
+                        self.exact_product(amount, &weight)
+                    };
+                    definitions.push(format!("let {amount}_{point} = {share};\n"));
+                    shares.push((
+                        format!("{amount}_{point}"),
+                        format!("{place} + {point} * step{axis}"),
+                    ));
                 }
+                for (definitions, shares) in
+                    definitions.chunks(PARTS_AT_ONCE).zip(shares.chunks(PARTS_AT_ONCE))
+                {
+                    text += &definitions.concat();
+                    text.extend(is_last.then(|| add(self.shader, shares)));
+                }
+                parts = shares;
             }
-            text.extend(parts.chunks(PARTS_AT_ONCE).map(|parts| add(self.shader, parts)));
         }
-        text
+        Ok(text)
     }
 
     /// The statements that add a stencil's window to its sums. What is not zero lies within those.
@@ -310,14 +308,13 @@ impl LoopWriter<'_> {
                 self.stride(number, axis)
             );
         }
-        let add = self.shader.atomic("atomicAdd", sums, "place", "bitcast<i64>(sum)");
+        let add = add_to_sums(self.shader, sums, &[("bitcast<i64>(sum)".into(), "place".into())]);
         format!(
             "for (var n = thread; n < {length}; n += {threads}u) {{
             let high = u64(atomicLoad(&window_high[{window} + n]));
             let sum = (high << 32u) | u64(atomicLoad(&window_low[{window} + n]));
             if sum != 0lu {{
-            {place}{add};
-            }}
+            {place}{add}}}
             }}\n"
         )
     }
@@ -329,7 +326,7 @@ pub(in crate::dispatch::gpu) fn write_replay(
     work: &ParticleLoop,
     numbers: &LoopNumbers,
     number: usize,
-) {
+) -> Result<()> {
     shader.bind_long(0, "sums", CellType::Atomic(ScalarType::I64), false);
     shader.bind(Binding::Extra(1), "records", CellType::Scalar(ScalarType::U64), true);
     let mut writer = LoopWriter::new(shader, work, numbers);
@@ -352,11 +349,11 @@ pub(in crate::dispatch::gpu) fn write_replay(
     for component in 0..stencil.components {
         let _ = writeln!(
             text,
-            "let amount{component} = bitcast<i64>({});",
-            word(1 + 2 * work.axes.len() + component)
+            "let amount{component} = {};",
+            from_word(&word(1 + 2 * work.axes.len() + component), work.real)
         );
     }
-    text += &writer.spread(stencil, &steps, |shader, parts| add_to_sums(shader, "sums", parts));
+    text += &writer.spread(stencil, &steps, |shader, parts| add_to_sums(shader, "sums", parts))?;
     let count = writer.number(Key::Loop("count"));
     let words = stencil.record_words(work.axes.len());
     let entry = shader.entry(GROUP_THREADS);
@@ -367,4 +364,5 @@ pub(in crate::dispatch::gpu) fn write_replay(
         let record = number * {words}u;
         {text}}}"
     ));
+    Ok(())
 }

@@ -5,10 +5,12 @@
 
 use std::fmt::Write;
 
-use super::{LoopWriter, recurrence};
+use super::LoopWriter;
+use super::spline::SplineFunction;
 use crate::dispatch::gpu::particles::numbers::Key;
 use crate::dispatch::plan::particles::status;
 use crate::dispatch::plan::particles::stencil::Stencil;
+use crate::error::Result;
 
 /// A group makes a copy if it has a particle for so many of its numbers.
 const NUMBERS_FOR_A_PARTICLE: usize = 8;
@@ -19,14 +21,19 @@ const LOADS_AT_ONCE: usize = 4;
 impl LoopWriter<'_> {
     /// Adds the function `port_{port}`, which gives zeros for a position that is out of reach. Gives
     /// the statements that make the `copies` which it reads.
-    pub(super) fn write_gather(&mut self, port: usize, copies: &[usize], threads: usize) -> String {
+    pub(super) fn write_gather(
+        &mut self,
+        port: usize,
+        copies: &[usize],
+        threads: usize,
+    ) -> Result<String> {
         let values = self.shader.values(&self.work.launch.arguments.ports[port].value.scalars());
         let mut body = String::new();
         let mut start = String::new();
         for (number, stencil) in self.work.stencils.iter().enumerate() {
             if stencil.port == port {
                 let extent = copies[number];
-                let _ = writeln!(body, "{{\n{}}}", self.interpolation(number, stencil, extent));
+                let _ = writeln!(body, "{{\n{}}}", self.interpolation(number, stencil, extent)?);
                 if extent > 0 {
                     start += &self.copy(number, stencil, extent, threads);
                 }
@@ -34,7 +41,7 @@ impl LoopWriter<'_> {
         }
         let position = self.parameters("x", self.work.axes.len());
         self.shader.add(format!("fn port_{port}({position}) -> {values} {{\nvar value = {values}();\n{body}return value;\n}}"));
-        start
+        Ok(start)
     }
 
     /// Those of a copy of this `extent`, in scalars.
@@ -66,7 +73,7 @@ impl LoopWriter<'_> {
         for (axis, within) in strides.into_iter().enumerate() {
             let [floors] = self.of_stencil(number, axis, ["floors"]);
             let point = format!("n / {within}u % {extent}u + {}", self.start_of_copy(number, axis));
-            let last = format!("{floors} + {}u - 1u", stencil.degree);
+            let last = format!("{floors} + {}u - 1u", stencil.degrees[axis]);
             let _ = writeln!(
                 place,
                 "place += Position(min({point}, {last})) * {};",
@@ -95,7 +102,7 @@ impl LoopWriter<'_> {
         )
     }
 
-    fn interpolation(&mut self, number: usize, stencil: &Stencil, extent: usize) -> String {
+    fn interpolation(&mut self, number: usize, stencil: &Stencil, extent: usize) -> Result<String> {
         let real = self.real;
         let array = self.array(stencil.array);
         let mut text = format!(
@@ -105,8 +112,12 @@ impl LoopWriter<'_> {
         let mut strides = Vec::new();
         for axis in self.axes() {
             let [origin, scale] = self.of_axis(axis, ["low", "scale"]);
-            let [half, first_floor, floors] =
-                self.of_stencil(number, axis, ["half", "first_floor", "floors"]);
+            let [first_floor, floors] = self.of_stencil(number, axis, ["first_floor", "floors"]);
+            // As a constant, so that the components which have the same share their weights.
+            let half = format!("{real}({:?})", stencil.half_and_whole(axis).0);
+            let fraction = format!("u{axis} - floor{axis}");
+            let weights =
+                self.spline(SplineFunction::Weights(stencil.degrees[axis] + 1), &[fraction])?;
             strides.push(self.stride(number, axis));
             let _ = writeln!(
                 text,
@@ -115,27 +126,13 @@ impl LoopWriter<'_> {
                 let point{axis} = bitcast<u32>(i32(floor{axis}) - {first_floor});
                 inside &= is_finite_{real}(x{axis}) & (point{axis} < {floors});
                 place += Position(point{axis}) * {};
-                let fraction{axis} = u{axis} - floor{axis};",
+                let weights{axis} = {weights};",
                 strides[axis]
-            );
-            let pass = |weight: &str, numerator: &str, level| match level {
-                1 => numerator.to_owned(),
-                _ => format!("{weight} * {numerator} * {real}({:?})", 1.0 / level as f64),
-            };
-            let stem = format!("weight{axis}_");
-            let one = format!("{real}(1)");
-            text += &recurrence(
-                &stem,
-                stencil.degree,
-                &one,
-                &format!("fraction{axis}"),
-                self.work.real,
-                pass,
             );
         }
         let sums = |load: &dyn Fn(&str) -> String, places: Vec<String>, strides: &[String]| {
             String::from_iter(places.iter().enumerate().map(|(component, place)| {
-                let sum = weighted_sum(load, place, strides, 0, stencil.degree);
+                let sum = weighted_sum(load, place, strides, 0, &stencil.degrees);
                 format!("value.v{} = {sum};\n", stencil.first_component + component)
             }))
         };
@@ -149,7 +146,7 @@ impl LoopWriter<'_> {
                     in_copy &= within{axis} < {}u;
                     near += within{axis} * {stride}u;",
                     self.start_of_copy(number, axis),
-                    extent - stencil.degree
+                    extent - stencil.degrees[axis]
                 );
             }
             let strides = Vec::from_iter(strides.iter().map(usize::to_string));
@@ -160,10 +157,8 @@ impl LoopWriter<'_> {
         let places =
             (0..stencil.components).map(|n| self.shader.component_at(stencil.array, "place", n));
         let from_field = sums(&|place| format!("{array}({place})"), places.collect(), &strides);
-        text + &format!(
-            "if inside {{\n{from_field}}} else {{ report({}u); }}\n",
-            status::outside(number)
-        )
+        let outside = status::outside(number);
+        Ok(format!("{text}if inside {{\n{from_field}}} else {{ report({outside}u); }}\n"))
     }
 }
 
@@ -174,15 +169,16 @@ fn weighted_sum(
     place: &str,
     strides: &[String],
     axis: usize,
-    degree: usize,
+    degrees: &[usize],
 ) -> String {
     let Some(stride) = strides.get(axis) else { return load(place) };
-    (0..=degree).fold(String::new(), |sum, point| {
+    (0..=degrees[axis]).fold(String::new(), |sum, point| {
         let place = format!("{place} + {point} * {stride}");
-        let rest = weighted_sum(load, &place, strides, axis + 1, degree);
+        let rest = weighted_sum(load, &place, strides, axis + 1, degrees);
         match point {
-            0 => format!("(weight{axis}_0 * {rest})"),
-            _ => format!("fma(weight{axis}_{point}, {rest}, {sum})"),
+            0 if degrees[axis] == 0 => rest,
+            0 => format!("(weights{axis}.v0 * {rest})"),
+            _ => format!("fma(weights{axis}.v{point}, {rest}, {sum})"),
         }
     })
 }

@@ -3,9 +3,11 @@
 //! Its extra bindings follow those of a reduction. Nothing about the rank or the tiles is built in,
 //! so one pipeline, with one way of rounding, serves every partition.
 
+mod current;
 mod deposit;
 mod faces;
 mod gather;
+mod spline;
 
 use std::fmt::Write;
 
@@ -137,8 +139,8 @@ pub(in crate::dispatch::gpu) fn write_loop(
     let mut start = String::new();
     let mut end = String::new();
     for (number, port) in work.launch.arguments.ports.iter().enumerate() {
-        match port.bound {
-            None => start += &writer.write_gather(number, &windows.copies, threads),
+        match port.bound() {
+            None => start += &writer.write_gather(number, &windows.copies, threads)?,
             Some(_) => end += &writer.write_deposit(number, threads)?,
         }
     }
@@ -203,35 +205,4 @@ pub(in crate::dispatch::gpu) fn write_loop(
 /// The call that stands for a kernel's gather or deposit.
 pub(super) fn port_call(port: usize, arguments: impl IntoIterator<Item = String>) -> String {
     format!("port_{port}({})", joined(arguments, ", "))
-}
-
-/// The statements that define `{stem}0` and so on as a spline's weights for `fraction`, by the
-/// recurrence of [`crate::dispatch::plan::particles::stencil::weights`]. `pass` gives the share of a
-/// weight for a numerator and a denominator.
-fn recurrence(
-    stem: &str,
-    degree: usize,
-    one: &str,
-    fraction: &str,
-    real: ScalarType,
-    pass: impl Fn(&str, &str, usize) -> String,
-) -> String {
-    let mut text = format!("var {stem}0 = {one};\n");
-    for level in 1..=degree {
-        let _ = writeln!(text, "var {stem}{level} = {one};");
-        for point in (0..level).rev() {
-            let numerator = match level - 1 - point {
-                0 => fraction.to_owned(),
-                whole => format!("({fraction} + {}({whole}))", type_name(real)),
-            };
-            let passed = pass(&format!("{stem}{point}"), &numerator, level);
-            let change = if point + 1 == level { "=" } else { "+=" };
-            let _ = writeln!(
-                text,
-                "{{ let passed = {passed}; {stem}{point} -= passed; {stem}{} {change} passed; }}",
-                point + 1
-            );
-        }
-    }
-    text
 }
