@@ -5,11 +5,12 @@ use std::time::Instant;
 
 use halofield::io::{Checkpoint, Checkpoints, PendingCheckpoint};
 use halofield::particle::Particles;
+use halofield::solver::Yee;
 use halofield::{Error, ErrorKind, Field, Real, Result, Vector};
 
 use crate::balance::{self, Balancer};
 use crate::checks::watch::Watch;
-use crate::diagnostics::{Diagnostics, FieldMeasures};
+use crate::diagnostics::{Diagnostics, FieldMeasures, Picture};
 use crate::loading::Loading;
 use crate::notation::{name_of, suggestion};
 use crate::plasma::{
@@ -17,7 +18,7 @@ use crate::plasma::{
 };
 use crate::{Setup, bad_input, checkpoint};
 
-/// An electrostatic particle-in-cell simulation, which a [`Setup`] starts or resumes.
+/// A particle-in-cell simulation, which a [`Setup`] starts or resumes.
 ///
 /// Every method that takes `&mut self` is collective. Looking at it changes no later step, not even
 /// in the last bit. The methods with a `T` and a `D` need the run's precision and its box's axes.
@@ -112,7 +113,7 @@ impl<'a> Simulation<'a> {
             Balancer::new(context, deck.handling.rebalance, deck.domain.grid.cells());
         let step = match start {
             Start::Afresh(loadings) => {
-                plasma.fill(loadings)?;
+                plasma.fill(loadings)?.iter().for_each(|warning| setup.warn_once(warning));
                 balancer.tend(context, &mut *plasma)?;
                 plasma.push(0, HalfKicks::STILL)?;
                 watch.look(setup, &mut *plasma, 0)?;
@@ -218,7 +219,7 @@ impl<'a> Simulation<'a> {
     fn checked_diagnostics(&mut self, particles: u64, kinetic_energy: f64) -> Result<Diagnostics> {
         let step = self.step;
         let field = self.measures()?;
-        if !(kinetic_energy + field.energy).is_finite() {
+        if !(kinetic_energy + field.total_energy()).is_finite() {
             let precision = name_of(self.setup.precision);
             return Err(Error::other(format_args!(
                 "at step {step} the energy is beyond the range of {precision}; check the units and the time step"
@@ -267,13 +268,30 @@ impl<'a> Simulation<'a> {
     }
 
     /// What to add to a place of a field or a particle to get the deck's coordinates. It is 0 but for
-    /// a box in `f32` that is far from the origin.
+    /// a box in `f32` that is far from the origin, and for a window.
     pub fn offset(&self) -> [f64; 3] {
-        self.plasma.scaling().offset
+        self.plasma.offset()
     }
 
     /// The field of the charges and the walls, without the deck's external one.
     pub fn electric_field<T: Real, const D: usize>(&mut self) -> Result<&Field<Vector<T, D>, D>> {
+        if self.setup.deck.light.is_some() {
+            return Err(bad_input(
+                "the run is electromagnetic; ask for its `electromagnetic_field`",
+            ));
+        }
+        self.solved::<T, D, _>()
+    }
+
+    /// E and B of an electromagnetic run, without the deck's external ones. Its `j` is over ε₀, and half a step earlier.
+    pub fn electromagnetic_field<T: Real, const D: usize>(&mut self) -> Result<&Yee<T, D>> {
+        if self.setup.deck.light.is_none() {
+            return Err(bad_input("the run is electrostatic; ask for its `electric_field`"));
+        }
+        self.solved::<T, D, _>()
+    }
+
+    fn solved<T, const D: usize, F: Any>(&mut self) -> Result<&F> {
         self.solve()?;
         self.measures()?;
         self.plasma.electric_field().downcast_ref().ok_or_else(|| self.mismatch::<T, D>())
@@ -282,7 +300,8 @@ impl<'a> Simulation<'a> {
     /// The charge density of the particles, without the background.
     pub fn charge_density<T: Real, const D: usize>(&mut self) -> Result<Field<T, D>> {
         self.diagnostics()?;
-        self.typed(self.plasma.charge_density()?)
+        let density = self.plasma.charge_density()?;
+        self.typed(density)
     }
 
     /// The potential of the [`electric_field`](Self::electric_field).
@@ -327,6 +346,12 @@ impl<'a> Simulation<'a> {
         }
         self.synchronise()?;
         self.plasma.phase_spaces(axis)
+    }
+
+    /// The fields and the densities of an electromagnetic run. An electrostatic one gives none.
+    pub fn pictures(&mut self) -> Result<Vec<Picture>> {
+        self.solve()?;
+        self.plasma.pictures()
     }
 
     /// Adds the current step's fields and particles to each series.

@@ -31,7 +31,6 @@ const SPARE_GHOSTS: usize = 2;
 
 /// The bits of all that a particle deposits in one port. The sums of a GPU's group then fit in 64.
 const AMOUNT_BITS: i32 = 48;
-const COARSE_BITS: i32 = 36;
 
 /// A path in f32 is no more exact than this, and a GPU adds such amounts with one atomic.
 const SHORT_CURRENT_BITS: i32 = 30;
@@ -261,10 +260,7 @@ impl Species {
                 fixed.is_odd = from_fn(|axis| axis != component);
                 bits = if is_f32 { bits.min(SHORT_CURRENT_BITS) } else { bits };
             }
-            PortKind::Deposit { has_images, is_coarse, .. } => {
-                fixed.is_odd = [has_images; _];
-                bits = if is_coarse { bits.min(COARSE_BITS) } else { bits };
-            }
+            PortKind::Deposit { has_images, .. } => fixed.is_odd = [has_images; _],
             PortKind::Gather { .. } => {}
         }
         let limit = if is_f32 { f32::MAX_EXP } else { f64::MAX_EXP } - 2;

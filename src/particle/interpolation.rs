@@ -160,7 +160,6 @@ pub struct Deposit<'a, F, const D: usize> {
     spline: Spline,
     bound: f64,
     has_images: bool,
-    is_coarse: bool,
 }
 
 debug_by_name!([F, const D: usize] Deposit<'_, F, D>);
@@ -169,18 +168,13 @@ impl<'a, F: Interpolated<D>, const D: usize> Deposit<'a, F, D> {
     /// Shares amounts among the points of `field` by `spline`. No amount's component may be above
     /// `bound` in size, which all ranks give alike. They are rounded to about `bound` over 2^48.
     pub fn new(field: &'a mut F, spline: Spline, bound: <F::Value as Element>::Component) -> Self {
-        Self { field, spline, bound: f64::of(bound), has_images: false, is_coarse: false }
+        Self { field, spline, bound: f64::of(bound), has_images: false }
     }
 
     /// Brings what spills over a wall back with the opposite sign, as the image in a conductor. This is the
     /// charge that a [`Current`](super::Current) conserves.
     pub fn with_images(self) -> Self {
         Self { has_images: true, ..self }
-    }
-
-    /// Rounds to about `bound` over 2^36, at which a GPU mostly adds with one atomic in place of two.
-    pub fn coarse(self) -> Self {
-        Self { is_coarse: true, ..self }
     }
 
     #[doc(hidden)]
@@ -192,11 +186,7 @@ impl<'a, F: Interpolated<D>, const D: usize> Deposit<'a, F, D> {
         arguments.port(
             arrays(self.field, name, Access::Atomic),
             self.spline.degree(),
-            PortKind::Deposit {
-                bound: self.bound,
-                has_images: self.has_images,
-                is_coarse: self.is_coarse,
-            },
+            PortKind::Deposit { bound: self.bound, has_images: self.has_images },
         )
     }
 }

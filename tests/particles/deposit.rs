@@ -187,20 +187,18 @@ fn species_add_up_in_one_field(backend: &Backend) -> Result<()> {
 
 fn a_crowd_elsewhere_costs_no_digits(context: &Context) -> Result<()> {
     let layout = Layout::builder([8]).periodic([true]).build(context)?;
-    let beside = |crowd: u64, is_coarse: bool| {
+    let beside = |crowd: u64| {
         let (mut particles, mut charge) =
             (Probes::<f64, 1>::new(&layout)?, Field::<f64, 1>::zeros(&layout)?);
         particles.create(
             1 + crowd,
             particle_kernel!(|p| p.position[0] = if p.id == 0 { 0.6 } else { 5.0 }),
         )?;
-        let rho = Deposit::new(&mut charge, Spline::Linear, 1.0);
-        let mut rho = if is_coarse { rho.coarse() } else { rho };
+        let mut rho = Deposit::new(&mut charge, Spline::Linear, 1.0);
         particles.for_each("deposit", particle_kernel!(|p| rho.deposit(p.position, 1.0)))?;
         charge.to_global().map(|all| all[0])
     };
-    assert_eq!(beside(1 << 17, false)?, beside(0, false)?);
-    assert!((beside(0, false)? - 0.9).abs() < 5e-15);
-    assert!((1e-13..2e-11).contains(&(beside(0, true)? - 0.9).abs()));
+    assert_eq!(beside(1 << 17)?, beside(0)?);
+    assert!((beside(0)? - 0.9).abs() < 5e-15);
     Ok(())
 }

@@ -118,6 +118,11 @@ impl<'a> Plan<'a> {
 }
 
 fn method_for(boundaries: &[Boundary], asked: Option<Method>) -> Result<Method> {
+    if asked == Some(Method::Yee) || boundaries.iter().any(|boundary| boundary.is_for_waves()) {
+        return Err(bad_input(
+            "yee and its boundaries are for `halofield run`; see --help for those of Poisson's equation",
+        ));
+    }
     let is_open = boundaries.contains(&Boundary::Open);
     if let Some(other) = boundaries.iter().find(|&&other| is_open && other != Boundary::Open) {
         return Err(bad_input(format_args!(

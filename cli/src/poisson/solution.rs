@@ -58,9 +58,9 @@ fn solver<T: Real, const D: usize>(plan: &Plan, layout: &Layout<D>) -> Result<Po
     let mut solver = solver.gradient(plan.gradient.in_library());
     for (axis, boundary) in plan.boundaries.iter().enumerate() {
         let wall = match boundary {
-            Boundary::Periodic | Boundary::Open => continue,
             Boundary::Dirichlet => Wall::dirichlet(T::zero()),
             Boundary::Neumann => Wall::mirror(),
+            _ => continue,
         };
         solver = solver.wall(axis, Side::Lower, wall.clone()).wall(axis, Side::Upper, wall);
     }

@@ -15,7 +15,7 @@ use halofield_simulation::notation::{Grid, parse_count};
 #[derive(Args, Clone)]
 #[command(allow_negative_numbers = true)]
 pub(crate) struct Arguments {
-    /// landau, two-stream, bump-on-tail, penning, or the file of a deck
+    /// landau, two-stream, bump-on-tail, penning, weibel, wakefield, or the file of a deck
     #[arg(value_name = "CASE|DECK.toml")]
     pub(super) deck: PathBuf,
 
@@ -39,7 +39,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "S", value_parser = parse_count)]
     pub(super) seed: Option<usize>,
 
-    /// The method for Poisson's equation
+    /// The method for Poisson's equation, or yee for Maxwell's
     #[arg(long, value_name = "M", value_enum)]
     pub(super) solver: Option<Method>,
 

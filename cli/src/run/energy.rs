@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crc32fast::Hasher;
 use halofield::{Complex, Error, ErrorKind, Result};
-use halofield_simulation::{Diagnostics, FieldMeasures};
+use halofield_simulation::{Diagnostics, FieldMeasures, LightMeasures};
 use same_file::Handle;
 
 use crate::bad_input;
@@ -16,29 +16,40 @@ use crate::bad_input;
 const HEADER: &str = "step,time,particles,ex_sq,ey_sq,ez_sq,ex_max,ey_max,ez_max,field_energy,\
                       kinetic_energy,mode_re,mode_im";
 
+/// What an electromagnetic run adds to that.
+const LIGHT_COLUMNS: &str = ",magnetic_energy,gauss_error";
+
 const MOST_LINE_BYTES: u64 = 1024;
 
 /// On a network's file system a check is a round trip, so not every row gets one.
 const BETWEEN_CHECKS: Duration = Duration::from_millis(500);
 
 fn line_of(row: &Diagnostics) -> String {
-    let FieldMeasures { squares, largest, energy, mode } = row.field;
+    let FieldMeasures { squares, largest, energy, mode, light } = row.field;
     let rest = [energy, row.kinetic_energy, mode.re, mode.im];
     let mut line = String::with_capacity(256);
     let _ = write!(line, "{},{:?},{}", row.step, row.time, row.particles);
     squares.iter().chain(&largest).chain(&rest).for_each(|x| _ = write!(line, ",{x:?}"));
+    light
+        .iter()
+        .for_each(|own| _ = write!(line, ",{:?},{:?}", own.magnetic_energy, own.gauss_error));
     line + "\n"
 }
 
 fn row_of(line: &[u8]) -> Option<Diagnostics> {
     let cells = str::from_utf8(line.strip_suffix(b"\n")?).ok()?.trim_end().split(',');
-    let x: [f64; 13] =
-        cells.map(|x| x.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()?;
+    let x = cells.map(|x| x.parse().ok()).collect::<Option<Vec<f64>>>()?;
+    let light = match *x.get(13..)? {
+        [] => None,
+        [magnetic_energy, gauss_error] => Some(LightMeasures { magnetic_energy, gauss_error }),
+        _ => return None,
+    };
     let field = FieldMeasures {
         squares: [x[3], x[4], x[5]],
         largest: [x[6], x[7], x[8]],
         energy: x[9],
         mode: Complex::new(x[11], x[12]),
+        light,
     };
     Some(Diagnostics {
         step: x[0] as u64,
@@ -54,6 +65,7 @@ fn row_of(line: &[u8]) -> Option<Diagnostics> {
 pub(super) struct EnergyFile {
     path: PathBuf,
     file: Handle,
+    header: String,
     /// Of the whole rows.
     length: u64,
     last_step: Option<u64>,
@@ -66,7 +78,7 @@ pub(super) struct EnergyFile {
 
 impl EnergyFile {
     /// Makes it if it is missing, and changes nothing in it.
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(super) fn open(path: &Path, has_light: bool) -> Result<Self> {
         let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
         let file = file
             .map_err(|cause| bad_input(format_args!("cannot write {}: {cause}", path.display())))?;
@@ -80,6 +92,7 @@ impl EnergyFile {
         Ok(Self {
             path: path.to_owned(),
             file: Handle::from_file(file)?,
+            header: [HEADER, if has_light { LIGHT_COLUMNS } else { "" }].concat(),
             length: 0,
             last_step: None,
             checksum: Hasher::new(),
@@ -188,7 +201,7 @@ impl EnergyFile {
         self.file.as_file().set_len(length).map_err(|cause| self.error(cause))?;
         self.length = length;
         self.unchecked = if length == 0 { Vec::new() } else { vec![b'\n'] };
-        if length == 0 { self.write(&format!("{HEADER}\n")) } else { Ok(()) }
+        if length == 0 { self.write(&format!("{}\n", self.header)) } else { Ok(()) }
     }
 
     fn write(&mut self, text: &str) -> Result<()> {
@@ -218,7 +231,8 @@ impl EnergyFile {
                 let end = offset
                     + (&mut lines).take(MOST_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
                 match row_of(&line).filter(|row| row.step >= least_step) {
-                    _ if offset == 0 && line.trim_ascii_end().ends_with(HEADER.as_bytes()) => {}
+                    _ if offset == 0 && line.trim_ascii_end().ends_with(self.header.as_bytes()) => {
+                    }
                     Some(row) if offset > 0 => {
                         take(row, end);
                         least_step = row.step.saturating_add(1);

@@ -11,14 +11,16 @@ use halofield::{Context, Result};
 use super::Arguments;
 use super::energy::EnergyFile;
 use crate::{bad_input, summary};
-use halofield_simulation::deck::{Deck, FIRST_LINE};
+use halofield_simulation::deck::{Deck, FIRST_LINE, Method};
 
 pub(super) const DECK: &str = "deck.toml";
 pub(super) const ENERGY: &str = "energy.csv";
 pub(super) const SUMMARY: &str = "summary.json";
 pub(super) const ENERGY_PLOT: &str = "energy.svg";
 pub(super) const PHASE_SPACE_PLOT: &str = "phase-space.svg";
-pub(super) const FILES: [&str; 5] = [ENERGY, DECK, SUMMARY, ENERGY_PLOT, PHASE_SPACE_PLOT];
+pub(super) const FIELDS_PLOT: &str = "fields.svg";
+pub(super) const FILES: [&str; 6] =
+    [ENERGY, DECK, SUMMARY, ENERGY_PLOT, PHASE_SPACE_PLOT, FIELDS_PLOT];
 
 pub(super) const OPENPMD: &str = "openpmd";
 pub(super) const VTK: &str = "vtk";
@@ -30,11 +32,12 @@ pub(super) const DUMP: &str = "dump";
 pub(super) struct Folder<'a> {
     context: &'a Context,
     path: &'a Path,
+    has_light: bool,
 }
 
 impl<'a> Folder<'a> {
     pub(super) fn of(context: &'a Context, deck: &'a Deck) -> Self {
-        Self { context, path: &deck.output.folder }
+        Self { context, path: &deck.output.folder, has_light: deck.solver.method == Method::Yee }
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -93,7 +96,7 @@ impl<'a> Folder<'a> {
     pub(super) fn lock(&self) -> Result<Option<EnergyFile>> {
         self.on_rank_0(|| {
             fs::create_dir_all(self.path).map_err(|cause| self.refusal("make", cause))?;
-            EnergyFile::open(&self.file(ENERGY))
+            EnergyFile::open(&self.file(ENERGY), self.has_light)
         })
     }
 
@@ -135,7 +138,9 @@ impl<'a> Folder<'a> {
 
     /// Removes what a run writes at its end, which would not be of the run that goes on.
     pub(super) fn clear_results(&self) -> Result<()> {
-        self.remove(|| [SUMMARY, ENERGY_PLOT, PHASE_SPACE_PLOT].map(|name| self.file(name)).into())
+        self.remove(|| {
+            [SUMMARY, ENERGY_PLOT, PHASE_SPACE_PLOT, FIELDS_PLOT].map(|name| self.file(name)).into()
+        })
     }
 
     /// Whether `path` is in one of the folders within.

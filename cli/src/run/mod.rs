@@ -1,4 +1,4 @@
-//! `halofield run`: an electrostatic particle-in-cell simulation.
+//! `halofield run`: a particle-in-cell simulation.
 
 mod arguments;
 mod dump;
@@ -87,12 +87,16 @@ pub(crate) fn run(
     drop(bar);
 
     let rows = all.agree(energy.as_mut().map(EnergyFile::rows).transpose())?.unwrap_or_default();
-    let findings = Findings::of(deck, &rows);
+    let fields = phases.time(context, "plots", || simulation.pictures())?;
+    let findings = Findings::of(deck, &rows, &fields);
     phases.time(context, "plots", || {
         let phase_spaces = simulation.phase_spaces(pictures::axis_of(deck))?;
         all.agree(energy.iter_mut().try_for_each(EnergyFile::check))?;
         folder.write(folder::ENERGY_PLOT, &all.agree(pictures::energy(deck, &rows, &findings))?)?;
         let time = simulation.time();
+        if !fields.is_empty() {
+            folder.write(folder::FIELDS_PLOT, &all.agree(pictures::fields(deck, time, fields))?)?;
+        }
         folder.write(
             folder::PHASE_SPACE_PLOT,
             &all.agree(pictures::phase_space(deck, time, phase_spaces))?,

@@ -1,10 +1,10 @@
-//! What `energy.svg` and `phase-space.svg` show.
+//! What `energy.svg`, `phase-space.svg` and `fields.svg` show.
 
 use halofield::{Error, Result};
 
 use super::plot::{self, Curve, Histogram, Panel};
-use halofield_simulation::deck::Deck;
-use halofield_simulation::{Diagnostics, PhaseSpace};
+use halofield_simulation::deck::{Deck, Method};
+use halofield_simulation::{Diagnostics, PhaseSpace, Picture};
 use halofield_simulation::{Findings, fitted};
 
 pub(super) fn energy(deck: &Deck, rows: &[Diagnostics], findings: &Findings) -> Result<String> {
@@ -21,16 +21,20 @@ pub(super) fn energy(deck: &Deck, rows: &[Diagnostics], findings: &Findings) -> 
     };
     let waves = deck.output.mode.iter().map(f64::to_string).collect::<Vec<_>>().join(", ");
 
-    let mut curves = vec![
-        curve("whole field", &|row| row.field.energy),
-        curve(&format!("mode ({waves})"), &of_mode),
-    ];
+    let mut curves = match deck.solver.method {
+        Method::Yee => vec![
+            curve("electric", &|row| row.field.energy),
+            curve("magnetic", &|row| row.field.light.map_or(0.0, |light| light.magnetic_energy)),
+        ],
+        _ => vec![curve("whole field", &|row| row.field.energy)],
+    };
+    curves.push(curve(&format!("mode ({waves})"), &of_mode));
     let theory = findings.comparisons.iter().find(|comparison| comparison.name == "growth_rate");
     curves.extend(theory.and_then(|rate| slope(deck, rows, rate.theory, &of_mode)));
     let changes = vec![
-        change("field", &|row| row.field.energy),
+        change("field", &|row| row.field.total_energy()),
         change("kinetic", &|row| row.kinetic_energy),
-        change("both", &|row| row.field.energy + row.kinetic_energy),
+        change("both", &|row| row.field.total_energy() + row.kinetic_energy),
     ];
     let unit = ["J/m²", "J/m", "J"][deck.domain.axes() - 1];
     let panels = [
@@ -78,7 +82,10 @@ pub(super) fn phase_space(deck: &Deck, time: f64, all: Vec<PhaseSpace>) -> Resul
         let panel = |title, values, is_signed| Histogram {
             title,
             x_label: deck.units.label(axis, "m"),
-            y_label: deck.units.label(&format!("v{axis}"), "m/s"),
+            y_label: deck.units.label(
+                &format!("{}v{axis}", if deck.speed_of_light.is_some() { "γ" } else { "" }),
+                "m/s",
+            ),
             x_range: places,
             y_range: speeds,
             shape: [side; 2],
@@ -93,6 +100,45 @@ pub(super) fn phase_space(deck: &Deck, time: f64, all: Vec<PhaseSpace>) -> Resul
         panels.push(panel(format!("{}: f", species.name), density, false));
         panels.push(panel(format!("f less its mean over {axis}"), ripples, true));
     }
-    let time = format!("{time:.3e}").parse().unwrap_or(time);
-    plot::histograms(&format!("{} at t = {time:?}", deck.title), &panels).map_err(Error::other)
+    plot::histograms(&title_at(deck, time), &panels).map_err(Error::other)
+}
+
+fn title_at(deck: &Deck, time: f64) -> String {
+    format!("{} at t = {:?}", deck.title, format!("{time:.3e}").parse().unwrap_or(time))
+}
+
+/// Leaves out what is zero, unless all is.
+pub(super) fn fields(deck: &Deck, time: f64, mut pictures: Vec<Picture>) -> Result<String> {
+    let shows = |picture: &Picture| picture.values.iter().any(|&value| value != 0.0);
+    if pictures.iter().any(shows) {
+        pictures.retain(shows);
+    }
+    let (title, [x_label, y_label]) =
+        (title_at(deck, time), ["x", "y"].map(|axis| deck.units.label(axis, "m")));
+    let label = |picture: &Picture| deck.units.label(&picture.name, picture.unit);
+    let along_x = |picture: Picture| {
+        let ([start, end], count) = (picture.ranges[0], picture.shape[0] as f64);
+        let places = (0..).map(|cell| start + (end - start) * (f64::from(cell) + 0.5) / count);
+        let (y_label, points) = (label(&picture), places.zip(picture.values).collect());
+        Panel {
+            y_label,
+            is_logarithmic: false,
+            curves: vec![Curve { label: String::new(), points, is_dashed: false }],
+        }
+    };
+    let in_a_plane = |picture: Picture| Histogram {
+        title: label(&picture),
+        x_label: x_label.clone(),
+        y_label: y_label.clone(),
+        x_range: picture.ranges[0],
+        y_range: picture.ranges[1],
+        shape: if picture.values.is_empty() { [0; 2] } else { picture.shape },
+        is_signed: !picture.name.starts_with("density"),
+        values: picture.values,
+    };
+    match deck.domain.axes() {
+        1 => plot::curves(&title, &x_label, &Vec::from_iter(pictures.into_iter().map(along_x))),
+        _ => plot::histograms(&title, &Vec::from_iter(pictures.into_iter().map(in_a_plane))),
+    }
+    .map_err(Error::other)
 }

@@ -3,7 +3,7 @@
 use halofield::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::folder::{ENERGY, ENERGY_PLOT, PHASE_SPACE_PLOT};
+use super::folder::{ENERGY, ENERGY_PLOT, FIELDS_PLOT, PHASE_SPACE_PLOT};
 use super::time_loop::{Course, PHASES};
 use crate::options::Options;
 use crate::phases::Phases;
@@ -11,7 +11,7 @@ use crate::summary::Outcome;
 use crate::traffic;
 use halofield_simulation::Scales;
 use halofield_simulation::Survey;
-use halofield_simulation::deck::Deck;
+use halofield_simulation::deck::{Deck, Method};
 use halofield_simulation::notation::{counted, in_bytes, name_of};
 use halofield_simulation::{Comparison, Findings};
 
@@ -103,7 +103,8 @@ pub(super) fn of_run(
         ));
     }
     lines.push(format!(
-        "wrote {ENERGY}, {ENERGY_PLOT} and {PHASE_SPACE_PLOT} in {}",
+        "wrote {ENERGY}, {ENERGY_PLOT}{} and {PHASE_SPACE_PLOT} in {}",
+        if deck.solver.method == Method::Yee { format!(", {FIELDS_PLOT}") } else { String::new() },
         deck.output.folder.display()
     ));
 

@@ -173,9 +173,11 @@ fn the_particles_of_warpx_load() {
     let energy = folder.simulate("deck.toml --load in.npy --dump-every 1 --ranks 3");
     let context = Context::new(Communicator::single(), Device::serial()).unwrap();
     let theirs = particles(&File::open(&context, folder.path("in.npy")).unwrap()).unwrap();
-    let kinetic = theirs
-        .iter()
-        .map(|own| own.weighting * own.momentum.norm_sqr() / (2.0 * own.mass.unwrap()));
+    let kinetic = theirs.iter().map(|own| {
+        let (mass, c) = (own.mass.unwrap(), 299_792_458.0);
+        let gamma = (own.momentum.norm() / (mass * c)).hypot(1.0);
+        own.weighting * own.momentum.norm_sqr() / ((1.0 + gamma) * mass)
+    });
     assert_eq!(energy.column("particles"), [1536.0]);
     assert_within(1e-8, energy.column("kinetic_energy")[0], kinetic.sum());
 }

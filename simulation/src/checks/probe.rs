@@ -54,7 +54,8 @@ pub(crate) fn check_finite(deck: &Deck) -> Result<()> {
             }
             None => Ok(()),
         };
-    for given in [&deck.e, &deck.b] {
+    let initial = deck.light.iter().flat_map(|light| [&light.initial_e, &light.initial_b]);
+    for given in [&deck.e, &deck.b].into_iter().chain(initial) {
         for (component, name) in given.value.iter().zip(VARIABLES) {
             check(component, &given.origin, &format!("its {name} component"), &points)?;
         }

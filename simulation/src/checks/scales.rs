@@ -29,6 +29,8 @@ pub struct Scales {
     has_a_particle_a_cell: bool,
     /// The charge that the box cannot hold, as a share of all that is in it.
     excess_charge: f64,
+    /// That of the mean motion of the fastest species.
+    beam_gamma: f64,
 }
 
 impl Scales {
@@ -39,7 +41,8 @@ impl Scales {
         let mut inverse_length_squared = 0.0;
         let mut cells_per_step = 0.0f64;
         let mut charge_over_mass = 0.0f64;
-        for (species, loading) in deck.species.iter().zip(loadings) {
+        for (species, loading) in deck.species.iter().zip(loadings).filter(|(own, _)| own.is_mobile)
+        {
             let own = loading.density * species.charge * (species.charge / species.mass);
             let own = own / deck.units.permittivity();
             let [mean, square] = loading.velocity;
@@ -49,10 +52,13 @@ impl Scales {
             if own > 0.0 && own >= 0.1 * fastest_squared(deck, loadings) {
                 inverse_length_squared += own / (spread.max(0.0) / axes as f64);
             }
-            let crossed =
-                domain.spacings().zip(square).map(|(h, square)| square.sqrt() * deck.dt / h);
+            let gamma = gamma_of(square, deck);
+            let crossed = domain
+                .spacings()
+                .zip(square)
+                .map(|(h, square)| square.sqrt() / gamma * deck.dt / h);
             cells_per_step = crossed.fold(cells_per_step, f64::max);
-            charge_over_mass = charge_over_mass.max((species.charge / species.mass).abs());
+            charge_over_mass = charge_over_mass.max((species.charge / species.mass).abs() / gamma);
         }
         let count: f64 = loadings.iter().map(|loading| loading.count as f64).sum();
         Self {
@@ -64,6 +70,10 @@ impl Scales {
             memory_bytes: memory_bytes(deck, count, precision),
             has_a_particle_a_cell: count >= domain.grid.cells(),
             excess_charge: excess_charge(deck, loadings),
+            beam_gamma: loadings
+                .iter()
+                .map(|own| gamma_of(own.velocity[0].map(|mean| mean * mean), deck))
+                .fold(1.0, f64::max),
         }
     }
 
@@ -88,7 +98,8 @@ impl Scales {
                 0.2 * deck.dt / cyclotron
             ));
         }
-        if self.cell_over_debye_length > PI && self.has_a_particle_a_cell {
+        // Yee's method conserves energy, and so has no such instability at rest.
+        if self.cell_over_debye_length > PI && self.has_a_particle_a_cell && deck.light.is_none() {
             let fact = match self.cell_over_debye_length {
                 f64::INFINITY => {
                     "the plasma is cold, so no cell resolves its Debye length".to_owned()
@@ -101,6 +112,14 @@ impl Scales {
             ));
         }
         warnings.extend(speed_warning(self.cells_per_step));
+        if self.beam_gamma > 1.025 && deck.light.is_none() {
+            warnings.push(format!(
+                "a species drifts with a gamma of {:.3}, but an electrostatic run has no magnetic field of the \
+                 particles: its own force on itself is too strong by up to the square of that; if that matters, give \
+                 `solver.method = \"yee\"`",
+                self.beam_gamma
+            ));
+        }
         if self.excess_charge.abs() > 1e-4 {
             warnings.push(format!(
                 "the particles and the background have a net charge, {:.3}% of all, which a box \
@@ -111,6 +130,11 @@ impl Scales {
         }
         warnings
     }
+}
+
+/// γ for these mean `squares` of the components of γv.
+pub(crate) fn gamma_of(squares: [f64; 3], deck: &Deck) -> f64 {
+    (1.0 + squares.iter().sum::<f64>() * deck.slowness().powi(2)).sqrt()
 }
 
 pub(crate) fn density_warning(plasma_frequency_dt: f64, dt: f64) -> Option<String> {
@@ -147,7 +171,9 @@ fn excess_charge(deck: &Deck, loadings: &[Loading]) -> f64 {
 /// The square of the highest plasma frequency of any one species.
 fn fastest_squared(deck: &Deck, loadings: &[Loading]) -> f64 {
     let all = deck.species.iter().zip(loadings);
-    let squares = all.map(|(own, loading)| loading.density * own.charge * (own.charge / own.mass));
+    let squares = all
+        .filter(|(own, _)| own.is_mobile)
+        .map(|(own, loading)| loading.density * own.charge * (own.charge / own.mass));
     squares.fold(0.0, f64::max) / deck.units.permittivity()
 }
 
@@ -160,6 +186,7 @@ fn memory_bytes(deck: &Deck, particles: f64, precision: Precision) -> f64 {
         Method::Fft if deck.solver.gradient == Gradient::Differences => 4.0,
         Method::Fft => 3.0 + 2.0 * axes,
         Method::Cg | Method::Multigrid => 9.0,
+        Method::Yee => 30.0,
         Method::Hockney | Method::Vico => 3.5 * axes.exp2(),
     };
     particles * of_a_particle + deck.domain.grid.cells() * ((3.0 + axes + solver) * real + 8.0)

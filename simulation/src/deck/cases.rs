@@ -17,6 +17,10 @@ pub enum Case {
     BumpOnTail,
     /// A cloud in a trap's electric and magnetic fields
     Penning,
+    /// A plasma that is hotter across than along makes a magnetic field
+    Weibel,
+    /// A laser pulse leaves a wake in a plasma
+    Wakefield,
 }
 
 /// What changes in a deck that loses its last axis. The beams stay along the last that is left.
@@ -49,6 +53,8 @@ impl Case {
             Self::TwoStream => include_str!("../../decks/two-stream.toml"),
             Self::BumpOnTail => include_str!("../../decks/bump-on-tail.toml"),
             Self::Penning => include_str!("../../decks/penning.toml"),
+            Self::Weibel => return Ok(include_str!("../../decks/weibel.toml").to_owned()),
+            Self::Wakefield => return Ok(wakefield(grid.map_or(2, Grid::dimensions))),
         };
         let lost_axes = 3usize.saturating_sub(grid.map_or(3, Grid::dimensions));
         if self == Self::Penning && lost_axes > 0 {
@@ -57,4 +63,11 @@ impl Case {
         let changes = [TO_TWO_AXES, TO_ONE_AXIS][..lost_axes].concat();
         Ok(changes.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new)))
     }
+}
+
+/// Its lists have an entry for each axis across the pulse.
+fn wakefield(axes: usize) -> String {
+    let text = include_str!("../../decks/wakefield.toml").to_owned();
+    let across = [", 56e-6", ", -28e-6", ", \"periodic\"", ", 0.0"];
+    across.iter().fold(text, |text, entry| text.replace(entry, &entry.repeat(axes.clamp(1, 3) - 1)))
 }

@@ -38,7 +38,7 @@ pub(crate) enum Fate {
     Reflecting,
 }
 
-/// How Poisson's equation is solved.
+/// How the field is found.
 pub struct Solver {
     /// As the deck names it.
     pub method: Method,
@@ -48,6 +48,9 @@ pub struct Solver {
     /// Whether a key or an override has chosen that.
     pub is_gradient_given: bool,
     pub(crate) tolerance: Tolerance,
+    /// For Yee's method: the passes of the current's filter, and the thickness of an absorbing face.
+    pub(crate) smoothing: usize,
+    pub(crate) absorbing_cells: usize,
     /// Where the method was chosen.
     pub(crate) origin: String,
 }
@@ -94,6 +97,15 @@ impl Domain {
         self.walls.iter().flatten().flatten().any(Wall::keeps_charge)
     }
 
+    /// The longest step of Yee's method, where light has the speed `c`.
+    pub(super) fn courant_limit(&self, c: f64) -> f64 {
+        let has_waves =
+            |&(axis, _): &(usize, f64)| self.grid.0[axis] > 1 || self.walls[axis].is_some();
+        let squares: f64 =
+            self.spacings().enumerate().filter(has_waves).map(|(_, h)| h.powi(-2)).sum();
+        (c * squares.sqrt()).recip()
+    }
+
     fn is_open(&self) -> bool {
         self.walls.iter().flatten().flatten().any(|wall| wall.boundary == Boundary::Open)
     }
@@ -120,7 +132,8 @@ pub(super) fn read(
     let is_open = method.is_some_and(Method::is_for_open_space);
     let usual = if is_open { "\"open\"" } else { "\"periodic\"" };
     let boundaries = section.read("boundary", usual, |v| {
-        let all = value::by_axis(axes, v, value::choice::<Boundary>)?;
+        let all =
+            value::by_axis(axes, v, |v| suiting(value::choice(v)?, method == Some(Method::Yee)))?;
         match all.iter().filter(|&&boundary| boundary == Boundary::Open).count() {
             open if 0 < open && open < axes => Err("make every axis open, or none".into()),
             1 if axes == 1 => Err("open space needs 2 or 3 axes; give dirichlet".into()),
@@ -134,6 +147,19 @@ pub(super) fn read(
     domain.walls = walls(top, &boundaries, &scope.with_position(axes).with_time())?;
     let solver = solver_for(&domain, &solver, method, scope)?;
     Ok((domain, solver))
+}
+
+fn suiting(boundary: Boundary, is_yee: bool) -> Result<Boundary, String> {
+    let name = name_of(boundary);
+    match (boundary == Boundary::Periodic || boundary.is_for_waves() == is_yee, is_yee) {
+        (true, _) => Ok(boundary),
+        (false, true) => {
+            Err(format!("yee has no {name} boundary; give periodic, conducting or absorbing"))
+        }
+        (false, false) => {
+            Err(format!("{name} is for `solver.method = \"yee\"`; give dirichlet, neumann or open"))
+        }
+    }
 }
 
 fn cells(value: &toml_edit::Value, scope: &Scope) -> Result<Vec<usize>, String> {
@@ -175,9 +201,15 @@ fn wall(section: Section, of_axis: Boundary, scope: &Scope) -> Result<Wall> {
     let section = section.with_keys(keys::WALL)?;
     let boundary =
         section.read("boundary", &format!("\"{}\"", name_of(of_axis)), |value| {
-            match (value::choice(value)?, of_axis == Boundary::Open) {
-                (own @ Boundary::Open, true)
-                | (own @ (Boundary::Dirichlet | Boundary::Neumann), false) => Ok(own),
+            match (
+                suiting(value::choice(value)?, of_axis.is_for_waves())?,
+                of_axis == Boundary::Open,
+            ) {
+                (own @ Boundary::Open, true) => Ok(own),
+                (own, false) if ![Boundary::Open, Boundary::Periodic].contains(&own) => Ok(own),
+                _ if of_axis.is_for_waves() => {
+                    Err("one face can only be conducting or absorbing".into())
+                }
                 _ => {
                     Err("one face can only be dirichlet or neumann, in a box that is not open"
                         .into())
@@ -220,10 +252,19 @@ fn solver_for(
         tolerance => Err(format!("it is {tolerance}; give a relative residual below 1")),
     })?;
     let tolerance = Tolerance::default().most_iterations(most);
+    let (smoothing, absorbing_cells) = match method {
+        Method::Yee => (
+            section.read("smoothing", "0", |value| scope.count(value))?,
+            section.read("absorbing_cells", "10", |value| layer(domain, scope.count(value)?))?,
+        ),
+        _ => section.refuse_without_yee(&["smoothing", "absorbing_cells"]).map(|()| (0, 0))?,
+    };
     Ok(Solver {
         method,
         in_library: method.in_library(Some(preconditioner)),
         gradient,
+        smoothing,
+        absorbing_cells,
         is_gradient_given: section.has("gradient"),
         tolerance: relative
             .filter(|_| method.iterates())
@@ -235,4 +276,18 @@ fn solver_for(
             "method"
         }),
     })
+}
+
+/// Checks that absorbing layers of so many `cells` leave some of each axis.
+fn layer(domain: &Domain, cells: usize) -> Result<usize, String> {
+    for ((walls, &length), name) in domain.walls.iter().zip(&domain.grid.0).zip(VARIABLES) {
+        let layers =
+            walls.iter().flatten().filter(|wall| wall.boundary == Boundary::Absorbing).count();
+        if layers > 0 && !(1..length).contains(&cells.saturating_mul(layers)) {
+            return Err(format!(
+                "it is {cells}, and the layers lie within the {length} cells along {name}; give 1 or more, and leave some"
+            ));
+        }
+    }
+    Ok(cells)
 }

@@ -1,9 +1,11 @@
 //! A deck: all that a run is, checked and with its defaults filled in.
 
 mod cases;
+mod component;
 mod domain;
 mod file;
 mod keys;
+mod light;
 pub(crate) mod names;
 mod output;
 mod overrides;
@@ -23,19 +25,23 @@ use clap::ValueEnum;
 use halofield::Result;
 
 pub use self::cases::Case;
+pub(crate) use self::component::{Component, proper_velocity};
 pub use self::domain::{Domain, Solver};
 pub(crate) use self::domain::{Fate, Wall};
 pub use self::file::text_of;
-pub use self::output::{Format, Output, Theory};
+pub(crate) use self::light::{Laser, Light, Window};
+pub use self::output::{Format, ModeField, Output, Theory};
 pub use self::overrides::Overrides;
 pub use self::record::FIRST_LINE;
 use self::record::Record;
 use self::section::{Section, Source};
 pub use self::solving::{Boundary, Gradient, Method, Preconditioner};
-pub(crate) use self::species::{Component, MOST_PARTICLES, shares};
 pub use self::species::{Handling, Sampling, Species};
+pub(crate) use self::species::{MOST_PARTICLES, Pusher, shares};
 use crate::bad_input;
-use crate::expression::{ELEMENTARY_CHARGE, Expression, Scope, VACUUM_PERMITTIVITY};
+use crate::expression::{
+    ELEMENTARY_CHARGE, Expression, SPEED_OF_LIGHT, Scope, VACUUM_PERMITTIVITY,
+};
 
 const MOST_CONSTANTS: usize = 1000;
 
@@ -69,8 +75,12 @@ pub struct Settings {
     pub units: Units,
     /// The box.
     pub domain: Domain,
-    /// For Poisson's equation.
+    /// For the field.
     pub solver: Solver,
+    /// Absent in a run without relativity.
+    pub speed_of_light: Option<f64>,
+    /// Present for Yee's method.
+    pub(crate) light: Option<Light>,
     /// The time step.
     pub dt: f64,
     /// The step at which `halofield run` ends.
@@ -87,6 +97,17 @@ pub struct Settings {
     /// What it is compared with.
     pub theory: Theory,
     record: Record,
+}
+
+impl Settings {
+    /// One over the speed of light, or 0 without relativity.
+    pub(crate) fn slowness(&self) -> f64 {
+        self.speed_of_light.map_or(0.0, f64::recip)
+    }
+
+    pub(crate) fn window(&self) -> Option<Window> {
+        self.light.as_ref()?.window
+    }
 }
 
 /// A setting whose faults show only when it is evaluated, and where it was given.
@@ -136,27 +157,44 @@ impl Deck {
         let top = source.top(keys::TOP)?;
         let title = top.read("title", "\"Particle-in-cell run\"", value::text)?;
         let units = top.read("units", "\"normalised\"", value::choice)?;
-        let mut scope = constants(&top)?;
+        let in_deck = || value::choice(top.peek("solver", "method")?).ok();
+        let is_yee = overrides.solver.or_else(in_deck) == Some(Method::Yee);
+        let speed_of_light =
+            if units == Units::Si { Some(SPEED_OF_LIGHT) } else { is_yee.then_some(1.0) };
+        let mut scope = constants(&top, speed_of_light)?;
         let (domain, solver) = domain::read(&top, overrides, &mut scope)?;
 
         let time = top.table("time", "time")?.with_keys(keys::TIME)?;
         let time = time.flag("dt", "--dt", overrides.dt);
         let time = time.flag("steps", "--steps", overrides.steps.map(|steps| steps as i64));
-        let dt = time.read("dt", "0.05", |value| scope.positive(value))?;
+        let dt = match speed_of_light.filter(|_| is_yee) {
+            Some(c) => stable_step(&time, domain.courant_limit(c), &mut scope)?,
+            None => time.read("dt", "0.05", |value| scope.positive(value))?,
+        };
         scope.define("dt", dt);
         let steps = time.read("steps", "100", |value| scope.count(value))? as u64;
 
         let fields = top.table("fields", "fields")?.with_keys(keys::FIELDS)?;
         let axes = domain.axes();
         let in_space = scope.with_position(axes);
-        let e = external(&fields, "e", &in_space)?;
-        let b = external(&fields, "b", &in_space)?;
-        let background = background(&fields, &domain, &in_space)?;
+        let e = external(&fields, "e", &in_space, is_yee)?;
+        let b = external(&fields, "b", &in_space, is_yee)?;
+        let background = background(&fields, &domain, &in_space, is_yee && top.has("window"))?;
+        let light = match speed_of_light.filter(|_| is_yee) {
+            Some(c) => Some(
+                light::Reader { scope: &scope, domain: &domain, units, c }.read(&top, &fields)?,
+            ),
+            None => {
+                fields.refuse_without_yee(&["initial_e", "initial_b"])?;
+                top.refuse_without_yee(&["laser", "window"]).map(|()| None)?
+            }
+        };
 
-        let handling = species::handling(&top, overrides, &scope)?;
+        let handling = species::handling(&top, overrides, &scope, is_yee)?;
         let species =
-            species::Reader { overrides, scope: &scope, units, axes, folder }.read(&top)?;
-        let output = output::output(&top, name, overrides, &scope, axes)?;
+            species::Reader { overrides, scope: &scope, units, c: speed_of_light, axes, folder }
+                .read(&top)?;
+        let output = output::output(&top, name, overrides, &scope, axes, is_yee)?;
         let theory = output::theory(&top, &scope)?;
         let record = Record(source.into_used());
         // A restart must be able to read it.
@@ -171,6 +209,8 @@ impl Deck {
             units,
             domain,
             solver,
+            speed_of_light,
+            light,
             dt,
             steps,
             e,
@@ -194,9 +234,10 @@ impl Deck {
 }
 
 /// Each may use those above it.
-fn constants(top: &Section) -> Result<Scope> {
+fn constants(top: &Section, speed_of_light: Option<f64>) -> Result<Scope> {
     let section = top.table("constants", "constants")?;
     let mut scope = Scope::new();
+    speed_of_light.iter().for_each(|&c| scope.define("c", c));
     for (number, name) in section.keys().enumerate() {
         let is_a_name = name.starts_with(|first: char| !first.is_ascii_digit())
             && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
@@ -211,20 +252,50 @@ fn constants(top: &Section) -> Result<Scope> {
     Ok(scope)
 }
 
-fn external(section: &Section, key: &str, scope: &Scope) -> Result<Given<[Expression; 3]>> {
+/// Also defines `courant` as the `limit`.
+fn stable_step(time: &Section, limit: f64, scope: &mut Scope) -> Result<f64> {
+    scope.define("courant", limit);
+    time.read("dt", "\"0.95*courant\"", |value| match scope.positive(value)? {
+        dt if dt <= limit * (1.0 + 1e-9) => Ok(dt),
+        dt => Err(format!(
+            "it is {dt:?}, above the Courant limit of {limit:?}, at which yee blows up; give less"
+        )),
+    })
+}
+
+fn external(
+    section: &Section,
+    key: &str,
+    scope: &Scope,
+    is_yee: bool,
+) -> Result<Given<[Expression; 3]>> {
     let scope = scope.with_time();
-    let components =
-        section.read(key, "[0, 0, 0]", |v| value::exactly(3, v, |v| scope.expression(v)))?;
+    let component = |value: &_| match scope.expression(value)? {
+        own if is_yee && !own.is_affine() => Err(format!(
+            "with yee it can only be a constant plus multiples of x, y and z; give others as `initial_{key}`"
+        )),
+        own => Ok(own),
+    };
+    let components = section.read(key, "[0, 0, 0]", |v| value::exactly(3, v, component))?;
     Ok(Given { value: value::three(components), origin: section.origin(key) })
 }
 
-fn background(section: &Section, domain: &Domain, scope: &Scope) -> Result<Given<Background>> {
-    let usual = if domain.is_closed() { "\"neutralising\"" } else { "\"none\"" };
+fn background(
+    section: &Section,
+    domain: &Domain,
+    scope: &Scope,
+    has_window: bool,
+) -> Result<Given<Background>> {
+    let usual = if domain.is_closed() || has_window { "\"neutralising\"" } else { "\"none\"" };
     let value = section.read("background", usual, |value| match value {
         _ if value::is_among(value, &["neutralising", "neutralizing"]) => {
             Ok(Background::Neutralising)
         }
         _ if value::is_among(value, &["none"]) => Ok(Background::Density(Expression::Number(0.0))),
+        _ if has_window => {
+            Err("with a window, give `neutralising`, or `none` and a species that is not `mobile`"
+                .into())
+        }
         _ => scope.expression(value).map(Background::Density).map_err(|cause| {
             format!("it is not `neutralising` or `none`, and as a charge density: {cause}")
         }),

@@ -17,12 +17,27 @@ pub struct Output {
     pub folder: PathBuf,
     /// The wavelengths that fit along each axis, of the mode that is followed.
     pub mode: Vec<f64>,
+    /// What that is a mode of.
+    pub mode_field: ModeField,
     /// The steps between two dumps, or 0 for none.
     pub dump_every: u64,
     /// The steps between two checkpoints, or 0 for none.
     pub checkpoint_every: u64,
     /// Those of a dump.
     pub formats: Vec<Format>,
+}
+
+/// The field whose mode is followed: E along the wave vector, or in an electromagnetic run a component of E or of cB.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum ModeField {
+    Longitudinal,
+    Ex,
+    Ey,
+    Ez,
+    Bx,
+    By,
+    Bz,
 }
 
 /// The format of a dump.
@@ -43,6 +58,8 @@ pub struct Theory {
     pub fit: Option<[f64; 2]>,
     /// Of a particle in the external fields alone.
     pub orbit_frequencies: Vec<f64>,
+    /// The greatest field along a window, in its rear half at the end.
+    pub wake: Option<f64>,
 }
 
 pub(super) fn output(
@@ -51,6 +68,7 @@ pub(super) fn output(
     overrides: &Overrides,
     scope: &Scope,
     axes: usize,
+    is_yee: bool,
 ) -> Result<Output> {
     let section = top.table("output", "output")?.with_keys(keys::OUTPUT)?;
     let section = section
@@ -81,6 +99,12 @@ pub(super) fn output(
                 mode => Ok(mode),
             }
         })?,
+        mode_field: match is_yee {
+            true => section.read("mode_field", "\"longitudinal\"", value::choice)?,
+            false => {
+                section.refuse_without_yee(&["mode_field"]).map(|()| ModeField::Longitudinal)?
+            }
+        },
         dump_every: section.read("dump_every", "0", |value| scope.count(value))? as u64,
         formats: section
             .read("formats", r#"["openpmd", "vtk"]"#, |v| value::list(v, value::choice))?,
@@ -102,6 +126,10 @@ pub(super) fn theory(top: &Section, scope: &Scope) -> Result<Theory> {
                 [start, end] if start < end => Ok([start, end]),
                 _ => Err("give the earlier time first".into()),
             }
+        })?,
+        wake: section.optional("wake", |value| match top.has("window") {
+            true => scope.positive(value),
+            false => Err("it is measured in a `[window]`; give one".into()),
         })?,
         orbit_frequencies: section.optional("orbit_frequencies", orbit)?.unwrap_or_default(),
     })

@@ -177,6 +177,22 @@ impl<'a> Section<'a> {
         self.item(key).is_some() || self.flags.iter().any(|flag| flag.0 == key)
     }
 
+    /// The value of `key` in the `table` below this one, which does not count as used by that.
+    pub(super) fn peek(&self, table: &str, key: &str) -> Option<&'a Value> {
+        self.item(table)?.get(key)?.as_value()
+    }
+
+    /// Refuses those of its `keys` that only Yee's method has.
+    pub(super) fn refuse_without_yee(&self, keys: &[&str]) -> Result<()> {
+        match keys.iter().find(|key| self.has(key)) {
+            Some(key) => Err(self.error(
+                key,
+                "it is for electromagnetic runs; give `solver.method = \"yee\"`, or leave it out",
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// What `convert` makes of the key's value, or of `default`, which is TOML.
     pub(super) fn read<T: Debug>(
         &self,
@@ -198,6 +214,16 @@ impl<'a> Section<'a> {
         let meaning = format!("{converted:?}");
         self.source.used.borrow_mut()[self.number].1.push(Setting { key, text, meaning });
         Ok(converted)
+    }
+
+    /// For a key that must be given.
+    pub(super) fn required<T: Debug>(
+        &self,
+        key: &str,
+        convert: impl FnOnce(&Value) -> Result<T, String>,
+    ) -> Result<T> {
+        self.optional(key, convert)?
+            .ok_or_else(|| self.error(key, "it is missing, and has no default"))
     }
 
     /// For a key that has no default.

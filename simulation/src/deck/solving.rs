@@ -1,11 +1,11 @@
-//! The choices for Poisson's equation, as flags and decks spell them.
+//! The choices of solver, as flags and decks spell them.
 
 use clap::ValueEnum;
 use halofield::solver::{self, Preconditioning};
 
 use crate::notation::name_of;
 
-/// What the potential does at the end of an axis.
+/// What the field does at the end of an axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Boundary {
     /// The axis wraps around
@@ -16,9 +16,22 @@ pub enum Boundary {
     Neumann,
     /// Empty space goes on for ever; for all axes or none
     Open,
+    /// For Yee's method: a perfect conductor
+    #[value(hide = true)]
+    Conducting,
+    /// For Yee's method: a layer in which waves die away
+    #[value(hide = true)]
+    Absorbing,
 }
 
-/// A method for Poisson's equation.
+impl Boundary {
+    /// Whether Yee's method alone has it.
+    pub fn is_for_waves(self) -> bool {
+        matches!(self, Self::Conducting | Self::Absorbing)
+    }
+}
+
+/// A method for Poisson's equation, or for Maxwell's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Method {
     /// Fourier, sine or cosine transforms, by axis
@@ -31,6 +44,9 @@ pub enum Method {
     Cg,
     /// V-cycles on the same
     Multigrid,
+    /// For runs alone: Maxwell's equations on Yee's grid
+    #[value(hide = true)]
+    Yee,
 }
 
 impl Method {
@@ -44,7 +60,7 @@ impl Method {
         matches!(self, Self::Hockney | Self::Vico)
     }
 
-    /// The library's method.
+    /// The library's method for Poisson's equation, which Yee's solves once at the start.
     pub fn in_library(self, preconditioner: Option<Preconditioner>) -> solver::Method {
         match self {
             Self::Fft => solver::Method::Spectral,
@@ -57,6 +73,7 @@ impl Method {
                 Some(Preconditioner::Multigrid) => Preconditioning::Multigrid,
             }),
             Self::Multigrid => solver::Method::Multigrid,
+            Self::Yee => solver::Method::default(),
         }
     }
 }
@@ -91,7 +108,7 @@ impl Gradient {
 
     /// Says why `method` cannot have it.
     pub fn check(self, method: Method) -> Result<Self, String> {
-        match self == Self::Spectral && method.iterates() {
+        match self == Self::Spectral && (method.iterates() || method == Method::Yee) {
             true => Err(format!(
                 "{} has no spectral gradient; give fft, or differences",
                 name_of(method)

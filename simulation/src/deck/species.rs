@@ -7,7 +7,7 @@ use halofield::Result;
 use halofield::particle::Spline;
 
 use super::section::Section;
-use super::{Units, keys, names, value};
+use super::{Component, Units, keys, names, value};
 use crate::bad_input;
 use crate::deck::Overrides;
 use crate::expression::{Expression, Scope};
@@ -28,6 +28,14 @@ pub enum Sampling {
     Quiet,
 }
 
+/// How a relativistic particle turns in a magnetic field.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(crate) enum Pusher {
+    Boris,
+    Vay,
+    HigueraCary,
+}
+
 /// What holds for all species.
 pub struct Handling {
     /// How particles are drawn.
@@ -38,6 +46,7 @@ pub struct Handling {
     pub spline: Spline,
     /// The imbalance at which the box is cut anew.
     pub rebalance: Option<f64>,
+    pub(crate) pusher: Pusher,
 }
 
 /// One kind of particle.
@@ -63,19 +72,16 @@ pub struct Species {
     pub(crate) positions_from: Option<usize>,
     /// Where its particles come from, unless they are sampled.
     pub file: Option<PathBuf>,
+    pub(crate) is_mobile: bool,
     pub(crate) components: Vec<Component>,
 }
 
-/// A drifting Maxwellian.
-#[derive(Clone, Copy)]
-pub(crate) struct Component {
-    /// Those of a species add up to 1.
-    pub(crate) fraction: f64,
-    pub(crate) drift: [f64; 3],
-    pub(crate) thermal_speed: [f64; 3],
-}
-
-pub(super) fn handling(top: &Section, overrides: &Overrides, scope: &Scope) -> Result<Handling> {
+pub(super) fn handling(
+    top: &Section,
+    overrides: &Overrides,
+    scope: &Scope,
+    is_yee: bool,
+) -> Result<Handling> {
     let section = top.table("particles", "particles")?.with_keys(keys::PARTICLES)?;
     let section = section
         .flag("sampling", "--sampling", overrides.sampling.map(name_of))
@@ -87,8 +93,15 @@ pub(super) fn handling(top: &Section, overrides: &Overrides, scope: &Scope) -> R
         spline: section.read("spline_order", "1", |value| {
             let order = scope.count(value)?;
             let most = Spline::ALL.len() - 1;
-            Spline::ALL.get(order).copied().ok_or(format!("it is {order}; give 0 to {most}"))
+            // A current needs a degree to lose.
+            let least = usize::from(is_yee);
+            Spline::ALL
+                .get(order)
+                .copied()
+                .filter(|_| order >= least)
+                .ok_or(format!("it is {order}; give {least} to {most}"))
         })?,
+        pusher: section.read("pusher", "\"boris\"", value::choice)?,
         rebalance: section.read("rebalance", "0.2", |value| {
             if value::is_among(value, &["off"]) {
                 return Ok(None);
@@ -105,6 +118,7 @@ pub(super) struct Reader<'a> {
     pub(super) overrides: &'a Overrides,
     pub(super) scope: &'a Scope,
     pub(super) units: Units,
+    pub(super) c: Option<f64>,
     pub(super) axes: usize,
     /// What the deck's paths start from.
     pub(super) folder: &'a Path,
@@ -202,9 +216,16 @@ impl Reader<'_> {
             // So that the deck as used works from anywhere, and a run restarts after a move.
             section.restate((&*file.to_string_lossy()).into(), format!("{:?}", file.file_name()));
         }
+        let is_mobile = section.read("mobile", "true", value::truth)?;
         let mut components = section.each("component", "species.component", |section| {
-            self.component(&section.with_keys(keys::COMPONENT)?, mass)
+            let (section, scope) =
+                (section.with_keys(keys::COMPONENT)?, scope.with_position(self.axes));
+            Component::read(&section, &scope, self.units.of_temperature() / mass, self.c)
         })?;
+        if !is_mobile && !components.iter().all(Component::is_still) {
+            return Err(section
+                .error("mobile", "fixed charges have no drift or temperature; leave those out"));
+        }
         let sum: f64 = components.iter().map(|component| component.fraction).sum();
         components.iter_mut().for_each(|component| component.fraction /= sum);
         let counts = shares(count, components.iter().map(|component| component.fraction));
@@ -228,27 +249,9 @@ impl Reader<'_> {
             total,
             positions_from,
             file,
+            is_mobile,
             components,
         })
-    }
-
-    fn component(&self, section: &Section, mass: f64) -> Result<Component> {
-        let scope = self.scope;
-        let sizes =
-            |value: &_| value::by_axis(3, value, |v| scope.not_negative(v)).map(value::three);
-        let fraction = section.read("fraction", "1", |value| scope.positive(value))?;
-        let drift =
-            section.read("drift", "[0, 0, 0]", |v| value::exactly(3, v, |v| scope.number(v)))?;
-        let thermal_speed = match section.optional("temperature", sizes)? {
-            Some(_) if section.has("thermal_speed") => {
-                return Err(section.error("temperature", "give it or `thermal_speed`, not both"));
-            }
-            Some(temperature) => {
-                temperature.map(|t| (t * self.units.of_temperature() / mass).sqrt())
-            }
-            None => section.read("thermal_speed", "0", sizes)?,
-        };
-        Ok(Component { fraction, drift: value::three(drift), thermal_speed })
     }
 }
 

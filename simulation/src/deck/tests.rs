@@ -65,8 +65,14 @@ fn the_manual_has_every_key_with_its_default() {
     let manual = include_str!("../../../docs/decks.md");
     let row = |key: &str| manual.lines().find(|line| line.starts_with(&format!("| `{key}` |")));
     let tables = [keys::BOX, keys::WALL, keys::TIME, keys::SOLVER, keys::FIELDS, keys::PARTICLES];
-    let tables =
-        tables.into_iter().chain([keys::SPECIES, keys::COMPONENT, keys::OUTPUT, keys::THEORY]);
+    let tables = tables.into_iter().chain([
+        keys::SPECIES,
+        keys::COMPONENT,
+        keys::OUTPUT,
+        keys::THEORY,
+        keys::LASER,
+        keys::WINDOW,
+    ]);
     assert!(tables.flatten().all(|&key| key == "component" || row(key).is_some()));
     for setting in parse("").unwrap().record.0.iter().flat_map(|(_, settings)| settings) {
         let row = row(setting.key.rsplit('.').next().unwrap()).unwrap();

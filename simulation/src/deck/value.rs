@@ -30,6 +30,10 @@ pub(super) fn choice<C: ValueEnum>(value: &Value) -> Converted<C> {
     })
 }
 
+pub(super) fn truth(value: &Value) -> Converted<bool> {
+    value.as_bool().ok_or_else(|| mismatch(value, "true or false, without quotes"))
+}
+
 /// Whether the value is one of these words.
 pub(super) fn is_among(value: &Value, words: &[&str]) -> bool {
     value.as_str().is_some_and(|own| words.iter().any(|word| word.eq_ignore_ascii_case(own.trim())))

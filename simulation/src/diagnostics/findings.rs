@@ -7,8 +7,8 @@ use halofield::particle::{boris, drift};
 use halofield::{Complex, Vector};
 
 use crate::deck::{Deck, Theory};
-use crate::diagnostics::Diagnostics;
 use crate::diagnostics::fit::{self, Wave};
+use crate::diagnostics::{Diagnostics, Picture};
 
 /// A mode of a plasma with two beams has four waves.
 const TERMS: usize = 4;
@@ -35,9 +35,13 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// From the `rows` of a run of this `deck`, in order.
-    pub fn of(deck: &Deck, rows: &[Diagnostics]) -> Self {
-        let mut comparisons = Vec::new();
+    /// From the `rows` of a run of this `deck`, in order, and the `pictures` of its last step.
+    pub fn of(deck: &Deck, rows: &[Diagnostics], pictures: &[Picture]) -> Self {
+        let mut comparisons = Vec::from_iter(deck.theory.wake.map(|theory| Comparison {
+            name: "wake",
+            theory,
+            measured: wake(deck, pictures),
+        }));
         // The theory is of the sampled particles.
         if deck.species.iter().all(|species| species.file.is_none()) {
             let wave = strongest_wave(deck, rows);
@@ -65,11 +69,27 @@ impl Findings {
     }
 }
 
+/// The greatest field along the window in its rear half, once there is plasma all through that. A mean over a 64th of
+/// the window takes the noise out.
+fn wake(deck: &Deck, pictures: &[Picture]) -> Option<f64> {
+    let axis = deck.window()?.axis;
+    let Picture { ranges, shape, values, .. } =
+        pictures.iter().find(|own| own.name == ["Ex", "Ey", "Ez"][axis])?;
+    let moved = ranges.get(axis)?[0] - deck.domain.origin[axis];
+    let (stride, width) = ([shape[1], 1][axis], shape[axis].div_ceil(64));
+    let rear =
+        (0..values.len()).filter(|first| 2 * (first / stride % shape[axis] + width) <= shape[axis]);
+    let means = rear.map(|first| {
+        values[first..].iter().step_by(stride).take(width).sum::<f64>() / width as f64
+    });
+    means.map(f64::abs).reduce(f64::max).filter(|_| moved > 0.75 * deck.domain.lengths[axis])
+}
+
 fn energy_drift(rows: &[Diagnostics]) -> Option<[f64; 2]> {
-    let total = |row: &Diagnostics| row.field.energy + row.kinetic_energy;
+    let total = |row: &Diagnostics| row.field.total_energy() + row.kinetic_energy;
     let first = total(rows.first()?);
     let drift = rows.iter().map(|row| (total(row) - first).abs()).fold(0.0, f64::max);
-    Some([drift, rows.iter().map(|row| row.field.energy).fold(0.0, f64::max)])
+    Some([drift, rows.iter().map(|row| row.field.total_energy()).fold(0.0, f64::max)])
 }
 
 /// The rows of the theory's interval, if the run has covered half of it or more.

@@ -5,7 +5,7 @@ mod fit;
 
 use halofield::Complex;
 
-/// Measures of the self field. The axes that the box lacks have zeros.
+/// Measures of the self field. In an electrostatic run the axes that the box lacks have zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct FieldMeasures {
     /// The integral of each component's square.
@@ -14,8 +14,40 @@ pub struct FieldMeasures {
     pub largest: [f64; 3],
     /// The integral of ε₀E²/2.
     pub energy: f64,
-    /// The mean of E·k/|k| exp(−i k·x) for the deck's mode.
+    /// The mean of E·k/|k| exp(−i k·x) for the deck's mode, or the same of its `mode_field`.
     pub mode: Complex<f64>,
+    /// Present in an electromagnetic run.
+    pub light: Option<LightMeasures>,
+}
+
+/// What an electromagnetic run measures besides.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LightMeasures {
+    /// The integral of B²/2μ₀.
+    pub magnetic_energy: f64,
+    /// The greatest |∇·E − ρ/ε₀| over the greatest |ρ/ε₀| of one species, at the last step that is a multiple of 16.
+    pub gauss_error: f64,
+}
+
+impl FieldMeasures {
+    /// Electric and magnetic.
+    pub fn total_energy(&self) -> f64 {
+        self.energy + self.light.map_or(0.0, |light| light.magnetic_energy)
+    }
+}
+
+/// A field or a density along the box, or in its first two axes at the middle of the third.
+pub struct Picture {
+    /// `Ex`, `Bz`, or the name of a species.
+    pub name: String,
+    /// That of its values in SI.
+    pub unit: &'static str,
+    /// The ends of the first two axes.
+    pub ranges: [[f64; 2]; 2],
+    /// The values along those.
+    pub shape: [usize; 2],
+    /// With a row for each place on the first axis. Only rank 0 has them.
+    pub values: Vec<f64>,
 }
 
 /// The measures of one step, all at its time. They are a row of `energy.csv`.

@@ -22,15 +22,17 @@ const TIME: usize = 3;
 /// From CODATA 2022, in SI units.
 pub(crate) const ELEMENTARY_CHARGE: f64 = 1.602_176_634e-19;
 pub(crate) const VACUUM_PERMITTIVITY: f64 = 8.854_187_818_8e-12;
+pub(crate) const SPEED_OF_LIGHT: f64 = 299_792_458.0;
+pub(crate) const ELECTRON_MASS: f64 = 9.109_383_713_9e-31;
 const CONSTANTS: [(&str, f64); 8] = [
     ("pi", PI),
     ("q_e", ELEMENTARY_CHARGE),
-    ("m_e", 9.109_383_713_9e-31),
+    ("m_e", ELECTRON_MASS),
     ("m_p", 1.672_621_925_95e-27),
     ("m_u", 1.660_539_068_92e-27),
     ("epsilon_0", VACUUM_PERMITTIVITY),
     ("k_B", 1.380_649e-23),
-    ("c", 299_792_458.0),
+    ("c", SPEED_OF_LIGHT),
 ];
 
 /// How a function runs, which tells where its extremes on an interval are.

@@ -4,6 +4,7 @@ use std::array::from_fn;
 use std::ops::Range;
 use std::thread;
 
+use halofield::Result;
 use halofield::particle::normal_quantile;
 use halofield::random::{quiet_if, uniform};
 
@@ -38,6 +39,9 @@ pub(crate) struct Drawn {
 /// Takes a place to the nearest that a particle can have.
 pub(crate) type Rounding<'a> = &'a (dyn Fn([f64; 3]) -> [f64; 3] + Sync);
 
+/// Gives the position of the particle with this number within its species.
+pub(crate) type Placing<'a> = &'a (dyn Fn(u64) -> Result<[f64; 3]> + Sync);
+
 impl Draws {
     /// For the species of this `number`.
     pub(crate) fn of(deck: &Deck, number: usize) -> Self {
@@ -53,33 +57,42 @@ impl Draws {
         }
     }
 
-    /// The particles with these `numbers` within the species, unless `round` leaves them no place.
+    /// The particles with these `numbers` within the species.
     pub(crate) fn on_host(
         &self,
-        (density, round): (&Subdivision, Rounding),
+        place: Placing,
         component: &Component,
         numbers: Range<u64>,
         threads: usize,
-    ) -> Option<Vec<Drawn>> {
+    ) -> Result<Vec<Drawn>> {
         let length = (numbers.end - numbers.start).div_ceil(threads as u64).max(1);
         let part = |start: u64| {
             let draw = |number| {
-                let position =
-                    density.sample(|attempt, use_| self.trial(number, attempt, use_), round)?;
-                Some(Drawn { position, velocity: self.velocity(number, component) })
+                let position = place(number)?;
+                Ok(Drawn { position, velocity: self.velocity(number, component, &position)? })
             };
-            (start..numbers.end.min(start + length)).map(draw).collect::<Option<Vec<_>>>()
+            (start..numbers.end.min(start + length)).map(draw).collect::<Result<Vec<_>>>()
         };
         thread::scope(|scope| {
             let starts = numbers.clone().step_by(length as usize);
             let parts: Vec<_> = starts.map(|start| scope.spawn(move || part(start))).collect();
             let parts = parts.into_iter().map(|part| part.join().expect("sampling does not panic"));
-            Some(parts.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+            Ok(parts.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
         })
     }
 
+    /// A position by rejection, unless `round` leaves it no place.
+    pub(crate) fn within(
+        &self,
+        density: &Subdivision,
+        round: Rounding,
+        number: u64,
+    ) -> Option<[f64; 3]> {
+        density.sample(|attempt, use_| self.trial(number, attempt, use_), round)
+    }
+
     /// One of the four numbers of a try at a position. Only the first try's place is quiet.
-    fn trial(&self, number: u64, attempt: u64, which: usize) -> f64 {
+    pub(crate) fn trial(&self, number: u64, attempt: u64, which: usize) -> f64 {
         let Stream { seed, first_id } = self.positions;
         match attempt {
             _ if (self.axes..3).contains(&which) => 0.0,
@@ -88,11 +101,18 @@ impl Draws {
         }
     }
 
-    fn velocity(&self, number: u64, component: &Component) -> [f64; 3] {
-        let Stream { seed, first_id } = self.own;
-        from_fn(|axis| {
+    /// γv of the particle with this `number`.
+    pub(crate) fn velocity(
+        &self,
+        number: u64,
+        component: &Component,
+        position: &[f64; 3],
+    ) -> Result<[f64; 3]> {
+        let (Stream { seed, first_id }, [mean, spread]) =
+            (self.own, component.at(&position[..self.axes])?);
+        Ok(from_fn(|axis| {
             let share = quiet_if(self.is_quiet, seed, first_id + number, (self.axes + axis) as u64);
-            component.drift[axis] + component.thermal_speed[axis] * normal_quantile::<f64>(share)
-        })
+            mean[axis] + spread[axis] * normal_quantile::<f64>(share)
+        }))
     }
 }

@@ -7,11 +7,10 @@ pub(crate) mod profile;
 mod stored_species;
 mod table;
 
-use std::array::from_fn;
-
 use halofield::Result;
 
 use crate::Setup;
+use crate::checks::probe::points;
 use crate::deck::{Domain, Species};
 use crate::expression::VARIABLES;
 use crate::loading::crowding::Crowding;
@@ -23,7 +22,7 @@ pub(crate) struct Loading {
     pub(crate) weights: Weights,
     /// Real particles in a unit of volume: the most.
     pub(crate) density: f64,
-    /// The mean and the mean square of each component.
+    /// The mean and the mean square of each component of γv.
     pub(crate) velocity: [[f64; 3]; 2],
     pub(crate) supply: Supply,
 }
@@ -63,18 +62,29 @@ impl Loading {
     fn sampled(species: &Species, domain: &Domain) -> Result<Self> {
         let profile = Profile::new(species, domain)?;
         let total = species.total.unwrap_or(profile.integral);
-        let mean = |of: &dyn Fn(f64, f64) -> f64, axis: usize| {
-            let parts = species.components.iter();
-            parts.map(|part| part.fraction * of(part.drift[axis], part.thermal_speed[axis])).sum()
-        };
+        // Over the cells that have plasma, or if the probes miss it, over all.
+        let mut places = points(domain);
+        if places.iter().any(|place| species.density.density_at(place) > 0.0) {
+            places.retain(|place| species.density.density_at(place) > 0.0);
+        }
+        let mut velocity = [[0.0; 3]; 2];
+        for part in &species.components {
+            let places = &places[..if part.is_uniform() { 1 } else { places.len() }];
+            // Sampling refuses a bad value where a particle meets it.
+            for [mean, spread] in places.iter().filter_map(|place| part.at(place).ok()) {
+                let share = part.fraction / places.len() as f64;
+                for axis in 0..3 {
+                    velocity[0][axis] += share * mean[axis];
+                    velocity[1][axis] +=
+                        share * (mean[axis] * mean[axis] + spread[axis] * spread[axis]);
+                }
+            }
+        }
         Ok(Self {
             count: species.count,
             weights: Weights::equal(total, species.count),
             density: if species.count == 0 { 0.0 } else { profile.peak / profile.integral * total },
-            velocity: [
-                from_fn(|axis| mean(&|drift, _| drift, axis)),
-                from_fn(|axis| mean(&|drift, spread| drift * drift + spread * spread, axis)),
-            ],
+            velocity,
             supply: Supply::Sampled(profile),
         })
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use halofield::io::openpmd::is_hdf5;
 use halofield::{Context, Error, Result};
 
-use crate::deck::{MOST_PARTICLES, Species};
+use crate::deck::{MOST_PARTICLES, Species, proper_velocity};
 use crate::loading::stored_species::StoredSpecies;
 use crate::loading::table::{Row, Table};
 use crate::{Setup, bad_input};
@@ -18,6 +18,8 @@ pub(crate) struct ParticleFile {
     count: u64,
     has_weights: bool,
     reader: Reader,
+    slowness: f64,
+    is_mobile: bool,
 }
 
 enum Reader {
@@ -62,7 +64,14 @@ impl ParticleFile {
                 path.display()
             )));
         }
-        Ok(Self { path: path.to_owned(), count, has_weights, reader })
+        Ok(Self {
+            path: path.to_owned(),
+            count,
+            has_weights,
+            reader,
+            slowness: deck.slowness(),
+            is_mobile: species.is_mobile,
+        })
     }
 
     pub(crate) fn count(&self) -> u64 {
@@ -73,7 +82,7 @@ impl ParticleFile {
         self.has_weights
     }
 
-    /// All ranks call `take` equally often, and all but rank 0 with no rows. Collective.
+    /// All ranks call `take` equally often, and all but rank 0 with no rows. Their velocities are γv. Collective.
     pub(crate) fn read(
         &self,
         context: &Context,
@@ -98,9 +107,23 @@ impl ParticleFile {
                     .collect::<Result<_, _>>()
                     .map_err(bad_input),
             };
+            let batch = batch.and_then(|rows| {
+                rows.into_iter().map(|row| self.moving(row)).collect::<Result<Vec<_>>>()
+            });
             all.agree(take(&all.agree(batch)?))?;
         }
         Ok(())
+    }
+
+    /// A table has v, and openPMD the momentum.
+    fn moving(&self, row: Row) -> Result<Row> {
+        let velocity = match self.reader {
+            _ if !self.is_mobile => [0.0; 3],
+            Reader::OpenPmd(_) => row.velocity,
+            Reader::Table(_) => proper_velocity(row.velocity, self.slowness)
+                .map_err(|cause| self.error(&row, cause + "; a table holds v, and not γv"))?,
+        };
+        Ok(Row { velocity, ..row })
     }
 
     pub(crate) fn error(&self, row: &Row, message: impl Display) -> Error {

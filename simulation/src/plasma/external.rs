@@ -12,11 +12,28 @@ use crate::bad_input;
 use crate::deck::Deck;
 use crate::expression::Expression;
 
-#[derive(Clone, Copy)]
-pub(super) struct Affine<T, const D: usize> {
+#[derive(Clone, Copy, Value)]
+pub(super) struct Affine<T: Real, const D: usize> {
     pub(super) centre: Vector<T, D>,
     pub(super) value: Vector<T, 6>,
     pub(super) slopes: [Vector<T, 6>; D],
+}
+
+#[kernel_fn]
+impl<T: Real, const D: usize> Affine<T, D> {
+    pub(super) fn at_place(self, position: Vector<T, D>) -> Vector<T, 6> {
+        let mut sum = self.value;
+        for axis in 0..D {
+            sum += self.slopes[axis] * (position[axis] - self.centre[axis]);
+        }
+        sum
+    }
+}
+
+/// E and B.
+#[kernel_fn]
+pub(super) fn split<T: Real>(six: Vector<T, 6>) -> [Vector<T, 3>; 2] {
+    [Vector([six[0], six[1], six[2]]), Vector([six[3], six[4], six[5]])]
 }
 
 pub(super) struct External<'a, T: Real, const D: usize> {

@@ -47,16 +47,10 @@ impl<T: Real, const D: usize> Fields<T, D> {
         // The gather is then the deposit's adjoint. With any other wall, a particle in the last half
         // cell would feel its own field.
         e.set_walls(Wall::mirror())?;
-        let k = Vector::<f64, D>(from_fn(|axis| {
-            TAU * deck.output.mode[axis] / deck.domain.lengths[axis]
-        }));
-        let wave = Field::from_position(&bare, |x| {
-            let (sine, cosine) = k.dot(Vector(coordinates.to_deck(x.0))).sin_cos();
-            Complex::new(T::of(cosine), T::of(-sine))
-        });
+        let k = wave_vector::<D>(deck);
         let bias = if size_of::<T>() == 4 { rounding::bias(deck) } else { 0.0 };
         Ok(Self {
-            wave: all.agree(wave)?,
+            wave: wave(&bare, deck, coordinates)?,
             source: all.agree(Field::zeros(&bare))?,
             background: background(&bare, deck, coordinates, charge)?,
             surface: Surface::new(&bare, deck, coordinates)?,
@@ -112,12 +106,32 @@ impl<T: Real, const D: usize> Fields<T, D> {
                 largest: padded(largest),
                 energy: 0.5 * permittivity * squares.iter().sum::<f64>(),
                 mode: Complex::new(f64::of(mode.re), f64::of(mode.im)) / cells,
+                light: None,
             })
         }))
     }
 }
 
-fn background<T: Real, const D: usize>(
+/// That of the mode that is followed.
+pub(super) fn wave_vector<const D: usize>(deck: &Deck) -> Vector<f64, D> {
+    Vector(from_fn(|axis| TAU * deck.output.mode[axis] / deck.domain.lengths[axis]))
+}
+
+/// exp(−i k·x) for it. Collective.
+pub(super) fn wave<T: Real, const D: usize>(
+    layout: &Layout<D>,
+    deck: &Deck,
+    coordinates: &Coordinates<T, D>,
+) -> Result<Field<Complex<T>, D>> {
+    let k = wave_vector::<D>(deck);
+    layout.context().communicator().agree(Field::from_position(layout, |x| {
+        let (sine, cosine) = k.dot(Vector(coordinates.to_deck(x.0))).sin_cos();
+        Complex::new(T::of(cosine), T::of(-sine))
+    }))
+}
+
+/// Its density over ε₀ at the points of `layout`, for particles of this `charge`. Collective.
+pub(super) fn background<T: Real, const D: usize>(
     layout: &Layout<D>,
     deck: &Deck,
     coordinates: &Coordinates<T, D>,
@@ -177,7 +191,7 @@ fn condition_at<T: Real, const D: usize>(
 ) -> Option<Wall<T, D>> {
     let potential = wall.potential.value.clone();
     match wall.boundary {
-        Boundary::Periodic | Boundary::Open => None,
+        Boundary::Periodic | Boundary::Open | Boundary::Conducting | Boundary::Absorbing => None,
         Boundary::Neumann => Some(Wall::mirror()),
         Boundary::Dirichlet => Some(match potential.as_number() {
             Some(constant) => Wall::dirichlet(T::of(constant - bias)),

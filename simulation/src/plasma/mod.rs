@@ -2,9 +2,11 @@
 
 mod census;
 mod coordinates;
+mod electromagnetic;
 mod external;
 mod fields;
 mod phase_space;
+mod pushers;
 mod saved;
 mod snapshot;
 mod species;
@@ -21,6 +23,7 @@ use halofield::{Movable, Result};
 
 use self::coordinates::Coordinates;
 pub(crate) use self::coordinates::offset_for;
+use self::electromagnetic::Electromagnetic;
 use self::external::External;
 use self::fields::Fields;
 pub use self::snapshot::Dumps;
@@ -28,8 +31,9 @@ pub use self::species::Macroparticle;
 use self::species::{Forces, Population};
 use self::surface::no_stops;
 use crate::bad_input;
+use crate::checks::scales::gamma_of;
 use crate::deck::Deck;
-use crate::diagnostics::FieldMeasures;
+use crate::diagnostics::{FieldMeasures, Picture};
 use crate::loading::crowding::beyond_noise;
 use crate::loading::{Loading, Weights};
 use crate::precision::Precision;
@@ -75,13 +79,18 @@ pub(crate) type PendingMeasures = Box<dyn FnOnce() -> Result<FieldMeasures>>;
 
 /// A [`Plasma`] of any precision and dimension. What can fail is collective.
 pub(crate) trait AnyPlasma {
-    /// Makes the particles.
-    fn fill(&mut self, loadings: &[Loading]) -> Result<()>;
+    /// Makes the particles, and gives its warnings.
+    fn fill(&mut self, loadings: &[Loading]) -> Result<Vec<String>>;
 
     /// Moves the particles in the fields of `step`, deposits them, and gives their kinetic energy then.
     fn push(&mut self, step: u64, halves: HalfKicks) -> Result<f64>;
 
     fn scaling(&self) -> Scaling;
+
+    /// The place in the deck's coordinates at which the mesh's are 0 now.
+    fn offset(&self) -> [f64; 3] {
+        self.scaling().offset
+    }
 
     /// Whether the last push's energy allows [`cells_per_step`](Self::cells_per_step) to be above 1.
     fn may_skip_cells(&self) -> bool;
@@ -105,14 +114,14 @@ pub(crate) trait AnyPlasma {
 
     fn rebalance(&mut self) -> Result<()>;
 
-    /// A `Field` of vectors.
+    /// A `Field` of vectors, or a `Yee`.
     fn electric_field(&self) -> &dyn Any;
 
     /// The `Particles` of the species of this number.
     fn population(&self, number: usize) -> &dyn Any;
 
     /// A `Field`. Right after a push that does not leave.
-    fn charge_density(&self) -> Result<Box<dyn Any>>;
+    fn charge_density(&mut self) -> Result<Box<dyn Any>>;
 
     /// The same, and it uses up the deposit.
     fn potential(&mut self, step: u64) -> Result<Box<dyn Any>>;
@@ -120,13 +129,17 @@ pub(crate) trait AnyPlasma {
     /// As the potential.
     fn dump(&mut self, dumps: &mut Dumps, step: u64) -> Result<()>;
 
-    fn save(&self, checkpoint: &mut PendingCheckpoint) -> Result<()>;
+    fn save(&mut self, checkpoint: &mut PendingCheckpoint) -> Result<()>;
 
     /// Takes the particles and their field from what [`save`](Self::save) wrote.
     fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()>;
 
     /// Of each species.
     fn phase_spaces(&mut self, axis: usize) -> Result<Vec<PhaseSpace>>;
+
+    fn pictures(&mut self) -> Result<Vec<Picture>> {
+        Ok(Vec::new())
+    }
 }
 
 /// One without particles yet. Collective.
@@ -137,12 +150,12 @@ pub(crate) fn new<'a>(
     precision: Precision,
 ) -> Result<Box<dyn AnyPlasma + 'a>> {
     let new = match (precision, deck.domain.axes()) {
-        (Precision::F64, 1) => Plasma::<f64, 1>::boxed,
-        (Precision::F64, 2) => Plasma::<f64, 2>::boxed,
-        (Precision::F64, _) => Plasma::<f64, 3>::boxed,
-        (Precision::F32, 1) => Plasma::<f32, 1>::boxed,
-        (Precision::F32, 2) => Plasma::<f32, 2>::boxed,
-        (Precision::F32, _) => Plasma::<f32, 3>::boxed,
+        (Precision::F64, 1) => boxed::<f64, 1>,
+        (Precision::F64, 2) => boxed::<f64, 2>,
+        (Precision::F64, _) => boxed::<f64, 3>,
+        (Precision::F32, 1) => boxed::<f32, 1>,
+        (Precision::F32, 2) => boxed::<f32, 2>,
+        (Precision::F32, _) => boxed::<f32, 3>,
     };
     new(context, deck, scaling)
 }
@@ -155,33 +168,62 @@ struct Plasma<'a, T: Real, const D: usize> {
     external: External<'a, T, D>,
 }
 
-impl<'a, T: Real, const D: usize> Plasma<'a, T, D> {
-    fn boxed(
-        context: &Context,
-        deck: &'a Deck,
-        Scaling { weights, offset }: &Scaling,
-    ) -> Result<Box<dyn AnyPlasma + 'a>> {
-        let domain = &deck.domain;
-        let layout = Layout::builder(from_fn::<_, D, _>(|axis| domain.grid.0[axis]))
-            .origin(from_fn(|axis| domain.origin[axis] - offset[axis]))
-            .size(from_fn(|axis| domain.lengths[axis]))
-            .periodic(from_fn(|axis| domain.walls[axis].is_none()))
-            .ghost_width(deck.handling.spline.degree().div_ceil(2).max(1))
-            .build(context)?;
-        check_range::<T>(deck, weights, layout.mesh().cell_volume())?;
-        let charge =
-            deck.species.iter().zip(weights).map(|(kind, own)| kind.charge * own.sum).sum();
-        let coordinates = Coordinates::new(domain, *offset);
-        let fields = Fields::new(&layout, deck, &coordinates, charge)?;
-        let species = weights
-            .iter()
-            .enumerate()
-            .map(|(number, &own)| Population::empty(&layout, deck, number, own));
-        let species = species.collect::<Result<_>>()?;
-        let external = External::new(&layout, deck, *offset)?;
-        Ok(Box::new(Self { deck, coordinates, species, fields, external }))
+fn boxed<'a, T: Real, const D: usize>(
+    context: &Context,
+    deck: &'a Deck,
+    Scaling { weights, offset }: &Scaling,
+) -> Result<Box<dyn AnyPlasma + 'a>> {
+    let (domain, degree) = (&deck.domain, deck.handling.spline.degree());
+    let layout = Layout::builder(from_fn::<_, D, _>(|axis| domain.grid.0[axis]))
+        .origin(from_fn(|axis| domain.origin[axis] - offset[axis]))
+        .size(from_fn(|axis| domain.lengths[axis]))
+        .periodic(from_fn(|axis| domain.walls[axis].is_none()))
+        .ghost_width(if deck.light.is_some() { degree / 2 + 1 } else { degree.div_ceil(2).max(1) })
+        .build(context)?;
+    check_range::<T>(deck, weights, layout.mesh().cell_volume())?;
+    let coordinates = Coordinates::<T, D>::new(domain, *offset);
+    let species = weights
+        .iter()
+        .enumerate()
+        .map(|(number, &own)| Population::empty(&layout, deck, number, own));
+    let species = species.collect::<Result<Vec<_>>>()?;
+    let external = External::new(&layout, deck, *offset)?;
+    if deck.light.is_some() {
+        return Ok(Box::new(Electromagnetic::new(&layout, deck, coordinates, species, external)?));
     }
+    let fields = Fields::new(&layout, deck, &coordinates, charge_of(&species))?;
+    Ok(Box::new(Plasma { deck, coordinates, species, fields, external }))
+}
 
+/// That of all at the start.
+fn charge_of<T: Real, const D: usize>(species: &[Population<T, D>]) -> f64 {
+    species.iter().map(|own| own.kind.charge * own.weights.sum).sum()
+}
+
+fn fill_all<T: Real, const D: usize>(
+    species: &mut [Population<T, D>],
+    deck: &Deck,
+    coordinates: &Coordinates<T, D>,
+    loadings: &[Loading],
+) -> Result<()> {
+    let mut all = species.iter_mut().zip(loadings).enumerate();
+    all.try_for_each(|(number, (species, loading))| {
+        species.fill(deck, coordinates, number, loading)
+    })
+}
+
+fn count<T: Real, const D: usize>(species: &[Population<T, D>]) -> (u64, usize) {
+    let all = species.iter().map(|species| &species.particles);
+    (all.clone().map(|own| own.total()).sum(), all.map(|own| own.owned()).sum())
+}
+
+fn most_imbalance<T: Real, const D: usize>(species: &[Population<T, D>]) -> Result<f64> {
+    let excess =
+        species.iter().map(|own| Ok(own.particles.imbalance()? * own.particles.total() as f64));
+    Ok(excess.sum::<Result<f64>>()? / count(species).0.max(1) as f64)
+}
+
+impl<T: Real, const D: usize> Plasma<'_, T, D> {
     /// One pass over all species, which makes the source anew.
     fn pass(&mut self, step: u64, halves: HalfKicks) -> Result<f64> {
         let Self {
@@ -227,11 +269,8 @@ fn check_range<T: Real>(deck: &Deck, weights: &[Weights], cell: f64) -> Result<(
 }
 
 impl<T: Real, const D: usize> AnyPlasma for Plasma<'_, T, D> {
-    fn fill(&mut self, loadings: &[Loading]) -> Result<()> {
-        let mut all = self.species.iter_mut().zip(loadings).enumerate();
-        all.try_for_each(|(number, (species, loading))| {
-            species.fill(self.deck, &self.coordinates, number, loading)
-        })
+    fn fill(&mut self, loadings: &[Loading]) -> Result<Vec<String>> {
+        fill_all(&mut self.species, self.deck, &self.coordinates, loadings).map(|()| Vec::new())
     }
 
     fn push(&mut self, step: u64, halves: HalfKicks) -> Result<f64> {
@@ -263,8 +302,9 @@ impl<T: Real, const D: usize> AnyPlasma for Plasma<'_, T, D> {
 
     fn cells_per_step(&mut self) -> Result<f64> {
         self.species.iter_mut().try_fold(0.0, |most, species| {
-            let speeds =
-                species.census()?.rms_velocity.into_iter().zip(self.deck.domain.spacings());
+            let rms = species.census()?.rms_velocity;
+            let gamma = gamma_of(rms.map(|own| own * own), self.deck);
+            let speeds = rms.map(|own| own / gamma).into_iter().zip(self.deck.domain.spacings());
             Ok(speeds.map(|(speed, spacing)| speed * self.deck.dt / spacing).fold(most, f64::max))
         })
     }
@@ -279,6 +319,7 @@ impl<T: Real, const D: usize> AnyPlasma for Plasma<'_, T, D> {
             let squares = alike.map(|own| {
                 let particles = peak / f64::of(own.greatest_amount(self.deck));
                 beyond_noise(particles) * peak * own.kind.charge / own.kind.mass
+                    * f64::from(own.kind.is_mobile)
             });
             squares.reduce(f64::min).unwrap_or(0.0)
         };
@@ -294,15 +335,11 @@ impl<T: Real, const D: usize> AnyPlasma for Plasma<'_, T, D> {
     }
 
     fn particles(&self) -> (u64, usize) {
-        let all = self.species.iter().map(|species| &species.particles);
-        (all.clone().map(|own| own.total()).sum(), all.map(|own| own.owned()).sum())
+        count(&self.species)
     }
 
     fn most_imbalance(&self) -> Result<f64> {
-        let all = self.species.iter().map(|species| &species.particles);
-        let excess =
-            all.map(|own| Ok(own.imbalance()? * own.total() as f64)).sum::<Result<f64>>()?;
-        Ok(excess / self.particles().0.max(1) as f64)
+        most_imbalance(&self.species)
     }
 
     fn rebalance(&mut self) -> Result<()> {
@@ -323,7 +360,7 @@ impl<T: Real, const D: usize> AnyPlasma for Plasma<'_, T, D> {
         &self.species[number].particles
     }
 
-    fn charge_density(&self) -> Result<Box<dyn Any>> {
+    fn charge_density(&mut self) -> Result<Box<dyn Any>> {
         Ok(Box::new(self.rho()?))
     }
 
@@ -335,7 +372,7 @@ impl<T: Real, const D: usize> AnyPlasma for Plasma<'_, T, D> {
         self.write_dump(dumps, step)
     }
 
-    fn save(&self, checkpoint: &mut PendingCheckpoint) -> Result<()> {
+    fn save(&mut self, checkpoint: &mut PendingCheckpoint) -> Result<()> {
         self.save_to(checkpoint)
     }
 

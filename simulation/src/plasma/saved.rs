@@ -1,7 +1,6 @@
 //! The simulation's part of a checkpoint.
 //!
-//! It has the field and not only the particles, since a deposit's rounding depends on how many
-//! particles there were before a wall absorbed some.
+//! It has the field and not only the particles, since an iterative solve depends on the last.
 
 use halofield::io::{Checkpoint, PendingCheckpoint};
 use halofield::{Real, Result};
@@ -12,7 +11,7 @@ const FIELD: &str = "e";
 const SURFACE_CHARGE: &str = "surface charge";
 const WARM_START: &str = "warm start";
 
-fn species_name(number: usize) -> String {
+pub(super) fn species_name(number: usize) -> String {
     format!("species {number}")
 }
 

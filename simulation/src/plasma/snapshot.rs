@@ -1,12 +1,15 @@
 //! Writes a dump, and changes nothing that a later step reads.
 
 use halofield::Result;
-use halofield::io::openpmd::{Motion, Unit};
+use halofield::io::openpmd::{Motion, Step, Unit};
 use halofield::io::vtk::{Image, Points};
 use halofield::io::{openpmd, vtk};
+use halofield::particle::velocity_of;
 use halofield::prelude::*;
 
 use super::Plasma;
+use super::species::Population;
+use crate::deck::Deck;
 
 /// The series that a [`Simulation`](crate::Simulation) dumps to. It skips a format that is absent.
 pub struct Dumps {
@@ -55,33 +58,48 @@ impl<T: Real, const D: usize> Plasma<'_, T, D> {
         let fields = &self.fields;
         let shift = self.coordinates.to_deck([0.0; D]);
         if let Some(series) = &dumps.openpmd {
-            let mut file = series
+            let file = series
                 .step(step, time, self.deck.dt)
                 .shifted(shift)
                 .mesh("rho", &rho, Unit::COULOMB_PER_CUBIC_METRE)
                 .mesh("phi", &phi, Unit::VOLT)
                 .mesh("E", &fields.e, Unit::VOLT_PER_METRE);
-            for own in &self.species {
-                let name = &own.kind.name_in_files;
-                let mass = own.kind.mass;
-                let charge = own.kind.charge;
-                file = file.species(name, &own.particles, mass, charge, |p| {
-                    Motion::from_velocity(p.velocity).weighting(f64::of(p.weight))
-                });
-            }
-            file.write()?;
+            with_species(file, &self.species).write()?;
         }
         if let Some((of_fields, of_species)) = &mut dumps.vtk {
             let image =
                 Image::new(rho.layout()).shifted(shift).field("rho", &rho).field("phi", &phi);
             of_fields.write(step, time, image.field("E", &fields.e))?;
-            for (series, own) in of_species.iter_mut().zip(&self.species) {
-                let points = Points::new(&own.particles)
-                    .shifted(shift)
-                    .attribute("velocity", |p| p.velocity);
-                series.write(step, time, points.attribute("weight", |p| p.weight))?;
-            }
+            write_points(of_species, self.deck, &self.species, shift, step)?;
         }
         Ok(())
     }
+}
+
+pub(super) fn with_species<'a, T: Real, const D: usize>(
+    file: Step<'a>,
+    species: &'a [Population<T, D>],
+) -> Step<'a> {
+    species.iter().fold(file, |file, Population { kind, particles, .. }| {
+        file.species(&kind.name_in_files, particles, kind.mass, kind.charge, |p| {
+            Motion::from_velocity(p.velocity).weighting(f64::of(p.weight))
+        })
+    })
+}
+
+/// Collective.
+pub(super) fn write_points<T: Real, const D: usize>(
+    series: &mut [vtk::Series],
+    deck: &Deck,
+    species: &[Population<T, D>],
+    shift: [f64; D],
+    step: u64,
+) -> Result<()> {
+    let c = T::of(deck.speed_of_light.unwrap_or(f64::INFINITY));
+    series.iter_mut().zip(species).try_for_each(|(series, own)| {
+        let points = Points::new(&own.particles)
+            .shifted(shift)
+            .attribute("velocity", move |p| velocity_of(p.velocity, c));
+        series.write(step, step as f64 * deck.dt, points.attribute("weight", |p| p.weight))
+    })
 }

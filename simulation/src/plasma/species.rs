@@ -6,7 +6,8 @@ use halofield::prelude::*;
 
 use super::HalfKicks;
 use super::coordinates::flight;
-use super::external::{Affine, External};
+use super::external::{External, split};
+use super::pushers::Push;
 use super::surface::{Stops, stop};
 use crate::deck::{self, Deck, Fate};
 use crate::loading::Weights;
@@ -16,7 +17,7 @@ use crate::loading::Weights;
 pub struct Macroparticle<T: Real, const D: usize> {
     /// Less the simulation's [offset](crate::Simulation::offset).
     pub position: Vector<T, D>,
-    /// It has three components in any box.
+    /// It has three components in any box. In a relativistic run it is γv, the momentum over the mass.
     pub velocity: Vector<T, 3>,
     /// The number of real particles.
     pub weight: T,
@@ -71,9 +72,6 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
 
     /// Adds the charge density over ε₀ at the new positions to `source`, and gives the kinetic
     /// energy between the two half kicks.
-    ///
-    /// A part of the step that `halves` leaves out is done with a length of zero. So a step in two
-    /// passes runs the same code as one in a single pass, and gives the same bits.
     pub(super) fn push(
         &mut self,
         deck: &Deck,
@@ -81,18 +79,14 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
         &Forces { e, external, stops, dither }: &Forces<T, D>,
         source: &mut Field<T, D>,
     ) -> Result<f64> {
-        let (deck::Species { charge, mass, .. }, spline) = (self.kind, deck.handling.spline);
-        let half_kick = charge / mass * deck.dt / 2.0;
-        let if_so = |is_so, length| T::of(if is_so { length } else { 0.0 });
-        let kicks = [if_so(halves.arrives, half_kick), if_so(halves.leaves, half_kick)];
-        let dt = if_so(halves.leaves, deck.dt);
-        let half_kick = T::of(half_kick);
-
+        let (push, spline) = (Push::<T>::new(deck, self.kind, halves), deck.handling.spline);
+        let Push { kicks, dt, .. } = push;
+        let dither = if self.kind.is_mobile { dither } else { Vector::splat(T::zero()) };
         let amount = self.greatest_amount(deck);
         let e = Gather::new(e, spline);
         let scale = self.weight_scale();
         let mut rho = Deposit::new(source, spline, amount.abs() * T::of(1.001));
-        let Affine { centre, value, slopes } = external.affine;
+        let affine = external.affine;
         let is_plain = external.is_absent()
             && self.weights.least == self.weights.greatest
             && !deck.domain.keeps_charge();
@@ -100,7 +94,7 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
         let label = "push";
         let particles = &mut self.particles;
         let sum = match &external.table {
-            None if is_plain => particles.reduce(
+            None if is_plain && deck.speed_of_light.is_none() => particles.reduce(
                 label,
                 ExactSum,
                 particle_kernel!(|p| {
@@ -117,32 +111,30 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
                     speed_squared
                 }),
             ),
-            // Few runs have walls that keep charge, and the test for them costs 6%.
-            None if !deck.domain.keeps_charge() => particles.reduce(
+            None if is_plain => particles.reduce(
                 label,
                 ExactSum,
                 particle_kernel!(|p| {
-                    let outer = affine(value, slopes, p.position - centre);
-                    let [now, later] =
-                        boris_in_halves(p.velocity, e.at(p.position), outer, half_kick, kicks);
-                    p.velocity = later;
-                    p.position += flight(later, dt, dither);
-                    rho.deposit(p.position, amount * (scale * p.weight));
-                    scale * p.weight * now.norm_sqr()
+                    let field = padded(e.at(p.position));
+                    let now = kick(p.velocity, field, kicks[0]);
+                    p.velocity = kick(now, field, kicks[1]);
+                    p.position += flight(push.velocity(p.velocity), dt, dither);
+                    rho.deposit(p.position, amount);
+                    push.energy(now)
                 }),
             ),
             None => particles.reduce(
                 label,
                 ExactSum,
                 particle_kernel!(|p| {
-                    let outer = affine(value, slopes, p.position - centre);
-                    let [now, later] =
-                        boris_in_halves(p.velocity, e.at(p.position), outer, half_kick, kicks);
+                    let [outer, b] = split(affine.at_place(p.position));
+                    let [now, later] = push.halves(p.velocity, outer + padded(e.at(p.position)), b);
                     p.velocity = later;
-                    let (end, free) = stop(p.position, flight(later, dt, dither), stops);
+                    let (end, free) =
+                        stop(p.position, flight(push.velocity(later), dt, dither), stops);
                     p.position = end;
                     rho.deposit(end, amount * (scale * p.weight) * free);
-                    scale * p.weight * now.norm_sqr()
+                    scale * p.weight * push.energy(now)
                 }),
             ),
             Some(table) => {
@@ -151,66 +143,34 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
                     label,
                     ExactSum,
                     particle_kernel!(|p| {
-                        let outer =
-                            affine(value, slopes, p.position - centre) + table.at(p.position);
+                        let [outer, b] = split(affine.at_place(p.position) + table.at(p.position));
                         let [now, later] =
-                            boris_in_halves(p.velocity, e.at(p.position), outer, half_kick, kicks);
+                            push.halves(p.velocity, outer + padded(e.at(p.position)), b);
                         p.velocity = later;
-                        let (end, free) = stop(p.position, flight(later, dt, dither), stops);
+                        let (end, free) =
+                            stop(p.position, flight(push.velocity(later), dt, dither), stops);
                         p.position = end;
                         rho.deposit(end, amount * (scale * p.weight) * free);
-                        scale * p.weight * now.norm_sqr()
+                        scale * p.weight * push.energy(now)
                     }),
                 )
             }
         }?;
-        self.energy = 0.5 * mass * self.weights.greatest * f64::of(sum);
-        Ok(self.energy)
+        Ok(self.note_energy(sum))
+    }
+
+    /// Gives the kinetic energy for a `sum` of [`Push::energy`] times the scaled weights.
+    pub(super) fn note_energy(&mut self, sum: T) -> f64 {
+        self.energy = 0.5 * self.kind.mass * self.weights.greatest * f64::of(sum);
+        self.energy
     }
 }
 
 #[kernel_fn]
-fn affine<T: Real, const D: usize>(
-    value: Vector<T, 6>,
-    slopes: [Vector<T, 6>; D],
-    offset: Vector<T, D>,
-) -> Vector<T, 6> {
-    let mut sum = value;
+fn padded<T: Real, const D: usize>(vector: Vector<T, D>) -> Vector<T, 3> {
+    let mut whole = Vector::splat(T::zero());
     for axis in 0..D {
-        sum += slopes[axis] * offset[axis];
+        whole[axis] = vector[axis];
     }
-    sum
-}
-
-/// Boris's push, cut in the middle of its rotation: the velocity there, and at the end. `outer` is
-/// the external E and then B, and each of `kicks` is either `half_kick`, which is q dt / 2m, or 0.
-#[kernel_fn]
-fn boris_in_halves<T: Real, const D: usize>(
-    velocity: Vector<T, 3>,
-    own: Vector<T, D>,
-    outer: Vector<T, 6>,
-    half_kick: T,
-    kicks: [T; 2],
-) -> [Vector<T, 3>; 2] {
-    let mut e = Vector([outer[0], outer[1], outer[2]]);
-    let b = Vector([outer[3], outer[4], outer[5]]);
-    for axis in 0..D {
-        e[axis] += own[axis];
-    }
-    // The secant of half of Boris's angle gives the tangent of a quarter, and the sine of the half.
-    let secant = (T::one() + (b * half_kick).norm_sqr()).sqrt();
-    let inverse = (secant * (T::one() + secant)).recip();
-    let tangent = b * (secant * inverse);
-    let sine = b * ((T::one() + secant) * inverse);
-    let now = turned(kick(velocity, e, kicks[0]), tangent * kicks[0], sine * kicks[0]);
-    [now, kick(turned(now, tangent * kicks[1], sine * kicks[1]), e, kicks[1])]
-}
-
-#[kernel_fn]
-fn turned<T: Real>(
-    velocity: Vector<T, 3>,
-    tangent: Vector<T, 3>,
-    sine: Vector<T, 3>,
-) -> Vector<T, 3> {
-    velocity + (velocity + velocity.cross(tangent)).cross(sine)
+    whole
 }

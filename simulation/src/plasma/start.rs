@@ -12,15 +12,18 @@ use super::coordinates::Coordinates;
 use super::species::{Macroparticle, Population};
 use crate::bad_input;
 use crate::deck::{Component, Deck, shares};
-use crate::loading::draws::Draws;
+use crate::loading::draws::{Draws, Placing, Stream};
 use crate::loading::profile::{Factor, Form};
 use crate::loading::{Loading, Supply};
-use crate::subdivision::Subdivision;
 
 /// The most particles that a rank makes on the host at once.
 const BATCH: u64 = 1 << 18;
 
-impl<T: Real, const D: usize> Population<'_, T, D> {
+fn padded<const D: usize>(place: [f64; D]) -> [f64; 3] {
+    from_fn(|axis| place.get(axis).copied().unwrap_or(0.0))
+}
+
+impl<'a, T: Real, const D: usize> Population<'a, T, D> {
     /// For the species of this `number`. Collective.
     pub(super) fn fill(
         &mut self,
@@ -33,8 +36,41 @@ impl<T: Real, const D: usize> Population<'_, T, D> {
         self.particles.set_next_id(draws.own.first_id)?;
         match &loading.supply {
             Supply::Sampled(profile) => match &profile.form {
-                Form::ByAxis(factors) => self.sample_by_axis(coordinates, draws, factors),
-                Form::Joint(density) => self.sample_on_host(coordinates, draws, density),
+                Form::ByAxis(factors) if self.kind.components.iter().all(Component::is_uniform) => {
+                    self.sample_by_axis(coordinates, draws, factors)
+                }
+                Form::ByAxis(factors) => {
+                    let table = |(factor, offset): (&Factor, f64)| {
+                        factor.table::<T>(&Device::serial(), offset)
+                    };
+                    let tables = factors
+                        .iter()
+                        .zip(coordinates.offset)
+                        .map(table)
+                        .collect::<Result<Vec<_>>>()?;
+                    let Stream { seed, first_id } = draws.positions;
+                    self.sample_on_host(coordinates, draws, &|number| {
+                        let share = |axis| {
+                            quiet_if::<T>(draws.is_quiet, seed, first_id + number, axis as u64)
+                        };
+                        Ok(padded(
+                            coordinates.to_deck(from_fn(|axis| {
+                                f64::of(tables[axis].quantile(share(axis)))
+                            })),
+                        ))
+                    })
+                }
+                Form::Joint(density) => {
+                    let round = |place| {
+                        padded(coordinates.to_deck(coordinates.to_mesh(place).0.map(f64::of)))
+                    };
+                    let (origin, real) = (&self.kind.density_origin, std::any::type_name::<T>());
+                    self.sample_on_host(coordinates, draws, &|number| {
+                        draws.within(density, &round, number).ok_or_else(|| {
+                            bad_input(format_args!("{origin}: it is too narrow for positions in {real}; use f64, or widen it"))
+                        })
+                    })
+                }
             },
             Supply::File(file) => {
                 let context = self.context();
@@ -54,7 +90,7 @@ impl<T: Real, const D: usize> Population<'_, T, D> {
     }
 
     /// Each has a position, a velocity and a weight. Collective.
-    fn insert(
+    pub(super) fn insert(
         &mut self,
         coordinates: &Coordinates<T, D>,
         particles: &mut dyn Iterator<Item = ([f64; 3], [f64; 3], f64)>,
@@ -68,14 +104,14 @@ impl<T: Real, const D: usize> Population<'_, T, D> {
     }
 
     /// Each component has a range of the particles' numbers, so that each is quiet by itself.
-    fn components(&self) -> Vec<(Component, Range<u64>)> {
+    fn components(&self) -> Vec<(&'a Component, Range<u64>)> {
         let components = &self.kind.components;
         let counts = shares(self.kind.count, components.iter().map(|part| part.fraction));
         let ranges = counts.into_iter().scan(0, |end, count| {
             *end += count;
             Some(*end - count..*end)
         });
-        components.iter().copied().zip(ranges).collect()
+        components.iter().zip(ranges).collect()
     }
 
     fn sample_by_axis(
@@ -95,8 +131,7 @@ impl<T: Real, const D: usize> Population<'_, T, D> {
         let Draws { is_quiet, own, positions, .. } = draws;
         let weight = T::of(self.weights.greatest);
         for (component, numbers) in self.components() {
-            let mean = component.drift.map(T::of);
-            let spread = component.thermal_speed.map(T::of);
+            let [mean, spread] = component.at(&[])?.map(|own| own.map(T::of));
             self.particles.create(
                 numbers.end - numbers.start,
                 particle_kernel!(|p| {
@@ -122,34 +157,23 @@ impl<T: Real, const D: usize> Population<'_, T, D> {
         Ok(())
     }
 
-    /// Rejection needs the deck's expression, which only the host can evaluate.
+    /// Rejection and velocities that vary need the deck's expressions, which only the host can evaluate.
     fn sample_on_host(
         &mut self,
         coordinates: &Coordinates<T, D>,
         draws: Draws,
-        density: &Subdivision,
+        place: Placing,
     ) -> Result<()> {
         let context = self.context();
         let threads = context.device().host().threads();
         let weight = self.weights.greatest;
-        let round = |place| {
-            let rounded = coordinates.to_deck(coordinates.to_mesh(place).0.map(f64::of));
-            from_fn(|axis| rounded.get(axis).copied().unwrap_or(0.0))
-        };
         let rank = context.rank() as u64;
         let ranks = context.ranks() as u64;
         for (component, numbers) in self.components() {
             for start in numbers.clone().step_by((ranks * BATCH) as usize) {
                 let count = (numbers.end - start).min(ranks * BATCH);
                 let own = start + count * rank / ranks..start + count * (rank + 1) / ranks;
-                let drawn =
-                    draws.on_host((density, &round), &component, own, threads).ok_or_else(|| {
-                        bad_input(format_args!(
-                            "{}: it is too narrow for positions in {}; use f64, or widen it",
-                            self.kind.density_origin,
-                            std::any::type_name::<T>()
-                        ))
-                    });
+                let drawn = draws.on_host(place, component, own, threads);
                 let drawn = context.communicator().agree(drawn)?.into_iter();
                 self.insert(
                     coordinates,

@@ -1,5 +1,6 @@
 //! How a kernel takes hold of an attribute of particles.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::{fmt, ops};
 
@@ -106,18 +107,31 @@ impl<V: Element, const WRITTEN: bool> Handle<1> for AttributeHandle<V, WRITTEN> 
 
     #[inline(always)]
     unsafe fn open<'a>(&'a self, cursor: Cursor<'a, 1>) -> Self::Opened<'a> {
+        let places = [const { Cell::new(std::ptr::null_mut()) }; KEPT_PLACES];
         let value = from_components(
-            // SAFETY: the loop has checked that these arrays are columns of this type.
             #[inline(always)]
-            |component| unsafe { *cursor.own_cell(self.0 + component) },
+            |component| {
+                // SAFETY: the loop has checked that these arrays are columns of this type.
+                let place = unsafe { cursor.own_cell(self.0 + component) };
+                if component < KEPT_PLACES {
+                    places[component].set(place);
+                }
+                // SAFETY: likewise.
+                unsafe { *place }
+            },
         );
-        Owned(AttributeCell { value, cursor, first: self.0 })
+        Owned(AttributeCell { value, places, cursor, first: self.0 })
     }
 }
+
+/// So many scalars are stored through the very address that they were loaded from. After a long body the compiler takes
+/// a new one for another array, which overlaps, and then never runs its vector loop.
+const KEPT_PLACES: usize = 12;
 
 /// A copy of one particle's attribute, since its scalars lie apart. It is stored when the body ends.
 pub struct AttributeCell<'a, V: Element, const WRITTEN: bool> {
     value: V,
+    places: [Cell<*mut V::Component>; KEPT_PLACES],
     cursor: Cursor<'a, 1>,
     first: usize,
 }
@@ -128,7 +142,12 @@ impl<V: Element, const WRITTEN: bool> Drop for AttributeCell<'_, V, WRITTEN> {
         if WRITTEN && !matches!(self.cursor.stage, Stage::Locate) {
             for (component, &value) in components(&self.value).iter().enumerate() {
                 // SAFETY: as when it was opened, and no other thread has this particle.
-                unsafe { *self.cursor.own_cell(self.first + component) = value };
+                unsafe {
+                    match self.places.get(component) {
+                        Some(place) => *place.get() = value,
+                        None => *self.cursor.own_cell(self.first + component) = value,
+                    }
+                }
             }
         }
     }

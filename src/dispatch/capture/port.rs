@@ -55,7 +55,7 @@ pub(crate) struct Port {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum PortKind {
     Gather { conserves_energy: bool },
-    Deposit { bound: f64, has_images: bool, is_coarse: bool },
+    Deposit { bound: f64, has_images: bool },
     Current { bound: f64, dt: f64 },
 }
 

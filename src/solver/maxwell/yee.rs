@@ -1,7 +1,5 @@
 //! Yee's scheme.
 
-use std::array::from_fn;
-
 use halofield_macros::{kernel, kernel_fn};
 
 use super::absorber::{Absorber, Update};
@@ -266,28 +264,22 @@ impl<T: Real, const D: usize> Yee<T, D> {
     /// # Errors
     /// If the axis is periodic or missing, or as for [`stencil`].
     pub fn shift(&mut self, axis: usize) -> Result<()> {
-        if axis >= D || self.e[0].layout().partition().periodic()[axis] {
-            bail!(
-                InvalidInput,
-                "axis {axis} is periodic or missing, so no window can move along it"
-            );
-        }
         let Self { e, b, absorbers, smoother, .. } = self;
-        let fields = [e, b].into_iter().flat_map(|field| {
-            field.components_mut().iter_mut().zip(from_fn::<_, 3, _>(|n| n == axis))
-        });
-        let memories = absorbers.iter_mut().flat_map(|absorber| &mut absorber.memories);
-        for (field, goes_on) in fields.chain(memories.map(|memory| (memory, false))) {
-            let last = field.layout().domain().end()[axis] - 1;
-            smoother.replace(field, |old, new| {
-                let shift = kernel!(|i| {
-                    let (next, own) = (old[i.up(axis)], if goes_on { old[i] } else { T::zero() });
-                    new[i] = if i[axis] < last { next } else { own };
-                });
-                stencil("shift", shift)
-            })?;
+        for field in [e, b] {
+            let mut components = field.components_mut().iter_mut().enumerate();
+            components
+                .try_for_each(|(own, component)| shift(smoother, component, axis, own == axis))?;
         }
-        Ok(())
+        let mut memories = absorbers.iter_mut().flat_map(|absorber| &mut absorber.memories);
+        memories.try_for_each(|memory| shift(smoother, memory, axis, false))
+    }
+
+    /// Does the same to a `charge` that no particles carry. Collective.
+    ///
+    /// # Errors
+    /// As for [`shift`](Self::shift).
+    pub fn shift_charge(&mut self, charge: &mut Field<T, D>, axis: usize) -> Result<()> {
+        shift(&mut self.smoother, charge, axis, false)
     }
 
     /// The fields that a restart needs: E, B and what the absorbing layers remember, always in the same order.
@@ -295,6 +287,26 @@ impl<T: Real, const D: usize> Yee<T, D> {
         let memories = self.absorbers.iter_mut().flat_map(|absorber| &mut absorber.memories);
         self.e.components_mut().iter_mut().chain(self.b.components_mut()).chain(memories)
     }
+}
+
+/// The last point gets zero, unless its value `goes_on`.
+fn shift<T: Real, const D: usize>(
+    spares: &mut Smoother<T, D>,
+    field: &mut Field<T, D>,
+    axis: usize,
+    goes_on: bool,
+) -> Result<()> {
+    if axis >= D || field.layout().partition().periodic()[axis] {
+        bail!(InvalidInput, "axis {axis} is periodic or missing, so no window can move along it");
+    }
+    let last = field.layout().domain().end()[axis] - 1;
+    spares.replace(field, |old, new| {
+        let shift = kernel!(|i| {
+            let (next, own) = (old[i.up(axis)], if goes_on { old[i] } else { T::zero() });
+            new[i] = if i[axis] < last { next } else { own };
+        });
+        stencil("shift", shift)
+    })
 }
 
 impl<T: Real, const D: usize> Movable<D> for Yee<T, D> {}

@@ -87,7 +87,6 @@ fn layers_absorb_a_slanting_pulse(context: &Context) -> Result<()> {
         let start = energy(&yee)?;
         (0..steps).try_for_each(|_| yee.step(yee.courant_limit()))?;
         let left = energy(&yee)? / start;
-        println!("LEFT {left:e}");
         assert!(left < 5.7e-7, "{left:e} is left");
     }
     Ok(())

@@ -143,7 +143,7 @@ fn narrow_cells_between_mirrors(context: &Context) -> Result<()> {
     let context = &in_passes(context, 3)?;
     assert_drifts(context, [17, 35, 67])?;
     let layout = Layout::builder([30, 301]).build(context)?;
-    let mut is_alive = Field::from_fn(&layout, |i| sample::<u32, 2>(i, 1) % 3 == 0)?;
+    let mut is_alive = Field::from_fn(&layout, |i| sample::<u32, 2>(i, 1).is_multiple_of(3))?;
     is_alive.set_walls(Wall::mirror())?;
     let (mut next, mut plain) = (is_alive.zeros_like()?, is_alive.to_global()?);
     stencil_steps("life", 7, &mut is_alive, &mut next, |is_alive, next| {

@@ -7,8 +7,7 @@ use super::Warnings;
 use super::axes::Axes;
 use super::survey::Survey;
 use crate::deck::Domain;
-
-const SPEED_OF_LIGHT: f64 = 299_792_458.0;
+use crate::expression::SPEED_OF_LIGHT;
 
 /// A drift that makes a bunch so many times shorter has only undone one that was made before.
 const MOST_SHRINKING: f64 = 4.0;

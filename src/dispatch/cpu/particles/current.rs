@@ -140,6 +140,7 @@ fn scale<T: Real>(
 
 /// For `N` points, as rows if `W` is 1, and else as vectors of that width.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "each index serves several arrays")]
 fn shape<const N: usize, const W: usize>(
     paths: &AxisPaths,
     amounts: &ByLeg<f64>,
@@ -148,10 +149,10 @@ fn shape<const N: usize, const W: usize>(
 ) {
     for number in legs.start..legs.end.min(LEGS) {
         let shape = leg::<f64, N>(paths.starts[number], paths.ends[number], amounts[number]);
-        for (part, shape) in shapes.0.iter_mut().zip(shape) {
+        for (kind, part) in shapes.0.iter_mut().enumerate() {
             for point in 0..if W == 1 { N } else { W } {
                 let place = if W == 1 { point * LEGS + number } else { number * W + point };
-                part.as_flattened_mut()[place] = if point < N { shape[point] } else { 0.0 };
+                part.as_flattened_mut()[place] = if point < N { shape[kind][point] } else { 0.0 };
             }
         }
     }

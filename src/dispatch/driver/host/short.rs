@@ -1,5 +1,8 @@
 //! Short vectors that stay in registers. The optimiser often splits plain arrays of them at odd places.
 
+// `zip` is inlined only with link-time optimisation, which a user may have turned off.
+#![allow(clippy::needless_range_loop)]
+
 use crate::kernel::scalar::Real;
 
 /// `AVX` may be true only in code that runs with AVX2 and FMA, as `HAS_AVX` of a `multiversion!` is.
@@ -41,9 +44,9 @@ unsafe fn by_register<R: Copy, T: Copy, const W: usize, const N: usize>(
         // SAFETY: the piece lies in each operand, and fits the register.
         unsafe {
             let mut registers: [R; N] = std::mem::zeroed();
-            for (register, operand) in registers.iter_mut().zip(&operands) {
-                (&raw mut *register).cast::<u8>().copy_from_nonoverlapping(
-                    operand.as_ptr().cast::<u8>().add(piece * bytes),
+            for number in 0..N {
+                (&raw mut registers[number]).cast::<u8>().copy_from_nonoverlapping(
+                    operands[number].as_ptr().cast::<u8>().add(piece * bytes),
                     bytes,
                 );
             }
@@ -69,8 +72,8 @@ impl<T: Real, const W: usize, const AVX: bool> Short<T, W, AVX> {
     pub(crate) fn times(self, factor: T) -> Self {
         let (mut own, factors) = (self, Self::splat(factor));
         try_intrinsics!([own, factors]: _mm256_mul_pd _mm_mul_pd _mm256_mul_ps _mm_mul_ps);
-        for (number, factor) in own.0.iter_mut().zip(factors.0) {
-            *number *= factor;
+        for lane in 0..W {
+            own.0[lane] *= factors.0[lane];
         }
         own
     }
@@ -112,8 +115,9 @@ impl<const W: usize, const AVX: bool> Short<f64, W, AVX> {
             });
         }
         let mut sum = self;
-        for (sum, other) in sum.0.iter_mut().zip(other.0) {
-            *sum = f64::from_bits(sum.to_bits().wrapping_add(other.to_bits()));
+        for lane in 0..W {
+            sum.0[lane] =
+                f64::from_bits(self.0[lane].to_bits().wrapping_add(other.0[lane].to_bits()));
         }
         sum
     }
