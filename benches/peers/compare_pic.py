@@ -1,10 +1,13 @@
 #!/usr/bin/env python3
-"""Compares a step of `halofield run landau` with one of WarpX, on the same cells and particles.
+"""Compares a particle-in-cell step with one of WarpX, on the same cells and particles.
 
     python3 benches/peers/compare_pic.py --threads 2
 
-WarpX is relativistic, gathers B too and solves by multigrid, so it does more work. "as ranks" is
-halofield with a rank for each thread. Bandwidth counts 96 bytes a particle.
+landau                    `halofield run landau`, and "as ranks" with a rank for each thread. WarpX
+                          is relativistic, gathers B too and solves by multigrid, which is more work.
+linear, quadratic, cubic  the cases of `benches/electromagnetic.rs`
+
+Bandwidth counts 96 bytes a particle.
 
 WarpX is installed from conda-forge on first use, which needs micromamba or conda.
 """
@@ -35,11 +38,12 @@ CELLS, PER_CELL = 32, 64
 PARTICLES = CELLS**3 * PER_CELL
 OUR_STEPS, WARPX_STEPS = 100, 20
 
-# Cells of one Debye length, and a step of 0.05 over the plasma frequency.
+ORDERS = {"linear": 1, "quadratic": 2, "cubic": 3}
+
+# Cells of one Debye length. Both kinds of step take 0.05 over the plasma frequency.
 WARPX_INPUT = f"""
 my_constants.n = 1.e24
 my_constants.wp = sqrt(n*q_e*q_e/(epsilon0*m_e))
-my_constants.uth = 0.01
 my_constants.side = {CELLS}*uth*clight/wp
 max_step = {WARPX_STEPS}
 amr.n_cell = {CELLS} {CELLS} {CELLS}
@@ -49,11 +53,7 @@ geometry.prob_lo = 0 0 0
 geometry.prob_hi = side side side
 boundary.field_lo = periodic periodic periodic
 boundary.field_hi = periodic periodic periodic
-warpx.do_electrostatic = labframe
-warpx.self_fields_required_precision = 1.e-6
-warpx.const_dt = 0.05/wp
 warpx.use_filter = 0
-algo.particle_shape = 1
 particles.species_names = electrons
 electrons.species_type = electron
 electrons.injection_style = NRandomPerCell
@@ -64,6 +64,17 @@ electrons.momentum_distribution_type = gaussian
 electrons.ux_th = uth
 electrons.uy_th = uth
 electrons.uz_th = uth
+"""
+ELECTROSTATIC = """
+my_constants.uth = 0.01
+warpx.do_electrostatic = labframe
+warpx.self_fields_required_precision = 1.e-6
+warpx.const_dt = 0.05/wp
+"""
+ELECTROMAGNETIC = """
+my_constants.uth = 0.1
+warpx.cfl = 0.866
+warpx.sort_intervals = 10
 """
 
 
@@ -82,11 +93,18 @@ class Landau(Program):
             )
 
 
+class Electromagnetic(Program):
+    def measure(self, case: str, setting: str | None = None) -> Sample:
+        output = run([*self.command, case, *self.flags])
+        return sample_of(json.loads(output.splitlines()[-1])["seconds"])
+
+
 class WarpX(Program):
     def measure(self, case: str, setting: str | None = None) -> Sample:
         with tempfile.TemporaryDirectory() as folder:
             inputs = Path(folder, "inputs")
-            inputs.write_text(WARPX_INPUT)
+            kind = ELECTROMAGNETIC if case in ORDERS else ELECTROSTATIC
+            inputs.write_text(f"{WARPX_INPUT}{kind}algo.particle_shape = {ORDERS.get(case, 1)}\n")
             record = f"warpx.used_inputs_file={Path(folder, 'used')}"
             output = run([*self.command, inputs, record], self.environment)
         return sample_of(float(re.findall(r"Evolve time = (\S+) s", output)[-1]) / WARPX_STEPS)
@@ -101,7 +119,10 @@ def compare_pic(threads: int, rounds: int, command: Path | None = None) -> list[
     as_ranks = Landau("as ranks", [command], ["--threads", "1", "--ranks", str(threads)])
     environment = dict(os.environ) | {"OMP_NUM_THREADS": str(threads)}
     warpx = WarpX("warpx", [install.warpx_program()], [], environment)
-    return compare("landau", ours, [as_ranks, warpx], rounds)
+    bench = ["cargo", "bench", "--bench", "electromagnetic", "--"]
+    library = Electromagnetic(OURS, bench, ["--device", "cpu", "--threads", str(threads)])
+    rows = compare("landau", ours, [as_ranks, warpx], rounds)
+    return rows + [row for case in ORDERS for row in compare(case, library, [warpx], rounds)]
 
 
 def main() -> None:
