@@ -111,7 +111,9 @@ fn em_pic_grows_a_magnetic_field_and_keeps_its_energy_on_any_ranks() {
     };
     let rows = energies("1", "100");
     let [first, last] = [rows[0], rows[99]].map(|row| row.iter().sum::<f64>());
-    assert!(rows[99][1] > 3e-3 * first && (last / first - 1.0).abs() < 1e-3, "{rows:?}");
+    // So few particles give their noise to the fields, which take ten times the error in the energy.
+    assert!(rows[99][1] > 10.0 * rows[0][1] && rows[99][0] + rows[99][1] > 1e-2 * first);
+    assert!((last / first - 1.0).abs() < 1e-3, "{rows:?}");
     assert_eq!(energies("3", "10"), rows[..10]);
 }
 

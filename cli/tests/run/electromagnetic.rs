@@ -172,3 +172,14 @@ fn mistakes_name_their_key() {
         folder.run("run deck.toml").fails(2, words);
     }
 }
+
+#[test]
+fn the_printed_decks_run_with_any_axes() {
+    for case in ["weibel", "wakefield"] {
+        for grid in ["8", "8x8"] {
+            let deck = Folder::new().run(&format!("deck {case} --grid {grid}")).succeeds().stdout;
+            let energy = Folder::with_deck(&deck).simulate("deck.toml --steps 1 --particles 500");
+            assert_eq!(energy.column("particles").len(), 2, "{case} on {grid}");
+        }
+    }
+}

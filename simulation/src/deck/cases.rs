@@ -53,8 +53,8 @@ impl Case {
             Self::TwoStream => include_str!("../../decks/two-stream.toml"),
             Self::BumpOnTail => include_str!("../../decks/bump-on-tail.toml"),
             Self::Penning => include_str!("../../decks/penning.toml"),
-            Self::Weibel => return Ok(include_str!("../../decks/weibel.toml").to_owned()),
-            Self::Wakefield => return Ok(wakefield(grid.map_or(2, Grid::dimensions))),
+            Self::Weibel => return Ok(across(include_str!("../../decks/weibel.toml"), grid)),
+            Self::Wakefield => return Ok(across(include_str!("../../decks/wakefield.toml"), grid)),
         };
         let lost_axes = 3usize.saturating_sub(grid.map_or(3, Grid::dimensions));
         if self == Self::Penning && lost_axes > 0 {
@@ -65,9 +65,12 @@ impl Case {
     }
 }
 
-/// Its lists have an entry for each axis across the pulse.
-fn wakefield(axes: usize) -> String {
-    let text = include_str!("../../decks/wakefield.toml").to_owned();
-    let across = [", 56e-6", ", -28e-6", ", \"periodic\"", ", 0.0"];
-    across.iter().fold(text, |text, entry| text.replace(entry, &entry.repeat(axes.clamp(1, 3) - 1)))
+/// For a deck in 2-D, whose grid and lists have an entry for each axis across its wave.
+fn across(text: &str, grid: Option<&Grid>) -> String {
+    let axes = grid.map_or(2, Grid::dimensions).clamp(1, 3);
+    let entries = ["x32", "x48", ", 56e-6", ", -28e-6", ", \"periodic\"", ", 0.0]"];
+    entries.iter().fold(text.to_owned(), |text, entry| {
+        let entry_alone = entry.trim_end_matches(']');
+        text.replace(entry, &entry.replace(entry_alone, &entry_alone.repeat(axes - 1)))
+    })
 }

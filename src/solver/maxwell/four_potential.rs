@@ -202,8 +202,8 @@ impl<T: Real, const D: usize> FourPotential<T, D> {
         let (lag, both) = (T::of((light - h) / (light + h)), T::of(2.0 * h / (light + h)));
         let factors = spacing.map(|across| T::of(0.5 * (light / across).powi(2) * h / (light + h)));
         let (ends, periodic) = (layout.domain().end(), layout.partition().periodic());
-        [&*now, &*before, &*next].into_iter().try_for_each(Field::fill_halo)?;
         for (plane, inwards) in [(0, 1), (ends[axis] - 1, -1)] {
+            [&*now, &*before, &*next].into_iter().try_for_each(Field::fill_halo)?;
             let face =
                 layout.owned().with_axis(axis, plane, plane + 1).intersection(&layout.owned());
             let mur = in_place_kernel!(|i| {
