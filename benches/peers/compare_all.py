@@ -5,8 +5,9 @@
     python3 benches/peers/compare_all.py --device gpu
 
 On a CPU the peers are pystencils, Kokkos, lbmpy, FFTW and WarpX, and on a GPU hand-written CUDA,
-cuFFT and CuPy's sort. compare.py, compare_fft.py and compare_pic.py say what each needs; a GPU needs
-CuPy in this Python. A comparison that cannot run is reported and left out, and the status is then 1.
+cuFFT and CuPy's sort. compare.py, compare_fft.py and compare_pic.py say what each needs; a GPU
+needs CuPy in this Python. A comparison that cannot run is reported and left out, and the status is
+then 1.
 """
 
 import argparse

@@ -4,7 +4,7 @@
     python3 benches/peers/compare_pic.py --threads 2
 
 landau                    `halofield run landau`, and "as ranks" with a rank for each thread. WarpX
-                          is relativistic, gathers B too and solves by multigrid, which is more work.
+                          is relativistic, gathers B too and solves by multigrid: more work.
 linear, quadratic, cubic  the cases of `benches/electromagnetic.rs`
 
 Bandwidth counts 96 bytes a particle.

@@ -11,6 +11,7 @@ import lbmpy
 import numpy as np
 import pystencils as ps
 from lbmpy.boundaries import LatticeBoltzmannBoundaryHandling, NoSlip
+
 from measure import Array, check_close, median_seconds, positive, report
 
 RELAXATION = 1.2
@@ -19,7 +20,9 @@ RADIUS = 0.1
 SETTINGS = ["compiler", "intrinsics", "streaming"]
 
 
-def prepare(size: int, threads: int, setting: str) -> tuple[Callable[[], None], Callable[[], float]]:
+def prepare(
+    size: int, threads: int, setting: str
+) -> tuple[Callable[[], None], Callable[[], float]]:
     """A step, and a function that takes one and gives the change of the mass."""
     data = ps.create_data_handling((size,) * 3, periodicity=True, default_layout="fzyx")
     old, new = (data.add_array(name, 19, alignment=64) for name in ["old", "new"])
@@ -30,7 +33,9 @@ def prepare(size: int, threads: int, setting: str) -> tuple[Callable[[], None], 
         compressible=True,
         zero_centered=False,
     )
-    choices = lbmpy.LBMOptimisation(symbolic_field=old, symbolic_temporary_field=new, cse_global=True)
+    choices = lbmpy.LBMOptimisation(
+        symbolic_field=old, symbolic_temporary_field=new, cse_global=True
+    )
     rule = lbmpy.create_lb_update_rule(lbm_config=scheme, lbm_optimisation=choices)
     config = ps.CreateKernelConfig(target=ps.Target.auto_cpu())
     config.cpu.openmp.enable = True

@@ -30,6 +30,12 @@ impl Folder {
     }
 }
 
+fn kinetic_energy(particle: &StoredParticle) -> f64 {
+    let (mass, c) = (particle.mass.unwrap(), 299_792_458.0);
+    let gamma = (particle.momentum.norm() / (mass * c)).hypot(1.0);
+    particle.weighting * particle.momentum.norm_sqr() / ((1.0 + gamma) * mass)
+}
+
 fn particles(file: &File) -> halofield::Result<Vec<StoredParticle>> {
     file.read_particles(&file.species()[0].name, 0..file.species()[0].count)
 }
@@ -77,8 +83,7 @@ fn the_fields_and_the_particles_of_a_dump_share_their_axes_and_their_time() {
         rho,
         epsilon = 1e-11 * rho.mean().unwrap().abs()
     );
-    let kinetic =
-        all.iter().map(|own| own.weighting * own.momentum.norm_sqr() / (2.0 * own.mass.unwrap()));
+    let kinetic = all.iter().map(kinetic_energy);
     assert_within(1e-12, kinetic.sum(), energy.column("kinetic_energy")[2]);
     assert_within(
         1e-12,
@@ -173,11 +178,7 @@ fn the_particles_of_warpx_load() {
     let energy = folder.simulate("deck.toml --load in.npy --dump-every 1 --ranks 3");
     let context = Context::new(Communicator::single(), Device::serial()).unwrap();
     let theirs = particles(&File::open(&context, folder.path("in.npy")).unwrap()).unwrap();
-    let kinetic = theirs.iter().map(|own| {
-        let (mass, c) = (own.mass.unwrap(), 299_792_458.0);
-        let gamma = (own.momentum.norm() / (mass * c)).hypot(1.0);
-        own.weighting * own.momentum.norm_sqr() / ((1.0 + gamma) * mass)
-    });
+    let kinetic = theirs.iter().map(kinetic_energy);
     assert_eq!(energy.column("particles"), [1536.0]);
     assert_within(1e-8, energy.column("kinetic_energy")[0], kinetic.sum());
 }
