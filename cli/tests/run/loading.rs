@@ -132,7 +132,7 @@ fn what_is_left_out_or_assumed_is_said() {
     load(&folder, "ionised.h5", CUBE, "charge = \"-q_e\"").warns("its charge goes from");
 
     assert!(!load(&folder, "neighbours.h5", CUBE, "").warnings.contains("neighbours.h5"));
-    let energy = 10.0 * 0.5 * MASS * 14e10;
+    let energy = 10.0 * MASS * 14e10 / (1.0 + (1.0 + 14e10 / (C * C)).sqrt());
     assert_within(1e-8, folder.energy().column("kinetic_energy")[0], energy);
 }
 
