@@ -47,6 +47,6 @@ pub(crate) fn read_settings(setup: Setup, checkpoint: &Checkpoint) -> Result<Sca
     Ok(Scaling { weights: weights.collect(), offset: offset.unwrap_or_default() })
 }
 
-fn floats(bytes: &[u8]) -> Vec<f64> {
+pub(crate) fn floats(bytes: &[u8]) -> Vec<f64> {
     bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect()
 }

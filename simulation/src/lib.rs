@@ -24,7 +24,9 @@ use halofield::{Error, ErrorKind};
 pub use self::checks::scales::Scales;
 pub use self::deck::{Deck, Overrides};
 pub use self::diagnostics::findings::{Comparison, Findings, fitted};
-pub use self::diagnostics::{Diagnostics, FieldMeasures, LightMeasures, Picture};
+pub use self::diagnostics::{
+    Diagnostics, FieldMeasures, LightMeasures, Moments, Picture, SpeciesMeasures,
+};
 pub use self::plasma::{Dumps, Macroparticle, PhaseSpace};
 pub use self::precision::Precision;
 pub use self::setup::{Setup, Survey};

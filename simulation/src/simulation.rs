@@ -10,13 +10,13 @@ use halofield::{Error, ErrorKind, Field, Real, Result, Vector};
 
 use crate::balance::{self, Balancer};
 use crate::checks::watch::Watch;
-use crate::diagnostics::{Diagnostics, FieldMeasures, Picture};
+use crate::diagnostics::{Diagnostics, FieldMeasures, Moments, Picture, SpeciesMeasures};
 use crate::loading::Loading;
 use crate::notation::{name_of, suggestion};
 use crate::plasma::{
     self, AnyPlasma, Dumps, HalfKicks, Macroparticle, PendingMeasures, PhaseSpace, Scaling,
 };
-use crate::{Setup, bad_input, checkpoint};
+use crate::{Deck, Setup, bad_input, checkpoint};
 
 /// A particle-in-cell simulation, which a [`Setup`] starts or resumes.
 ///
@@ -30,6 +30,9 @@ pub struct Simulation<'a> {
     step: u64,
     stage: Stage,
     field: Measures,
+    /// Those of the current step, or none if they are not due.
+    moments: Vec<Moments>,
+    species: Vec<SpeciesMeasures>,
     balancer: Balancer,
     watch: Watch,
     work: Work,
@@ -100,6 +103,12 @@ fn timed<R>(seconds: &mut f64, work: impl FnOnce() -> R) -> R {
     result
 }
 
+/// Collective.
+fn moments_if_due(deck: &Deck, plasma: &mut dyn AnyPlasma, step: u64) -> Result<Vec<Moments>> {
+    let every = deck.output.moments_every;
+    if every > 0 && step.is_multiple_of(every) { plasma.moments() } else { Ok(Vec::new()) }
+}
+
 impl<'a> Simulation<'a> {
     pub(crate) fn new(
         setup: Setup<'a>,
@@ -121,14 +130,26 @@ impl<'a> Simulation<'a> {
                 0
             }
             Start::Saved(checkpoint) => {
-                plasma.restore(checkpoint)?;
+                plasma.restore(checkpoint)?.iter().for_each(|warning| setup.warn_once(warning));
                 balancer.tend(context, &mut *plasma)?;
                 checkpoint.step()
             }
         };
         let field = Measures::Known(Ok(plasma.measure()?()?));
         let stage = Stage::Synchronised;
-        Ok(Self { setup, plasma, step, stage, field, balancer, watch, work: Work::default() })
+        let (moments, species) = (moments_if_due(deck, &mut *plasma, step)?, Vec::new());
+        Ok(Self {
+            setup,
+            plasma,
+            step,
+            stage,
+            field,
+            moments,
+            species,
+            balancer,
+            watch,
+            work: Work::default(),
+        })
     }
 
     /// Takes one step: [`push`](Self::push), then [`solve`](Self::solve).
@@ -179,6 +200,9 @@ impl<'a> Simulation<'a> {
         let solved = timed(&mut work.solve_seconds, || plasma.solve(time));
         work.iterations += solved.map_err(|error| error.context(format_args!("step {step}")))?;
         self.field = Measures::Pending(timed(&mut work.diagnostics_seconds, || plasma.measure())?);
+        self.moments = timed(&mut work.diagnostics_seconds, || {
+            moments_if_due(setup.deck, &mut **plasma, *step)
+        })?;
         self.stage = Stage::Solved;
         Ok(())
     }
@@ -202,10 +226,28 @@ impl<'a> Simulation<'a> {
 
     /// The solve is checked only after the push, so it may be why a particle has failed.
     fn push_in_field(&mut self, halves: HalfKicks) -> Result<f64> {
-        match self.plasma.push(self.step, halves) {
+        let before = Vec::from_iter(
+            (0..self.setup.deck.species.len()).map(|number| self.plasma.tally(number).0),
+        );
+        let energy = match self.plasma.push(self.step, halves) {
             Err(fault) if fault.kind() == ErrorKind::KernelFault => self.measures().and(Err(fault)),
             pushed => pushed,
-        }
+        }?;
+        let of_species = |(number, particles): (usize, u64)| SpeciesMeasures {
+            step: self.step,
+            time: self.time(),
+            species: self.setup.deck.species[number].name.clone(),
+            particles,
+            kinetic_energy: self.plasma.tally(number).1,
+            moments: self.moments.get(number).copied().unwrap_or(Moments::UNKNOWN),
+        };
+        self.species = before.into_iter().enumerate().map(of_species).collect();
+        Ok(energy)
+    }
+
+    /// Those of each species, in the step whose [`Diagnostics`] were given last.
+    pub fn species_measures(&self) -> &[SpeciesMeasures] {
+        &self.species
     }
 
     fn measures(&mut self) -> Result<FieldMeasures> {
@@ -268,7 +310,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// What to add to a place of a field or a particle to get the deck's coordinates. It is 0 but for
-    /// a box in `f32` that is far from the origin, and for a window.
+    /// a box in `f32` that is far from the origin, and for one that moves.
     pub fn offset(&self) -> [f64; 3] {
         self.plasma.offset()
     }

@@ -45,8 +45,16 @@ impl WideLayout {
         cells: WidePartition,
         splittable: [bool; AXES],
     ) -> Self {
-        let owned = cells.owned(context.rank());
-        let partition = Arc::new(cells);
+        Self::sharing(context, mesh, Arc::new(cells), splittable)
+    }
+
+    fn sharing(
+        context: &Context,
+        mesh: WideMesh,
+        partition: Arc<WidePartition>,
+        splittable: [bool; AXES],
+    ) -> Self {
+        let owned = partition.owned(context.rank());
         let grid = Arc::new(SharedGrid {
             context: context.clone(),
             mesh,
@@ -69,6 +77,12 @@ impl WideLayout {
         let recut = Self::of_cells(self.context(), *self.mesh(), cells, self.splittable());
         let Self { ghost_width, is_by_component, .. } = *self;
         Self { ghost_width, is_by_component, ..recut.with_centring(self.centring) }
+    }
+
+    /// Its points on another `mesh` of the same shape, with no ghosts.
+    pub(crate) fn with_mesh(&self, mesh: WideMesh) -> Self {
+        Self::sharing(self.context(), mesh, Arc::clone(&self.grid.cells), self.splittable())
+            .with_centring(self.centring)
     }
 
     pub(crate) fn with_ghost_width(&self, ghost_width: usize) -> Result<Self> {

@@ -84,8 +84,10 @@ impl<P: Particle<D>, const D: usize> Particles<P, D> {
 
     /// Moves the particles to their owners under the cuts of `layout`. Collective.
     ///
+    /// It may have another mesh, as where a box grows with a bunch. The faces then act on the particles beyond them.
+    ///
     /// # Errors
-    /// If `layout` has another mesh, other periodic axes, another communicator or another device;
+    /// If `layout` has other periodic axes, another communicator or another device;
     /// or if a position is not finite. Nothing changes then. Also if a rank has no room for those that arrive, or has failed.
     pub fn move_to(&mut self, layout: &Layout<D>) -> Result<()> {
         repartition(layout, &mut [self])
@@ -146,12 +148,11 @@ impl Species {
     fn check_move(&self, layout: &WideLayout) -> Result<()> {
         let old = &self.layout;
         old.check_same_ranks(layout)?;
-        let has_same_cells = old.mesh() == layout.mesh()
-            && old.partition().periodic() == layout.partition().periodic();
-        if !(has_same_cells && self.columns.device.shares_memory_with(layout.context().device())) {
+        let wraps_alike = old.partition().periodic() == layout.partition().periodic();
+        if !(wraps_alike && self.columns.device.shares_memory_with(layout.context().device())) {
             bail!(
                 InvalidInput,
-                "particles on {old:?} cannot move to {layout:?}: the mesh, the periodic axes and the device must be the same"
+                "particles on {old:?} cannot move to {layout:?}: the periodic axes and the device must be the same"
             );
         }
         Ok(())

@@ -9,18 +9,20 @@ use halofield::io::Checkpoints;
 use halofield::{Context, Result};
 
 use super::Arguments;
-use super::energy::EnergyFile;
+use super::tables::Tables;
 use crate::{bad_input, summary};
 use halofield_simulation::deck::{Deck, FIRST_LINE, Method};
 
 pub(super) const DECK: &str = "deck.toml";
 pub(super) const ENERGY: &str = "energy.csv";
+pub(super) const SPECIES: &str = "species.csv";
+pub(super) const SPECIES_PLOT: &str = "species.svg";
 pub(super) const SUMMARY: &str = "summary.json";
 pub(super) const ENERGY_PLOT: &str = "energy.svg";
 pub(super) const PHASE_SPACE_PLOT: &str = "phase-space.svg";
 pub(super) const FIELDS_PLOT: &str = "fields.svg";
-pub(super) const FILES: [&str; 6] =
-    [ENERGY, DECK, SUMMARY, ENERGY_PLOT, PHASE_SPACE_PLOT, FIELDS_PLOT];
+pub(super) const FILES: [&str; 8] =
+    [ENERGY, SPECIES, DECK, SUMMARY, ENERGY_PLOT, SPECIES_PLOT, PHASE_SPACE_PLOT, FIELDS_PLOT];
 
 pub(super) const OPENPMD: &str = "openpmd";
 pub(super) const VTK: &str = "vtk";
@@ -93,10 +95,10 @@ impl<'a> Folder<'a> {
     }
 
     /// Makes the folder, and keeps other runs out of it for as long as rank 0 has the result.
-    pub(super) fn lock(&self) -> Result<Option<EnergyFile>> {
+    pub(super) fn lock(&self) -> Result<Option<Tables>> {
         self.on_rank_0(|| {
             fs::create_dir_all(self.path).map_err(|cause| self.refusal("make", cause))?;
-            EnergyFile::open(&self.file(ENERGY), self.has_light)
+            Tables::open(self.path, self.has_light)
         })
     }
 
@@ -139,7 +141,9 @@ impl<'a> Folder<'a> {
     /// Removes what a run writes at its end, which would not be of the run that goes on.
     pub(super) fn clear_results(&self) -> Result<()> {
         self.remove(|| {
-            [SUMMARY, ENERGY_PLOT, PHASE_SPACE_PLOT, FIELDS_PLOT].map(|name| self.file(name)).into()
+            [SUMMARY, ENERGY_PLOT, SPECIES_PLOT, PHASE_SPACE_PLOT, FIELDS_PLOT]
+                .map(|name| self.file(name))
+                .into()
         })
     }
 

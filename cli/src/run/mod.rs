@@ -2,7 +2,6 @@
 
 mod arguments;
 mod dump;
-mod energy;
 mod folder;
 mod pictures;
 mod plot;
@@ -10,6 +9,8 @@ mod print_deck;
 mod replacement;
 mod report;
 mod restart;
+mod table;
+mod tables;
 mod time_loop;
 
 use halofield::io::StopSignals;
@@ -17,11 +18,11 @@ use halofield::{Context, Result};
 use halofield_simulation::{Deck, Findings, Setup, Survey};
 
 pub(crate) use self::arguments::Arguments;
-use self::energy::EnergyFile;
 use self::folder::Folder;
 pub(crate) use self::print_deck::{DeckArguments, print_deck};
 use self::replacement::Replacement;
 use self::restart::Saved;
+use self::tables::{Checksums, Tables};
 use self::time_loop::TimeLoop;
 use crate::options::Options;
 use crate::phases::Phases;
@@ -54,7 +55,7 @@ pub(crate) fn run(
     let (start, lock) = phases.time(context, "read", || find_start(setup, &folder, flags))?;
     let resumed = match &start {
         Start::Afresh(_) => None,
-        Start::Saved(saved) => Some((saved.checkpoint.step(), saved.checksum)),
+        Start::Saved(saved) => Some((saved.checkpoint.step(), saved.checksums)),
     };
     let set_up = || match start {
         Start::Afresh(survey) => survey.start(),
@@ -64,17 +65,17 @@ pub(crate) fn run(
     let first_step = simulation.step_number();
 
     // Only now, when the input has proved good, is anything in the folder replaced.
-    let mut energy = if flags.restart { lock } else { folder.lock()? };
+    let mut tables = if flags.restart { lock } else { folder.lock()? };
     check_summary(context, &folder, deck, flags, options)?;
     // Until here a signal ends the process, and so spares the run that was to be replaced.
     let signals = StopSignals::install(context)?;
-    let replacement = take_over(context, &folder, deck, energy.as_mut(), resumed)?;
+    let replacement = take_over(context, &folder, deck, tables.as_mut(), resumed)?;
 
     let time_loop = TimeLoop {
         context,
         deck,
         folder: &folder,
-        energy: energy.as_mut(),
+        tables: tables.as_mut(),
         simulation: &mut simulation,
         replacement,
         signals,
@@ -86,13 +87,17 @@ pub(crate) fn run(
     let course = time_loop.run(resumed.is_some(), phases, &bar)?;
     drop(bar);
 
-    let rows = all.agree(energy.as_mut().map(EnergyFile::rows).transpose())?.unwrap_or_default();
+    let (rows, species) =
+        all.agree(tables.as_mut().map(Tables::rows).transpose())?.unwrap_or_default();
     let fields = phases.time(context, "plots", || simulation.pictures())?;
-    let findings = Findings::of(deck, &rows, &fields);
+    let findings = Findings::of(deck, &rows, &species, &fields);
     phases.time(context, "plots", || {
         let phase_spaces = simulation.phase_spaces(pictures::axis_of(deck))?;
-        all.agree(energy.iter_mut().try_for_each(EnergyFile::check))?;
+        all.agree(tables.iter_mut().try_for_each(Tables::check))?;
         folder.write(folder::ENERGY_PLOT, &all.agree(pictures::energy(deck, &rows, &findings))?)?;
+        if deck.output.moments_every > 0 {
+            folder.write(folder::SPECIES_PLOT, &all.agree(pictures::species(deck, &species))?)?;
+        }
         let time = simulation.time();
         if !fields.is_empty() {
             folder.write(folder::FIELDS_PLOT, &all.agree(pictures::fields(deck, time, fields))?)?;
@@ -112,7 +117,7 @@ fn find_start<'a>(
     setup: Setup<'a>,
     folder: &Folder,
     flags: &Arguments,
-) -> Result<(Start<'a>, Option<EnergyFile>)> {
+) -> Result<(Start<'a>, Option<Tables>)> {
     let Setup { context, deck, precision, .. } = setup;
     let afresh = || setup.survey().map(Start::Afresh);
     if !flags.restart {
@@ -162,22 +167,22 @@ fn check_summary(
     )
 }
 
-/// Brings the folder to the step and the rows' checksum that are `resumed`, or else empties it.
+/// Brings the folder to the step and the rows' checksums that are `resumed`, or else empties it.
 /// Collective.
 fn take_over<'a>(
     context: &Context,
     folder: &'a Folder,
     deck: &Deck,
-    energy: Option<&mut EnergyFile>,
-    resumed: Option<(u64, Option<u32>)>,
+    tables: Option<&mut Tables>,
+    resumed: Option<(u64, Checksums<Option<u32>>)>,
 ) -> Result<Option<Replacement<'a>>> {
     let replacement = resumed.is_none().then(|| Replacement::begin(folder)).transpose()?;
-    let is_whole = energy.map(|file| match resumed {
-        Some((step, checksum)) => file.resume(step, checksum),
-        None => file.clear().map(|()| true),
+    let lacking = tables.map(|tables| match resumed {
+        Some((step, checksums)) => tables.resume(step, checksums),
+        None => tables.clear().map(|()| Vec::new()),
     });
-    if context.communicator().agree(is_whole.transpose())? == Some(false) {
-        let path = folder.file(folder::ENERGY);
+    for name in context.communicator().agree(lacking.transpose())?.unwrap_or_default() {
+        let path = folder.file(name);
         console::warn(
             context,
             &format!("{} lacks rows from before the checkpoint", path.display()),

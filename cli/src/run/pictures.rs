@@ -1,10 +1,10 @@
-//! What `energy.svg`, `phase-space.svg` and `fields.svg` show.
+//! What `energy.svg`, `species.svg`, `phase-space.svg` and `fields.svg` show.
 
 use halofield::{Error, Result};
 
 use super::plot::{self, Curve, Histogram, Panel};
 use halofield_simulation::deck::{Deck, Method};
-use halofield_simulation::{Diagnostics, PhaseSpace, Picture};
+use halofield_simulation::{Diagnostics, Moments, PhaseSpace, Picture, SpeciesMeasures};
 use halofield_simulation::{Findings, fitted};
 
 pub(super) fn energy(deck: &Deck, rows: &[Diagnostics], findings: &Findings) -> Result<String> {
@@ -44,6 +44,33 @@ pub(super) fn energy(deck: &Deck, rows: &[Diagnostics], findings: &Findings) -> 
             is_logarithmic: false,
             curves: changes,
         },
+    ];
+    plot::curves(&deck.title, &deck.units.label("time", "s"), &panels).map_err(Error::other)
+}
+
+/// The size and the emittance of each species in time.
+pub(super) fn species(deck: &Deck, rows: &[SpeciesMeasures]) -> Result<String> {
+    let panel = |y_label: String, value: fn(&Moments) -> [f64; 3]| {
+        let mut curves = Vec::new();
+        for (number, kind) in deck.species.iter().enumerate() {
+            let own = rows
+                .iter()
+                .skip(number)
+                .step_by(deck.species.len())
+                .filter(|row| row.moments.total > 0.0);
+            curves.extend(["x", "y", "z"][..deck.domain.axes()].iter().enumerate().map(
+                |(axis, name)| Curve {
+                    label: format!("{}, {name}", kind.name),
+                    points: own.clone().map(|row| (row.time, value(&row.moments)[axis])).collect(),
+                    is_dashed: false,
+                },
+            ));
+        }
+        Panel { y_label, is_logarithmic: false, curves }
+    };
+    let panels = [
+        panel(deck.units.label("r.m.s. size", "m"), |own| own.rms),
+        panel(deck.units.label("emittance", "m"), |own| own.emittance),
     ];
     plot::curves(&deck.title, &deck.units.label("time", "s"), &panels).map_err(Error::other)
 }

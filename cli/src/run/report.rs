@@ -3,7 +3,7 @@
 use halofield::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::folder::{ENERGY, ENERGY_PLOT, FIELDS_PLOT, PHASE_SPACE_PLOT};
+use super::folder::{ENERGY, ENERGY_PLOT, FIELDS_PLOT, PHASE_SPACE_PLOT, SPECIES, SPECIES_PLOT};
 use super::time_loop::{Course, PHASES};
 use crate::options::Options;
 use crate::phases::Phases;
@@ -102,9 +102,17 @@ pub(super) fn of_run(
             "stopped by {signal} with a checkpoint of step {last_step}; add --restart to go on"
         ));
     }
+    let plots = [
+        (ENERGY_PLOT, true),
+        (SPECIES_PLOT, deck.output.moments_every > 0),
+        (FIELDS_PLOT, deck.solver.method == Method::Yee),
+    ];
+    let plots = Vec::from_iter(
+        plots.into_iter().filter_map(|(name, is_written)| is_written.then_some(name)),
+    );
     lines.push(format!(
-        "wrote {ENERGY}, {ENERGY_PLOT}{} and {PHASE_SPACE_PLOT} in {}",
-        if deck.solver.method == Method::Yee { format!(", {FIELDS_PLOT}") } else { String::new() },
+        "wrote {ENERGY}, {SPECIES}, {} and {PHASE_SPACE_PLOT} in {}",
+        plots.join(", "),
         deck.output.folder.display()
     ));
 

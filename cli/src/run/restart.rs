@@ -7,6 +7,7 @@ use halofield::{Context, Result};
 
 use super::Arguments;
 use super::folder::{DECK, ENERGY, Folder};
+use super::tables::Checksums;
 use crate::{bad_input, console};
 use halofield_simulation::Overrides;
 use halofield_simulation::Precision;
@@ -17,15 +18,21 @@ use halofield_simulation::notation::name_of;
 /// The state that a run goes on from.
 pub(super) struct Saved {
     pub(super) checkpoint: Checkpoint,
-    /// Of the rows of `energy.csv` up to its step.
-    pub(super) checksum: Option<u32>,
+    /// Of the tables' rows up to its step.
+    pub(super) checksums: Checksums<Option<u32>>,
 }
 
-const CHECKSUM: &str = "rows";
+const CHECKSUMS: Checksums<&str> = ["rows", "species rows"];
 
-/// Adds the checksum of the rows of `energy.csv` up to its step.
-pub(super) fn save_checksum(checkpoint: &mut PendingCheckpoint, checksum: u32) -> Result<()> {
-    checkpoint.state(CHECKSUM, checksum.to_le_bytes())
+/// Adds the checksums of the tables' rows up to its step.
+pub(super) fn save_checksums(
+    checkpoint: &mut PendingCheckpoint,
+    checksums: Checksums,
+) -> Result<()> {
+    CHECKSUMS
+        .into_iter()
+        .zip(checksums)
+        .try_for_each(|(name, own)| checkpoint.state(name, own.to_le_bytes()))
 }
 
 /// The deck, with the intervals and the gradient of the folder's run where it has none and no flag
@@ -107,9 +114,12 @@ pub(super) fn find(
         )));
     }
     // The first release's checkpoints have none.
-    let checksum = checkpoint.names().any(|name| name == CHECKSUM).then(|| state(CHECKSUM));
-    let checksum = checksum.transpose()?.and_then(|bytes| bytes.try_into().ok());
-    Ok(Some(Saved { checkpoint, checksum: checksum.map(u32::from_le_bytes) }))
+    let [energy, species] = CHECKSUMS.map(|wanted| {
+        let bytes =
+            checkpoint.names().any(|name| name == wanted).then(|| state(wanted)).transpose();
+        bytes.map(|bytes| Some(u32::from_le_bytes(bytes?.try_into().ok()?)))
+    });
+    Ok(Some(Saved { checksums: [energy?, species?], checkpoint }))
 }
 
 fn check_same(deck: &Deck, name: &str, saved: &str, folder: &Folder) -> Result<()> {

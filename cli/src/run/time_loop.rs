@@ -8,10 +8,10 @@ use indicatif::ProgressBar;
 
 use halofield_simulation::{Deck, Dumps, Simulation, Work};
 
-use super::energy::EnergyFile;
 use super::folder::Folder;
 use super::replacement::Replacement;
 use super::restart;
+use super::tables::Tables;
 use crate::phases::Phases;
 
 /// The phases of a step, and then what is not counted as a part of one.
@@ -22,7 +22,7 @@ pub(super) struct TimeLoop<'a, 's> {
     pub(super) deck: &'a Deck,
     pub(super) folder: &'a Folder<'a>,
     /// On rank 0.
-    pub(super) energy: Option<&'a mut EnergyFile>,
+    pub(super) tables: Option<&'a mut Tables>,
     pub(super) simulation: &'a mut Simulation<'s>,
     /// Until the first step has been taken.
     pub(super) replacement: Option<Replacement<'a>>,
@@ -75,7 +75,9 @@ impl TimeLoop<'_, '_> {
                 false => self.simulation.push()?,
             };
             phases.lap(diagnostics, || {
-                self.energy.iter_mut().try_for_each(|file| file.append(&row))
+                self.tables
+                    .iter_mut()
+                    .try_for_each(|tables| tables.append(row, self.simulation.species_measures()))
             })?;
             let for_steps = context.communicator().traffic() - for_output;
             if pauses {
@@ -120,16 +122,18 @@ impl TimeLoop<'_, '_> {
 
     /// Before anything is written by its path. Collective.
     fn check_folder(&mut self) -> Result<()> {
-        self.context.communicator().agree(self.energy.iter_mut().try_for_each(|file| file.check()))
+        self.context
+            .communicator()
+            .agree(self.tables.iter_mut().try_for_each(|tables| tables.check()))
     }
 
     fn save(&mut self) -> Result<()> {
         // A restart needs every row up to its checkpoint.
-        let synced = self.energy.as_ref().map(|file| file.sync()).transpose();
-        let checksum = self.context.communicator().agree(synced)?.unwrap_or_default();
+        let synced = self.tables.as_ref().map(|tables| tables.sync()).transpose();
+        let checksums = self.context.communicator().agree(synced)?.unwrap_or_default();
         self.check_folder()?;
         let mut checkpoint = self.simulation.save(&self.folder.checkpoints()?)?;
-        restart::save_checksum(&mut checkpoint, checksum)?;
+        restart::save_checksums(&mut checkpoint, checksums)?;
         checkpoint.commit()
     }
 }

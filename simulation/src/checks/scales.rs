@@ -2,16 +2,19 @@
 
 use std::f64::consts::PI;
 
-use halofield::{Context, Result};
+use halofield::{Context, Result, Vector};
 
 use crate::background;
 use crate::bad_input;
 use crate::checks::probe::strongest_magnetic_field;
 use crate::checks::watch::Watch;
-use crate::deck::{Background, Deck};
+use crate::deck::{Background, Deck, Follow};
 use crate::deck::{Gradient, Method};
 use crate::loading::Loading;
 use crate::precision::Precision;
+
+/// From this mean γv/c on, a species' field is found in its own frame. That changes its force on itself by 1%.
+pub(crate) const FAST: f64 = 0.1;
 
 /// How the cell and the step compare with the plasma's own scales at the start.
 #[derive(Clone, Debug)]
@@ -29,8 +32,8 @@ pub struct Scales {
     has_a_particle_a_cell: bool,
     /// The charge that the box cannot hold, as a share of all that is in it.
     excess_charge: f64,
-    /// That of the mean motion of the fastest species.
-    beam_gamma: f64,
+    /// Whether the box moves with the particles from the start.
+    follows: bool,
 }
 
 impl Scales {
@@ -44,8 +47,12 @@ impl Scales {
         for (species, loading) in deck.species.iter().zip(loadings).filter(|(own, _)| own.is_mobile)
         {
             let own = loading.density * species.charge * (species.charge / species.mass);
-            let own = own / deck.units.permittivity();
             let [mean, square] = loading.velocity;
+            // A beam is heavier by γ. Poisson's equation in its frame also has its force on itself, which is less by γ².
+            let of_drift = gamma_of(mean.map(|own| own * own), deck);
+            let own = own
+                / deck.units.permittivity()
+                / of_drift.powi(if deck.light.is_some() { 1 } else { 3 });
             let spread: f64 = (0..axes).map(|axis| square[axis] - mean[axis] * mean[axis]).sum();
             frequency_squared += own;
             // Ions are too slow to shield on the scale of a step, however cold they are.
@@ -60,20 +67,20 @@ impl Scales {
             cells_per_step = crossed.fold(cells_per_step, f64::max);
             charge_over_mass = charge_over_mass.max((species.charge / species.mass).abs() / gamma);
         }
+        let is_fast = |own: &Loading| Vector(own.velocity[0]).norm() * deck.slowness() >= FAST;
+        let follows = deck.follow == Follow::Always
+            || deck.follow == Follow::Fast && loadings.iter().all(is_fast);
         let count: f64 = loadings.iter().map(|loading| loading.count as f64).sum();
         Self {
             plasma_frequency_dt: f64::sqrt(frequency_squared) * deck.dt,
             cyclotron_frequency_dt: charge_over_mass * strongest_magnetic_field(deck) * deck.dt,
             cell_over_debye_length: domain.spacings().fold(0.0, f64::max)
                 * f64::sqrt(inverse_length_squared),
-            cells_per_step,
+            cells_per_step: if follows { 0.0 } else { cells_per_step },
             memory_bytes: memory_bytes(deck, count, precision),
             has_a_particle_a_cell: count >= domain.grid.cells(),
             excess_charge: excess_charge(deck, loadings),
-            beam_gamma: loadings
-                .iter()
-                .map(|own| gamma_of(own.velocity[0].map(|mean| mean * mean), deck))
-                .fold(1.0, f64::max),
+            follows,
         }
     }
 
@@ -98,8 +105,12 @@ impl Scales {
                 0.2 * deck.dt / cyclotron
             ));
         }
-        // Yee's method conserves energy, and so has no such instability at rest.
-        if self.cell_over_debye_length > PI && self.has_a_particle_a_cell && deck.light.is_none() {
+        // Yee's method conserves energy, and so has no such instability at rest. Nor does a bunch that keeps its cells.
+        if self.cell_over_debye_length > PI
+            && self.has_a_particle_a_cell
+            && deck.light.is_none()
+            && !self.follows
+        {
             let fact = match self.cell_over_debye_length {
                 f64::INFINITY => {
                     "the plasma is cold, so no cell resolves its Debye length".to_owned()
@@ -112,14 +123,6 @@ impl Scales {
             ));
         }
         warnings.extend(speed_warning(self.cells_per_step));
-        if self.beam_gamma > 1.025 && deck.light.is_none() {
-            warnings.push(format!(
-                "a species drifts with a gamma of {:.3}, but an electrostatic run has no magnetic field of the \
-                 particles: its own force on itself is too strong by up to the square of that; if that matters, give \
-                 `solver.method = \"yee\"`",
-                self.beam_gamma
-            ));
-        }
         if self.excess_charge.abs() > 1e-4 {
             warnings.push(format!(
                 "the particles and the background have a net charge, {:.3}% of all, which a box \

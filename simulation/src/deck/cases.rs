@@ -21,6 +21,8 @@ pub enum Case {
     Weibel,
     /// A laser pulse leaves a wake in a plasma
     Wakefield,
+    /// A bunch of fast electrons swells by its own charge
+    Beam,
 }
 
 /// What changes in a deck that loses its last axis. The beams stay along the last that is left.
@@ -53,12 +55,16 @@ impl Case {
             Self::TwoStream => include_str!("../../decks/two-stream.toml"),
             Self::BumpOnTail => include_str!("../../decks/bump-on-tail.toml"),
             Self::Penning => include_str!("../../decks/penning.toml"),
+            Self::Beam => include_str!("../../decks/beam.toml"),
             Self::Weibel => return Ok(across(include_str!("../../decks/weibel.toml"), grid)),
             Self::Wakefield => return Ok(across(include_str!("../../decks/wakefield.toml"), grid)),
         };
         let lost_axes = 3usize.saturating_sub(grid.map_or(3, Grid::dimensions));
-        if self == Self::Penning && lost_axes > 0 {
-            return Err(bad_input("a Penning trap needs three axes; give a --grid like 32x32x32"));
+        if [Self::Penning, Self::Beam].contains(&self) && lost_axes > 0 {
+            let name = if self == Self::Beam { "the bunch" } else { "a Penning trap" };
+            return Err(bad_input(format_args!(
+                "{name} needs three axes; give a --grid like 32x32x32"
+            )));
         }
         let changes = [TO_TWO_AXES, TO_ONE_AXIS][..lost_axes].concat();
         Ok(changes.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new)))

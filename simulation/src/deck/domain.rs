@@ -1,8 +1,8 @@
 //! The box, its walls, and the solver that suits them.
 
 use clap::ValueEnum;
-use halofield::Result;
 use halofield::solver::{self, Tolerance};
+use halofield::{Result, Side};
 
 use super::section::Section;
 use super::{Given, keys, value};
@@ -56,6 +56,10 @@ pub struct Solver {
 }
 
 impl Wall {
+    pub(crate) fn fixes_the_potential(&self) -> bool {
+        self.boundary == Boundary::Dirichlet
+    }
+
     /// Whether what it absorbs stays on it as a surface charge.
     pub(crate) fn keeps_charge(&self) -> bool {
         self.boundary == Boundary::Neumann && self.fate == Fate::Absorbing
@@ -106,7 +110,29 @@ impl Domain {
         (c * squares.sqrt()).recip()
     }
 
-    fn is_open(&self) -> bool {
+    /// On an axis that is not periodic.
+    pub(crate) fn wall(&self, axis: usize, side: Side) -> &Wall {
+        &self.walls[axis].as_ref().expect("the axis has walls")[side as usize]
+    }
+
+    fn faces(&self) -> impl Iterator<Item = (usize, Side, &Wall)> {
+        let axes = (0..self.axes()).filter(|&axis| self.walls[axis].is_some());
+        axes.flat_map(move |axis| Side::BOTH.map(|side| (axis, side, self.wall(axis, side))))
+    }
+
+    /// The walls that Poisson's equation is solved with. Open space has none.
+    pub(crate) fn closed_walls(&self) -> impl Iterator<Item = (usize, Side, &Wall)> {
+        self.faces().filter(|_| !self.is_open())
+    }
+
+    /// The face at which open space ends in a conductor.
+    pub(crate) fn plane(&self) -> Option<(usize, Side)> {
+        let mut planes =
+            self.faces().filter(|(.., wall)| self.is_open() && wall.fixes_the_potential());
+        planes.next().map(|(axis, side, _)| (axis, side))
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
         self.walls.iter().flatten().flatten().any(|wall| wall.boundary == Boundary::Open)
     }
 }
@@ -194,6 +220,15 @@ fn walls(top: &Section, boundaries: &[Boundary], scope: &Scope) -> Result<Vec<Op
         });
     }
     walls.truncate(boundaries.len());
+    let named = walls.iter().flatten().flatten().zip(keys::FACES);
+    let mut planes =
+        named.filter(|(wall, _)| boundaries[0] == Boundary::Open && wall.fixes_the_potential());
+    if let Some((_, name)) = planes.nth(1) {
+        return Err(faces.error(
+            name,
+            "open space can have one plane; for more, give a box of dirichlet walls",
+        ));
+    }
     Ok(walls)
 }
 
@@ -205,18 +240,22 @@ fn wall(section: Section, of_axis: Boundary, scope: &Scope) -> Result<Wall> {
                 suiting(value::choice(value)?, of_axis.is_for_waves())?,
                 of_axis == Boundary::Open,
             ) {
-                (own @ Boundary::Open, true) => Ok(own),
+                (own @ (Boundary::Open | Boundary::Dirichlet), true) => Ok(own),
+                (_, true) => Err(
+                    "a face of open space can only be open, or dirichlet for a conducting plane"
+                        .into(),
+                ),
                 (own, false) if ![Boundary::Open, Boundary::Periodic].contains(&own) => Ok(own),
                 _ if of_axis.is_for_waves() => {
                     Err("one face can only be conducting or absorbing".into())
                 }
-                _ => {
-                    Err("one face can only be dirichlet or neumann, in a box that is not open"
-                        .into())
-                }
+                _ => Err("one face can only be dirichlet or neumann".into()),
             }
         })?;
     let potential = section.read("potential", "0", |value| match scope.expression(value)? {
+        potential if of_axis == Boundary::Open && potential.as_number().is_none() => {
+            Err("a plane in open space has one potential; give a number, and a field that it makes as `fields.e`".into())
+        }
         potential if potential.is_zero() || boundary == Boundary::Dirichlet => Ok(potential),
         _ => Err("only a dirichlet wall has one".into()),
     })?;
@@ -245,6 +284,10 @@ fn solver_for(
     let gradient = section.read("gradient", "\"differences\"", |value| {
         value::choice::<Gradient>(value)?.check(method)
     })?;
+    if domain.plane().is_some() && (method, gradient) != (Method::Hockney, Gradient::Differences) {
+        let key = if method == Method::Hockney { "gradient" } else { "method" };
+        return Err(section.error(key, "a plane in open space needs hockney, with differences"));
+    }
     let preconditioner = section.read("preconditioner", "\"multigrid\"", value::choice)?;
     let most = section.read("max_iterations", "10000", |value| scope.count(value))?;
     let relative = section.optional("tolerance", |value| match scope.positive(value)? {

@@ -16,7 +16,7 @@ pub(super) const TOP: &[&str] = &[
     "output",
     "theory",
 ];
-pub(super) const BOX: &[&str] = &["grid", "length", "origin", "boundary"];
+pub(super) const BOX: &[&str] = &["grid", "length", "origin", "boundary", "follow"];
 pub(super) const FACES: &[&str] =
     &["x_lower", "x_upper", "y_lower", "y_upper", "z_lower", "z_upper"];
 pub(super) const WALL: &[&str] = &["boundary", "potential", "particles"];
@@ -47,9 +47,9 @@ pub(super) const SPECIES: &[&str] = &[
 pub(super) const COMPONENT: &[&str] =
     &["fraction", "drift", "momentum", "thermal_speed", "temperature"];
 pub(super) const OUTPUT: &[&str] =
-    &["folder", "mode", "mode_field", "dump_every", "formats", "checkpoint_every"];
+    &["folder", "mode", "mode_field", "dump_every", "formats", "checkpoint_every", "moments_every"];
 pub(super) const THEORY: &[&str] =
-    &["growth_rate", "frequency", "fit", "orbit_frequencies", "wake"];
+    &["growth_rate", "frequency", "fit", "orbit_frequencies", "wake", "doubling_distance"];
 pub(super) const LASER: &[&str] =
     &["a0", "wavelength", "duration", "centre", "direction", "polarisation", "waist", "focus"];
 pub(super) const WINDOW: &[&str] = &["axis", "speed", "start"];

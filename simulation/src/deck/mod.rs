@@ -4,6 +4,7 @@ mod cases;
 mod component;
 mod domain;
 mod file;
+mod follow;
 mod keys;
 mod light;
 pub(crate) mod names;
@@ -29,6 +30,7 @@ pub(crate) use self::component::{Component, proper_velocity};
 pub use self::domain::{Domain, Solver};
 pub(crate) use self::domain::{Fate, Wall};
 pub use self::file::text_of;
+pub(crate) use self::follow::Follow;
 pub(crate) use self::light::{Laser, Light, Window};
 pub use self::output::{Format, ModeField, Output, Theory};
 pub use self::overrides::Overrides;
@@ -75,6 +77,7 @@ pub struct Settings {
     pub units: Units,
     /// The box.
     pub domain: Domain,
+    pub(crate) follow: Follow,
     /// For the field.
     pub solver: Solver,
     /// Absent in a run without relativity.
@@ -194,7 +197,9 @@ impl Deck {
         let species =
             species::Reader { overrides, scope: &scope, units, c: speed_of_light, axes, folder }
                 .read(&top)?;
-        let output = output::output(&top, name, overrides, &scope, axes, is_yee)?;
+        let follow = follow::read(&top.table("box", "box")?, &domain, &background.value, &species)?;
+        let particles = species.iter().filter(|own| own.file.is_none()).map(|own| own.count).sum();
+        let output = output::output(&top, name, overrides, &scope, (&domain, particles), is_yee)?;
         let theory = output::theory(&top, &scope)?;
         let record = Record(source.into_used());
         // A restart must be able to read it.
@@ -208,6 +213,7 @@ impl Deck {
             title,
             units,
             domain,
+            follow,
             solver,
             speed_of_light,
             light,

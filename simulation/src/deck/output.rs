@@ -7,9 +7,12 @@ use halofield::Result;
 use toml_edit::Value;
 
 use super::section::Section;
-use super::{keys, value};
+use super::{Domain, keys, value};
 use crate::deck::Overrides;
 use crate::expression::Scope;
+
+/// Moments take as long as a step in a plain plasma, so with more particles than this they are not taken in each.
+const FEW_PARTICLES: u64 = 1 << 18;
 
 /// What `halofield run` writes.
 pub struct Output {
@@ -23,6 +26,8 @@ pub struct Output {
     pub dump_every: u64,
     /// The steps between two checkpoints, or 0 for none.
     pub checkpoint_every: u64,
+    /// The steps between two takings of the species' moments, or 0 for none.
+    pub moments_every: u64,
     /// Those of a dump.
     pub formats: Vec<Format>,
 }
@@ -60,6 +65,8 @@ pub struct Theory {
     pub orbit_frequencies: Vec<f64>,
     /// The greatest field along a window, in its rear half at the end.
     pub wake: Option<f64>,
+    /// How far the first species flies until its size has doubled.
+    pub doubling_distance: Option<f64>,
 }
 
 pub(super) fn output(
@@ -67,7 +74,7 @@ pub(super) fn output(
     name: &str,
     overrides: &Overrides,
     scope: &Scope,
-    axes: usize,
+    (domain, particles): (&Domain, u64),
     is_yee: bool,
 ) -> Result<Output> {
     let section = top.table("output", "output")?.with_keys(keys::OUTPUT)?;
@@ -88,6 +95,8 @@ pub(super) fn output(
     let stem = if stem.trim_matches('.').is_empty() { "deck" } else { &stem };
     let folder =
         section.read("folder", &Value::from(format!("out/{stem}")).to_string(), value::text)?;
+    let axes = domain.axes();
+    let moments_every = if domain.is_open() || particles <= FEW_PARTICLES { "1" } else { "100" };
     let lowest = ["[1]", "[1, 0]", "[1, 0, 0]"][axes - 1];
     Ok(Output {
         folder: overrides.out.clone().unwrap_or_else(|| folder.into()),
@@ -109,6 +118,8 @@ pub(super) fn output(
         formats: section
             .read("formats", r#"["openpmd", "vtk"]"#, |v| value::list(v, value::choice))?,
         checkpoint_every: section.read("checkpoint_every", "0", |value| scope.count(value))? as u64,
+        moments_every: section.read("moments_every", moments_every, |value| scope.count(value))?
+            as u64,
     })
 }
 
@@ -131,6 +142,7 @@ pub(super) fn theory(top: &Section, scope: &Scope) -> Result<Theory> {
             true => scope.positive(value),
             false => Err("it is measured in a `[window]`; give one".into()),
         })?,
+        doubling_distance: section.optional("doubling_distance", |value| scope.positive(value))?,
         orbit_frequencies: section.optional("orbit_frequencies", orbit)?.unwrap_or_default(),
     })
 }

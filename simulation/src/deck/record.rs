@@ -19,6 +19,7 @@ const FREE: &[&str] = &[
     "output.dump_every",
     "output.formats",
     "output.checkpoint_every",
+    "output.moments_every",
     "theory.",
 ];
 

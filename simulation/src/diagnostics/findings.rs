@@ -8,7 +8,7 @@ use halofield::{Complex, Vector};
 
 use crate::deck::{Deck, Theory};
 use crate::diagnostics::fit::{self, Wave};
-use crate::diagnostics::{Diagnostics, Picture};
+use crate::diagnostics::{Diagnostics, Picture, SpeciesMeasures};
 
 /// A mode of a plasma with two beams has four waves.
 const TERMS: usize = 4;
@@ -35,8 +35,13 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// From the `rows` of a run of this `deck`, in order, and the `pictures` of its last step.
-    pub fn of(deck: &Deck, rows: &[Diagnostics], pictures: &[Picture]) -> Self {
+    /// From the `rows` of a run of this `deck`, and those of its `species`, in order, and the `pictures` of its last step.
+    pub fn of(
+        deck: &Deck,
+        rows: &[Diagnostics],
+        species: &[SpeciesMeasures],
+        pictures: &[Picture],
+    ) -> Self {
         let mut comparisons = Vec::from_iter(deck.theory.wake.map(|theory| Comparison {
             name: "wake",
             theory,
@@ -49,6 +54,11 @@ impl Findings {
             let compare = |name, theory: Option<f64>, measured| {
                 Some(Comparison { name, theory: theory?, measured })
             };
+            comparisons.extend(compare(
+                "doubling_distance",
+                theory.doubling_distance,
+                doubling_distance(deck, species),
+            ));
             comparisons.extend(compare(
                 "growth_rate",
                 theory.growth_rate,
@@ -83,6 +93,29 @@ fn wake(deck: &Deck, pictures: &[Picture]) -> Option<f64> {
         values[first..].iter().step_by(stride).take(width).sum::<f64>() / width as f64
     });
     means.map(f64::abs).reduce(f64::max).filter(|_| moved > 0.75 * deck.domain.lengths[axis])
+}
+
+/// The way of the first species' centre until the geometric mean of its sizes has doubled.
+fn doubling_distance(deck: &Deck, rows: &[SpeciesMeasures]) -> Option<f64> {
+    let axes = deck.domain.axes();
+    let name = &rows.first().filter(|row| row.step == 0)?.species;
+    let taken = rows.iter().filter(|row| row.species == *name && row.moments.total > 0.0);
+    let mut all = taken.map(|row| {
+        (
+            Vector(row.moments.mean),
+            row.moments.rms[..axes].iter().product::<f64>().powf(1.0 / axes as f64),
+        )
+    });
+    let mut last = all.next()?;
+    let (goal, mut way) = (2.0 * last.1, 0.0);
+    for (centre, size) in all {
+        let step = (centre - last.0).norm();
+        if size >= goal && size > last.1 {
+            return Some(way + step * (goal - last.1) / (size - last.1));
+        }
+        (last, way) = ((centre, size), way + step);
+    }
+    None
 }
 
 fn energy_drift(rows: &[Diagnostics]) -> Option<[f64; 2]> {

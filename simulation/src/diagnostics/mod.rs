@@ -64,3 +64,54 @@ pub struct Diagnostics {
     /// Of all species.
     pub kinetic_energy: f64,
 }
+
+/// Those of a species' real particles. The axes that the box lacks have no extent.
+///
+/// Momenta are γv/c, or velocities in a run without relativity. After step 0 they are half a step behind the positions.
+#[derive(Clone, Copy, Debug)]
+pub struct Moments {
+    /// The number of real particles.
+    pub total: f64,
+    /// The mean position.
+    pub mean: [f64; 3],
+    /// The r.m.s. distance from that.
+    pub rms: [f64; 3],
+    /// The r.m.s. area in position and momentum, which is the normalised emittance.
+    pub emittance: [f64; 3],
+    /// The mean momentum.
+    pub momentum: [f64; 3],
+    /// The r.m.s. distance from that.
+    pub momentum_spread: [f64; 3],
+}
+
+impl Moments {
+    /// All are NaN, in a step in which they are not taken.
+    pub const UNKNOWN: Self = {
+        let none = [f64::NAN; 3];
+        Self {
+            total: f64::NAN,
+            mean: none,
+            rms: none,
+            emittance: none,
+            momentum: none,
+            momentum_spread: none,
+        }
+    };
+}
+
+/// The measures of one species in one step. They are a row of `species.csv`.
+#[derive(Clone, Debug)]
+pub struct SpeciesMeasures {
+    /// The number of steps before it.
+    pub step: u64,
+    /// That number times the deck's `dt`.
+    pub time: f64,
+    /// Its name in the deck.
+    pub species: String,
+    /// Its macroparticles on all ranks.
+    pub particles: u64,
+    /// At that time.
+    pub kinetic_energy: f64,
+    /// They are taken in the steps that the deck's `moments_every` names.
+    pub moments: Moments,
+}

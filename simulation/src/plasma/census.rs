@@ -6,36 +6,48 @@ use halofield::Result;
 use halofield::particle::*;
 use halofield::prelude::*;
 
-use super::species::Population;
+use super::species::{Population, padded};
 
 /// The deposit's unit follows the heaviest particle once that is so many times lighter.
 const MOST_SLACK: f64 = 16.0;
 
+/// Velocities are γv. A species without particles has means of 0.
 pub(super) struct Census {
     /// The least and the greatest of each component.
     pub(super) velocities: [[f64; 2]; 3],
-    /// Its last bits depend on the ranks.
+    pub(super) places: [[f64; 2]; 3],
+    pub(super) mean_velocity: [f64; 3],
     pub(super) rms_velocity: [f64; 3],
     pub(super) greatest_weight: f64,
 }
 
 impl<T: Real, const D: usize> Population<'_, T, D> {
-    /// Collective.
-    pub(super) fn census(&mut self) -> Result<Census> {
-        let scale = self.weight_scale();
-        let (least, greatest, sums) = self.particles.reduce(
-            "census",
-            (Min, Max, Sum),
-            particle_kernel!(|p| {
-                let v = p.velocity;
-                let squares = Vector([v[0] * v[0], v[1] * v[1], v[2] * v[2], T::one()]);
-                (v, Vector([v[0], v[1], v[2], p.weight]), squares * (scale * p.weight))
-            }),
-        )?;
+    /// The places are those after a flight of this `time`. Collective.
+    pub(super) fn census(&mut self, time: f64) -> Result<Census> {
+        let (scale, time, slowness) = (self.weight_scale(), T::of(time), self.slowness);
+        let ([least, first], [greatest, last, weights], [sums, squares], total) =
+            self.particles.reduce(
+                "census",
+                (Min, Max, ExactSum, ExactSum),
+                particle_kernel!(|p| {
+                    let (u, weight) = (p.velocity, scale * p.weight);
+                    let place = padded(p.position)
+                        + u * (T::one() + (u * slowness).norm_sqr()).sqrt().recip() * time;
+                    (
+                        [u, place],
+                        [u, place, Vector::splat(p.weight)],
+                        [u * weight, u * u * weight],
+                        weight,
+                    )
+                }),
+            )?;
+        let mean = |sum: T| if total > T::zero() { f64::of(sum) / f64::of(total) } else { 0.0 };
         Ok(Census {
             velocities: from_fn(|axis| [least[axis], greatest[axis]].map(f64::of)),
-            rms_velocity: from_fn(|axis| f64::of(sums[axis] / sums[3]).sqrt()),
-            greatest_weight: f64::of(greatest[3]),
+            places: from_fn(|axis| [first[axis], last[axis]].map(f64::of)),
+            mean_velocity: sums.0.map(mean),
+            rms_velocity: squares.0.map(|sum| mean(sum).sqrt()),
+            greatest_weight: f64::of(weights[0]),
         })
     }
 
@@ -46,7 +58,7 @@ impl<T: Real, const D: usize> Population<'_, T, D> {
         if self.weights.least >= threshold {
             return Ok(false);
         }
-        let greatest = self.census()?.greatest_weight;
+        let greatest = self.census(0.0)?.greatest_weight;
         let is_due = greatest > 0.0 && greatest < threshold;
         if is_due {
             self.weights.greatest = greatest;

@@ -38,8 +38,9 @@ pub(super) fn split<T: Real>(six: Vector<T, 6>) -> [Vector<T, 3>; 2] {
 
 pub(super) struct External<'a, T: Real, const D: usize> {
     deck: &'a Deck,
-    /// Of the mesh's coordinates from the deck's.
+    /// Of the mesh's coordinates from the deck's at the start, and how far the box has moved since.
     offset: [f64; 3],
+    way: [f64; 3],
     time: f64,
     pub(super) affine: Affine<T, D>,
     pub(super) table: Option<Field<Vector<T, 6>, D>>,
@@ -48,28 +49,32 @@ pub(super) struct External<'a, T: Real, const D: usize> {
 impl<'a, T: Real, const D: usize> External<'a, T, D> {
     /// Collective.
     pub(super) fn new(layout: &Layout<D>, deck: &'a Deck, offset: [f64; 3]) -> Result<Self> {
-        let time = 0.0;
+        let (time, way) = (0.0, [0.0; 3]);
         let is_affine = components(deck).into_iter().all(Expression::is_affine);
         let table = (!is_affine).then(|| table(layout, deck, offset, time)).transpose()?;
-        Ok(Self { deck, offset, time, affine: affine(deck, offset, time)?, table })
+        Ok(Self { deck, offset, way, time, affine: affine(deck, offset, way, time)?, table })
     }
 
     pub(super) fn is_absent(&self) -> bool {
         components(self.deck).into_iter().all(Expression::is_zero)
     }
 
-    /// Collective.
-    pub(super) fn set_time(&mut self, time: f64) -> Result<()> {
-        if std::mem::replace(&mut self.time, time) == time {
-            return Ok(());
+    /// For a box that has moved this `way` since the start. Collective.
+    pub(super) fn set(&mut self, time: f64, way: [f64; 3]) -> Result<()> {
+        let is_later = std::mem::replace(&mut self.time, time) != time;
+        let has_moved = std::mem::replace(&mut self.way, way) != way;
+        let changed = || {
+            components(self.deck)
+                .into_iter()
+                .filter(|own| has_moved || is_later && own.varies_in_time())
+        };
+        if changed().any(Expression::is_affine) {
+            self.affine = affine(self.deck, self.offset, way, time)?;
         }
-        let varying = || components(self.deck).into_iter().filter(|own| own.varies_in_time());
-        if varying().any(Expression::is_affine) {
-            self.affine = affine(self.deck, self.offset, time)?;
-        }
-        if let Some(old) = self.table.as_mut().filter(|_| varying().any(|own| !own.is_affine())) {
+        if let Some(old) = self.table.as_mut().filter(|_| changed().any(|own| !own.is_affine())) {
+            let offset = from_fn(|axis| self.offset[axis] + way[axis]);
             // A copy keeps the halo's plan, which a new field would have to make again.
-            old.copy_from(&table(old.layout(), self.deck, self.offset, time)?)?;
+            old.copy_from(&table(old.layout(), self.deck, offset, time)?)?;
         }
         Ok(())
     }
@@ -82,10 +87,14 @@ fn components(deck: &Deck) -> [&Expression; 6] {
 fn affine<T: Real, const D: usize>(
     deck: &Deck,
     offset: [f64; 3],
+    way: [f64; 3],
     time: f64,
 ) -> Result<Affine<T, D>> {
     let all = components(deck).map(|own| Some(own).filter(|own| own.is_affine()));
-    let at = |position: [f64; D]| all.map(|own| own.map_or(0.0, |own| own.at(&position, time)));
+    let at = |position: [f64; D]| {
+        let position: [f64; D] = from_fn(|axis| position[axis] + way[axis]);
+        all.map(|own| own.map_or(0.0, |own| own.at(&position, time)))
+    };
     let halves: [f64; D] = from_fn(|axis| deck.domain.lengths[axis] / 2.0);
     let centre: [f64; D] = from_fn(|axis| deck.domain.origin[axis] + halves[axis]);
     let value = at(centre);

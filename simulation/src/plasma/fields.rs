@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 
 use halofield::prelude::*;
 use halofield::solver::{PendingReport, Poisson};
-use halofield::{ErrorKind, Result};
+use halofield::{CellValue, ErrorKind, Result};
 
 use super::PendingMeasures;
 use super::coordinates::Coordinates;
@@ -13,7 +13,6 @@ use super::surface::Surface;
 use crate::background::{in_cell, smooth_variation};
 use crate::bad_input;
 use crate::checks::rounding;
-use crate::deck::Boundary;
 use crate::deck::{self, Background, Deck};
 use crate::diagnostics::FieldMeasures;
 
@@ -41,17 +40,20 @@ impl<T: Real, const D: usize> Fields<T, D> {
         coordinates: &Coordinates<T, D>,
         charge: f64,
     ) -> Result<Self> {
-        let all = layout.context().communicator();
         let bare = layout.with_ghost_width(0)?;
-        let mut e = all.agree(Field::zeros(layout))?;
+        let mut e = zeros(layout)?;
         // The gather is then the deposit's adjoint. With any other wall, a particle in the last half
         // cell would feel its own field.
         e.set_walls(Wall::mirror())?;
         let k = wave_vector::<D>(deck);
-        let bias = if size_of::<T>() == 4 { rounding::bias(deck) } else { 0.0 };
+        let bias = match deck.domain.plane() {
+            Some((axis, side)) => deck.domain.wall(axis, side).potential.value.at(&[], 0.0),
+            None if size_of::<T>() == 4 => rounding::bias(deck),
+            None => 0.0,
+        };
         Ok(Self {
             wave: wave(&bare, deck, coordinates)?,
-            source: all.agree(Field::zeros(&bare))?,
+            source: zeros(&bare)?,
             background: background(&bare, deck, coordinates, charge)?,
             surface: Surface::new(&bare, deck, coordinates)?,
             solver: solver(layout, deck, coordinates, bias)?,
@@ -62,11 +64,15 @@ impl<T: Real, const D: usize> Fields<T, D> {
         })
     }
 
+    pub(super) fn has_fixed_charges(&self) -> bool {
+        self.surface.is_some() || self.background.is_some()
+    }
+
     pub(super) fn add_fixed_charges(&mut self) -> Result<()> {
         self.surface.iter().try_for_each(|surface| surface.add_to(&mut self.source))?;
-        let Some(background) = &self.background else { return Ok(()) };
-        let source = &mut self.source;
-        stencil("background", kernel!(|i| source[i] += background[i]))
+        self.background
+            .iter()
+            .try_for_each(|background| add(&mut self.source, 1.0, background, T::zero()))
     }
 
     /// Gives the iterations. The next measures tell whether it has worked.
@@ -110,6 +116,22 @@ impl<T: Real, const D: usize> Fields<T, D> {
             })
         }))
     }
+}
+
+/// Collective.
+pub(super) fn zeros<V: CellValue, const D: usize>(layout: &Layout<D>) -> Result<Field<V, D>> {
+    layout.context().communicator().agree(Field::zeros(layout))
+}
+
+/// Sets `sum` to itself plus `factor` times `term`, plus a `constant`. Collective.
+pub(super) fn add<T: Real, const D: usize>(
+    sum: &mut Field<T, D>,
+    factor: f64,
+    term: &Field<T, D>,
+    constant: T,
+) -> Result<()> {
+    let factor = T::of(factor);
+    stencil("add", kernel!(|i| sum[i] += factor * term[i] + constant))
 }
 
 /// That of the mode that is followed.
@@ -171,12 +193,8 @@ fn solver<T: Real, const D: usize>(
     let deck::Solver { in_library, gradient, tolerance, origin, .. } = &deck.solver;
     let solver = Poisson::builder(layout).method(*in_library).tolerance(*tolerance);
     let mut solver = solver.gradient(gradient.in_library());
-    for (axis, walls) in deck.domain.walls.iter().enumerate() {
-        for (side, wall) in [Side::Lower, Side::Upper].into_iter().zip(walls.iter().flatten()) {
-            if let Some(condition) = condition_at(wall, *coordinates, bias) {
-                solver = solver.wall(axis, side, condition);
-            }
-        }
+    for (axis, side, wall) in deck.domain.closed_walls() {
+        solver = solver.wall(axis, side, condition_at(wall, *coordinates, bias));
     }
     let is_refused = |kind| kind == ErrorKind::InvalidInput;
     solver
@@ -188,16 +206,13 @@ fn condition_at<T: Real, const D: usize>(
     wall: &deck::Wall,
     coordinates: Coordinates<T, D>,
     bias: f64,
-) -> Option<Wall<T, D>> {
+) -> Wall<T, D> {
     let potential = wall.potential.value.clone();
-    match wall.boundary {
-        Boundary::Periodic | Boundary::Open | Boundary::Conducting | Boundary::Absorbing => None,
-        Boundary::Neumann => Some(Wall::mirror()),
-        Boundary::Dirichlet => Some(match potential.as_number() {
-            Some(constant) => Wall::dirichlet(T::of(constant - bias)),
-            None => Wall::dirichlet_with(move |x, time| {
-                T::of(potential.at(&coordinates.to_deck(x.0), time) - bias)
-            }),
+    match potential.as_number() {
+        _ if !wall.fixes_the_potential() => Wall::mirror(),
+        Some(constant) => Wall::dirichlet(T::of(constant - bias)),
+        None => Wall::dirichlet_with(move |x, time| {
+            T::of(potential.at(&coordinates.to_deck(x.0), time) - bias)
         }),
     }
 }

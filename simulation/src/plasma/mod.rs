@@ -3,11 +3,12 @@
 mod census;
 mod coordinates;
 mod electromagnetic;
+mod electrostatic;
 mod external;
 mod fields;
+mod moments;
 mod phase_space;
 mod pushers;
-mod saved;
 mod snapshot;
 mod species;
 mod start;
@@ -16,25 +17,21 @@ mod surface;
 use std::any::Any;
 use std::array::from_fn;
 
+use halofield::Result;
 use halofield::io::{Checkpoint, PendingCheckpoint};
-use halofield::particle::rebalance;
 use halofield::prelude::*;
-use halofield::{Movable, Result};
 
 use self::coordinates::Coordinates;
 pub(crate) use self::coordinates::offset_for;
 use self::electromagnetic::Electromagnetic;
+use self::electrostatic::Electrostatic;
 use self::external::External;
-use self::fields::Fields;
 pub use self::snapshot::Dumps;
 pub use self::species::Macroparticle;
-use self::species::{Forces, Population};
-use self::surface::no_stops;
+use self::species::Population;
 use crate::bad_input;
-use crate::checks::scales::gamma_of;
 use crate::deck::Deck;
-use crate::diagnostics::{FieldMeasures, Picture};
-use crate::loading::crowding::beyond_noise;
+use crate::diagnostics::{FieldMeasures, Moments, Picture};
 use crate::loading::{Loading, Weights};
 use crate::precision::Precision;
 
@@ -77,7 +74,7 @@ pub struct PhaseSpace {
 /// for a GPU.
 pub(crate) type PendingMeasures = Box<dyn FnOnce() -> Result<FieldMeasures>>;
 
-/// A [`Plasma`] of any precision and dimension. What can fail is collective.
+/// A plasma of any precision and dimension. What can fail is collective.
 pub(crate) trait AnyPlasma {
     /// Makes the particles, and gives its warnings.
     fn fill(&mut self, loadings: &[Loading]) -> Result<Vec<String>>;
@@ -88,9 +85,7 @@ pub(crate) trait AnyPlasma {
     fn scaling(&self) -> Scaling;
 
     /// The place in the deck's coordinates at which the mesh's are 0 now.
-    fn offset(&self) -> [f64; 3] {
-        self.scaling().offset
-    }
+    fn offset(&self) -> [f64; 3];
 
     /// Whether the last push's energy allows [`cells_per_step`](Self::cells_per_step) to be above 1.
     fn may_skip_cells(&self) -> bool;
@@ -105,6 +100,12 @@ pub(crate) trait AnyPlasma {
     fn solve(&mut self, time: f64) -> Result<usize>;
 
     fn measure(&mut self) -> Result<PendingMeasures>;
+
+    /// The particles of the species of this number, and their kinetic energy in the last push.
+    fn tally(&self, number: usize) -> (u64, f64);
+
+    /// Of each species.
+    fn moments(&mut self) -> Result<Vec<Moments>>;
 
     /// The particles on all ranks, and on this one.
     fn particles(&self) -> (u64, usize);
@@ -131,8 +132,8 @@ pub(crate) trait AnyPlasma {
 
     fn save(&mut self, checkpoint: &mut PendingCheckpoint) -> Result<()>;
 
-    /// Takes the particles and their field from what [`save`](Self::save) wrote.
-    fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()>;
+    /// Takes the particles and their field from what [`save`](Self::save) wrote, and gives its warnings.
+    fn restore(&mut self, checkpoint: &Checkpoint) -> Result<Vec<String>>;
 
     /// Of each species.
     fn phase_spaces(&mut self, axis: usize) -> Result<Vec<PhaseSpace>>;
@@ -160,12 +161,20 @@ pub(crate) fn new<'a>(
     new(context, deck, scaling)
 }
 
-struct Plasma<'a, T: Real, const D: usize> {
-    deck: &'a Deck,
-    coordinates: Coordinates<T, D>,
-    species: Vec<Population<'a, T, D>>,
-    fields: Fields<T, D>,
-    external: External<'a, T, D>,
+/// The deck's box less an `offset`, with these `lengths`. Collective.
+fn layout_of<const D: usize>(
+    context: &Context,
+    deck: &Deck,
+    offset: [f64; 3],
+    lengths: [f64; D],
+) -> Result<Layout<D>> {
+    let (domain, degree) = (&deck.domain, deck.handling.spline.degree());
+    Layout::builder(from_fn(|axis| domain.grid.0[axis]))
+        .origin(from_fn(|axis| domain.origin[axis] - offset[axis]))
+        .size(lengths)
+        .periodic(from_fn(|axis| domain.walls[axis].is_none()))
+        .ghost_width(if deck.light.is_some() { degree / 2 + 1 } else { degree.div_ceil(2).max(1) })
+        .build(context)
 }
 
 fn boxed<'a, T: Real, const D: usize>(
@@ -173,13 +182,8 @@ fn boxed<'a, T: Real, const D: usize>(
     deck: &'a Deck,
     Scaling { weights, offset }: &Scaling,
 ) -> Result<Box<dyn AnyPlasma + 'a>> {
-    let (domain, degree) = (&deck.domain, deck.handling.spline.degree());
-    let layout = Layout::builder(from_fn::<_, D, _>(|axis| domain.grid.0[axis]))
-        .origin(from_fn(|axis| domain.origin[axis] - offset[axis]))
-        .size(from_fn(|axis| domain.lengths[axis]))
-        .periodic(from_fn(|axis| domain.walls[axis].is_none()))
-        .ghost_width(if deck.light.is_some() { degree / 2 + 1 } else { degree.div_ceil(2).max(1) })
-        .build(context)?;
+    let domain = &deck.domain;
+    let layout = layout_of::<D>(context, deck, *offset, from_fn(|axis| domain.lengths[axis]))?;
     check_range::<T>(deck, weights, layout.mesh().cell_volume())?;
     let coordinates = Coordinates::<T, D>::new(domain, *offset);
     let species = weights
@@ -191,8 +195,7 @@ fn boxed<'a, T: Real, const D: usize>(
     if deck.light.is_some() {
         return Ok(Box::new(Electromagnetic::new(&layout, deck, coordinates, species, external)?));
     }
-    let fields = Fields::new(&layout, deck, &coordinates, charge_of(&species))?;
-    Ok(Box::new(Plasma { deck, coordinates, species, fields, external }))
+    Ok(Box::new(Electrostatic::new(&layout, deck, coordinates, species, external)?))
 }
 
 /// That of all at the start.
@@ -223,26 +226,9 @@ fn most_imbalance<T: Real, const D: usize>(species: &[Population<T, D>]) -> Resu
     Ok(excess.sum::<Result<f64>>()? / count(species).0.max(1) as f64)
 }
 
-impl<T: Real, const D: usize> Plasma<'_, T, D> {
-    /// One pass over all species, which makes the source anew.
-    fn pass(&mut self, step: u64, halves: HalfKicks) -> Result<f64> {
-        let Self {
-            deck,
-            coordinates,
-            species,
-            fields: Fields { source, e, surface, .. },
-            external,
-        } = self;
-        let surface = surface.as_ref().filter(|_| halves.leaves);
-        let forces = Forces {
-            e,
-            external,
-            stops: surface.map_or(no_stops(), |surface| surface.stops),
-            dither: if halves.leaves { coordinates.dither(step) } else { Vector::splat(T::zero()) },
-        };
-        source.fill(T::zero())?;
-        species.iter_mut().map(|species| species.push(deck, halves, &forces, source)).sum()
-    }
+/// That of a species in a checkpoint.
+fn species_name(number: usize) -> String {
+    format!("species {number}")
 }
 
 /// SI units can leave the range of f32.
@@ -266,124 +252,4 @@ fn check_range<T: Real>(deck: &Deck, weights: &[Weights], cell: f64) -> Result<(
         }
     }
     Ok(())
-}
-
-impl<T: Real, const D: usize> AnyPlasma for Plasma<'_, T, D> {
-    fn fill(&mut self, loadings: &[Loading]) -> Result<Vec<String>> {
-        fill_all(&mut self.species, self.deck, &self.coordinates, loadings).map(|()| Vec::new())
-    }
-
-    fn push(&mut self, step: u64, halves: HalfKicks) -> Result<f64> {
-        self.external.set_time(step as f64 * self.deck.dt)?;
-        let before: Vec<_> = self.species.iter().map(|own| own.particles.total()).collect();
-        let energy = self.pass(step, halves)?;
-        let mut is_rescaled = false;
-        for (species, before) in self.species.iter_mut().zip(before) {
-            if let Some(surface) = self.fields.surface.as_mut().filter(|_| halves.leaves) {
-                surface.absorb(self.deck, species)?;
-            }
-            is_rescaled |= species.particles.total() < before && species.rescale()?;
-        }
-        if is_rescaled {
-            self.pass(step, HalfKicks::STILL)?;
-        }
-        Ok(energy)
-    }
-
-    fn scaling(&self) -> Scaling {
-        let weights = self.species.iter().map(|own| own.weights).collect();
-        Scaling { weights, offset: self.coordinates.offset }
-    }
-
-    fn may_skip_cells(&self) -> bool {
-        let shortest = self.deck.domain.spacings().fold(f64::INFINITY, f64::min);
-        self.species.iter().any(|own| own.most_rms_speed() * self.deck.dt > shortest)
-    }
-
-    fn cells_per_step(&mut self) -> Result<f64> {
-        self.species.iter_mut().try_fold(0.0, |most, species| {
-            let rms = species.census()?.rms_velocity;
-            let gamma = gamma_of(rms.map(|own| own * own), self.deck);
-            let speeds = rms.map(|own| own / gamma).into_iter().zip(self.deck.domain.spacings());
-            Ok(speeds.map(|(speed, spacing)| speed * self.deck.dt / spacing).fold(most, f64::max))
-        })
-    }
-
-    fn least_plasma_frequency(&self) -> Result<f64> {
-        let source = &self.fields.source;
-        let (least, greatest) =
-            stencil_reduce("crowding", (Min, Max), kernel!(|i| (source[i], source[i])))?;
-        // Any of the species of its sign may have made a peak.
-        let square = |peak: f64| {
-            let alike = self.species.iter().filter(|own| own.kind.charge * peak > 0.0);
-            let squares = alike.map(|own| {
-                let particles = peak / f64::of(own.greatest_amount(self.deck));
-                beyond_noise(particles) * peak * own.kind.charge / own.kind.mass
-                    * f64::from(own.kind.is_mobile)
-            });
-            squares.reduce(f64::min).unwrap_or(0.0)
-        };
-        Ok(square(f64::of(least)).max(square(f64::of(greatest))).sqrt())
-    }
-
-    fn solve(&mut self, time: f64) -> Result<usize> {
-        self.fields.solve(time)
-    }
-
-    fn measure(&mut self) -> Result<PendingMeasures> {
-        self.fields.measure(self.deck.units.permittivity())
-    }
-
-    fn particles(&self) -> (u64, usize) {
-        count(&self.species)
-    }
-
-    fn most_imbalance(&self) -> Result<f64> {
-        most_imbalance(&self.species)
-    }
-
-    fn rebalance(&mut self) -> Result<()> {
-        let Fields { source, background, surface, e, wave, .. } = &mut self.fields;
-        let mut all: Vec<&mut dyn Movable<D>> = vec![source, e, wave];
-        all.extend(background.iter_mut().map(|field| field as &mut dyn Movable<D>));
-        all.extend(surface.iter_mut().map(|own| &mut own.charge as &mut dyn Movable<D>));
-        all.extend(self.external.table.iter_mut().map(|field| field as &mut dyn Movable<D>));
-        all.extend(self.species.iter_mut().map(|own| &mut own.particles as &mut dyn Movable<D>));
-        rebalance(&mut all).map(drop)
-    }
-
-    fn electric_field(&self) -> &dyn Any {
-        &self.fields.e
-    }
-
-    fn population(&self, number: usize) -> &dyn Any {
-        &self.species[number].particles
-    }
-
-    fn charge_density(&mut self) -> Result<Box<dyn Any>> {
-        Ok(Box::new(self.rho()?))
-    }
-
-    fn potential(&mut self, step: u64) -> Result<Box<dyn Any>> {
-        Ok(Box::new(self.phi(step)?))
-    }
-
-    fn dump(&mut self, dumps: &mut Dumps, step: u64) -> Result<()> {
-        self.write_dump(dumps, step)
-    }
-
-    fn save(&mut self, checkpoint: &mut PendingCheckpoint) -> Result<()> {
-        self.save_to(checkpoint)
-    }
-
-    fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        self.restore_from(checkpoint)
-    }
-
-    fn phase_spaces(&mut self, axis: usize) -> Result<Vec<PhaseSpace>> {
-        self.species
-            .iter_mut()
-            .map(|species| species.phase_space(&self.deck.domain, self.coordinates.offset, axis))
-            .collect()
-    }
 }

@@ -6,32 +6,27 @@ use halofield::prelude::*;
 
 use super::PhaseSpace;
 use super::species::Population;
-use crate::deck::Domain;
 
 /// All particles together count at most so much. Integers make the picture the same on any ranks.
 const MOST_COUNT: f64 = (1u64 << 62) as f64;
 
 impl<T: Real, const D: usize> Population<'_, T, D> {
     /// Collective.
-    pub(super) fn phase_space(
-        &mut self,
-        domain: &Domain,
-        offset: [f64; 3],
-        axis: usize,
-    ) -> Result<PhaseSpace> {
+    pub(super) fn phase_space(&mut self, offset: [f64; 3], axis: usize) -> Result<PhaseSpace> {
         let context = self.particles.layout().context().clone();
         // About a hundred particles in each.
         let side = ((self.particles.total() as f64).sqrt() as usize / 10).clamp(16, 160);
         let along = Vector::<T, 3>(std::array::from_fn(|own| T::of(u32::from(own == axis))));
-        let census = self.census()?;
+        let census = self.census(0.0)?;
         let speeds = match census.velocities[axis] {
             [least, greatest] if least < greatest => [least, greatest],
             [only, _] if only.is_finite() && only != 0.0 => [only - only.abs(), only + only.abs()],
             _ => [-1.0, 1.0],
         };
-        let places = [domain.interval(axis).start, domain.interval(axis).end];
+        let mesh = *self.particles.layout().mesh();
+        let places = [0.0, mesh.size()[axis]].map(|way| mesh.origin()[axis] + offset[axis] + way);
 
-        let starts = [places[0] - offset[axis], speeds[0]].map(T::of);
+        let starts = [mesh.origin()[axis], speeds[0]].map(T::of);
         let scales = [places, speeds].map(|[start, end]| T::of(side as f64 / (end - start)));
         let last = T::of(side - 1);
         let full_count = MOST_COUNT / self.particles.total().max(1) as f64;

@@ -18,6 +18,8 @@ pub(super) struct Push<T: Real> {
     pub(super) dt: T,
     /// One over the speed of light, or 0 without relativity.
     pub(super) slowness: T,
+    /// Only a kernel that knows better clears it.
+    is_relativistic: bool,
     is_boris: bool,
     is_vay: bool,
 }
@@ -31,9 +33,15 @@ impl<T: Real> Push<T> {
             kicks: [if_so(halves.arrives, half_kick), if_so(halves.leaves, half_kick)],
             dt: if_so(halves.leaves, deck.dt),
             slowness: T::of(deck.slowness()),
+            is_relativistic: true,
             is_boris: pusher == Pusher::Boris,
             is_vay: pusher == Pusher::Vay,
         }
+    }
+
+    /// The same without a drift.
+    pub(super) fn in_place(self) -> Self {
+        Self { dt: T::zero(), ..self }
     }
 
     pub(super) fn uses_boris(&self) -> bool {
@@ -43,8 +51,16 @@ impl<T: Real> Push<T> {
 
 #[kernel_fn]
 impl<T: Real> Push<T> {
+    /// With constants for what the caller knows, so that a kernel does not work out both ways.
+    pub(super) fn known_as(self, is_boris: bool, is_relativistic: bool) -> Self {
+        let mut known = self;
+        known.is_boris = is_boris | known.is_boris;
+        known.is_relativistic = is_relativistic;
+        known
+    }
+
     fn gamma_squared(self, u: Vector<T, 3>) -> T {
-        T::one() + (u * self.slowness).norm_sqr()
+        if self.is_relativistic { T::one() + (u * self.slowness).norm_sqr() } else { T::one() }
     }
 
     /// v for u = γv.

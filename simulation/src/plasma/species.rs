@@ -29,12 +29,17 @@ pub(super) struct Population<'a, T: Real, const D: usize> {
     pub(super) particles: Particles<Macroparticle<T, D>, D>,
     /// The kinetic one, in the last push.
     pub(super) energy: f64,
+    /// One over the speed of light, or 0 without relativity.
+    pub(super) slowness: T,
 }
 
 /// What acts on every species in one pass.
 pub(super) struct Forces<'a, T: Real, const D: usize> {
     pub(super) e: &'a Field<Vector<T, D>, D>,
     pub(super) external: &'a External<'a, T, D>,
+    /// Six more numbers to gather, and whether some are the particles' own, which must be gathered as E is.
+    pub(super) table: Option<(&'a Field<Vector<T, 6>, D>, bool)>,
+    pub(super) drifts: bool,
     pub(super) stops: Stops<T, D>,
     pub(super) dither: Vector<T, D>,
 }
@@ -56,7 +61,13 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
                 particles.set_boundary(axis, side, boundary)?;
             }
         }
-        Ok(Self { kind: &deck.species[number], weights, particles, energy: 0.0 })
+        Ok(Self {
+            kind: &deck.species[number],
+            weights,
+            particles,
+            energy: 0.0,
+            slowness: T::of(deck.slowness()),
+        })
     }
 
     /// Turns a weight into one of at most 1, whose sums cannot overflow.
@@ -76,10 +87,12 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
         &mut self,
         deck: &Deck,
         halves: HalfKicks,
-        &Forces { e, external, stops, dither }: &Forces<T, D>,
+        forces: &Forces<T, D>,
         source: &mut Field<T, D>,
     ) -> Result<f64> {
+        let Forces { e, external, table, drifts, stops, dither } = *forces;
         let (push, spline) = (Push::<T>::new(deck, self.kind, halves), deck.handling.spline);
+        let push = if drifts { push } else { push.in_place() };
         let Push { kicks, dt, .. } = push;
         let dither = if self.kind.is_mobile { dither } else { Vector::splat(T::zero()) };
         let amount = self.greatest_amount(deck);
@@ -93,8 +106,9 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
 
         let label = "push";
         let particles = &mut self.particles;
-        let sum = match &external.table {
-            None if is_plain && deck.speed_of_light.is_none() => particles.reduce(
+        let is_classical = deck.speed_of_light.is_none();
+        let sum = match table {
+            None if is_plain && is_classical => particles.reduce(
                 label,
                 ExactSum,
                 particle_kernel!(|p| {
@@ -115,7 +129,7 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
                 label,
                 ExactSum,
                 particle_kernel!(|p| {
-                    let field = padded(e.at(p.position));
+                    let (push, field) = (push.known_as(true, true), padded(e.at(p.position)));
                     let now = kick(p.velocity, field, kicks[0]);
                     p.velocity = kick(now, field, kicks[1]);
                     p.position += flight(push.velocity(p.velocity), dt, dither);
@@ -123,40 +137,83 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
                     push.energy(now)
                 }),
             ),
+            None if is_classical => particles.reduce(
+                label,
+                ExactSum,
+                particle_kernel!(|p| {
+                    let six = affine.at_place(p.position);
+                    let (end, later, free, energy) = advance(
+                        push.known_as(true, false),
+                        p.position,
+                        p.velocity,
+                        e.at(p.position),
+                        six,
+                        stops,
+                        dither,
+                    );
+                    p.position = end;
+                    p.velocity = later;
+                    rho.deposit(end, amount * (scale * p.weight) * free);
+                    scale * p.weight * energy
+                }),
+            ),
             None => particles.reduce(
                 label,
                 ExactSum,
                 particle_kernel!(|p| {
-                    let [outer, b] = split(affine.at_place(p.position));
-                    let [now, later] = push.halves(p.velocity, outer + padded(e.at(p.position)), b);
-                    p.velocity = later;
-                    let (end, free) =
-                        stop(p.position, flight(push.velocity(later), dt, dither), stops);
+                    let six = affine.at_place(p.position);
+                    let (end, later, free, energy) = advance(
+                        push.known_as(false, true),
+                        p.position,
+                        p.velocity,
+                        e.at(p.position),
+                        six,
+                        stops,
+                        dither,
+                    );
                     p.position = end;
+                    p.velocity = later;
                     rho.deposit(end, amount * (scale * p.weight) * free);
-                    scale * p.weight * push.energy(now)
+                    scale * p.weight * energy
                 }),
             ),
-            Some(table) => {
-                let table = Gather::new(table, spline.max(Spline::Linear));
+            Some((table, is_own)) => {
+                let table =
+                    Gather::new(table, if is_own { spline } else { spline.max(Spline::Linear) });
                 particles.reduce(
                     label,
                     ExactSum,
                     particle_kernel!(|p| {
-                        let [outer, b] = split(affine.at_place(p.position) + table.at(p.position));
-                        let [now, later] =
-                            push.halves(p.velocity, outer + padded(e.at(p.position)), b);
-                        p.velocity = later;
-                        let (end, free) =
-                            stop(p.position, flight(push.velocity(later), dt, dither), stops);
+                        let six = affine.at_place(p.position) + table.at(p.position);
+                        let (end, later, free, energy) = advance(
+                            push.known_as(false, true),
+                            p.position,
+                            p.velocity,
+                            e.at(p.position),
+                            six,
+                            stops,
+                            dither,
+                        );
                         p.position = end;
+                        p.velocity = later;
                         rho.deposit(end, amount * (scale * p.weight) * free);
-                        scale * p.weight * push.energy(now)
+                        scale * p.weight * energy
                     }),
                 )
             }
         }?;
         Ok(self.note_energy(sum))
+    }
+
+    /// Adds the charge density over ε₀ to `density`. Collective.
+    pub(super) fn deposit(&mut self, deck: &Deck, density: &mut Field<T, D>) -> Result<()> {
+        let (amount, scale) = (self.greatest_amount(deck), self.weight_scale());
+        let rho = Deposit::new(density, deck.handling.spline, amount.abs() * T::of(1.001));
+        let mut rho = if deck.light.is_some() { rho.with_images() } else { rho };
+        self.particles.for_each(
+            "charge",
+            particle_kernel!(|p| rho.deposit(p.position, amount * (scale * p.weight))),
+        )
     }
 
     /// Gives the kinetic energy for a `sum` of [`Push::energy`] times the scaled weights.
@@ -166,8 +223,26 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
     }
 }
 
+/// A particle's step in the box's field `e` and `six` more numbers. It gives the new position and velocity, 1 if it is
+/// still free or else 0, and [`Push::energy`] in the middle.
 #[kernel_fn]
-fn padded<T: Real, const D: usize>(vector: Vector<T, D>) -> Vector<T, 3> {
+fn advance<T: Real, const D: usize>(
+    push: Push<T>,
+    position: Vector<T, D>,
+    velocity: Vector<T, 3>,
+    e: Vector<T, D>,
+    six: Vector<T, 6>,
+    stops: [[T; D]; 2],
+    dither: Vector<T, D>,
+) -> (Vector<T, D>, Vector<T, 3>, T, T) {
+    let [outer, b] = split(six);
+    let [now, later] = push.halves(velocity, outer + padded(e), b);
+    let (end, free) = stop(position, flight(push.velocity(later), push.dt, dither), stops);
+    (end, later, free, push.energy(now))
+}
+
+#[kernel_fn]
+pub(super) fn padded<T: Real, const D: usize>(vector: Vector<T, D>) -> Vector<T, 3> {
     let mut whole = Vector::splat(T::zero());
     for axis in 0..D {
         whole[axis] = vector[axis];

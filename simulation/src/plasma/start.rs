@@ -23,6 +23,19 @@ fn padded<const D: usize>(place: [f64; D]) -> [f64; 3] {
     from_fn(|axis| place.get(axis).copied().unwrap_or(0.0))
 }
 
+// With these two inlined for each axis, one kernel would take a third of this crate's time to compile.
+#[kernel_fn]
+#[inline(never)]
+fn share<T: Real>(is_quiet: bool, seed: u64, id: u64, dimension: u64) -> T {
+    quiet_if::<T>(is_quiet, seed, id, dimension)
+}
+
+#[kernel_fn]
+#[inline(never)]
+fn normal<T: Real>(share: T) -> T {
+    normal_quantile(share)
+}
+
 impl<'a, T: Real, const D: usize> Population<'a, T, D> {
     /// For the species of this `number`. Collective.
     pub(super) fn fill(
@@ -50,12 +63,11 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
                         .collect::<Result<Vec<_>>>()?;
                     let Stream { seed, first_id } = draws.positions;
                     self.sample_on_host(coordinates, draws, &|number| {
-                        let share = |axis| {
-                            quiet_if::<T>(draws.is_quiet, seed, first_id + number, axis as u64)
-                        };
+                        let below =
+                            |axis| share::<T>(draws.is_quiet, seed, first_id + number, axis as u64);
                         Ok(padded(
                             coordinates.to_deck(from_fn(|axis| {
-                                f64::of(tables[axis].quantile(share(axis)))
+                                f64::of(tables[axis].quantile(below(axis)))
                             })),
                         ))
                     })
@@ -137,7 +149,7 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
                 particle_kernel!(|p| {
                     let twin = p.id - own.first_id + positions.first_id;
                     for axis in 0..D {
-                        let u = quiet_if::<T>(is_quiet, positions.seed, twin, axis as u64);
+                        let u = share::<T>(is_quiet, positions.seed, twin, axis as u64);
                         p.position[axis] = if axis == 0 {
                             quantile(&along_x, u)
                         } else if axis == 1 {
@@ -147,8 +159,8 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
                         };
                     }
                     for axis in 0..3 {
-                        let u = quiet_if::<T>(is_quiet, own.seed, p.id, (D + axis) as u64);
-                        p.velocity[axis] = mean[axis] + spread[axis] * normal_quantile(u);
+                        let u = share::<T>(is_quiet, own.seed, p.id, (D + axis) as u64);
+                        p.velocity[axis] = mean[axis] + spread[axis] * normal(u);
                     }
                     p.weight = weight;
                 }),

@@ -71,6 +71,11 @@ impl<T: CellValue, const D: usize> Wall<T, D> {
     pub(crate) fn condition(&self) -> Condition {
         self.face.condition
     }
+
+    /// Whether it has no data, or only zeros.
+    pub(crate) fn is_homogeneous(&self) -> bool {
+        self.face.data.as_ref().is_none_or(|data| data.is_zero())
+    }
 }
 
 /// The conditions for floats, and for vectors and complex numbers of them.

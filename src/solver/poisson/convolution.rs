@@ -12,10 +12,11 @@ use crate::dispatch::capture::kernel::proved;
 use crate::dispatch::capture::reduce::combiner::Sum;
 use crate::error::{Result, bail};
 use crate::fft::{Fft, SpectrumOf};
+use crate::field::copy_plan::CopyPlan;
 use crate::field::{Field, Layout, PendingReduction, stencil, stencil_reduce_later};
 use crate::kernel::scalar::{Real, Scalar};
 use crate::kernel::value::Element;
-use crate::layout::Index;
+use crate::layout::{Index, IndexBox};
 
 /// By so much the numbers within an inverse transform may exceed the bound of a survey.
 const HEADROOM: f64 = 64.0;
@@ -254,6 +255,18 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Convolution<T, S, D> {
 /// A field that all ranks get, or none. Collective.
 pub(super) fn zeros<E: Element, const D: usize>(layout: &Layout<D>) -> Result<Field<E, D>> {
     layout.context().communicator().agree(Field::zeros(layout))
+}
+
+/// Between boxes that the ranks are known to agree on. Collective.
+pub(super) fn copy<V: Element, const D: usize>(
+    target: &mut Field<V, D>,
+    to: IndexBox<D>,
+    source: &Field<V, D>,
+    from: IndexBox<D>,
+) -> Result<()> {
+    let copied = CopyPlan::new(&target.storage, to.widen(), &source.storage, from.widen())
+        .run(&mut target.storage, &source.storage);
+    source.layout().context().communicator().agree(copied)
 }
 
 /// Refuses units in which a response, which goes as a length to this `power`, does not fit in `T`.

@@ -5,6 +5,7 @@ mod differences;
 mod fourier;
 mod iterative;
 mod method;
+mod moving;
 mod open;
 mod pending;
 mod problem;
@@ -12,11 +13,11 @@ mod spectral;
 
 use std::fmt;
 
-use self::method::{Algorithm, Outputs, Preparer};
+use self::method::{Algorithm, Outputs};
 pub use self::method::{Gradient, Method, Preconditioning};
 pub use self::pending::PendingReport;
-use self::problem::Problem;
 pub use self::problem::{DefaultMethod, NamedMethod, PoissonBuilder};
+use self::problem::{Problem, Recipe};
 use super::conjugate_gradient::check_same_points;
 use super::convergence::Report;
 use crate::error::{Result, bail};
@@ -53,8 +54,7 @@ use crate::kernel::vector::Vector;
 /// ```
 pub struct Poisson<T, const D: usize> {
     problem: Problem<T, D>,
-    method: Method,
-    prepare: Preparer<T, D>,
+    recipe: Recipe<T, D>,
     algorithm: Box<dyn Algorithm<T, D>>,
     time: f64,
 }
@@ -228,8 +228,8 @@ impl<T: Real, const D: usize> Poisson<T, D> {
                 bail!(
                     InvalidInput,
                     "{:?} gives no Hessian here: only the open methods do, and the spectral one \
-                     with its own gradient and no walls; apply `algebra::hessian` to the potential",
-                    self.method
+                     with its own gradient and no walls, for a charge at rest; apply `algebra::hessian` to the potential",
+                    self.recipe.method
                 );
             }
             check_same_points(("the Hessian", hessian.layout()), ("rho", layout))?;
@@ -240,8 +240,7 @@ impl<T: Real, const D: usize> Poisson<T, D> {
     /// On an error the solver is as it was.
     fn move_to(&mut self, layout: &Layout<D>) -> Result<()> {
         let problem = self.problem.on(layout);
-        let mut algorithm =
-            layout.context().communicator().agree((self.prepare)(&problem, self.method))?;
+        let mut algorithm = layout.context().communicator().agree(self.recipe.prepare(&problem))?;
         if let Some((new, old)) = algorithm.warm_start_mut().zip(self.algorithm.warm_start()) {
             new.copy_from(old)?;
         }
@@ -253,7 +252,7 @@ impl<T: Real, const D: usize> Poisson<T, D> {
 impl<T: Real, const D: usize> fmt::Debug for Poisson<T, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Poisson")
-            .field("method", &self.method)
+            .field("method", &self.recipe.method)
             .field("problem", &self.problem)
             .finish_non_exhaustive()
     }

@@ -6,6 +6,7 @@ mod start;
 mod window;
 
 use std::any::Any;
+use std::array::from_fn;
 
 use halofield::io::{Checkpoint, PendingCheckpoint};
 use halofield::particle::*;
@@ -16,13 +17,13 @@ use halofield::{Movable, Result};
 use self::window::Supply;
 use super::coordinates::{Coordinates, flight};
 use super::external::{External, split};
+use super::fields::{self, add};
 use super::pushers::Push;
-use super::saved::species_name;
 use super::species::Population;
-use super::{AnyPlasma, Dumps, HalfKicks, PendingMeasures, PhaseSpace, Scaling, fields};
+use super::{AnyPlasma, Dumps, HalfKicks, PendingMeasures, PhaseSpace, Scaling, species_name};
 use crate::bad_input;
 use crate::deck::{self, Deck};
-use crate::diagnostics::Picture;
+use crate::diagnostics::{Moments, Picture};
 use crate::loading::Loading;
 
 /// It takes a pass over the particles.
@@ -91,16 +92,7 @@ impl<'a, T: Real, const D: usize> Electromagnetic<'a, T, D> {
     fn charge(&mut self, number: usize) -> Result<Field<T, D>> {
         let mut density =
             self.fixed.layout().context().communicator().agree(self.yee.zero_charge())?;
-        let species = &mut self.species[number];
-        let (amount, scale) = (species.greatest_amount(self.deck), species.weight_scale());
-        let mut rho =
-            Deposit::new(&mut density, self.deck.handling.spline, amount.abs() * T::of(1.001))
-                .with_images();
-        species.particles.for_each(
-            "charge",
-            particle_kernel!(|p| rho.deposit(p.position, amount * (scale * p.weight))),
-        )?;
-        Ok(density)
+        self.species[number].deposit(self.deck, &mut density).map(|()| density)
     }
 
     /// All that a restart needs but the particles, by name.
@@ -122,17 +114,6 @@ fn layer(deck: &Deck, axis: usize, side: Side) -> usize {
     }
 }
 
-/// Sets `sum` to itself plus `factor` times `term`, plus a `constant`. Collective.
-fn add<T: Real, const D: usize>(
-    sum: &mut Field<T, D>,
-    factor: f64,
-    term: &Field<T, D>,
-    constant: T,
-) -> Result<()> {
-    let factor = T::of(factor);
-    stencil("add charge", kernel!(|i| sum[i] += factor * term[i] + constant))
-}
-
 impl<T: Real, const D: usize> AnyPlasma for Electromagnetic<'_, T, D> {
     fn fill(&mut self, loadings: &[Loading]) -> Result<Vec<String>> {
         super::fill_all(&mut self.species, self.deck, &self.coordinates, loadings)?;
@@ -144,11 +125,9 @@ impl<T: Real, const D: usize> AnyPlasma for Electromagnetic<'_, T, D> {
 
     fn push(&mut self, step: u64, halves: HalfKicks) -> Result<f64> {
         let (deck, spline) = (self.deck, self.deck.handling.spline);
-        self.external.set_time(step as f64 * deck.dt)?;
-        let mut affine = self.external.affine;
-        (0..D).for_each(|axis| {
-            affine.centre[axis] -= T::of(self.offset()[axis] - self.coordinates.offset[axis])
-        });
+        let way = from_fn(|axis| self.offset()[axis] - self.coordinates.offset[axis]);
+        self.external.set(step as f64 * deck.dt, way)?;
+        let affine = self.external.affine;
         let dither =
             if halves.leaves { self.coordinates.dither(step) } else { Vector::splat(T::zero()) };
         let Yee { e, b, j, .. } = &mut self.yee;
@@ -171,7 +150,7 @@ impl<T: Real, const D: usize> AnyPlasma for Electromagnetic<'_, T, D> {
                     "push",
                     ExactSum,
                     particle_kernel!(|p| {
-                        let start = p.position;
+                        let (push, start) = (push.known_as(true, true), p.position);
                         let [now, later] = push.boris(p.velocity, e.at(start), b.at(start));
                         let velocity = push.velocity(later);
                         p.velocity = later;
@@ -184,7 +163,7 @@ impl<T: Real, const D: usize> AnyPlasma for Electromagnetic<'_, T, D> {
                     "push",
                     ExactSum,
                     particle_kernel!(|p| {
-                        let start = p.position;
+                        let (push, start) = (push.known_as(false, true), p.position);
                         let [outer_e, outer_b] = split(affine.at_place(start));
                         let [now, later] =
                             push.halves(p.velocity, e.at(start) + outer_e, b.at(start) + outer_b);
@@ -243,6 +222,15 @@ impl<T: Real, const D: usize> AnyPlasma for Electromagnetic<'_, T, D> {
         self.measure_fields()
     }
 
+    fn tally(&self, number: usize) -> (u64, f64) {
+        (self.species[number].particles.total(), self.species[number].energy)
+    }
+
+    fn moments(&mut self) -> Result<Vec<Moments>> {
+        let offset = self.offset();
+        self.species.iter_mut().map(|species| species.moments(self.deck, offset)).collect()
+    }
+
     fn particles(&self) -> (u64, usize) {
         super::count(&self.species)
     }
@@ -292,7 +280,7 @@ impl<T: Real, const D: usize> AnyPlasma for Electromagnetic<'_, T, D> {
         })
     }
 
-    fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+    fn restore(&mut self, checkpoint: &Checkpoint) -> Result<Vec<String>> {
         self.step = checkpoint.step();
         self.saved_fields().try_for_each(|(name, field)| checkpoint.read_field(&name, field))?;
         (0..3).try_for_each(|component| {
@@ -301,20 +289,15 @@ impl<T: Real, const D: usize> AnyPlasma for Electromagnetic<'_, T, D> {
         let bytes =
             self.fixed.layout().context().communicator().agree(checkpoint.state(GAUSS_ERROR))?;
         self.gauss_error = bytes.try_into().map_or(f64::NAN, f64::from_le_bytes);
-        let mut all = self.species.iter_mut().enumerate();
-        all.try_for_each(|(number, own)| {
-            checkpoint.read_particles(&species_name(number), &mut own.particles)
-        })
+        for (number, own) in self.species.iter_mut().enumerate() {
+            checkpoint.read_particles(&species_name(number), &mut own.particles)?;
+        }
+        Ok(Vec::new())
     }
 
     fn phase_spaces(&mut self, axis: usize) -> Result<Vec<PhaseSpace>> {
-        let (start, moved) =
-            (self.coordinates.offset, self.offset()[axis] - self.coordinates.offset[axis]);
-        let of_species = |species: &mut Population<T, D>| {
-            let space = species.phase_space(&self.deck.domain, start, axis)?;
-            Ok(PhaseSpace { places: space.places.map(|place| place + moved), ..space })
-        };
-        self.species.iter_mut().map(of_species).collect()
+        let offset = self.offset();
+        self.species.iter_mut().map(|species| species.phase_space(offset, axis)).collect()
     }
 
     fn pictures(&mut self) -> Result<Vec<Picture>> {

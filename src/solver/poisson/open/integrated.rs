@@ -10,19 +10,19 @@ use std::f64::consts::PI;
 const FAR: f64 = 16.0;
 
 /// The places and weights of Gauss's rule, for a width of 1 around 0.
-const GAUSS: [(f64, f64); 4] = [
+pub(super) const GAUSS: [(f64, f64); 4] = [
     (-0.430_568_155_797_026_3, 0.173_927_422_568_726_92),
     (-0.169_990_521_792_428_13, 0.326_072_577_431_273_05),
     (0.169_990_521_792_428_13, 0.326_072_577_431_273_05),
     (0.430_568_155_797_026_3, 0.173_927_422_568_726_92),
 ];
 
-/// The same for a difference between the ends. Like those above, these places are never 0.
+/// The same for a difference between the ends. These places are 0 on one axis at most, which the closed forms allow.
 const ENDS: [(f64, f64); 2] = [(-0.5, -1.0), (0.5, 1.0)];
 
 /// The potential at 0 of a density of 1 in the cell at `offset`, in 2 or 3 dimensions.
-pub(super) fn over_cell(offset: &[i64], spacing: &[f64]) -> f64 {
-    let gap = |(&i, &h): (&i64, &f64)| (h * (i.abs() as f64 - 0.5).max(0.0)).powi(2);
+pub(super) fn over_cell(offset: &[f64], spacing: &[f64]) -> f64 {
+    let gap = |(&i, &h): (&f64, &f64)| (h * (i.abs() - 0.5).max(0.0)).powi(2);
     let distance = offset.iter().zip(spacing).map(gap).sum::<f64>().sqrt();
     let is_closed = |axis: usize| distance < FAR * spacing[axis];
     // The function is symmetric in its axes, so those in closed form may come first.
@@ -31,7 +31,7 @@ pub(super) fn over_cell(offset: &[i64], spacing: &[f64]) -> f64 {
     axes.sort_by_key(|&axis| !is_closed(axis));
     let closed = axes.iter().filter(|&&axis| is_closed(axis)).count();
     let along = |nth: usize| {
-        let (i, h) = (offset[axes[nth]] as f64, spacing[axes[nth]]);
+        let (i, h) = (offset[axes[nth]], spacing[axes[nth]]);
         let (rule, unit) = if nth < closed { (&ENDS[..], 1.0) } else { (&GAUSS[..], h) };
         rule.iter().map(move |&(place, weight)| ((i + place) * h, weight * unit))
     };
@@ -49,7 +49,7 @@ pub(super) fn over_cell(offset: &[i64], spacing: &[f64]) -> f64 {
 }
 
 /// An antiderivative of `ln r` along the first `axes`.
-fn of_logarithm(axes: usize, x: f64, y: f64) -> f64 {
+pub(super) fn of_logarithm(axes: usize, x: f64, y: f64) -> f64 {
     let log = x.hypot(y).ln();
     match axes {
         0 => log,

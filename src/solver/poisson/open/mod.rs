@@ -1,7 +1,9 @@
 //! Open boundaries: a convolution with the Green's function of free space, on a grid that zeros
 //! have doubled, so that no charge meets its periodic images.
 
+pub(super) mod image;
 mod integrated;
+mod oblique;
 mod truncated;
 mod widened;
 
@@ -10,6 +12,7 @@ use std::array::from_fn;
 use halofield_macros::kernel;
 use num_complex::Complex;
 
+use self::oblique::MovingCell;
 pub(super) use self::truncated::Equation;
 use self::widened::Widened;
 use super::convolution::{Convolution, check_units, zeros};
@@ -34,9 +37,33 @@ pub(super) fn hockney<T: Real, const D: usize>(
     }
     check_units::<T, D>(&problem.layout, 2)?;
     let spacing = problem.layout.mesh().spacing();
-    prepare(problem, &|offsets| {
-        let weights = Field::from_fn(offsets, |i| integrated::over_cell(&i.0, &spacing));
-        offsets.context().communicator().agree(weights)
+    prepare(problem, &even(&|i| integrated::over_cell(&i.0.map(|i| i as f64), &spacing)))
+}
+
+/// The same for a charge that moves at an angle to the axes. Collective.
+pub(super) fn oblique_hockney<T: Real, const D: usize>(
+    problem: &Problem<T, D>,
+) -> Result<Box<dyn Algorithm<T, D>>> {
+    check_units::<T, D>(&problem.layout, 2)?;
+    let cell = MovingCell::new(&problem.layout.mesh().spacing(), &problem.beta);
+    prepare(problem, &|offsets, scale, response| {
+        let middle = offsets.domain().shape().map(|n| n as i64 - 1);
+        let whole = Layout::builder(middle.map(|n| 2 * n as usize))
+            .ghost_width(0)
+            .build(offsets.context())?;
+        let weights = sampled(&whole, &|i| {
+            let offset: [i64; D] =
+                from_fn(|axis| (i[axis] + middle[axis]) % (2 * middle[axis]) - middle[axis]);
+            cell.potential(&offset)
+        })?;
+        let mut fft = Fft::<f64, Complex<f64>, D>::new(&whole, [Transform::Fourier; D])?;
+        let (mut modes, mut rounded) =
+            (zeros(fft.spectrum_layout())?, zeros(fft.spectrum_layout())?);
+        fft.forward(&weights, &mut modes)?;
+        // The function is the same at opposite offsets, so its modes are real.
+        let round = kernel!(|i| rounded[i] = T::of(scale * modes[i].re));
+        whole.context().communicator().agree(stencil("solver round", baseline(round)))?;
+        response.copy_box_from(Index::splat(0), &rounded, rounded.layout().domain())
     })
 }
 
@@ -52,28 +79,47 @@ pub(super) fn vico<T: Real, const D: usize>(
         );
     }
     check_units::<T, D>(&problem.layout, equation.order())?;
-    prepare(problem, &|offsets| {
-        truncated::weights(offsets, problem.layout.mesh().spacing(), equation)
+    prepare(problem, &|offsets, scale, response| {
+        transform_even(
+            truncated::weights(offsets, problem.layout.mesh().spacing(), equation)?,
+            scale,
+            response,
+        )
     })
 }
 
-/// Gives the potential of one point with a density of 1, at offsets from 0 to half the transform's
-/// length along each axis. They are in `f64` on the host, whatever the solver's type and device.
-type GreenWeights<'a, const D: usize> = &'a dyn Fn(&Layout<D>) -> Result<Field<f64, D>>;
+/// Sets a response to a scale times the modes of a point's potential. It gets the offsets from 0 to half the transform's
+/// length, on the host, where it works in `f64` whatever the solver's type and device.
+type Green<'a, T, const D: usize> = dyn Fn(&Layout<D>, f64, &mut Field<T, D>) -> Result<()> + 'a;
+
+/// The potential of one point with a density of 1, at an offset.
+type Weight<'a, const D: usize> = &'a (dyn Fn(Index<D>) -> f64 + Sync);
+
+/// Collective.
+fn sampled<const D: usize>(offsets: &Layout<D>, weight: Weight<D>) -> Result<Field<f64, D>> {
+    offsets.context().communicator().agree(Field::from_fn(offsets, weight))
+}
+
+/// For a `weight` that is even along each axis.
+fn even<T: Real, const D: usize>(
+    weight: Weight<D>,
+) -> impl Fn(&Layout<D>, f64, &mut Field<T, D>) -> Result<()> {
+    move |offsets, scale, response| transform_even(sampled(offsets, weight)?, scale, response)
+}
 
 fn prepare<T: Real, const D: usize>(
     problem: &Problem<T, D>,
-    weights: GreenWeights<D>,
+    green: &Green<T, D>,
 ) -> Result<Box<dyn Algorithm<T, D>>> {
     check_is_open(problem)?;
     let points = problem.layout.domain().shape();
     Ok(match problem.gradient {
         Gradient::Spectral => {
-            Box::new(Fourier::new(doubled(&problem.layout, points, weights)?, false))
+            Box::new(Fourier::new(doubled(&problem.layout, points, green)?, false))
         }
         Gradient::Differences => {
             let wide = widened::wider(&problem.layout)?;
-            let convolution = doubled(&wide, points.map(widened::half_length), weights)?;
+            let convolution = doubled(&wide, points.map(widened::half_length), green)?;
             Box::new(Widened::new(&wide, convolution)?)
         }
     })
@@ -82,7 +128,7 @@ fn prepare<T: Real, const D: usize>(
 fn doubled<T: Real, const D: usize>(
     layout: &Layout<D>,
     half_lengths: [usize; D],
-    weights: GreenWeights<D>,
+    green: &Green<T, D>,
 ) -> Result<Convolution<T, Complex<T>, D>> {
     let context = layout.context();
     let lengths = half_lengths.map(|n| 2 * n);
@@ -90,7 +136,7 @@ fn doubled<T: Real, const D: usize>(
     let mut response = zeros(fft.spectrum_layout())?;
     let host = Context::new(context.communicator().clone(), context.device().host())?;
     let offsets = Layout::builder(half_lengths.map(|n| n + 1)).ghost_width(0).build(&host)?;
-    transform_even(weights(&offsets)?, fft.normalisation().recip(), &mut response)?;
+    green(&offsets, fft.normalisation().recip(), &mut response)?;
     Convolution::new(fft, lengths.map(Some), response)
 }
 

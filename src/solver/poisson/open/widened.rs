@@ -4,13 +4,11 @@
 use num_complex::Complex;
 
 use crate::error::Result;
-use crate::field::copy_plan::CopyPlan;
 use crate::field::{Field, Layout, Wall};
 use crate::kernel::scalar::Real;
-use crate::kernel::value::Element;
 use crate::kernel::vector::Vector;
 use crate::layout::{Index, IndexBox};
-use crate::solver::poisson::convolution::{Convolution, zeros};
+use crate::solver::poisson::convolution::{Convolution, copy, zeros};
 use crate::solver::poisson::differences::{self, REACH};
 use crate::solver::poisson::method::{Algorithm, Outputs};
 use crate::solver::poisson::pending::PendingReport;
@@ -63,18 +61,6 @@ impl<T: Real, const D: usize> Widened<T, D> {
         let inner = IndexBox::between(margin, wide.domain().end() - margin);
         Ok(Self { convolution, inner, rho: zeros(wide)?, potential, field: None })
     }
-}
-
-/// Collective.
-fn copy<V: Element, const D: usize>(
-    target: &mut Field<V, D>,
-    to: IndexBox<D>,
-    source: &Field<V, D>,
-    from: IndexBox<D>,
-) -> Result<()> {
-    let copied = CopyPlan::new(&target.storage, to.widen(), &source.storage, from.widen())
-        .run(&mut target.storage, &source.storage);
-    source.layout().context().communicator().agree(copied)
 }
 
 impl<T: Real, const D: usize> Algorithm<T, D> for Widened<T, D> {

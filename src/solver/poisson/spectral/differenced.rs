@@ -3,12 +3,13 @@
 use super::inverse_of;
 use crate::error::Result;
 use crate::fft::Fft;
-use crate::field::{Field, Layout};
+use crate::field::Field;
 use crate::kernel::scalar::Real;
 use crate::kernel::vector::Vector;
 use crate::solver::ends::Ends;
 use crate::solver::poisson::convolution::{Amplitude, Convolution};
 use crate::solver::poisson::differences::{self, REACH};
+use crate::solver::poisson::problem::Problem;
 
 /// The potential of a point charge rings along the axes, because k² has a kink at the Nyquist mode.
 /// With cells up to so much longer than wide, that changes its field by less than 15%.
@@ -24,10 +25,11 @@ pub(super) struct Differenced<T, const D: usize> {
 impl<T: Real, const D: usize> Differenced<T, D> {
     /// Collective.
     pub(super) fn new<S: Amplitude<T>>(
-        layout: &Layout<D>,
+        problem: &Problem<T, D>,
         ends: &Ends<D>,
         fft: &Fft<T, S, D>,
     ) -> Result<Self> {
+        let layout = &problem.layout;
         let h = layout.mesh().spacing();
         let eigenvalue = |axis: usize, k: f64| {
             let sine_squared = (0.5 * k * h[axis]).sin().powi(2);
@@ -37,7 +39,7 @@ impl<T: Real, const D: usize> Differenced<T, D> {
         let potential = layout.with_ghost_width(REACH).and_then(|layout| ends.zeros(&layout));
         Ok(Self {
             potential: layout.context().communicator().agree(potential)?,
-            response: is_long.then(|| inverse_of(fft, eigenvalue)).transpose()?,
+            response: is_long.then(|| inverse_of(problem, fft, &eigenvalue)).transpose()?,
         })
     }
 

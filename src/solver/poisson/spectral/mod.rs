@@ -5,6 +5,7 @@ mod slope;
 mod wall_values;
 
 use std::array::from_fn;
+use std::f64::consts::PI;
 
 use num_complex::Complex;
 
@@ -17,7 +18,7 @@ use super::method::{Algorithm, Gradient, Outputs};
 use super::problem::Problem;
 use crate::error::{Result, bail};
 use crate::fft::{Fft, SpectrumOf, Transform};
-use crate::field::{Field, Layout};
+use crate::field::Field;
 use crate::kernel::scalar::Real;
 use crate::kernel::vector::Vector;
 use crate::solver::ends::{End, Ends};
@@ -30,7 +31,7 @@ pub(super) fn prepare<T: Real, const D: usize>(
     check_units::<T, D>(&problem.layout, 2)?;
     let (ends, periodic) = (ends_of(problem)?, problem.layout.partition().periodic());
     Ok(if periodic == [true; D] && problem.gradient == Gradient::Spectral {
-        Box::new(Fourier::new(convolution(&problem.layout, [Transform::Fourier; D])?, true))
+        Box::new(Fourier::new(convolution(problem, [Transform::Fourier; D])?, true))
     } else if periodic.contains(&true) {
         Box::new(Separable::<T, Complex<T>, D>::new(problem, ends)?)
     } else {
@@ -74,27 +75,43 @@ fn transform_between(ends: [End; 2], is_nodal: bool) -> Transform {
 
 /// The one that divides by the exact square of the wave number. Collective.
 fn convolution<T: Real, S: Amplitude<T>, const D: usize>(
-    layout: &Layout<D>,
+    problem: &Problem<T, D>,
     transforms: [Transform; D],
 ) -> Result<Convolution<T, S, D>> {
+    let layout = &problem.layout;
     let (fft, shape) = (Fft::new(layout, transforms)?, layout.domain().shape());
-    let response = inverse_of(&fft, |_, k| k * k)?;
+    let response = inverse_of(problem, &fft, &|_, k| k * k)?;
     let lengths = from_fn(|axis| (transforms[axis] == Transform::Fourier).then_some(shape[axis]));
     Convolution::new(fft, lengths, response)
 }
 
 /// The response of an operator that is a sum over the axes, each with an `eigenvalue` for each wave
-/// number. It drops the mode that the operator takes to zero. Collective.
+/// number, less the square of the derivative along the charge's motion. It drops the mode that the operator takes to zero.
+/// Collective.
 fn inverse_of<T: Real, S: SpectrumOf<T>, const D: usize>(
+    problem: &Problem<T, D>,
     fft: &Fft<T, S, D>,
-    eigenvalue: impl Fn(usize, f64) -> f64,
+    eigenvalue: &dyn Fn(usize, f64) -> f64,
 ) -> Result<Field<T, D>> {
     let (modes, normalisation) = (fft.spectrum_layout(), fft.normalisation());
-    let eigenvalues: [Vec<f64>; D] =
-        from_fn(|axis| fft.wave_numbers(axis).into_iter().map(|k| eigenvalue(axis, k)).collect());
+    let h = problem.layout.mesh().spacing();
+    let terms: [Vec<[f64; 2]>; D] = from_fn(|axis| {
+        let term = |k: f64| {
+            let (own, beta) = (eigenvalue(axis, k), problem.beta[axis]);
+            // The Nyquist mode has no direction, and so no mixed derivative.
+            let is_nyquist = k.abs() * h[axis] > PI * (1.0 - 1e-9);
+            if is_nyquist {
+                [own * (1.0 - beta * beta), 0.0]
+            } else {
+                [own, beta * own.sqrt().copysign(k)]
+            }
+        };
+        fft.wave_numbers(axis).into_iter().map(term).collect()
+    });
     let response = Field::from_fn(modes, |i| {
-        let sum: f64 = (0..D).map(|axis| eigenvalues[axis][i[axis] as usize]).sum();
-        T::of(if sum == 0.0 { 0.0 } else { (sum * normalisation).recip() })
+        let [sum, along] =
+            [0, 1].map(|part| (0..D).map(|axis| terms[axis][i[axis] as usize][part]).sum::<f64>());
+        T::of(if sum == 0.0 { 0.0 } else { ((sum - along * along) * normalisation).recip() })
     });
     modes.context().communicator().agree(response)
 }
@@ -118,9 +135,9 @@ impl<T: Real, S: Amplitude<T>, const D: usize> Separable<T, S, D> {
     fn new(problem: &Problem<T, D>, ends: Ends<D>) -> Result<Self> {
         let (layout, nodal) = (&problem.layout, problem.layout.centring().nodal());
         let transforms = from_fn(|axis| transform_between(ends.0[axis], nodal[axis]));
-        let convolution = convolution(layout, transforms)?;
+        let convolution = convolution(problem, transforms)?;
         let differenced = (problem.gradient == Gradient::Differences)
-            .then(|| Differenced::new(layout, &ends, convolution.fft()));
+            .then(|| Differenced::new(problem, &ends, convolution.fft()));
         Ok(Self {
             differenced: differenced.transpose()?,
             wall_values: WallSources::new(problem, &ends, convolution.fft())?,

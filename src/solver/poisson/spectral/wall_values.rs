@@ -52,7 +52,7 @@ impl<T: Real, const D: usize> WallSources<T, D> {
         Ok(Some(Self {
             laplacian: Laplacian::new(layout, ends, 0.0)?,
             image: zeros(layout)?,
-            response: inverse_of(fft, eigenvalue)?,
+            response: inverse_of(problem, fft, &eigenvalue)?,
             extrapolated: ranks.agree(extrapolating(&potential, ends))?,
             potential,
             solved: None,

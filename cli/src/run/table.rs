@@ -1,68 +1,49 @@
-//! `energy.csv`: a row for each step.
+//! A CSV file that grows by the rows of each step, and that a restart goes on with.
 
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crc32fast::Hasher;
-use halofield::{Complex, Error, ErrorKind, Result};
-use halofield_simulation::{Diagnostics, FieldMeasures, LightMeasures};
+use halofield::{Error, ErrorKind, Result};
 use same_file::Handle;
 
 use crate::bad_input;
-
-const HEADER: &str = "step,time,particles,ex_sq,ey_sq,ez_sq,ex_max,ey_max,ez_max,field_energy,\
-                      kinetic_energy,mode_re,mode_im";
-
-/// What an electromagnetic run adds to that.
-const LIGHT_COLUMNS: &str = ",magnetic_energy,gauss_error";
 
 const MOST_LINE_BYTES: u64 = 1024;
 
 /// On a network's file system a check is a round trip, so not every row gets one.
 const BETWEEN_CHECKS: Duration = Duration::from_millis(500);
 
-fn line_of(row: &Diagnostics) -> String {
-    let FieldMeasures { squares, largest, energy, mode, light } = row.field;
-    let rest = [energy, row.kinetic_energy, mode.re, mode.im];
-    let mut line = String::with_capacity(256);
-    let _ = write!(line, "{},{:?},{}", row.step, row.time, row.particles);
-    squares.iter().chain(&largest).chain(&rest).for_each(|x| _ = write!(line, ",{x:?}"));
-    light
-        .iter()
-        .for_each(|own| _ = write!(line, ",{:?},{:?}", own.magnetic_energy, own.gauss_error));
-    line + "\n"
+/// What a line of a table holds.
+pub(super) trait Row: Sized {
+    /// Whether each step has only one.
+    const IS_ALONE: bool;
+
+    fn step(&self) -> u64;
+
+    /// With its end.
+    fn line(&self) -> String;
+
+    /// From a line without its end.
+    fn parse(line: &str) -> Option<Self>;
 }
 
-fn row_of(line: &[u8]) -> Option<Diagnostics> {
-    let cells = str::from_utf8(line.strip_suffix(b"\n")?).ok()?.trim_end().split(',');
-    let x = cells.map(|x| x.parse().ok()).collect::<Option<Vec<f64>>>()?;
-    let light = match *x.get(13..)? {
-        [] => None,
-        [magnetic_energy, gauss_error] => Some(LightMeasures { magnetic_energy, gauss_error }),
-        _ => return None,
-    };
-    let field = FieldMeasures {
-        squares: [x[3], x[4], x[5]],
-        largest: [x[6], x[7], x[8]],
-        energy: x[9],
-        mode: Complex::new(x[11], x[12]),
-        light,
-    };
-    Some(Diagnostics {
-        step: x[0] as u64,
-        time: x[1],
-        particles: x[2] as u64,
-        field,
-        kinetic_energy: x[10],
-    })
+/// The rows that a restart keeps.
+pub(super) struct Kept {
+    end: u64,
+    last_step: Option<u64>,
+    checksum: Hasher,
+    is_whole: bool,
 }
 
 /// It is locked while it is open, which keeps a second run out of the folder. So the folder is this
 /// run's for as long as the path leads to this file.
-pub(super) struct EnergyFile {
+pub(super) struct Table<R> {
+    rows: PhantomData<R>,
     path: PathBuf,
     file: Handle,
     header: String,
@@ -76,9 +57,9 @@ pub(super) struct EnergyFile {
     unchecked: Vec<u8>,
 }
 
-impl EnergyFile {
+impl<R: Row> Table<R> {
     /// Makes it if it is missing, and changes nothing in it.
-    pub(super) fn open(path: &Path, has_light: bool) -> Result<Self> {
+    pub(super) fn open(path: &Path, header: String) -> Result<Self> {
         let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
         let file = file
             .map_err(|cause| bad_input(format_args!("cannot write {}: {cause}", path.display())))?;
@@ -92,7 +73,8 @@ impl EnergyFile {
         Ok(Self {
             path: path.to_owned(),
             file: Handle::from_file(file)?,
-            header: [HEADER, if has_light { LIGHT_COLUMNS } else { "" }].concat(),
+            header,
+            rows: PhantomData,
             length: 0,
             last_step: None,
             checksum: Hasher::new(),
@@ -106,17 +88,17 @@ impl EnergyFile {
         self.cut(0)
     }
 
-    /// Keeps the rows up to `step`, and tells whether they are all there. It refuses rows that
-    /// differ from the `checksum` or cannot be read, since those cannot be computed again.
-    pub(super) fn resume(&mut self, step: u64, checksum: Option<u32>) -> Result<bool> {
+    /// Finds the rows up to `step`. It refuses those that differ from the `checksum` or cannot be read,
+    /// since they cannot be computed again.
+    pub(super) fn survey(&self, step: u64, checksum: Option<u32>) -> Result<Kept> {
         let mut end = 0;
         let mut steps = Vec::new();
         let mut found = Hasher::new();
         let readable = self.visit(|row, offset| {
-            if row.step <= step {
+            if row.step() <= step {
                 end = offset;
-                steps.push(row.step);
-                found.update(line_of(&row).as_bytes());
+                steps.push(row.step());
+                found.update(row.line().as_bytes());
             }
         })?;
         let path = self.path.display();
@@ -126,6 +108,7 @@ impl EnergyFile {
                 if readable == 0 { 1 } else { steps.len() + 2 }
             )));
         }
+        steps.dedup();
         // A file that stops short of the checkpoint, or that a restart has begun there, cannot match.
         let is_comparable = steps.ends_with(&Vec::from_iter(step.saturating_sub(1)..=step));
         if is_comparable && checksum.is_some_and(|checksum| checksum != found.clone().finalize()) {
@@ -134,23 +117,29 @@ impl EnergyFile {
                  the file away"
             )));
         }
-        self.cut(end)?;
-        self.last_step = steps.last().copied();
-        self.checksum = found;
-        Ok(steps.partition_point(|&own| own < step) as u64 == step)
+        let is_whole = steps.partition_point(|&own| own < step) as u64 == step;
+        Ok(Kept { end, last_step: steps.last().copied(), checksum: found, is_whole })
     }
 
-    /// Skips a row that a restart has kept.
-    pub(super) fn append(&mut self, row: &Diagnostics) -> Result<()> {
+    /// Drops all other rows, and tells whether none is missing.
+    pub(super) fn resume(&mut self, kept: Kept) -> Result<bool> {
+        self.cut(kept.end)?;
+        (self.last_step, self.checksum) = (kept.last_step, kept.checksum);
+        Ok(kept.is_whole)
+    }
+
+    /// Adds the `rows` of one step, unless a restart has kept them.
+    pub(super) fn append(&mut self, rows: &[R]) -> Result<()> {
         if self.checked.elapsed() > BETWEEN_CHECKS {
             self.check()?;
         }
-        if self.last_step.replace(row.step) == Some(row.step) {
+        let step = rows.first().map(R::step);
+        if std::mem::replace(&mut self.last_step, step) == step {
             return Ok(());
         }
-        let line = line_of(row);
-        self.checksum.update(line.as_bytes());
-        self.write(&line)
+        let lines = String::from_iter(rows.iter().map(R::line));
+        self.checksum.update(lines.as_bytes());
+        self.write(&lines)
     }
 
     /// Refuses to go on if the rows no longer arrive where the user will look for them.
@@ -170,12 +159,12 @@ impl EnergyFile {
         Ok(self.checksum.clone().finalize())
     }
 
-    pub(super) fn rows(&mut self) -> Result<Vec<Diagnostics>> {
+    pub(super) fn rows(&mut self) -> Result<Vec<R>> {
         self.check()?;
         let mut rows = Vec::new();
         let mut found = Hasher::new();
         self.visit(|row, _| rows.push(row))?;
-        rows.iter().for_each(|row| found.update(line_of(row).as_bytes()));
+        rows.iter().for_each(|row| found.update(row.line().as_bytes()));
         match found.finalize() == self.checksum.clone().finalize() {
             true => Ok(rows),
             false => Err(self.lost("has been changed")),
@@ -219,7 +208,7 @@ impl EnergyFile {
 
     /// Gives `take` each row and the offset of its end, up to the first line that is broken, and
     /// returns where that starts.
-    fn visit(&self, mut take: impl FnMut(Diagnostics, u64)) -> Result<u64> {
+    fn visit(&self, mut take: impl FnMut(R, u64)) -> Result<u64> {
         let mut read = || -> io::Result<u64> {
             let mut lines = BufReader::new(self.file.as_file());
             let mut line = Vec::new();
@@ -230,12 +219,16 @@ impl EnergyFile {
                 line.clear();
                 let end = offset
                     + (&mut lines).take(MOST_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
-                match row_of(&line).filter(|row| row.step >= least_step) {
+                let text = line.strip_suffix(b"\n").and_then(|line| str::from_utf8(line).ok());
+                match text
+                    .and_then(|text| R::parse(text.trim_end()))
+                    .filter(|row| row.step() >= least_step)
+                {
                     _ if offset == 0 && line.trim_ascii_end().ends_with(self.header.as_bytes()) => {
                     }
                     Some(row) if offset > 0 => {
+                        least_step = row.step().saturating_add(R::IS_ALONE.into());
                         take(row, end);
-                        least_step = row.step.saturating_add(1);
                     }
                     _ => return Ok(offset),
                 }
