@@ -55,10 +55,10 @@ def pystencils_python() -> Path:
     return VENV / "bin" / "python"
 
 
-def warpx_program() -> Path:
-    """WarpX for three dimensions, with OpenMP and no MPI."""
+def warpx_program(axes: int = 3) -> Path:
+    """WarpX with OpenMP and no MPI."""
     prefix = PEERS / "warpx"
-    program = prefix / "bin" / "warpx.3d"
+    program = prefix / "bin" / f"warpx.{axes}d"
     if not program.exists():
         installer = shutil.which("micromamba") or shutil.which("conda")
         if installer is None:

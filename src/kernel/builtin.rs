@@ -11,7 +11,7 @@ use num_complex::Complex;
 
 use super::scalar::{Real, Scalar, Widest};
 use super::unroll::count_to;
-pub use super::unroll::{for_constant, for_few};
+pub use super::unroll::{for_constant, for_few, turn_of};
 use super::value::{Element, Value};
 use super::vector::Vector;
 use crate::layout::Index;

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::builtin::PlainNumber;
+use super::value::CellValue;
 
 /// The longest is as on a GPU. A shorter loop over components the optimiser unrolls itself, but not one with a user's body.
 const UNROLLED: Range<usize> = 5..33;
@@ -36,31 +37,39 @@ pub(crate) fn count_to<const N: usize>(mut body: impl FnMut(usize)) {
     }
 }
 
-/// For a constant `count` of up to 64.
+/// For the numbers of a cell, of which there are up to 64.
 #[inline(always)]
-pub(crate) fn count_up_to(count: usize, mut body: impl FnMut(usize)) {
-    if IS_ON {
-        for_each_turn!(TURN => if TURN < count { body(TURN) });
-        for_each_turn!(TURN => if 32 + TURN < count { body(32 + TURN) });
+pub(crate) fn count_components<T: CellValue>(mut body: impl FnMut(usize)) {
+    if const { IS_ON } {
+        for_each_turn!(TURN => if const { TURN < size_of::<T>() / size_of::<T::Bits>() } { body(TURN) });
+        for_each_turn!(TURN => if const { 32 + TURN < size_of::<T>() / size_of::<T::Bits>() } { body(32 + TURN) });
     } else {
-        (0..count).for_each(body);
+        (0..size_of::<T>() / size_of::<T::Bits>()).for_each(body);
     }
 }
 
+/// Gives a closure the signature of a loop's body.
+#[inline(always)]
+pub fn turn_of<T, Body: FnMut(T)>(_: &Range<T>, body: Body) -> Body {
+    body
+}
+
 /// What `for` becomes if its bounds are named like constants. They are such if `turns`, which subtracts them,
-/// captures nothing. The optimiser then drops the turns beyond the end before it inlines the others.
-/// Which turns run depends on `range` alone.
+/// captures nothing. Which turns run depends on `range` alone.
+///
+/// The body is inlined `MOST` times before the turns beyond the end are dropped, and its variables stay even then. So
+/// short loops, which most kernels have, must not pay for long ones.
 #[inline(always)]
 #[allow(clippy::manual_range_contains)]
-pub fn for_constant<T: PlainNumber, Turns: Fn() -> i128>(
+pub fn for_constant<const MOST: usize, T: PlainNumber, Turns: Fn() -> i128>(
     range: Range<T>,
     turns: Turns,
     mut body: impl FnMut(T),
 ) {
     let (mut counter, turns) = (range.start, turns());
     // It calls nothing here that other loops call too, as that would hide the constant.
-    if const { IS_ON && size_of::<Turns>() == 0 } && 1 < turns && turns < UNROLLED.end as i128 {
-        for_each_turn!(TURN => if (TURN as i128) < turns && counter < range.end {
+    if const { IS_ON && size_of::<Turns>() == 0 } && 1 < turns && turns <= MOST as i128 {
+        for_each_turn!(TURN => if const { TURN < MOST } && (TURN as i128) < turns && counter < range.end {
             body(counter);
             counter += T::__of(1.0);
         })
@@ -96,7 +105,7 @@ mod tests {
             ($($count:literal)*) => {$(
                 let (mut counted, mut looped) = (Vec::new(), Vec::new());
                 count_to::<$count>(|turn| counted.push(turn));
-                for_constant(-2..$count - 2, || $count, |turn| looped.push(turn));
+                for_constant::<32, _, _>(-2..$count - 2, || $count, |turn| looped.push(turn));
                 assert!(counted.into_iter().eq(0..$count) && looped.into_iter().eq(-2..$count - 2));
             )*};
         }
@@ -108,7 +117,7 @@ mod tests {
         }
         for end in [0, 3, 9] {
             let mut looped = Vec::new();
-            for_constant(0..end, || 6, |turn| looped.push(turn));
+            for_constant::<32, _, _>(0..end, || 6, |turn| looped.push(turn));
             assert!(looped.into_iter().eq(0..end));
         }
     }

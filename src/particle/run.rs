@@ -16,7 +16,7 @@ use crate::dispatch::capture::reduce::erased::Reducing;
 use crate::dispatch::launch::backend::particles::LoopRunner;
 use crate::dispatch::launch::backend::reduction::Reduction;
 use crate::dispatch::plan::launch::Launch;
-use crate::dispatch::plan::particles::{ParticleLoop, Tuning, status};
+use crate::dispatch::plan::particles::{ParticleLoop, Strays, Tuning, status};
 use crate::dispatch::plan::policy::Settings;
 use crate::dispatch::shape::ghosts::EVERYWHERE;
 use crate::error::{Error, Result, bail};
@@ -259,10 +259,12 @@ impl Species {
             runner.run(work, reduction.as_deref_mut())
         })?;
         if needs.writes_position && *purpose == LoopPurpose::Visit {
+            let usual = Strays { margin: tuning.margin as f64, weight: 1.0 };
             self.tiles.sample(
                 &self.columns,
                 &self.schema,
                 &self.axes,
+                self.workspace.runner.strays().unwrap_or(usual),
                 &mut self.workspace.status,
             )?;
         }

@@ -16,7 +16,7 @@ use crate::dispatch::launch::array::DeviceArray;
 use crate::dispatch::launch::parallel::parallel_for;
 use crate::dispatch::launch::sort::sort_front;
 use crate::dispatch::memory::buffer::Buffer;
-use crate::dispatch::plan::particles::{MOST_AXES, ParticleAxis, Tuning, status};
+use crate::dispatch::plan::particles::{MOST_AXES, ParticleAxis, Strays, Tuning, status};
 use crate::error::Result;
 use crate::kernel::scalar::{Real, Scalar, ScalarType};
 
@@ -32,6 +32,8 @@ pub(super) struct Tiles {
     starts_on_device: Option<DeviceArray<u32>>,
     /// The sum, over the loops since then, of the fraction of strays: here, and on all ranks.
     lost: [f64; 2],
+    /// That of the strays in the last sample.
+    weight: f64,
     /// The last sort went by the positions after this much time.
     lookahead: f64,
     /// Those of the last sample, which tell of this sort if it `has_flights`.
@@ -176,8 +178,10 @@ impl Tiles {
         columns: &Columns,
         schema: &Schema,
         axes: &[ParticleAxis],
+        strays: Strays,
         status: &mut DeviceArray<u32>,
     ) -> Result<()> {
+        self.weight = strays.weight;
         let Some(starts) =
             self.starts_on_device.as_ref().filter(|_| columns.len > 0 && !self.starts.is_empty())
         else {
@@ -190,13 +194,14 @@ impl Tiles {
         } else {
             count_strays::<f64>
         };
-        count_strays(columns, schema, axes, starts, status, flights)
+        count_strays(columns, schema, axes, strays.margin, starts, status, flights)
     }
 
-    /// Notes how many of the sample of so many `particles` are strays, and gives how many of all are.
+    /// Notes how many of the sample of so many `particles` are strays, and gives how many usual ones all are worth.
     pub(super) fn note_sample(&mut self, strays: u32, particles: usize) -> u64 {
-        self.lost[0] += f64::from(strays) / SAMPLES as f64;
-        u64::from(strays) * particles as u64 / SAMPLES as u64
+        let share = self.weight * f64::from(strays) / SAMPLES as f64;
+        self.lost[0] += share;
+        (share * particles as f64) as u64
     }
 
     /// Notes the strays among the particles of all ranks.
@@ -249,6 +254,7 @@ fn count_strays<T: Real>(
     columns: &Columns,
     schema: &Schema,
     axes: &[ParticleAxis],
+    margin: f64,
     starts: &DeviceArray<u32>,
     status: &mut DeviceArray<u32>,
     flights: &mut DeviceArray<Flight>,
@@ -256,10 +262,9 @@ fn count_strays<T: Real>(
     let [x, y, z] = coordinates::<T>(columns, schema);
     let [u, v, w] = velocities::<T>(columns, schema, axes.len());
     let (maps, tiles) = map_of::<T>(axes);
-    let Tuning { tile, margin, .. } = Tuning::of(&columns.device, axes.len());
     let len = columns.len;
     let all_tiles = tiles.iter().product::<u32>();
-    let farthest = T::of(0.5 + margin as f64 / tile as f64);
+    let farthest = T::of(0.5 + margin / axes[0].tile as f64);
     parallel_for(
         "find strays",
         SAMPLES,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use halofield::Result;
 
-use super::folder::{ENERGY, Folder};
+use super::folder::{ENERGY, Folder, SPECIES};
 
 const PREFIX: &str = ".replaced-";
 
@@ -24,9 +24,13 @@ fn hidden(path: &Path) -> PathBuf {
     path.with_file_name(format!("{PREFIX}{}", path.file_name().unwrap_or_default().display()))
 }
 
-/// `energy.csv` holds the folder's lock, and so stays where it is.
+/// The tables hold the folder's lock, and so stay where they are.
+fn is_table(path: &Path) -> bool {
+    path.ends_with(ENERGY) || path.ends_with(SPECIES)
+}
+
 fn shift(from: &Path, to: &Path, path: &Path) -> io::Result<()> {
-    if path.ends_with(ENERGY) { fs::copy(from, to).map(drop) } else { fs::rename(from, to) }
+    if is_table(path) { fs::copy(from, to).map(drop) } else { fs::rename(from, to) }
 }
 
 impl<'a> Replacement<'a> {
@@ -67,7 +71,8 @@ impl Drop for Replacement<'_> {
         // The error that has ended the run says more than any here, and what stays hidden is not lost.
         if self.is_hidden {
             let new = self.folder.files_of_the_run().into_iter();
-            let _ = new.filter(|path| !path.ends_with(ENERGY)).try_for_each(fs::remove_file);
+            let is_new = |path: &PathBuf| !(is_table(path) && self.files.contains(path));
+            let _ = new.filter(is_new).try_for_each(fs::remove_file);
         }
         for path in self.files.iter().rev() {
             if shift(&hidden(path), path, path).is_ok() {

@@ -40,6 +40,12 @@ pub(super) struct Kept {
     is_whole: bool,
 }
 
+impl Kept {
+    pub(super) fn has(&self, checksum: u32) -> bool {
+        self.checksum.clone().finalize() == checksum
+    }
+}
+
 /// It is locked while it is open, which keeps a second run out of the folder. So the folder is this
 /// run's for as long as the path leads to this file.
 pub(super) struct Table<R> {

@@ -51,9 +51,9 @@ impl Tables {
         [energy, species]: Checksums<Option<u32>>,
     ) -> Result<Vec<&'static str>> {
         let kept = (self.energy.survey(step, energy)?, self.species.survey(step, species)?);
-        // A run of the first release has no such file.
-        let are_whole =
-            [self.energy.resume(kept.0)?, self.species.resume(kept.1)? || species.is_none()];
+        // Those of a run of the first release begin at its first restart.
+        let has_species = species.is_none_or(|checksum| kept.1.has(checksum));
+        let are_whole = [self.energy.resume(kept.0)?, self.species.resume(kept.1)? || has_species];
         Ok([ENERGY, SPECIES]
             .into_iter()
             .zip(are_whole)

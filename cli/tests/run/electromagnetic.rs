@@ -89,7 +89,7 @@ fn a_slanting_pulse_is_absorbed() {
     let energy = folder.simulate("deck.toml");
     let total =
         |step: usize| energy.column("field_energy")[step] + energy.column("magnetic_energy")[step];
-    assert!(total(300) < 7.1e-7 * total(0), "{:e}", total(300) / total(0));
+    assert!(total(300) < 5.7e-7 * total(0), "{:e}", total(300) / total(0));
 }
 
 /// Hot electrons beside a conductor that reflects them, and one that absorbs them.

@@ -24,6 +24,11 @@ impl Folder {
         Energy { text: fs::read_to_string(self.path("out/energy.csv")).unwrap() }
     }
 
+    /// Its `species.csv`.
+    pub(crate) fn species(&self) -> Energy {
+        Energy { text: fs::read_to_string(self.path("out/species.csv")).unwrap() }
+    }
+
     #[track_caller]
     pub(crate) fn simulate(&self, arguments: &str) -> Energy {
         let mut command = self.command(&format!("run {arguments} --out out --overwrite"));

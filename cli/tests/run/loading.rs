@@ -191,3 +191,21 @@ fn a_species_is_found_alone_under_the_name_that_it_had_beside_another() {
     folder.write("deck.toml", "box.grid = 4\nspecies = { name = \"e+\", charge = 1 }");
     assert_eq!(folder.simulate("deck.toml --load both.h5 --steps 0").column("particles"), [5.0]);
 }
+
+#[test]
+fn the_bunch_of_astra_drifts_with_its_momenta() {
+    let Some(folder) = Folder::with_outside_data("astra_particles.h5") else { return };
+    folder.write(
+        "deck.toml",
+        "units = \"si\"\ntime = { dt = 1e-10, steps = 10 }\n\
+         box = { grid = \"12x12x16\", length = 0.02, origin = [-0.01, -0.01, 0.99], boundary = \"open\" }",
+    );
+    let energy = folder.simulate("deck.toml --load in.npy");
+    assert_within(1e-6, energy.column("kinetic_energy")[0], 4.992_885e-5);
+    let (species, momentum) = (folder.species(), 4.660_780e-22 / (MASS * C));
+    assert_within(1e-6, species.column("momentum_z")[0], momentum);
+    let places = species.column("mean_z");
+    assert_within(1e-6, places[0], 0.999_965_3);
+    assert_within(1e-3, places[10] - places[0], 1e-9 * C * momentum / momentum.hypot(1.0));
+    assert_eq!(energy.column("particles")[10], 998.0);
+}

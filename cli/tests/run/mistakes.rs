@@ -151,7 +151,16 @@ fn a_run_is_replaced_only_on_request_and_only_by_a_good_one() {
     let names = |name| crate::support::npy::names_in(&folder.path(name));
     assert_eq!(
         names("out"),
-        ["deck.toml", "energy.csv", "energy.svg", "phase-space.svg", "summary.json", "vtk"]
+        [
+            "deck.toml",
+            "energy.csv",
+            "energy.svg",
+            "phase-space.svg",
+            "species.csv",
+            "species.svg",
+            "summary.json",
+            "vtk"
+        ]
     );
     assert_eq!(names("out/vtk"), mine);
 }

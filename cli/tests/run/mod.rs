@@ -1,5 +1,6 @@
 //! `halofield run`, as a user runs it.
 
+mod beams;
 mod dumps;
 mod electromagnetic;
 mod energy;

@@ -118,9 +118,16 @@ impl Translator {
                 let (span, support, cursor) = (generated_at(for_token), support(), cursor());
                 let turn = quote_spanned!(span=> #[inline(always)] |#pat| #block);
                 if let Some(turns) = turns {
-                    *expr = Expr::Verbatim(
-                        quote_spanned!(span=> { #support::builtin::for_constant(#range, #turns, #turn) }),
-                    );
+                    let [items, body] = ["items", "body"]
+                        .map(|name| syn::Ident::new(name, proc_macro2::Span::mixed_site()));
+                    let unrolled = |most: TokenStream| quote_spanned!(span=> #support::builtin::for_constant::<#most, _, _>(#items, #[inline(always)] || #turns, #body));
+                    let [short, long] = [quote!(3), quote!(32)].map(unrolled);
+                    // Only a branch that stands here is dropped before the body is inlined for each turn.
+                    *expr = Expr::Verbatim(quote_spanned!(span=> {
+                        let #items = #range;
+                        let #body = #support::builtin::turn_of(&#items, #turn);
+                        if #turns <= 3 { #short } else { #long }
+                    }));
                 } else if is_even && self.variable_loops == variable_loops {
                     self.even_ranges.push(range.to_token_stream());
                     *expr = Expr::Verbatim(
@@ -163,7 +170,7 @@ impl Translator {
         }))
     }
 
-    /// A closure that counts the turns of an innermost loop whose bounds look constant, if a closure can be its body.
+    /// The turns of an innermost loop whose bounds look constant, if a closure can be its body.
     fn constant_turns(&self, repeat: &mut syn::ExprForLoop) -> Option<TokenStream> {
         let Expr::Range(range) = bare(&mut repeat.expr) else { return None };
         let (RangeLimits::HalfOpen(_), Some(begin), Some(end)) =
@@ -174,7 +181,7 @@ impl Translator {
         let suits = self.looks_constant(begin)
             && self.looks_constant(end)
             && self.owner != Owner::TeamKernel;
-        let turns = quote!(#[inline(always)] || (#end) as i128 - (#begin) as i128);
+        let turns = quote!(((#end) as i128 - (#begin) as i128));
         (suits && self.may_be_closure(repeat, &["for"])).then_some(turns)
     }
 

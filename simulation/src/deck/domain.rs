@@ -137,14 +137,13 @@ impl Domain {
     }
 }
 
-/// Also defines `h` and the lengths in `scope`.
+/// The `section` is that of the box. Also defines `h` and the lengths in `scope`.
 pub(super) fn read(
     top: &Section,
+    section: &Section,
     overrides: &Overrides,
     scope: &mut Scope,
 ) -> Result<(Domain, Solver)> {
-    let section = top.table("box", "box")?.with_keys(keys::BOX)?;
-    let section = section.flag("grid", "--grid", overrides.grid.as_ref().map(Grid::to_string));
     let solver = top.table("solver", "solver")?.with_keys(keys::SOLVER)?;
     let solver = solver.flag("method", "--solver", overrides.solver.map(name_of));
     let solver = solver.flag("gradient", "--gradient", overrides.gradient.map(name_of));

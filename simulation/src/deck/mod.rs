@@ -165,7 +165,9 @@ impl Deck {
         let speed_of_light =
             if units == Units::Si { Some(SPEED_OF_LIGHT) } else { is_yee.then_some(1.0) };
         let mut scope = constants(&top, speed_of_light)?;
-        let (domain, solver) = domain::read(&top, overrides, &mut scope)?;
+        let space = top.table("box", "box")?.with_keys(keys::BOX)?;
+        let space = space.flag("grid", "--grid", overrides.grid.as_ref().map(ToString::to_string));
+        let (domain, solver) = domain::read(&top, &space, overrides, &mut scope)?;
 
         let time = top.table("time", "time")?.with_keys(keys::TIME)?;
         let time = time.flag("dt", "--dt", overrides.dt);
@@ -197,7 +199,7 @@ impl Deck {
         let species =
             species::Reader { overrides, scope: &scope, units, c: speed_of_light, axes, folder }
                 .read(&top)?;
-        let follow = follow::read(&top.table("box", "box")?, &domain, &background.value, &species)?;
+        let follow = follow::read(&space, &domain, &background.value, &species)?;
         let particles = species.iter().filter(|own| own.file.is_none()).map(|own| own.count).sum();
         let output = output::output(&top, name, overrides, &scope, (&domain, particles), is_yee)?;
         let theory = output::theory(&top, &scope)?;

@@ -23,11 +23,17 @@ fn padded<const D: usize>(place: [f64; D]) -> [f64; 3] {
     from_fn(|axis| place.get(axis).copied().unwrap_or(0.0))
 }
 
-// With these two inlined for each axis, one kernel would take a third of this crate's time to compile.
+// With these inlined for each axis, one kernel would take a third of this crate's time to compile.
 #[kernel_fn]
 #[inline(never)]
 fn share<T: Real>(is_quiet: bool, seed: u64, id: u64, dimension: u64) -> T {
     quiet_if::<T>(is_quiet, seed, id, dimension)
+}
+
+#[kernel_fn]
+#[inline(never)]
+fn place_on<T: Real>(density: &DensityTable<T>, share: T) -> T {
+    quantile(density, share)
 }
 
 #[kernel_fn]
@@ -151,11 +157,11 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
                     for axis in 0..D {
                         let u = share::<T>(is_quiet, positions.seed, twin, axis as u64);
                         p.position[axis] = if axis == 0 {
-                            quantile(&along_x, u)
+                            place_on(&along_x, u)
                         } else if axis == 1 {
-                            quantile(&along_y, u)
+                            place_on(&along_y, u)
                         } else {
-                            quantile(&along_z, u)
+                            place_on(&along_z, u)
                         };
                     }
                     for axis in 0..3 {

@@ -201,8 +201,9 @@ impl<Body: Fn(Cursor<'_, D>) -> R + Sync, R, Kind: KernelKind, H: Handles, const
     const MAY_STRAY: bool = H::Straying::ARRAYS > 0;
     const GATHERS: bool = H::Gathered::ARRAYS > 0;
     const OUTPUTS: usize = H::Written::ARRAYS;
-    const HAS_LARGE_CELLS: bool =
-        !Kind::IS_IN_PLACE && (H::Read::HAS_LARGE_CELLS || H::Written::HAS_LARGE_CELLS);
+    const HAS_LARGE_CELLS: bool = !Kind::IS_IN_PLACE
+        && !Kind::IS_FOR_PARTICLES
+        && (H::Read::HAS_LARGE_CELLS || H::Written::HAS_LARGE_CELLS);
     const HAS_MASKS: bool = H::Read::HAS_MASKS;
     const HAS_EVEN_LOOPS: bool = H::Read::HAS_EVEN_LOOPS;
 

@@ -8,7 +8,7 @@ use std::ops;
 use super::cursor::Reader;
 use super::position::Position;
 use super::split::{components, is_large, is_mask};
-use crate::kernel::unroll::count_up_to;
+use crate::kernel::unroll::count_components;
 use crate::kernel::value::{Bits, CellValue};
 
 /// Gives `bits`, by an operation with a `zero` that the compiler does not know to be one.
@@ -83,8 +83,7 @@ impl<T: CellValue, P: Position<N>, const N: usize> ops::Index<P> for ReaderWithR
             }
             if let Some((zero, arm)) = veil {
                 let (numbers, zero) = (self.room.cast::<T::Bits>(), T::Bits::of_word(zero));
-                count_up_to(
-                    components::<T>(),
+                count_components::<T>(
                     #[inline(always)]
                     |number| *numbers.add(number) = veiled(*numbers.add(number), zero, arm),
                 );

@@ -11,7 +11,7 @@ use super::kernel::{Captures, Launchable};
 use super::loops::Copies;
 use crate::dispatch::driver::host::caches::{CACHE_LINE, prefetch};
 use crate::dispatch::shape::geometry::{MOST_COMPONENTS_ON_CPU, may_split};
-use crate::kernel::unroll::count_up_to;
+use crate::kernel::unroll::count_components;
 use crate::kernel::value::{Bits, CellValue, Shape, Type};
 
 pub(super) const fn components<T: CellValue>() -> usize {
@@ -41,8 +41,7 @@ pub(super) unsafe fn assemble<T: CellValue>(address: impl Fn(usize) -> *const T:
     let numbers = cell.as_mut_ptr().cast::<T::Bits>();
     // SAFETY: the cell is made of so many numbers, and the caller vouches for the rest.
     unsafe {
-        count_up_to(
-            components::<T>(),
+        count_components::<T>(
             #[inline(always)]
             |component| numbers.add(component).write(*address(component)),
         );
@@ -121,8 +120,7 @@ impl StagedCell {
         unsafe {
             let row = |row| self.stage.add(shape.row(row)).cast::<T::Bits>().add(self.position);
             // It stores in any case, since masked stores are slow on some processors.
-            count_up_to(
-                shape.components,
+            count_components::<T>(
                 #[inline(always)]
                 |number| row(number).write(if is_written { *numbers.add(number) } else { flag }),
             );

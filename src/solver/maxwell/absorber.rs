@@ -12,8 +12,8 @@ use crate::field::algebra::Staggered;
 use crate::kernel::scalar::Real;
 use crate::layout::Side;
 
-/// σ grows with the cube of the depth up to so many c/h, which balances the grid's reflection against the wall's.
-const STRONGEST: f64 = 2.4;
+/// σ grows with the depth to the power 2.5 up to so many c/h, which balances the grid's reflection against the wall's.
+const STRONGEST: f64 = 2.0;
 
 /// The layers at the ends of one axis.
 pub(super) struct Absorber<T, const D: usize> {
@@ -75,7 +75,7 @@ impl<T: Real, const D: usize> Absorber<T, D> {
                 let (offset, per_cell) = (T::of(offset), T::of(thickness).recip());
                 let absorb = kernel!(|i| {
                     let depth = (T::of(i[axis] - edge) + offset).abs() * per_cell;
-                    let x = strongest * depth * depth * depth;
+                    let x = strongest * depth * depth * depth.sqrt();
                     // Near exp(-x), and it vectorises.
                     let kept = (T::one()
                         + x * (T::one() + x * (T::of(0.5) + x * T::of(1.0 / 6.0))))

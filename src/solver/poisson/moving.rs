@@ -36,8 +36,8 @@ pub(super) fn prepare<T: Real, const D: usize>(
 ) -> Result<Box<dyn Algorithm<T, D>>> {
     let (layout, beta) = (&problem.layout, problem.beta);
     let has_a_length = |wall: &Wall<T, D>| {
-        let is_robin = End::of(wall.condition())
-            .is_some_and(|end| end != End::Dirichlet && end != End::NEUMANN);
+        let is_robin =
+            matches!(End::of(wall.condition()), Some(End::Robin { leak }) if leak != 0.0);
         is_robin || !wall.is_homogeneous()
     };
     if let Some((axis, side, _)) = problem.walls().find(|(.., wall)| has_a_length(wall)) {

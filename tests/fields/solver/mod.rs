@@ -8,6 +8,7 @@ mod errors;
 mod four_potential;
 mod gradient;
 mod inputs;
+mod moving;
 mod multigrid;
 mod open;
 mod ranks;

@@ -12,7 +12,7 @@ use halofield::random::uniform;
 
 use super::Electromagnetic;
 use crate::bad_input;
-use crate::deck::{self, Deck};
+use crate::deck::{self, Deck, Sampling};
 use crate::expression::VARIABLES;
 use crate::loading::draws::Draws;
 use crate::loading::profile::Profile;
@@ -24,6 +24,8 @@ const THINNEST: f64 = 1e-4;
 /// How a species' density becomes particles in one slab of cells. Their weights follow the density.
 pub(super) struct Supply {
     count: u64,
+    /// Of that count, in a quiet start that has some for each cell.
+    in_a_cell: Option<u64>,
     /// The weight for each unit of the deck's density.
     volume: f64,
     least_density: f64,
@@ -38,9 +40,34 @@ impl Supply {
         let Profile { integral, peak, .. } = Profile::new(kind, &deck.domain)?;
         let slab = deck.domain.volume() / deck.domain.grid.0[window.axis] as f64;
         let count = (kind.count as f64 * peak * slab / integral).round().max(1.0);
+        let cells = deck.domain.grid.cells() / deck.domain.grid.0[window.axis] as f64;
+        let in_a_cell = (deck.handling.sampling == Sampling::Quiet && count >= cells)
+            .then(|| (count / cells).round());
+        let count = in_a_cell.map_or(count, |each| each * cells);
         let volume = slab / count * kind.total.map_or(1.0, |total| total / integral);
-        Ok(Some(Self { count: count as u64, volume, least_density: THINNEST * peak }))
+        Ok(Some(Self {
+            count: count as u64,
+            in_a_cell: in_a_cell.map(|each| each as u64),
+            volume,
+            least_density: THINNEST * peak,
+        }))
     }
+}
+
+/// Where in a slab across `axis` the particle with this `number` is. All cells have the same pattern of so many
+/// `each`, so a uniform plasma deposits no noise, even where a wake squeezes it.
+fn on_lattice(grid: &[usize], axis: usize, each: u64, number: u64) -> [f64; 3] {
+    // The powers of the plastic number fill a square most evenly.
+    const STEPS: [f64; 2] = [0.754_877_666_246_693, 0.569_840_290_998_053];
+    let (mut cell, within) = (number / each, (number % each) as f64);
+    let mut shares = [0.0; 3];
+    shares[axis] = (within + 0.5) / each as f64;
+    for (own, step) in (0..grid.len()).filter(|&own| own != axis).zip(STEPS) {
+        let cells = grid[own] as u64;
+        shares[own] = ((cell % cells) as f64 + (0.5 + within * step).fract()) / cells as f64;
+        cell /= cells;
+    }
+    shares
 }
 
 impl<T: Real, const D: usize> Electromagnetic<'_, T, D> {
@@ -127,7 +154,7 @@ impl<T: Real, const D: usize> Electromagnetic<'_, T, D> {
             let bounds = kind.density.bounds(&corners);
             bounds.may_be_nan || bounds.low < 0.0 || bounds.high >= supply.least_density
         };
-        let Some(&Supply { count, volume, least_density }) =
+        let Some(&Supply { count, in_a_cell, volume, least_density }) =
             self.supplies[number].as_ref().filter(is_due)
         else {
             return Ok(());
@@ -136,8 +163,12 @@ impl<T: Real, const D: usize> Electromagnetic<'_, T, D> {
         let edge =
             |rank: usize| kind.count + done * count + count * rank as u64 / context.ranks() as u64;
         let draw = |drawn: u64| {
+            let shares = match in_a_cell {
+                Some(each) => on_lattice(&deck.domain.grid.0, axis, each, drawn % count),
+                None => from_fn(|own| draws.trial(drawn, 0, own)),
+            };
             let place: [f64; 3] =
-                from_fn(|own| lower[own] + (upper[own] - lower[own]) * draws.trial(drawn, 0, own));
+                from_fn(|own| lower[own] + (upper[own] - lower[own]) * shares[own]);
             let density = kind.density.density_at(&place[..D]);
             if !(density.is_finite() && density >= 0.0) {
                 let (origin, place) = (&kind.density_origin, &place[..D]);

@@ -120,7 +120,10 @@ pub(crate) fn components<T: Element>(value: &T) -> &[T::Component] {
 pub(crate) fn from_components<T: Element>(component: impl Fn(usize) -> T::Component) -> T {
     let mut value = T::zeroed();
     let parts: &mut [T::Component] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut value));
-    parts.iter_mut().enumerate().for_each(|(n, part)| *part = component(n));
+    // `for_each` is not always inlined, and would keep a fold from vectorising.
+    for (n, part) in parts.iter_mut().enumerate() {
+        *part = component(n);
+    }
     value
 }
 

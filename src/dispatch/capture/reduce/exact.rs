@@ -51,15 +51,10 @@ impl<T: Element, const D: usize> Reduce<T, D> for ExactSum {
         if !is_float::<T>() {
             return Sum.fold(state, items, value, index);
         }
-        let mut terms = [MaybeUninit::uninit(); GATHERED];
-        for (component, sum) in state.chunks_exact_mut(WORDS).enumerate() {
-            for items in items.chunks(GATHERED) {
-                for (term, item) in terms.iter_mut().zip(items) {
-                    term.write(f64::of(components(&value(item))[component]));
-                }
-                // SAFETY: so many have just been written.
-                add_terms(sum, unsafe { terms[..items.len()].assume_init_ref() });
-            }
+        if const { size_of::<T>() == size_of::<T::Component>() } {
+            add_components(state, items, value);
+        } else {
+            add_strided(state, items, value);
         }
     }
 
@@ -95,6 +90,26 @@ impl<T: Element, const D: usize> Reduce<T, D> for ExactSum {
         }
         leaves.extend(T::TYPE.scalars().into_iter().map(Leaf::Exact));
     }
+}
+
+#[inline(always)]
+fn add_components<T: Element, Item>(state: &mut [u64], items: &[Item], value: impl Fn(&Item) -> T) {
+    let mut terms = [MaybeUninit::uninit(); GATHERED];
+    for (component, sum) in state.chunks_exact_mut(WORDS).enumerate() {
+        for items in items.chunks(GATHERED) {
+            for (term, item) in terms.iter_mut().zip(items) {
+                term.write(f64::of(components(&value(item))[component]));
+            }
+            // SAFETY: so many have just been written.
+            add_terms(sum, unsafe { terms[..items.len()].assume_init_ref() });
+        }
+    }
+}
+
+/// Components that lie apart are fetched singly by any instruction set, so one copy serves all.
+#[inline(never)]
+fn add_strided<T: Element, Item>(state: &mut [u64], items: &[Item], value: impl Fn(&Item) -> T) {
+    add_components(state, items, value);
 }
 
 /// Terms are widened to `f64` so many at a time, so that one compiled sum serves every type.

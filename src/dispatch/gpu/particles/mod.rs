@@ -17,13 +17,11 @@ use crate::dispatch::capture::arguments::Place;
 use crate::dispatch::driver::memory::GpuMemory;
 use crate::dispatch::memory::buffer::Buffer;
 use crate::dispatch::memory::gpu::Gpu;
-use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop, status};
+use crate::dispatch::plan::particles::{MOST_AXES, ParticleLoop, Strays, status};
 use crate::dispatch::shape::frame::GROUP_THREADS;
 use crate::error::{Result, lock};
 use crate::kernel::staging::most_calls;
 use crate::layout::AXES;
-
-const THREADS: usize = 512;
 
 /// Enough to fill a large GPU a few times. The size of an item follows from it, between two limits.
 const WANTED_ITEMS: usize = 512;
@@ -54,6 +52,8 @@ pub(crate) struct GpuLoopMemory {
     /// The `tile_starts` that gave the items.
     listed_starts: Vec<u32>,
     records_on_device: Option<Buffer>,
+    /// For the last loop that had windows.
+    pub(crate) strays: Option<Strays>,
 }
 
 /// The items of a loop: those of the table, and then runs of the slots that were not sorted.
@@ -124,13 +124,19 @@ pub(crate) fn for_each(
     mut reduction: Option<&mut GpuReduction>,
 ) -> Result<()> {
     let launch = work.launch;
-    let threads = THREADS.min(gpu.limits().largest_group);
-    let mut placed =
-        GpuLaunch::new(gpu, launch, &launch.frame.range, Some(Mapping::Items(threads)))?;
+    let leaves = reduction.as_ref().map(|reduction| reduction.leaves());
+    let place = |windows: &GroupWindows| {
+        let threads = windows.groups()[0].min(gpu.limits().largest_group);
+        GpuLaunch::new(gpu, launch, &launch.frame.range, Some(Mapping::Items(threads)))
+    };
+    let mut placed = place(&GroupWindows::default())?;
+    let windows = GroupWindows::new(gpu.limits(), work, placed.bytes_in_group(), leaves);
+    if windows.groups() != GroupWindows::default().groups() {
+        placed = place(&windows)?;
+    }
+    memory.strays = windows.strays(work).or(memory.strays);
     // Any particle may gather or deposit anywhere.
     placed.windowed.retain(|&array| work.stencils.iter().all(|stencil| stencil.array != array));
-    let leaves = reduction.as_ref().map(|reduction| reduction.leaves());
-    let windows = GroupWindows::new(gpu.limits(), work, placed.bytes_in_group(), leaves);
     let mut numbers = LoopNumbers::new(work, &windows);
     placed.settings = built_in(work, windows.deposit_words);
     placed.settings.extend(&windows.copies);

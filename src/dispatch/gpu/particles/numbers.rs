@@ -1,6 +1,6 @@
 //! The numbers that the host gives the shaders of a loop over particles.
 
-use super::windows::{GroupWindows, extent_within, least_extent};
+use super::windows::GroupWindows;
 use crate::dispatch::plan::particles::ParticleLoop;
 use crate::dispatch::plan::particles::stencil::Stencil;
 use crate::kernel::scalar::ScalarType::{self, Bool, I32, I64, U32, U64};
@@ -62,17 +62,15 @@ impl LoopNumbers {
             );
             numbers.add(key, I32, [("cells", axis.cells as f64)]);
         }
-        let deposits = work.stencils.iter().filter(|stencil| stencil.fixed_point.is_some());
-        let cells = windows.deposit_words
-            / deposits.map(|stencil| stencil.components).sum::<usize>().max(1);
         let mut used = 0;
         for (number, stencil) in work.stencils.iter().enumerate() {
             numbers.add_array(work, number, stencil);
-            if stencil.fixed_point.is_some() {
-                let extent = extent_within(work, stencil, cells);
-                used += numbers.add_window(work, number, stencil, used, extent);
-            } else if let Some(&extent @ 1..) = windows.copies.get(number) {
-                numbers.add_window(work, number, stencil, 0, extent);
+            match windows.extent(work, number) {
+                Some(extent) if stencil.fixed_point.is_some() => {
+                    used += numbers.add_window(work, number, stencil, used, extent)
+                }
+                Some(extent) => _ = numbers.add_window(work, number, stencil, 0, extent),
+                None => {}
             }
         }
         numbers.set("window_words", used);
@@ -138,7 +136,6 @@ impl LoopNumbers {
         extent: usize,
     ) -> usize {
         let dimensions = work.axes.len() as u32;
-        let needed = least_extent(work, stencil) as i64;
         let length = extent.pow(dimensions) * stencil.components;
         self.add(
             |name| Key::Stencil(number, 0, name),
@@ -147,8 +144,12 @@ impl LoopNumbers {
         );
         for (position, axis) in work.axes.iter().enumerate() {
             let key = |name| Key::Stencil(number, position, name);
-            let first =
-                axis.first_cell - (stencil.degree as i64 + 1) / 2 - (extent as i64 - needed) / 2;
+            // The particles that it holds start at `half + whole` cells beyond its first point.
+            let (half, whole) = stencil.half_and_whole(position);
+            let degree =
+                if stencil.is_current() { stencil.degree } else { stencil.degrees[position] };
+            let margin = 0.5 * (extent as f64 - degree as f64 - axis.tile as f64);
+            let first = axis.first_cell - whole - (margin + half).floor() as i64;
             let stride = extent.pow(dimensions - 1 - position as u32) * stencil.components;
             self.add(key, I32, [("window_first", first as f64)]);
             self.add(

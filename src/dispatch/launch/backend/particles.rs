@@ -7,7 +7,7 @@ use crate::dispatch::cpu::particles::CpuLoopMemory;
 use crate::dispatch::cpu::whole_cells::with_whole_cells;
 use crate::dispatch::gpu;
 use crate::dispatch::gpu::particles::GpuLoopMemory;
-use crate::dispatch::plan::particles::{ParticleLoop, status};
+use crate::dispatch::plan::particles::{ParticleLoop, Strays, status};
 use crate::error::Result;
 
 /// Runs a species' loops, and keeps their memory, so that a steady one allocates no arrays.
@@ -56,6 +56,11 @@ impl LoopRunner {
                 Ok(())
             }
         })
+    }
+
+    /// If the last loop has other ones than its device's [`Tuning`](crate::dispatch::plan::particles::Tuning).
+    pub(crate) fn strays(&self) -> Option<Strays> {
+        self.on_gpu.strays
     }
 
     /// Completes the `records`, once the loop's `status` has been read.

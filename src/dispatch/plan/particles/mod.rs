@@ -89,6 +89,15 @@ impl Tuning {
     }
 }
 
+/// Which particles slow a loop.
+#[derive(Clone, Copy)]
+pub(crate) struct Strays {
+    /// Those that are more cells than this from their tiles.
+    pub(crate) margin: f64,
+    /// Each costs as much as so many usual ones.
+    pub(crate) weight: f64,
+}
+
 /// The arrays that the faces' conditions act on, after the kernel has moved a particle.
 #[derive(Default, Clone)]
 pub(crate) struct Motion {

@@ -103,7 +103,7 @@ fn inverse_of<T: Real, S: SpectrumOf<T>, const D: usize>(
             if is_nyquist {
                 [own * (1.0 - beta * beta), 0.0]
             } else {
-                [own, beta * own.sqrt().copysign(k)]
+                [own, beta * own.abs().sqrt().copysign(k)]
             }
         };
         fft.wave_numbers(axis).into_iter().map(term).collect()

@@ -133,7 +133,7 @@ pub(in crate::dispatch::gpu) fn write_loop(
 ) -> Result<()> {
     let fold = leaves.map(|leaves| GroupFold::new(shader, results, leaves)).transpose()?;
     let threads = shader.mapping.threads();
-    shader.resident_groups = Some(2);
+    shader.resident_groups = Some(windows.groups()[1]);
     let mut writer = LoopWriter::new(shader, work, numbers);
     writer.write_reports();
     let mut start = String::new();
