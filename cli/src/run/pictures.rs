@@ -125,7 +125,9 @@ pub(super) fn phase_space(deck: &Deck, time: f64, all: Vec<PhaseSpace>) -> Resul
         let ripples =
             density.iter().zip(means.iter().cycle()).map(|(own, mean)| own - mean).collect();
         panels.push(panel(format!("{}: f", species.name), density, false));
-        panels.push(panel(format!("f less its mean over {axis}"), ripples, true));
+        if !deck.solver.method.is_for_open_space() {
+            panels.push(panel(format!("f less its mean over {axis}"), ripples, true));
+        }
     }
     plot::histograms(&title_at(deck, time), &panels).map_err(Error::other)
 }

@@ -240,3 +240,112 @@ fn mistakes_name_their_key() {
         folder.run("run deck.toml").fails(2, words);
     }
 }
+
+/// A uniform sphere of 1 mm and 10 pC in its own frame, along z.
+fn bunch(gamma: f64, more: &str) -> Folder {
+    Folder::with_deck(&format!(
+        "units = \"si\"\nconstants.g = {gamma:?}\n{more}\n[box]\ngrid = \"20x22x18\"\nboundary = \"open\"\n\
+         length = [2.6e-3, 2.6e-3, \"2.6e-3/g\"]\norigin = [-1.3e-3, -1.3e-3, \"-1.3e-3/g\"]\n\
+         [[species]]\ncount = 5000\ntotal = \"1e-11/q_e\"\ndensity = \"x^2 + y^2 + (g*z)^2 < 1e-6\"\n\
+         [[species.component]]\nmomentum = [0, 0, \"sqrt(g^2 - 1)\"]"
+    ))
+}
+
+#[test]
+fn a_bunch_swells_alike_at_any_energy() {
+    let folder = bunch(1000.0, "time = { dt = 2e-8, steps = 23 }\ntheory.doubling_distance = 1");
+    folder.simulate("deck.toml");
+    assert_within(0.03, doubling_distance(&folder), 1.217_827 * 1000.0 / 99f64.sqrt());
+}
+
+#[test]
+fn the_box_keeps_a_bunch_that_one_kick_makes_fast() {
+    // This field has no value just above the deck's box, where the bunch never comes.
+    let folder = bunch(
+        1.0,
+        "time = { dt = 5e-12, steps = 12 }\nfields.e = [0, 0, \"1e9 + sqrt(1.31e-3 - z)\"]",
+    );
+    let deck = fs::read_to_string(folder.path("deck.toml")).unwrap();
+    folder.write("deck.toml", format!("{deck}\nthermal_speed = [0, 0, 1e8]"));
+    assert_eq!(folder.simulate("deck.toml").column("particles")[12], 5000.0);
+}
+
+#[test]
+fn a_few_fast_particles_leave_the_field_of_the_rest() {
+    let folder = bunch(1.0, "time = { dt = 1e-15, steps = 0 }");
+    let at_rest = folder.simulate("deck.toml").column("ez_sq")[0];
+    let deck = fs::read_to_string(folder.path("deck.toml")).unwrap();
+    folder.write(
+        "deck.toml",
+        format!("{deck}\n[[species.component]]\nfraction = 0.01\nmomentum = [0, 0, 500]"),
+    );
+    assert_within(1e-3, folder.simulate("deck.toml").column("ez_sq")[0], at_rest);
+}
+
+#[test]
+fn the_force_along_the_motion_does_not_depend_on_its_direction() {
+    let spread = |momentum: &str| {
+        let folder = Folder::with_deck(&format!(
+            "units = \"si\"\nbox = {{ grid = \"20x20\", length = 2.6e-3, origin = -1.3e-3, boundary = \"open\" }}\n\
+             time = {{ dt = 1e-10, steps = 2 }}\noutput.dump_every = 2\n\
+             species = {{ count = 4000, total = 1e11, density = \"x^2 + y^2 < 1e-6\", component.momentum = [{momentum}, 0] }}"
+        ));
+        folder.simulate("deck.toml");
+        let all = folder.dumped(2, 0);
+        let mean =
+            all.iter().fold(halofield::Vector([0.0; 3]), |sum, own| sum + own.momentum) / 4000.0;
+        all.iter()
+            .map(|own| (own.momentum - mean).dot(mean / mean.norm()).powi(2))
+            .sum::<f64>()
+            .sqrt()
+    };
+    assert_within(0.25, spread("60, 80"), spread("100, 0"));
+}
+
+#[test]
+fn a_diverging_beam_keeps_its_emittance_in_f32() {
+    let folder = Folder::with_deck(
+        "box = { grid = 8, origin = 2 }\ntime.steps = 0\n\
+         species = { count = 4000, density = \"x < 2.1\", component = { drift = [\"x - 2\", 0, 0], thermal_speed = 3e-6 } }",
+    );
+    folder.simulate("deck.toml --precision f32");
+    assert_within(0.01, folder.species().column("emittance_x")[0], 3e-7 / 12f64.sqrt());
+}
+
+#[test]
+fn a_beam_starts_in_yees_field_of_its_motion() {
+    let folder = Folder::with_deck(
+        "solver.method = \"yee\"\nbox = { grid = \"96x30\", length = [6, 3], boundary = [\"periodic\", \"conducting\"] }\n\
+         time.steps = 60\nspecies = { count = 2e4, mass = 1e9, density = \"exp(-(x - 3)^2/0.3 - (y - 1.5)^2/0.2)\", \
+         component.drift = [-0.9, 0, 0] }",
+    );
+    for place in PLACES {
+        let energy = folder.simulate(&format!("deck.toml {place}"));
+        for step in [0, 25, 60] {
+            assert_within(
+                0.01,
+                energy.column("magnetic_energy")[step],
+                0.5 * 0.81 * energy.column("ey_sq")[0],
+            );
+            assert_within(0.02, energy.column("ex_sq")[step], energy.column("ex_sq")[0]);
+        }
+    }
+}
+
+#[test]
+fn what_goes_wrong_unseen_gets_a_warning() {
+    let open = "box = { grid = \"8x8\", boundary = \"open\"";
+    let beam = |speed: i32| {
+        format!(
+            "{{ count = 100, total = 1e-9, density = \"x < 0.5\", component.drift = [{speed}, 0, 0] }}"
+        )
+    };
+    for (deck, words) in [
+        (format!("{open} }}\nspecies = {}", beam(1)), "`box.follow = true`"),
+        (format!("{open}, follow = true }}\nspecies = [{}, {}]", beam(1), beam(-1)), "grown along x"),
+        ("solver.method = \"yee\"\nbox = { grid = 8, boundary = \"conducting\" }\nspecies.count = 50".into(), "one sign"),
+    ] {
+        let warnings = Folder::with_deck(&deck).run("run deck.toml --steps 30").succeeds().stderr;
+        assert_eq!(warnings.matches(words).count(), 1, "{warnings}");
+    }
+}

@@ -32,8 +32,8 @@ pub struct Scales {
     has_a_particle_a_cell: bool,
     /// The charge that the box cannot hold, as a share of all that is in it.
     excess_charge: f64,
-    /// Whether the box moves with the particles from the start.
-    follows: bool,
+    /// Whether the deck leaves a plasma at rest between walls without the charge that would hold it.
+    lacks_ions: bool,
 }
 
 impl Scales {
@@ -50,13 +50,12 @@ impl Scales {
             let [mean, square] = loading.velocity;
             // A beam is heavier by γ. Poisson's equation in its frame also has its force on itself, which is less by γ².
             let of_drift = gamma_of(mean.map(|own| own * own), deck);
-            let own = own
-                / deck.units.permittivity()
-                / of_drift.powi(if deck.light.is_some() { 1 } else { 3 });
+            let at_rest = own / deck.units.permittivity();
+            let own = at_rest / of_drift.powi(if deck.light.is_some() { 1 } else { 3 });
             let spread: f64 = (0..axes).map(|axis| square[axis] - mean[axis] * mean[axis]).sum();
             frequency_squared += own;
             // Ions are too slow to shield on the scale of a step, however cold they are.
-            if own > 0.0 && own >= 0.1 * fastest_squared(deck, loadings) {
+            if own > 0.0 && at_rest >= 0.1 * fastest_squared(deck, loadings) {
                 inverse_length_squared += own / (spread.max(0.0) / axes as f64);
             }
             let gamma = gamma_of(square, deck);
@@ -70,6 +69,12 @@ impl Scales {
         let is_fast = |own: &Loading| Vector(own.velocity[0]).norm() * deck.slowness() >= FAST;
         let follows = deck.follow == Follow::Always
             || deck.follow == Follow::Fast && loadings.iter().all(is_fast);
+        let has_charges = |sign: f64| {
+            deck.species
+                .iter()
+                .zip(loadings)
+                .any(|(own, loading)| loading.count > 1 && own.charge * sign > 0.0)
+        };
         let count: f64 = loadings.iter().map(|loading| loading.count as f64).sum();
         Self {
             plasma_frequency_dt: f64::sqrt(frequency_squared) * deck.dt,
@@ -80,7 +85,11 @@ impl Scales {
             memory_bytes: memory_bytes(deck, count, precision),
             has_a_particle_a_cell: count >= domain.grid.cells(),
             excess_charge: excess_charge(deck, loadings),
-            follows,
+            lacks_ions: deck.light.is_some()
+                && !deck.domain.is_closed()
+                && matches!(&deck.background.value, Background::Density(density) if density.is_zero())
+                && !loadings.iter().any(is_fast)
+                && [1.0, -1.0].into_iter().filter(|&sign| has_charges(sign)).count() == 1,
         }
     }
 
@@ -105,11 +114,12 @@ impl Scales {
                 0.2 * deck.dt / cyclotron
             ));
         }
-        // Yee's method conserves energy, and so has no such instability at rest. Nor does a bunch that keeps its cells.
+        // Yee's method conserves energy, and so has no such instability at rest. Nor does a bunch that may keep its cells.
         if self.cell_over_debye_length > PI
             && self.has_a_particle_a_cell
             && deck.light.is_none()
-            && !self.follows
+            && !(deck.follow == Follow::Always
+                || deck.follow == Follow::Fast && deck.speed_of_light.is_some())
         {
             let fact = match self.cell_over_debye_length {
                 f64::INFINITY => {
@@ -123,6 +133,13 @@ impl Scales {
             ));
         }
         warnings.extend(speed_warning(self.cells_per_step));
+        if self.lacks_ions {
+            warnings.push(
+                "all charges have one sign, and between walls nothing neutralises them, so they will fly apart; for a plasma, add \
+                 ions with the same `density`, `positions_from` and `mobile = false`"
+                    .to_owned(),
+            );
+        }
         if self.excess_charge.abs() > 1e-4 {
             warnings.push(format!(
                 "the particles and the background have a net charge, {:.3}% of all, which a box \

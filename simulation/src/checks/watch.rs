@@ -15,12 +15,20 @@ pub(crate) struct Watch {
     /// A look at the speeds is a pass over the particles, so each one in vain doubles the pause.
     pause: u64,
     next_look: u64,
+    /// The kinds of the plasma's own warnings.
+    noticed: Vec<&'static str>,
 }
 
 impl Watch {
     /// After a start with these warnings.
     pub(crate) fn new(has_warned_of_speed: bool, has_warned_of_density: bool) -> Self {
-        Self { has_warned_of_speed, has_warned_of_density, pause: 0, next_look: 0 }
+        Self {
+            has_warned_of_speed,
+            has_warned_of_density,
+            pause: 0,
+            next_look: 0,
+            noticed: Vec::new(),
+        }
     }
 
     /// Between the push and the solve of this `step`. Collective.
@@ -34,6 +42,12 @@ impl Watch {
         let warn = |warning: Option<String>| {
             warning.inspect(|text| setup.warn_once(&format!("at step {step}, {text}"))).is_some()
         };
+        for (kind, text) in plasma.notices() {
+            if !self.noticed.contains(&kind) {
+                warn(Some(text));
+                self.noticed.push(kind);
+            }
+        }
         if !self.has_warned_of_speed && step >= self.next_look && plasma.may_skip_cells() {
             self.has_warned_of_speed = warn(speed_warning(plasma.cells_per_step()?));
             self.pause = (2 * self.pause).clamp(1, LONGEST_PAUSE);

@@ -16,7 +16,8 @@ pub(super) struct Census {
     /// The least and the greatest of each component.
     pub(super) velocities: [[f64; 2]; 3],
     pub(super) places: [[f64; 2]; 3],
-    pub(super) mean_velocity: [f64; 3],
+    /// γv/c for the mean of v, which is the current over the charge. A few fast particles hardly change it.
+    pub(super) drift: Vector<f64, 3>,
     pub(super) rms_velocity: [f64; 3],
     pub(super) greatest_weight: f64,
 }
@@ -25,27 +26,30 @@ impl<T: Real, const D: usize> Population<'_, T, D> {
     /// The places are those after a flight of this `time`. Collective.
     pub(super) fn census(&mut self, time: f64) -> Result<Census> {
         let (scale, time, slowness) = (self.weight_scale(), T::of(time), self.slowness);
-        let ([least, first], [greatest, last, weights], [sums, squares], total) =
+        let ([least, first], [greatest, last, weights], [betas, squares], [total, inverses]) =
             self.particles.reduce(
                 "census",
                 (Min, Max, ExactSum, ExactSum),
                 particle_kernel!(|p| {
                     let (u, weight) = (p.velocity, scale * p.weight);
-                    let place = padded(p.position)
-                        + u * (T::one() + (u * slowness).norm_sqr()).sqrt().recip() * time;
+                    let inverse = (T::one() + (u * slowness).norm_sqr()).sqrt().recip();
+                    let place = padded(p.position) + u * inverse * time;
                     (
                         [u, place],
                         [u, place, Vector::splat(p.weight)],
-                        [u * weight, u * u * weight],
-                        weight,
+                        [u * (inverse * slowness * weight), u * u * weight],
+                        [weight, weight * inverse * inverse],
                     )
                 }),
             )?;
         let mean = |sum: T| if total > T::zero() { f64::of(sum) / f64::of(total) } else { 0.0 };
+        // 1 - β² has few digits for a fast beam. It is at least the mean of 1/γ², which has all.
+        let beta = Vector(betas.0.map(mean));
+        let slack = (1.0 - beta.norm_sqr() - 16.0 * f64::of(T::epsilon())).max(mean(inverses));
         Ok(Census {
             velocities: from_fn(|axis| [least[axis], greatest[axis]].map(f64::of)),
             places: from_fn(|axis| [first[axis], last[axis]].map(f64::of)),
-            mean_velocity: sums.0.map(mean),
+            drift: beta / slack.sqrt(),
             rms_velocity: squares.0.map(|sum| mean(sum).sqrt()),
             greatest_weight: f64::of(weights[0]),
         })

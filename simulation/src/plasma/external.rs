@@ -8,6 +8,7 @@ use std::array::from_fn;
 use halofield::prelude::*;
 use halofield::{Error, Result};
 
+use super::fields::zeros;
 use crate::bad_input;
 use crate::deck::Deck;
 use crate::expression::Expression;
@@ -53,6 +54,14 @@ impl<'a, T: Real, const D: usize> External<'a, T, D> {
         let is_affine = components(deck).into_iter().all(Expression::is_affine);
         let table = (!is_affine).then(|| table(layout, deck, offset, time)).transpose()?;
         Ok(Self { deck, offset, way, time, affine: affine(deck, offset, way, time)?, table })
+    }
+
+    /// For a box that has grown. The next [`set`](Self::set) fills the table. Collective.
+    pub(super) fn move_to(&mut self, layout: &Layout<D>) -> Result<()> {
+        self.way = [f64::NAN; 3];
+        self.table
+            .iter_mut()
+            .try_for_each(|table| zeros(layout).and_then(with_walls).map(|new| *table = new))
     }
 
     pub(super) fn is_absent(&self) -> bool {
@@ -122,9 +131,16 @@ fn table<T: Real, const D: usize>(
         let x: [f64; D] = from_fn(|axis| x[axis] + offset[axis]);
         Vector(all.map(|own| T::of(own.map_or(0.0, |own| own.at(&x, time)))))
     };
-    let mut table = layout.context().communicator().agree(Field::from_position(layout, at))?;
+    let table = layout.context().communicator().agree(Field::from_position(layout, at))?;
     check_finite(deck, table.max()? - table.min()?, time)?;
-    // So a particle in the last half cell gets a field of second order.
+    with_walls(table)
+}
+
+/// So a particle in the last half cell gets a field of second order.
+fn with_walls<T: Real, const D: usize>(
+    mut table: Field<Vector<T, 6>, D>,
+) -> Result<Field<Vector<T, 6>, D>> {
+    let layout = table.layout();
     let shape = layout.mesh().shape();
     let periodic = layout.partition().periodic();
     for axis in (0..D).filter(|&axis| !periodic[axis]) {

@@ -16,6 +16,7 @@ mod surface;
 
 use std::any::Any;
 use std::array::from_fn;
+use std::collections::BTreeMap;
 
 use halofield::Result;
 use halofield::io::{Checkpoint, PendingCheckpoint};
@@ -74,6 +75,9 @@ pub struct PhaseSpace {
 /// for a GPU.
 pub(crate) type PendingMeasures = Box<dyn FnOnce() -> Result<FieldMeasures>>;
 
+/// Warnings by their kind, of which each is given once. They are the same on all ranks.
+pub(crate) type Notices = BTreeMap<&'static str, String>;
+
 /// A plasma of any precision and dimension. What can fail is collective.
 pub(crate) trait AnyPlasma {
     /// Makes the particles, and gives its warnings.
@@ -81,6 +85,11 @@ pub(crate) trait AnyPlasma {
 
     /// Moves the particles in the fields of `step`, deposits them, and gives their kinetic energy then.
     fn push(&mut self, step: u64, halves: HalfKicks) -> Result<f64>;
+
+    /// Those since the last call.
+    fn notices(&mut self) -> Notices {
+        Notices::new()
+    }
 
     fn scaling(&self) -> Scaling;
 

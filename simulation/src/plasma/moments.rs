@@ -10,7 +10,7 @@ use super::species::Population;
 use crate::deck::Deck;
 use crate::diagnostics::Moments;
 
-/// The means of x, u, x², u² and x u along one axis, where both count from some centre.
+/// The means of x, u, x², u² and x u along one axis, where both count from some centre, and u less a slope times x.
 #[derive(Clone, Copy)]
 struct Means {
     first: [f64; 2],
@@ -21,6 +21,15 @@ struct Means {
 impl Means {
     fn variances(&self) -> [f64; 2] {
         [0, 1].map(|of| self.second[of] - self.first[of] * self.first[of])
+    }
+
+    fn covariance(&self) -> f64 {
+        self.mixed - self.first[0] * self.first[1]
+    }
+
+    /// The square of the emittance, which no slope changes.
+    fn area(&self) -> f64 {
+        self.variances()[0] * self.variances()[1] - self.covariance().powi(2)
     }
 }
 
@@ -35,37 +44,51 @@ impl<T: Real, const D: usize> Population<'_, T, D> {
             if axis < D { mesh.origin()[axis] + 0.5 * mesh.size()[axis] } else { 0.0 }
         };
         let mut centres = from_fn(|axis| [middle(axis), 0.0].map(T::of));
-        let (total, mut means) = self.means_about(centres)?;
-        // A narrow beam's spread would lose its digits beside its mean.
+        let mut slopes = [T::zero(); 3];
+        let (total, mut means) = self.means_about(centres, slopes)?;
+        // A narrow beam's spread would lose its digits beside its mean, and its emittance beside its divergence.
+        let few = 30.0 * f64::of(T::epsilon().sqrt());
         let loses_digits = |own: &Means| {
-            (0..2).any(|of| {
-                own.variances()[of] < 30.0 * f64::of(T::epsilon().sqrt()) * own.second[of]
-            })
+            own.area() < few * own.second[0] * own.second[1]
+                || (0..2).any(|of| own.variances()[of] < few * own.second[of])
         };
-        if means.iter().any(loses_digits) {
-            centres =
-                from_fn(|axis| from_fn(|of| centres[axis][of] + T::of(means[axis].first[of])));
-            means = self.means_about(centres)?.1;
+        // The slope is of use only once the centre is near.
+        for _ in 0..2 {
+            if means.iter().any(loses_digits) {
+                for ((centre, slope), own) in centres.iter_mut().zip(&mut slopes).zip(means) {
+                    let [x, u] = own.first;
+                    *centre = [centre[0] + T::of(x), centre[1] + T::of(u + f64::of(*slope) * x)];
+                    let is_known = own.variances()[0] > few * own.second[0];
+                    *slope +=
+                        T::of(if is_known { own.covariance() / own.variances()[0] } else { 0.0 });
+                }
+                means = self.means_about(centres, slopes)?.1;
+            }
         }
-        let unit = deck.speed_of_light.unwrap_or(1.0);
-        let mean = |axis: usize, of: usize| f64::of(centres[axis][of]) + means[axis].first[of];
-        let spread = |axis: usize, of: usize| means[axis].variances()[of].max(0.0).sqrt();
-        let emittance = |own: Means| {
-            let ([x, u], mixed) = (own.variances(), own.mixed - own.first[0] * own.first[1]);
-            (x * u - mixed * mixed).max(0.0).sqrt() / unit
+        let (unit, centres, slopes) = (
+            deck.speed_of_light.unwrap_or(1.0),
+            centres.map(|own| own.map(f64::of)),
+            slopes.map(f64::of),
+        );
+        let spread = |axis: usize| {
+            let ([x, u], slope) = (means[axis].variances(), slopes[axis]);
+            (u + slope * (2.0 * means[axis].covariance() + slope * x)).max(0.0).sqrt()
         };
         Ok(Moments {
             total: total * self.weights.greatest,
-            mean: from_fn(|axis| mean(axis, 0) + offset[axis]),
-            rms: from_fn(|axis| spread(axis, 0)),
-            emittance: means.map(emittance),
-            momentum: from_fn(|axis| mean(axis, 1) / unit),
-            momentum_spread: from_fn(|axis| spread(axis, 1) / unit),
+            mean: from_fn(|axis| centres[axis][0] + means[axis].first[0] + offset[axis]),
+            rms: means.map(|own| own.variances()[0].max(0.0).sqrt()),
+            emittance: means.map(|own| own.area().max(0.0).sqrt() / unit),
+            momentum: from_fn(|axis| {
+                let [x, u] = means[axis].first;
+                (centres[axis][1] + u + slopes[axis] * x) / unit
+            }),
+            momentum_spread: from_fn(|axis| spread(axis) / unit),
         })
     }
 
     /// With the sum of the weights over the greatest. Each axis has a centre for x and one for u.
-    fn means_about(&mut self, centres: [[T; 2]; 3]) -> Result<(f64, [Means; 3])> {
+    fn means_about(&mut self, centres: [[T; 2]; 3], slopes: [T; 3]) -> Result<(f64, [Means; 3])> {
         let place = Vector::<T, D>(from_fn(|axis| centres[axis][0]));
         let (velocity, greatest) =
             (Vector(centres.map(|own| own[1])), T::of(self.weights.greatest));
@@ -73,10 +96,11 @@ impl<T: Real, const D: usize> Population<'_, T, D> {
             "moments",
             (ExactSum, ExactSum, ExactSum),
             particle_kernel!(|p| {
-                let (x, u, weight) =
+                let (x, mut u, weight) =
                     (p.position - place, p.velocity - velocity, p.weight / greatest);
                 let mut mixed = x * weight;
                 for axis in 0..D {
+                    u[axis] -= slopes[axis] * x[axis];
                     mixed[axis] *= u[axis];
                 }
                 (weight, [x * weight, x * weight * x, mixed], [u * weight, u * weight * u])

@@ -44,6 +44,11 @@ impl<T: Real> Push<T> {
         Self { dt: T::zero(), ..self }
     }
 
+    /// Higuera and Cary's takes the place of Boris's.
+    pub(super) fn without_boris(self) -> Self {
+        Self { is_boris: false, ..self }
+    }
+
     pub(super) fn uses_boris(&self) -> bool {
         self.is_boris
     }
@@ -54,7 +59,7 @@ impl<T: Real> Push<T> {
     /// With constants for what the caller knows, so that a kernel does not work out both ways.
     pub(super) fn known_as(self, is_boris: bool, is_relativistic: bool) -> Self {
         let mut known = self;
-        known.is_boris = is_boris | known.is_boris;
+        known.is_boris |= is_boris;
         known.is_relativistic = is_relativistic;
         known
     }

@@ -178,6 +178,8 @@ impl<'a, T: Real, const D: usize> Population<'a, T, D> {
                 }),
             ),
             Some((table, is_own)) => {
+                // Boris's would leave a false force where a beam's own E and B cancel, which grows as a high power of γ.
+                let push = if is_own { push.without_boris() } else { push };
                 let table =
                     Gather::new(table, if is_own { spline } else { spline.max(Spline::Linear) });
                 particles.reduce(

@@ -29,10 +29,13 @@ struct Moving<T, const D: usize> {
     field: Field<Vector<T, D>, D>,
 }
 
+type PrepareAtRest<'a, T, const D: usize> =
+    dyn Fn(&Problem<T, D>) -> Result<Box<dyn Algorithm<T, D>>> + 'a;
+
 /// Collective.
 pub(super) fn prepare<T: Real, const D: usize>(
     problem: &Problem<T, D>,
-    at_rest: &dyn Fn(&Problem<T, D>) -> Result<Box<dyn Algorithm<T, D>>>,
+    at_rest: &PrepareAtRest<T, D>,
 ) -> Result<Box<dyn Algorithm<T, D>>> {
     let (layout, beta) = (&problem.layout, problem.beta);
     let has_a_length = |wall: &Wall<T, D>| {

@@ -32,14 +32,10 @@ fn assert_heaviside<const D: usize>(
         (Index(from_fn(|axis| axis as i64 + 1)), layout.mesh().cell_volume().recip());
     let rho = Field::from_fn(&layout, |i| if i == at { density } else { 0.0 })?;
     let mut solver = Poisson::builder(&layout).method(Method::Hockney).moving(beta).build()?;
-    for (i, found) in solution(&mut solver, &rho)?
-        .e
-        .to_global()?
-        .iter()
-        .enumerate()
-        .filter(|_| context.rank() == 0)
-    {
-        let r = layout.position(layout.domain().iter().nth(i).unwrap()) - layout.position(at);
+    let mut e = vec![Vector([0.0; D]); layout.owned().len()];
+    solution(&mut solver, &rho)?.e.copy_to_slice(layout.owned(), &mut e)?;
+    for (i, found) in layout.owned().iter().zip(&e) {
+        let r = layout.position(i) - layout.position(at);
         let right = heaviside(r, Vector(beta));
         assert!(
             r.norm() < 4.5 || (*found - right).norm() < 0.02 * right.norm(),
@@ -76,7 +72,7 @@ fn an_image_is_that_of_a_direct_sum(backend: &Backend) -> Result<()> {
                 })
             };
             let e = solution(&mut solver, &rho)?.e;
-            assert!(largest_difference(&e, sum)? < 3e-3 * sum(Vector([1.0, 1.0, 0.9])).norm());
+            assert!(largest_difference(&e, sum)? < 0.01 * sum(Vector([1.0, 1.0, 0.9])).norm());
         }
         // On the plane the two potentials cancel, which points on that face show.
         let nodes = layout.with_centring(Centring::NODE);

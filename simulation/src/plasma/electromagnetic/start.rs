@@ -5,8 +5,10 @@ use std::array::from_fn;
 use halofield::Result;
 use halofield::algebra::Staggered;
 use halofield::prelude::*;
+use halofield::solver::Poisson;
 
 use super::{Electromagnetic, add};
+use crate::checks::scales::FAST;
 use crate::deck::{Background, Component};
 use crate::expression::Expression;
 use crate::laser::Pulse;
@@ -69,6 +71,39 @@ impl<T: Real, const D: usize> Electromagnetic<'_, T, D> {
         Ok(Vec::from_iter(has_divergence.then_some(warning)))
     }
 
+    /// Adds what a `charge` that has always moved at `beta` has beside a gradient, which Gauss's law then gives. The
+    /// greatest component within the box shapes its potential. Collective.
+    fn add_field_of_motion(&mut self, charge: &Field<T, D>, beta: Vector<f64, 3>) -> Result<()> {
+        let main = (0..D).max_by(|&a, &b| beta[a].abs().total_cmp(&beta[b].abs())).unwrap_or(0);
+        let solved = from_fn(|axis| if axis == main { beta[axis] } else { 0.0 });
+        let solver =
+            Poisson::builder(charge.layout()).walls(Wall::dirichlet(T::zero())).moving(solved);
+        let mut phi = charge.layout().context().communicator().agree(self.yee.zero_charge())?;
+        solver.build()?.potential(charge, &mut phi)?;
+        let (phi, spacing) = (&phi, charge.layout().mesh().spacing());
+        let step = |axis: usize| Index::<D>(from_fn(|own| i64::from(own == axis)));
+        let add_slope = |target: &mut Field<T, D>, axis: usize, across: Index<D>, factor: f64| {
+            let (along, factor) = (step(axis), T::of(0.5 * factor / spacing[axis]));
+            let slope = kernel!(|i| target[i] +=
+                factor * ((phi[i + along] - phi[i]) + (phi[i + along + across] - phi[i + across])));
+            stencil("field of motion", slope)
+        };
+        add_slope(&mut self.yee.e[main], main, Index::splat(0), beta[main] * beta[main])?;
+        // B is the curl of β φ / c.
+        for (axis, (turn, sign)) in
+            (0..D).flat_map(|axis| [(1, 1.0), (2, -1.0)].map(|own| (axis, own)))
+        {
+            let (other, last) = ((axis + turn) % 3, (axis + 3 - turn) % 3);
+            add_slope(
+                &mut self.yee.b[last],
+                axis,
+                step(other),
+                sign * beta[other] * self.deck.slowness(),
+            )?;
+        }
+        Ok(())
+    }
+
     /// Sets the fixed charge, and gives it with that of the species.
     fn start_charge(&mut self) -> Result<Field<T, D>> {
         let (deck, zero) = (self.deck, T::zero());
@@ -79,6 +114,10 @@ impl<T: Real, const D: usize> Electromagnetic<'_, T, D> {
         for (number, kind) in deck.species.iter().enumerate() {
             let own = self.charge(number)?;
             add(&mut total, 1.0, &own, zero)?;
+            let drift = self.species[number].census(0.0)?.drift;
+            if drift.norm() >= FAST {
+                self.add_field_of_motion(&own, drift / (1.0 + drift.norm_sqr()).sqrt())?;
+            }
             if is_local && kind.file.is_none() && !kind.components.iter().any(Component::drifts) {
                 add(&mut self.fixed, -1.0, &own, zero)?;
             }

@@ -14,7 +14,7 @@ use crate::plasma::census::Census;
 use crate::plasma::fields::{add, zeros};
 use crate::plasma::species::Population;
 
-/// A solver is made anew when a component of the rapidity has changed by so much. That moves a field by up to half as much.
+/// A solver is made anew when the rapidity, or γ times the direction, has changed by so much. That moves a field by up to half as much.
 const RAPIDITY_STEP: f64 = 1.0 / 128.0;
 
 /// A species is hot if its r.m.s. speed is so many times its drift. Its drift is then found less often.
@@ -26,7 +26,7 @@ const FARTHEST_PLANE: f64 = 10.0;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Drift {
-    /// The mean of γv/c.
+    /// As a census finds it.
     pub(super) momentum: Vector<f64, 3>,
     pub(super) is_hot: bool,
 }
@@ -69,9 +69,9 @@ impl<T: Real, const D: usize> Beams<T, D> {
     }
 
     pub(super) fn note(&mut self, deck: &Deck, number: usize, census: &Census) {
-        let [mean, rms] =
-            [census.mean_velocity, census.rms_velocity].map(|own| Vector(own) * deck.slowness());
-        self.drifts[number] = Drift { momentum: mean, is_hot: rms.norm() > HOT * mean.norm() };
+        let rms = Vector(census.rms_velocity).norm() * deck.slowness();
+        self.drifts[number] =
+            Drift { momentum: census.drift, is_hot: rms > HOT * census.drift.norm() };
     }
 
     /// Finds the drift of a `species` after the push of this `step`, unless it cannot matter. Collective.
@@ -272,9 +272,10 @@ fn solved_motion<const D: usize>(
     let left_out: f64 =
         (0..3).filter(|&axis| axis >= D || kept[axis] == 0.0).map(|axis| beta[axis].powi(2)).sum();
     let momentum = kept / ((1.0 + momentum.norm_sqr()).recip() + left_out).sqrt();
-    let rounded = Vector(
-        momentum.0.map(|own| ((own.asinh() / RAPIDITY_STEP).round() * RAPIDITY_STEP).sinh()),
-    );
+    // The direction must be right to well within 1/γ, so the components are rounded on a scale of their own.
+    let round = |x: f64| (x / RAPIDITY_STEP).round() * RAPIDITY_STEP;
+    let scale = round(momentum.norm().asinh()).sinh() / momentum.norm().max(f64::MIN_POSITIVE);
+    let rounded = Vector(momentum.0.map(|own| round(own * scale)));
     (rounded / (1.0 + rounded.norm_sqr()).sqrt()).0
 }
 

@@ -12,8 +12,8 @@ use super::Electrostatic;
 use super::beams::Beams;
 use crate::bad_input;
 use crate::deck::{Deck, Domain, Follow};
+use crate::expression::VARIABLES;
 use crate::plasma::coordinates::flight;
-use crate::plasma::external::External;
 use crate::plasma::fields::Fields;
 use crate::plasma::pushers::Push;
 use crate::plasma::{HalfKicks, layout_of};
@@ -23,6 +23,9 @@ const GROWTH: f64 = 1.125;
 
 /// The cells at each face that stay empty, unless that is over a quarter of the axis.
 const MARGIN: f64 = 2.0;
+
+/// Fewer particles are taken for probes, whose own field does not matter.
+const FEWEST_OF_A_BUNCH: u64 = 100;
 
 /// Where the box is, against the deck's.
 #[derive(Clone, Copy)]
@@ -92,13 +95,25 @@ impl<T: Real, const D: usize> Electrostatic<'_, T, D> {
         self.travel.has_begun || self.deck.follow == Follow::Fast && are_fast == Some(true)
     }
 
-    /// After a pass that has only kicked. Collective.
+    /// Whether a kick could make it do so.
+    pub(super) fn may_follow(&self) -> bool {
+        self.travel.has_begun
+            || self.deck.follow == Follow::Fast && self.deck.speed_of_light.is_some()
+    }
+
+    /// After a pass that has only kicked. The box stays unless it [follows](Self::follows) by then. Collective.
     pub(super) fn drift_with_the_box(&mut self, step: u64) -> Result<()> {
         let deck = self.deck;
+        let mut narrowest = [(f64::INFINITY, 0); D];
         let mut extents = [[f64::INFINITY, f64::NEG_INFINITY]; D];
         for (number, species) in self.species.iter_mut().enumerate() {
             let census = species.census(deck.dt)?;
             self.beams.note(deck, number, &census);
+            for (least, [first, last]) in narrowest.iter_mut().zip(census.places) {
+                if species.particles.total() >= FEWEST_OF_A_BUNCH && last - first < least.0 {
+                    *least = (last - first, number);
+                }
+            }
             for (all, own) in
                 extents.iter_mut().zip(census.places).filter(|_| species.particles.total() > 0)
             {
@@ -106,14 +121,27 @@ impl<T: Real, const D: usize> Electrostatic<'_, T, D> {
             }
         }
         let (old, origin) = (self.travel, self.fields.e.layout().mesh().origin());
-        let mut new = Travel { has_begun: true, ..old };
-        for (axis, ends) in extents.into_iter().enumerate().filter(|(_, ends)| ends[0] <= ends[1]) {
+        let mut new = Travel { has_begun: self.follows(), ..old };
+        let follows = new.has_begun;
+        for (axis, ends) in
+            extents.into_iter().enumerate().filter(|(_, ends)| follows && ends[0] <= ends[1])
+        {
             if !(ends[1] - ends[0]).is_finite() {
                 return Err(bad_input(format_args!(
                     "at step {step} a position is not finite; check the units and the time step"
                 )));
             }
             new.hold(&deck.domain, axis, ends.map(|end| end - origin[axis]));
+            let (width, number) = narrowest[axis];
+            let cells = width / length(&deck.domain, axis, new.growths[axis])
+                * deck.domain.grid.0[axis] as f64;
+            if cells < 2.0 && GROWTH.powi(new.growths[axis]) > 2.0 {
+                self.notices.insert("unresolved", format!(
+                    "the box has grown along {} to hold all species, and `{}` now spans {cells:.2} cells, which do not resolve \
+                     its own field; give more cells, or run the species apart",
+                    VARIABLES[axis], deck.species[number].name
+                ));
+            }
         }
         // The particles must be within the mesh before their drift, and after it.
         self.resize(from_fn(|axis| old.growths[axis].max(new.growths[axis])))?;
@@ -145,7 +173,7 @@ impl<T: Real, const D: usize> Electrostatic<'_, T, D> {
         let layout = layout_of(self.fields.e.layout().context(), deck, offset, lengths)?;
         self.species.iter_mut().try_for_each(|own| own.particles.move_to(&layout))?;
         self.fields = Fields::new(&layout, deck, &self.coordinates, 0.0)?;
-        self.external = External::new(&layout, deck, offset)?;
+        self.external.move_to(&layout)?;
         let drifts = std::mem::take(&mut self.beams.drifts);
         self.beams = Beams::new(drifts.len());
         self.beams.drifts = drifts;

@@ -21,8 +21,8 @@ use super::fields::Fields;
 use super::species::{Forces, Population};
 use super::surface::no_stops;
 use super::{
-    AnyPlasma, Dumps, HalfKicks, PendingMeasures, PhaseSpace, Scaling, charge_of, count, fill_all,
-    most_imbalance,
+    AnyPlasma, Dumps, HalfKicks, Notices, PendingMeasures, PhaseSpace, Scaling, charge_of, count,
+    fill_all, most_imbalance,
 };
 use crate::checks::scales::gamma_of;
 use crate::deck::Deck;
@@ -39,6 +39,9 @@ pub(super) struct Electrostatic<'a, T: Real, const D: usize> {
     fields: Fields<T, D>,
     beams: Beams<T, D>,
     external: External<'a, T, D>,
+    /// The most particles that each species has had.
+    most_particles: Vec<u64>,
+    notices: Notices,
 }
 
 impl<'a, T: Real, const D: usize> Electrostatic<'a, T, D> {
@@ -52,7 +55,18 @@ impl<'a, T: Real, const D: usize> Electrostatic<'a, T, D> {
     ) -> Result<Self> {
         let fields = Fields::new(layout, deck, &coordinates, charge_of(&species))?;
         let (travel, beams) = (Travel::new(deck), Beams::new(species.len()));
-        Ok(Self { deck, coordinates, travel, species, fields, beams, external })
+        let (most_particles, notices) = (vec![0; species.len()], Notices::new());
+        Ok(Self {
+            deck,
+            coordinates,
+            travel,
+            species,
+            fields,
+            beams,
+            external,
+            most_particles,
+            notices,
+        })
     }
 
     /// One pass over all species, which makes the sources anew. Unless it `drifts`, the particles stay where they are.
@@ -122,7 +136,7 @@ impl<T: Real, const D: usize> AnyPlasma for Electrostatic<'_, T, D> {
         let deck = self.deck;
         self.external.set(step as f64 * deck.dt, self.travel.way)?;
         let before: Vec<_> = self.species.iter().map(|own| own.particles.total()).collect();
-        let follows = halves.leaves && self.follows();
+        let follows = halves.leaves && self.may_follow();
         let energy = self.pass(step, halves, halves.leaves && !follows)?;
         if follows {
             self.drift_with_the_box(step)?;
@@ -133,6 +147,22 @@ impl<T: Real, const D: usize> AnyPlasma for Electrostatic<'_, T, D> {
                 surface.absorb(deck, species)?;
             }
             is_outdated |= species.particles.total() < before && species.rescale()?;
+            let most = &mut self.most_particles[number];
+            *most = before.max(*most);
+            if deck.domain.is_open() && *most > 1 && 2 * species.particles.total() < *most {
+                let remedy = if self.travel.has_begun {
+                    ""
+                } else {
+                    "; `box.follow = true` keeps a bunch in the box"
+                };
+                self.notices.insert(
+                    "lost",
+                    format!(
+                        "over half of `{}` has left through the faces{remedy}",
+                        species.kind.name
+                    ),
+                );
+            }
             if halves.leaves && !follows {
                 self.beams.watch(deck, number, species, step)?;
             }
@@ -145,6 +175,10 @@ impl<T: Real, const D: usize> AnyPlasma for Electrostatic<'_, T, D> {
 
     fn offset(&self) -> [f64; 3] {
         from_fn(|axis| self.coordinates.offset[axis] + self.travel.way[axis])
+    }
+
+    fn notices(&mut self) -> Notices {
+        std::mem::take(&mut self.notices)
     }
 
     fn scaling(&self) -> Scaling {
