@@ -66,7 +66,7 @@ fn a_cold_pair_plasma_has_its_langmuir_wave() {
 fn weibels_instability_grows_at_its_rate() {
     let folder = Folder::new();
     let energy = folder.simulate("weibel --grid 32 --particles 2e5 --steps 420");
-    assert_within(0.05, measured(&folder, "growth_rate"), 0.068659);
+    assert_within(0.03, measured(&folder, "growth_rate"), 0.068659);
     assert!(greatest(energy.column("gauss_error")) < 1e-12);
     assert!(folder.path("out/fields.svg").exists());
 }

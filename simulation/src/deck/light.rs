@@ -45,6 +45,12 @@ pub(crate) struct Window {
     pub(crate) start: f64,
 }
 
+impl Light {
+    pub(crate) fn starts_with_a_wave(&self) -> bool {
+        !(self.lasers.is_empty() && self.initial_e.value.iter().all(Expression::is_zero))
+    }
+}
+
 pub(super) struct Reader<'a> {
     pub(super) scope: &'a Scope,
     pub(super) domain: &'a Domain,

@@ -38,6 +38,8 @@ pub(crate) struct Capabilities {
     pub(crate) transfer_bytes: Option<usize>,
     /// A sort of particles takes as long as so many loops lose if all particles are strays.
     pub(crate) sort_cost: f64,
+    /// The side of a tile of particles in 3-D. A CPU's is such that its fields fit the first level of the cache.
+    pub(crate) particle_tile: i64,
     /// Equal on devices that round a deposit alike, and can replay each other's records.
     pub(crate) deposit_format: u8,
 }
@@ -61,6 +63,7 @@ impl Capabilities {
         most_split: MOST_COMPONENTS_ON_CPU,
         transfer_bytes: None,
         sort_cost: 1.5,
+        particle_tile: 4,
         deposit_format: 0,
     };
 
@@ -81,6 +84,7 @@ impl Capabilities {
             most_split: usize::MAX,
             transfer_bytes: Some(SLAB_BYTES),
             sort_cost: 0.6,
+            particle_tile: 8,
             deposit_format: 1,
         }
     }

@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use halofield_macros::kernel;
 
+use crate::dispatch::capture::kernel::checked;
 use crate::error::Result;
 use crate::field::{Field, stencil};
 use crate::kernel::scalar::Real;
@@ -61,5 +62,6 @@ pub(super) fn write_hessian<T: Real, const D: usize>(
         }
         hessian[i] = rows;
     });
-    stencil("solver hessian", curvature)
+    // Few programs ask for it, and all compile it.
+    stencil("solver hessian", checked(curvature))
 }

@@ -22,7 +22,7 @@ use super::pushers::Push;
 use super::species::Population;
 use super::{AnyPlasma, Dumps, HalfKicks, PendingMeasures, PhaseSpace, Scaling, species_name};
 use crate::bad_input;
-use crate::deck::{self, Deck};
+use crate::deck::{self, Deck, Light};
 use crate::diagnostics::{Moments, Picture};
 use crate::loading::Loading;
 
@@ -136,8 +136,10 @@ impl<T: Real, const D: usize> AnyPlasma for Electromagnetic<'_, T, D> {
         }
         self.has_moved |= halves.leaves;
         let (e, b) = (Gather::new(&*e, spline).conserving_energy(), Gather::new(&*b, spline));
-        // B does no work. In steps it would be out of phase with a laser's E, and trap particles in their cells.
-        let b = if spline == Spline::Linear { b } else { b.conserving_energy() };
+        // B does no work. In steps it would be out of phase with a light wave's E, and trap particles in their cells.
+        // Without one, steps are faster, and match those of a beam's E.
+        let has_wave = deck.light.as_ref().is_some_and(Light::starts_with_a_wave);
+        let b = if spline == Spline::Linear && has_wave { b } else { b.conserving_energy() };
         let mut energy = 0.0;
         for species in self.species.iter_mut().filter(|own| own.kind.is_mobile) {
             let (push, scale) =

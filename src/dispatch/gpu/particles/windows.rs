@@ -15,16 +15,19 @@ const WINDOW_CELLS: usize = 14 * 14 * 14;
 /// The cells around a tile that the windows of a current cover, where there is room.
 const CURRENT_MARGIN: usize = 2;
 
-/// A loop with more accesses of its windows for each particle is bound by those, and a stray costs it dearly. So one group
-/// takes all of a processor's memory, for wider margins. A linear gather of a vector and a deposit have 40.
+/// A loop with more accesses of its windows for each particle is bound by those, and a stray costs it dearly. So its groups
+/// take all of a processor's memory, for wider margins. A linear gather of a vector and a deposit have 40.
 const MOST_ACCESSES_OF_A_LIGHT_LOOP: usize = 40;
 
-/// The cells around a tile that such a group must cover, on both sides together, and the most that pay.
+/// The cells around a tile that such windows must cover, on both sides together, and the most that pay.
 const HEAVY_MARGINS: RangeInclusive<usize> = 3..=8;
 
-/// The threads of a group, and the groups of a processor, for each kind of loop.
-const LIGHT_GROUPS: [usize; 2] = [512, 2];
-const HEAVY_GROUPS: [usize; 2] = [768, 1];
+/// A current's particles cross a cell at most, so wider windows only take from the cache.
+const CURRENT_MARGINS: RangeInclusive<usize> = 3..=4;
+
+/// The threads of a group and the groups of a processor: where two groups' windows fit, and where only one's do.
+const TWO_GROUPS: [usize; 2] = [512, 2];
+const ONE_GROUP: [usize; 2] = [768, 1];
 
 /// Those for which the device's cost of a sort holds.
 const USUAL_ACCESSES: f64 = 16.0;
@@ -39,7 +42,7 @@ pub(in crate::dispatch::gpu) struct GroupWindows {
     pub(in crate::dispatch::gpu) deposit_words: usize,
     /// For each stencil, the extent of the cube that is copied, or 0.
     pub(in crate::dispatch::gpu) copies: Vec<usize>,
-    is_heavy: bool,
+    fills_a_processor: bool,
 }
 
 impl GroupWindows {
@@ -86,7 +89,11 @@ impl GroupWindows {
             room -= bytes;
             extent
         };
-        Self { deposit_words, copies: work.stencils.iter().map(copy).collect(), is_heavy: false }
+        Self {
+            deposit_words,
+            copies: work.stencils.iter().map(copy).collect(),
+            fills_a_processor: false,
+        }
     }
 
     /// Cubes of one extent for all stencils, if the loop is heavy and they fit.
@@ -104,15 +111,20 @@ impl GroupWindows {
         let copied = all.clone().map(|stencil| stencil.components).sum::<usize>() - sums;
         let cell_bytes = 8 * sums + copied * work.real.bits() as usize / 8;
         let bare = all.clone().map(|stencil| least_extent(work, stencil) - 1).max()?;
-        let fits = |extent: &usize| extent.pow(3) * cell_bytes + taken <= limits.group_bytes;
-        let extent = HEAVY_MARGINS.map(|margins| bare + margins).rfind(fits)?;
+        let bytes = |extent: usize| extent.pow(3) * cell_bytes + taken;
+        let margins =
+            if all.clone().any(Stencil::is_current) { CURRENT_MARGINS } else { HEAVY_MARGINS };
+        let extent = margins
+            .map(|margins| bare + margins)
+            .rfind(|&extent| bytes(extent) <= limits.group_bytes)?;
+        let fills_a_processor = 2 * bytes(extent) > limits.group_bytes;
         let copies = all.map(|stencil| if is_deposit(&stencil) { 0 } else { extent }).collect();
-        Some(Self { deposit_words: extent.pow(3) * sums, copies, is_heavy: true })
+        Some(Self { deposit_words: extent.pow(3) * sums, copies, fills_a_processor })
     }
 
     /// The threads of a group, and the groups that a processor should hold.
     pub(in crate::dispatch::gpu) fn groups(&self) -> [usize; 2] {
-        if self.is_heavy { HEAVY_GROUPS } else { LIGHT_GROUPS }
+        if self.fills_a_processor { ONE_GROUP } else { TWO_GROUPS }
     }
 
     /// That of the window or the copy of the stencil with this `number`.

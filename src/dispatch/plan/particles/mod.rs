@@ -84,7 +84,8 @@ pub(crate) struct Tuning {
 
 impl Tuning {
     pub(crate) fn of(device: &Device, dimensions: usize) -> Self {
-        let (tile, margin) = [(512, 256), (32, 14), (8, 3)][dimensions - 1];
+        let (tile, margin) =
+            [(512, 256), (32, 14), (device.capabilities().particle_tile, 3)][dimensions - 1];
         Self { tile, margin, sort_cost: device.capabilities().sort_cost }
     }
 }
