@@ -349,3 +349,20 @@ fn what_goes_wrong_unseen_gets_a_warning() {
         assert_eq!(warnings.matches(words).count(), 1, "{warnings}");
     }
 }
+
+/// Vay's pusher has no false force by construction.
+#[test]
+fn yees_default_keeps_a_beams_forces_in_balance() {
+    let swelling = |pusher: &str| {
+        let folder = Folder::with_deck(&format!(
+            "solver.method = \"yee\"\nbox = {{ grid = 256, length = 8, boundary = \"conducting\" }}\ntime = {{ dt = 0.03, steps = 5000 }}\n\
+             species = {{ count = 1000, density = \"270*(abs(x - 4) < 1)\", component.momentum = [0, 0, 300] }}\n{pusher}"
+        ));
+        folder.simulate("deck.toml");
+        let sizes = folder.species().column("rms_x");
+        sizes[5000] / sizes[0] - 1.0
+    };
+    let right = swelling("particles.pusher = \"vay\"");
+    assert_within(0.01, swelling(""), right);
+    assert!(swelling("particles.pusher = \"boris\"") > 2.0 * right);
+}

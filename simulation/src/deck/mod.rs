@@ -195,10 +195,12 @@ impl Deck {
             }
         };
 
-        let handling = species::handling(&top, overrides, &scope, is_yee)?;
         let species =
             species::Reader { overrides, scope: &scope, units, c: speed_of_light, axes, folder }
                 .read(&top)?;
+        let has_beam =
+            speed_of_light.is_some_and(|c| species.iter().any(|own| own.may_be_fast(&domain, c)));
+        let handling = species::handling(&top, overrides, &scope, is_yee, has_beam)?;
         let follow = follow::read(&space, &domain, &background.value, &species)?;
         let particles = species.iter().filter(|own| own.file.is_none()).map(|own| own.count).sum();
         let output = output::output(&top, name, overrides, &scope, (&domain, particles), is_yee)?;

@@ -3,12 +3,13 @@
 use std::path::{self, Path, PathBuf};
 
 use clap::ValueEnum;
-use halofield::Result;
 use halofield::particle::Spline;
+use halofield::{Result, Vector};
 
 use super::section::Section;
-use super::{Component, Units, keys, names, value};
+use super::{Component, Domain, Units, keys, names, value};
 use crate::bad_input;
+use crate::checks::scales::FAST;
 use crate::deck::Overrides;
 use crate::expression::{Expression, Scope};
 use crate::notation::name_of;
@@ -76,12 +77,28 @@ pub struct Species {
     pub(crate) components: Vec<Component>,
 }
 
+impl Species {
+    /// As far as the deck shows: by its drifts in the middle of the box, and for any file.
+    pub(super) fn may_be_fast(&self, domain: &Domain, c: f64) -> bool {
+        let middle = Vec::from_iter(
+            domain.origin.iter().zip(&domain.lengths).map(|(start, length)| start + 0.5 * length),
+        );
+        let is_fast = |own: &Component| {
+            own.at(&middle).is_ok_and(|[mean, _]| Vector(mean).norm() >= FAST * c)
+        };
+        self.file.is_some() || self.components.iter().any(is_fast)
+    }
+}
+
 pub(super) fn handling(
     top: &Section,
     overrides: &Overrides,
     scope: &Scope,
     is_yee: bool,
+    has_beam: bool,
 ) -> Result<Handling> {
+    // Boris's would leave a false force where a beam's own E and B cancel. An electrostatic run sees to that as it goes.
+    let pusher = if is_yee && has_beam { "\"higuera-cary\"" } else { "\"boris\"" };
     let section = top.table("particles", "particles")?.with_keys(keys::PARTICLES)?;
     let section = section
         .flag("sampling", "--sampling", overrides.sampling.map(name_of))
@@ -101,7 +118,7 @@ pub(super) fn handling(
                 .filter(|_| order >= least)
                 .ok_or(format!("it is {order}; give {least} to {most}"))
         })?,
-        pusher: section.read("pusher", "\"boris\"", value::choice)?,
+        pusher: section.read("pusher", pusher, value::choice)?,
         rebalance: section.read("rebalance", "0.2", |value| {
             if value::is_among(value, &["off"]) {
                 return Ok(None);

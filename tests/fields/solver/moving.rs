@@ -65,14 +65,19 @@ fn an_image_is_that_of_a_direct_sum(backend: &Backend) -> Result<()> {
         {
             let mut solver = hockney().image(1, side, distance).moving([0.0, beta, 0.0]).build()?;
             let sum = |x: Vector<f64, 3>| {
-                layout.domain().iter().fold(Vector([0.0; 3]), |sum, i| {
-                    let mut image = layout.position(i);
+                // The solver integrates over each cell, and so does Gauss's rule of two points an axis.
+                let points =
+                    layout.domain().iter().flat_map(|i| (0..8).map(move |corner| (i, corner)));
+                points.fold(Vector([0.0; 3]), |sum, (i, corner)| {
+                    let within = Vector(from_fn(|axis| f64::from(corner >> axis & 1) - 0.5));
+                    let mut image =
+                        layout.position(i) + within * Vector([0.5, 0.4, 0.6]) / 3f64.sqrt();
                     image[1] = 2.0 * plane - image[1];
-                    sum - heaviside(x - image, Vector([0.0, beta, 0.0])) * (0.12 * density(i))
+                    sum - heaviside(x - image, Vector([0.0, beta, 0.0])) * (0.015 * density(i))
                 })
             };
             let e = solution(&mut solver, &rho)?.e;
-            assert!(largest_difference(&e, sum)? < 0.01 * sum(Vector([1.0, 1.0, 0.9])).norm());
+            assert!(largest_difference(&e, sum)? < 3e-3 * sum(Vector([1.0, 1.0, 0.9])).norm());
         }
         // On the plane the two potentials cancel, which points on that face show.
         let nodes = layout.with_centring(Centring::NODE);
